@@ -1,0 +1,132 @@
+"""Imports as a whole: publishing a staged one, listing them, and taking one back."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import timestamp
+from rejudge.db.settling import settle
+from rejudge.db.staging import COPIED_TABLES, Stage
+from rejudge.db.store import LOCK_POLL, Store
+
+_ROWS_AT_ONCE = 2000
+_LOCK_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    number: int
+    source: str
+    summary: str
+    finished_at: str
+    withdrawn_at: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    """What an import did besides adding rows. Each is a count of pairs."""
+
+    new_texts: int
+    """Superseded by the import, which has other texts for the same judge, prompt and models."""
+    new_verdicts: int
+    """Superseded by the import, which has another verdict on the same texts."""
+    without_texts: int
+    self_pairs: int
+    side_by_side: int
+    """Share their judge, prompt and models with another pair of the import."""
+
+
+def publish(stage: Stage, source: str, summary: str) -> int:
+    """Copy a staged import into the store, and return its number.
+
+    The copy lets go of the lock several times a second, so that a vote never waits long. Readers see none of it
+    until the last transaction marks the import finished.
+    """
+    store = stage.store
+    with store.writing():
+        number = store.run(
+            "INSERT INTO batches (source, summary, started_at) VALUES (?, ?, ?)",
+            [source, summary, timestamp()],
+        ).lastrowid
+    assert number is not None
+    steps = _copy_steps(store, number)
+    while True:
+        with store.writing():
+            deadline = time.monotonic() + _LOCK_SECONDS
+            if not any(time.monotonic() > deadline for _ in steps):
+                store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
+                settle(store)
+                return number
+        time.sleep(3 * LOCK_POLL)
+
+
+def _copy_steps(store: Store, number: int) -> Iterator[None]:
+    for table in COPIED_TABLES:
+        columns = [str(number) if name == "batch_id" else name for name in store.db[table].columns_dict]
+        for start in range(0, store.value(f"SELECT max(rowid) FROM staged.{table}") or 0, _ROWS_AT_ONCE):
+            store.run(
+                f"""INSERT INTO main.{table} SELECT {", ".join(columns)} FROM staged.{table}
+                    WHERE rowid > ? AND rowid <= ? ORDER BY rowid ON CONFLICT DO NOTHING""",
+                [start, start + _ROWS_AT_ONCE],
+            )
+            yield
+
+
+def effects(store: Store, number: int) -> Effects:
+    new_texts, new_verdicts = store.rows(
+        """SELECT count(DISTINCT pair_id) FILTER (WHERE NOT kept),
+                  count(DISTINCT pair_id) FILTER (WHERE kept AND NOT same)
+           FROM (
+               SELECT old.pair_id, count(new.seq) AS kept, max(new.preference IS old.preference) AS same
+               FROM superseded AS s JOIN verdicts AS old ON old.seq = s.verdict_seq
+               LEFT JOIN verdicts AS new ON (new.judge, new.pair_id, new.batch_id) = (old.judge, old.pair_id, :n)
+               WHERE old.batch_id != :n AND (s.batch_id = :n OR EXISTS (
+                   SELECT 1 FROM pairs AS p JOIN pairs AS twin USING (prompt_id, model_a, model_b)
+                   JOIN standing_verdicts AS v ON (v.judge, v.pair_id, v.batch_id) = (old.judge, twin.id, :n)
+                   WHERE p.id = old.pair_id))
+               GROUP BY old.seq)""",
+        {"n": number},
+    )[0]
+    without_texts, self_pairs = store.rows(
+        """SELECT count(*) FILTER (WHERE NOT has_texts), count(*) FILTER (WHERE model_a = model_b)
+           FROM pairs WHERE id IN (
+               SELECT pair_id FROM verdicts WHERE batch_id = :n UNION ALL
+               SELECT pair_id FROM votes WHERE batch_id = :n UNION ALL
+               SELECT pair_id FROM undecided WHERE batch_id = :n)""",
+        {"n": number},
+    )[0]
+    side_by_side = store.value(
+        """SELECT count(DISTINCT p.id) FROM pairs AS p
+           CROSS JOIN pairs AS twin USING (prompt_id, model_a, model_b)
+           CROSS JOIN (SELECT DISTINCT judge FROM matchups) AS j
+           CROSS JOIN standing_verdicts AS v ON (v.judge, v.pair_id, v.batch_id) = (j.judge, p.id, :n)
+           CROSS JOIN standing_verdicts AS w ON (w.judge, w.pair_id, w.batch_id) = (j.judge, twin.id, :n)
+           WHERE twin.id != p.id""",
+        {"n": number},
+    )
+    return Effects(new_texts, new_verdicts, without_texts, self_pairs, side_by_side)
+
+
+def list_batches(store: Store) -> list[Batch]:
+    return [
+        Batch(*row)
+        for row in store.rows(
+            "SELECT id, source, summary, finished_at, withdrawn_at FROM batches WHERE finished_at IS NOT NULL"
+        )
+    ]
+
+
+def take_back(store: Store, number: int) -> Batch:
+    """Stop an import's rows from counting. They stay in the file, and so do votes cast on its pairs."""
+    with store.writing():
+        batch = next((batch for batch in list_batches(store) if batch.number == number), None)
+        if batch is None:
+            raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
+        if batch.withdrawn_at:
+            raise RejudgeError(
+                f"Import {number} was already taken back. Import its files again to restore it."
+            )
+        store.run("UPDATE batches SET withdrawn_at = ? WHERE id = ?", [timestamp(), number])
+        settle(store)
+    return batch

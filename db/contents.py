@@ -1,0 +1,63 @@
+"""What a store holds, in names and counts."""
+
+from dataclasses import dataclass
+
+from rejudge.db.store import Store
+
+_LIVE_PAIRS = """SELECT pair_id FROM standing_verdicts UNION SELECT pair_id FROM standing_votes
+                 UNION SELECT pair_id FROM undecided WHERE batch_id IN live_batches"""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    prompts: int
+    pairs: int
+    pairs_without_texts: int
+    answers: int
+    superseded: int
+
+
+def judges(store: Store) -> dict[str, int]:
+    """The pairs judged by each judge, most first."""
+    return dict(store.rows("SELECT judge, sum(pairs) FROM matchups GROUP BY judge ORDER BY 2 DESC, 1"))
+
+
+def reviewers(store: Store) -> dict[str, int]:
+    """The standing votes of each reviewer, most first."""
+    return dict(
+        store.rows("SELECT reviewer, count(*) FROM standing_votes GROUP BY reviewer ORDER BY 2 DESC, 1")
+    )
+
+
+def models(store: Store) -> list[str]:
+    """Every model that is in a pair."""
+    return store.column(
+        """WITH met AS (
+               SELECT model_a, model_b FROM matchups UNION SELECT model_a, model_b FROM pairs WHERE id IN (
+                   SELECT pair_id FROM live_votes
+                   UNION ALL SELECT pair_id FROM undecided WHERE batch_id IN live_batches))
+           SELECT model_a FROM met UNION SELECT model_b FROM met"""
+    )
+
+
+def categories(store: Store) -> list[str]:
+    return store.column("SELECT DISTINCT category FROM live_questions WHERE category != '' ORDER BY 1")
+
+
+def turns(store: Store) -> list[int]:
+    return store.column("SELECT DISTINCT turn FROM prompts ORDER BY 1")
+
+
+def totals(store: Store) -> Totals:
+    return Totals(
+        *store.rows(
+            f"""SELECT count(DISTINCT prompt_id), count(*), count(*) FILTER (WHERE NOT has_texts),
+                    (SELECT count(DISTINCT answer_id) FROM batch_answers WHERE +batch_id IN live_batches),
+                    (SELECT count(*) FROM superseded)
+                FROM pairs WHERE id IN ({_LIVE_PAIRS})"""
+        )[0]
+    )
+
+
+def is_unused(store: Store) -> bool:
+    return not store.value("SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM settings)")

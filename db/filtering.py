@@ -1,0 +1,25 @@
+"""Filters as SQL."""
+
+import json
+
+from rejudge.db.records import Filters
+
+
+def matching(filters: Filters) -> tuple[str, dict[str, object]]:
+    """A condition on the table `pairs AS p`, and its named parameters."""
+    conditions = ["true"]
+    if filters.models:
+        models = "(SELECT value FROM json_each(:models))"
+        conditions.append(f"(+p.model_a IN {models} OR +p.model_b IN {models})")
+    if filters.categories:
+        conditions.append(
+            """+p.prompt_id IN (SELECT prompt_id FROM live_questions
+                                WHERE category IN (SELECT value FROM json_each(:categories)))"""
+        )
+    if filters.turn is not None:
+        conditions.append("(SELECT turn FROM prompts WHERE id = p.prompt_id) = :turn")
+    return " AND ".join(conditions), {
+        "models": json.dumps(filters.models),
+        "categories": json.dumps(filters.categories),
+        "turn": filters.turn,
+    }

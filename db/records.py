@@ -1,0 +1,123 @@
+"""The records that go into the store and come out of it.
+
+A record names its content, never a row, so it means the same on every machine. Sides `a` and `b` are those of
+the record's own `pair`, and a preference is the share of that pair won by `a`.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+Side = Literal["a", "b"]
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The user's turns up to the one being judged. Without them, `question_id` says which prompt is meant."""
+
+    turns: tuple[str, ...] = ()
+    turn: int = 1
+    question_id: str | None = None
+    dataset: str = ""
+    category: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A model's replies so far. No replies means that the text is not known; a blank answer is `("",)`."""
+
+    prompt: Prompt
+    model: str
+    replies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Two answers to one prompt, in the order that they were listed."""
+
+    a: Answer
+    b: Answer
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.a.prompt
+
+    def answer(self, side: Side) -> Answer:
+        return self.a if side == "a" else self.b
+
+    def swapped(self) -> "Pair":
+        return Pair(self.b, self.a)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A judge's preference on a pair shown in one order. No preference means that it failed."""
+
+    pair: Pair
+    judge: str
+    preference: float | None
+    failure: str | None = None
+    shown_first: Side | None = None
+    baseline: Side | None = None
+    must_agree: bool = False
+    reasoning: str | None = None
+    reply: str | None = None
+    served_model: str | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    recorded_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    """A reviewer's preference on a pair, with what they could see."""
+
+    pair: Pair
+    reviewer: str
+    preference: float
+    note: str | None = None
+    voted_at: str | None = None
+    queue: str | None = None
+    shown_first: Side | None = None
+    blind: bool | None = None
+    seen_judge: str | None = None
+    seen_preference: float | None = None
+    seconds: float | None = None
+    undone_at: str | None = None
+
+
+Record = Prompt | Answer | Pair | Verdict | Vote
+"""A `Pair` on its own is one that nobody has decided yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Which pairs to look at. An empty field matches all."""
+
+    models: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    turn: int | None = None
+
+    def __str__(self) -> str:
+        return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])
+
+
+def other(side: Side) -> Side:
+    return "b" if side == "a" else "a"
+
+
+def side_from(listed_first: Side, side: Side | None) -> Side | None:
+    """Translate a side between the stored order and an order that starts with `listed_first`, either way."""
+    return side if side is None or listed_first == "a" else other(side)
+
+
+def share_of(side: Side, preference: float) -> float:
+    """The share won by `side`. Rounded, so that mirroring twice gives the same number."""
+    return round(preference if side == "a" else 1 - preference, 12)
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A moment (by default now) as the store writes it: UTC, and ordered as text."""
+    utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")

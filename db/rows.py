@@ -1,0 +1,174 @@
+"""Turning records into the rows of each table."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from rejudge.db import ids
+from rejudge.db.measures import Measures, measure
+from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote, share_of, side_from
+
+Row = tuple[object, ...]
+
+_NO_MEASURES = (None,) * len(Measures._fields)
+_REMEMBERED = 200_000
+
+
+class Placed(NamedTuple):
+    """Where a record's pair is in the store."""
+
+    pair_id: int
+    listed_pair_id: int | None
+    listed_first: Side
+
+
+class Rows:
+    """Collects rows, table by table, until they are taken."""
+
+    def __init__(self, batch: int | None, now: str) -> None:
+        self._batch = batch
+        self._now = now
+        self._tables: defaultdict[str, list[Row]] = defaultdict(list)
+        self._seen: set[int] = set()
+        self._repeats: Counter[int] = Counter()
+        self._last_prompt: tuple[Prompt | None, int] = (None, 0)
+        self.origin = ""
+        """The file and row being read, kept for what cannot be checked until every file is in."""
+
+    def take(self) -> dict[str, list[Row]]:
+        tables, self._tables = self._tables, defaultdict(list)
+        if len(self._seen) > _REMEMBERED:  # It only saves work: the tables' keys keep out duplicates.
+            self._seen.clear()
+        return tables
+
+    def start_file(self) -> None:
+        """A row repeated within a file is meant (it is a weight). The same row in another file is a copy."""
+        self._repeats.clear()
+
+    def add(self, record: Record) -> None:
+        match record:
+            case Verdict():
+                self._verdict(record)
+            case Vote():
+                self._vote(record)
+            case Pair():
+                self._tables["undecided"].append((self._batch, *self._pair(record)[:2]))
+            case Answer():
+                self._tables["given_answers"].append((self._answer(record, self._prompt(record.prompt))[1],))
+            case Prompt():
+                self._tables["given_prompts"].append((self._prompt(record),))
+
+    def _is_new(self, key: int) -> bool:
+        if key in self._seen:
+            return False
+        self._seen.add(key)
+        return True
+
+    def _numbered(self, key: int) -> int:
+        self._repeats[key] += 1
+        return self._repeats[key]
+
+    def _text(self, text: str) -> int:
+        key = ids.text_id(text)
+        if self._is_new(key):
+            self._tables["texts"].append((None, key, text))
+        return key
+
+    def _texts(self, texts: tuple[str, ...]) -> tuple[int | None, str | None]:
+        """The id of the last text, and those before it as JSON."""
+        if not texts:
+            return None, None
+        earlier = str([self._text(text) for text in texts[:-1]]) if len(texts) > 1 else None
+        return self._text(texts[-1]), earlier
+
+    def _prompt(self, prompt: Prompt) -> int:
+        if prompt is self._last_prompt[0]:
+            return self._last_prompt[1]
+        text, earlier = self._texts(prompt.turns)
+        name = (None, None) if prompt.turns else (prompt.dataset, prompt.question_id)
+        key = ids.content_id("prompt", prompt.turn, text, earlier, *name)
+        if self._is_new(key):
+            self._tables["prompts"].append((key, prompt.turn, text, earlier, *name))
+        if prompt.category or (prompt.turns and prompt.question_id):
+            said = (self._batch, key, prompt.dataset, prompt.question_id or "", prompt.category or "")
+            if self._is_new(hash(said)):
+                self._tables["questions"].append(said)
+        self._last_prompt = (prompt, key)
+        return key
+
+    def _answer(self, answer: Answer, prompt: int) -> tuple[int | None, int]:
+        """The ids of the answer's last text and of the answer."""
+        text, earlier = self._texts(answer.replies)
+        key = ids.answer_id(prompt, answer.model, text, earlier)
+        if self._is_new(key):
+            counts = measure(answer.replies[-1]) if answer.replies else _NO_MEASURES
+            self._tables["answers"].append((key, prompt, answer.model, text, earlier, *counts))
+            if answer.replies:
+                self._tables["batch_answers"].append((self._batch, key))
+            if not (answer.replies and answer.prompt.turns):
+                self._tables["origins"].append((key, self.origin))
+        return text, key
+
+    def _pair(self, pair: Pair) -> Placed:
+        prompt = self._prompt(pair.prompt)
+        (text_a, a), (text_b, b) = self._answer(pair.a, prompt), self._answer(pair.b, prompt)
+        models = (pair.a.model, pair.b.model)
+        listed_first: Side = "a"
+        if (models[0], text_a or 0) > (models[1], text_b or 0):
+            a, b, models, listed_first = b, a, (models[1], models[0]), "b"
+        key = ids.pair_id(a, b)
+        has_texts = bool(pair.prompt.turns and pair.a.replies and pair.b.replies)
+        if self._is_new(key):
+            self._tables["pairs"].append((key, prompt, *models, a, b, has_texts))
+        return Placed(key, None if has_texts else key, listed_first)
+
+    def _verdict(self, verdict: Verdict) -> None:
+        pair, listed, first = self._pair(verdict.pair)
+        said = (
+            verdict.judge,
+            None if verdict.preference is None else share_of(first, verdict.preference),
+            first,
+            side_from(first, verdict.shown_first),
+            side_from(first, verdict.baseline),
+            int(verdict.must_agree),
+            verdict.failure,
+            None if verdict.reasoning is None else self._text(verdict.reasoning),
+            None if verdict.reply is None else self._text(verdict.reply),
+        )
+        spent = (verdict.served_model, verdict.tokens, verdict.cost, verdict.seconds)
+        fingerprint = ids.content_id(
+            "verdict", self._numbered(hash((pair, verdict.recorded_at, said))), *said
+        )
+        self._tables["verdicts"].append(
+            (None, self._batch, pair, listed, *said, *spent, verdict.recorded_at or self._now, fingerprint)
+        )
+
+    def _vote(self, vote: Vote) -> None:
+        placed = self._pair(vote.pair)
+        said = (placed.pair_id, vote.reviewer, vote.voted_at, share_of(placed.listed_first, vote.preference))
+        row = vote_row(vote, placed, self._batch, self._now, self._numbered(hash(said)))
+        self._tables["votes"].append(row)
+        if vote.undone_at:
+            self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
+
+
+def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: int = 1) -> Row:
+    pair, listed, first = placed
+    preference = share_of(first, float(vote.preference))
+    return (
+        None,
+        ids.content_id("vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.note),
+        batch,
+        pair,
+        listed,
+        vote.reviewer,
+        preference,
+        vote.note,
+        vote.voted_at or now,
+        vote.queue,
+        first,
+        side_from(first, vote.shown_first),
+        vote.blind,
+        vote.seen_judge,
+        None if vote.seen_preference is None else share_of(first, vote.seen_preference),
+        vote.seconds,
+    )

@@ -1,0 +1,220 @@
+-- The first format of the store. The comments inside each statement are kept by SQLite, and docs/schema.md
+-- is generated from them.
+
+CREATE TABLE texts (
+    -- Every text, stored once.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    id INTEGER NOT NULL UNIQUE,  -- The first 63 bits of the SHA-256 of the text in UTF-8
+    text TEXT NOT NULL  -- The text, unchanged
+) STRICT;
+
+CREATE TABLE prompts (
+    -- An instruction, or the user's turns up to the one being judged.
+    id INTEGER PRIMARY KEY,  -- From the texts; without texts, from the data set, question id and turn
+    turn INTEGER NOT NULL,  -- 1 for a single instruction
+    text_id INTEGER REFERENCES texts (id),  -- The last turn. NULL if the file gave only a question id
+    earlier TEXT,  -- JSON array with the text ids of the turns before it
+    dataset TEXT,  -- Only without a text: the data set that the question id belongs to
+    question_id TEXT  -- Only without a text: the id that the file gave
+) STRICT;
+
+CREATE TABLE answers (
+    -- One model's reply to a prompt. The counts are those of the last reply.
+    id INTEGER PRIMARY KEY,  -- From the prompt, model and texts
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- What was asked
+    model TEXT NOT NULL,  -- Who answered
+    text_id INTEGER REFERENCES texts (id),  -- The last reply. NULL if the file did not give it
+    earlier TEXT,  -- JSON array with the text ids of the replies before it
+    chars INTEGER,  -- Length in Unicode characters
+    words INTEGER,  -- Length in words separated by white space
+    headings INTEGER,  -- Markdown headings outside code blocks
+    list_items INTEGER,  -- Markdown list items outside code blocks
+    bold INTEGER,  -- Markdown bold spans outside code blocks
+    has_list INTEGER  -- 1 if it has a list by AlpacaEval's rule
+) STRICT;
+
+CREATE TABLE pairs (
+    -- Two answers to one prompt. Side a is the model whose name sorts first, whatever was shown or listed.
+    id INTEGER PRIMARY KEY,  -- From the two answers. Files show it as printf('p%016x', id)
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt of both answers
+    model_a TEXT NOT NULL,  -- The model of answer a
+    model_b TEXT NOT NULL,  -- The model of answer b
+    answer_a INTEGER NOT NULL REFERENCES answers (id),  -- Answer a
+    answer_b INTEGER NOT NULL REFERENCES answers (id),  -- Answer b
+    has_texts INTEGER NOT NULL  -- 1 if the prompt and both answers have texts, so that it can be reviewed
+) STRICT;
+
+CREATE TABLE batches (
+    -- One import. Its rows count from the moment it finishes until it is taken back.
+    id INTEGER PRIMARY KEY,  -- The number that `rejudge imports` shows
+    source TEXT NOT NULL,  -- The paths that were given
+    summary TEXT NOT NULL,  -- What it added
+    started_at TEXT NOT NULL,  -- When it began to write
+    finished_at TEXT,  -- NULL while it is being written, or if it was interrupted
+    withdrawn_at TEXT  -- When it was taken back
+) STRICT;
+
+CREATE TABLE questions (
+    -- What an import called a prompt, and which category it put it in.
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    dataset TEXT NOT NULL,  -- From --dataset, or empty
+    question_id TEXT NOT NULL,  -- Empty if the file gave none
+    category TEXT NOT NULL,  -- Empty if the file gave none
+    PRIMARY KEY (prompt_id, batch_id, dataset, question_id, category)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE batch_answers (
+    -- The answer texts that an import brought. Rows without texts attach to these.
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    answer_id INTEGER NOT NULL REFERENCES answers (id),  -- The answer
+    PRIMARY KEY (answer_id, batch_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE undecided (
+    -- Pairs imported with an empty winner.
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    listed_pair_id INTEGER REFERENCES pairs (id)  -- As in verdicts
+) STRICT;
+
+CREATE TABLE verdicts (
+    -- A judge's preference on a pair, in one order.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    listed_pair_id INTEGER REFERENCES pairs (id),  -- If the row lacked texts: the pair as the row named it
+    judge TEXT NOT NULL,  -- The judge's name
+    preference REAL CHECK (preference BETWEEN 0 AND 1),  -- Share won by answer a: 0.5 is a tie, NULL failed
+    listed_first TEXT NOT NULL CHECK (listed_first IN ('a', 'b')),  -- The side that the row listed first
+    shown_first TEXT CHECK (shown_first IN ('a', 'b')),  -- The side that the judge saw first, if known
+    baseline TEXT CHECK (baseline IN ('a', 'b')),  -- The side that is the baseline, if one is
+    must_agree INTEGER NOT NULL,  -- 1 if orders that disagree make a tie (MT-Bench), 0 if they are averaged
+    failure TEXT,  -- Why it failed
+    reasoning_id INTEGER REFERENCES texts (id),  -- The judge's explanation
+    reply_id INTEGER REFERENCES texts (id),  -- The judge's raw reply
+    served_model TEXT,  -- The model that the endpoint said it used
+    tokens INTEGER,  -- Tokens in the request and the reply
+    cost REAL,  -- In US dollars
+    seconds REAL,  -- Time that the judge took
+    recorded_at TEXT NOT NULL,  -- When it first entered a store. Later verdicts supersede earlier ones
+    fingerprint INTEGER NOT NULL  -- From what the verdict says. With pair_id, its identity
+) STRICT;
+
+CREATE TABLE superseded (
+    -- Verdicts that a later one replaces in rankings. Derived from the live verdicts and their dates.
+    verdict_seq INTEGER PRIMARY KEY REFERENCES verdicts (seq),  -- The older verdict
+    batch_id INTEGER NOT NULL REFERENCES batches (id)  -- The import that replaces it
+) STRICT;
+
+CREATE TABLE matchups (
+    -- Which models each judge has compared. Derived, so that nothing counts verdicts at launch.
+    judge TEXT NOT NULL,  -- The judge's name
+    model_a TEXT NOT NULL,  -- As in pairs
+    model_b TEXT NOT NULL,  -- As in pairs
+    pairs INTEGER NOT NULL,  -- Pairs with a standing verdict
+    with_texts INTEGER NOT NULL,  -- Those of them that can be reviewed
+    PRIMARY KEY (judge, model_a, model_b)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE votes (
+    -- A reviewer's preference on a pair. Append-only.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival, which decides between votes with the same time
+    id INTEGER NOT NULL,  -- From the pair, reviewer, time, preference and note
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was cast in this store
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
+    reviewer TEXT NOT NULL,  -- Who voted
+    preference REAL NOT NULL CHECK (preference IN (0, 0.5, 1)),  -- Share won by answer a
+    note TEXT,  -- The reviewer's note
+    voted_at TEXT NOT NULL,  -- When it was cast, or else imported
+    queue TEXT,  -- The queue that served the pair
+    listed_first TEXT NOT NULL CHECK (listed_first IN ('a', 'b')),  -- The side that the row listed first
+    shown_first TEXT CHECK (shown_first IN ('a', 'b')),  -- The side in pane 1, if known
+    blind INTEGER,  -- 1 if no verdict had been shown, 0 if one had, NULL if not known
+    seen_judge TEXT,  -- The judge whose verdict had been shown
+    seen_preference REAL,  -- That verdict, as the share won by answer a
+    seconds REAL  -- Time from showing the pair to the vote
+) STRICT;
+
+CREATE TABLE retractions (
+    -- Votes that were undone. Append-only.
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was undone in this store
+    vote_id INTEGER NOT NULL,  -- votes.id, which repeats if a vote is taken back and imported again
+    undone_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE marks (
+    -- What a reviewer did with a pair, short of voting. Append-only.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    reviewer TEXT NOT NULL,  -- Who
+    kind TEXT NOT NULL,  -- 'skip', or 'note' for a note that the next vote will carry
+    note TEXT,  -- The note
+    marked_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE settings (
+    -- Choices that outlast a run of the app.
+    reviewer TEXT NOT NULL,  -- Whose choice it is
+    name TEXT NOT NULL,  -- Which choice
+    value TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (reviewer, name)
+) STRICT;
+
+CREATE INDEX pairs_by_matchup ON pairs (model_a, model_b, prompt_id);
+CREATE INDEX questions_by_category ON questions (category);
+CREATE INDEX undecided_by_pair ON undecided (pair_id);
+CREATE INDEX verdicts_by_pair ON verdicts (judge, pair_id);
+CREATE INDEX verdicts_as_listed ON verdicts (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
+CREATE INDEX votes_by_pair ON votes (pair_id, reviewer);
+CREATE INDEX votes_as_listed ON votes (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
+CREATE INDEX votes_cast_here ON votes (reviewer) WHERE batch_id IS NULL;
+CREATE INDEX retractions_by_vote ON retractions (vote_id);
+CREATE INDEX marks_by_pair ON marks (reviewer, pair_id);
+
+CREATE VIEW live_batches AS
+    -- Imports that have finished and were not taken back.
+    SELECT id FROM batches WHERE finished_at IS NOT NULL AND withdrawn_at IS NULL;
+
+CREATE VIEW live_questions AS
+    -- The questions of live imports.
+    SELECT * FROM questions WHERE +batch_id IN live_batches;
+
+CREATE VIEW live_verdicts AS
+    -- The verdicts of live imports, superseded or not.
+    SELECT * FROM verdicts WHERE batch_id IN live_batches;
+
+CREATE VIEW standing_verdicts AS
+    -- The verdicts that figures use.
+    SELECT * FROM live_verdicts WHERE seq NOT IN (SELECT verdict_seq FROM superseded);
+
+CREATE VIEW scores AS
+    -- One row per judge and pair. `score` is the share won by answer a over all orders, or NULL if any failed.
+    -- `a_first` and `b_first` are the same for one order. `lead` runs from 1 (a came first) to -1 (b did).
+    SELECT judge, pair_id,
+        CASE WHEN count(preference) < count(*) THEN NULL
+             WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
+             ELSE round(avg(preference), 12) END AS score,
+        avg(preference) FILTER (WHERE coalesce(shown_first, listed_first) = 'a') AS a_first,
+        avg(preference) FILTER (WHERE coalesce(shown_first, listed_first) = 'b') AS b_first,
+        avg(iif(coalesce(shown_first, listed_first) = 'a', 1, -1)) AS lead,
+        count(shown_first) > 0 AS order_known,
+        max(baseline) AS baseline
+    FROM standing_verdicts GROUP BY judge, pair_id;
+
+CREATE VIEW live_votes AS
+    -- Every vote cast here or in a live import, with the time at which it was undone, if it was.
+    SELECT *, (
+        SELECT min(undone_at) FROM retractions AS r
+        WHERE r.vote_id = votes.id AND (r.batch_id IS NULL OR r.batch_id IN live_batches)
+    ) AS undone_at
+    FROM votes WHERE batch_id IS NULL OR batch_id IN live_batches;
+
+CREATE VIEW standing_votes AS
+    -- Each reviewer's latest vote on each pair that was not undone.
+    SELECT * FROM live_votes AS v WHERE undone_at IS NULL AND NOT EXISTS (
+        SELECT 1 FROM live_votes AS later
+        WHERE later.pair_id = v.pair_id AND later.reviewer = v.reviewer
+            AND (later.voted_at, later.seq) > (v.voted_at, v.seq) AND later.undone_at IS NULL
+    );

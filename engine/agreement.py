@@ -1,0 +1,192 @@
+"""How far a judge agrees with reviewers, and reviewers with each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from rejudge.db import columns
+from rejudge.db.records import Filters
+from rejudge.db.store import Store
+from rejudge.engine.biases import Biases, judge_biases, rate_of, reviewer_biases
+from rejudge.engine.evidence import Evidence, gather
+from rejudge.engine.selection import Names, choose_judge, matches
+from rejudge.engine.stats.agreement import confusion, every_two, kappa, krippendorff_alpha
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
+from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.text import counted
+
+CONFIDENCE_BANDS = ("50–60%", "60–70%", "70–80%", "80–90%", "90–100%")
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """How often two outcomes are the same. Without ties, a case drops out when either is one."""
+
+    n: int
+    agreement: Estimate | None
+    n_no_ties: int
+    agreement_no_ties: Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class Group(Matches):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ceiling(Matches):
+    alpha: Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class ReliabilityPoint:
+    """For one band of confidence: what the judge claimed for its pick, and the share that reviewers gave it."""
+
+    name: str
+    n: int
+    confidence: float
+    reviewers: Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement(Matches):
+    judge: str | None
+    filters: str
+    kappa: Estimate | None
+    human_human: Ceiling
+    outcomes: list[str]
+    confusion: list[list[int]]
+    """The judge's outcome down, the reviewers' across, in the order of `outcomes`."""
+    by: dict[str, list[Group]]
+    judge_bias: Biases
+    reviewer_bias: Biases
+    reliability: list[ReliabilityPoint]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return asdict(self)
+
+
+def _matches(
+    first: Floats, second: Floats, prompts: Ints
+) -> tuple[int, Estimate | None, int, Estimate | None]:
+    every = rate_of(first == second, prompts, np.ones(len(first), dtype=bool))
+    decided = rate_of(first == second, prompts, (first != 0.5) & (second != 0.5))
+    return every.n, every.rate, decided.n, decided.rate
+
+
+def confidence_band(scores: Floats) -> Ints:
+    return np.minimum((np.abs(scores - 0.5) * 10 + 1e-9).astype(np.int64), len(CONFIDENCE_BANDS) - 1)
+
+
+def _gives_probabilities(evidence: Evidence) -> bool:
+    singles = np.concatenate([evidence.details["a_first"], evidence.details["b_first"]])
+    return bool((np.abs(singles - outcome(singles)) > 0).any())
+
+
+def _groupings(
+    evidence: Evidence, used: Mask, categories: dict[int, str]
+) -> dict[str, Iterator[tuple[str, Mask]]]:
+    """For each way to split the `used` votes: each group's name and members."""
+    votes, design = evidence.votes, evidence.design
+    rows = votes.rows[used]
+
+    def split(codes: Ints, names: Sequence[str]) -> Iterator[tuple[str, Mask]]:
+        return ((names[code], codes == code) for code in np.unique(codes))
+
+    labels = np.array(
+        [categories.get(prompt, "(none)") for prompt in evidence.prompt_ids[rows].tolist()], dtype=object
+    )
+    names, codes = np.unique(labels, return_inverse=True)
+    return {
+        "model": (
+            (name, (design.a[rows] == model) | (design.b[rows] == model))
+            for model, name in enumerate(evidence.models)
+            if name not in evidence.baselines
+        ),
+        "category": split(codes, names.tolist()),
+        "reviewer": split(votes.reviewers[used], votes.reviewer_names),
+        "confidence": split(confidence_band(evidence.scores[rows]), CONFIDENCE_BANDS),
+        "view": split(
+            np.nan_to_num(votes.blind[used], nan=2).astype(np.int64),
+            ("verdict in view", "blind", "not recorded"),
+        ),
+    }
+
+
+def _reliability(scores: Floats, votes: Floats, prompts: Ints) -> Iterator[ReliabilityPoint]:
+    for_pick = np.where(scores > 0.5, votes, 1 - votes)
+    for band, name in enumerate(CONFIDENCE_BANDS):
+        among = (confidence_band(scores) == band) & (scores != 0.5)
+        if among.any():
+            claimed = float(50 + 100 * np.abs(scores[among] - 0.5).mean())
+            yield ReliabilityPoint(name, int(among.sum()), claimed, rate_of(for_pick, prompts, among).rate)
+
+
+def _ceiling(evidence: Evidence, chosen: Mask) -> Ceiling:
+    rows, votes = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
+    prompts = evidence.design.prompts[rows]
+    first, second = every_two(rows)
+    alpha = krippendorff_alpha(votes, rows, prompts, sides_differ=bool(evidence.baselines))
+    return Ceiling(*_matches(votes[first], votes[second], prompts[first]), alpha)
+
+
+def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> Iterator[str]:
+    if evidence.judge is None:
+        yield "The store has no verdicts, so there is only agreement between reviewers."
+    elif not result.n:
+        yield "No scored verdict has a vote yet. Cast some with `rejudge review`."
+    elif result.kappa is None:
+        yield "No kappa: it needs votes on two prompts, and more than one outcome."
+    if evidence.judge and (on_failed := int((chosen & ~used).sum())):
+        yield f"Left out: {counted(on_failed, 'vote')} on pairs whose verdict failed."
+    if in_view := int((evidence.votes.blind[used] == 0).sum()):
+        yield f"{in_view:,} of {counted(result.n, 'vote')} had the verdict in view, which overstates agreement."
+    if chosen.any() and not result.human_human.n:
+        yield "No agreement between reviewers: no pair has votes from two of them."
+    if evidence.judge and not result.judge_bias.prefers_first.n:
+        yield "No position bias: the verdicts do not say which answer the judge saw first."
+
+
+def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer: Names = ()) -> Agreement:
+    with store.reading():
+        judge, notes = choose_judge(store, judge)
+        evidence = gather(store, judge, filters, details=True)
+        categories = columns.prompt_categories(store)
+    votes, chosen = evidence.votes, evidence.votes.standing
+    if reviewer:
+        names = set(matches("reviewer", reviewer, votes.reviewer_names))
+        chosen = chosen & np.array([name in names for name in votes.reviewer_names])[votes.reviewers]
+    used = chosen & ~np.isnan(evidence.scores[votes.rows])
+    rows = votes.rows[used]
+    scores, people, prompts = evidence.scores[rows], votes.scores[used], evidence.design.prompts[rows]
+    verdicts = outcome(scores)
+    soft = _gives_probabilities(evidence)
+    groups = {
+        way: [Group(*_matches(verdicts[m], people[m], prompts[m]), name) for name, m in members if m.any()]
+        for way, members in _groupings(evidence, used, categories).items()
+        if soft or way != "confidence"
+    }
+    # Without a baseline the sides have no meaning of their own, so the matrix goes by which answer came first.
+    turn = (evidence.lead[rows] < 0) & (not evidence.baselines)
+    result = Agreement(
+        *_matches(verdicts, people, prompts),
+        judge=judge,
+        filters=str(filters),
+        kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
+        human_human=_ceiling(evidence, chosen),
+        outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
+        confusion=confusion(
+            np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)
+        ).tolist(),
+        by=groups,
+        judge_bias=judge_biases(evidence),
+        reviewer_bias=reviewer_biases(evidence, chosen),
+        reliability=list(_reliability(scores, people, prompts)) if soft else [],
+        notes=notes,
+    )
+    notes += _notes(result, evidence, chosen, used)
+    return result

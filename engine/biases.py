@@ -1,0 +1,73 @@
+"""What sways a judge besides quality, beside how much the same things sway reviewers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rejudge.engine.evidence import Evidence
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
+from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.rates import mean_rate
+
+CLEARLY_LONGER = 30
+"""Characters. AlpacaEval's threshold, so that the figures can be compared."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """A percentage, and how many cases it is of."""
+
+    n: int
+    rate: Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class Biases:
+    """Each `prefers_` is a share of the decisions that were not ties, where one side had the trait."""
+
+    prefers_longer: Rate
+    prefers_lists: Rate
+    prefers_first: Rate
+    flips: Rate
+    """Pairs judged in both orders whose outcomes differ."""
+
+
+def rate_of(hits: Mask | Floats, prompts: Ints, among: Mask) -> Rate:
+    return Rate(int(among.sum()), mean_rate(hits[among].astype(float), prompts[among]))
+
+
+def _prefers(scores: Floats, trait: Floats, prompts: Ints) -> Rate:
+    """`trait` is positive where side `a` has it, negative where `b` has, and zero or NaN otherwise."""
+    pull = (scores - 0.5) * trait
+    return rate_of(pull > 0, prompts, np.abs(pull) > 0)
+
+
+def _longer(evidence: Evidence) -> Floats:
+    gap = evidence.length_a - evidence.length_b
+    return np.where(np.abs(gap) > CLEARLY_LONGER, gap, 0)
+
+
+def judge_biases(evidence: Evidence) -> Biases:
+    prompts, details = evidence.design.prompts, evidence.details
+    a_first, b_first = details["a_first"], details["b_first"]
+    both = ~np.isnan(a_first + b_first)
+    # One listed order says nothing about what was shown. A row for each order does.
+    known = (both | (details["order_known"] > 0)).astype(float)
+    return Biases(
+        _prefers(evidence.scores, _longer(evidence), prompts),
+        _prefers(evidence.scores, details["list_lead"], prompts),
+        _prefers(np.concatenate([a_first, b_first]), np.concatenate([known, -known]), np.tile(prompts, 2)),
+        rate_of(outcome(a_first) != outcome(b_first), prompts, both),
+    )
+
+
+def reviewer_biases(evidence: Evidence, chosen: Mask) -> Biases:
+    """Over the `chosen` votes."""
+    rows, scores = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
+    prompts = evidence.design.prompts[rows]
+    return Biases(
+        _prefers(scores, _longer(evidence)[rows], prompts),
+        _prefers(scores, evidence.details["list_lead"][rows], prompts),
+        _prefers(scores, evidence.votes.lead[chosen], prompts),
+        Rate(0, None),
+    )

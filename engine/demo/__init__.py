@@ -1,0 +1,10 @@
+"""Sample data for `rejudge demo`.
+
+A language model wrote all of it for this project: the prompts, the answers of four models that do not exist, and
+the verdicts of a judge that is made to fall for padding. None of it measures anything.
+"""
+
+from pathlib import Path
+
+NOTICE = "Sample data, written by a language model. The four models and the judge are fictional."
+FILES = [Path(__file__).with_name(f"{name}.jsonl") for name in ("questions", "answers", "verdicts")]

@@ -1,0 +1,169 @@
+"""Reading JSON, JSON Lines, CSV and TSV as rows, however the file was saved."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+from rejudge.engine.formats.row import Row
+
+ESCAPED_CELL = re.compile(r"'*[=+\-@\t\r]")
+"""A spreadsheet would run a cell that starts so. Exports put an apostrophe before it."""
+
+_DELIMITERS = ",\t;|"
+_TITLE_LINES = 30
+_LONGEST_CELL = 2**31 - 1
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
+_NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Unreadable(Exception):
+    """Why a file holds no rows that could be ours."""
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+class Decoder:
+    """Yields rows whose column names are spelt as in `known`: `Model A` becomes `model_a`."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = {_loosely(name): name for name in known}
+        self._renamed = lru_cache(256)(self._rename)
+
+    def _rename(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        spelt = [self._known.get(_loosely(name), name) for name in names]
+        return tuple(name if new in names else new for name, new in zip(names, spelt, strict=True))
+
+    def rows(self, stream: io.BufferedReader) -> Iterator[Row]:
+        raw_head = stream.peek()
+        encoding = json.detect_encoding(raw_head)
+        head = raw_head.decode(encoding, "replace").lstrip("\ufeff")
+        if not head.strip():
+            raise Unreadable("it is empty")
+        if head.startswith("PK\x03\x04"):
+            raise Unreadable("it is a workbook. Save the sheet as CSV UTF-8")
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
+        if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', head):
+            if not any(_loosely(key) in self._known for key in re.findall(r'"([\w \-]{1,40})"\s*:', head)):
+                raise Unreadable(
+                    "it has no rows" if head.strip() == "[]" else "it has none of the known columns"
+                )
+            if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
+                return self._lines(io.TextIOWrapper(stream, encoding, errors))
+            return self._document(stream.read().decode(encoding, errors))
+        return self._sheet(io.TextIOWrapper(stream, encoding, errors, newline=""), head)
+
+    def _row(self, place: str, value: Any, source: str) -> Row:
+        if not isinstance(value, dict):
+            return Row(place, {}, problem="it is not a JSON object")
+        names = tuple(value)
+        if (renamed := self._renamed(names)) != names:
+            value = dict(zip(renamed, value.values(), strict=True))
+        if not source.isascii() and _SURROGATE.search(source):
+            return Row(place, value, problem=_NOT_UNICODE)
+        if _ESCAPED_SURROGATE.search(
+            source
+        ):  # Half an emoji, left by a cut-off reply. SQLite cannot hold it.
+            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        return Row(place, value)
+
+    def _lines(self, lines: Iterable[str]) -> Iterator[Row]:
+        for number, line in enumerate(lines, 1):
+            if line := line.strip("\ufeff \t\r\n,\x1a"):
+                try:
+                    yield self._row(f"line {number}", _DECODER.decode(line), line)
+                except (ValueError, RecursionError) as error:
+                    yield Row(f"line {number}", {}, problem=_json_problem(error))
+
+    def _document(self, text: str) -> Iterator[Row]:
+        """An array, or objects one after another. Read row by row, so that an error can name its row."""
+        position = _skip(text, 0)
+        in_array = text[position] == "["
+        position, number = position + in_array, 0
+        while (position := _skip(text, position)) < len(text):
+            if in_array and text[position] == "]":
+                position = _skip(text, position + 1)
+                in_array = text.startswith("[", position)
+                position += in_array
+                continue
+            number += 1
+            try:
+                value, end = _DECODER.raw_decode(text, position)
+            except (ValueError, RecursionError) as error:
+                line = getattr(error, "lineno", text.count("\n", 0, position) + 1)
+                yield Row(f"row {number} (line {line}) and all after it", {}, problem=_json_problem(error))
+                return
+            yield self._row(f"row {number}", value, text[position:end])
+            position = end
+        if in_array:
+            yield Row(f"row {number + 1}", {}, problem="the file is cut off before the closing ]")
+
+    def _header(self, lines: Iterator[str]) -> tuple[int, str, str]:
+        """The number and text of the first line with known column names, and the delimiter between them."""
+        for number, line in zip(range(1, _TITLE_LINES + 1), lines, strict=False):
+            for delimiter in _DELIMITERS:
+                if len({_loosely(cell) for cell in line[:10_000].split(delimiter)} & self._known.keys()) >= 2:
+                    return number, line.lstrip("\ufeff"), delimiter
+        raise Unreadable("it is neither JSON nor a table with known column names")
+
+    def _sheet(self, lines: Iterator[str], head: str) -> Iterator[Row]:
+        csv.field_size_limit(_LONGEST_CELL)
+        start, header_line, delimiter = self._header(lines)
+        padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter)
+        reader = csv.reader(
+            chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True
+        )
+        # A file with no bare newline was converted as a whole, so a CRLF inside a cell stands for a newline too.
+        converted = "\r\n" in head and head.count("\n") == head.count("\r\n")
+        place = f"line {start}"
+        try:
+            header = next(reader)
+            names = self._renamed(tuple(name.strip() for name in header))
+            if twice := [name for name in self._known.values() if names.count(name) > 1]:
+                yield Row(place, {}, problem=f"there are two columns named {twice[0]}")
+                return
+            ours = "pair_id" in names
+            while True:
+                place = f"line {start + reader.line_num}"
+                if (cells := next(reader, None)) is None:
+                    return
+                if cells == header or not (whole := "".join(cells)).strip(" \t\x1a"):
+                    continue
+                if converted:
+                    cells = [cell.replace("\r\n", "\n") for cell in cells]
+                if ours:
+                    cells = [
+                        cell[1:] if cell[:1] == "'" and ESCAPED_CELL.match(cell) else cell for cell in cells
+                    ]
+                row = Row(
+                    place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)), from_sheet=True
+                )
+                if _SURROGATE.search(whole):
+                    row.problem = _NOT_UNICODE
+                elif any(cells[len(names) :]) or any(names[len(cells) :]):
+                    row.problem = f"it has {len(cells)} cells, but the header has {len(names)}"
+                yield row
+        except csv.Error as error:
+            problem = f"a quoted cell is not closed properly, or the file is cut off ({error})"
+            yield Row(f"{place} and all after it", {}, problem=problem)
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _BETWEEN_ROWS.match(text, position)
+    return gap.end() if gap else position
+
+
+def _json_problem(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    reason = getattr(error, "msg", str(error)).removesuffix(" at").removesuffix(" starting")
+    return f"it is cut off or is not valid JSON ({reason[0].lower()}{reason[1:]})"

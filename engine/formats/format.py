@@ -1,0 +1,119 @@
+"""What a file format is, and what it may ask of the import that it is part of."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Literal
+
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Pair, Record
+from rejudge.engine.formats.row import Row
+
+_PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    """What the files do not say, or should be read as saying. Each field is a flag of `rejudge import`."""
+
+    kind: Literal["votes", "verdicts"] | None = None
+    judge: str | None = None
+    reviewer: str | None = None
+    model: str | None = None
+    baseline: str | None = None
+    dataset: str = ""
+    renames: Mapping[str, str] = field(default_factory=dict)
+    skip_bad_rows: bool = False
+
+
+class NotForImport(Exception):
+    """The file is understood, and is rightly left out. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decider:
+    name: str
+    is_person: bool
+
+
+@dataclass(slots=True)
+class Context:
+    """Shared by the files of one import."""
+
+    options: ImportOptions
+    find_pair: Callable[[int], Pair | None]
+    path: PurePath = field(default_factory=PurePath)
+    """Of the file being read; inside an archive, the archive's path and then the member's."""
+    remarks: Counter[str] = field(default_factory=Counter)
+    """Things to tell the user, each with the number of rows that it concerns."""
+    _replaced: dict[str, str] = field(default_factory=dict)
+    _unsigned: Counter[int] = field(default_factory=Counter)
+
+    def start_file(self, path: PurePath) -> None:
+        self.path = path
+        self._unsigned.clear()
+
+    @property
+    def stem(self) -> str:
+        """The file's name without the endings that say its format."""
+        return re.sub(r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|gz|xz|bz2))+$", "", self.path.name, flags=re.I)
+
+    def model(self, name: str) -> str:
+        return self.options.renames.get(name, name)
+
+    def contestant(self, named: str) -> str:
+        """The name for the model that a one-model file is about."""
+        return self._replace("--model", self.options.model, named) or self.model(named)
+
+    def judge(self, named: str | None) -> str:
+        return self._replace("--judge", self.options.judge, named) or named or self.stem
+
+    def _replace(self, flag: str, given: str | None, named: str | None) -> str | None:
+        if given and named and (first := self._replaced.setdefault(flag, named)) != named:
+            raise RejudgeError(
+                f"{flag} would give one name to both {first} and {named}, and pool them. "
+                "Import them one at a time."
+            )
+        return given
+
+    def decider(self, pair: Pair, *, judge: str | None, reviewer: str | None = None) -> Decider:
+        """Who decided a row, from its columns and the options."""
+        options = self.options
+        kind = options.kind
+        if kind is None and (reviewer or judge):
+            kind = "votes" if reviewer or _PERSON.fullmatch(judge or "") else "verdicts"
+        if kind is None and bool(options.judge) != bool(options.reviewer):
+            kind = "verdicts" if options.judge else "votes"
+        if kind is None:
+            raise RejudgeError(
+                f"{self.path.name} does not say whether people or a model decided. Add --as votes or "
+                "--as verdicts; --reviewer or --judge names them."
+            )
+        if kind == "verdicts":
+            return Decider(self.judge(judge or reviewer), is_person=False)
+        if name := reviewer or (judge if _PERSON.fullmatch(judge or "") else options.reviewer or judge):
+            return Decider(name, is_person=True)
+        # Unsigned votes on one pair come from different people, so none may replace another.
+        key = hash(frozenset((pair.a, pair.b)))
+        self._unsigned[key] += 1
+        repeat = self._unsigned[key]
+        return Decider(self.stem if repeat == 1 else f"{self.stem}#{repeat}", is_person=True)
+
+
+RowReader = Callable[[Row], Iterable[Record]]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    required: frozenset[str]
+    """A file whose first row has these columns is in this format."""
+    optional: frozenset[str]
+    reader: Callable[[Context, Sequence[Row]], RowReader]
+    """Given a file's first rows, makes the function that reads each of its rows."""
+
+
+def columns(names: str) -> frozenset[str]:
+    return frozenset(names.split())

@@ -1,0 +1,292 @@
+"""The pair table: rejudge's own way in and out, of which MT-Bench's and Chatbot Arena's votes are a case."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from rejudge.db.ids import pair_name, parse_pair_name
+from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote
+from rejudge.engine.formats.format import Context, Format, RowReader, columns
+from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
+
+SIDES: tuple[Side, Side] = ("a", "b")
+PAIR_COLUMNS = tuple(
+    """pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner""".split()
+)
+_RARE_COLUMNS = ("conversation_a", "conversation_b", "missing")
+VERDICT_COLUMNS = (
+    *PAIR_COLUMNS,
+    *"""judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model tokens
+        cost seconds recorded_at""".split(),
+    *_RARE_COLUMNS,
+)
+VOTE_COLUMNS = (
+    *PAIR_COLUMNS,
+    *"""reviewer standing note voted_at undone_at queue shown_first blind seen_judge seen_probability_a
+        seconds""".split(),
+    *_RARE_COLUMNS,
+)
+
+_WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
+_TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
+_FAILURES = {"failed", "error"}
+_SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
+
+
+def _word(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _side(row: Row, column: str) -> Side | None:
+    """The side that a cell names, as `model_a`, `model_b` or a model's name."""
+    if (text := row.name(column)) is None:
+        return None
+    if text in ("model_a", "model_b"):
+        return _SIDE_WORDS[_word(text)]
+    names = {side: row.name(f"model_{side}") or "" for side in SIDES}
+    for spelling in (str, str.casefold):
+        if len(sides := [side for side in SIDES if spelling(names[side]) == spelling(text)]) == 1:
+            return sides[0]
+    return _SIDE_WORDS.get(_word(text))
+
+
+def _strict_side(row: Row, column: str) -> Side | None:
+    if (side := _side(row, column)) is None and (text := row.name(column)):
+        raise BadRow(f"{column} is {quoted(text)}, but must be model_a, model_b or the name of one of them")
+    return side
+
+
+def winner_of(preference: float | None) -> str:
+    return "failed" if preference is None else _WINNERS[((preference > 0.5) + (preference >= 0.5)) / 2]
+
+
+def _preference(row: Row) -> float | None:
+    """The share won by `model_a`, or None for a failure."""
+    winner, probability = row.name("winner"), row.share("probability_a")
+    if winner is None:
+        return probability
+    if side := _side(row, "winner"):
+        preference: float | None = float(side == "a")
+    elif _word(winner) in _TIES | _FAILURES:
+        preference = 0.5 if _word(winner) in _TIES else None
+    else:
+        raise BadRow(
+            f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model"
+        )
+    if probability is not None and winner_of(probability) != winner_of(preference):
+        raise BadRow(
+            f"winner is {quoted(winner)}, but probability_a is {probability:g}. Correct or empty one"
+        )
+    return preference if probability is None else probability
+
+
+def _conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """The user's turns and the model's replies, up to the row's turn."""
+    if (messages := row.items(column)) is None:
+        return None
+    if not all(isinstance(message, dict) and "role" in message for message in messages):
+        raise BadRow(f"{column} must be a list of messages, each with a role and a content")
+
+    def said_by(role: str) -> tuple[str, ...]:
+        texts = [as_text(one.get("content"), column) for one in messages if one["role"] == role][: row.turn()]
+        return () if None in texts else tuple(text or "" for text in texts)
+
+    turns, replies = said_by("user"), said_by("assistant")
+    if any(part and len(part) != (row.turn() or len(turns or replies)) for part in (turns, replies)):
+        raise BadRow(f"{column} does not have a user's message and a reply for every turn")
+    return turns, replies
+
+
+def _outputs(row: Row, context: Context) -> list[tuple[str, ...]]:
+    texts = [row.text(f"output_{side}") for side in SIDES]
+    if "missing" in row.cells:
+        texts = [
+            None if f"output_{s}" in (row.name("missing") or "") and not t else t
+            for s, t in zip(SIDES, texts, strict=True)
+        ]
+    elif row.from_sheet and not any(texts):
+        texts = [None, None]
+    elif any(text is None and f"output_{side}" in row.cells for side, text in zip(SIDES, texts, strict=True)):
+        context.remarks["an answer is null, so the pair is kept without its text"] += 1
+    return [() if text is None else (text,) for text in texts]
+
+
+def _listed_pair(row: Row, context: Context) -> Pair | None:
+    """The pair that the row's own cells describe, if they name a prompt."""
+    instruction = row.prose("instruction") or row.prose("prompt")
+    turns: tuple[str, ...] = (instruction,) if instruction else ()
+    replies = _outputs(row, context)
+    talks = [_conversation(row, f"conversation_{side}") for side in SIDES]
+    if talks[0] and talks[1]:
+        if talks[0][0] != talks[1][0]:
+            raise BadRow("the user's turns differ between conversation_a and conversation_b")
+        turns, replies = talks[0][0], [talks[0][1], talks[1][1]]
+    question = row.identifier("question_id")
+    if not (turns or question):
+        return None
+    dataset = context.options.dataset or row.name("dataset") or ""
+    prompt = Prompt(turns, row.turn() or len(turns) or 1, question, dataset, row.name("category"))
+    a, b = (context.model(row.required_name(f"model_{side}")) for side in SIDES)
+    return Pair(Answer(prompt, a, replies[0]), Answer(prompt, b, replies[1]))
+
+
+def _pair(row: Row, context: Context) -> Pair:
+    listed = _listed_pair(row, context)
+    name = row.name("pair_id")
+    key = parse_pair_name(name) if name else None
+    # A spreadsheet may have trimmed or re-wrapped the texts, so a vote goes by its id. A verdict's texts count.
+    if key is not None and (listed is None or not row.name("judge")) and (stored := context.find_pair(key)):
+        models = tuple(context.model(row.required_name(f"model_{side}")) for side in SIDES)
+        if models[0] != models[1] or listed is None:
+            for pair in (stored, stored.swapped()):
+                if (pair.a.model, pair.b.model) == models:
+                    return pair
+        if listed is None:
+            raise BadRow(f"pair {name} is between {stored.a.model} and {stored.b.model}, not these models")
+    if listed is None:
+        raise BadRow(
+            f"there is no pair {quoted(name)} in this store, and the row has no instruction or question_id"
+            if name
+            else "it needs an instruction, a question_id or a pair_id to name its prompt"
+        )
+    return listed
+
+
+def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
+    if preference not in _WINNERS or preference is None:
+        raise BadRow("a vote must be model_a, model_b or tie")
+    return Vote(
+        pair,
+        reviewer,
+        preference,
+        row.prose("note"),
+        row.moment("voted_at"),
+        row.name("queue"),
+        _strict_side(row, "shown_first"),
+        row.flag("blind"),
+        row.name("seen_judge"),
+        row.share("seen_probability_a"),
+        row.number("seconds"),
+        row.moment("undone_at"),
+    )
+
+
+def _verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verdict:
+    return Verdict(
+        pair,
+        judge,
+        preference,
+        (row.prose("failure") or "the file marks it as failed") if preference is None else None,
+        _strict_side(row, "shown_first"),
+        _strict_side(row, "baseline"),
+        bool(row.flag("must_agree")),
+        row.prose("reasoning") or row.prose("note"),
+        row.prose("reply"),
+        row.name("served_model"),
+        row.whole("tokens"),
+        row.number("cost"),
+        row.number("seconds"),
+        row.moment("recorded_at"),
+    )
+
+
+def with_baseline(verdict: Verdict, baseline: str | None) -> Verdict:
+    """The verdict, with the side that `--baseline` names marked as such."""
+    sides = [side for side in SIDES if verdict.pair.answer(side).model == baseline]
+    return replace(verdict, baseline=sides[0]) if sides else verdict
+
+
+def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
+    def read(row: Row) -> Iterator[Record]:
+        pair = _pair(row, context)
+        if row.name("winner") is None and row.share("probability_a") is None:
+            yield pair
+            return
+        preference = _preference(row)
+        who = context.decider(pair, judge=row.name("judge"), reviewer=row.name("reviewer"))
+        if who.is_person:
+            yield _vote(row, pair, who.name, preference)
+        else:
+            yield with_baseline(_verdict(row, pair, who.name, preference), context.options.baseline)
+
+    return read
+
+
+TABLE = Format(
+    "pair table",
+    columns("model_a model_b"),
+    frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}),
+    _reader,
+)
+
+
+def _messages(answer: Answer) -> list[dict[str, str | None]]:
+    return [
+        {"role": role, "content": content}
+        for exchange in zip_longest(answer.prompt.turns, answer.replies)
+        for role, content in zip(("user", "assistant"), exchange, strict=True)
+    ]
+
+
+def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
+    prompt = pair.prompt
+    row: dict[str, object] = {
+        "pair_id": pair_name(pair_id),
+        "dataset": prompt.dataset or None,
+        "question_id": prompt.question_id,
+        "turn": prompt.turn,
+        "category": prompt.category,
+        "instruction": prompt.turns[-1] if prompt.turns else None,
+        "model_a": pair.a.model,
+        "model_b": pair.b.model,
+        "output_a": pair.a.replies[-1] if pair.a.replies else None,
+        "output_b": pair.b.replies[-1] if pair.b.replies else None,
+        "winner": None,
+    }
+    if max(len(prompt.turns), len(pair.a.replies), len(pair.b.replies)) > 1:
+        row |= {"conversation_a": _messages(pair.a), "conversation_b": _messages(pair.b)}
+    if missing := [f"output_{side}" for side in SIDES if not pair.answer(side).replies]:
+        row["missing"] = " ".join(missing)
+    return row
+
+
+def _model(side: Side | None) -> str | None:
+    return side and f"model_{side}"
+
+
+def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, object]:
+    return pair_row(pair_id, verdict.pair) | {
+        "winner": winner_of(verdict.preference),
+        "judge": verdict.judge,
+        "standing": standing,
+        "probability_a": verdict.preference,
+        "failure": verdict.failure,
+        "shown_first": _model(verdict.shown_first),
+        "baseline": _model(verdict.baseline),
+        "must_agree": verdict.must_agree,
+        "reasoning": verdict.reasoning,
+        "reply": verdict.reply,
+        "served_model": verdict.served_model,
+        "tokens": verdict.tokens,
+        "cost": verdict.cost,
+        "seconds": verdict.seconds,
+        "recorded_at": verdict.recorded_at,
+    }
+
+
+def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
+    return pair_row(pair_id, vote.pair) | {
+        "winner": winner_of(vote.preference),
+        "reviewer": vote.reviewer,
+        "standing": standing,
+        "note": vote.note,
+        "voted_at": vote.voted_at,
+        "undone_at": vote.undone_at,
+        "queue": vote.queue,
+        "shown_first": _model(vote.shown_first),
+        "blind": vote.blind,
+        "seen_judge": vote.seen_judge,
+        "seen_probability_a": vote.seen_preference,
+        "seconds": vote.seconds,
+    }

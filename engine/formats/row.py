@@ -1,0 +1,125 @@
+"""One row of a file, and its cells read as the types that formats need."""
+
+import json
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from rejudge.db.records import timestamp
+
+_NOTHING = {"", "nan", "none", "null", "na", "n/a", "#n/a"}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class BadRow(Exception):
+    """What is wrong with a row. The importer adds which file and row."""
+
+
+def quoted(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:60]}…'"
+
+
+@dataclass(slots=True)
+class Row:
+    place: str
+    """Such as `line 12`."""
+    cells: dict[str, Any]
+    from_sheet: bool = False
+    """If so every cell is text, and an empty one cannot be told from a missing one."""
+    problem: str | None = None
+    """Why the row could not be read at all."""
+
+    def text(self, column: str) -> str | None:
+        """The cell exactly as written. A number or a boolean is its JSON spelling."""
+        return as_text(self.cells.get(column), column)
+
+    def prose(self, column: str) -> str | None:
+        """Text for which blank means none, such as a note."""
+        text = self.text(column)
+        return text if text and not text.isspace() else None
+
+    def name(self, column: str) -> str | None:
+        return (self.text(column) or "").strip() or None
+
+    def required_name(self, column: str) -> str:
+        if (name := self.name(column)) is None:
+            raise BadRow(f"{column} is missing")
+        return name
+
+    def identifier(self, column: str) -> str | None:
+        """A name that may be a whole number, however a spreadsheet spelt it: 81, "81" and 81.0 are one id."""
+        name = self.name(column)
+        whole, point, fraction = (name or "").partition(".")
+        return whole if point and whole.isdigit() and set(fraction) == {"0"} else name
+
+    def number(self, column: str) -> float | None:
+        value = self.cells.get(column)
+        if value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING):
+            return None
+        try:
+            if isinstance(value, bool):
+                raise TypeError
+            number = float(value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value)
+        except (TypeError, ValueError, OverflowError):
+            raise BadRow(f"{column} is {quoted(value)}, which is not a number") from None
+        if math.isinf(number):
+            raise BadRow(f"{column} is infinite")
+        return None if math.isnan(number) else number
+
+    def whole(self, column: str) -> int | None:
+        number = self.number(column)
+        if number is not None and not (number.is_integer() and 0 <= number < 2**53):
+            raise BadRow(f"{column} is {quoted(self.cells[column])}, which is not a whole number")
+        return None if number is None else int(number)
+
+    def turn(self) -> int | None:
+        if (turn := self.whole("turn")) == 0:
+            raise BadRow("turn is 0, but turns count from 1")
+        return turn
+
+    def share(self, column: str) -> float | None:
+        number = self.number(column)
+        if number is not None and not 0 <= number <= 1:
+            raise BadRow(f"{column} is {number:g}, but must be between 0 and 1")
+        return number
+
+    def flag(self, column: str) -> bool | None:
+        word = self.identifier(column)
+        if word is not None and word.lower() not in _TRUTH:
+            raise BadRow(f"{column} is {quoted(word)}, but must be true or false")
+        return None if word is None else _TRUTH[word.lower()]
+
+    def moment(self, column: str) -> str | None:
+        """A time in ISO 8601, in UTC unless it says otherwise."""
+        if (text := self.name(column)) is None:
+            return None
+        try:
+            moment = datetime.fromisoformat(text)
+            return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        except (ValueError, OverflowError):
+            raise BadRow(
+                f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z"
+            ) from None
+
+    def items(self, column: str) -> list[Any] | None:
+        """A list; in a spreadsheet, a cell that holds one as JSON."""
+        value = self.cells.get(column)
+        if value is None or value == "":
+            return None
+        try:
+            value = json.loads(value) if isinstance(value, str) else value
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, list):
+            raise BadRow(f"{column} must be a JSON list")
+        return value
+
+
+def as_text(value: object, what: str) -> str | None:
+    if isinstance(value, str) or value is None:
+        return value
+    if isinstance(value, list | dict):
+        raise BadRow(f"{what} must be text, but is {quoted(value)}")
+    return None if value != value else json.dumps(value)  # NaN is how pandas writes a missing value.

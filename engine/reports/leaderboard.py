@@ -1,0 +1,110 @@
+"""A leaderboard as a table, and as rows for a spreadsheet."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
+from rejudge.engine.reports.table import Cell, Figure, Report, Table
+
+TITLES = {
+    "win_rate": "Win rate",
+    "lc_win_rate": "LC win rate",
+    "reviewed_win_rate": "Reviewed",
+    "calibrated_win_rate": "Calibrated",
+    "calibrated_lc_win_rate": "Calibrated LC",
+    "rating": "Rating",
+}
+MEANINGS = {
+    "win_rate": "win rate",
+    "lc_win_rate": "length-controlled win rate",
+    "reviewed_win_rate": "reviewed win rate",
+    "calibrated_win_rate": "calibrated win rate",
+    "calibrated_lc_win_rate": "calibrated, length-controlled win rate",
+    "rating": "Bradley-Terry rating",
+}
+
+
+def figure(row: LeaderboardRow, key: str) -> Figure:
+    return Figure(getattr(row, key), 0 if key.endswith("rating") else 1)
+
+
+def shown_figures(board: Leaderboard) -> list[str]:
+    """The figures that say something on this board."""
+    idle = set()
+    if not any(row.n_votes for row in board.rows):
+        idle.add("reviewed_win_rate")
+    if board.baseline:
+        idle |= {key for key in TITLES if key.endswith("rating")}
+    present = [key for key in TITLES if any(getattr(row, key) for row in board.rows)]
+    return [key for key in present if key not in idle or key == board.ranked_by]
+
+
+def caption(board: Leaderboard) -> str:
+    facts = {
+        "Judge": board.judge,
+        "Baseline": board.baseline,
+        "Only": board.filters,
+        "Length control (LC)": board.length_control,
+        "Ranked by": MEANINGS[board.ranked_by],
+    }
+    return " ".join(f"{name}: {value}." for name, value in facts.items() if value) + " Intervals are 95%."
+
+
+def leaderboard_report(board: Leaderboard) -> Report:
+    keys = shown_figures(board)
+    counts = {"Pairs": "n", "Failed": "n_failed", "Votes": "n_votes", "Audit": "n_audit"}
+    counts = {title: key for title, key in counts.items() if any(getattr(row, key) for row in board.rows)}
+    rows: list[list[Cell]] = [
+        [
+            place,
+            row.model,
+            *(figure(row, key) for key in keys),
+            *(getattr(row, key) for key in counts.values()),
+            None if row.avg_length is None else round(row.avg_length),
+        ]
+        for place, row in enumerate(board.rows, 1)
+    ]
+    header = ["#", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
+    if all(row.avg_length is None for row in board.rows):
+        header, rows = header[:-1], [row[:-1] for row in rows]
+    return Report([Table("Leaderboard", header, rows)], caption(board), board.notes)
+
+
+def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
+    """Every field of every row, with an estimate as three columns, and what the board is of."""
+    about = {key: value for key, value in asdict(board).items() if key not in ("rows", "notes")}
+    for row in board.rows:
+        flat: dict[str, object] = {}
+        for key, value in asdict(row).items():
+            if key in TITLES:
+                value = value or {}
+                flat |= {
+                    key: value.get("value"),
+                    f"{key}_low": value.get("low"),
+                    f"{key}_high": value.get("high"),
+                }
+            else:
+                flat[key] = value
+        yield flat | about
+
+
+def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
+    """AlpacaEval's `leaderboard.csv`, in which the baseline has tied with itself on every prompt."""
+    for row in board.rows:
+        wins, ties, total = (
+            (0, row.n_prompts, row.n_prompts) if row.is_baseline else (row.n_wins, row.n_ties, row.n)
+        )
+        yield {
+            "": row.model,
+            "win_rate": row.win_rate and row.win_rate.value,
+            "standard_error": 0.0 if row.is_baseline else row.standard_error,
+            "n_wins": wins,
+            "n_wins_base": total - wins - ties,
+            "n_draws": ties,
+            "n_total": total,
+            "discrete_win_rate": 100 * (wins + ties / 2) / total if total else None,
+            "mode": "community",
+            "avg_length": None if row.avg_length is None else int(row.avg_length),
+            "length_controlled_winrate": row.lc_win_rate and row.lc_win_rate.value,
+            "lc_standard_error": 0.0 if row.is_baseline else row.lc_standard_error,
+        }

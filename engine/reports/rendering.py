@@ -1,0 +1,59 @@
+"""A result in the format that was asked for."""
+
+import io
+import json
+import re
+from collections.abc import Iterable
+
+from rejudge.db.errors import RejudgeError
+from rejudge.engine.agreement import Agreement
+from rejudge.engine.formats.encoding import write_rows
+from rejudge.engine.leaderboard import Leaderboard
+from rejudge.engine.reports import agreement, leaderboard, markup
+from rejudge.engine.reports.table import Report
+from rejudge.engine.text import visible
+
+Result = Leaderboard | Agreement
+
+COMMON_FORMATS = ("json", "csv", "markdown", "latex")
+LEADERBOARD_FORMATS = (*COMMON_FORMATS, "alpaca")
+FORMAT_OF_EXTENSION = {"json": "json", "csv": "csv", "md": "markdown", "tex": "latex"}
+
+
+def report_of(result: Result) -> Report:
+    if isinstance(result, Leaderboard):
+        return leaderboard.leaderboard_report(result)
+    return agreement.agreement_report(result)
+
+
+def as_json(data: object) -> str:
+    """Readable UTF-8, except that characters which would steer a terminal are escaped."""
+    text = json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False)
+    return (
+        re.sub(r"[^\x00-\x7e]", lambda m: m[0] if visible(m[0]) == m[0] else json.dumps(m[0])[1:-1], text)
+        + "\n"
+    )
+
+
+def _csv(rows: Iterable[dict[str, object]]) -> str:
+    listed, stream = list(rows), io.StringIO()
+    write_rows(stream, "csv", list(listed[0]) if listed else [], listed)
+    return stream.getvalue()
+
+
+def render(result: Result, format: str) -> str:
+    """A result as `json`, `csv`, `markdown` or `latex`; a leaderboard also as `alpaca`."""
+    match format, result:
+        case "json", _:
+            return as_json(result.to_dict())
+        case "markdown", _:
+            return markup.markdown(report_of(result))
+        case "latex", _:
+            return markup.latex(report_of(result))
+        case "csv", Leaderboard():
+            return _csv(leaderboard.flat_rows(result))
+        case "csv", Agreement():
+            return _csv(agreement.flat_rows(result))
+        case "alpaca", Leaderboard():
+            return _csv(leaderboard.alpaca_rows(result))
+    raise RejudgeError(f"There is no format '{format}' for this result.")

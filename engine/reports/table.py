@@ -1,0 +1,67 @@
+"""A table that any output can show: the terminal, the app, Markdown, LaTeX or HTML."""
+
+from dataclasses import dataclass, field
+
+from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.text import one_line
+
+MISSING = "–"
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """An estimate with the number of decimals that it is shown to."""
+
+    estimate: Estimate | None
+    decimals: int = 1
+
+    @property
+    def value(self) -> str:
+        return f"{self.estimate.value:z.{self.decimals}f}" if self.estimate else MISSING
+
+    @property
+    def bounds(self) -> tuple[str, str] | None:
+        if self.estimate is None or self.estimate.low == self.estimate.high:
+            return None
+        return f"{self.estimate.low:z.{self.decimals}f}", f"{self.estimate.high:z.{self.decimals}f}"
+
+    @property
+    def interval(self) -> str:
+        return f"[{self.bounds[0]}, {self.bounds[1]}]" if self.bounds else ""
+
+    @property
+    def margin(self) -> str:
+        """The wider side of the interval, for where both ends do not fit."""
+        if not (self.estimate and self.bounds):
+            return ""
+        wider = max(self.estimate.high - self.estimate.value, self.estimate.value - self.estimate.low)
+        return f"±{wider:.{self.decimals}f}"
+
+
+Cell = str | int | Figure | None
+
+
+def plain(cell: Cell) -> str:
+    if isinstance(cell, Figure):
+        return f"{cell.value} {cell.interval}".rstrip()
+    if cell is None:
+        return MISSING
+    return f"{cell:,}" if isinstance(cell, int) else one_line(cell)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+
+    def is_text(self, column: int) -> bool:
+        return any(isinstance(row[column], str) for row in self.rows)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    tables: list[Table]
+    caption: str
+    """What the figures are of, in one line."""
+    notes: list[str] = field(default_factory=list)

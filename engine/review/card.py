@@ -1,0 +1,123 @@
+"""One pair as one reviewer sees it: side `a` is pane 1."""
+
+import re
+from dataclasses import dataclass
+
+from rejudge.db import reviewing
+from rejudge.db.ids import content_id
+from rejudge.db.reading import Reader
+from rejudge.db.records import Pair, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.store import Store
+
+PANE_TAG = re.compile(r"‹[12]›")
+
+_LABEL = re.compile(
+    r"""\b(?:[Aa]ssistant|[Aa]nswer|[Rr]esponse|[Mm]odel|[Oo]utput)[ _](?:[AB12mM]\b(?![.\-]\d)|\([abAB]\)|['"][mM]['"])
+      | \[\[[AB]\]\]""",
+    re.VERBOSE,
+)
+_BARE_LABEL = r"""| (?<![\w'’.\-/]) (?<!\d\ ) [mM] (?![\w\-/]|\.\w)"""
+_LABEL_OR_BARE = re.compile(_LABEL.pattern + _BARE_LABEL, re.VERBOSE)
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A judge's verdicts on a pair, taken together."""
+
+    judge: str
+    score: float | None
+    """The share won by pane 1, or None if the verdict failed."""
+    is_probability: bool
+    flipped: bool
+    reasoning: str
+    """With a pane's number after each name that the judge used for an answer; or why the verdict failed."""
+
+    @property
+    def pick(self) -> float | None:
+        """The vote that would accept it."""
+        return None if self.score is None else cut(self.score)
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    pair_id: int
+    first: Side
+    """The stored side that is in pane 1."""
+    pair: Pair
+    opinion: Opinion | None
+    vote: float | None
+    """This reviewer's standing vote."""
+    note: str | None
+
+    @property
+    def is_override(self) -> bool:
+        return (
+            self.vote is not None and self.opinion is not None and self.opinion.pick not in (None, self.vote)
+        )
+
+
+def cut(score: float) -> float:
+    return ((score > 0.5) + (score >= 0.5)) / 2
+
+
+def name_panes(reasoning: str, pane_shown_first: Side | None) -> str:
+    """Say which pane the judge means by "Assistant A" or "model m"."""
+    if pane_shown_first is None:
+        return reasoning
+
+    def tagged(match: re.Match[str]) -> str:
+        means_first = match[0].rstrip("])'\"")[-1] in "Aa1m"
+        return match[0] + ("‹1›" if means_first == (pane_shown_first == "a") else "‹2›")
+
+    uses_m = re.search(r"\b[Mm]odel ['\"]?[mM]\b", reasoning)
+    return (_LABEL_OR_BARE if uses_m else _LABEL).sub(tagged, reasoning)
+
+
+def _reasoning(verdicts: list[Verdict], first: Side) -> str:
+    parts = []
+    for verdict in verdicts:
+        shown = side_from(first, verdict.shown_first)
+        text = " ".join(
+            filter(
+                None, [verdict.failure and f"({verdict.failure})", name_panes(verdict.reasoning or "", shown)]
+            )
+        )
+        if text and shown and len(verdicts) > 1:
+            text = f"With ‹{1 if shown == 'a' else 2}› shown first: {text}"
+        parts.append(text)
+    return "\n\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def read_opinion(reader: Reader, pair_id: int, pair: Pair, first: Side, judge: str) -> Opinion | None:
+    verdicts = reader.verdicts_on(pair_id, pair, judge)
+    if not verdicts:
+        return None
+    score = reader.score(judge, pair_id)
+    shares = [verdict.preference for verdict in verdicts if verdict.preference is not None]
+    return Opinion(
+        judge,
+        None if score is None else share_of(first, score),
+        is_probability=any(share != cut(share) for share in shares),
+        flipped=len(set(map(cut, shares))) > 1,
+        reasoning=_reasoning(verdicts, first),
+    )
+
+
+def first_side(reviewer: str, pair_id: int) -> Side:
+    """A shuffle that is the same each time, and differs between reviewers."""
+    return "a" if content_id("side", pair_id, reviewer) & 1 else "b"
+
+
+def read_card(store: Store, pair_id: int, reviewer: str, judge: str | None) -> Card:
+    reader, first = Reader(store), first_side(reviewer, pair_id)
+    with store.reading():
+        pair = reader.known_pair(pair_id)
+        mine: Vote | None = next((v for v in reader.votes_on(pair_id, pair) if v.reviewer == reviewer), None)
+        return Card(
+            pair_id,
+            first,
+            pair if first == "a" else pair.swapped(),
+            read_opinion(reader, pair_id, pair, first, judge) if judge else None,
+            share_of(first, mine.preference) if mine else None,
+            mine.note if mine else reviewing.latest_note(store, pair_id, reviewer),
+        )

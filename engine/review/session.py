@@ -1,0 +1,179 @@
+"""One reviewer working through a queue. Whatever a method saves is on disk before the next pair is served."""
+
+import time
+from dataclasses import replace
+
+from rejudge.db import reviewing
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Vote, share_of
+from rejudge.engine.review.card import Card, read_card
+from rejudge.engine.review.queues import Queue, Scope
+
+_TRAIL = 200
+
+
+class NotNow(RejudgeError):
+    """A step that does not apply to the pair in view. Nothing was changed."""
+
+
+class Review:
+    def __init__(self, scope: Scope, *, blind: bool) -> None:
+        self.scope = scope
+        self.blind = blind
+        self.card: Card | None = None
+        """The pair in view; None when the queue is empty."""
+        self.reason = ""
+        self.reconsidering = False
+        """A blind vote went against the judge, and the pair stays up with the verdict revealed."""
+        self.voted, self.overridden = reviewing.tally(scope.store, scope.reviewer, scope.judge)
+        self.queue = Queue(scope)
+        self._trail = reviewing.recent_pairs(scope.store, scope.reviewer, _TRAIL)
+        self._steps_back = 0
+        self._undoable: list[int | None] = []
+        """This run's steps: the id of a skipped pair, or None for a vote."""
+        self._verdict_seen: set[int] = set()
+        self._shown_at = 0.0
+        self.advance()
+
+    @property
+    def verdict_in_view(self) -> bool:
+        return self.card is not None and (not self.blind or self.card.vote is not None)
+
+    @property
+    def is_looking_back(self) -> bool:
+        return self._steps_back > 0
+
+    def peek(self) -> Card | None:
+        """The pair that will probably come next, so that it can be laid out ahead."""
+        picks = [
+            pick for pick in self.queue.upcoming(2) if not self.card or pick.pair_id != self.card.pair_id
+        ]
+        return self._read(picks[0].pair_id) if picks else None
+
+    def advance(self) -> None:
+        """Go to the queue's next open pair."""
+        pick = self.queue.take()
+        self._steps_back = 0
+        self._show(pick and pick.pair_id, pick.reason if pick else "")
+
+    def vote(self, preference: float) -> Card:
+        """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie. Returns the pair with its vote."""
+        card = self._in_view()
+        was_hidden = not self.verdict_in_view
+        if preference != card.vote:
+            card = self._save(replace(card, vote=preference))
+        self._leave(card.pair_id)
+        if was_hidden and card.is_override:
+            self.card, self.reconsidering = card, True
+        else:
+            self.advance()
+        return card
+
+    def accept(self) -> Card:
+        opinion = self._in_view().opinion
+        if not self.verdict_in_view:
+            raise NotNow("The verdict is hidden until you vote.")
+        if opinion is None or opinion.pick is None:
+            raise NotNow("There is no verdict to accept on this pair. Vote for an answer, or a tie.")
+        return self.vote(opinion.pick)
+
+    def skip(self) -> None:
+        """Pass over the pair for now. One that has a vote keeps it."""
+        card = self._in_view()
+        if card.vote is None:
+            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "skip", None)
+            self._undoable.append(card.pair_id)
+        self._leave(card.pair_id)
+        self.advance()
+
+    def undo(self) -> None:
+        """Take back the latest vote or skip, also from an earlier run, and show its pair."""
+        scope = self.scope
+        pair_id = self._undoable[-1] if self._undoable else None
+        if pair_id is None:
+            if (pair_id := reviewing.retract_latest(scope.store, scope.reviewer)) is None:
+                raise NotNow("There is nothing to undo.")
+            self._verdict_seen.add(pair_id)
+            self.voted, self.overridden = reviewing.tally(scope.store, scope.reviewer, scope.judge)
+        del self._undoable[-1:]
+        self._trail = [earlier for earlier in self._trail if earlier != pair_id]
+        self._steps_back = 0
+        self._show(pair_id)
+
+    def back(self) -> None:
+        """Look at the pair before this one. Its vote stands unless it is changed."""
+        steps = self._steps_back + 1
+        if steps <= len(self._trail) and self.card and self._trail[-steps] == self.card.pair_id:
+            steps += 1
+        if steps > len(self._trail):
+            raise NotNow("There is no earlier pair.")
+        self._steps_back = steps
+        self._show(self._trail[-steps])
+
+    def forward(self) -> None:
+        """Return towards the open pair, after `back` or after a revealed verdict."""
+        if self._steps_back > 1:
+            self._steps_back -= 1
+            self._show(self._trail[-self._steps_back])
+        elif self._steps_back or self._in_view().vote is not None:
+            self.advance()
+        else:
+            raise NotNow("This is the newest pair. Vote on it, or skip it.")
+
+    def write_note(self, text: str) -> None:
+        """The note is saved now, and goes with the pair's vote."""
+        card = self._in_view()
+        noted = replace(card, note=text.strip() or None)
+        if noted.note == card.note:
+            return
+        with self.scope.store.writing():
+            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "note", noted.note)
+            self.card = noted if card.vote is None else self._save(noted)
+
+    def set_blind(self, blind: bool) -> None:
+        self.blind = blind
+        self._note_what_is_seen()
+
+    def _in_view(self) -> Card:
+        if self.card is None:
+            raise NotNow("There is no pair in view.")
+        return self.card
+
+    def _read(self, pair_id: int) -> Card:
+        return read_card(self.scope.store, pair_id, self.scope.reviewer, self.scope.judge)
+
+    def _show(self, pair_id: int | None, reason: str = "") -> None:
+        self.card = None if pair_id is None else self._read(pair_id)
+        self.reason, self.reconsidering, self._shown_at = reason, False, time.monotonic()
+        self._note_what_is_seen()
+
+    def _note_what_is_seen(self) -> None:
+        if self.card and self.verdict_in_view:
+            self._verdict_seen.add(self.card.pair_id)
+
+    def _leave(self, pair_id: int) -> None:
+        self._trail = [*(earlier for earlier in self._trail[-_TRAIL:] if earlier != pair_id), pair_id]
+
+    def _save(self, card: Card) -> Card:
+        before = self._in_view()
+        assert card.vote is not None
+        seen = card.opinion if card.pair_id in self._verdict_seen else None
+        seen_score = seen.score if seen else None
+        vote = Vote(
+            card.pair if card.first == "a" else card.pair.swapped(),
+            self.scope.reviewer,
+            share_of(card.first, card.vote),
+            card.note,
+            queue=self.queue.name,
+            shown_first=card.first,
+            blind=seen_score is None,
+            seen_judge=seen and seen.judge,
+            seen_preference=None if seen_score is None else share_of(card.first, seen_score),
+            seconds=round(time.monotonic() - self._shown_at, 2),
+        )
+        reviewing.add_vote(self.scope.store, card.pair_id, vote)
+        self._undoable.append(None)
+        self._verdict_seen.add(card.pair_id)
+        self.voted += before.vote is None
+        self.overridden += card.is_override - before.is_override
+        return card

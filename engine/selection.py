@@ -1,0 +1,57 @@
+"""Checking the names that a user gives against those in the store."""
+
+import getpass
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from rejudge.db import contents
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Filters
+from rejudge.db.store import Store
+from rejudge.engine.text import no_such
+
+Names = str | Iterable[str]
+
+
+def matches(kind: str, patterns: Names, known: Sequence[str]) -> tuple[str, ...]:
+    """The known names that equal one of `patterns`, or fit it as a glob. A pattern that fits none is an error."""
+    found: dict[str, None] = {}
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        names = [pattern] if pattern in known else [name for name in known if fnmatchcase(name, pattern)]
+        if not names:
+            raise RejudgeError(no_such(kind, pattern, known))
+        found.update(dict.fromkeys(names))
+    return tuple(found)
+
+
+def choose_filters(store: Store, model: Names = (), category: Names = (), turn: int | None = None) -> Filters:
+    if turn is not None and turn not in (turns := contents.turns(store)):
+        raise RejudgeError(no_such("turn", str(turn), [str(known) for known in turns]))
+    return Filters(
+        matches("model", model, contents.models(store)) if model else (),
+        matches("category", category, contents.categories(store)) if category else (),
+        turn,
+    )
+
+
+def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]:
+    """The judge to use (None if the store has no verdicts), and a note if that was a choice among several."""
+    judges = list(contents.judges(store))
+    if name is not None:
+        if name not in judges:
+            raise RejudgeError(no_such("judge", name, judges))
+        return name, []
+    if len(judges) > 1:
+        return judges[0], [
+            f"Using {judges[0]}, which has the most verdicts of {len(judges)} judges; --judge picks another."
+        ]
+    return next(iter(judges), None), []
+
+
+def default_reviewer() -> str:
+    """`REJUDGE_REVIEWER`, else the login name."""
+    try:
+        return os.environ.get("REJUDGE_REVIEWER") or getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return "reviewer"

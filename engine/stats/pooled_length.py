@@ -1,0 +1,59 @@
+"""Length control with one fit for all models, because length bias belongs to the judge."""
+
+import numpy as np
+
+from rejudge.engine.stats.arrays import Floats, Ints, gram, logistic, sum_by
+from rejudge.engine.stats.design import Design, Figures, Fit
+from rejudge.engine.stats.rates import model_means
+from rejudge.engine.stats.strengths import fit_strengths
+
+PROMPT_RIDGE = 1.0
+_RIDGE = 0.02
+"""Only enough to keep a model that loses everything finite."""
+
+
+def length_lead(length_a: Floats, length_b: Floats) -> Floats:
+    """How much longer `a` is, from -1 to 1. A ratio, so that it means the same on short and long prompts."""
+    return np.tanh(np.log((length_a + 1) / (length_b + 1)))
+
+
+def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit:
+    """Each model's mean predicted score over its pairs with every feature at zero.
+
+    The covariance is a sandwich over prompts that carries the uncertainty of the fit, as a bootstrap would.
+    """
+    models, prompts = design.models, design.prompts
+    ridge = PROMPT_RIDGE if design.against_baseline else None
+    fit = fit_strengths(design, scores, features, ridge=_RIDGE, prompt_ridge=ridge)
+    size = len(fit.coefficients)
+    level = logistic(fit.coefficients[design.a] - fit.coefficients[design.b] + fit.effects[prompts])
+    means, influence = model_means(design, level)
+
+    # How the figures follow the coefficients: directly, and through the prompt effects that adjust to them.
+    slope = (level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited]
+    both = np.column_stack([design.credited, models + fit.columns])
+    direct = np.column_stack([slope, fit.values[:, :2], np.zeros_like(features)])
+    jacobian = gram(both, direct, models + size)[:models, models:]
+    if design.against_baseline:
+        adjusting = np.column_stack([slope / fit.curvature[prompts, None], fit.values * fit.weights[:, None]])
+        jacobian -= gram(both, adjusting, models + size, prompts)[:models, models:]
+    response = jacobian @ fit.bread
+
+    moves = np.column_stack([influence, fit.values * fit.residuals[:, None]])
+    combine = np.column_stack([np.eye(models), response])
+    covariance = combine @ gram(both, moves, models + size, prompts) @ combine.T
+
+    def by_coefficients(rows: Ints) -> Floats:
+        return np.asarray(np.einsum("re,rem->rm", fit.values[rows], response.T[fit.columns[rows]]))
+
+    def sensitivity(rows: Ints) -> Floats:
+        if not design.against_baseline:
+            return by_coefficients(rows)
+        count = len(fit.effects)
+        own = sum_by(prompts * models + design.a, slope[:, 0], count * models).reshape(count, models)
+        cells = (prompts[:, None] * size + fit.columns).ravel()
+        taken = sum_by(cells, (fit.values * fit.weights[:, None]).ravel(), count * size).reshape(count, size)
+        by_effect = (own - taken @ response.T) / fit.curvature[:, None]
+        return np.asarray(by_coefficients(rows) + by_effect[prompts[rows]])
+
+    return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)

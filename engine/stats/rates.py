@@ -1,0 +1,39 @@
+"""Mean scores. Pairs on one prompt move together, so every interval is clustered by prompt."""
+
+import numpy as np
+
+from rejudge.engine.stats.arrays import Floats, Ints, gram, numbered, sum_by
+from rejudge.engine.stats.design import Design, Figures, Fit
+from rejudge.engine.stats.intervals import Estimate, rate_estimate
+
+
+def mean_rate(scores: Floats, prompts: Ints, weights: Floats | None = None) -> Estimate | None:
+    """The mean of some scores in percent, or None if there are none."""
+    if not len(scores):
+        return None
+    weights = np.ones(len(scores)) if weights is None else weights
+    mean = float(weights @ scores / weights.sum())
+    influence = sum_by(numbered(prompts), weights * (scores - mean)) / weights.sum()
+    return rate_estimate(mean, float(influence @ influence), len(influence))
+
+
+def model_means(design: Design, scores: Floats) -> tuple[Floats, Floats]:
+    """Each model's mean share, and the influence on it of each of its pairs."""
+    counts = np.where(design.pair_counts > 0, design.pair_counts, np.nan)
+    shares = design.shares(scores)
+    means = design.total(shares) / counts
+    return means, (shares - means[design.credited]) / counts[design.credited]
+
+
+def win_rates(design: Design, scores: Floats) -> Fit:
+    """Each model's mean score."""
+    means, influence = model_means(design, scores)
+    covariance = gram(design.credited, influence, design.models, design.prompts)
+
+    def sensitivity(rows: Ints) -> Floats:
+        change = np.zeros((len(rows), design.models))
+        credited = design.credited[rows]
+        np.put_along_axis(change, credited, design.signs / design.pair_counts[credited], axis=1)
+        return change
+
+    return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)

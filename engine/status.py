@@ -1,0 +1,52 @@
+"""What a store holds, and the next useful step."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rejudge.db import contents
+from rejudge.db.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    store: str
+    models: list[str]
+    categories: list[str]
+    prompts: int
+    answers: int
+    pairs: int
+    pairs_without_texts: int
+    superseded: int
+    judges: dict[str, int]
+    """The pairs that each has judged."""
+    reviewers: dict[str, int]
+    """The standing votes of each."""
+    next_step: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return asdict(self)
+
+
+def _next_step(totals: contents.Totals, votes: int) -> str:
+    if not totals.pairs:
+        return "Import a judge's verdicts: `rejudge import PATH`."
+    if totals.pairs_without_texts == totals.pairs:
+        return "See `rejudge leaderboard`. To review these pairs, import their questions and answers."
+    if not votes:
+        return "Check the judge's verdicts: `rejudge review`."
+    return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."
+
+
+def build_status(store: Store) -> Status:
+    with store.reading():
+        totals, reviewers = contents.totals(store), contents.reviewers(store)
+        return Status(
+            store=str(store.path),
+            models=contents.models(store),
+            categories=contents.categories(store),
+            **asdict(totals),
+            judges=contents.judges(store),
+            reviewers=reviewers,
+            next_step=_next_step(totals, sum(reviewers.values())),
+        )

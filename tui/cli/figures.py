@@ -1,0 +1,80 @@
+"""Commands that print figures."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rejudge.engine import Project
+from rejudge.engine.leaderboard import ranked
+from rejudge.engine.reports.leaderboard import TITLES
+from rejudge.engine.reports.rendering import COMMON_FORMATS, LEADERBOARD_FORMATS, as_json
+from rejudge.engine.text import counted, some_of
+from rejudge.tui.cli import options, printing
+
+
+@click.command()
+@options.judge
+@options.baseline
+@click.option(
+    "--length-control",
+    type=click.Choice(["auto", "alpaca", "pooled"]),
+    default="auto",
+    help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
+)
+@click.option(
+    "--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}."
+)
+@options.filters
+@options.format_among(["table", *LEADERBOARD_FORMATS])
+@options.output
+@click.pass_obj
+def leaderboard(db: Path, sort: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Rank the models, with 95% intervals."""
+    with Project(db) as project:
+        board = project.leaderboard(**choices)
+    printing.show(ranked(board, sort) if sort else board, form, output, project.path)
+
+
+@click.command()
+@options.judge
+@options.reviewers
+@options.filters
+@options.format_among(["table", *COMMON_FORMATS])
+@options.output
+@click.pass_obj
+def agreement(db: Path, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Show how far the judge agrees with reviewers, and what sways it."""
+    with Project(db) as project:
+        printing.show(project.agreement(**choices), form, output, project.path)
+
+
+@click.command()
+@options.format_among(["table", "json"])
+@click.pass_obj
+def status(db: Path, form: str | None) -> None:
+    """Show what the store holds, and the next useful step."""
+    with Project(db) as project:
+        held = project.status()
+    if form == "json":
+        click.echo(as_json(held.to_dict()), nl=False)
+        return
+    without = f" ({held.pairs_without_texts:,} without texts)" if held.pairs_without_texts else ""
+    lines = {
+        "Store": held.store,
+        "Pairs": f"{held.pairs:,} on {counted(held.prompts, 'prompt')}{without}",
+        "Answers": f"{held.answers:,}",
+        "Models": held.models and f"{len(held.models):,}: {some_of(held.models, 4)}",
+        "Categories": some_of(held.categories, 8),
+        "Judges": some_of([f"{name} ({counted(n, 'pair')})" for name, n in held.judges.items()], 8) or "none",
+        "Superseded": held.superseded and counted(held.superseded, "verdict"),
+        "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()])
+        or "none",
+        "Next": held.next_step,
+    }
+    for title, value in lines.items():
+        if value:
+            printing.say(f"{title:<11}{value}")
+
+
+COMMANDS = (leaderboard, agreement, status)

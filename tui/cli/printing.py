@@ -1,0 +1,90 @@
+"""Results go to stdout; progress and notes go to stderr."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from rejudge.engine import RejudgeError, render
+from rejudge.engine.files import extension, replacing
+from rejudge.engine.reports.rendering import FORMAT_OF_EXTENSION, Result, report_of
+from rejudge.engine.reports.table import Report
+from rejudge.engine.text import one_line, visible
+
+_UNLIMITED = 10_000
+
+
+class _Defused(io.StringIO):
+    def write(self, text: str) -> int:
+        return sys.stdout.write(visible(text))
+
+
+def stdout() -> TextIO:
+    """A pipe gets data exactly. A terminal gets it with its escapes made visible."""
+    return _Defused() if sys.stdout.isatty() else sys.stdout
+
+
+def say(line: str = "") -> None:
+    click.echo(one_line(line))
+
+
+def tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(one_line(note), err=True)
+
+
+def print_report(report: Report, stream: TextIO) -> None:
+    # Rich takes a tenth of a second to import, which other formats need not pay.
+    from rich.console import Console
+    from rich.text import Text
+
+    from rejudge.tui.tables import Fitted
+
+    console = Console(file=stream, width=None if stream.isatty() else _UNLIMITED, highlight=False)
+    with console.capture() as captured:
+        for table in report.tables:
+            if len(report.tables) > 1:
+                console.print(Text(one_line(table.title), "bold underline"))
+            console.print(Fitted(table))
+            console.print()
+        if report.caption:
+            console.print(Text(one_line(report.caption), "dim"))
+    stream.writelines(
+        line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n")
+    )
+
+
+def show(result: Result, form: str | None, output: Path | None, store: Path) -> None:
+    """Print a result, or write it to a file."""
+    with destination(output, store) as stream:
+        if form is None:
+            form = (
+                "table" if output is None else {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output))
+            )
+        if form is None:
+            endings = ", .".join(FORMAT_OF_EXTENSION)
+            raise RejudgeError(
+                f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format."
+            )
+        if form == "table":
+            print_report(report_of(result), stream if output else sys.stdout)
+        else:
+            stream.write(render(result, form))
+    if output or form not in ("json", "markdown", "latex"):  # Those carry their own notes.
+        tell(f"Note: {note}" for note in result.notes)
+    if output:
+        tell([f"Wrote {output}."])
+
+
+@contextmanager
+def destination(output: Path | None, store: Path) -> Iterator[TextIO]:
+    if output is None:
+        yield stdout()
+        sys.stdout.flush()
+    else:
+        with replacing(output, store=store) as stream:
+            yield stream
