@@ -66,7 +66,7 @@ class Attacher:
             else:
                 moves = [(target, row[0]) for row in rows if (target := self._target(row)) != row[2]]
             self._store.db.conn.executemany(
-                f"UPDATE {self._prefix}{table} SET pair_id = ? WHERE rowid = ?", moves
+                f"UPDATE OR REPLACE {self._prefix}{table} SET pair_id = ? WHERE rowid = ?", moves
             )
 
     def _listed(self, table: str) -> list[Any]:
@@ -133,9 +133,7 @@ class Attacher:
             )
             has_texts = bool(has_prompt) and a[3] is not None and b[3] is not None
             self._store.add(f"{self._prefix}answers", [a, b])
-            self._store.add(
-                f"{self._prefix}pairs", [(target, prompt, model_a, model_b, a[0], b[0], has_texts)]
-            )
+            self._store.add(f"{self._prefix}pairs", [(target, prompt, model_a, model_b, a[0], b[0], has_texts)])
         return target
 
     def _has_pair(self, pair: int) -> bool:
@@ -143,9 +141,7 @@ class Attacher:
 
     def _answer(self, listed: int, prompt: int, batch: int) -> tuple[Any, ...]:
         """The row of the answer that a listed answer stands for."""
-        [(_, _, model, *content)] = self._store.rows(
-            f"SELECT * FROM {self._prefix}answers WHERE id = ?", [listed]
-        )
+        [(_, _, model, *content)] = self._store.rows(f"SELECT * FROM {self._prefix}answers WHERE id = ?", [listed])
         if content[0] is None and (prompt, model) in self._texts:
             meant = self._texts[prompt, model].meant_by(batch)
             if len(meant) == 1:

@@ -46,8 +46,7 @@ def publish(stage: Stage, source: str, summary: str) -> int:
     store = stage.store
     with store.writing():
         number = store.run(
-            "INSERT INTO batches (source, summary, started_at) VALUES (?, ?, ?)",
-            [source, summary, timestamp()],
+            "INSERT INTO batches (source, summary, started_at) VALUES (?, ?, ?)", [source, summary, timestamp()]
         ).lastrowid
     assert number is not None
     steps = _copy_steps(store, number)
@@ -64,11 +63,15 @@ def publish(stage: Stage, source: str, summary: str) -> int:
 def _copy_steps(store: Store, number: int) -> Iterator[None]:
     for table in COPIED_TABLES:
         columns = [str(number) if name == "batch_id" else name for name in store.db[table].columns_dict]
-        for start in range(0, store.value(f"SELECT max(rowid) FROM staged.{table}") or 0, _ROWS_AT_ONCE):
+        last = -1
+        while last := store.value(
+            f"SELECT max(rowid) FROM (SELECT rowid FROM staged.{table} WHERE rowid > ? ORDER BY rowid LIMIT ?)",
+            [start := last, _ROWS_AT_ONCE],
+        ):
             store.run(
                 f"""INSERT INTO main.{table} SELECT {", ".join(columns)} FROM staged.{table}
                     WHERE rowid > ? AND rowid <= ? ORDER BY rowid ON CONFLICT DO NOTHING""",
-                [start, start + _ROWS_AT_ONCE],
+                [start, last],
             )
             yield
 
@@ -124,9 +127,7 @@ def take_back(store: Store, number: int) -> Batch:
         if batch is None:
             raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
         if batch.withdrawn_at:
-            raise RejudgeError(
-                f"Import {number} was already taken back. Import its files again to restore it."
-            )
+            raise RejudgeError(f"Import {number} was already taken back. Import its files again to restore it.")
         store.run("UPDATE batches SET withdrawn_at = ? WHERE id = ?", [timestamp(), number])
         settle(store)
     return batch

@@ -56,7 +56,5 @@ def instruction_ids(store: Store) -> dict[int, int]:
 def prompt_categories(store: Store) -> dict[int, str]:
     """Each prompt's category; the first by name if imports gave it several."""
     return dict(
-        store.rows(
-            "SELECT prompt_id, min(category) FROM live_questions WHERE category != '' GROUP BY prompt_id"
-        )
+        store.rows("SELECT prompt_id, min(category) FROM live_questions WHERE category != '' GROUP BY prompt_id")
     )

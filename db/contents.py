@@ -24,9 +24,7 @@ def judges(store: Store) -> dict[str, int]:
 
 def reviewers(store: Store) -> dict[str, int]:
     """The standing votes of each reviewer, most first."""
-    return dict(
-        store.rows("SELECT reviewer, count(*) FROM standing_votes GROUP BY reviewer ORDER BY 2 DESC, 1")
-    )
+    return dict(store.rows("SELECT reviewer, count(*) FROM standing_votes GROUP BY reviewer ORDER BY 2 DESC, 1"))
 
 
 def models(store: Store) -> list[str]:

@@ -12,7 +12,6 @@ _ANY_LIST = re.compile(r"\n[ \t]*+(?:[*\-•]|\d++[.)]|[A-Za-z][.)]\s)[^\w\n]*+\
 
 class Measures(NamedTuple):
     chars: int
-    words: int
     headings: int
     list_items: int
     bold: int
@@ -22,12 +21,11 @@ class Measures(NamedTuple):
 
 def measure(text: str) -> Measures:
     lines = "\n" + text
-    prose = "".join(lines.split("```")[::2])
+    prose = "".join(lines.split("```")[::2]) if "`" in text else lines
     return Measures(
         len(text),
-        len(text.split()),
         len(_HEADING.findall(prose)) if "#" in prose else 0,
         len(_LIST_ITEM.findall(prose)),
-        len(_BOLD.findall(prose)) if "**" in prose or "__" in prose else 0,
+        len(_BOLD.findall(prose)) if "*" in prose or "_" in prose else 0,
         _ANY_LIST.search(lines) is not None,
     )

@@ -55,16 +55,13 @@ class Reader:
     def verdicts_on(self, pair_id: int, pair: Pair, judge: str) -> list[Verdict]:
         """A judge's standing verdicts on a pair, in the pair's stored order."""
         rows = self._store.rows(
-            f"SELECT {_VERDICT} FROM standing_verdicts WHERE judge = ? AND pair_id = ? ORDER BY seq",
-            [judge, pair_id],
+            f"SELECT {_VERDICT} FROM standing_verdicts WHERE judge = ? AND pair_id = ? ORDER BY seq", [judge, pair_id]
         )
         return [self._verdict(pair, "a", *row[1:]) for row in rows]
 
     def votes_on(self, pair_id: int, pair: Pair) -> list[Vote]:
         """The standing votes on a pair, in the pair's stored order."""
-        rows = self._store.rows(
-            f"SELECT {_VOTE} FROM standing_votes WHERE pair_id = ? ORDER BY seq", [pair_id]
-        )
+        rows = self._store.rows(f"SELECT {_VOTE} FROM standing_votes WHERE pair_id = ? ORDER BY seq", [pair_id])
         return [self._vote(pair, "a", *row[1:]) for row in rows]
 
     def voters(self) -> list[str]:
@@ -94,11 +91,7 @@ class Reader:
             yield Stored(pair_id, self._vote(self.known_pair(pair_id), *row), bool(standing))
 
     def _text(self, text_id: int | None) -> str | None:
-        return (
-            None
-            if text_id is None
-            else str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))
-        )
+        return None if text_id is None else str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))
 
     def _texts(self, text_id: int | None, earlier: str | None) -> tuple[str, ...]:
         if text_id is None:

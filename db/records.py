@@ -1,18 +1,18 @@
 """The records that go into the store and come out of it.
 
 A record names its content, never a row, so it means the same on every machine. Sides `a` and `b` are those of
-the record's own `pair`, and a preference is the share of that pair won by `a`.
+the record's own `pair`, and a preference is the share of that pair won by `a`. They are named tuples because an
+import makes millions, and those are several times quicker to make and to hash than frozen dataclasses.
 """
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Side = Literal["a", "b"]
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(NamedTuple):
     """The user's turns up to the one being judged. Without them, `question_id` says which prompt is meant."""
 
     turns: tuple[str, ...] = ()
@@ -22,8 +22,7 @@ class Prompt:
     category: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """A model's replies so far. No replies means that the text is not known; a blank answer is `("",)`."""
 
     prompt: Prompt
@@ -31,8 +30,7 @@ class Answer:
     replies: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
+class Pair(NamedTuple):
     """Two answers to one prompt, in the order that they were listed."""
 
     a: Answer
@@ -49,8 +47,7 @@ class Pair:
         return Pair(self.b, self.a)
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """A judge's preference on a pair shown in one order. No preference means that it failed."""
 
     pair: Pair
@@ -69,8 +66,7 @@ class Verdict:
     recorded_at: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Vote:
+class Vote(NamedTuple):
     """A reviewer's preference on a pair, with what they could see."""
 
     pair: Pair
@@ -115,6 +111,11 @@ def side_from(listed_first: Side, side: Side | None) -> Side | None:
 def share_of(side: Side, preference: float) -> float:
     """The share won by `side`. Rounded, so that mirroring twice gives the same number."""
     return round(preference if side == "a" else 1 - preference, 12)
+
+
+def cut(preference: float) -> float:
+    """A preference as 1, 0.5 or 0: a win, a tie or a loss."""
+    return ((preference > 0.5) + (preference >= 0.5)) / 2
 
 
 def timestamp(moment: datetime | None = None) -> str:

@@ -1,7 +1,6 @@
 """What reviewers write: votes, retractions, skips, notes and settings."""
 
 import json
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -19,7 +18,7 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
         )
         if latest and latest >= now:  # A clock that went back must not let an older vote stand.
             now = timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
-        store.add("votes", [vote_row(replace(vote, voted_at=now), Placed(pair_id, None, "a"), None, now)])
+        store.add("votes", [vote_row(vote._replace(voted_at=now), Placed(pair_id, None, "a"), None, now)])
 
 
 def retract_latest(store: Store, reviewer: str) -> int | None:
@@ -45,21 +44,11 @@ def recent_pairs(store: Store, reviewer: str, limit: int) -> list[int]:
     return list(dict.fromkeys(latest))[::-1]
 
 
-def tally(store: Store, reviewer: str, judge: str | None) -> tuple[int, int]:
-    """The reviewer's standing votes, and how many of them go against the judge."""
-    voted, overridden = store.rows(
-        """SELECT count(*), total((
-               SELECT ((score > 0.5) + (score >= 0.5)) / 2.0 != v.preference FROM scores
-               WHERE judge = :judge AND pair_id = v.pair_id))
-           FROM standing_votes AS v WHERE reviewer = :reviewer""",
-        {"reviewer": reviewer, "judge": judge},
-    )[0]
-    return voted, int(overridden)
+def standing_votes_of(store: Store, reviewer: str) -> list[tuple[int, float]]:
+    return store.rows("SELECT pair_id, preference FROM standing_votes WHERE reviewer = ?", [reviewer])
 
 
-def add_mark(
-    store: Store, pair_id: int, reviewer: str, kind: Literal["skip", "note"], note: str | None
-) -> None:
+def add_mark(store: Store, pair_id: int, reviewer: str, kind: Literal["skip", "note"], note: str | None) -> None:
     with store.writing():
         store.add("marks", [(None, pair_id, reviewer, kind, note, timestamp())])
 

@@ -1,6 +1,7 @@
 """Turning records into the rows of each table."""
 
 from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from rejudge.db import ids
@@ -8,9 +9,11 @@ from rejudge.db.measures import Measures, measure
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote, share_of, side_from
 
 Row = tuple[object, ...]
+Tables = dict[str, list[Row]]
 
 _NO_MEASURES = (None,) * len(Measures._fields)
 _REMEMBERED = 200_000
+_RECENT = 4096
 
 
 class Placed(NamedTuple):
@@ -30,11 +33,13 @@ class Rows:
         self._tables: defaultdict[str, list[Row]] = defaultdict(list)
         self._seen: set[int] = set()
         self._repeats: Counter[int] = Counter()
-        self._last_prompt: tuple[Prompt | None, int] = (None, 0)
+        # Prompts and a baseline's answers come again in file after file.
+        self._prompt = lru_cache(_RECENT)(self._new_prompt)
+        self._answer = lru_cache(_RECENT)(self._new_answer)
         self.origin = ""
         """The file and row being read, kept for what cannot be checked until every file is in."""
 
-    def take(self) -> dict[str, list[Row]]:
+    def take(self) -> Tables:
         tables, self._tables = self._tables, defaultdict(list)
         if len(self._seen) > _REMEMBERED:  # It only saves work: the tables' keys keep out duplicates.
             self._seen.clear()
@@ -51,9 +56,10 @@ class Rows:
             case Vote():
                 self._vote(record)
             case Pair():
-                self._tables["undecided"].append((self._batch, *self._pair(record)[:2]))
+                pair, listed, _ = self._pair(record)
+                self._tables["undecided"].append((self._batch, pair, listed))
             case Answer():
-                self._tables["given_answers"].append((self._answer(record, self._prompt(record.prompt))[1],))
+                self._tables["given_answers"].append((self._answer(record)[1],))
             case Prompt():
                 self._tables["given_prompts"].append((self._prompt(record),))
 
@@ -80,9 +86,7 @@ class Rows:
         earlier = str([self._text(text) for text in texts[:-1]]) if len(texts) > 1 else None
         return self._text(texts[-1]), earlier
 
-    def _prompt(self, prompt: Prompt) -> int:
-        if prompt is self._last_prompt[0]:
-            return self._last_prompt[1]
+    def _new_prompt(self, prompt: Prompt) -> int:
         text, earlier = self._texts(prompt.turns)
         name = (None, None) if prompt.turns else (prompt.dataset, prompt.question_id)
         key = ids.content_id("prompt", prompt.turn, text, earlier, *name)
@@ -92,11 +96,11 @@ class Rows:
             said = (self._batch, key, prompt.dataset, prompt.question_id or "", prompt.category or "")
             if self._is_new(hash(said)):
                 self._tables["questions"].append(said)
-        self._last_prompt = (prompt, key)
         return key
 
-    def _answer(self, answer: Answer, prompt: int) -> tuple[int | None, int]:
+    def _new_answer(self, answer: Answer) -> tuple[int | None, int]:
         """The ids of the answer's last text and of the answer."""
+        prompt = self._prompt(answer.prompt)
         text, earlier = self._texts(answer.replies)
         key = ids.answer_id(prompt, answer.model, text, earlier)
         if self._is_new(key):
@@ -110,7 +114,7 @@ class Rows:
 
     def _pair(self, pair: Pair) -> Placed:
         prompt = self._prompt(pair.prompt)
-        (text_a, a), (text_b, b) = self._answer(pair.a, prompt), self._answer(pair.b, prompt)
+        (text_a, a), (text_b, b) = self._answer(pair.a), self._answer(pair.b)
         models = (pair.a.model, pair.b.model)
         listed_first: Side = "a"
         if (models[0], text_a or 0) > (models[1], text_b or 0):
@@ -135,9 +139,7 @@ class Rows:
             None if verdict.reply is None else self._text(verdict.reply),
         )
         spent = (verdict.served_model, verdict.tokens, verdict.cost, verdict.seconds)
-        fingerprint = ids.content_id(
-            "verdict", self._numbered(hash((pair, verdict.recorded_at, said))), *said
-        )
+        fingerprint = ids.content_id("verdict", self._numbered(hash((pair, verdict.recorded_at, said))), *said)
         self._tables["verdicts"].append(
             (None, self._batch, pair, listed, *said, *spent, verdict.recorded_at or self._now, fingerprint)
         )

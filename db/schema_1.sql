@@ -26,7 +26,6 @@ CREATE TABLE answers (
     text_id INTEGER REFERENCES texts (id),  -- The last reply. NULL if the file did not give it
     earlier TEXT,  -- JSON array with the text ids of the replies before it
     chars INTEGER,  -- Length in Unicode characters
-    words INTEGER,  -- Length in words separated by white space
     headings INTEGER,  -- Markdown headings outside code blocks
     list_items INTEGER,  -- Markdown list items outside code blocks
     bold INTEGER,  -- Markdown bold spans outside code blocks

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from rejudge.db.attaching import ATTACHED_TABLES, Attacher
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Record, timestamp
-from rejudge.db.rows import Rows
-from rejudge.db.store import Store
+from rejudge.db.records import timestamp
+from rejudge.db.rows import Tables
+from rejudge.db.store import PAGE_SIZE, Store
 
 STAGED_BATCH = 2**62
 """Stands for the import's number until it has one. It sorts after every real one."""
@@ -20,50 +20,33 @@ COPIED_TABLES = {
     "pairs": "id",
     "questions": "prompt_id, dataset, question_id, category",
     "batch_answers": "answer_id",
-    "undecided": "pair_id",
+    "undecided": "pair_id, listed_pair_id",
     "verdicts": "pair_id, fingerprint, recorded_at",
     "votes": "id",
-    "retractions": "vote_id",
+    "retractions": "vote_id, undone_at",
 }
 """The tables that an import writes, parents first, each with the key that makes two staged rows one."""
 
-_FLUSH_EVERY = 500
 _SAME_PAIR = "(old.pair_id = new.pair_id OR old.listed_pair_id = new.listed_pair_id)"
 
 
 class Stage:
-    """Takes records, then drops those that the store already has."""
+    """Takes rows, then drops those that the store already has."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.now = timestamp()
-        self._rows = Rows(STAGED_BATCH, self.now)
-        self._waiting = 0
 
-    def start_file(self) -> None:
-        self._rows.start_file()
-
-    def add(self, record: Record, origin: str) -> None:
-        self._rows.origin = origin
-        self._rows.add(record)
-        self._waiting += 1
-        if self._waiting >= _FLUSH_EVERY:
-            self._flush()
-
-    def _flush(self) -> None:
-        with (
-            self.store.reading()
-        ):  # Only the scratch database is written, so this takes no lock on the store.
-            for table, rows in self._rows.take().items():
-                self.store.add(f"staged.{table}", rows)
-        self._waiting = 0
+    def add(self, tables: Tables) -> None:
+        for table, rows in tables.items():
+            self.store.add(f"staged.{table}", rows)
 
     def count(self, table: str, where: str = "true") -> int:
         return int(self.store.value(f"SELECT count(*) FROM staged.{table} AS new WHERE {where}"))
 
     def finish(self) -> Counter[str]:
         """Attach rows to their texts and drop what is known. Returns how much of each kind is new."""
-        self._flush()
+        self.store.db.commit()
         with self.store.reading():
             attacher = Attacher(self.store, "staged")
             attacher.run()
@@ -122,9 +105,7 @@ class Stage:
             [self.now],
         )
         connection = self.store.db.conn
-        connection.executemany(
-            "UPDATE OR IGNORE staged.retractions SET vote_id = ?2 WHERE vote_id = ?1", known
-        )
+        connection.executemany("UPDATE OR IGNORE staged.retractions SET vote_id = ?2 WHERE vote_id = ?1", known)
         connection.executemany("DELETE FROM staged.votes WHERE id = ?", [row[:1] for row in known])
         self.store.run(
             """DELETE FROM staged.retractions
@@ -138,6 +119,9 @@ class Stage:
                     SELECT 1 FROM main.undecided WHERE pair_id = new.pair_id AND batch_id IN live_batches)
                OR EXISTS (SELECT 1 FROM live_verdicts WHERE judge IN (SELECT judge FROM matchups)
                           AND pair_id = new.pair_id)"""
+        )
+        self.store.run(
+            "DELETE FROM staged.undecided WHERE rowid NOT IN (SELECT min(rowid) FROM staged.undecided GROUP BY pair_id)"
         )
         return self.count("undecided")
 
@@ -163,13 +147,19 @@ def staging(store: Store) -> Iterator[Stage]:
     store.run("ATTACH '' AS staged")  # A temporary file that SQLite deletes, even after a crash.
     try:
         store.run("PRAGMA staged.synchronous = OFF")
-        store.run("PRAGMA staged.cache_size = -49152")
+        store.run(f"PRAGMA staged.page_size = {PAGE_SIZE}")
+        store.run("PRAGMA staged.cache_size = -32768")
         for table, key in COPIED_TABLES.items():
-            store.run(f"CREATE TABLE staged.{table} AS SELECT * FROM main.{table} WHERE false")
-            store.run(f"CREATE UNIQUE INDEX staged.{table}_key ON {table} ({key})")
+            types = store.rows("SELECT name, type FROM pragma_table_info(?, 'main')", [table])
+            # Rows with one integer for a key are kept, and later copied, in its order. Texts are too big to sort.
+            constraint = "UNIQUE" if table in ("texts", "votes") else "PRIMARY KEY"
+            store.run(f"CREATE TABLE staged.{table} ({', '.join(map(' '.join, types))}, {constraint} ({key}))")
         store.run("CREATE TABLE staged.given_prompts (id INTEGER PRIMARY KEY)")
         store.run("CREATE TABLE staged.given_answers (id INTEGER PRIMARY KEY)")
         store.run("CREATE TABLE staged.origins (id INTEGER PRIMARY KEY, origin TEXT)")
-        yield Stage(store)
+        with store.explained():
+            store.db.begin()  # Until `finish`. Only the scratch database is written, so the store is not locked.
+            yield Stage(store)
     finally:
+        store.db.rollback()
         store.run("DETACH staged")

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ LOCK_PATIENCE = 60.0
 """Seconds that a write waits for another process before it gives up."""
 LOCK_POLL = 0.002
 """Seconds between tries. SQLite's own waiting backs off to 100 ms, and would miss an import's short pauses."""
+
+PAGE_SIZE = 16384
+"""For a new store. Most answers then fit within a page."""
 
 _OLDEST_SQLITE = (3, 37)
 _TROUBLE = {
@@ -68,8 +72,7 @@ class Store:
                 return True
             if owner != APPLICATION_ID:
                 raise StoreError(
-                    f"{self.path} is another program's database, and was left untouched. "
-                    "Name another file with --db."
+                    f"{self.path} is another program's database, and was left untouched. Name another file with --db."
                 )
             if {migration.name for migration in migrations.applied(db)} - known_formats():
                 raise StoreError(
@@ -78,7 +81,7 @@ class Store:
         return False
 
     def _prepare(self) -> None:
-        for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -65536"):
+        for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -65536", f"page_size = {PAGE_SIZE}"):
             self.db.execute(f"PRAGMA {pragma}")
         if migrations.pending(self.db):
             with self.writing():
@@ -154,5 +157,10 @@ class Store:
     def add(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
         """Insert whole rows, passing over those whose key is already there."""
         if rows:
-            marks = ", ".join("?" * len(rows[0]))
-            self.db.conn.executemany(f"INSERT INTO {table} VALUES ({marks}) ON CONFLICT DO NOTHING", rows)
+            marks = f"({', '.join('?' * len(rows[0]))})"
+            start = 0
+            for size in (100, 10, 1):  # Many rows a statement is a third faster. Few sizes keep statements cached.
+                sql = f"INSERT INTO {table} VALUES {', '.join([marks] * size)} ON CONFLICT DO NOTHING"
+                while start + size <= len(rows):
+                    self.db.conn.execute(sql, list(chain.from_iterable(rows[start : start + size])))
+                    start += size

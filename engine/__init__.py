@@ -1,12 +1,9 @@
-"""What rejudge does. The names below are its Python interface, described in docs/python.md."""
+"""What rejudge does. The names in `__all__` are its Python interface, described in docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.agreement import Agreement
-from rejudge.engine.importing import ImportReport
-from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
-from rejudge.engine.project import Project
-from rejudge.engine.reports.rendering import render
-from rejudge.engine.stats.intervals import Estimate
 
 __all__ = [
     "Agreement",
@@ -18,3 +15,27 @@ __all__ = [
     "RejudgeError",
     "render",
 ]
+
+if TYPE_CHECKING:
+    from rejudge.engine.agreement import Agreement
+    from rejudge.engine.importing import ImportReport
+    from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
+    from rejudge.engine.project import Project
+    from rejudge.engine.reports.rendering import render
+    from rejudge.engine.stats.intervals import Estimate
+else:
+    _MODULES = {
+        "Agreement": "agreement",
+        "Estimate": "stats.intervals",
+        "ImportReport": "importing",
+        "Leaderboard": "leaderboard",
+        "LeaderboardRow": "leaderboard",
+        "Project": "project",
+        "render": "reports.rendering",
+    }
+
+    def __getattr__(name):
+        """Names load on first use, so that opening the app does not wait for the statistics."""
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

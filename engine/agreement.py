@@ -70,16 +70,14 @@ class Agreement(Matches):
         return asdict(self)
 
 
-def _matches(
-    first: Floats, second: Floats, prompts: Ints
-) -> tuple[int, Estimate | None, int, Estimate | None]:
+def _matches(first: Floats, second: Floats, prompts: Ints) -> tuple[int, Estimate | None, int, Estimate | None]:
     every = rate_of(first == second, prompts, np.ones(len(first), dtype=bool))
     decided = rate_of(first == second, prompts, (first != 0.5) & (second != 0.5))
     return every.n, every.rate, decided.n, decided.rate
 
 
 def confidence_band(scores: Floats) -> Ints:
-    return np.minimum((np.abs(scores - 0.5) * 10 + 1e-9).astype(np.int64), len(CONFIDENCE_BANDS) - 1)
+    return np.asarray((np.abs(scores - 0.5) * 10 + 1e-9).clip(0, len(CONFIDENCE_BANDS) - 1), dtype=np.int64)
 
 
 def _gives_probabilities(evidence: Evidence) -> bool:
@@ -87,9 +85,7 @@ def _gives_probabilities(evidence: Evidence) -> bool:
     return bool((np.abs(singles - outcome(singles)) > 0).any())
 
 
-def _groupings(
-    evidence: Evidence, used: Mask, categories: dict[int, str]
-) -> dict[str, Iterator[tuple[str, Mask]]]:
+def _groupings(evidence: Evidence, used: Mask, categories: dict[int, str]) -> dict[str, Iterator[tuple[str, Mask]]]:
     """For each way to split the `used` votes: each group's name and members."""
     votes, design = evidence.votes, evidence.design
     rows = votes.rows[used]
@@ -97,9 +93,7 @@ def _groupings(
     def split(codes: Ints, names: Sequence[str]) -> Iterator[tuple[str, Mask]]:
         return ((names[code], codes == code) for code in np.unique(codes))
 
-    labels = np.array(
-        [categories.get(prompt, "(none)") for prompt in evidence.prompt_ids[rows].tolist()], dtype=object
-    )
+    labels = np.array([categories.get(prompt, "(none)") for prompt in evidence.prompt_ids[rows].tolist()], dtype=object)
     names, codes = np.unique(labels, return_inverse=True)
     return {
         "model": (
@@ -111,8 +105,7 @@ def _groupings(
         "reviewer": split(votes.reviewers[used], votes.reviewer_names),
         "confidence": split(confidence_band(evidence.scores[rows]), CONFIDENCE_BANDS),
         "view": split(
-            np.nan_to_num(votes.blind[used], nan=2).astype(np.int64),
-            ("verdict in view", "blind", "not recorded"),
+            np.nan_to_num(votes.blind[used], nan=2).astype(np.int64), ("verdict in view", "blind", "not recorded")
         ),
     }
 
@@ -179,9 +172,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
         human_human=_ceiling(evidence, chosen),
         outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
-        confusion=confusion(
-            np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)
-        ).tolist(),
+        confusion=confusion(np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)).tolist(),
         by=groups,
         judge_bias=judge_biases(evidence),
         reviewer_bias=reviewer_biases(evidence, chosen),

@@ -82,9 +82,7 @@ def _codes(values: Sequence[str], names: Sequence[str]) -> Ints:
     return np.fromiter(map(number.__getitem__, values), np.int64, len(values))
 
 
-def _baseline_by_pair(
-    design: Design, recorded: Floats, models: list[str], asked: str | None
-) -> tuple[Ints, list[str]]:
+def _baseline_by_pair(design: Design, recorded: Floats, models: list[str], asked: str | None) -> tuple[Ints, list[str]]:
     """The baseline of each pair's prompt, or -1: the one asked for, else recorded, else the one in every pair."""
     everywhere = np.ones(len(design), dtype=np.int64)
     if asked in models:
@@ -149,9 +147,7 @@ def gather(
     models = sorted({*table["model_a"], *table["model_b"]})
     pair_ids, prompt_ids = (np.array(table[name], dtype=np.int64) for name in ("id", "prompt_id"))
     a, b, prompts = _codes(table["model_a"], models), _codes(table["model_b"], models), numbered(prompt_ids)
-    base, notes = _baseline_by_pair(
-        Design(a, b, prompts, len(models)), _floats(table["baseline"]), models, baseline
-    )
+    base, notes = _baseline_by_pair(Design(a, b, prompts, len(models)), _floats(table["baseline"]), models, baseline)
     turned = a == base
     sign = np.where(turned, -1.0, 1.0)
 
@@ -165,10 +161,7 @@ def gather(
     extra: dict[str, Floats] = {}
     if details:
         extra["a_first"], extra["b_first"] = sided(share("a_first"), share("b_first"))
-        extra["order_known"], extra["list_lead"] = (
-            _floats(table["order_known"]),
-            sign * _floats(table["list_lead"]),
-        )
+        extra["order_known"], extra["list_lead"] = (_floats(table["order_known"]), sign * _floats(table["list_lead"]))
     return Evidence(
         judge,
         models,

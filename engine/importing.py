@@ -3,29 +3,28 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from pathlib import PurePath
+from itertools import cycle, pairwise
 
 from rejudge.db import batches
 from rejudge.db.errors import RejudgeError
-from rejudge.db.reading import Reader
-from rejudge.db.records import Verdict
-from rejudge.db.staging import Stage, staging
+from rejudge.db.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.store import Store
 from rejudge.engine.files import is_part_of_store
-from rejudge.engine.formats import FORMATS
-from rejudge.engine.formats.decoding import Decoder, Unreadable
-from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport
-from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.formats.sources import READ_ERRORS, File, Source, find_files, unpack
-from rejudge.engine.text import counted, some_of, visible
+from rejudge.engine.formats.format import ImportOptions
+from rejudge.engine.formats.reading import Part, Reading, read_files
+from rejudge.engine.formats.sources import File, find_files
+from rejudge.engine.text import counted, visible
+from rejudge.engine.workers import Worker, cores
 
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far and in all."""
 
 _KINDS = ("verdict", "vote", "answer", "prompt", "pair")
-_ROWS_TO_LOOK_AT = 1000
+_WORKERS = 2
+WORTH_WORKERS = 20_000_000
+"""Bytes. Below this, starting a worker takes longer than it saves."""
 
 
 @dataclass(slots=True)
@@ -50,85 +49,36 @@ def amounts(counts: dict[str, int]) -> str:
     return ", ".join(counted(count, names[kind]) for kind, count in counts.items() if count) or "nothing"
 
 
-def _format_of(rows: Sequence[Row]) -> Format:
-    names = rows[0].cells.keys()
-    for candidate in FORMATS:
-        if candidate.required <= names:
-            return candidate
-    nearest = max(FORMATS, key=lambda one: len((one.required | one.optional) & names))
-    raise Unreadable(
-        f"its columns ({some_of(list(names), 8)}) fit no known format. The nearest, {nearest.name}, "
-        f"also needs {' and '.join(sorted(nearest.required - names))}"
-    )
+def _read(stage: Stage, files: Sequence[File], options: ImportOptions, progress: Progress | None) -> list[Reading]:
+    """Stage the files in order. When there is much to read, workers take turns at it while this process stores."""
+    sizes = [file.path.stat().st_size for file in files]
+    shared = (stage.store.path, options, STAGED_BATCH, stage.now)
+    with ExitStack() as workers:
+        streams = [read_files(files, *shared)]
+        if sum(sizes) > WORTH_WORKERS and cores() > 1 and all(sizes):  # A pipe has no size, and cannot be handed on.
+            count = min(_WORKERS, len(files))
+            streams = [
+                workers.enter_context(closing(Worker())).stream(read_files, files[n::count], *shared)
+                for n in range(count)
+            ]
+        readings, done = [], 0
+        for size, stream in zip(sizes, cycle(streams), strict=False):
+            while isinstance(item := next(stream), Part):
+                stage.add(item.tables)
+                if progress:
+                    progress(done + item.position, sum(sizes))
+            readings.append(item)
+            done += size
+    return readings
 
 
-class _Import:
-    def __init__(self, stage: Stage, options: ImportOptions, progress: Progress | None) -> None:
-        self.report = ImportReport()
-        self.read: Counter[str] = Counter()
-        self._stage = stage
-        self._progress = progress
-        self._context = Context(options, Reader(stage.store).pair)
-        self._decoder = Decoder(name for one in FORMATS for name in one.required | one.optional)
-        self._tick: Callable[[], None] = lambda: None
-
-    def read_files(self, files: Sequence[File]) -> None:
-        done, total = 0, sum(file.path.stat().st_size for file in files)
-        for file in files:
-            try:
-                with file.path.open("rb") as raw:
-                    if (progress := self._progress) and raw.seekable():
-                        self._tick = lambda: progress(done + raw.tell(), total)  # noqa: B023
-                    for source in unpack(file.path, raw, named=file.named):
-                        self._read_source(source)
-                    self._tick = lambda: None
-            except (*READ_ERRORS, UnicodeError) as error:
-                reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
-                raise RejudgeError(f"Cannot read {file.path}: {reason}. Nothing was imported.") from error
-            done += file.path.stat().st_size
-
-    def _read_source(self, source: Source) -> None:
-        try:
-            self._read_rows(source.path, self._decoder.rows(source.stream))
-            self.report.files += 1
-        except (Unreadable, NotForImport) as reason:
-            if source.named and isinstance(reason, Unreadable):
-                raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
-            self.report.skipped_files.append(f"{source.path}: {reason}")
-
-    def _read_rows(self, path: PurePath, rows: Iterator[Row]) -> None:
-        context = self._context
-        head = list(islice(rows, _ROWS_TO_LOOK_AT))
-        if not head:
-            raise Unreadable("it has no rows")
-        sample = [row for row in head if row.cells]
-        context.start_file(PurePath(visible(os.path.abspath(path))))
-        self._stage.start_file()
-        read = _format_of(sample).reader(context, sample) if sample else lambda row: ()
-        name = visible(str(path))
-        for number, row in enumerate(chain(head, rows)):
-            origin = f"{name}, {row.place}"
-            try:
-                if row.problem:
-                    raise BadRow(row.problem)
-                records = list(read(row))
-            except BadRow as problem:
-                if not context.options.skip_bad_rows:
-                    raise RejudgeError(
-                        f"{origin}: {problem}. Nothing was imported; correct the file, or add --skip-bad-rows."
-                    ) from None
-                self.report.skipped_rows.append(f"{origin}: {problem}")
-                continue
-            for record in records:
-                self._stage.add(record, origin)
-                self.read[type(record).__name__.lower()] += 1
-                self.report.failed_verdicts += isinstance(record, Verdict) and record.preference is None
-            if number % 500 == 0:
-                self._tick()
-        self.report.notes += [
-            f"{name}, {counted(n, 'row')}: {remark}." for remark, n in context.remarks.items()
-        ]
-        context.remarks.clear()
+def _refuse_pooling(readings: Sequence[Reading]) -> None:
+    renamed = sorted({entry for reading in readings for entry in reading.renamed})
+    for (flag, one), (same_flag, another) in pairwise(renamed):
+        if flag == same_flag:
+            raise RejudgeError(
+                f"{flag} would give one name to both {one} and {another}, and pool them. Import them one at a time."
+            )
 
 
 def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
@@ -159,29 +109,31 @@ def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
 
 
 def import_files(
-    store: Store,
-    paths: Sequence[str | os.PathLike[str]],
-    options: ImportOptions,
-    progress: Progress | None = None,
+    store: Store, paths: Sequence[str | os.PathLike[str]], options: ImportOptions, progress: Progress | None = None
 ) -> ImportReport:
     files = [file for file in find_files(paths) if not is_part_of_store(file.path, store.path)]
     given = visible(", ".join(map(str, paths)))
     with staging(store) as stage:
-        job = _Import(stage, options, progress)
-        job.read_files(files)
-        report = job.report
-        if not job.read:
+        readings = _read(stage, files, options, progress)
+        _refuse_pooling(readings)
+        read = sum((reading.records for reading in readings), Counter[str]())
+        report = ImportReport(
+            files=sum(reading.files for reading in readings),
+            failed_verdicts=sum(reading.failed_verdicts for reading in readings),
+            skipped_files=[line for reading in readings for line in reading.skipped_files],
+            skipped_rows=[line for reading in readings for line in reading.skipped_rows],
+            notes=[line for reading in readings for line in reading.notes],
+        )
+        if not read:
             reasons = [*report.skipped_files, *report.skipped_rows, *report.notes][:10]
             raise RejudgeError("\n  ".join([f"Found nothing to import in {given}.", *reasons]))
         new = stage.finish()
         report.added = {f"{kind}s": new[f"{kind}s"] for kind in _KINDS}
-        report.known = {f"{kind}s": job.read[kind] - new[f"{kind}s"] for kind in _KINDS}
+        report.known = {f"{kind}s": read[kind.title()] - new[f"{kind}s"] for kind in _KINDS}
         if new["retractions"]:
             report.notes.append(f"The files mark {counted(new['retractions'], 'vote')} as undone.")
         if new["questions"] and not any(report.added.values()):
-            report.notes.append(
-                f"Recorded new categories or question ids for {counted(new['questions'], 'prompt')}."
-            )
+            report.notes.append(f"Recorded new categories or question ids for {counted(new['questions'], 'prompt')}.")
         if new or stage.count("verdicts"):
             report.number = batches.publish(stage, given, amounts(report.added))
     if report.number:

@@ -84,9 +84,7 @@ def _coverage_notes(evidence: Evidence, raw: Figures) -> Iterator[str]:
     scored = ~np.isnan(evidence.scores)
     prompts = evidence.rate_design(evidence.counted & scored).prompts.max(initial=-1) + 1
     if short := np.flatnonzero((raw.prompts > 0) & (raw.prompts < prompts)).tolist():
-        names = [
-            f"{evidence.models[m]} has {raw.prompts[m]:,}" for m in sorted(short, key=raw.prompts.__getitem__)
-        ]
+        names = [f"{evidence.models[m]} has {raw.prompts[m]:,}" for m in sorted(short, key=raw.prompts.__getitem__)]
         yield f"The models were not all judged on the same {counted(prompts, 'prompt')}: {some_of(names, 4)}."
     if failed := int((evidence.counted & ~scored).sum()):
         yield f"The verdict failed on {counted(failed, 'pair')}, counted in n_failed and not scored."
@@ -121,9 +119,7 @@ def _rows(evidence: Evidence, figures: dict[str, Figures | None]) -> Iterator[Le
         is_baseline = name in evidence.baselines and model not in contestants
         estimates = {key: fit and fit.estimate(model) for key, fit in figures.items()}
         if is_baseline:
-            estimates |= {
-                key: EVEN for key, fit in figures.items() if fit and fit.are_rates and fit.prompts.any()
-            }
+            estimates |= {key: EVEN for key, fit in figures.items() if fit and fit.are_rates and fit.prompts.any()}
         yield LeaderboardRow(
             model=name,
             **{key: values[model] for key, values in counts.items()},
@@ -180,27 +176,17 @@ def build_leaderboard(
         "calibrated_lc_win_rate": None,
     }
     if judge is None:
-        notes.append(
-            "The store has no verdicts, so the reviewed win rates and ratings come from votes alone."
-        )
+        notes.append("The store has no verdicts, so the reviewed win rates and ratings come from votes alone.")
     else:
         notes += [*evidence.notes, *_coverage_notes(evidence, raw), *control.notes]
     if not evidence.baselines:
-        notes.append(
-            "With no baseline, each win rate is against that model's own opponents: compare ratings."
-        )
+        notes.append("With no baseline, each win rate is against that model's own opponents: compare ratings.")
     notes += _rating_notes(evidence.models, design, rated)
     if evidence.votes.elsewhere and not (filters.categories or filters.turn):
         left_out = counted(evidence.votes.elsewhere, "pair")
-        notes.append(
-            f"Votes on {left_out} are left out: those are superseded, or have no verdict from this judge."
-        )
+        notes.append(f"Votes on {left_out} are left out: those are superseded, or have no verdict from this judge.")
     rows = [
-        row
-        for row in _rows(evidence, figures)
-        if not filters.models or row.model in filters.models or row.is_baseline
+        row for row in _rows(evidence, figures) if not filters.models or row.model in filters.models or row.is_baseline
     ]
-    board = Leaderboard(
-        judge, ", ".join(evidence.baselines) or None, control.method, "", str(filters), notes, rows
-    )
+    board = Leaderboard(judge, ", ".join(evidence.baselines) or None, control.method, "", str(filters), notes, rows)
     return ranked(board, _ranking_key(evidence, rows))

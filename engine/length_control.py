@@ -38,9 +38,7 @@ def _difficulties(store: Store, evidence: Evidence, rows: Mask) -> Floats | None
     if evidence.baselines != [alpaca_length.BASELINE]:
         return None
     # A text's id is the start of its SHA-256, so the instructions are known without being read.
-    official = {
-        int(digest, 16) >> 1: value for digest, value in alpaca_length.official_difficulties().items()
-    }
+    official = {int(digest, 16) >> 1: value for digest, value in alpaca_length.official_difficulties().items()}
     texts = columns.instruction_ids(store)
     prompts, places = np.unique(evidence.prompt_ids[rows], return_inverse=True)
     found = np.array([official.get(texts.get(prompt, -1), np.nan) for prompt in prompts.tolist()])
@@ -53,9 +51,7 @@ def _extrapolated(evidence: Evidence, design: Design, rows: Mask) -> list[str]:
     if not lopsided.any():
         return []
     names = some_of([evidence.models[model] for model in np.flatnonzero(lopsided)])
-    return [
-        f"Nearly always longer or shorter than the opponent, so equal length is an extrapolation: {names}."
-    ]
+    return [f"Nearly always longer or shorter than the opponent, so equal length is an extrapolation: {names}."]
 
 
 def control_length(store: Store, evidence: Evidence, asked: Method) -> LengthControl:
@@ -79,10 +75,6 @@ def control_length(store: Store, evidence: Evidence, asked: Method) -> LengthCon
         notes.append(f"Length control leaves out {counted(left_out, 'pair')} without texts.")
     if difficulty is not None:
         shortfall = (evidence.length_b - evidence.length_a)[rows]
-        return LengthControl(
-            "alpaca", alpaca_length.alpaca_lc_win_rates(design, scores, shortfall, difficulty), notes
-        )
-    notes.insert(
-        0, "Pooled length control is one fit for all models, so adding a model moves the others slightly."
-    )
+        return LengthControl("alpaca", alpaca_length.alpaca_lc_win_rates(design, scores, shortfall, difficulty), notes)
+    notes.insert(0, "Pooled length control is one fit for all models, so adding a model moves the others slightly.")
     return LengthControl("pooled", pooled_lc_win_rates(design, scores, features[rows]).figures, notes)

@@ -1,21 +1,25 @@
-"""The front door, shared by the command line, the app and notebooks."""
+"""The front door, shared by the command line, the app and notebooks.
+
+Each method imports its own machinery, so that a command pays at start-up only for what it does.
+"""
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from rejudge.db import batches, contents, reviewing
+from rejudge.db import batches, contents
 from rejudge.db.store import Store
-from rejudge.engine import exporting
-from rejudge.engine.agreement import Agreement, build_agreement
-from rejudge.engine.formats.format import ImportOptions
-from rejudge.engine.importing import ImportReport, Progress, import_files
-from rejudge.engine.leaderboard import Leaderboard, build_leaderboard
-from rejudge.engine.length_control import Method
-from rejudge.engine.review.queues import Scope
-from rejudge.engine.review.session import Review
-from rejudge.engine.selection import Names, choose_filters, choose_judge, default_reviewer
-from rejudge.engine.status import Status, build_status
+from rejudge.engine.selection import Names, choose_filters
+
+if TYPE_CHECKING:
+    from rejudge.engine.agreement import Agreement
+    from rejudge.engine.exporting import ExportReport
+    from rejudge.engine.importing import ImportReport, Progress
+    from rejudge.engine.leaderboard import Leaderboard
+    from rejudge.engine.length_control import Method
+    from rejudge.engine.status import Status
 
 PathName = str | os.PathLike[str]
 
@@ -44,10 +48,11 @@ class Project:
     def close(self) -> None:
         self._store.close()
 
-    def import_files(
-        self, *paths: PathName, progress: Progress | None = None, **options: Any
-    ) -> ImportReport:
+    def import_files(self, *paths: PathName, progress: Progress | None = None, **options: Any) -> ImportReport:
         """Import files, folders and globs: all of them, or none. `options` are the fields of `ImportOptions`."""
+        from rejudge.engine.formats.format import ImportOptions
+        from rejudge.engine.importing import import_files
+
         return import_files(self._store, paths, ImportOptions(**options), progress)
 
     def imports(self) -> list[batches.Batch]:
@@ -59,6 +64,8 @@ class Project:
         return batches.take_back(self._store, number)
 
     def status(self) -> Status:
+        from rejudge.engine.status import build_status
+
         return build_status(self._store)
 
     def leaderboard(
@@ -71,6 +78,8 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Leaderboard:
+        from rejudge.engine.leaderboard import build_leaderboard
+
         filters = choose_filters(self._store, model, category, turn)
         return build_leaderboard(self._store, judge, filters, baseline, length_control)
 
@@ -83,9 +92,9 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Agreement:
-        return build_agreement(
-            self._store, judge, choose_filters(self._store, model, category, turn), reviewer
-        )
+        from rejudge.engine.agreement import build_agreement
+
+        return build_agreement(self._store, judge, choose_filters(self._store, model, category, turn), reviewer)
 
     def export(
         self,
@@ -99,46 +108,10 @@ class Project:
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
-    ) -> exporting.ExportReport:
+    ) -> ExportReport:
         """Write `votes`, `verdicts` or `annotations` to a file, whose extension picks the format, or a stream."""
-        request = exporting.Request(
-            judge, choose_filters(self._store, model, category, turn), reviewer, baseline
-        )
+        from rejudge.engine import exporting
+
+        request = exporting.Request(judge, choose_filters(self._store, model, category, turn), reviewer, baseline)
         target = Path(to).expanduser() if isinstance(to, str | os.PathLike) else to
         return exporting.export(self._store, what, target, format, request)
-
-
-class Desk(Project):
-    """A project with what only the app needs. It is not part of the Python interface."""
-
-    def review(
-        self,
-        *,
-        reviewer: str | None = None,
-        judge: str | None = None,
-        blind: bool | None = None,
-        model: Names = (),
-        category: Names = (),
-        turn: int | None = None,
-    ) -> Review:
-        store, reviewer = self._store, reviewer or default_reviewer()
-        scope = Scope(
-            store, reviewer, choose_judge(store, judge)[0], choose_filters(store, model, category, turn)
-        )
-        return Review(scope, blind=bool(self.setting(reviewer, "blind")) if blind is None else blind)
-
-    def choices(self) -> dict[str, list[Any]]:
-        """What each filter can be set to."""
-        store = self._store
-        return {
-            "judge": list(contents.judges(store)),
-            "model": contents.models(store),
-            "category": contents.categories(store),
-            "turn": contents.turns(store),
-        }
-
-    def setting(self, reviewer: str, name: str) -> Any:
-        return reviewing.setting(self._store, reviewer, name)
-
-    def remember(self, reviewer: str, name: str, value: object) -> None:
-        reviewing.save_setting(self._store, reviewer, name, value)

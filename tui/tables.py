@@ -40,10 +40,7 @@ class Fitted:
         for compact in (False, True):
             columns = [aligned(cells, compact=compact) for cells in zip(*table.rows, strict=True)]
             widths = [
-                max(
-                    *map(cell_len, title.split() if compact and title else [title]),
-                    *(c.cell_len for c in cells),
-                )
+                max(*map(cell_len, title.split() if compact and title else [title]), *(c.cell_len for c in cells))
                 for title, cells in zip(table.header, columns, strict=True)
             ]
             if (excess := sum(widths) + GAP * (len(widths) - 1) - options.max_width) <= 0:

@@ -6,5 +6,5 @@ the verdicts of a judge that is made to fall for padding. None of it measures an
 
 from pathlib import Path
 
-NOTICE = "Sample data, written by a language model. The four models and the judge are fictional."
+NOTICE = "Model-written sample data: the four models and the judge are fictional."
 FILES = [Path(__file__).with_name(f"{name}.jsonl") for name in ("questions", "answers", "verdicts")]

@@ -1,22 +1,19 @@
 """AlpacaEval's `annotations.json` and `model_outputs.json`."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import orjson
+import msgspec
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote
 from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_evidence
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row
 
-ANNOTATION_COLUMNS = tuple(
-    """dataset instruction output_1 generator_1 output_2 generator_2 annotator preference price_per_example
-       time_per_example raw_completion""".split()
-)
+ANNOTATION_COLUMNS = """dataset instruction output_1 generator_1 output_2 generator_2 annotator preference
+    price_per_example time_per_example raw_completion""".split()
 
 _STANDARD_NAMES = ("annotations", "annotation", "model_outputs", "reference_outputs")
 
@@ -66,9 +63,7 @@ def _prompt(row: Row, context: Context) -> Prompt:
         raise BadRow("instruction is missing")
     if extra := row.prose("input"):
         instruction = f"{instruction}\n\n{extra}"
-    return Prompt(
-        (instruction,), 1, None, context.options.dataset, row.name("dataset") or row.name("category")
-    )
+    return Prompt((instruction,), 1, None, context.options.dataset, row.name("dataset") or row.name("category"))
 
 
 def _preference(row: Row) -> float | None:
@@ -77,9 +72,7 @@ def _preference(row: Row) -> float | None:
     if number is None or number == -1:
         return None
     if number != 0 and not 1 <= number <= 2:
-        raise BadRow(
-            f"preference is {number:g}, but must be from 1 to 2 (or 0 for a tie, null for a failure)"
-        )
+        raise BadRow(f"preference is {number:g}, but must be from 1 to 2 (or 0 for a tie, null for a failure)")
     return 0.5 if number == 0 else 2 - number
 
 
@@ -88,14 +81,9 @@ def _reply(raw: Any) -> tuple[str | None, Any]:
     if raw is None or raw == "" or raw != raw:
         return None, None
     if not isinstance(raw, str):
-        try:
-            return orjson.dumps(
-                raw
-            ).decode(), raw  # Ten times as fast as json, on a third of all bytes imported.
-        except TypeError:  # Huge integers and deep nesting are beyond orjson.
-            return json.dumps(raw, ensure_ascii=False), raw
-    with suppress(ValueError):
-        return raw, orjson.loads(raw)
+        return msgspec.json.encode(raw).decode(), raw
+    with suppress(msgspec.MsgspecError, RecursionError):
+        return raw, msgspec.json.decode(raw)
     return raw, raw
 
 
@@ -108,9 +96,7 @@ def _reasoning(reply: Any) -> str | None:
 
 def _baseline(rows: Sequence[Row]) -> str | None:
     """The generator that is in every row, if one is. It is usually `generator_1`, but rows may be swapped."""
-    names = [
-        (str(row.cells.get("generator_1") or ""), str(row.cells.get("generator_2") or "")) for row in rows
-    ]
+    names = [(str(row.cells.get("generator_1") or ""), str(row.cells.get("generator_2") or "")) for row in rows]
     firsts = Counter(first for first, _ in names)
     return next((name.strip() for name, _ in firsts.most_common() if all(name in two for two in names)), None)
 
@@ -121,9 +107,7 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
     generators = {str(row.cells.get(f"generator_{n}") or "").strip() for row in first_rows for n in (1, 2)}
     contestant = _Naming(context, {name or None for name in generators - {baseline}} or {None}, annotator)
     folder_judge = (
-        context.path.parent.name
-        if _tree_model(context, None) not in (None, context.path.parent.name)
-        else None
+        context.path.parent.name if _tree_model(context, None) not in (None, context.path.parent.name) else None
     )
     decided = any("preference" in row.cells for row in first_rows)
     # Without generator names the file is from 2023, when the shuffle was seeded differently.
@@ -134,9 +118,7 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
         one, two = row.name("generator_1"), row.name("generator_2")
         side: Side | None = "b" if baseline and two == baseline != one else "a"
         if one is None and not options.baseline:
-            context.remarks[
-                "the first generator is not named, so it is named baseline (--baseline names it)"
-            ] += 1
+            context.remarks["the first generator is not named, so it is named baseline (--baseline names it)"] += 1
         if side == "b":
             models = (contestant(one), context.model(two or ""))
         else:
@@ -148,9 +130,8 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
         texts = (row.text("output_1"), row.text("output_2"))
         if None in texts:
             context.remarks["an answer is null, so the pair is kept without its text"] += 1
-        pair = Pair(
-            *(Answer(prompt, m, () if t is None else (t,)) for m, t in zip(models, texts, strict=True))
-        )
+        replies = [() if text is None else (text,) for text in texts]
+        pair = Pair(Answer(prompt, models[0], replies[0]), Answer(prompt, models[1], replies[1]))
         if not decided:
             yield pair
             return
@@ -175,9 +156,7 @@ def _verdict(
     row: Row, pair: Pair, judge: str, preference: float | None, baseline: Side | None, shuffle_known: bool
 ) -> Verdict:
     prefix = (
-        "preference_"
-        if "preference_price_per_example" in row.cells or "preference_raw_completion" in row.cells
-        else ""
+        "preference_" if "preference_price_per_example" in row.cells or "preference_raw_completion" in row.cells else ""
     )
     reply, data = _reply(row.cells.get(f"{prefix}raw_completion"))
     swapped = swapped_by_evidence(data, row.cells.get("referenced_models"), preference)
@@ -223,14 +202,10 @@ ANNOTATIONS = Format(
     ),
     _annotations,
 )
-OUTPUTS = Format(
-    "AlpacaEval outputs", columns("instruction output"), columns("generator dataset input"), _outputs
-)
+OUTPUTS = Format("AlpacaEval outputs", columns("instruction output"), columns("generator dataset input"), _outputs)
 
 
-def annotation_row(
-    verdict: Verdict, annotator: str, preference: float | None, votes: int
-) -> dict[str, object]:
+def annotation_row(verdict: Verdict, annotator: str, preference: float | None, votes: int) -> dict[str, object]:
     """A row for a verdict whose side `a` is the baseline. `preference` is the share that it finally wins."""
     pair = verdict.pair
     return {

@@ -9,16 +9,16 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from rejudge.engine.formats.row import Row
+import msgspec
 
-ESCAPED_CELL = re.compile(r"'*[=+\-@\t\r]")
-"""A spreadsheet would run a cell that starts so. Exports put an apostrophe before it."""
+from rejudge.engine.formats.row import Row
+from rejudge.engine.row_files import ESCAPED_CELL
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
 _LONGEST_CELL = 2**31 - 1
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_STRICT_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
 _NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
 _DECODER = json.JSONDecoder(strict=False)
@@ -54,35 +54,46 @@ class Decoder:
         errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
         if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', head):
             if not any(_loosely(key) in self._known for key in re.findall(r'"([\w \-]{1,40})"\s*:', head)):
-                raise Unreadable(
-                    "it has no rows" if head.strip() == "[]" else "it has none of the known columns"
-                )
+                raise Unreadable("it has no rows" if head.strip() == "[]" else "it has none of the known columns")
             if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
                 return self._lines(io.TextIOWrapper(stream, encoding, errors))
-            return self._document(stream.read().decode(encoding, errors))
+            return self._whole(stream.read(), encoding, errors)
         return self._sheet(io.TextIOWrapper(stream, encoding, errors, newline=""), head)
 
-    def _row(self, place: str, value: Any, source: str) -> Row:
+    def _row(self, place: str, value: Any) -> Row:
         if not isinstance(value, dict):
             return Row(place, {}, problem="it is not a JSON object")
         names = tuple(value)
         if (renamed := self._renamed(names)) != names:
             value = dict(zip(renamed, value.values(), strict=True))
-        if not source.isascii() and _SURROGATE.search(source):
-            return Row(place, value, problem=_NOT_UNICODE)
-        if _ESCAPED_SURROGATE.search(
-            source
-        ):  # Half an emoji, left by a cut-off reply. SQLite cannot hold it.
-            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         return Row(place, value)
+
+    def _lenient_row(self, place: str, value: Any, source: str) -> Row:
+        """For what Python's own parser read. It takes NaN and half an emoji, which SQLite could not hold."""
+        row = self._row(place, json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))))
+        if _SURROGATE.search(source):
+            row.problem = _NOT_UNICODE
+        return row
 
     def _lines(self, lines: Iterable[str]) -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
             if line := line.strip("\ufeff \t\r\n,\x1a"):
+                place = f"line {number}"
                 try:
-                    yield self._row(f"line {number}", _DECODER.decode(line), line)
+                    try:
+                        yield self._row(place, msgspec.json.decode(line))
+                    except _NOT_STRICT_JSON:
+                        yield self._lenient_row(place, _DECODER.decode(line), line)
                 except (ValueError, RecursionError) as error:
-                    yield Row(f"line {number}", {}, problem=_json_problem(error))
+                    yield Row(place, {}, problem=_json_problem(error))
+
+    def _whole(self, data: bytes, encoding: str, errors: str) -> Iterator[Row]:
+        try:
+            values = msgspec.json.decode(data)
+        except _NOT_STRICT_JSON:
+            return self._document(data.decode(encoding, errors))
+        rows = values if isinstance(values, list) else [values]
+        return (self._row(f"row {number}", value) for number, value in enumerate(rows, 1))
 
     def _document(self, text: str) -> Iterator[Row]:
         """An array, or objects one after another. Read row by row, so that an error can name its row."""
@@ -102,7 +113,7 @@ class Decoder:
                 line = getattr(error, "lineno", text.count("\n", 0, position) + 1)
                 yield Row(f"row {number} (line {line}) and all after it", {}, problem=_json_problem(error))
                 return
-            yield self._row(f"row {number}", value, text[position:end])
+            yield self._lenient_row(f"row {number}", value, text[position:end])
             position = end
         if in_array:
             yield Row(f"row {number + 1}", {}, problem="the file is cut off before the closing ]")
@@ -119,9 +130,7 @@ class Decoder:
         csv.field_size_limit(_LONGEST_CELL)
         start, header_line, delimiter = self._header(lines)
         padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter)
-        reader = csv.reader(
-            chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True
-        )
+        reader = csv.reader(chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
         # A file with no bare newline was converted as a whole, so a CRLF inside a cell stands for a newline too.
         converted = "\r\n" in head and head.count("\n") == head.count("\r\n")
         place = f"line {start}"
@@ -141,12 +150,8 @@ class Decoder:
                 if converted:
                     cells = [cell.replace("\r\n", "\n") for cell in cells]
                 if ours:
-                    cells = [
-                        cell[1:] if cell[:1] == "'" and ESCAPED_CELL.match(cell) else cell for cell in cells
-                    ]
-                row = Row(
-                    place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)), from_sheet=True
-                )
+                    cells = [cell[1:] if cell[:1] == "'" and ESCAPED_CELL.match(cell) else cell for cell in cells]
+                row = Row(place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)), from_sheet=True)
                 if _SURROGATE.search(whole):
                     row.problem = _NOT_UNICODE
                 elif any(cells[len(names) :]) or any(names[len(cells) :]):

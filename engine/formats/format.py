@@ -40,20 +40,16 @@ class Decider:
 
 @dataclass(slots=True)
 class Context:
-    """Shared by the files of one import."""
+    """One file, and the import that it is part of."""
 
     options: ImportOptions
     find_pair: Callable[[int], Pair | None]
-    path: PurePath = field(default_factory=PurePath)
-    """Of the file being read; inside an archive, the archive's path and then the member's."""
+    path: PurePath
+    """Inside an archive, the archive's path and then the member's."""
+    renamed: set[tuple[str, str]]
     remarks: Counter[str] = field(default_factory=Counter)
     """Things to tell the user, each with the number of rows that it concerns."""
-    _replaced: dict[str, str] = field(default_factory=dict)
     _unsigned: Counter[int] = field(default_factory=Counter)
-
-    def start_file(self, path: PurePath) -> None:
-        self.path = path
-        self._unsigned.clear()
 
     @property
     def stem(self) -> str:
@@ -71,11 +67,8 @@ class Context:
         return self._replace("--judge", self.options.judge, named) or named or self.stem
 
     def _replace(self, flag: str, given: str | None, named: str | None) -> str | None:
-        if given and named and (first := self._replaced.setdefault(flag, named)) != named:
-            raise RejudgeError(
-                f"{flag} would give one name to both {first} and {named}, and pool them. "
-                "Import them one at a time."
-            )
+        if given and named:
+            self.renamed.add((flag, named))
         return given
 
     def decider(self, pair: Pair, *, judge: str | None, reviewer: str | None = None) -> Decider:

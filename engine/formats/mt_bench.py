@@ -69,9 +69,7 @@ def _pairwise(context: Context, first_rows: Sequence[Row]) -> RowReader:
         for game, shown_first in _GAMES.items():
             winner = row.required_name(f"{game}_winner").lower()
             if winner not in _PREFERENCES:
-                raise BadRow(
-                    f"{game}_winner is {quoted(winner)}, but must be one of {', '.join(_PREFERENCES)}"
-                )
+                raise BadRow(f"{game}_winner is {quoted(winner)}, but must be one of {', '.join(_PREFERENCES)}")
             reply = row.prose(f"{game}_judgment")
             verdict = Verdict(
                 pair,

@@ -2,31 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 
 from rejudge.db.ids import pair_name, parse_pair_name
-from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote
+from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote, cut
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
 
 SIDES: tuple[Side, Side] = ("a", "b")
-PAIR_COLUMNS = tuple(
-    """pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner""".split()
-)
-_RARE_COLUMNS = ("conversation_a", "conversation_b", "missing")
-VERDICT_COLUMNS = (
-    *PAIR_COLUMNS,
-    *"""judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model tokens
-        cost seconds recorded_at""".split(),
-    *_RARE_COLUMNS,
-)
-VOTE_COLUMNS = (
-    *PAIR_COLUMNS,
-    *"""reviewer standing note voted_at undone_at queue shown_first blind seen_judge seen_probability_a
-        seconds""".split(),
-    *_RARE_COLUMNS,
-)
+PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
+RARE_COLUMNS = "conversation_a conversation_b missing".split()
+_OF_A_VERDICT = """judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model
+    tokens cost seconds recorded_at""".split()
+_OF_A_VOTE = """reviewer standing note voted_at undone_at queue shown_first blind seen_judge seen_probability_a
+    seconds""".split()
+VERDICT_COLUMNS = PAIR_COLUMNS + _OF_A_VERDICT + RARE_COLUMNS
+VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
 
 _WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 _TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
@@ -58,7 +49,7 @@ def _strict_side(row: Row, column: str) -> Side | None:
 
 
 def winner_of(preference: float | None) -> str:
-    return "failed" if preference is None else _WINNERS[((preference > 0.5) + (preference >= 0.5)) / 2]
+    return "failed" if preference is None else _WINNERS[cut(preference)]
 
 
 def _preference(row: Row) -> float | None:
@@ -71,13 +62,9 @@ def _preference(row: Row) -> float | None:
     elif _word(winner) in _TIES | _FAILURES:
         preference = 0.5 if _word(winner) in _TIES else None
     else:
-        raise BadRow(
-            f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model"
-        )
+        raise BadRow(f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model")
     if probability is not None and winner_of(probability) != winner_of(preference):
-        raise BadRow(
-            f"winner is {quoted(winner)}, but probability_a is {probability:g}. Correct or empty one"
-        )
+        raise BadRow(f"winner is {quoted(winner)}, but probability_a is {probability:g}. Correct or empty one")
     return preference if probability is None else probability
 
 
@@ -194,7 +181,7 @@ def _verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verd
 def with_baseline(verdict: Verdict, baseline: str | None) -> Verdict:
     """The verdict, with the side that `--baseline` names marked as such."""
     sides = [side for side in SIDES if verdict.pair.answer(side).model == baseline]
-    return replace(verdict, baseline=sides[0]) if sides else verdict
+    return verdict._replace(baseline=sides[0]) if sides else verdict
 
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
@@ -214,10 +201,7 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 TABLE = Format(
-    "pair table",
-    columns("model_a model_b"),
-    frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}),
-    _reader,
+    "pair table", columns("model_a model_b"), frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}), _reader
 )
 
 

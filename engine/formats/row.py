@@ -33,7 +33,8 @@ class Row:
 
     def text(self, column: str) -> str | None:
         """The cell exactly as written. A number or a boolean is its JSON spelling."""
-        return as_text(self.cells.get(column), column)
+        value = self.cells.get(column)
+        return value if value is None or type(value) is str else as_text(value, column)
 
     def prose(self, column: str) -> str | None:
         """Text for which blank means none, such as a note."""
@@ -41,7 +42,10 @@ class Row:
         return text if text and not text.isspace() else None
 
     def name(self, column: str) -> str | None:
-        return (self.text(column) or "").strip() or None
+        value = self.cells.get(column)
+        if value is not None and type(value) is not str:
+            value = as_text(value, column)
+        return (value and value.strip()) or None
 
     def required_name(self, column: str) -> str:
         if (name := self.name(column)) is None:
@@ -56,6 +60,8 @@ class Row:
 
     def number(self, column: str) -> float | None:
         value = self.cells.get(column)
+        if type(value) is float and math.isfinite(value):
+            return value
         if value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING):
             return None
         try:
@@ -99,9 +105,7 @@ class Row:
             moment = datetime.fromisoformat(text)
             return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         except (ValueError, OverflowError):
-            raise BadRow(
-                f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z"
-            ) from None
+            raise BadRow(f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z") from None
 
     def items(self, column: str) -> list[Any] | None:
         """A list; in a spreadsheet, a cell that holds one as JSON."""

@@ -96,7 +96,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
 
 def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> Iterator[Source]:
     """The sources in a stream: itself, or what it holds if it is compressed or an archive."""
-    stream = io.BufferedReader(_Raw(raw), _HEAD)
+    stream: io.BufferedReader = io.BufferedReader(_Raw(raw), _HEAD)
     head = stream.peek()
     unpacker = next((opener for magic, opener in _UNPACKERS.items() if head.startswith(magic)), None)
     if depth >= _DEEPEST_ARCHIVE:

@@ -14,11 +14,7 @@ _BIASES = {
     "prefers_first": "Prefers the first shown",
     "flips": "Flips with the order",
 }
-_WAYS = {
-    "confidence": "the judge's confidence",
-    "view": "what was in view",
-    "sample": "how pairs were chosen",
-}
+_WAYS = {"confidence": "the judge's confidence", "view": "what was in view", "sample": "how pairs were chosen"}
 _MATCHES = ["Agreement %", "n", "Without ties %", "n"]
 
 
@@ -36,9 +32,7 @@ def summary_table(result: Agreement) -> Table:
 
 
 def confusion_table(result: Agreement) -> Table:
-    rows: list[list[Cell]] = [
-        [name, *counts] for name, counts in zip(result.outcomes, result.confusion, strict=True)
-    ]
+    rows: list[list[Cell]] = [[name, *counts] for name, counts in zip(result.outcomes, result.confusion, strict=True)]
     return Table("Who won: the judge down, reviewers across", ["", *result.outcomes], rows)
 
 
@@ -55,9 +49,7 @@ def reliability_table(result: Agreement) -> Table:
         [point.name, Figure(Estimate(*[point.confidence] * 3)), Figure(point.reviewers), point.n]
         for point in result.reliability
     ]
-    return Table(
-        "Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], rows
-    )
+    return Table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], rows)
 
 
 def group_tables(result: Agreement) -> Iterator[Table]:
@@ -84,10 +76,7 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
         bounds = asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
         return {"section": section, "group": group, "figure": name, "n": n, **bounds, "judge": result.judge}
 
-    sections: list[tuple[str, str, Matches]] = [
-        ("overall", "", result),
-        ("human_human", "", result.human_human),
-    ]
+    sections: list[tuple[str, str, Matches]] = [("overall", "", result), ("human_human", "", result.human_human)]
     sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]
     for section, group, matches in sections:
         yield row(section, group, "agreement", matches.n, matches.agreement)

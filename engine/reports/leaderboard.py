@@ -78,11 +78,7 @@ def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
         for key, value in asdict(row).items():
             if key in TITLES:
                 value = value or {}
-                flat |= {
-                    key: value.get("value"),
-                    f"{key}_low": value.get("low"),
-                    f"{key}_high": value.get("high"),
-                }
+                flat |= {key: value.get("value"), f"{key}_low": value.get("low"), f"{key}_high": value.get("high")}
             else:
                 flat[key] = value
         yield flat | about
@@ -91,9 +87,7 @@ def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
 def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
     """AlpacaEval's `leaderboard.csv`, in which the baseline has tied with itself on every prompt."""
     for row in board.rows:
-        wins, ties, total = (
-            (0, row.n_prompts, row.n_prompts) if row.is_baseline else (row.n_wins, row.n_ties, row.n)
-        )
+        wins, ties, total = (0, row.n_prompts, row.n_prompts) if row.is_baseline else (row.n_wins, row.n_ties, row.n)
         yield {
             "": row.model,
             "win_rate": row.win_rate and row.win_rate.value,

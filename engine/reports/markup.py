@@ -30,8 +30,7 @@ def _markdown_text(text: str) -> str:
 
 def _markdown_table(table: Table) -> str:
     rows = [
-        [_markdown_text(cell) if isinstance(cell, str) else plain(cell) for cell in row]
-        for row in [table.header, *table.rows]
+        [_markdown_text(cell) if isinstance(cell, str) else plain(cell) for cell in row] for row in table.with_header()
     ]
     rows.insert(1, [":--" if table.is_text(column) else "--:" for column in range(len(table.header))])
     return f"**{_markdown_text(table.title)}**\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -51,9 +50,7 @@ def _latex_cell(cell: Cell) -> str:
 
 def _latex_table(table: Table, caption: str) -> str:
     alignment = "".join("l" if table.is_text(column) else "r" for column in range(len(table.header)))
-    header, *rows = (
-        "    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in [table.header, *table.rows]
-    )
+    header, *rows = ("    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in table.with_header())
     return "\n".join(
         [
             r"\begin{table}",

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.agreement import Agreement
-from rejudge.engine.formats.encoding import write_rows
 from rejudge.engine.leaderboard import Leaderboard
 from rejudge.engine.reports import agreement, leaderboard, markup
 from rejudge.engine.reports.table import Report
+from rejudge.engine.row_files import write_rows
 from rejudge.engine.text import visible
 
 Result = Leaderboard | Agreement
@@ -29,10 +29,7 @@ def report_of(result: Result) -> Report:
 def as_json(data: object) -> str:
     """Readable UTF-8, except that characters which would steer a terminal are escaped."""
     text = json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False)
-    return (
-        re.sub(r"[^\x00-\x7e]", lambda m: m[0] if visible(m[0]) == m[0] else json.dumps(m[0])[1:-1], text)
-        + "\n"
-    )
+    return re.sub(r"[^\x00-\x7e]", lambda m: m[0] if visible(m[0]) == m[0] else json.dumps(m[0])[1:-1], text) + "\n"
 
 
 def _csv(rows: Iterable[dict[str, object]]) -> str:

@@ -55,6 +55,9 @@ class Table:
     header: list[str]
     rows: list[list[Cell]]
 
+    def with_header(self) -> list[list[Cell]]:
+        return [[*self.header], *self.rows]
+
     def is_text(self, column: int) -> bool:
         return any(isinstance(row[column], str) for row in self.rows)
 

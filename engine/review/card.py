@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rejudge.db import reviewing
 from rejudge.db.ids import content_id
 from rejudge.db.reading import Reader
-from rejudge.db.records import Pair, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.records import Pair, Side, Verdict, Vote, cut, share_of, side_from
 from rejudge.db.store import Store
 
 PANE_TAG = re.compile(r"‹[12]›")
@@ -51,13 +51,7 @@ class Card:
 
     @property
     def is_override(self) -> bool:
-        return (
-            self.vote is not None and self.opinion is not None and self.opinion.pick not in (None, self.vote)
-        )
-
-
-def cut(score: float) -> float:
-    return ((score > 0.5) + (score >= 0.5)) / 2
+        return self.vote is not None and self.opinion is not None and self.opinion.pick not in (None, self.vote)
 
 
 def name_panes(reasoning: str, pane_shown_first: Side | None) -> str:
@@ -78,9 +72,7 @@ def _reasoning(verdicts: list[Verdict], first: Side) -> str:
     for verdict in verdicts:
         shown = side_from(first, verdict.shown_first)
         text = " ".join(
-            filter(
-                None, [verdict.failure and f"({verdict.failure})", name_panes(verdict.reasoning or "", shown)]
-            )
+            filter(None, [verdict.failure and f"({verdict.failure})", name_panes(verdict.reasoning or "", shown)])
         )
         if text and shown and len(verdicts) > 1:
             text = f"With ‹{1 if shown == 'a' else 2}› shown first: {text}"

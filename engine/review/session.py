@@ -3,11 +3,13 @@
 import time
 from dataclasses import replace
 
-from rejudge.db import reviewing
+from rejudge.db import contents, reviewing
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Vote, share_of
+from rejudge.db.reading import Reader
+from rejudge.db.records import Vote, cut, share_of
 from rejudge.engine.review.card import Card, read_card
 from rejudge.engine.review.queues import Queue, Scope
+from rejudge.engine.text import one_line
 
 _TRAIL = 200
 
@@ -17,7 +19,8 @@ class NotNow(RejudgeError):
 
 
 class Review:
-    def __init__(self, scope: Scope, *, blind: bool) -> None:
+    def __init__(self, scope: Scope, *, blind: bool, after: "Review | None" = None) -> None:
+        """`after` is the review that this one replaces, whose verdicts the reviewer cannot unsee."""
         self.scope = scope
         self.blind = blind
         self.card: Card | None = None
@@ -25,15 +28,28 @@ class Review:
         self.reason = ""
         self.reconsidering = False
         """A blind vote went against the judge, and the pair stays up with the verdict revealed."""
-        self.voted, self.overridden = reviewing.tally(scope.store, scope.reviewer, scope.judge)
+        self._overrides: dict[int, bool] = {}
+        """For each pair with a vote of this reviewer's, whether it goes against the judge."""
+        reader = Reader(scope.store)
+        for pair_id, vote in reviewing.standing_votes_of(scope.store, scope.reviewer):
+            score = reader.score(scope.judge, pair_id) if scope.judge else None
+            self._overrides[pair_id] = score is not None and cut(score) != vote
         self.queue = Queue(scope)
         self._trail = reviewing.recent_pairs(scope.store, scope.reviewer, _TRAIL)
         self._steps_back = 0
         self._undoable: list[int | None] = []
         """This run's steps: the id of a skipped pair, or None for a vote."""
-        self._verdict_seen: set[int] = set()
+        self._verdict_seen: set[int] = after._verdict_seen if after else set()
         self._shown_at = 0.0
         self.advance()
+
+    @property
+    def voted(self) -> int:
+        return len(self._overrides)
+
+    @property
+    def overridden(self) -> int:
+        return sum(self._overrides.values())
 
     @property
     def verdict_in_view(self) -> bool:
@@ -43,18 +59,26 @@ class Review:
     def is_looking_back(self) -> bool:
         return self._steps_back > 0
 
+    def why_empty(self) -> str:
+        scope = self.scope
+        totals = contents.totals(scope.store)
+        if not totals.pairs:
+            return "The store has no pairs yet.\n\nAdd a judge's verdicts with `rejudge import PATH`."
+        if totals.pairs_without_texts == totals.pairs:
+            return "These pairs came without their texts.\n\nImport their questions and answers to review them."
+        among = f" among {one_line(str(scope.filters))}" if str(scope.filters) else ""
+        return f"Nothing is left to review{among}.\n\nThe Leaderboard and Agreement screens have your votes."
+
     def peek(self) -> Card | None:
         """The pair that will probably come next, so that it can be laid out ahead."""
-        picks = [
-            pick for pick in self.queue.upcoming(2) if not self.card or pick.pair_id != self.card.pair_id
-        ]
+        picks = [pick for pick in self.queue.upcoming(2) if not self.card or pick.pair_id != self.card.pair_id]
         return self._read(picks[0].pair_id) if picks else None
 
     def advance(self) -> None:
         """Go to the queue's next open pair."""
         pick = self.queue.take()
         self._steps_back = 0
-        self._show(pick and pick.pair_id, pick.reason if pick else "")
+        self._show(pick.pair_id if pick else None, pick.reason if pick else "")
 
     def vote(self, preference: float) -> Card:
         """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie. Returns the pair with its vote."""
@@ -94,11 +118,11 @@ class Review:
             if (pair_id := reviewing.retract_latest(scope.store, scope.reviewer)) is None:
                 raise NotNow("There is nothing to undo.")
             self._verdict_seen.add(pair_id)
-            self.voted, self.overridden = reviewing.tally(scope.store, scope.reviewer, scope.judge)
         del self._undoable[-1:]
         self._trail = [earlier for earlier in self._trail if earlier != pair_id]
         self._steps_back = 0
         self._show(pair_id)
+        self._count(self._in_view())
 
     def back(self) -> None:
         """Look at the pair before this one. Its vote stands unless it is changed."""
@@ -151,11 +175,15 @@ class Review:
         if self.card and self.verdict_in_view:
             self._verdict_seen.add(self.card.pair_id)
 
+    def _count(self, card: Card) -> None:
+        self._overrides[card.pair_id] = card.is_override
+        if card.vote is None:
+            del self._overrides[card.pair_id]
+
     def _leave(self, pair_id: int) -> None:
         self._trail = [*(earlier for earlier in self._trail[-_TRAIL:] if earlier != pair_id), pair_id]
 
     def _save(self, card: Card) -> Card:
-        before = self._in_view()
         assert card.vote is not None
         seen = card.opinion if card.pair_id in self._verdict_seen else None
         seen_score = seen.score if seen else None
@@ -167,13 +195,12 @@ class Review:
             queue=self.queue.name,
             shown_first=card.first,
             blind=seen_score is None,
-            seen_judge=seen and seen.judge,
+            seen_judge=seen.judge if seen else None,
             seen_preference=None if seen_score is None else share_of(card.first, seen_score),
             seconds=round(time.monotonic() - self._shown_at, 2),
         )
         reviewing.add_vote(self.scope.store, card.pair_id, vote)
         self._undoable.append(None)
         self._verdict_seen.add(card.pair_id)
-        self.voted += before.vote is None
-        self.overridden += card.is_override - before.is_override
+        self._count(card)
         return card

@@ -42,9 +42,7 @@ def _beyond_chance(tables: Floats, by_chance: Callable[[Floats], Floats]) -> Est
     variance = ((left_out - left_out.mean()) ** 2).sum() * ((prompts - 1) / prompts) ** 2
     # The interval is made on the scale of observed agreement, where it stays sound at perfect agreement.
     rate = rate_estimate(float(observed[0]), float(variance * room[0] ** 2), prompts)
-    value, low, high = (
-        max(-1.0, 1 - (1 - x / 100) / float(room[0])) for x in (rate.value, rate.low, rate.high)
-    )
+    value, low, high = (max(-1.0, 1 - (1 - x / 100) / float(room[0])) for x in (rate.value, rate.low, rate.high))
     return Estimate(value, low, high)
 
 
@@ -59,9 +57,7 @@ def kappa(first: Floats, second: Floats, prompts: Ints, *, sides_differ: bool) -
     tables = _tables(first, second, prompts, np.ones(len(first)))
 
     def by_chance(samples: Floats) -> Floats:
-        return np.asarray(
-            (samples.sum(axis=1) * samples.sum(axis=2)).sum(axis=1) / samples.sum(axis=(1, 2)) ** 2
-        )
+        return np.asarray((samples.sum(axis=1) * samples.sum(axis=2)).sum(axis=1) / samples.sum(axis=(1, 2)) ** 2)
 
     return _beyond_chance(tables if sides_differ else _mirrored(tables), by_chance)
 

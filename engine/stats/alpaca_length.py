@@ -49,9 +49,7 @@ def _fit_one(scores: Floats, shortfall: Floats, difficulty: Floats) -> tuple[flo
     weights = np.zeros(3)
     for _ in range(100):
         chances, anchored = logistic(features @ weights), logistic(anchor @ weights)
-        gradient = features.T @ (scores - chances) + _ANCHOR_WEIGHT * (
-            _ANCHOR_LABEL_SUMS - anchor.T @ anchored
-        )
+        gradient = features.T @ (scores - chances) + _ANCHOR_WEIGHT * (_ANCHOR_LABEL_SUMS - anchor.T @ anchored)
         hessian = (features.T * (chances * (1 - chances))) @ features + _RIDGE
         hessian += _ANCHOR_WEIGHT * (anchor.T * (anchored * (1 - anchored))) @ anchor
         step = np.linalg.solve(hessian, gradient - _RIDGE @ weights)

@@ -14,6 +14,10 @@ def logistic(x: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
+def inverse(matrix: Floats) -> Floats:
+    return np.linalg.inv(matrix).astype(np.float64, copy=False)
+
+
 def outcome(scores: Floats) -> Floats:
     """Scores cut to 1, 0.5 or 0: a win, a tie or a loss. NaN stays NaN."""
     return 0.5 + 0.5 * np.sign(scores - 0.5)
@@ -44,9 +48,7 @@ def gram(columns: Ints, values: Floats, size: int, groups: Ints | None = None) -
     if groups is None or (count == len(groups) and np.bincount(groups).max(initial=0) <= 1):
         for place in range(columns.shape[1]):
             cells = columns[:, [place]] * size + columns
-            total += sum_by(cells.ravel(), (values[:, [place]] * values).ravel(), size * size).reshape(
-                size, size
-            )
+            total += sum_by(cells.ravel(), (values[:, [place]] * values).ravel(), size * size).reshape(size, size)
         return total
     step = max(1, _CELLS_AT_ONCE // size)
     for start in range(0, count, step):

@@ -28,9 +28,7 @@ class Design:
     def only(self, rows: Mask) -> "Design":
         if rows.all():
             return self
-        return Design(
-            self.a[rows], self.b[rows], numbered(self.prompts[rows]), self.models, self.against_baseline
-        )
+        return Design(self.a[rows], self.b[rows], numbered(self.prompts[rows]), self.models, self.against_baseline)
 
     @cached_property
     def credited(self) -> Ints:
@@ -80,9 +78,7 @@ class Figures:
         if np.isnan(self.values[model]):
             return None
         interval = rate_estimate if self.are_rates else plain_estimate
-        return interval(
-            float(self.values[model]), float(self.covariance[model, model]), int(self.prompts[model])
-        )
+        return interval(float(self.values[model]), float(self.covariance[model, model]), int(self.prompts[model]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,6 @@ def ratings(design: Design, scores: Floats) -> Fit:
     values = np.where(prompts > 0, ELO_MEAN + centred @ fit.coefficients, np.nan)
 
     def sensitivity(rows: Ints) -> Floats:
-        return response[design.a[rows]] - response[design.b[rows]]
+        return np.asarray(response[design.a[rows]] - response[design.b[rows]])
 
     return Fit(Figures(values, response @ meat @ response, prompts, are_rates=False), sensitivity)

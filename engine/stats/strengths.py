@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, gram, logistic, sum_by
+from rejudge.engine.stats.arrays import Floats, Ints, gram, inverse, logistic, sum_by
 from rejudge.engine.stats.design import Design
 
 _MOST_STEPS = 100
@@ -62,6 +62,4 @@ def fit_strengths(
         coefficients, effects = coefficients + damping * step, effects + damping * effect_step
         if longest < 1e-5:  # Convergence is quadratic, so the step just taken leaves far less than this.
             break
-    return Strengths(
-        coefficients, effects, columns, values, residuals, weights, curvature, np.linalg.inv(hessian)
-    )
+    return Strengths(coefficients, effects, columns, values, residuals, weights, curvature, inverse(hessian))

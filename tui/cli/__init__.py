@@ -1,18 +1,42 @@
 """The `rejudge` command. Each command parses, calls the engine and prints."""
 
-import io
-import os
-import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.text import visible
-from rejudge.tui.cli import exports, figures, imports, reviewing
+
+FAMILIES = {
+    "reviewing": ("demo", "review"),
+    "imports": ("import", "imports", "take-back"),
+    "figures": ("leaderboard", "agreement", "status"),
+    "exports": ("export",),
+}
+"""The commands in each module. Only the one that is asked for is imported."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in FAMILIES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for family, names in FAMILIES.items():
+            if cmd_name in names:
+                members = vars(import_module(f"{__name__}.{family}")).values()
+                return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+        return None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except RejudgeError as error:
+            raise click.ClickException(visible(str(error))) from None
 
 
 @click.group(
+    cls=_Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -33,27 +57,7 @@ def cli(context: click.Context, db: Path) -> None:
     """
     context.obj = db
     if context.invoked_subcommand is None:
-        with reviewing.review.make_context("review", [], parent=context) as inner:
-            reviewing.review.invoke(inner)
+        from rejudge.tui.cli.reviewing import review
 
-
-for family in (reviewing, imports, figures, exports):
-    for command in family.COMMANDS:
-        cli.add_command(command)
-
-
-def main(arguments: list[str] | None = None) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-    # Under a locale that is not UTF-8, Python hands over non-ASCII arguments as escaped bytes.
-    given = sys.argv[1:] if arguments is None else arguments
-    given = [
-        word if os.path.exists(word) else word.encode(errors="surrogateescape").decode(errors="replace")
-        for word in given
-    ]
-    try:
-        cli.main(given, prog_name="rejudge")
-    except RejudgeError as error:
-        click.echo(f"Error: {visible(str(error))}", err=True)
-        sys.exit(1)
+        with review.make_context("review", [], parent=context) as inner:
+            review.invoke(inner)

@@ -1,16 +1,44 @@
 """Commands that print figures."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rejudge.engine import Project
+from rejudge.engine import Project, RejudgeError
+from rejudge.engine.files import extension
 from rejudge.engine.leaderboard import ranked
 from rejudge.engine.reports.leaderboard import TITLES
-from rejudge.engine.reports.rendering import COMMON_FORMATS, LEADERBOARD_FORMATS, as_json
+from rejudge.engine.reports.rendering import (
+    COMMON_FORMATS,
+    FORMAT_OF_EXTENSION,
+    LEADERBOARD_FORMATS,
+    Result,
+    as_json,
+    render,
+    report_of,
+)
 from rejudge.engine.text import counted, some_of
 from rejudge.tui.cli import options, printing
+
+
+def _show(result: Result, form: str | None, output: Path | None, store: Path) -> None:
+    """Print a result, or write it to a file."""
+    with printing.destination(output, store) as stream:
+        if form is None:
+            form = "table" if output is None else {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output))
+        if form is None:
+            endings = ", .".join(FORMAT_OF_EXTENSION)
+            raise RejudgeError(f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format.")
+        if form == "table":
+            printing.print_report(report_of(result), stream if output else sys.stdout)
+        else:
+            stream.write(render(result, form))
+    if output or form not in ("json", "markdown", "latex"):  # Those carry their own notes.
+        printing.tell(f"Note: {note}" for note in result.notes)
+    if output:
+        printing.tell([f"Wrote {output}."])
 
 
 @click.command()
@@ -22,18 +50,16 @@ from rejudge.tui.cli import options, printing
     default="auto",
     help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
 )
-@click.option(
-    "--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}."
-)
+@click.option("--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}.")
 @options.filters
 @options.format_among(["table", *LEADERBOARD_FORMATS])
 @options.output
 @click.pass_obj
-def leaderboard(db: Path, sort: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+def leaderboard(db: Path, /, sort: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Rank the models, with 95% intervals."""
     with Project(db) as project:
         board = project.leaderboard(**choices)
-    printing.show(ranked(board, sort) if sort else board, form, output, project.path)
+    _show(ranked(board, sort) if sort else board, form, output, project.path)
 
 
 @click.command()
@@ -43,16 +69,16 @@ def leaderboard(db: Path, sort: str | None, form: str | None, output: Path | Non
 @options.format_among(["table", *COMMON_FORMATS])
 @options.output
 @click.pass_obj
-def agreement(db: Path, form: str | None, output: Path | None, **choices: Any) -> None:
+def agreement(db: Path, /, form: str | None, output: Path | None, **choices: Any) -> None:
     """Show how far the judge agrees with reviewers, and what sways it."""
     with Project(db) as project:
-        printing.show(project.agreement(**choices), form, output, project.path)
+        _show(project.agreement(**choices), form, output, project.path)
 
 
 @click.command()
 @options.format_among(["table", "json"])
 @click.pass_obj
-def status(db: Path, form: str | None) -> None:
+def status(db: Path, /, form: str | None) -> None:
     """Show what the store holds, and the next useful step."""
     with Project(db) as project:
         held = project.status()
@@ -68,13 +94,9 @@ def status(db: Path, form: str | None) -> None:
         "Categories": some_of(held.categories, 8),
         "Judges": some_of([f"{name} ({counted(n, 'pair')})" for name, n in held.judges.items()], 8) or "none",
         "Superseded": held.superseded and counted(held.superseded, "verdict"),
-        "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()])
-        or "none",
+        "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()]) or "none",
         "Next": held.next_step,
     }
     for title, value in lines.items():
         if value:
             printing.say(f"{title:<11}{value}")
-
-
-COMMANDS = (leaderboard, agreement, status)

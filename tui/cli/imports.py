@@ -26,22 +26,16 @@ def _renames(context: click.Context, option: click.Parameter, values: tuple[str,
 def _tell_skipped(noun: str, lines: list[str]) -> None:
     if lines:
         more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
-        printing.tell(
-            [f"Skipped {counted(len(lines), noun)}:", *(f"  {line}" for line in lines[:_LISTED] + more)]
-        )
+        printing.tell([f"Skipped {counted(len(lines), noun)}:", *(f"  {line}" for line in lines[:_LISTED] + more)])
 
 
 def print_import(report: ImportReport) -> None:
-    printing.say(
-        f"Read {counted(report.files, 'file')}" + (f" as import {report.number}." if report.number else ".")
-    )
+    printing.say(f"Read {counted(report.files, 'file')}" + (f" as import {report.number}." if report.number else "."))
     printing.say(f"Added: {amounts(report.added)}.")
     if any(report.known.values()):
         printing.say(f"Already known: {amounts(report.known)}.")
     if report.failed_verdicts:
-        printing.say(
-            f"Failed: {counted(report.failed_verdicts, 'verdict')} in the files, kept but not scored."
-        )
+        printing.say(f"Failed: {counted(report.failed_verdicts, 'verdict')} in the files, kept but not scored.")
     _tell_skipped("file", report.skipped_files)
     _tell_skipped("bad row", report.skipped_rows)
     printing.tell(f"Note: {note}" for note in report.notes)
@@ -49,20 +43,16 @@ def print_import(report: ImportReport) -> None:
 
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
-@click.option(
-    "--as", "kind", type=click.Choice(["votes", "verdicts"]), help="Whether people or a model decided."
-)
+@click.option("--as", "kind", type=click.Choice(["votes", "verdicts"]), help="Whether people or a model decided.")
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
 @click.option("--reviewer", metavar="NAME", help="Name the reviewer of votes that name none.")
 @click.option("--model", metavar="NAME", help="Name the model that the files are about.")
 @click.option("--baseline", metavar="MODEL", help="Record this model as the baseline.")
-@click.option(
-    "--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a model."
-)
+@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a model.")
 @click.option("--dataset", default="", metavar="NAME", help="The data set that the question ids belong to.")
 @click.option("--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones.")
 @click.pass_obj
-def import_(db: Path, paths: tuple[str, ...], **options: Any) -> None:
+def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
     """Import files, folders, globs and archives.
 
     The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, or a pair table. Either
@@ -70,9 +60,7 @@ def import_(db: Path, paths: tuple[str, ...], **options: Any) -> None:
     """
     with (
         Project(db, create=True) as project,
-        click.progressbar(
-            length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
-        ) as bar,
+        click.progressbar(length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar,
     ):
         # The last tenth is for writing to the store.
         report = project.import_files(
@@ -97,15 +85,13 @@ def imports(db: Path) -> None:
             for batch in project.imports()
         ]
     if rows:
-        printing.print_report(
-            Report([Table("Imports", ["#", "When (UTC)", "Added", "From"], rows)], ""), sys.stdout
-        )
+        printing.print_report(Report([Table("Imports", ["#", "When (UTC)", "Added", "From"], rows)], ""), sys.stdout)
 
 
 @click.command("take-back")
 @click.argument("number", type=int)
 @click.pass_obj
-def take_back(db: Path, number: int) -> None:
+def take_back(db: Path, /, number: int) -> None:
     """Take back what an import added.
 
     Whatever it superseded counts again. Votes cast on its pairs are kept, and count again if the files are
@@ -113,6 +99,3 @@ def take_back(db: Path, number: int) -> None:
     """
     with Project(db) as project:
         printing.say(f"Took back import {number}: {project.take_back(number).summary}.")
-
-
-COMMANDS = (import_, imports, take_back)

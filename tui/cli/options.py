@@ -27,12 +27,8 @@ output = click.option(
 def filters(command: Command) -> Command:
     for option in (
         click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn of conversations."),
-        click.option(
-            "--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."
-        ),
-        click.option(
-            "--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob."
-        ),
+        click.option("--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."),
+        click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob."),
     ):
         command = option(command)
     return command

@@ -9,9 +9,7 @@ from typing import TextIO
 
 import click
 
-from rejudge.engine import RejudgeError, render
-from rejudge.engine.files import extension, replacing
-from rejudge.engine.reports.rendering import FORMAT_OF_EXTENSION, Result, report_of
+from rejudge.engine.files import replacing
 from rejudge.engine.reports.table import Report
 from rejudge.engine.text import one_line, visible
 
@@ -53,31 +51,7 @@ def print_report(report: Report, stream: TextIO) -> None:
             console.print()
         if report.caption:
             console.print(Text(one_line(report.caption), "dim"))
-    stream.writelines(
-        line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n")
-    )
-
-
-def show(result: Result, form: str | None, output: Path | None, store: Path) -> None:
-    """Print a result, or write it to a file."""
-    with destination(output, store) as stream:
-        if form is None:
-            form = (
-                "table" if output is None else {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output))
-            )
-        if form is None:
-            endings = ", .".join(FORMAT_OF_EXTENSION)
-            raise RejudgeError(
-                f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format."
-            )
-        if form == "table":
-            print_report(report_of(result), stream if output else sys.stdout)
-        else:
-            stream.write(render(result, form))
-    if output or form not in ("json", "markdown", "latex"):  # Those carry their own notes.
-        tell(f"Note: {note}" for note in result.notes)
-    if output:
-        tell([f"Wrote {output}."])
+    stream.writelines(line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n"))
 
 
 @contextmanager

@@ -9,35 +9,31 @@ import click
 
 from rejudge.engine import RejudgeError
 from rejudge.engine import demo as samples
-from rejudge.engine.project import Desk
+from rejudge.engine.review.desk import Desk
 from rejudge.tui.cli import options
 
 
-def _open_app(desk: Desk, notice: str | None = None, **choices: Any) -> None:
+def _open_app(
+    desk: Desk, reviewer: str | None = None, blind: bool | None = None, notice: str | None = None, **selection: Any
+) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise RejudgeError(
-            "The app needs a terminal. Over SSH use `ssh -t`; for other commands see `rejudge --help`."
-        )
-    from rejudge.tui.app import Rejudge  # Textual takes a third of a second to import.
+        raise RejudgeError("The app needs a terminal. Over SSH use `ssh -t`; for other commands see `rejudge --help`.")
+    from rejudge.tui.app import Launch, Rejudge  # Textual takes a third of a second to import.
 
-    app = Rejudge(desk, desk.review(**choices), notice)
+    app = Rejudge(desk, Launch(reviewer, blind, selection, notice))
     app.run()
     sys.exit(app.return_code)
 
 
 @click.command()
-@click.option(
-    "--reviewer", metavar="NAME", help="Who is voting. Default: REJUDGE_REVIEWER, else your login name."
-)
+@click.option("--reviewer", metavar="NAME", help="Who is voting. Default: REJUDGE_REVIEWER, else your login name.")
 @options.judge
 @click.option(
-    "--blind/--no-blind",
-    default=None,
-    help="Hide each verdict until you have voted. Default: as you left it.",
+    "--blind/--no-blind", default=None, help="Hide each verdict until you have voted. Default: as you left it."
 )
 @options.filters
 @click.pass_obj
-def review(db: Path, **choices: Any) -> None:
+def review(db: Path, /, **choices: Any) -> None:
     """Open the app, where you left off."""
     with Desk(db) as desk:
         _open_app(desk, **choices)
@@ -51,7 +47,4 @@ def demo() -> None:
         Desk(Path(folder, "demo.db"), create=True) as desk,
     ):
         desk.import_files(*samples.FILES)
-        _open_app(desk, samples.NOTICE)
-
-
-COMMANDS = (review, demo)
+        _open_app(desk, notice=samples.NOTICE)

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
-from rejudge.engine.formats.decoding import ESCAPED_CELL
+ESCAPED_CELL = re.compile(r"'*[=+\-@\t\r]")
+"""A spreadsheet would run a cell that starts so. Exports put an apostrophe before it."""
 
 ROW_FORMATS = ("jsonl", "json", "csv", "tsv")
 
@@ -26,9 +28,7 @@ class _WithNewlines:
         self._stream.write(row.removesuffix("\r\n") + "\n")
 
 
-def write_rows(
-    stream: TextIO, form: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]
-) -> int:
+def write_rows(stream: TextIO, form: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
     """Write rows as they come, and return how many there were. `columns` orders a spreadsheet."""
     count = 0
     if form in ("csv", "tsv"):

@@ -1,0 +1,141 @@
+"""Files in, the store's rows out. Nothing here writes, so it can run in a second process."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Pair, Verdict
+from rejudge.db.rows import Rows, Tables
+from rejudge.engine.formats import FORMATS
+from rejudge.engine.formats.decoding import Decoder, Unreadable
+from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport
+from rejudge.engine.formats.row import BadRow, Row
+from rejudge.engine.formats.sources import READ_ERRORS, File, Source, unpack
+from rejudge.engine.text import counted, some_of, visible
+
+if TYPE_CHECKING:
+    from rejudge.db.store import Store
+
+_ROWS_AT_ONCE = 1000
+
+
+@dataclass(slots=True)
+class Reading:
+    """What reading a file found, apart from its rows."""
+
+    files: int = 0
+    records: Counter[str] = field(default_factory=Counter)
+    failed_verdicts: int = 0
+    skipped_files: list[str] = field(default_factory=list)
+    skipped_rows: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    renamed: set[tuple[str, str]] = field(default_factory=set)
+    """Each flag that replaced a name in the file, with that name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    tables: Tables
+    position: int
+    """How many of the file's bytes have been read."""
+
+
+def _format_of(rows: Sequence[Row]) -> Format:
+    names = rows[0].cells.keys()
+    for candidate in FORMATS:
+        if candidate.required <= names:
+            return candidate
+    nearest = max(FORMATS, key=lambda one: len((one.required | one.optional) & names))
+    raise Unreadable(
+        f"its columns ({some_of(list(names), 8)}) fit no known format. The nearest, {nearest.name}, "
+        f"also needs {' and '.join(sorted(nearest.required - names))}"
+    )
+
+
+class _FileReader:
+    def __init__(self, store: Path, options: ImportOptions, rows: Rows, resources: ExitStack) -> None:
+        self._options, self._rows = options, rows
+        self._decoder = Decoder(name for one in FORMATS for name in one.required | one.optional)
+
+        @cache
+        def opened() -> "Store":
+            from rejudge.db.store import Store  # Few files name pairs by id, and a worker starts sooner without.
+
+            resources.callback((connection := Store(store)).close)
+            return connection
+
+        self._store = opened
+
+    def _find_pair(self, pair_id: int) -> Pair | None:
+        from rejudge.db.reading import Reader
+
+        return Reader(self._store()).pair(pair_id)
+
+    def read(self, file: File) -> Iterator[Part | Reading]:
+        found = Reading()
+        try:
+            with file.path.open("rb") as raw:
+                for source in unpack(file.path, raw, named=file.named):
+                    for _ in self._source(source, found):
+                        yield Part(self._rows.take(), raw.tell() if raw.seekable() else 0)
+        except (*READ_ERRORS, UnicodeError) as error:
+            reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
+            raise RejudgeError(f"Cannot read {file.path}: {reason}. Nothing was imported.") from None
+        yield found
+
+    def _source(self, source: Source, found: Reading) -> Iterator[None]:
+        try:
+            yield from self._records(source.path, self._decoder.rows(source.stream), found)
+            found.files += 1
+        except (Unreadable, NotForImport) as reason:
+            if source.named and isinstance(reason, Unreadable):
+                raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
+            found.skipped_files.append(f"{source.path}: {reason}")
+
+    def _records(self, path: PurePath, rows: Iterator[Row], found: Reading) -> Iterator[None]:
+        """Pauses whenever there are rows to take."""
+        if not (chunk := list(islice(rows, _ROWS_AT_ONCE))):
+            raise Unreadable("it has no rows")
+        name = visible(str(path))
+        context = Context(self._options, self._find_pair, PurePath(visible(os.path.abspath(path))), found.renamed)
+        sample = [row for row in chunk if row.cells]
+        read = _format_of(sample).reader(context, sample) if sample else lambda row: ()
+        self._rows.start_file()
+        for number, row in enumerate(chain(chunk, rows), 1):
+            self._rows.origin = origin = f"{name}, {row.place}"
+            try:
+                if row.problem:
+                    raise BadRow(row.problem)
+                records = list(read(row))
+            except BadRow as problem:
+                if not self._options.skip_bad_rows:
+                    raise RejudgeError(
+                        f"{origin}: {problem}. Nothing was imported; correct the file, or add --skip-bad-rows."
+                    ) from None
+                found.skipped_rows.append(f"{origin}: {problem}")
+                records = []
+            for record in records:
+                self._rows.add(record)
+                found.records[type(record).__name__] += 1
+                found.failed_verdicts += type(record) is Verdict and record.preference is None
+            if number % _ROWS_AT_ONCE == 0:
+                yield
+        found.notes += [f"{name}, {counted(n, 'row')}: {remark}." for remark, n in context.remarks.items()]
+        yield
+
+
+def read_files(
+    files: Sequence[File], store: Path, options: ImportOptions, batch: int, now: str
+) -> Iterator[Part | Reading]:
+    """For each file in turn: its rows in parts, and then a `Reading`."""
+    with ExitStack() as resources:
+        reader = _FileReader(store, options, Rows(batch, now), resources)
+        for file in files:
+            yield from reader.read(file)

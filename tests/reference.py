@@ -1,0 +1,14 @@
+"""Public reference data, which lives beside the checkout and is no part of it."""
+
+import os
+import tarfile
+from pathlib import Path
+
+DATA = Path(os.environ.get("REJUDGE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+MT_BENCH = [DATA / "mt_bench" / name for name in ("question.jsonl", "model_answer", "gpt4_pair.jsonl", "human.jsonl")]
+
+
+def unpacked(archive, folder):
+    with tarfile.open(DATA / "alpaca_eval" / archive) as tape:
+        tape.extractall(folder, filter="data")
+    return Path(folder, "results")
