@@ -11,7 +11,7 @@ from rejudge.db.staging import COPIED_TABLES, Stage
 from rejudge.db.store import LOCK_POLL, Store
 
 _ROWS_AT_ONCE = 2000
-_LOCK_SECONDS = 0.25
+_LOCK_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Effects:
 def publish(stage: Stage, source: str, summary: str) -> int:
     """Copy a staged import into the store, and return its number.
 
-    The copy lets go of the lock several times a second, so that a vote never waits long. Readers see none of it
+    The copy lets go of the lock twice a second, so that a vote never waits long. Readers see none of it
     until the last transaction marks the import finished.
     """
     store = stage.store
@@ -50,14 +50,19 @@ def publish(stage: Stage, source: str, summary: str) -> int:
         ).lastrowid
     assert number is not None
     steps = _copy_steps(store, number)
-    while True:
-        with store.writing():
-            deadline = time.monotonic() + _LOCK_SECONDS
-            if not any(time.monotonic() > deadline for _ in steps):
-                store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
-                settle(store)
-                return number
-        time.sleep(3 * LOCK_POLL)
+    # The staged rows refer only to each other and to rows already stored. Checking each costs a third of the copy.
+    store.run("PRAGMA foreign_keys = OFF")
+    try:
+        while True:
+            with store.writing():
+                deadline = time.monotonic() + _LOCK_SECONDS
+                if not any(time.monotonic() > deadline for _ in steps):
+                    store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
+                    settle(store)
+                    return number
+            time.sleep(3 * LOCK_POLL)
+    finally:
+        store.run("PRAGMA foreign_keys = ON")
 
 
 def _copy_steps(store: Store, number: int) -> Iterator[None]:

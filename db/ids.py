@@ -16,11 +16,11 @@ def content_id(*parts: object) -> int:
 
 
 def answer_id(prompt: int, model: str, text: int | None, earlier: str | None) -> int:
-    return content_id("answer", prompt, text, earlier, model)
+    return text_id(f"answer {prompt} {text} {earlier} {model}")
 
 
 def pair_id(answer_a: int, answer_b: int) -> int:
-    return content_id("pair", answer_a, answer_b)
+    return text_id(f"pair {answer_a} {answer_b}")
 
 
 def pair_name(pair: int) -> str:

@@ -190,16 +190,10 @@ CREATE VIEW standing_verdicts AS
 
 CREATE VIEW scores AS
     -- One row per judge and pair. `score` is the share won by answer a over all orders, or NULL if any failed.
-    -- `a_first` and `b_first` are the same for one order. `lead` runs from 1 (a came first) to -1 (b did).
     SELECT judge, pair_id,
         CASE WHEN count(preference) < count(*) THEN NULL
              WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
-             ELSE round(avg(preference), 12) END AS score,
-        avg(preference) FILTER (WHERE coalesce(shown_first, listed_first) = 'a') AS a_first,
-        avg(preference) FILTER (WHERE coalesce(shown_first, listed_first) = 'b') AS b_first,
-        avg(iif(coalesce(shown_first, listed_first) = 'a', 1, -1)) AS lead,
-        count(shown_first) > 0 AS order_known,
-        max(baseline) AS baseline
+             ELSE round(avg(preference), 12) END AS score
     FROM standing_verdicts GROUP BY judge, pair_id;
 
 CREATE VIEW live_votes AS

@@ -81,7 +81,7 @@ def confidence_band(scores: Floats) -> Ints:
 
 
 def _gives_probabilities(evidence: Evidence) -> bool:
-    singles = np.concatenate([evidence.details["a_first"], evidence.details["b_first"]])
+    singles = np.concatenate([evidence.a_first, evidence.b_first])
     return bool((np.abs(singles - outcome(singles)) > 0).any())
 
 
@@ -147,7 +147,7 @@ def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> I
 def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer: Names = ()) -> Agreement:
     with store.reading():
         judge, notes = choose_judge(store, judge)
-        evidence = gather(store, judge, filters, details=True)
+        evidence = gather(store, judge, filters, measures=("has_list",))
         categories = columns.prompt_categories(store)
     votes, chosen = evidence.votes, evidence.votes.standing
     if reviewer:

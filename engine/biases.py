@@ -47,15 +47,19 @@ def _longer(evidence: Evidence) -> Floats:
     return np.where(np.abs(gap) > CLEARLY_LONGER, gap, 0)
 
 
+def _listed(evidence: Evidence) -> Floats:
+    of_a, of_b = evidence.measures["has_list"]
+    return of_a - of_b
+
+
 def judge_biases(evidence: Evidence) -> Biases:
-    prompts, details = evidence.design.prompts, evidence.details
-    a_first, b_first = details["a_first"], details["b_first"]
+    prompts, a_first, b_first = evidence.design.prompts, evidence.a_first, evidence.b_first
     both = ~np.isnan(a_first + b_first)
     # One listed order says nothing about what was shown. A row for each order does.
-    known = (both | (details["order_known"] > 0)).astype(float)
+    known = (both | evidence.order_known).astype(float)
     return Biases(
         _prefers(evidence.scores, _longer(evidence), prompts),
-        _prefers(evidence.scores, details["list_lead"], prompts),
+        _prefers(evidence.scores, _listed(evidence), prompts),
         _prefers(np.concatenate([a_first, b_first]), np.concatenate([known, -known]), np.tile(prompts, 2)),
         rate_of(outcome(a_first) != outcome(b_first), prompts, both),
     )
@@ -67,7 +71,7 @@ def reviewer_biases(evidence: Evidence, chosen: Mask) -> Biases:
     prompts = evidence.design.prompts[rows]
     return Biases(
         _prefers(scores, _longer(evidence)[rows], prompts),
-        _prefers(scores, evidence.details["list_lead"][rows], prompts),
+        _prefers(scores, _listed(evidence)[rows], prompts),
         _prefers(scores, evidence.votes.lead[chosen], prompts),
         Rate(0, None),
     )

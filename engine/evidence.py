@@ -1,7 +1,7 @@
 """One judge's verdicts and the votes on the same pairs, as arrays for the statistics."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from rejudge.db.store import Store
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
 from rejudge.engine.text import no_such, some_of
+from rejudge.engine.verdicts import missing_as_nan, read_scores
 
 NO_BASELINE = "none"
+
+T = TypeVar("T", Floats, Ints)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +53,24 @@ class Evidence:
     """Whether sides `a` and `b` are the other way round in the store."""
     scores: Floats
     """NaN for a failed verdict."""
-    length_a: Floats
-    length_b: Floats
+    measures: dict[str, tuple[Floats, Floats]]
+    """Counts such as `chars` for either side; NaN where the text is not known."""
     lead: Floats
     """1 if `a` was shown (or else listed) first, -1 if `b` was, 0 for both orders."""
-    details: dict[str, Floats]
+    a_first: Floats
+    """The score with `a` first, or NaN."""
+    b_first: Floats
+    order_known: Mask
     votes: Votes
     notes: list[str]
+
+    @property
+    def length_a(self) -> Floats:
+        return self.measures["chars"][0]
+
+    @property
+    def length_b(self) -> Floats:
+        return self.measures["chars"][1]
 
     def rate_design(self, rows: Mask) -> Design:
         """The design for win rates over some of the counted pairs."""
@@ -73,15 +87,6 @@ class Evidence:
         return np.where(np.isnan(voted), self.scores, voted)
 
 
-def _floats(values: Sequence[float | None]) -> Floats:
-    return np.array(values, dtype=np.float64)
-
-
-def _codes(values: Sequence[str], names: Sequence[str]) -> Ints:
-    number = {name: index for index, name in enumerate(names)}
-    return np.fromiter(map(number.__getitem__, values), np.int64, len(values))
-
-
 def _baseline_by_pair(design: Design, recorded: Floats, models: list[str], asked: str | None) -> tuple[Ints, list[str]]:
     """The baseline of each pair's prompt, or -1: the one asked for, else recorded, else the one in every pair."""
     everywhere = np.ones(len(design), dtype=np.int64)
@@ -96,7 +101,7 @@ def _baseline_by_pair(design: Design, recorded: Floats, models: list[str], asked
         appearances = np.bincount(np.concatenate([design.a, design.b]), minlength=len(models))
         in_all = np.flatnonzero(appearances == len(design))
         return everywhere * (in_all[0] if len(in_all) == 1 else -1), []
-    named = np.where(recorded > 0, design.b, design.a)[marked]
+    named = np.where(recorded > 0, design.a, design.b)[marked]
     commonest = int(np.bincount(named).argmax())
     by_prompt = np.full(design.prompts.max() + 1, commonest)
     by_prompt[design.prompts[marked]] = named
@@ -113,68 +118,65 @@ def _latest(keys: Ints) -> Mask:
     return mask
 
 
-def rows_of(pair_ids: Ints, wanted: Sequence[int]) -> tuple[Ints, Mask]:
-    """Where some pairs are in the sorted `pair_ids`, and which of them are there at all."""
-    keys = np.array(wanted, dtype=np.int64)
-    places = np.searchsorted(pair_ids, keys)
-    found = np.append(pair_ids, -1)[places] == keys
+def rows_of(ids: Ints, wanted: Ints) -> tuple[Ints, Mask]:
+    """Where some ids are among the sorted `ids`, and which of them are there at all."""
+    places = np.searchsorted(ids, wanted)
+    found = np.append(ids, -1)[places] == wanted
     return places[found], found
 
 
 def _votes(store: Store, pair_ids: Ints, turned: Mask) -> Votes:
-    table = columns.vote_columns(store)
+    table, names = columns.votes(store)
     rows, found = rows_of(pair_ids, table["pair_id"])
-    names = sorted(set(table["reviewer"]))
-    reviewers = _codes(table["reviewer"], names)[found]
-    scores = _floats(table["preference"])[found]
+    here = table[found]
     return Votes(
         rows,
-        reviewers,
+        here["reviewer"],
         names,
-        np.where(turned[rows], 1 - scores, scores),
-        _floats(table["blind"])[found],
-        _floats(table["lead"])[found] * np.where(turned[rows], -1, 1),
-        _latest(rows * len(names) + reviewers),
-        len(set(np.array(table["pair_id"], dtype=np.int64)[~found].tolist())),
+        np.where(turned[rows], 1 - here["preference"], here["preference"]),
+        missing_as_nan(here["blind"]),
+        here["lead"] * np.where(turned[rows], -1.0, 1.0),
+        _latest(rows * len(names) + here["reviewer"]),
+        len(set(table["pair_id"][~found].tolist())),
     )
 
 
 def gather(
-    store: Store, judge: str | None, filters: Filters, baseline: str | None = None, *, details: bool = False
+    store: Store, judge: str | None, filters: Filters, baseline: str | None = None, measures: tuple[str, ...] = ()
 ) -> Evidence:
-    """`details` adds what only the judge's biases need: `a_first`, `b_first`, `order_known` and `list_lead`."""
-    table = columns.pair_columns(store, judge, filters, details=details)
-    models = sorted({*table["model_a"], *table["model_b"]})
-    pair_ids, prompt_ids = (np.array(table[name], dtype=np.int64) for name in ("id", "prompt_id"))
-    a, b, prompts = _codes(table["model_a"], models), _codes(table["model_b"], models), numbered(prompt_ids)
-    base, notes = _baseline_by_pair(Design(a, b, prompts, len(models)), _floats(table["baseline"]), models, baseline)
+    """`measures` names the answers' counts that are needed besides `chars`."""
+    said, pairs = read_scores(store, judge), columns.pairs(store, filters)
+    places, kept = rows_of(pairs["id"], said.pair_ids)
+    pairs = pairs[places]
+    answers, names = columns.answers(store, ("chars", *measures))
+    sides = answers[np.searchsorted(answers["id"], np.stack([pairs["answer_a"], pairs["answer_b"]]))]
+    present = np.bincount(sides["model"].ravel(), minlength=len(names)) > 0
+    models = [name for name, is_here in zip(names, present, strict=True) if is_here]
+    a, b = (np.cumsum(present) - 1)[sides["model"]]
+    prompts = numbered(pairs["prompt_id"])
+    base, notes = _baseline_by_pair(Design(a, b, prompts, len(models)), said.baseline[kept], models, baseline)
     turned = a == base
-    sign = np.where(turned, -1.0, 1.0)
 
-    def share(name: str) -> Floats:
-        values = _floats(table[name])
-        return np.where(turned, 1 - values, values)
+    def share(scores: Floats) -> Floats:
+        return np.where(turned, (1 - scores[kept]).round(12), scores[kept])
 
-    def sided(of_a: Floats, of_b: Floats) -> tuple[Floats, Floats]:
-        return np.where(turned, of_b, of_a), np.where(turned, of_a, of_b)
+    def sided(of_a: T, of_b: T) -> tuple[T, T]:
+        return cast(T, np.where(turned, of_b, of_a)), cast(T, np.where(turned, of_a, of_b))
 
-    extra: dict[str, Floats] = {}
-    if details:
-        extra["a_first"], extra["b_first"] = sided(share("a_first"), share("b_first"))
-        extra["order_known"], extra["list_lead"] = (_floats(table["order_known"]), sign * _floats(table["list_lead"]))
     return Evidence(
         judge,
         models,
         [models[model] for model in np.flatnonzero(np.bincount(base[base >= 0]))],
-        pair_ids,
-        prompt_ids,
-        Design(np.where(turned, b, a), np.where(turned, a, b), prompts, len(models)),
+        pairs["id"],
+        pairs["prompt_id"],
+        Design(*sided(a, b), prompts, len(models)),
         turned | (b == base) | (base < 0),
         turned,
-        share("score"),
-        *sided(_floats(table["chars_a"]), _floats(table["chars_b"])),
-        sign * _floats(table["lead"]),
-        extra,
-        _votes(store, pair_ids, turned),
+        share(said.scores),
+        {name: sided(*missing_as_nan(sides[name])) for name in ("chars", *measures)},
+        np.where(turned, -1, 1) * said.lead[kept],
+        *sided(share(said.a_first), share(said.b_first)),
+        said.order_known[kept],
+        _votes(store, pairs["id"], turned),
         notes,
     )

@@ -43,7 +43,7 @@ class Decoder:
         spelt = [self._known.get(_loosely(name), name) for name in names]
         return tuple(name if new in names else new for name, new in zip(names, spelt, strict=True))
 
-    def rows(self, stream: io.BufferedReader) -> Iterator[Row]:
+    def rows(self, stream: io.BufferedReader, *, may_have_title: bool) -> Iterator[Row]:
         raw_head = stream.peek()
         encoding = json.detect_encoding(raw_head)
         head = raw_head.decode(encoding, "replace").lstrip("\ufeff")
@@ -58,7 +58,7 @@ class Decoder:
             if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
                 return self._lines(io.TextIOWrapper(stream, encoding, errors))
             return self._whole(stream.read(), encoding, errors)
-        return self._sheet(io.TextIOWrapper(stream, encoding, errors, newline=""), head)
+        return self._sheet(io.TextIOWrapper(stream, encoding, errors, newline=""), head, _TITLE_LINES if may_have_title else 1)
 
     def _row(self, place: str, value: Any) -> Row:
         if not isinstance(value, dict):
@@ -118,17 +118,17 @@ class Decoder:
         if in_array:
             yield Row(f"row {number + 1}", {}, problem="the file is cut off before the closing ]")
 
-    def _header(self, lines: Iterator[str]) -> tuple[int, str, str]:
+    def _header(self, lines: Iterator[str], within: int) -> tuple[int, str, str]:
         """The number and text of the first line with known column names, and the delimiter between them."""
-        for number, line in zip(range(1, _TITLE_LINES + 1), lines, strict=False):
+        for number, line in zip(range(1, within + 1), lines, strict=False):
             for delimiter in _DELIMITERS:
                 if len({_loosely(cell) for cell in line[:10_000].split(delimiter)} & self._known.keys()) >= 2:
                     return number, line.lstrip("\ufeff"), delimiter
         raise Unreadable("it is neither JSON nor a table with known column names")
 
-    def _sheet(self, lines: Iterator[str], head: str) -> Iterator[Row]:
+    def _sheet(self, lines: Iterator[str], head: str, header_within: int) -> Iterator[Row]:
         csv.field_size_limit(_LONGEST_CELL)
-        start, header_line, delimiter = self._header(lines)
+        start, header_line, delimiter = self._header(lines, header_within)
         padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter)
         reader = csv.reader(chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
         # A file with no bare newline was converted as a whole, so a CRLF inside a cell stands for a newline too.

@@ -92,7 +92,9 @@ class _FileReader:
 
     def _source(self, source: Source, found: Reading) -> Iterator[None]:
         try:
-            yield from self._records(source.path, self._decoder.rows(source.stream), found)
+            # A README in a folder may well list column names, so only a sheet is searched for its header.
+            is_sheet = source.named or not {".csv", ".tsv"}.isdisjoint(map(str.lower, source.path.suffixes))
+            yield from self._records(source.path, self._decoder.rows(source.stream, may_have_title=is_sheet), found)
             found.files += 1
         except (Unreadable, NotForImport) as reason:
             if source.named and isinstance(reason, Unreadable):

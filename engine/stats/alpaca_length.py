@@ -46,7 +46,7 @@ def _fit_one(scores: Floats, shortfall: Floats, difficulty: Floats) -> tuple[flo
     length = np.tanh(shortfall / spread) if spread > 0 else np.sign(shortfall)
     features = np.column_stack([length, difficulty, np.ones(len(scores))])
     anchor = _constants().anchor
-    weights = np.zeros(3)
+    weights = np.array([0.0, 0.0, np.log((scores.sum() + 1) / ((1 - scores).sum() + 1))])
     for _ in range(100):
         chances, anchored = logistic(features @ weights), logistic(anchor @ weights)
         gradient = features.T @ (scores - chances) + _ANCHOR_WEIGHT * (_ANCHOR_LABEL_SUMS - anchor.T @ anchored)

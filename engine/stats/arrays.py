@@ -11,7 +11,7 @@ _CELLS_AT_ONCE = 4_000_000
 
 
 def logistic(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    return np.asarray(1 / (1 + np.exp(np.minimum(-x, 700))))
 
 
 def inverse(matrix: Floats) -> Floats:

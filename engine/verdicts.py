@@ -1,0 +1,53 @@
+"""A judge's verdicts, combined into one score per pair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rejudge.db import columns
+from rejudge.db.store import Store
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, sum_by
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """One entry per pair, by id, with sides as they are stored."""
+
+    pair_ids: Ints
+    scores: Floats
+    """The array form of the store's view `scores`: NaN if any order failed."""
+    a_first: Floats
+    """The score with `a` shown (or else listed) first, or NaN."""
+    b_first: Floats
+    lead: Floats
+    """1 if `a` came first, -1 if `b` did, 0 for both orders."""
+    order_known: Mask
+    baseline: Floats
+    """Positive if `a` is recorded as the baseline, negative if `b` is."""
+
+
+def missing_as_nan(values: columns.Columns) -> Floats:
+    return np.where(values < 0, np.nan, values.astype(np.float64))
+
+
+def read_scores(store: Store, judge: str | None) -> Scores:
+    if judge is None:
+        ids = np.array(sorted(columns.unjudged_pairs(store)), dtype=np.int64)
+        nothing, zero = np.full(len(ids), np.nan), np.zeros(len(ids))
+        return Scores(ids, nothing, nothing, nothing, zero, zero > 0, zero)
+    table = columns.verdicts(store, judge)
+    ids, pairs = np.unique(table["pair_id"], return_inverse=True)
+    preferences, lead = missing_as_nan(table["preference"]), table["lead"].astype(np.float64)
+    means = mean_by(pairs, preferences)
+    differ = sum_by(pairs, np.abs(preferences - means[pairs])) > 1e-9
+    must_agree = sum_by(pairs, table["must_agree"]) > 0
+    a_first, b_first = (mean_by(pairs[rows], preferences[rows], len(ids)) for rows in (lead > 0, lead < 0))
+    return Scores(
+        ids,
+        np.where(differ & must_agree, 0.5, means.round(12)),
+        a_first,
+        b_first,
+        mean_by(pairs, lead),
+        sum_by(pairs, table["shown"]) > 0,
+        sum_by(pairs, table["baseline"]),
+    )

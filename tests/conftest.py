@@ -1,0 +1,98 @@
+import io
+import json
+import shutil
+from itertools import count
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from rejudge.engine.review.desk import Desk
+from rejudge.tui.cli import cli
+from tests import reference, samples
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+class Sandbox(Desk):
+    """A real store, with short ways to put rows in and get them out."""
+
+    _files = count()
+
+    def load(self, rows, name=None, **options):
+        return self.import_files(
+            samples.write(self.path.parent / (name or f"{next(self._files)}.jsonl"), rows), **options
+        )
+
+    def exported(self, what, **options):
+        self.export(what, stream := io.StringIO(), format="json", **options)
+        return json.loads(stream.getvalue())
+
+    def row(self, model, **options):
+        return samples.by_model(self.leaderboard(**options))[model]
+
+
+@pytest.fixture(autouse=True)
+def own_surroundings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REJUDGE_DB", raising=False)
+    monkeypatch.setenv("REJUDGE_REVIEWER", "me")
+
+
+@pytest.fixture
+def new_project(tmp_path):
+    opened = []
+
+    def make():
+        opened.append(Sandbox(tmp_path / (f"other{len(opened)}.db" if opened else "rejudge.db"), create=True))
+        return opened[-1]
+
+    yield make
+    for one in opened:
+        one.close()
+
+
+@pytest.fixture
+def project(new_project):
+    """At ./rejudge.db, which is where commands look."""
+    return new_project()
+
+
+@pytest.fixture
+def run():
+    def invoke(*words, code=0):
+        result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not reference.DATA.is_dir():
+        pytest.skip(f"the public reference data is not at {reference.DATA}")
+    return reference.DATA
+
+
+@pytest.fixture(scope="session")
+def alpaca_results(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    yield reference.unpacked("results.tar.xz", folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def alpaca(alpaca_results, tmp_path_factory):
+    """AlpacaEval's results, imported once. Read it, or copy it to change it."""
+    with Sandbox(tmp_path_factory.mktemp("alpaca") / "alpaca.db", create=True) as store:
+        store.import_files(alpaca_results)
+        yield store
+
+
+@pytest.fixture(scope="session")
+def mt_bench(data, tmp_path_factory):
+    with Sandbox(tmp_path_factory.mktemp("mt") / "mt.db", create=True) as store:
+        store.import_files(*reference.MT_BENCH)
+        yield store

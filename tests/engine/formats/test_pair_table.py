@@ -1,0 +1,104 @@
+import pytest
+
+from rejudge.engine import RejudgeError
+from tests.samples import pair, verdict, vote
+
+
+def test_a_file_that_does_not_say_who_decided_asks(project):
+    with pytest.raises(RejudgeError, match="Add --as votes or --as verdicts"):
+        project.load([pair(winner="tie")])
+    project.load([pair(winner="tie")], "gpt-x.jsonl", kind="verdicts")
+    project.load([pair(winner="tie")], reviewer="r9")
+    assert (project.status().judges, project.status().reviewers) == ({"gpt-x": 1}, {"r9": 1})
+
+
+def test_people_in_the_judge_column_are_reviewers(project):
+    project.load([verdict(judge=name) for name in ("expert_3", "author_0", "arena_user_12", "gpt4_pair")])
+    assert set(project.status().reviewers) == {"expert_3", "author_0", "arena_user_12"}
+    assert list(project.status().judges) == ["gpt4_pair"]
+
+
+def test_unsigned_votes_on_one_pair_all_stand(project):
+    project.load([pair(winner="model_a"), pair(winner="model_b"), pair(winner="model_b")], "crowd.jsonl", kind="votes")
+    assert project.row("bee").reviewed_win_rate.value == pytest.approx(200 / 3)
+
+
+@pytest.mark.parametrize("word", ["tie", "TIE", "tie (bothbad)", "both_bad", "tie (inconsistent)"])
+def test_every_kind_of_tie_is_a_tie(project, word):
+    project.load([verdict(winner=word)])
+    assert project.row("ant").win_rate.value == 50
+
+
+def test_a_models_name_beats_a_word_that_looks_like_a_side(project):
+    project.load([verdict(winner="a", a="b", b="a")])
+    assert project.row("a").win_rate.value == 100
+
+
+def test_a_vote_in_the_other_order_is_on_the_same_pair(project):
+    project.load([verdict(0, "model_a"), vote(0, "model_b", a="bee", b="ant")])
+    assert project.agreement().agreement.value == 100
+    assert project.load([vote(0, "model_a")]).known["votes"] == 1
+
+
+def test_a_vote_may_name_its_pair_by_id_even_if_a_spreadsheet_changed_the_text(project):
+    project.load([verdict()])
+    name = project.exported("verdicts")[0]["pair_id"]
+    project.load(
+        [
+            vote(pair_id=name, output_a="ant says 0 "),
+            {"pair_id": name, "model_a": "bee", "model_b": "ant", "winner": "ant", "reviewer": "r2"},
+        ]
+    )
+    assert (project.agreement().n, project.agreement().agreement.value) == (2, 100)
+    with pytest.raises(RejudgeError, match="no pair 'p0000000000000001'"):
+        project.load(
+            [{"pair_id": "p0000000000000001", "model_a": "ant", "model_b": "bee", "winner": "tie", "reviewer": "r"}]
+        )
+
+
+def test_an_empty_winner_is_a_pair_to_review(project):
+    assert project.load([pair(winner=""), pair(1, winner=None), pair(1)]).added["pairs"] == 2
+    project.review().vote(0.5)
+    assert (project.leaderboard().judge, project.row("ant").reviewed_win_rate.value) == (None, 50)
+
+
+def test_a_winner_that_contradicts_the_probability_is_refused(project):
+    with pytest.raises(RejudgeError, match=r"probability_a is 0\.9"):
+        project.load([verdict(winner="model_b", probability_a=0.9)])
+
+
+def test_conversations_are_cut_to_the_turn(project):
+    def talk(model):
+        return [
+            {"role": role, "content": f"{who} {n}"}
+            for n in (1, 2)
+            for role, who in (("user", "ask"), ("assistant", model))
+        ]
+
+    row = {
+        "question_id": 5,
+        "model_a": "ant",
+        "model_b": "bee",
+        "conversation_a": talk("ant"),
+        "conversation_b": talk("bee"),
+    }
+    project.load([row | {"turn": turn, "winner": "tie", "judge": "owl"} for turn in (1, 2)])
+    assert [(row["instruction"], row["output_b"]) for row in project.exported("verdicts")] == [
+        ("ask 1", "bee 1"),
+        ("ask 2", "bee 2"),
+    ]
+
+
+def test_reference_answers_are_not_a_contestant(project, data):
+    report = project.import_files(data / "mt_bench")
+    assert any("reference_answer" in line for line in report.skipped_files)
+    assert (report.added["answers"], report.added["votes"], report.added["verdicts"]) == (960, 3355, 7200)
+    assert project.status().pairs_without_texts == 0
+
+
+def test_arena_votes_and_verdicts(project, data):
+    project.import_files(data / "arena_votes" / "human.json", kind="votes")
+    project.import_files(data / "arena_votes" / "gpt-4-0125-preview.json", kind="verdicts")
+    board = project.leaderboard()
+    assert (len(board.rows), board.ranked_by, board.rows[0].model) == (20, "rating", "gpt-4")
+    assert (project.status().pairs, project.agreement().n) == (26_910, 26_919)
