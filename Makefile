@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench docs
 
 demo: .venv/app
 	$(BIN)/rejudge demo
@@ -15,8 +15,12 @@ lint: .venv/dev
 	$(BIN)/mypy
 	PYTHONPATH=.dev $(BIN)/lint-imports
 
-bench: .venv/dev
+bench: .venv/dev .venv/peers/installed
 	$(BIN)/python -m tests.bench.speed
+	$(BIN)/python -m tests.bench.calibration
+
+docs: .venv/dev
+	$(BIN)/python -m tests.generated_docs
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rejudge needs Python 3.11 or newer: make PYTHON=python3.11")'
@@ -29,3 +33,9 @@ $(BIN)/python:
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/app
+
+# The tools that rejudge is compared with. They bring pandas, which would slow our own baselines, so they live apart.
+.venv/peers/installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet alpaca-eval==0.6.6 'setuptools<81' ppi-python
+	@touch $@

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from rejudge.db import ids
 from rejudge.db.store import Store
 
-ATTACHED_TABLES = ("verdicts", "votes", "undecided")
+ATTACHED_TABLES = ("verdicts", "votes", "undecided", "draws")
 
 T = TypeVar("T", bound=Hashable)
 

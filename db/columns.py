@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.filtering import matching
-from rejudge.db.records import Filters
+from rejudge.db.records import AUDIT, Filters
 from rejudge.db.store import Parameters, Store
 
 Columns = NDArray[Any]
@@ -86,6 +86,8 @@ def votes(store: Store) -> tuple[Columns, list[str]]:
         "preference:f8": "preference",
         "blind:i1": "coalesce(blind, -1)",
         "lead:i1": _side("shown_first"),
+        "from_audit:?": f"queue IS '{AUDIT}'",
+        "voted_at:S27": "voted_at",
     }
     return _read(store, fields, "FROM live_votes WHERE undone_at IS NULL ORDER BY voted_at, seq")
 

@@ -59,3 +59,10 @@ def totals(store: Store) -> Totals:
 
 def is_unused(store: Store) -> bool:
     return not store.value("SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM settings)")
+
+
+def revision(store: Store) -> tuple[object, ...]:
+    """Something that changes whenever the verdicts do."""
+    return tuple(
+        store.rows("SELECT max(finished_at), max(withdrawn_at), (SELECT max(seq) FROM verdicts) FROM batches")[0]
+    )

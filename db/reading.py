@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from rejudge.db.auditing import draw_of
 from rejudge.db.filtering import matching
 from rejudge.db.records import Answer, Filters, Pair, Prompt, Side, Verdict, Vote, share_of, side_from
 from rejudge.db.store import Store
@@ -88,7 +89,8 @@ class Reader:
                 FROM live_votes CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY voted_at, seq""",
             parameters,
         ):
-            yield Stored(pair_id, self._vote(self.known_pair(pair_id), *row), bool(standing))
+            vote = self._vote(self.known_pair(pair_id), *row)
+            yield Stored(pair_id, vote._replace(draw=draw_of(self._store, pair_id)), bool(standing))
 
     def _text(self, text_id: int | None) -> str | None:
         return None if text_id is None else str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))

@@ -11,6 +11,9 @@ from typing import Literal, NamedTuple
 
 Side = Literal["a", "b"]
 
+AUDIT = "audit"
+"""The queue of a vote that a draw asked for."""
+
 
 class Prompt(NamedTuple):
     """The user's turns up to the one being judged. Without them, `question_id` says which prompt is meant."""
@@ -66,6 +69,36 @@ class Verdict(NamedTuple):
     recorded_at: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Which pairs to look at. An empty field matches all."""
+
+    models: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    turn: int | None = None
+
+    def __str__(self) -> str:
+        return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])
+
+
+class Draw(NamedTuple):
+    """When a pair was drawn at random, and from which pairs of its two models. No judge means a declared sample."""
+
+    drawn_at: str | None = None
+    judge: str | None = None
+    categories: tuple[str, ...] = ()
+    turn: int | None = None
+    population: int | None = None
+
+    def is_sample_of(self, judge: str | None, filters: Filters, pairs: int) -> bool:
+        """Whether it could have been any of the `pairs` that a judge has for its two models within `filters`."""
+        return (
+            (not self.categories or (bool(filters.categories) and set(filters.categories) <= set(self.categories)))
+            and self.turn in (None, filters.turn)
+            and (self.judge in (None, judge) or (self.population or 0) >= pairs)
+        )
+
+
 class Vote(NamedTuple):
     """A reviewer's preference on a pair, with what they could see."""
 
@@ -81,22 +114,11 @@ class Vote(NamedTuple):
     seen_preference: float | None = None
     seconds: float | None = None
     undone_at: str | None = None
+    draw: Draw | None = None
 
 
 Record = Prompt | Answer | Pair | Verdict | Vote
 """A `Pair` on its own is one that nobody has decided yet."""
-
-
-@dataclass(frozen=True, slots=True)
-class Filters:
-    """Which pairs to look at. An empty field matches all."""
-
-    models: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
-    turn: int | None = None
-
-    def __str__(self) -> str:
-        return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])
 
 
 def other(side: Side) -> Side:

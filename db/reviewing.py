@@ -8,6 +8,9 @@ from rejudge.db.records import Vote, timestamp
 from rejudge.db.rows import Placed, vote_row
 from rejudge.db.store import Store
 
+PROJECT = ""
+"""The owner of settings that hold for everyone."""
+
 
 def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
     """Save a vote given in the pair's stored order. It is on disk when this returns."""

@@ -1,12 +1,13 @@
 """Turning records into the rows of each table."""
 
+import json
 from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
 from rejudge.db import ids
 from rejudge.db.measures import Measures, measure
-from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote, share_of, side_from
 
 Row = tuple[object, ...]
 Tables = dict[str, list[Row]]
@@ -149,6 +150,8 @@ class Rows:
         said = (placed.pair_id, vote.reviewer, vote.voted_at, share_of(placed.listed_first, vote.preference))
         row = vote_row(vote, placed, self._batch, self._now, self._numbered(hash(said)))
         self._tables["votes"].append(row)
+        if vote.draw:
+            self._tables["draws"].append(draw_row(vote.draw, self._batch, *placed[:2], vote.reviewer, self._now))
         if vote.undone_at:
             self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
 
@@ -158,7 +161,7 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
     preference = share_of(first, float(vote.preference))
     return (
         None,
-        ids.content_id("vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.note),
+        ids.content_id("vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.queue, vote.note),
         batch,
         pair,
         listed,
@@ -174,3 +177,8 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
         None if vote.seen_preference is None else share_of(first, vote.seen_preference),
         vote.seconds,
     )
+
+
+def draw_row(draw: Draw, batch: int | None, pair: int, listed: int | None, reviewer: str, now: str) -> Row:
+    frame = (draw.judge, json.dumps(sorted(draw.categories)), draw.turn, draw.population)
+    return (None, batch, pair, listed, reviewer, draw.drawn_at or now, *frame)

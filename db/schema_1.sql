@@ -119,7 +119,7 @@ CREATE TABLE matchups (
 CREATE TABLE votes (
     -- A reviewer's preference on a pair. Append-only.
     seq INTEGER PRIMARY KEY,  -- Order of arrival, which decides between votes with the same time
-    id INTEGER NOT NULL,  -- From the pair, reviewer, time, preference and note
+    id INTEGER NOT NULL,  -- From the pair, reviewer, time, preference, queue and note
     batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was cast in this store
     pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
     listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
@@ -143,6 +143,20 @@ CREATE TABLE retractions (
     undone_at TEXT NOT NULL  -- When
 ) STRICT;
 
+CREATE TABLE draws (
+    -- Pairs that chance chose for the audit, each with what it was drawn from. Append-only.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was drawn in this store
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
+    reviewer TEXT NOT NULL,  -- For whom it was drawn
+    drawn_at TEXT NOT NULL,  -- When
+    judge TEXT,  -- Whose pairs it was drawn from. NULL for a sample declared with --sample random
+    categories TEXT NOT NULL,  -- JSON array of the categories that it was drawn from; empty for all
+    turn INTEGER,  -- The turn that it was drawn from; NULL for all
+    population INTEGER  -- How many such pairs its two models had then. NULL for a declared sample
+) STRICT;
+
 CREATE TABLE marks (
     -- What a reviewer did with a pair, short of voting. Append-only.
     seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
@@ -155,7 +169,7 @@ CREATE TABLE marks (
 
 CREATE TABLE settings (
     -- Choices that outlast a run of the app.
-    reviewer TEXT NOT NULL,  -- Whose choice it is
+    reviewer TEXT NOT NULL,  -- Whose choice it is. Empty for the whole project
     name TEXT NOT NULL,  -- Which choice
     value TEXT NOT NULL,  -- JSON
     PRIMARY KEY (reviewer, name)
@@ -170,6 +184,7 @@ CREATE INDEX votes_by_pair ON votes (pair_id, reviewer);
 CREATE INDEX votes_as_listed ON votes (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
 CREATE INDEX votes_cast_here ON votes (reviewer) WHERE batch_id IS NULL;
 CREATE INDEX retractions_by_vote ON retractions (vote_id);
+CREATE INDEX draws_by_pair ON draws (pair_id);
 CREATE INDEX marks_by_pair ON marks (reviewer, pair_id);
 
 CREATE VIEW live_batches AS
@@ -195,6 +210,10 @@ CREATE VIEW scores AS
              WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
              ELSE round(avg(preference), 12) END AS score
     FROM standing_verdicts GROUP BY judge, pair_id;
+
+CREATE VIEW live_draws AS
+    -- Every draw made here or in a live import.
+    SELECT * FROM draws WHERE batch_id IS NULL OR batch_id IN live_batches;
 
 CREATE VIEW live_votes AS
     -- Every vote cast here or in a live import, with the time at which it was undone, if it was.

@@ -24,6 +24,7 @@ COPIED_TABLES = {
     "verdicts": "pair_id, fingerprint, recorded_at",
     "votes": "id",
     "retractions": "vote_id, undone_at",
+    "draws": "pair_id, drawn_at, categories",
 }
 """The tables that an import writes, parents first, each with the key that makes two staged rows one."""
 
@@ -54,6 +55,7 @@ class Stage:
                 verdicts=self._drop_known_verdicts(),
                 votes=self._drop_known_votes(),
                 pairs=self._drop_known_pairs(),
+                draws=self._drop_known_draws(),
                 retractions=self.count("retractions"),
                 answers=self.count(
                     "given_answers",
@@ -100,7 +102,8 @@ class Stage:
         known = self.store.rows(
             f"""SELECT new.id, min(old.id) FROM staged.votes AS new CROSS JOIN live_votes AS old
                 ON {_SAME_PAIR} AND old.reviewer = new.reviewer AND old.preference = new.preference
-                    AND old.note IS new.note AND new.voted_at IN (old.voted_at, ?)
+                    AND old.note IS new.note AND (new.queue IS NULL OR new.queue = old.queue)
+                    AND new.voted_at IN (old.voted_at, ?)
                 GROUP BY new.id""",
             [self.now],
         )
@@ -112,6 +115,14 @@ class Stage:
                WHERE vote_id IN (SELECT id FROM live_votes WHERE undone_at IS NOT NULL)"""
         )
         return self.count("votes")
+
+    def _drop_known_draws(self) -> int:
+        self.store.run(
+            """DELETE FROM staged.draws AS new WHERE EXISTS (SELECT 1 FROM live_draws AS old
+               WHERE old.pair_id = new.pair_id
+                   AND (old.judge, old.categories, old.turn) IS (new.judge, new.categories, new.turn))"""
+        )
+        return self.count("draws")
 
     def _drop_known_pairs(self) -> int:
         self.store.run(

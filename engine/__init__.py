@@ -7,6 +7,7 @@ from rejudge.db.errors import RejudgeError
 
 __all__ = [
     "Agreement",
+    "Comparison",
     "Estimate",
     "ImportReport",
     "Leaderboard",
@@ -18,6 +19,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rejudge.engine.agreement import Agreement
+    from rejudge.engine.comparing import Comparison
     from rejudge.engine.importing import ImportReport
     from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
     from rejudge.engine.project import Project
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "Agreement": "agreement",
+        "Comparison": "comparing",
         "Estimate": "stats.intervals",
         "ImportReport": "importing",
         "Leaderboard": "leaderboard",

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from rejudge.db import columns
+from rejudge.db import columns, history
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
-from rejudge.engine.biases import Biases, judge_biases, rate_of, reviewer_biases
+from rejudge.engine.audit import Sample, read_sample
+from rejudge.engine.biases import Biases, LengthPoint, judge_biases, length_curve, rate_of, reviewer_biases
 from rejudge.engine.evidence import Evidence, gather
 from rejudge.engine.selection import Names, choose_judge, matches
 from rejudge.engine.stats.agreement import confusion, every_two, kappa, krippendorff_alpha
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
 from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.text import counted
+from rejudge.engine.version import __version__
 
 CONFIDENCE_BANDS = ("50–60%", "60–70%", "70–80%", "80–90%", "90–100%")
 
@@ -55,6 +58,8 @@ class Agreement(Matches):
     judge: str | None
     filters: str
     kappa: Estimate | None
+    audit_agreement: Estimate | None
+    """Over the audit votes, weighted so that it estimates agreement on all pairs."""
     human_human: Ceiling
     outcomes: list[str]
     confusion: list[list[int]]
@@ -63,6 +68,9 @@ class Agreement(Matches):
     judge_bias: Biases
     reviewer_bias: Biases
     reliability: list[ReliabilityPoint]
+    length_curve: list[LengthPoint]
+    as_of: str | None
+    version: str
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
@@ -85,7 +93,9 @@ def _gives_probabilities(evidence: Evidence) -> bool:
     return bool((np.abs(singles - outcome(singles)) > 0).any())
 
 
-def _groupings(evidence: Evidence, used: Mask, categories: dict[int, str]) -> dict[str, Iterator[tuple[str, Mask]]]:
+def _groupings(
+    evidence: Evidence, used: Mask, categories: dict[int, str], sampled: Mask
+) -> dict[str, Iterator[tuple[str, Mask]]]:
     """For each way to split the `used` votes: each group's name and members."""
     votes, design = evidence.votes, evidence.design
     rows = votes.rows[used]
@@ -104,6 +114,7 @@ def _groupings(evidence: Evidence, used: Mask, categories: dict[int, str]) -> di
         "category": split(codes, names.tolist()),
         "reviewer": split(votes.reviewers[used], votes.reviewer_names),
         "confidence": split(confidence_band(evidence.scores[rows]), CONFIDENCE_BANDS),
+        "sample": split((~sampled[used]).astype(np.int64), ("audit", "hand-picked")),
         "view": split(
             np.nan_to_num(votes.blind[used], nan=2).astype(np.int64), ("verdict in view", "blind", "not recorded")
         ),
@@ -117,6 +128,21 @@ def _reliability(scores: Floats, votes: Floats, prompts: Ints) -> Iterator[Relia
         if among.any():
             claimed = float(50 + 100 * np.abs(scores[among] - 0.5).mean())
             yield ReliabilityPoint(name, int(among.sum()), claimed, rate_of(for_pick, prompts, among).rate)
+
+
+def _by_audit_reviewers(evidence: Evidence, sample: Sample) -> Mask:
+    """Audit votes, and their reviewers' second thoughts on the same pairs."""
+    keys = evidence.votes.rows * len(evidence.votes.reviewer_names) + evidence.votes.reviewers
+    return np.isin(keys, keys[sample.used])
+
+
+def _audit_agreement(evidence: Evidence, sample: Sample, among: Mask) -> Estimate | None:
+    among = among & ~np.isnan(evidence.scores[evidence.votes.rows])
+    rows = evidence.votes.rows[among]
+    agreed = evidence.votes.scores[among] == outcome(evidence.scores[rows])
+    return mean_rate(
+        agreed.astype(float), evidence.design.prompts[rows], sample.weights[rows] / np.bincount(rows)[rows]
+    )
 
 
 def _ceiling(evidence: Evidence, chosen: Mask) -> Ceiling:
@@ -138,6 +164,8 @@ def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> I
         yield f"Left out: {counted(on_failed, 'vote')} on pairs whose verdict failed."
     if in_view := int((evidence.votes.blind[used] == 0).sum()):
         yield f"{in_view:,} of {counted(result.n, 'vote')} had the verdict in view, which overstates agreement."
+    if picked := sum(group.n for group in result.by["sample"] if group.name == "hand-picked"):
+        yield f"Outside the audit: {picked:,} of {counted(result.n, 'vote')}. Hand-picked pairs understate agreement."
     if chosen.any() and not result.human_human.n:
         yield "No agreement between reviewers: no pair has votes from two of them."
     if evidence.judge and not result.judge_bias.prefers_first.n:
@@ -149,10 +177,11 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         judge, notes = choose_judge(store, judge)
         evidence = gather(store, judge, filters, measures=("has_list",))
         categories = columns.prompt_categories(store)
-    votes, chosen = evidence.votes, evidence.votes.standing
-    if reviewer:
-        names = set(matches("reviewer", reviewer, votes.reviewer_names))
-        chosen = chosen & np.array([name in names for name in votes.reviewer_names])[votes.reviewers]
+        sample, as_of = read_sample(store, evidence, filters), history.latest_change(store)
+    votes = evidence.votes
+    wanted = set(matches("reviewer", reviewer, votes.reviewer_names) if reviewer else votes.reviewer_names)
+    theirs = np.array([name in wanted for name in votes.reviewer_names], dtype=bool)[votes.reviewers]
+    chosen = votes.standing & theirs
     used = chosen & ~np.isnan(evidence.scores[votes.rows])
     rows = votes.rows[used]
     scores, people, prompts = evidence.scores[rows], votes.scores[used], evidence.design.prompts[rows]
@@ -160,7 +189,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
     soft = _gives_probabilities(evidence)
     groups = {
         way: [Group(*_matches(verdicts[m], people[m], prompts[m]), name) for name, m in members if m.any()]
-        for way, members in _groupings(evidence, used, categories).items()
+        for way, members in _groupings(evidence, used, categories, _by_audit_reviewers(evidence, sample)).items()
         if soft or way != "confidence"
     }
     # Without a baseline the sides have no meaning of their own, so the matrix goes by which answer came first.
@@ -170,6 +199,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         judge=judge,
         filters=str(filters),
         kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
+        audit_agreement=_audit_agreement(evidence, sample, sample.used & theirs),
         human_human=_ceiling(evidence, chosen),
         outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
         confusion=confusion(np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)).tolist(),
@@ -177,6 +207,9 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         judge_bias=judge_biases(evidence),
         reviewer_bias=reviewer_biases(evidence, chosen),
         reliability=list(_reliability(scores, people, prompts)) if soft else [],
+        length_curve=list(length_curve(evidence, chosen)),
+        as_of=as_of,
+        version=__version__,
         notes=notes,
     )
     notes += _notes(result, evidence, chosen, used)

@@ -1,5 +1,6 @@
 """What sways a judge besides quality, beside how much the same things sway reviewers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 
+LENGTH_BANDS = ("1–1.2×", "1.2–1.5×", "1.5–2×", "2–4×", "over 4×")
+_BAND_EDGES = (1.2, 1.5, 2, 4)
 CLEARLY_LONGER = 30
 """Characters. AlpacaEval's threshold, so that the figures can be compared."""
 
@@ -30,6 +33,15 @@ class Biases:
     prefers_first: Rate
     flips: Rate
     """Pairs judged in both orders whose outcomes differ."""
+
+
+@dataclass(frozen=True, slots=True)
+class LengthPoint:
+    """The share won by the longer answer, where it is so many times as long."""
+
+    name: str
+    judge: Rate
+    reviewers: Rate
 
 
 def rate_of(hits: Mask | Floats, prompts: Ints, among: Mask) -> Rate:
@@ -75,3 +87,23 @@ def reviewer_biases(evidence: Evidence, chosen: Mask) -> Biases:
         _prefers(scores, evidence.votes.lead[chosen], prompts),
         Rate(0, None),
     )
+
+
+def length_band(evidence: Evidence) -> Floats:
+    """Which of `LENGTH_BANDS` each pair is in; NaN if its answers are equally long or have no texts."""
+    ratio = np.abs(np.log((evidence.length_a + 1) / (evidence.length_b + 1)))
+    return np.where(ratio > 0, np.searchsorted(np.log(_BAND_EDGES), np.nan_to_num(ratio), side="right"), np.nan)
+
+
+def length_curve(evidence: Evidence, chosen: Mask) -> Iterator[LengthPoint]:
+    """The share won by the longer answer, with the judge and in the `chosen` votes."""
+    bands, a_is_longer, prompts = length_band(evidence), evidence.length_a > evidence.length_b, evidence.design.prompts
+    rows, votes = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
+    judged, voted = (
+        np.where(a_is_longer, evidence.scores, 1 - evidence.scores),
+        np.where(a_is_longer[rows], votes, 1 - votes),
+    )
+    for band, name in enumerate(LENGTH_BANDS):
+        if (bands == band).any():
+            by_judge = rate_of(judged, prompts, (bands == band) & ~np.isnan(judged))
+            yield LengthPoint(name, by_judge, rate_of(voted, prompts[rows], bands[rows] == band))

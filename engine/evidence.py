@@ -31,6 +31,8 @@ class Votes:
     blind: Floats
     """NaN where it is not known."""
     lead: Floats
+    from_audit: Mask
+    moments: columns.Columns
     standing: Mask
     """Whether it is its reviewer's latest on the pair."""
     elsewhere: int
@@ -71,6 +73,12 @@ class Evidence:
     @property
     def length_b(self) -> Floats:
         return self.measures["chars"][1]
+
+    @property
+    def is_baseline(self) -> Mask:
+        """For each model: whether it is a baseline and nowhere a contestant."""
+        contests = np.bincount(self.design.a[self.counted], minlength=len(self.models))
+        return np.asarray(np.isin(self.models, self.baselines) & (contests == 0))
 
     def rate_design(self, rows: Mask) -> Design:
         """The design for win rates over some of the counted pairs."""
@@ -136,6 +144,8 @@ def _votes(store: Store, pair_ids: Ints, turned: Mask) -> Votes:
         np.where(turned[rows], 1 - here["preference"], here["preference"]),
         missing_as_nan(here["blind"]),
         here["lead"] * np.where(turned[rows], -1.0, 1.0),
+        here["from_audit"],
+        here["voted_at"],
         _latest(rows * len(names) + here["reviewer"]),
         len(set(table["pair_id"][~found].tolist())),
     )

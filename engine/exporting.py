@@ -1,6 +1,7 @@
 """Votes, verdicts and annotations out of the store."""
 
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,19 +9,25 @@ from typing import TextIO
 
 import numpy as np
 
+from rejudge.db import history
 from rejudge.db.errors import RejudgeError
+from rejudge.db.ids import pair_name
 from rejudge.db.reading import Reader
 from rejudge.db.records import Filters, Verdict
 from rejudge.db.store import Store
-from rejudge.engine.evidence import gather
+from rejudge.engine.evidence import NO_BASELINE, gather
 from rejudge.engine.files import extension, replacing
 from rejudge.engine.formats import alpaca_eval, pair_table
 from rejudge.engine.row_files import ROW_FORMATS, write_rows
 from rejudge.engine.selection import Names, choose_judge, matches
-from rejudge.engine.stats.arrays import Floats
+from rejudge.engine.stats.arrays import Floats, mean_by
 from rejudge.engine.text import counted
+from rejudge.engine.version import __version__
 
 Rows = Iterator[Mapping[str, object]]
+
+_SOURCE_COLUMNS = ["as_of", "rejudge_version"]
+_PREFERENCE_COLUMNS = "prompt chosen rejected chosen_model rejected_model chosen_share decided_by pair_id".split()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,7 @@ class Request:
     filters: Filters
     reviewer: Names = ()
     baseline: str | None = None
+    with_verdicts: bool = False
     notes: list[str] = field(default_factory=list)
     """Filled as the rows are written."""
 
@@ -36,6 +44,7 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class ExportReport:
     rows: int
+    as_of: str | None
     notes: list[str]
 
 
@@ -51,6 +60,55 @@ def _verdicts(store: Store, request: Request) -> Rows:
     return (pair_table.verdict_row(*verdict) for verdict in Reader(store).verdicts(judge, request.filters))
 
 
+def _source(store: Store) -> dict[str, object]:
+    return {"as_of": history.latest_change(store), "rejudge_version": __version__}
+
+
+def _preferences(store: Store, request: Request) -> Rows:
+    judge, notes = choose_judge(store, request.judge) if request.with_verdicts else (None, [])
+    request.notes.extend(notes)
+    scores: dict[int, tuple[float, str]] = {}
+    if judge:
+        evidence = gather(store, judge, request.filters, NO_BASELINE)
+        scores = {
+            key: (score, judge) for key, score in zip(evidence.pair_ids.tolist(), evidence.scores.tolist(), strict=True)
+        }
+    evidence = gather(store, None, request.filters, NO_BASELINE)
+    votes, used = evidence.votes, evidence.votes.standing
+    if request.reviewer:
+        used = (
+            used
+            & np.isin(votes.reviewer_names, matches("reviewer", request.reviewer, votes.reviewer_names))[
+                votes.reviewers
+            ]
+        )
+    means = mean_by(votes.rows[used], votes.scores[used], len(evidence.pair_ids))
+    scores |= {
+        key: (mean, "votes")
+        for key, mean in zip(evidence.pair_ids.tolist(), means.tolist(), strict=True)
+        if mean == mean
+    }
+
+    def preferences() -> Rows:
+        reader, source, left_out = Reader(store), _source(store), Counter[str]()
+        for pair_id, (score, decider) in scores.items():
+            pair = reader.known_pair(pair_id)
+            chosen, rejected = pair if score > 0.5 else pair.swapped()
+            if not abs(score - 0.5) > 0 or chosen.replies == rejected.replies != ():
+                left_out["that are tied, failed or identical"] += 1
+            elif not (pair.prompt.turns and chosen.replies and rejected.replies):
+                left_out["without texts"] += 1
+            elif pair.prompt.turn > 1:
+                left_out["from later turns, where the two answers do not share one history"] += 1
+            else:
+                texts = (pair.prompt.turns[0], chosen.replies[0], rejected.replies[0])
+                about = (chosen.model, rejected.model, round(max(score, 1 - score), 12), decider, pair_name(pair_id))
+                yield dict(zip(_PREFERENCE_COLUMNS, texts + about, strict=True)) | source
+        request.notes.extend(f"Left out {counted(count, 'pair')} {why}." for why, count in left_out.items())
+
+    return preferences()
+
+
 def _annotations(store: Store, request: Request) -> Rows:
     judge, notes = choose_judge(store, request.judge)
     evidence = gather(store, judge, replace(request.filters, models=()), request.baseline)
@@ -64,7 +122,7 @@ def _annotations(store: Store, request: Request) -> Rows:
     annotator = f"{judge}_reviewed" if votes[evidence.counted].any() else judge
     reader, reviewed = Reader(store), evidence.reviewed_scores()
     # AlpacaEval's length control goes by a row's position, so the rows keep the order in which they came.
-    arrival = reader.arrival(judge)
+    arrival, source = reader.arrival(judge), _source(store)
 
     def share(scores: Floats, row: int) -> float | None:
         return None if np.isnan(scores[row]) else 1 - float(scores[row])
@@ -82,7 +140,7 @@ def _annotations(store: Store, request: Request) -> Rows:
             verdict = verdicts[0]._replace(
                 pair=pair if evidence.turned[row] else pair.swapped(), preference=share(evidence.scores, row)
             )
-            yield alpaca_eval.annotation_row(verdict, annotator, share(reviewed, row), int(votes[row]))
+            yield alpaca_eval.annotation_row(verdict, annotator, share(reviewed, row), int(votes[row])) | source
         if without_texts:
             request.notes.append(f"Left out {counted(without_texts, 'pair')} without texts.")
 
@@ -99,7 +157,10 @@ class _Kind:
 KINDS = {
     "votes": _Kind(_votes, pair_table.VOTE_COLUMNS),
     "verdicts": _Kind(_verdicts, pair_table.VERDICT_COLUMNS),
-    "annotations": _Kind(_annotations, (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes"), "json"),
+    "annotations": _Kind(
+        _annotations, (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS), "json"
+    ),
+    "preferences": _Kind(_preferences, _PREFERENCE_COLUMNS + _SOURCE_COLUMNS),
 }
 
 
@@ -117,19 +178,36 @@ def _write_tree(store: Store, folder: Path, rows: Rows) -> int:
     return sum(map(len, files.values()))
 
 
-def export(store: Store, what: str, to: Path | TextIO, form: str | None, request: Request) -> ExportReport:
+def write(
+    store: Store,
+    to: str | os.PathLike[str] | TextIO,
+    form: str | None,
+    columns: Sequence[str],
+    rows: Rows,
+    default: str = "jsonl",
+) -> int:
+    """Write rows to a stream, or to a file whose extension picks the format. Returns how many."""
+    if not isinstance(to, str | os.PathLike):
+        return write_rows(to, form or default, columns, rows)
+    with replacing(path := Path(to).expanduser(), store=store.path) as stream:
+        if (form := form or extension(path)) not in ROW_FORMATS:
+            raise RejudgeError(
+                f"Cannot tell the format of {to}. End it in .{', .'.join(ROW_FORMATS)}, or add --format."
+            )
+        return write_rows(stream, form, columns, rows)
+
+
+def export(
+    store: Store, what: str, to: str | os.PathLike[str] | TextIO, form: str | None, request: Request
+) -> ExportReport:
     if what not in KINDS:
         raise RejudgeError(f"There is no export '{what}'. Choose from {', '.join(KINDS)}.")
     kind = KINDS[what]
+    path = Path(to).expanduser() if isinstance(to, str | os.PathLike) else None
     with store.reading():
         rows = kind.rows(store, request)
-        if not isinstance(to, Path):
-            return ExportReport(write_rows(to, form or kind.default_format, kind.columns, rows), request.notes)
-        if what == "annotations" and (to.is_dir() or not (form or to.suffix or to.exists())):
-            return ExportReport(_write_tree(store, to, rows), request.notes)
-        with replacing(to, store=store.path) as stream:
-            if (form := form or extension(to)) not in ROW_FORMATS:
-                raise RejudgeError(
-                    f"Cannot tell the format of {to}. End it in .{', .'.join(ROW_FORMATS)}, or add --format."
-                )
-            return ExportReport(write_rows(stream, form, kind.columns, rows), request.notes)
+        if what == "annotations" and path and (path.is_dir() or not (form or path.suffix or path.exists())):
+            count = _write_tree(store, path, rows)
+        else:
+            count = write(store, to, form, kind.columns, rows, kind.default_format)
+        return ExportReport(count, history.latest_change(store), request.notes)

@@ -111,6 +111,8 @@ def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
 def import_files(
     store: Store, paths: Sequence[str | os.PathLike[str]], options: ImportOptions, progress: Progress | None = None
 ) -> ImportReport:
+    if (options.category or options.turn) and not options.sample:
+        raise RejudgeError("On import, --category and --turn say what a sample was drawn from. Add --sample random.")
     files = [file for file in find_files(paths) if not is_part_of_store(file.path, store.path)]
     given = visible(", ".join(map(str, paths)))
     with staging(store) as stage:
@@ -130,6 +132,10 @@ def import_files(
         new = stage.finish()
         report.added = {f"{kind}s": new[f"{kind}s"] for kind in _KINDS}
         report.known = {f"{kind}s": read[kind.title()] - new[f"{kind}s"] for kind in _KINDS}
+        if options.sample and not read["Vote"]:
+            raise RejudgeError("--sample random is about votes, and the files have none. Nothing was imported.")
+        if new["draws"]:
+            report.notes.append(f"Recorded {counted(new['draws'], 'pair')} as drawn at random, for calibration.")
         if new["retractions"]:
             report.notes.append(f"The files mark {counted(new['retractions'], 'vote')} as undone.")
         if new["questions"] and not any(report.added.values()):

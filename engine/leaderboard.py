@@ -6,21 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Filters
 from rejudge.db.store import Store
-from rejudge.engine.evidence import Evidence, gather
-from rejudge.engine.length_control import Method, control_length
-from rejudge.engine.selection import choose_judge
+from rejudge.engine.calibrating import parted
+from rejudge.engine.evidence import Evidence
+from rejudge.engine.length_control import control_length, length_features
 from rejudge.engine.stats.arrays import Floats, Mask, outcome
 from rejudge.engine.stats.design import Design, Figures
+from rejudge.engine.stats.differences import rank_ranges
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.stats.rates import win_rates
 from rejudge.engine.stats.ratings import has_sweep, linked, ratings
+from rejudge.engine.study import Question, Study, mean_figures, open_study, with_even_baselines
 from rejudge.engine.text import counted, some_of
+from rejudge.engine.version import __version__
 
 EVEN = Estimate(50.0, 50.0, 50.0)
 """A baseline against itself, by definition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rank:
+    """A model's place, and the best and worst places that the intervals allow."""
+
+    value: int
+    low: int
+    high: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +49,13 @@ class LeaderboardRow:
     rating: Estimate | None
     calibrated_win_rate: Estimate | None
     calibrated_lc_win_rate: Estimate | None
+    calibrated_rating: Estimate | None
+    ranks: dict[str, Rank]
+    """By each figure that the model has."""
+    flagged: bool
+    """Whether people and the judge part ways on this model."""
+    audit_in_view: float | None
+    """The percentage of its audit votes that were cast with the verdict in view."""
     standard_error: float | None
     lc_standard_error: float | None
     is_baseline: bool
@@ -50,19 +66,24 @@ class Leaderboard:
     judge: str | None
     baseline: str | None
     length_control: str | None
+    calibration: str
     ranked_by: str
+    pairs: int
+    """Scored pairs behind the win rates; `failed_pairs` and `audited_pairs` are of the same set."""
+    failed_pairs: int
+    audited_pairs: int
+    votes_needed: int
+    """How many more audit votes it takes to rank by a calibrated figure."""
     filters: str
+    as_of: str | None
+    """When the data last changed. Give it to `--as-of` for the same table again."""
+    version: str
     notes: list[str]
     rows: list[LeaderboardRow]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
         return asdict(self)
-
-
-def mean_figures(evidence: Evidence, scores: Floats) -> Figures:
-    rows = evidence.counted & ~np.isnan(scores)
-    return win_rates(evidence.rate_design(rows), scores[rows]).figures
 
 
 def _standard_error(figures: Figures | None, model: int) -> float | None:
@@ -94,7 +115,16 @@ def _coverage_notes(evidence: Evidence, raw: Figures) -> Iterator[str]:
         yield f"No win rate without a scored verdict{against}: {some_of(unscored)}."
 
 
-def _rows(evidence: Evidence, figures: dict[str, Figures | None]) -> Iterator[LeaderboardRow]:
+def _ranks(evidence: Evidence, figures: Figures) -> dict[int, Rank]:
+    figures = with_even_baselines(evidence, figures)
+    values, ranges = figures.values.round(9), rank_ranges(figures).tolist()
+    return {
+        m: Rank(1 + int((values > values[m]).sum()), *ranges[m]) for m in np.flatnonzero(~np.isnan(values)).tolist()
+    }
+
+
+def _rows(study: Study, figures: dict[str, Figures | None], flagged: Mask) -> Iterator[LeaderboardRow]:
+    evidence = study.evidence
     design, scores = evidence.design.only(evidence.counted), evidence.scores[evidence.counted]
     scored = ~np.isnan(scores)
     results = design.shares(outcome(scores))
@@ -108,15 +138,14 @@ def _rows(evidence: Evidence, figures: dict[str, Figures | None]) -> Iterator[Le
         "n": total(scored),
         "n_failed": total(~scored & (evidence.judge is not None)),
         "n_votes": total(votes[evidence.counted].astype(float)),
-        "n_audit": [0] * design.models,
+        "n_audit": total(study.calibration.sample.audited[evidence.counted]),
         "n_prompts": design.only(scored).prompt_counts.tolist(),
         "n_wins": total(results == 1),
         "n_ties": total(results == 0.5),
     }
     characters, measured = design.total(np.nan_to_num(lengths)), total(~np.isnan(lengths))
-    contestants = set(design.a.tolist())
-    for model, name in enumerate(evidence.models):
-        is_baseline = name in evidence.baselines and model not in contestants
+    ranks, in_view = {key: _ranks(evidence, fit) for key, fit in figures.items() if fit}, study.calibration.in_view()
+    for model, (name, is_baseline) in enumerate(zip(evidence.models, evidence.is_baseline.tolist(), strict=True)):
         estimates = {key: fit and fit.estimate(model) for key, fit in figures.items()}
         if is_baseline:
             estimates |= {key: EVEN for key, fit in figures.items() if fit and fit.are_rates and fit.prompts.any()}
@@ -125,6 +154,9 @@ def _rows(evidence: Evidence, figures: dict[str, Figures | None]) -> Iterator[Le
             **{key: values[model] for key, values in counts.items()},
             avg_length=float(characters[model] / measured[model]) if measured[model] else None,
             **estimates,  # type: ignore[arg-type]
+            ranks={key: places[model] for key, places in ranks.items() if model in places},
+            flagged=bool(flagged[model]),
+            audit_in_view=None if np.isnan(in_view[model]) else float(in_view[model]),
             standard_error=_standard_error(figures["win_rate"], model),
             lc_standard_error=_standard_error(figures["lc_win_rate"], model),
             is_baseline=is_baseline,
@@ -141,30 +173,22 @@ def ranked(board: Leaderboard, key: str) -> Leaderboard:
     return replace(board, ranked_by=key, rows=sorted(board.rows, key=place))
 
 
-def _ranking_key(evidence: Evidence, rows: list[LeaderboardRow]) -> str:
-    if not evidence.baselines:
-        return "rating"
-    if evidence.judge is None:
-        return "reviewed_win_rate"
+def _ranking_key(study: Study, rows: list[LeaderboardRow]) -> str:
+    calibrated = "calibrated_" if study.evidence.judge and not study.calibration.votes_needed else ""
+    if not study.evidence.baselines:
+        return f"{calibrated}rating"
+    if calibrated or study.evidence.judge is None:
+        return f"{calibrated or 'reviewed_'}win_rate"
     return "lc_win_rate" if all(row.lc_win_rate for row in rows if row.win_rate) else "win_rate"
 
 
-def build_leaderboard(
-    store: Store, judge: str | None, filters: Filters, baseline: str | None, length_control: Method
-) -> Leaderboard:
-    """`filters.models` picks rows and changes no figure: the fits always use every model."""
+def build_leaderboard(store: Store, question: Question) -> Leaderboard:
     with store.reading():
-        judge, notes = choose_judge(store, judge)
-        evidence = gather(store, judge, replace(filters, models=()), baseline)
-        if not evidence.models:
-            raise RejudgeError(
-                f"No pair that {judge} judged fits {filters}."
-                if judge and (filters.categories or filters.turn)
-                else "The store has no verdicts or votes between two models. Add some with `rejudge import PATH`."
-            )
-        control = control_length(store, evidence, length_control)
+        study = open_study(store, question)
+        control = control_length(store, study.evidence, question.length_control)
+    evidence, calibration, filters = study.evidence, study.calibration, question.filters
     reviewed = evidence.reviewed_scores()
-    rated = evidence.scores if judge else reviewed
+    rated = evidence.scores if evidence.judge else reviewed
     design, rated = evidence.design.only(~np.isnan(rated)), rated[~np.isnan(rated)]
     raw = mean_figures(evidence, evidence.scores)
     figures = {
@@ -172,21 +196,39 @@ def build_leaderboard(
         "lc_win_rate": control.figures,
         "reviewed_win_rate": mean_figures(evidence, reviewed) if len(evidence.votes.rows) else raw,
         "rating": ratings(design, rated).figures if len(rated) else None,
-        "calibrated_win_rate": None,
-        "calibrated_lc_win_rate": None,
+        "calibrated_win_rate": calibration.win_rates(evidence.counted),
+        "calibrated_lc_win_rate": calibration.lc_win_rates(evidence.counted, length_features(evidence)),
+        "calibrated_rating": calibration.ratings(),
     }
-    if judge is None:
+    flagged, notes = parted(raw, figures["calibrated_win_rate"]), list(study.notes)
+    if flagged.any():
+        names = some_of([evidence.models[model] for model in np.flatnonzero(flagged)], 8)
+        notes.append(f"Flagged (!), because people and the judge part ways: {names}.")
+    if evidence.judge is None:
         notes.append("The store has no verdicts, so the reviewed win rates and ratings come from votes alone.")
     else:
-        notes += [*evidence.notes, *_coverage_notes(evidence, raw), *control.notes]
+        notes += [*calibration.notes(), *_coverage_notes(evidence, raw), *control.notes]
     if not evidence.baselines:
         notes.append("With no baseline, each win rate is against that model's own opponents: compare ratings.")
     notes += _rating_notes(evidence.models, design, rated)
     if evidence.votes.elsewhere and not (filters.categories or filters.turn):
         left_out = counted(evidence.votes.elsewhere, "pair")
         notes.append(f"Votes on {left_out} are left out: those are superseded, or have no verdict from this judge.")
-    rows = [
-        row for row in _rows(evidence, figures) if not filters.models or row.model in filters.models or row.is_baseline
-    ]
-    board = Leaderboard(judge, ", ".join(evidence.baselines) or None, control.method, "", str(filters), notes, rows)
-    return ranked(board, _ranking_key(evidence, rows))
+    rows = list(_rows(study, figures, flagged))
+    board = Leaderboard(
+        judge=evidence.judge,
+        baseline=", ".join(evidence.baselines) or None,
+        length_control=control.method,
+        calibration=question.calibration,
+        ranked_by=_ranking_key(study, rows),
+        pairs=int((evidence.counted & ~np.isnan(evidence.scores if evidence.judge else reviewed)).sum()),
+        failed_pairs=int((evidence.counted & np.isnan(evidence.scores)).sum()) if evidence.judge else 0,
+        audited_pairs=calibration.audited,
+        votes_needed=calibration.votes_needed,
+        filters=str(filters),
+        as_of=study.as_of,
+        version=__version__,
+        notes=notes,
+        rows=[row for row in rows if not filters.models or row.model in filters.models or row.is_baseline],
+    )
+    return ranked(board, board.ranked_by)

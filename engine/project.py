@@ -6,22 +6,38 @@ Each method imports its own machinery, so that a command pays at start-up only f
 from __future__ import annotations
 
 import os
+from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from rejudge.db import batches, contents
+from rejudge.db import batches, contents, history, queues, reviewing
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import timestamp
 from rejudge.db.store import Store
-from rejudge.engine.selection import Names, choose_filters
+from rejudge.engine.review.queues import Scope
+from rejudge.engine.selection import Names, choose_filters, choose_judge, default_reviewer
 
 if TYPE_CHECKING:
+    from rejudge.engine import calibrating
+    from rejudge.engine import length_control as length
     from rejudge.engine.agreement import Agreement
+    from rejudge.engine.comparing import Comparison
     from rejudge.engine.exporting import ExportReport
     from rejudge.engine.importing import ImportReport, Progress
     from rejudge.engine.leaderboard import Leaderboard
-    from rejudge.engine.length_control import Method
     from rejudge.engine.status import Status
 
 PathName = str | os.PathLike[str]
+
+
+def _moment(given: str | datetime) -> str:
+    try:
+        moment = datetime.fromisoformat(given) if isinstance(given, str) else given
+        if isinstance(given, str) and len(given) <= len("2026-01-31"):  # A day means its end.
+            moment = datetime.combine(moment, time.max)
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise RejudgeError(f"'{given}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31.") from None
 
 
 class Project:
@@ -30,10 +46,16 @@ class Project:
     Wherever they appear, `model`, `category` and `reviewer` take a name, a glob, or several of either.
     """
 
-    def __init__(self, path: PathName = "rejudge.db", *, create: bool = False) -> None:
+    def __init__(
+        self, path: PathName = "rejudge.db", *, create: bool = False, as_of: str | datetime | None = None
+    ) -> None:
+        """With `as_of`, a time in ISO 8601, the store is read-only and is seen as it was then."""
         self.path = Path(path).expanduser()
         self._is_new = not self.path.exists()
+        moment = as_of and _moment(as_of)
         self._store = Store(self.path, create=create)
+        if moment:
+            history.rewind(self._store, moment)
 
     def __enter__(self) -> Self:
         return self
@@ -73,15 +95,36 @@ class Project:
         *,
         judge: str | None = None,
         baseline: str | None = None,
-        length_control: Method = "auto",
+        length_control: length.Method = "auto",
+        calibration: calibrating.Method = "pooled",
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
     ) -> Leaderboard:
         from rejudge.engine.leaderboard import build_leaderboard
+        from rejudge.engine.study import Question
 
         filters = choose_filters(self._store, model, category, turn)
-        return build_leaderboard(self._store, judge, filters, baseline, length_control)
+        return build_leaderboard(self._store, Question(judge, filters, baseline, length_control, calibration))
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        judge: str | None = None,
+        baseline: str | None = None,
+        length_control: length.Method = "auto",
+        calibration: calibrating.Method = "pooled",
+        category: Names = (),
+        turn: int | None = None,
+    ) -> Comparison:
+        """Model `a` less model `b`, on the prompts that they share."""
+        from rejudge.engine.comparing import build_comparison
+        from rejudge.engine.study import Question
+
+        filters = choose_filters(self._store, (), category, turn)
+        return build_comparison(self._store, (a, b), Question(judge, filters, baseline, length_control, calibration))
 
     def agreement(
         self,
@@ -104,14 +147,66 @@ class Project:
         format: str | None = None,
         judge: str | None = None,
         baseline: str | None = None,
+        with_verdicts: bool = False,
         reviewer: Names = (),
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
     ) -> ExportReport:
-        """Write `votes`, `verdicts` or `annotations` to a file, whose extension picks the format, or a stream."""
+        """Write `votes`, `verdicts`, `annotations` or `preferences`. A file's extension picks the format."""
         from rejudge.engine import exporting
 
-        request = exporting.Request(judge, choose_filters(self._store, model, category, turn), reviewer, baseline)
-        target = Path(to).expanduser() if isinstance(to, str | os.PathLike) else to
-        return exporting.export(self._store, what, target, format, request)
+        request = exporting.Request(
+            judge, choose_filters(self._store, model, category, turn), reviewer, baseline, with_verdicts
+        )
+        return exporting.export(self._store, what, to, format, request)
+
+    def hand_out(
+        self,
+        to: PathName | TextIO,
+        *,
+        queue: str | None = None,
+        against: str | None = None,
+        limit: int = 50,
+        blind: bool = False,
+        seed: int = 0,
+        format: str | None = None,
+        reviewer: str | None = None,
+        **selection: Any,
+    ) -> int:
+        """Write a queue's next pairs with an empty `winner`, and return how many. Audit draws are recorded.
+
+        `selection` is `judge`, `model`, `category` and `turn`.
+        """
+        from rejudge.engine import exporting
+        from rejudge.engine.review import handout
+        from rejudge.engine.review.choosing import make_queue
+
+        # Where no pair has texts, the reviewer must have them elsewhere.
+        scope = self._scope(reviewer, need_texts=queues.has_reviewable_pairs(self._store), **selection)
+        blind = blind or self.requires_blind
+        rows = handout.handout(make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind)
+        return exporting.write(self._store, to, format, handout.COLUMNS, rows)
+
+    @property
+    def requires_blind(self) -> bool:
+        """Whether every reviewer must vote before seeing the verdict."""
+        return bool(reviewing.setting(self._store, reviewing.PROJECT, "require_blind"))
+
+    @requires_blind.setter
+    def requires_blind(self, required: bool) -> None:
+        reviewing.save_setting(self._store, reviewing.PROJECT, "require_blind", required)
+
+    def _scope(
+        self,
+        reviewer: str | None,
+        *,
+        judge: str | None = None,
+        model: Names = (),
+        category: Names = (),
+        turn: int | None = None,
+        need_texts: bool = True,
+    ) -> Scope:
+        store = self._store
+        filters = choose_filters(store, model, category, turn)
+        return Scope(store, reviewer or default_reviewer(), choose_judge(store, judge)[0], filters, need_texts)

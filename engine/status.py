@@ -34,7 +34,7 @@ def _next_step(totals: contents.Totals, votes: int) -> str:
     if totals.pairs_without_texts == totals.pairs:
         return "See `rejudge leaderboard`. To review these pairs, import their questions and answers."
     if not votes:
-        return "Check the judge's verdicts: `rejudge review`."
+        return "Audit the judge with `rejudge review`. About a hundred votes give a calibrated leaderboard."
     return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."
 
 

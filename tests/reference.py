@@ -12,3 +12,7 @@ def unpacked(archive, folder):
     with tarfile.open(DATA / "alpaca_eval" / archive) as tape:
         tape.extractall(folder, filter="data")
     return Path(folder, "results")
+
+
+PEERS = Path(__file__).parents[1] / ".venv" / "peers"
+"""An environment with alpaca-eval and ppi-python: `make .venv/peers/installed`."""

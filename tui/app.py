@@ -3,9 +3,8 @@
 import gc
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
@@ -24,21 +23,12 @@ from rejudge.tui.keys import KeyGuard
 from rejudge.tui.screens.review import ReviewScreen
 from rejudge.tui.themes import DARK, LIGHT
 
+_SELECTION = ("judge", "model", "category", "turn")
+
 
 def _later(name: str) -> Callable[[], Screen[Any]]:
     """A screen whose module is imported on the first visit, so that launch does not wait for it."""
     return lambda: getattr(import_module(f"rejudge.tui.screens.{name}"), f"{name.title()}Screen")()
-
-
-@dataclass(slots=True)
-class Launch:
-    """What the command line asked for."""
-
-    reviewer: str | None = None
-    blind: bool | None = None
-    selection: dict[str, Any] = field(default_factory=dict)
-    """The judge and filters, as keywords for the project's methods."""
-    notice: str | None = None
 
 
 class Rejudge(App[None]):
@@ -48,12 +38,15 @@ class Rejudge(App[None]):
     DEFAULT_MODE = "review"
     ALLOW_SELECT = False
 
-    def __init__(self, desk: Desk, launch: Launch) -> None:
+    def __init__(self, desk: Desk, choices: Mapping[str, Any], notice: str | None = None) -> None:
+        """`choices` are keywords for `Desk.review`."""
         super().__init__()
         self.desk = desk
-        self.notice = launch.notice
-        self.selection = launch.selection
-        self.review = desk.review(reviewer=launch.reviewer, blind=launch.blind, **self.selection)
+        self.notice = notice
+        self.selection = {name: choices[name] for name in _SELECTION if name in choices}
+        """The judge and filters, as keywords for the project's methods."""
+        self.review = desk.review(**choices)
+        self._seed = choices.get("seed", 0)
         self.reviewer = self.review.scope.reviewer
         self.background = Background(desk.path)
         self.guard = KeyGuard()
@@ -111,12 +104,15 @@ class Rejudge(App[None]):
     def action_filter(self) -> None:
         from rejudge.tui.screens.filter import FilterScreen
 
-        self.push_screen(FilterScreen(self.desk.choices(), self.review.scope), self.select)
+        self.push_screen(FilterScreen(self.desk.choices(), self.review.queue), self.select)
 
-    def select(self, selection: dict[str, Any] | None) -> None:
-        """Change the judge and filters. The screen that is uncovered next reads them afresh."""
-        if selection is not None:
-            self.review = self.desk.review(
-                reviewer=self.reviewer, blind=self.review.blind, after=self.review, **selection
-            )
-            self.selection = selection
+    def select(self, choices: dict[str, Any] | None) -> None:
+        """Change the queue, judge and filters. The screen that is uncovered next reads them afresh."""
+        if choices is not None:
+            kept = {"reviewer": self.reviewer, "blind": self.review.blind, "seed": self._seed, "after": self.review}
+            try:
+                self.review = self.desk.review(**kept, **choices)
+            except RejudgeError as error:
+                self.notify(visible(str(error)), severity="error", markup=False)
+                return
+            self.selection = {name: choices[name] for name in _SELECTION if name in choices}

@@ -145,7 +145,7 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
         elif preference is None:
             yield pair
         elif preference in (0, 0.5, 1):
-            yield Vote(pair, who.name, preference)
+            yield context.sampled(Vote(pair, who.name, preference))
         else:
             raise BadRow("a vote's preference must be 1, 1.5 or 2")
 

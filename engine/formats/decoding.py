@@ -58,7 +58,9 @@ class Decoder:
             if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
                 return self._lines(io.TextIOWrapper(stream, encoding, errors))
             return self._whole(stream.read(), encoding, errors)
-        return self._sheet(io.TextIOWrapper(stream, encoding, errors, newline=""), head, _TITLE_LINES if may_have_title else 1)
+        return self._sheet(
+            io.TextIOWrapper(stream, encoding, errors, newline=""), head, _TITLE_LINES if may_have_title else 1
+        )
 
     def _row(self, place: str, value: Any) -> Row:
         if not isinstance(value, dict):

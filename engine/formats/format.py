@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Pair, Record
+from rejudge.db.records import AUDIT, Draw, Pair, Record, Vote
 from rejudge.engine.formats.row import Row
 
 _PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
@@ -26,6 +26,10 @@ class ImportOptions:
     dataset: str = ""
     renames: Mapping[str, str] = field(default_factory=dict)
     skip_bad_rows: bool = False
+    sample: Literal["random"] | None = None
+    category: Sequence[str] = ()
+    """With `sample`, what it was drawn from; `turn` likewise."""
+    turn: int | None = None
 
 
 class NotForImport(Exception):
@@ -71,12 +75,22 @@ class Context:
             self.renamed.add((flag, named))
         return given
 
+    def sampled(self, vote: Vote) -> Vote:
+        """The vote, as part of the audit if the files are declared a random sample."""
+        options = self.options
+        if options.sample is None:
+            return vote
+        categories = (options.category,) if isinstance(options.category, str) else tuple(options.category)
+        return vote._replace(queue=AUDIT, draw=vote.draw or Draw(categories=categories, turn=options.turn))
+
     def decider(self, pair: Pair, *, judge: str | None, reviewer: str | None = None) -> Decider:
         """Who decided a row, from its columns and the options."""
         options = self.options
         kind = options.kind
         if kind is None and (reviewer or judge):
             kind = "votes" if reviewer or _PERSON.fullmatch(judge or "") else "verdicts"
+        if kind is None and options.sample:
+            kind = "votes"
         if kind is None and bool(options.judge) != bool(options.reviewer):
             kind = "verdicts" if options.judge else "votes"
         if kind is None:
@@ -86,7 +100,7 @@ class Context:
             )
         if kind == "verdicts":
             return Decider(self.judge(judge or reviewer), is_person=False)
-        if name := reviewer or (judge if _PERSON.fullmatch(judge or "") else options.reviewer or judge):
+        if name := self._replace("--reviewer", options.reviewer, reviewer or judge) or reviewer or judge:
             return Decider(name, is_person=True)
         # Unsigned votes on one pair come from different people, so none may replace another.
         key = hash(frozenset((pair.a, pair.b)))

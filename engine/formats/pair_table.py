@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rejudge.db.ids import pair_name, parse_pair_name
-from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote, cut
+from rejudge.db.ids import content_id, pair_name, parse_pair_name
+from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote, cut
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
 
@@ -15,14 +15,20 @@ RARE_COLUMNS = "conversation_a conversation_b missing".split()
 _OF_A_VERDICT = """judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model
     tokens cost seconds recorded_at""".split()
 _OF_A_VOTE = """reviewer standing note voted_at undone_at queue shown_first blind seen_judge seen_probability_a
-    seconds""".split()
+    seconds drawn_at drawn_from""".split()
 VERDICT_COLUMNS = PAIR_COLUMNS + _OF_A_VERDICT + RARE_COLUMNS
 VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
 
 _WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 _TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
+_ALIAS = re.compile(r"hidden-[0-9a-f]{8}")
 _FAILURES = {"failed", "error"}
 _SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
+
+
+def alias(pair_id: int, model: str) -> str:
+    """What stands for a model's name in a blind handout. It differs from pair to pair."""
+    return f"hidden-{content_id(pair_id, model) % 16**8:08x}"
 
 
 def _word(text: str) -> str:
@@ -124,13 +130,16 @@ def _pair(row: Row, context: Context) -> Pair:
     key = parse_pair_name(name) if name else None
     # A spreadsheet may have trimmed or re-wrapped the texts, so a vote goes by its id. A verdict's texts count.
     if key is not None and (listed is None or not row.name("judge")) and (stored := context.find_pair(key)):
-        models = tuple(context.model(row.required_name(f"model_{side}")) for side in SIDES)
+        hidden = {alias(key, answer.model): answer.model for answer in stored}
+        models = tuple(context.model(hidden.get(m, m)) for m in (row.required_name(f"model_{side}") for side in SIDES))
         if models[0] != models[1] or listed is None:
             for pair in (stored, stored.swapped()):
                 if (pair.a.model, pair.b.model) == models:
                     return pair
         if listed is None:
             raise BadRow(f"pair {name} is between {stored.a.model} and {stored.b.model}, not these models")
+    if _ALIAS.fullmatch(row.name("model_a") or ""):
+        raise BadRow("its models' names are hidden, so it imports only into the store that handed it out, by pair_id")
     if listed is None:
         raise BadRow(
             f"there is no pair {quoted(name)} in this store, and the row has no instruction or question_id"
@@ -138,6 +147,14 @@ def _pair(row: Row, context: Context) -> Pair:
             else "it needs an instruction, a question_id or a pair_id to name its prompt"
         )
     return listed
+
+
+def _draw(row: Row) -> Draw | None:
+    if (drawn_at := row.moment("drawn_at")) is None:
+        return None
+    frame = Row(row.place, row.record("drawn_from") or {})
+    categories = tuple(as_text(name, "a category") or "" for name in frame.items("categories") or ())
+    return Draw(drawn_at, frame.name("judge"), categories, frame.turn(), frame.whole("population"))
 
 
 def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
@@ -156,6 +173,7 @@ def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote
         row.share("seen_probability_a"),
         row.number("seconds"),
         row.moment("undone_at"),
+        _draw(row),
     )
 
 
@@ -193,7 +211,7 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
         preference = _preference(row)
         who = context.decider(pair, judge=row.name("judge"), reviewer=row.name("reviewer"))
         if who.is_person:
-            yield _vote(row, pair, who.name, preference)
+            yield context.sampled(_vote(row, pair, who.name, preference))
         else:
             yield with_baseline(_verdict(row, pair, who.name, preference), context.options.baseline)
 
@@ -259,6 +277,11 @@ def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, obj
     }
 
 
+def draw_cells(draw: Draw | None) -> dict[str, object]:
+    frame = {key: value for key, value in draw._asdict().items() if value and key != "drawn_at"} if draw else None
+    return {"drawn_at": draw and draw.drawn_at, "drawn_from": frame}
+
+
 def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
     return pair_row(pair_id, vote.pair) | {
         "winner": winner_of(vote.preference),
@@ -273,4 +296,5 @@ def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
         "seen_judge": vote.seen_judge,
         "seen_probability_a": vote.seen_preference,
         "seconds": vote.seconds,
+        **draw_cells(vote.draw),
     }

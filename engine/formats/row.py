@@ -4,9 +4,11 @@ import json
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from rejudge.db.records import timestamp
+
+T = TypeVar("T")
 
 _NOTHING = {"", "nan", "none", "null", "na", "n/a", "#n/a"}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -107,8 +109,8 @@ class Row:
         except (ValueError, OverflowError):
             raise BadRow(f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z") from None
 
-    def items(self, column: str) -> list[Any] | None:
-        """A list; in a spreadsheet, a cell that holds one as JSON."""
+    def _nested(self, column: str, kind: type[T], called: str) -> T | None:
+        """In a spreadsheet, the cell holds it as JSON."""
         value = self.cells.get(column)
         if value is None or value == "":
             return None
@@ -116,9 +118,15 @@ class Row:
             value = json.loads(value) if isinstance(value, str) else value
         except (ValueError, RecursionError):
             value = None
-        if not isinstance(value, list):
-            raise BadRow(f"{column} must be a JSON list")
+        if not isinstance(value, kind):
+            raise BadRow(f"{column} must be a JSON {called}")
         return value
+
+    def items(self, column: str) -> list[Any] | None:
+        return self._nested(column, list, "list")
+
+    def record(self, column: str) -> dict[str, Any] | None:
+        return self._nested(column, dict, "object")
 
 
 def as_text(value: object, what: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from rejudge.engine.agreement import Agreement, Matches
 from rejudge.engine.biases import Rate
-from rejudge.engine.reports.table import Cell, Figure, Report, Table
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
 from rejudge.engine.stats.intervals import Estimate
 
 _BIASES = {
@@ -28,6 +28,8 @@ def summary_table(result: Agreement) -> Table:
         ["Judge and reviewers", *_matches(result), Figure(result.kappa, 3)],
         ["Between reviewers", *_matches(ceiling), Figure(ceiling.alpha, 3)],
     ]
+    if result.audit_agreement:
+        rows.insert(1, ["Audit, weighted", Figure(result.audit_agreement), None, None, None, None])
     return Table("Agreement", ["", *_MATCHES, "Kappa / alpha"], rows)
 
 
@@ -52,6 +54,14 @@ def reliability_table(result: Agreement) -> Table:
     return Table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], rows)
 
 
+def length_table(result: Agreement) -> Table:
+    rows: list[list[Cell]] = [
+        [point.name, *(cell for rate in (point.judge, point.reviewers) for cell in (Figure(rate.rate), rate.n or None))]
+        for point in result.length_curve
+    ]
+    return Table("Length: share won by the longer answer", ["Longer by", "Judge %", "n", "Reviewers %", "n"], rows)
+
+
 def group_tables(result: Agreement) -> Iterator[Table]:
     for way, groups in result.by.items():
         if len(groups) > 1:  # One group would repeat the summary.
@@ -63,18 +73,19 @@ def agreement_report(result: Agreement) -> Report:
     tables = [summary_table(result)]
     if result.n:
         tables.append(confusion_table(result))
-    tables += [bias_table(result), reliability_table(result), *group_tables(result)]
-    caption = f"Judge: {result.judge or 'none'}. " + (f"Only: {result.filters}. " if result.filters else "")
-    caption += "Kappa is Cohen's; alpha, between reviewers, is Krippendorff's. Intervals are 95%."
+    tables += [bias_table(result), length_table(result), reliability_table(result), *group_tables(result)]
+    caption = describe(result, {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"})
     return Report([table for table in tables if table.rows], caption, result.notes)
 
 
 def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
     """One figure per row."""
 
+    about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
+
     def row(section: str, group: str, name: str, n: int, estimate: Estimate | None) -> dict[str, object]:
         bounds = asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
-        return {"section": section, "group": group, "figure": name, "n": n, **bounds, "judge": result.judge}
+        return {"section": section, "group": group, "figure": name, "n": n, **bounds, **about}
 
     sections: list[tuple[str, str, Matches]] = [("overall", "", result), ("human_human", "", result.human_human)]
     sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]
@@ -86,6 +97,10 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
     for who, biases in (("judge", result.judge_bias), ("reviewers", result.reviewer_bias)):
         for key in _BIASES:
             yield row("bias", who, key, getattr(biases, key).n, getattr(biases, key).rate)
+    yield row("overall", "", "audit_agreement", result.n, result.audit_agreement)
+    for band in result.length_curve:
+        yield row("length", band.name, "judge", band.judge.n, band.judge.rate)
+        yield row("length", band.name, "reviewers", band.reviewers.n, band.reviewers.rate)
     for point in result.reliability:
         yield row("reliability", point.name, "reviewers", point.n, point.reviewers)
     for verdict, counts in zip(result.outcomes, result.confusion, strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
-from rejudge.engine.reports.table import Cell, Figure, Report, Table
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
 
 TITLES = {
     "win_rate": "Win rate",
@@ -13,6 +13,7 @@ TITLES = {
     "calibrated_win_rate": "Calibrated",
     "calibrated_lc_win_rate": "Calibrated LC",
     "rating": "Rating",
+    "calibrated_rating": "Calibrated rating",
 }
 MEANINGS = {
     "win_rate": "win rate",
@@ -21,6 +22,7 @@ MEANINGS = {
     "calibrated_win_rate": "calibrated win rate",
     "calibrated_lc_win_rate": "calibrated, length-controlled win rate",
     "rating": "Bradley-Terry rating",
+    "calibrated_rating": "calibrated rating",
 }
 
 
@@ -39,15 +41,26 @@ def shown_figures(board: Leaderboard) -> list[str]:
     return [key for key in present if key not in idle or key == board.ranked_by]
 
 
+def is_calibrated(board: Leaderboard) -> bool:
+    return any(row.calibrated_win_rate for row in board.rows)
+
+
 def caption(board: Leaderboard) -> str:
-    facts = {
-        "Judge": board.judge,
-        "Baseline": board.baseline,
-        "Only": board.filters,
-        "Length control (LC)": board.length_control,
-        "Ranked by": MEANINGS[board.ranked_by],
-    }
-    return " ".join(f"{name}: {value}." for name, value in facts.items() if value) + " Intervals are 95%."
+    return describe(
+        board,
+        {
+            "Baseline": board.baseline,
+            "Length control (LC)": board.length_control,
+            "Calibration": is_calibrated(board) and board.calibration,
+            "Ranked by": MEANINGS[board.ranked_by],
+        },
+    )
+
+
+def place(row: LeaderboardRow, key: str) -> tuple[int | None, str | None]:
+    """The model's rank by a figure, and its plausible range."""
+    rank = row.ranks.get(key)
+    return (rank.value, f"{rank.low}–{rank.high}" if rank.low < rank.high else str(rank.low)) if rank else (None, None)
 
 
 def leaderboard_report(board: Leaderboard) -> Report:
@@ -56,15 +69,15 @@ def leaderboard_report(board: Leaderboard) -> Report:
     counts = {title: key for title, key in counts.items() if any(getattr(row, key) for row in board.rows)}
     rows: list[list[Cell]] = [
         [
-            place,
-            row.model,
+            *place(row, board.ranked_by),
+            row.model + " (!)" * row.flagged,
             *(figure(row, key) for key in keys),
             *(getattr(row, key) for key in counts.values()),
             None if row.avg_length is None else round(row.avg_length),
         ]
-        for place, row in enumerate(board.rows, 1)
+        for row in board.rows
     ]
-    header = ["#", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
+    header = ["#", "Range", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
     if all(row.avg_length is None for row in board.rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
     return Report([Table("Leaderboard", header, rows)], caption(board), board.notes)
@@ -79,6 +92,9 @@ def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
             if key in TITLES:
                 value = value or {}
                 flat |= {key: value.get("value"), f"{key}_low": value.get("low"), f"{key}_high": value.get("high")}
+            elif key == "ranks":
+                rank = value.get(board.ranked_by, {})
+                flat |= {"rank": rank.get("value"), "rank_low": rank.get("low"), "rank_high": rank.get("high")}
             else:
                 flat[key] = value
         yield flat | about
@@ -101,4 +117,8 @@ def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
             "avg_length": None if row.avg_length is None else int(row.avg_length),
             "length_controlled_winrate": row.lc_win_rate and row.lc_win_rate.value,
             "lc_standard_error": 0.0 if row.is_baseline else row.lc_standard_error,
+            "judge": board.judge,
+            "length_control": board.length_control,
+            "as_of": board.as_of,
+            "rejudge_version": board.version,
         }

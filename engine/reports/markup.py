@@ -38,7 +38,7 @@ def _markdown_table(table: Table) -> str:
 
 def markdown(report: Report) -> str:
     notes = "\n".join(f"- {_markdown_text(note)}" for note in report.notes)
-    parts = [*map(_markdown_table, report.tables), _markdown_text(report.caption), notes]
+    parts = [_markdown_text(report.lead), *map(_markdown_table, report.tables), _markdown_text(report.caption), notes]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -69,5 +69,7 @@ def _latex_table(table: Table, caption: str) -> str:
 
 
 def latex(report: Report) -> str:
-    comments = "\n".join(f"% {plain(note)}" for note in [r"Needs \usepackage{booktabs}.", *report.notes])
+    comments = "\n".join(
+        f"% {plain(note)}" for note in [r"Needs \usepackage{booktabs}.", *filter(None, [report.lead]), *report.notes]
+    )
     return "\n\n".join([comments, *(_latex_table(table, report.caption) for table in report.tables)]) + "\n"

@@ -7,22 +7,25 @@ from collections.abc import Iterable
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.agreement import Agreement
+from rejudge.engine.comparing import Comparison
 from rejudge.engine.leaderboard import Leaderboard
-from rejudge.engine.reports import agreement, leaderboard, markup
+from rejudge.engine.reports import agreement, comparison, leaderboard, markup
 from rejudge.engine.reports.table import Report
 from rejudge.engine.row_files import write_rows
 from rejudge.engine.text import visible
 
-Result = Leaderboard | Agreement
+Result = Leaderboard | Agreement | Comparison
 
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
-LEADERBOARD_FORMATS = (*COMMON_FORMATS, "alpaca")
-FORMAT_OF_EXTENSION = {"json": "json", "csv": "csv", "md": "markdown", "tex": "latex"}
+LEADERBOARD_FORMATS = (*COMMON_FORMATS, "html", "alpaca")
+FORMAT_OF_EXTENSION = {"json": "json", "csv": "csv", "md": "markdown", "tex": "latex", "html": "html"}
 
 
 def report_of(result: Result) -> Report:
     if isinstance(result, Leaderboard):
         return leaderboard.leaderboard_report(result)
+    if isinstance(result, Comparison):
+        return comparison.comparison_report(result)
     return agreement.agreement_report(result)
 
 
@@ -38,8 +41,11 @@ def _csv(rows: Iterable[dict[str, object]]) -> str:
     return stream.getvalue()
 
 
-def render(result: Result, format: str) -> str:
-    """A result as `json`, `csv`, `markdown` or `latex`; a leaderboard also as `alpaca`."""
+def render(result: Result, format: str, beside: Agreement | None = None) -> str:
+    """A result as `json`, `csv`, `markdown` or `latex`; a leaderboard also as `alpaca` or `html`.
+
+    The HTML report has its sections on agreement and length if it is given an agreement `beside` the leaderboard.
+    """
     match format, result:
         case "json", _:
             return as_json(result.to_dict())
@@ -51,6 +57,12 @@ def render(result: Result, format: str) -> str:
             return _csv(leaderboard.flat_rows(result))
         case "csv", Agreement():
             return _csv(agreement.flat_rows(result))
+        case "csv", Comparison():
+            return _csv(comparison.flat_rows(result))
+        case "html", Leaderboard():
+            from rejudge.engine.reports.html import html_report  # Jinja is slow to import.
+
+            return html_report(result, beside)
         case "alpaca", Leaderboard():
             return _csv(leaderboard.alpaca_rows(result))
     raise RejudgeError(f"There is no format '{format}' for this result.")

@@ -1,6 +1,8 @@
 """A table that any output can show: the terminal, the app, Markdown, LaTeX or HTML."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.text import one_line
@@ -68,3 +70,23 @@ class Report:
     caption: str
     """What the figures are of, in one line."""
     notes: list[str] = field(default_factory=list)
+    lead: str = ""
+    """The finding in a sentence, to go first."""
+
+
+class Dated(Protocol):
+    @property
+    def judge(self) -> str | None: ...
+    @property
+    def filters(self) -> str: ...
+    @property
+    def as_of(self) -> str | None: ...
+    @property
+    def version(self) -> str: ...
+
+
+def describe(result: Dated, methods: Mapping[str, object]) -> str:
+    """A caption from which the figures can be made again."""
+    facts = {"Judge": result.judge, **methods, "Only": result.filters}
+    said = " ".join(f"{name}: {value}." for name, value in facts.items() if value)
+    return f"{said} Intervals are 95%. rejudge {result.version}, data as of {result.as_of}".lstrip()

@@ -4,9 +4,11 @@ from typing import Any
 
 from rejudge.db import contents, reviewing
 from rejudge.engine.project import Project
-from rejudge.engine.review.queues import Scope
+from rejudge.engine.review.choosing import make_queue, rank
+from rejudge.engine.review.queues import QUEUES, Pick
 from rejudge.engine.review.session import Review
-from rejudge.engine.selection import Names, choose_filters, choose_judge, default_reviewer
+
+_ENOUGH_FOR_A_DAY = 5000
 
 
 class Desk(Project):
@@ -14,21 +16,28 @@ class Desk(Project):
         self,
         *,
         reviewer: str | None = None,
-        judge: str | None = None,
+        queue: str | None = None,
+        against: str | None = None,
+        seed: int = 0,
         blind: bool | None = None,
         after: Review | None = None,
-        model: Names = (),
-        category: Names = (),
-        turn: int | None = None,
+        **selection: Any,
     ) -> Review:
-        store, reviewer = self._store, reviewer or default_reviewer()
-        scope = Scope(store, reviewer, choose_judge(store, judge)[0], choose_filters(store, model, category, turn))
-        return Review(scope, blind=bool(self.setting(reviewer, "blind")) if blind is None else blind, after=after)
+        """The doubtful queue starts in the order of its guesses. `doubtful` gives the order learnt from votes."""
+        scope = self._scope(reviewer, **selection)
+        chosen = make_queue(scope, queue, against=against, seed=seed, in_app=True)
+        return Review(
+            chosen, blind=bool(self.setting(scope.reviewer, "blind")) if blind is None else blind, after=after
+        )
+
+    def doubtful(self, /, **selection: Any) -> list[Pick]:
+        return rank(self._scope(None, **selection), "doubtful")[:_ENOUGH_FOR_A_DAY]
 
     def choices(self) -> dict[str, list[Any]]:
         """What each filter can be set to."""
         store = self._store
         return {
+            "queue": list(QUEUES) if contents.judges(store) else ["all"],
             "judge": list(contents.judges(store)),
             "model": contents.models(store),
             "category": contents.categories(store),

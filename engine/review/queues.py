@@ -6,6 +6,8 @@ from rejudge.db import queues
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
 
+QUEUES = ("audit", "doubtful", "disagreements", "all")
+
 
 @dataclass(frozen=True, slots=True)
 class Scope:
@@ -15,6 +17,7 @@ class Scope:
     reviewer: str
     judge: str | None
     filters: Filters
+    need_texts: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,9 @@ class Pick:
     pair_id: int
     reason: str = ""
     """Why this pair, in words for the reviewer."""
+    hints_at_verdict: bool = False
+    queue: str | None = None
+    """The queue to record, if it is not the one that served the pair."""
 
 
 class Queue:
@@ -37,17 +43,18 @@ class Queue:
         """The next pairs, without moving on or recording anything."""
         scope = self.scope
         whose = (scope.store, scope.reviewer, scope.judge, scope.filters)
-        found = queues.open_pairs(*whose, after=self._passed, limit=count)
+        found = queues.open_pairs(*whose, after=self._passed, limit=count, need_texts=scope.need_texts)
         if len(found) < count and self._passed >= 0:  # An undo or an import may have opened an earlier pair.
-            found = list(dict.fromkeys(found + queues.open_pairs(*whose, after=-1, limit=count)))
+            found = list(
+                dict.fromkeys(found + queues.open_pairs(*whose, after=-1, limit=count, need_texts=scope.need_texts))
+            )
         picks = [Pick(pair_id) for pair_id in found]
         if len(picks) < count:
             picks += [Pick(pair_id, "skipped earlier") for pair_id in queues.skipped_pairs(*whose)]
         return picks[:count]
 
-    def take(self) -> Pick | None:
-        """The pair to show now. It comes up again until it has a vote or is skipped."""
-        pick = next(iter(self.upcoming(1)), None)
-        if pick:
-            self._passed = pick.pair_id - 1
-        return pick
+    def take(self, count: int = 1) -> list[Pick]:
+        """The pairs to vote on now. Each comes up again until it has a vote or is skipped."""
+        if picks := self.upcoming(count):
+            self._passed = picks[0].pair_id - 1
+        return picks

@@ -8,7 +8,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.reading import Reader
 from rejudge.db.records import Vote, cut, share_of
 from rejudge.engine.review.card import Card, read_card
-from rejudge.engine.review.queues import Queue, Scope
+from rejudge.engine.review.queues import Pick, Queue
 from rejudge.engine.text import one_line
 
 _TRAIL = 200
@@ -19,13 +19,16 @@ class NotNow(RejudgeError):
 
 
 class Review:
-    def __init__(self, scope: Scope, *, blind: bool, after: "Review | None" = None) -> None:
+    def __init__(self, queue: Queue, *, blind: bool, after: "Review | None" = None) -> None:
         """`after` is the review that this one replaces, whose verdicts the reviewer cannot unsee."""
-        self.scope = scope
-        self.blind = blind
+        self.queue = queue
+        self.scope = scope = queue.scope
+        self.must_be_blind = bool(reviewing.setting(scope.store, reviewing.PROJECT, "require_blind"))
+        self.blind = blind or self.must_be_blind
         self.card: Card | None = None
         """The pair in view; None when the queue is empty."""
-        self.reason = ""
+        self._pick: Pick | None = None
+        """Set while the pair in view is one that the queue has served and is waiting for."""
         self.reconsidering = False
         """A blind vote went against the judge, and the pair stays up with the verdict revealed."""
         self._overrides: dict[int, bool] = {}
@@ -34,7 +37,6 @@ class Review:
         for pair_id, vote in reviewing.standing_votes_of(scope.store, scope.reviewer):
             score = reader.score(scope.judge, pair_id) if scope.judge else None
             self._overrides[pair_id] = score is not None and cut(score) != vote
-        self.queue = Queue(scope)
         self._trail = reviewing.recent_pairs(scope.store, scope.reviewer, _TRAIL)
         self._steps_back = 0
         self._undoable: list[int | None] = []
@@ -59,6 +61,15 @@ class Review:
     def is_looking_back(self) -> bool:
         return self._steps_back > 0
 
+    @property
+    def can_go_forward(self) -> bool:
+        return self.is_looking_back or (self.card is not None and self.card.vote is not None and not self._pick)
+
+    @property
+    def reason(self) -> str:
+        """Why the queue served this pair, unless that would give a hidden verdict away."""
+        return self._pick.reason if self._pick and (self.verdict_in_view or not self._pick.hints_at_verdict) else ""
+
     def why_empty(self) -> str:
         scope = self.scope
         totals = contents.totals(scope.store)
@@ -67,7 +78,7 @@ class Review:
         if totals.pairs_without_texts == totals.pairs:
             return "These pairs came without their texts.\n\nImport their questions and answers to review them."
         among = f" among {one_line(str(scope.filters))}" if str(scope.filters) else ""
-        return f"Nothing is left to review{among}.\n\nThe Leaderboard and Agreement screens have your votes."
+        return f"The {self.queue.name} queue has nothing left{among}.\n\nFilter has other queues."
 
     def peek(self) -> Card | None:
         """The pair that will probably come next, so that it can be laid out ahead."""
@@ -76,21 +87,25 @@ class Review:
 
     def advance(self) -> None:
         """Go to the queue's next open pair."""
-        pick = self.queue.take()
+        pick = next(iter(self.queue.take()), None)
         self._steps_back = 0
-        self._show(pick.pair_id if pick else None, pick.reason if pick else "")
+        self._show(pick.pair_id if pick else None, pick)
 
     def vote(self, preference: float) -> Card:
         """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie. Returns the pair with its vote."""
         card = self._in_view()
         was_hidden = not self.verdict_in_view
-        if preference != card.vote:
-            card = self._save(replace(card, vote=preference))
+        if preference != card.vote or self._pick:
+            # The vote and the next draw are separate commits, so that trouble with the draw cannot cost the vote.
+            self.card, self._pick = (card := self._save(replace(card, vote=preference))), None
         self._leave(card.pair_id)
         if was_hidden and card.is_override:
-            self.card, self.reconsidering = card, True
-        else:
+            self.reconsidering = True
+            return card
+        try:
             self.advance()
+        except RejudgeError as error:
+            raise NotNow(f"Your vote is saved, but the next pair could not be drawn. {error}") from error
         return card
 
     def accept(self) -> Card:
@@ -104,7 +119,7 @@ class Review:
     def skip(self) -> None:
         """Pass over the pair for now. One that has a vote keeps it."""
         card = self._in_view()
-        if card.vote is None:
+        if card.vote is None or self._pick:
             reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "skip", None)
             self._undoable.append(card.pair_id)
         self._leave(card.pair_id)
@@ -139,7 +154,7 @@ class Review:
         if self._steps_back > 1:
             self._steps_back -= 1
             self._show(self._trail[-self._steps_back])
-        elif self._steps_back or self._in_view().vote is not None:
+        elif self.can_go_forward:
             self.advance()
         else:
             raise NotNow("This is the newest pair. Vote on it, or skip it.")
@@ -155,6 +170,8 @@ class Review:
             self.card = noted if card.vote is None else self._save(noted)
 
     def set_blind(self, blind: bool) -> None:
+        if self.must_be_blind and not blind:
+            raise NotNow("This project requires blind review.")
         self.blind = blind
         self._note_what_is_seen()
 
@@ -166,9 +183,9 @@ class Review:
     def _read(self, pair_id: int) -> Card:
         return read_card(self.scope.store, pair_id, self.scope.reviewer, self.scope.judge)
 
-    def _show(self, pair_id: int | None, reason: str = "") -> None:
+    def _show(self, pair_id: int | None, pick: Pick | None = None) -> None:
         self.card = None if pair_id is None else self._read(pair_id)
-        self.reason, self.reconsidering, self._shown_at = reason, False, time.monotonic()
+        self._pick, self.reconsidering, self._shown_at = pick, False, time.monotonic()
         self._note_what_is_seen()
 
     def _note_what_is_seen(self) -> None:
@@ -192,7 +209,7 @@ class Review:
             self.scope.reviewer,
             share_of(card.first, card.vote),
             card.note,
-            queue=self.queue.name,
+            queue=(self._pick and self._pick.queue) or self.queue.name,
             shown_first=card.first,
             blind=seen_score is None,
             seen_judge=seen.judge if seen else None,

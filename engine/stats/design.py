@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered, sum_by
-from rejudge.engine.stats.intervals import Estimate, plain_estimate, rate_estimate
+from rejudge.engine.stats.intervals import Estimate, plain_estimate, rate_estimate, widened
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,18 @@ class Figures:
     covariance: Floats
     prompts: Ints
     are_rates: bool = True
+    from_votes: Floats | None = None
+    """For calibrated figures, the further covariance that comes from having votes on only some pairs."""
 
     def estimate(self, model: int) -> Estimate | None:
         if np.isnan(self.values[model]):
             return None
         interval = rate_estimate if self.are_rates else plain_estimate
-        return interval(float(self.values[model]), float(self.covariance[model, model]), int(self.prompts[model]))
+        estimate = interval(float(self.values[model]), float(self.covariance[model, model]), int(self.prompts[model]))
+        if self.from_votes is None:
+            return estimate
+        variance = float(self.from_votes[model, model])
+        return widened(estimate, 100**2 * variance, (0, 100)) if self.are_rates else widened(estimate, variance)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Estimates, and the two kinds of interval that all of them use."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot, inf, sqrt
 
 Z = 1.959963984540054
 _SMALL_T = (12.706, 4.303, 3.182, 2.776)
@@ -52,3 +52,10 @@ def plain_estimate(value: float, variance: float, prompts: int) -> Estimate:
     """A value on an unbounded scale, with Student's interval."""
     half = Z * sqrt(max(variance, 0.0) * _small_sample(prompts))
     return Estimate(value, value - half, value + half)
+
+
+def widened(estimate: Estimate, variance: float, bounds: tuple[float, float] = (-inf, inf)) -> Estimate:
+    """The estimate with a further, independent error, added in quadrature on either side (Zou and Donner, 2008)."""
+    value, more = estimate.value, Z * sqrt(max(variance, 0.0))
+    low, high = value - hypot(value - estimate.low, more), value + hypot(estimate.high - value, more)
+    return Estimate(value, max(low, float(bounds[0])), min(high, float(bounds[1])))

@@ -12,7 +12,7 @@ def mean_rate(scores: Floats, prompts: Ints, weights: Floats | None = None) -> E
     if not len(scores):
         return None
     weights = np.ones(len(scores)) if weights is None else weights
-    mean = float(weights @ scores / weights.sum())
+    mean = float((weights * scores).sum() / weights.sum())
     influence = sum_by(numbered(prompts), weights * (scores - mean)) / weights.sum()
     return rate_estimate(mean, float(influence @ influence), len(influence))
 

@@ -8,7 +8,7 @@ if sys.argv[1] == "empty":
     App().run()
 else:
     from rejudge.engine.review.desk import Desk
-    from rejudge.tui.app import Launch, Rejudge
+    from rejudge.tui.app import Rejudge
 
     class Repainting(Rejudge):
         """The review screen, on which `x` draws every widget again and does nothing else."""
@@ -19,4 +19,4 @@ else:
             for widget in self.screen.walk_children(with_self=True):
                 widget.refresh()
 
-    Repainting(Desk(sys.argv[2]), Launch()).run()
+    Repainting(Desk(sys.argv[2]), {"reviewer": "baseline"}).run()

@@ -1,5 +1,6 @@
 """Import, leaderboard, launch and key-to-paint on AlpacaEval's results: `python -m tests.bench.speed`."""
 
+import random
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from tests.bench.harness import REJUDGE, Scoreboard, Terminal, in_turns, p95, ti
 
 BASELINES = Path(__file__).with_name("baselines.py")
 ONLY_PARSE = "import json, pathlib, sys\nfor p in pathlib.Path(sys.argv[1]).rglob('*.json'): json.loads(p.read_bytes())"
+ARENA = reference.DATA / "arena_votes"
 KEYS = 100
 
 
@@ -59,6 +61,14 @@ def measure_app(board, store, suffix=""):
     board.ratio(f"Key to next pair painted, p95{suffix}", *key_times(store), 2)
 
 
+def audited_arena(folder):
+    store, sample = folder / "arena.db", folder / "sample.jsonl"
+    sample.write_text("\n".join(random.Random(0).sample((ARENA / "human.json").read_text().splitlines(), 1000)))
+    timed(REJUDGE, "--db", store, "import", ARENA / "gpt-4-0125-preview.json", "--as", "verdicts")
+    timed(REJUDGE, "--db", store, "import", sample, "--sample", "random")
+    return store
+
+
 def main():
     board = Scoreboard()
     with tempfile.TemporaryDirectory() as folder:
@@ -66,6 +76,9 @@ def main():
         measure_import(board, reference.unpacked("results.tar.xz", folder), store)
         measure_leaderboard(board, store)
         measure_app(board, store)
+        measure_leaderboard(board, audited_arena(Path(folder)), "Calibrated leaderboard, Arena, 1,000 audit votes")
+        timed(REJUDGE, "--db", Path(folder, "arena.db"), "import", ARENA / "human.json", "--sample", "random")
+        measure_leaderboard(board, Path(folder, "arena.db"), "Calibrated leaderboard, Arena, every vote")
     board.finish()
 
 

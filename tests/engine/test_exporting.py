@@ -128,3 +128,24 @@ def test_a_store_is_never_overwritten(project, new_project, tmp_path, name):
     (tmp_path / "link.csv").symlink_to(project.path)
     with pytest.raises(RejudgeError, match="is a store"):
         project.export("votes", name, format="csv")
+
+
+def test_preferences_come_from_votes_and_verdicts_only_fill_in(project):
+    project.load([verdict(0), verdict(1), verdict(2), verdict(3, "failed"), vote(0, "model_b"), vote(1, "tie")])
+    triples = [
+        [(row["prompt"], row["chosen"], row["rejected"]) for row in project.exported("preferences", with_verdicts=fill)]
+        for fill in (False, True)
+    ]
+    assert triples[0] == [("Question 0?", "bee says 0", "ant says 0")]
+    assert sorted(triples[1]) == [*triples[0], ("Question 2?", "ant says 2", "bee says 2")]
+
+
+def test_the_report_is_one_file_in_which_names_stay_text(project, run):
+    project.load(tournament(models=("<script>x</script>", 'b"ee', "cat"), baseline="cat"))
+    review = project.review()
+    for _ in range(30):
+        review.vote(1)
+    page = run("leaderboard", "--format", "html").stdout
+    assert not any(fragment in page for fragment in ("<script", "://", " src=", 'b"ee'))
+    for words in ("&lt;script&gt;", "Rank changes", "Length bias", "Who won", "30 pairs drawn at random", "rejudge 0."):
+        assert words in page

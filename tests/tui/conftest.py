@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from rejudge.tui import keys
-from rejudge.tui.app import Launch, Rejudge
+from rejudge.tui.app import Rejudge
 
 
 class Driver:
@@ -45,7 +45,7 @@ def opened(project, monkeypatch):
 
     @asynccontextmanager
     async def open_app(size=(120, 40), desk=project, **launch):
-        async with Rejudge(desk, Launch(**launch)).run_test(size=size, notifications=True) as pilot:
+        async with Rejudge(desk, launch).run_test(size=size, notifications=True) as pilot:
             driver = Driver(pilot)
             await driver.settle()
             yield driver

@@ -48,7 +48,7 @@ def test_the_store_is_the_flag_then_the_environment(run, tmp_path, monkeypatch):
 def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, tmp_path):
     project.load(tournament())
     result = run("leaderboard", "--sort", "win_rate")
-    assert result.stdout.splitlines()[1].split()[:2] == ["1", "dog"]
+    assert result.stdout.splitlines()[1].split()[:3] == ["1", "1", "dog"]
     assert "Note:" in result.stderr
     for name, start in {"b.md": "**Lead", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}.items():
         assert run("leaderboard", "-o", name).stdout == ""

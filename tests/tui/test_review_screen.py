@@ -7,7 +7,7 @@ from textual import events
 from rejudge.engine.text import visible
 from rejudge.tui.keys import KeyGuard
 from rejudge.tui.widgets.source import Passage, lay_out
-from tests.samples import tournament, verdict
+from tests.samples import by_model, tournament, verdict
 
 AWKWARD = "[/INST] x[0] [b + <think>hm</think> List<String> 2*3*4 [docs](url) $x"
 LONG = "\n".join(f"line {n}" for n in range(200))
@@ -168,7 +168,7 @@ async def test_the_figures_follow_each_vote(project, opened):
 async def test_a_filter_holds_on_every_screen(project, opened):
     project.load(tournament(prompts=4))
     async with opened() as app:
-        await app.press("f", "tab", "tab", "enter", "down", "down", "enter", "f")
+        await app.press("f", "tab", "tab", "tab", "enter", "down", "down", "enter", "f")
         assert app.card.pair.prompt.category == "odd"
         await app.press("L")
         assert "6 pairs" in app.text
@@ -195,3 +195,32 @@ async def test_an_empty_store_explains_itself(opened):
         assert "no verdicts" in app.text
         await app.press("A")
         assert "no verdicts" in app.text
+
+
+async def test_calibrated_intervals_appear_and_narrow_as_votes_come_in(project, opened):
+    project.load(tournament(prompts=60, baseline="ant"))
+    async with opened((160, 40)) as app:
+        await app.press("L")
+        assert "30 more audit votes to calibrate" in app.text
+        widths = []
+        for _ in range(2):
+            for _ in range(45):
+                app.app.review.vote(0.5 if app.card.pair_id % 3 else 1)
+            await app.press("R", "L")
+            assert all(title in app.text for title in ("Win rate", "LC win rate", "Reviewed", "Calibrated▼", "●"))
+            rate = by_model(app.app.screen.board)["dog"].calibrated_win_rate
+            widths.append(rate.high - rate.low)
+        assert widths[1] < widths[0]
+        await app.press("s")
+        assert "Calibrated LC▼" in app.text
+
+
+async def test_the_doubtful_queue_says_why_and_learns_in_the_background(project, opened):
+    project.load(tournament(prompts=20))
+    review = project.review(reviewer="other")
+    for _ in range(40):
+        review.vote(1)
+    async with opened(queue="doubtful") as app:
+        assert "This pair: " in app.text
+        await app.press("1")
+        assert "chance of an override" in app.text

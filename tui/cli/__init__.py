@@ -7,12 +7,13 @@ import click
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.text import visible
+from rejudge.engine.version import __version__
 
 FAMILIES = {
-    "reviewing": ("demo", "review"),
+    "reviewing": ("demo", "review", "settings"),
     "imports": ("import", "imports", "take-back"),
-    "figures": ("leaderboard", "agreement", "status"),
-    "exports": ("export",),
+    "figures": ("leaderboard", "compare", "agreement", "status"),
+    "exports": ("export", "queue"),
 }
 """The commands in each module. Only the one that is asked for is imported."""
 
@@ -48,7 +49,7 @@ class _Commands(click.Group):
     metavar="FILE",
     help="The store. Default: REJUDGE_DB, else ./rejudge.db.",
 )
-@click.version_option(package_name="rejudge")
+@click.version_option(__version__)
 @click.pass_context
 def cli(context: click.Context, db: Path) -> None:
     """Review an LLM judge's verdicts, and export leaderboards that you can defend.

@@ -9,6 +9,7 @@ from rejudge.engine import Project
 from rejudge.engine.exporting import KINDS
 from rejudge.engine.row_files import ROW_FORMATS
 from rejudge.engine.text import counted
+from rejudge.engine.version import __version__
 from rejudge.tui.cli import options, printing
 
 
@@ -16,19 +17,43 @@ from rejudge.tui.cli import options, printing
 @click.argument("what", type=click.Choice(list(KINDS)))
 @click.option("--judge", metavar="NAME", help="Default: every judge for verdicts, else the one with the most.")
 @options.baseline
+@click.option("--with-verdicts", is_flag=True, help="For preferences: use the verdict where a pair has no vote.")
 @options.reviewers
+@options.filters
+@options.as_of
+@options.format_among(ROW_FORMATS)
+@options.output
+@click.pass_obj
+def export(db: Path, /, what: str, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Write votes, verdicts, annotations or preferences.
+
+    Votes and verdicts are pair tables that import back whole; `standing` is false on those that were undone or
+    replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a folder for one file per model.
+    Preferences have a prompt, a chosen and a rejected answer, for DPO training.
+    """
+    with Project(db, as_of=as_of) as project:
+        report = project.export(what, output or printing.stdout(), format=form, **choices)
+    printing.tell(f"Note: {note}" for note in report.notes)
+    wrote = f"Wrote {counted(report.rows, what.removesuffix('s'))}" + (f" to {output}" if output else "")
+    printing.tell([f"{wrote}. rejudge {__version__}, data as of {report.as_of}"])
+
+
+@click.command()
+@options.queue
+@click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="How many pairs. Default: 50.")
+@click.option("--blind", is_flag=True, help="Leave out the models' names.")
+@options.judge
 @options.filters
 @options.format_among(ROW_FORMATS)
 @options.output
 @click.pass_obj
-def export(db: Path, /, what: str, form: str | None, output: Path | None, **choices: Any) -> None:
-    """Write votes, verdicts, or AlpacaEval annotations.
+def queue(db: Path, /, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Hand out a queue's next pairs, to vote on elsewhere.
 
-    Votes and verdicts are pair tables that import back whole; `standing` is false on those that were undone or
-    replaced. Annotations have the overrides applied: give -o a folder for one file per model.
+    Fill in `winner` with model_a, model_b or tie, keep the other columns, and import the file. The same pairs come
+    again until they have votes, so give each colleague their own --reviewer.
     """
     with Project(db) as project:
-        report = project.export(what, output or printing.stdout(), format=form, **choices)
-    printing.tell(f"Note: {note}" for note in report.notes)
-    if output:
-        printing.tell([f"Wrote {counted(report.rows, what.removesuffix('s'))} to {output}."])
+        count = project.hand_out(output or printing.stdout(), format=form, **choices)
+    done = f"Handed out {counted(count, 'pair')}. Fill in `winner` with model_a, model_b or tie, and import the file."
+    printing.tell([done if count else "The queue has no pairs left."])

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rejudge.engine import Project, RejudgeError
+from rejudge.engine import Agreement, Project, RejudgeError
 from rejudge.engine.files import extension
 from rejudge.engine.leaderboard import ranked
 from rejudge.engine.reports.leaderboard import TITLES
@@ -23,19 +23,23 @@ from rejudge.engine.text import counted, some_of
 from rejudge.tui.cli import options, printing
 
 
-def _show(result: Result, form: str | None, output: Path | None, store: Path) -> None:
+def _format(form: str | None, output: Path | None) -> str:
+    if form or output is None:
+        return form or "table"
+    if found := {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output)):
+        return found
+    endings = ", .".join(FORMAT_OF_EXTENSION)
+    raise RejudgeError(f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format.")
+
+
+def _show(result: Result, form: str | None, output: Path | None, store: Path, beside: Agreement | None = None) -> None:
     """Print a result, or write it to a file."""
     with printing.destination(output, store) as stream:
-        if form is None:
-            form = "table" if output is None else {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output))
-        if form is None:
-            endings = ", .".join(FORMAT_OF_EXTENSION)
-            raise RejudgeError(f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format.")
-        if form == "table":
+        if (form := _format(form, output)) == "table":
             printing.print_report(report_of(result), stream if output else sys.stdout)
         else:
-            stream.write(render(result, form))
-    if output or form not in ("json", "markdown", "latex"):  # Those carry their own notes.
+            stream.write(render(result, form, beside))
+    if output or form in ("table", "csv", "alpaca"):  # The others carry their own notes.
         printing.tell(f"Note: {note}" for note in result.notes)
     if output:
         printing.tell([f"Wrote {output}."])
@@ -44,34 +48,55 @@ def _show(result: Result, form: str | None, output: Path | None, store: Path) ->
 @click.command()
 @options.judge
 @options.baseline
-@click.option(
-    "--length-control",
-    type=click.Choice(["auto", "alpaca", "pooled"]),
-    default="auto",
-    help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
-)
+@options.length_control
+@options.calibration
 @click.option("--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}.")
 @options.filters
+@options.as_of
 @options.format_among(["table", *LEADERBOARD_FORMATS])
 @options.output
 @click.pass_obj
-def leaderboard(db: Path, /, sort: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+def leaderboard(
+    db: Path, /, sort: str | None, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+) -> None:
     """Rank the models, with 95% intervals."""
-    with Project(db) as project:
-        board = project.leaderboard(**choices)
-    _show(ranked(board, sort) if sort else board, form, output, project.path)
+    with Project(db, as_of=as_of) as project:
+        board, beside = project.leaderboard(**choices), None
+        if _format(form, output) == "html":
+            beside = project.agreement(**{name: choices[name] for name in ("judge", "model", "category", "turn")})
+    _show(ranked(board, sort) if sort else board, form, output, project.path, beside)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@options.judge
+@options.baseline
+@options.length_control
+@options.calibration
+@options.category
+@options.turn
+@options.as_of
+@options.format_among(["table", *COMMON_FORMATS])
+@options.output
+@click.pass_obj
+def compare(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Say whether model A is better than B, and what would settle it."""
+    with Project(db, as_of=as_of) as project:
+        _show(project.compare(**choices), form, output, project.path)
 
 
 @click.command()
 @options.judge
 @options.reviewers
 @options.filters
+@options.as_of
 @options.format_among(["table", *COMMON_FORMATS])
 @options.output
 @click.pass_obj
-def agreement(db: Path, /, form: str | None, output: Path | None, **choices: Any) -> None:
+def agreement(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Show how far the judge agrees with reviewers, and what sways it."""
-    with Project(db) as project:
+    with Project(db, as_of=as_of) as project:
         _show(project.agreement(**choices), form, output, project.path)
 
 

@@ -45,11 +45,16 @@ def print_import(report: ImportReport) -> None:
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
 @click.option("--as", "kind", type=click.Choice(["votes", "verdicts"]), help="Whether people or a model decided.")
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
-@click.option("--reviewer", metavar="NAME", help="Name the reviewer of votes that name none.")
+@click.option("--reviewer", metavar="NAME", help="Name the reviewer, in place of what the files say.")
 @click.option("--model", metavar="NAME", help="Name the model that the files are about.")
 @click.option("--baseline", metavar="MODEL", help="Record this model as the baseline.")
 @click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a model.")
 @click.option("--dataset", default="", metavar="NAME", help="The data set that the question ids belong to.")
+@click.option(
+    "--sample", type=click.Choice(["random"]), help="Declare the votes a random sample, so that they calibrate."
+)
+@click.option("--category", multiple=True, metavar="NAME", help="With --sample: it was drawn from this category only.")
+@click.option("--turn", type=click.IntRange(1), metavar="N", help="With --sample: it was drawn from this turn only.")
 @click.option("--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones.")
 @click.pass_obj
 def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from rejudge.engine.review.queues import QUEUES
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 judge = click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most verdicts.")
@@ -22,13 +24,38 @@ output = click.option(
     metavar="FILE",
     help="Write here; the extension picks the format.",
 )
+as_of = click.option("--as-of", metavar="TIME", help="Use the data as it was then. Every result prints its own TIME.")
+length_control = click.option(
+    "--length-control",
+    type=click.Choice(["auto", "alpaca", "pooled"]),
+    default="auto",
+    help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
+)
+calibration = click.option(
+    "--calibration",
+    type=click.Choice(["pooled", "ppi"]),
+    default="pooled",
+    help="pooled, the default, learns the judge's errors from all models. ppi assumes less and needs more votes.",
+)
+category = click.option(
+    "--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."
+)
+turn = click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn of conversations.")
+model = click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob.")
 
 
 def filters(command: Command) -> Command:
+    return model(category(turn(command)))
+
+
+def queue(command: Command) -> Command:
     for option in (
-        click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn of conversations."),
-        click.option("--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."),
-        click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob."),
+        click.option("--seed", type=int, default=0, metavar="N", help="Of the audit's random order. Default: 0."),
+        click.option("--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."),
+        click.option("--queue", type=click.Choice(list(QUEUES)), help="Default: audit, the one that calibrates."),
+        click.option(
+            "--reviewer", metavar="NAME", help="Who is voting. Default: REJUDGE_REVIEWER, else your login name."
+        ),
     ):
         command = option(command)
     return command

@@ -44,6 +44,8 @@ def print_report(report: Report, stream: TextIO) -> None:
 
     console = Console(file=stream, width=None if stream.isatty() else _UNLIMITED, highlight=False)
     with console.capture() as captured:
+        if report.lead:
+            console.print(Text(one_line(report.lead), "bold"), end="\n\n")
         for table in report.tables:
             if len(report.tables) > 1:
                 console.print(Text(one_line(table.title), "bold underline"))

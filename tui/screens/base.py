@@ -23,6 +23,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def refresh_bars(self) -> None:
         review = self.rejudge.review
         parts = [
+            review.queue.name,
             str(review.scope.filters),
             "blind" if review.blind else "",
             f"{review.voted:,} voted",

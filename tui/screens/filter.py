@@ -1,4 +1,4 @@
-"""A dialog for the judge and the filters, which hold on every screen."""
+"""A dialog for the queue, the judge and the filters, which hold on every screen."""
 
 from typing import Any, ClassVar
 
@@ -9,20 +9,21 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Label, Select
 
-from rejudge.engine.review.queues import Scope
+from rejudge.engine.review.queues import Queue
 from rejudge.engine.text import one_line
 
 
 class FilterScreen(ModalScreen[dict[str, Any] | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)"), Binding("f", "apply")]
 
-    def __init__(self, choices: dict[str, list[Any]], scope: Scope) -> None:
+    def __init__(self, choices: dict[str, list[Any]], queue: Queue) -> None:
         super().__init__()
         self._choices = choices
-        filters = scope.filters
+        filters = queue.scope.filters
         several = {"model": filters.models, "category": filters.categories}
         self._current: dict[str, Any] = {
-            "judge": scope.judge,
+            "queue": queue.name,
+            "judge": queue.scope.judge,
             "turn": filters.turn,
             **{name: values[0] if len(values) == 1 else values or None for name, values in several.items()},
         }
@@ -41,7 +42,7 @@ class FilterScreen(ModalScreen[dict[str, Any] | None]):
                 yield Select(
                     options,
                     prompt="All",
-                    allow_blank=name != "judge",
+                    allow_blank=name not in ("queue", "judge"),
                     value=Select.NULL if current is None else current,
                     name=name,
                     compact=True,

@@ -13,14 +13,16 @@ from textual.widgets import DataTable, Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow
 from rejudge.engine.leaderboard import ranked
-from rejudge.engine.reports.leaderboard import MEANINGS, TITLES, figure, shown_figures
+from rejudge.engine.reports.axis import Axis
+from rejudge.engine.reports.leaderboard import MEANINGS, TITLES, figure, place, shown_figures
+from rejudge.engine.reports.table import plain
 from rejudge.engine.review.desk import Desk
 from rejudge.engine.text import counted, one_line
 from rejudge.tui.actions import bindings
 from rejudge.tui.screens.figures import FiguresScreen
 from rejudge.tui.tables import aligned
 from rejudge.tui.widgets.bars import KeyBar, TopBar
-from rejudge.tui.widgets.intervals import Axis
+from rejudge.tui.widgets.intervals import bar
 
 _SHORTEST_NAME = 16
 _BAR_WIDTHS = range(8, 41)
@@ -81,7 +83,10 @@ class LeaderboardScreen(FiguresScreen):
         while len(figures) > 1 and room - sum(width(key) + 2 for key in figures) < _SHORTEST_NAME:
             del figures[next(key for key in reversed(figures) if key != board.ranked_by)]
         room -= sum(width(key) + 2 for key in figures)
-        names = [Text(one_line(row.model)) for row in rows]
+        names = [
+            Text.assemble(("! " * row.flagged, f"bold {self.app.current_theme.error}"), one_line(row.model))
+            for row in rows
+        ]
         name_width = min(room, max(5, *(cell_len(name.plain) for name in names)))
         for name in names:
             name.truncate(name_width, overflow="ellipsis")
@@ -99,10 +104,10 @@ class LeaderboardScreen(FiguresScreen):
             alike = [other for other in figures if other.endswith("rating") == key.endswith("rating")]
             axis = Axis.around(getattr(row, other) for row in rows for other in alike)
             for cell, row in zip(figures.get(key, ()), rows, strict=False):
-                cell.append(" ").append(axis.bar(getattr(row, key), bar_width, self._paint(key)))
+                cell.append(" ").append(bar(axis, getattr(row, key), bar_width, self._paint(key)))
         self._keys = ["", "", *figures]
         return {
-            "#": [Text(str(place), "dim") for place in range(1, len(rows) + 1)],
+            "#": [Text(plain(place(row, board.ranked_by)[0]), "dim") for row in rows],
             "Model": names,
             **{TITLES[key] + "▼" * (key == board.ranked_by): cells for key, cells in figures.items()},
             **counts,
@@ -129,7 +134,12 @@ class LeaderboardScreen(FiguresScreen):
             self.table.move_cursor(row=self.table.get_row_index(under_cursor))
         self.notes.update("\n".join(f"• {one_line(note)}" for note in board.notes))
         against = f" · against {board.baseline}" if board.baseline else ""
-        self.say(f"Ranked by {MEANINGS[board.ranked_by]}{against} · judge {board.judge or 'none'}")
+        wanted = (
+            f" · {counted(board.votes_needed, 'more audit vote')} to calibrate"
+            if board.votes_needed and board.judge
+            else ""
+        )
+        self.say(f"Ranked by {MEANINGS[board.ranked_by]}{wanted}{against} · judge {board.judge or 'none'}")
         self._draw_detail()
 
     def _draw_detail(self) -> None:
@@ -147,16 +157,21 @@ class LeaderboardScreen(FiguresScreen):
             grid.add_column(justify=justify, no_wrap=True)
         for key, value in zip(keys, values, strict=True):
             axis = axes[key.endswith("rating")]
-            bar = axis.bar(getattr(row, key), width, self._paint(key))
-            grid.add_row(TITLES[key], value, Text(f"  {axis.low:g}", "dim"), bar, Text(f"{axis.high:g}", "dim"))
+            line = bar(axis, getattr(row, key), width, self._paint(key))
+            grid.add_row(TITLES[key], value, Text(f"  {axis.low:g}", "dim"), line, Text(f"{axis.high:g}", "dim"))
         self.detail.update(grid)
         facts = [
             one_line(row.model),
             "baseline" * row.is_baseline,
+            f"rank {plain(place(row, self.board.ranked_by)[1])}",
             counted(row.n, "pair"),
             counted(row.n_votes, "vote"),
         ]
         self.detail.border_title = Content(" · ".join(filter(None, facts)))
+        warnings = ["! people and the judge part ways"] * row.flagged
+        if row.audit_in_view and row.calibrated_win_rate:
+            warnings.append(f"{row.audit_in_view:.0f}% of audit votes saw the verdict")
+        self.detail.border_subtitle = Content.styled(" · ".join(warnings), "$warning")
 
     def on_data_table_row_highlighted(self) -> None:
         self._draw_detail()

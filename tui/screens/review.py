@@ -5,6 +5,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
@@ -12,12 +13,16 @@ from textual.widgets import Static
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.review.card import Card
+from rejudge.engine.review.desk import Desk
+from rejudge.engine.review.ranked_queue import RankedQueue
 from rejudge.engine.review.session import NotNow, Review
 from rejudge.engine.text import one_line
 from rejudge.tui.actions import bindings
 from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.widgets.bars import KeyBar, Line, TopBar
 from rejudge.tui.widgets.pair import PairView
+
+_REFIT_EVERY = 10
 
 
 def _saved(card: Card) -> Content:
@@ -39,6 +44,7 @@ class ReviewScreen(MainScreen):
         self.message = Line("message")
         self.empty = Static(id="empty", markup=False)
         self._changes = 0
+        self._learnt_at: tuple[RankedQueue | None, int] = (None, 0)
 
     @property
     def review(self) -> Review:
@@ -85,6 +91,20 @@ class ReviewScreen(MainScreen):
             with suppress(RejudgeError):  # Looking ahead only saves time. The real read will report any trouble.
                 if upcoming := self.review.peek():
                     self.pair.prepare(upcoming)
+            queue, learnt_at = self.review.queue, self._learnt_at
+            if (
+                isinstance(queue, RankedQueue)
+                and queue.name == "doubtful"
+                and (learnt_at[0] is not queue or self.review.voted >= learnt_at[1] + _REFIT_EVERY)
+            ):
+                self._learnt_at = (queue, self.review.voted)
+                self._learn(queue)
+
+    @work(exclusive=True)
+    async def _learn(self, queue: RankedQueue) -> None:
+        """Put the rest of the doubtful queue in the order that the votes so far suggest."""
+        with suppress(RejudgeError):  # The present order will do.
+            queue.picks = await self.rejudge.background.call(Desk.doubtful, **self.rejudge.selection)
 
     def _step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
         """Take a step and show where it leads, or say why it was not taken."""
@@ -96,7 +116,7 @@ class ReviewScreen(MainScreen):
         try:
             self._show(step())
         except NotNow as reason:
-            self.message.update(Content.styled(str(reason), "$warning"))
+            self.message.update(Content.styled(one_line(str(reason)), "$warning"))
         except RejudgeError as error:
             self.message.update(Content.styled("NOT SAVED. This pair stays here; try again.", "bold reverse $error"))
             self.notify(one_line(str(error)), title="Not saved", severity="error", timeout=15, markup=False)
@@ -106,7 +126,7 @@ class ReviewScreen(MainScreen):
         if action == "keep":
             return review.reconsidering
         if action == "forward":
-            return review.is_looking_back or (review.card is not None and review.card.vote is not None)
+            return review.can_go_forward
         if action == "skip":
             return review.card is not None and not review.reconsidering
         if action == "accept":

@@ -1,0 +1,102 @@
+"""Draws: the record of which pairs chance chose."""
+
+import json
+from collections.abc import Iterable
+
+from rejudge.db.filtering import matching
+from rejudge.db.records import AUDIT, Draw, Filters, timestamp
+from rejudge.db.rows import draw_row
+from rejudge.db.store import Store
+
+COUNTS = f"v.pair_id = d.pair_id AND v.undone_at IS NULL AND (v.queue = '{AUDIT}' OR v.voted_at <= d.drawn_at)"
+"""Whether the vote `v` closes the draw `d`. One cast later through another queue was chosen by a person."""
+OPEN_DRAWS = f"FROM live_draws AS d WHERE NOT EXISTS (SELECT 1 FROM live_votes AS v WHERE {COUNTS})"
+
+Matchup = tuple[str, str]
+
+
+def _in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
+    where, parameters = matching(filters)
+    judged = "EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id)"
+    return f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {judged}", parameters
+
+
+def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: bool) -> dict[Matchup, int]:
+    """How many pairs each match-up has to draw from. It ignores `filters.models`."""
+    if filters.categories or filters.turn:
+        where, parameters = _in_frame(Filters((), filters.categories, filters.turn), need_texts=need_texts)
+        sql = f"SELECT model_a, model_b, count(*) FROM pairs AS p WHERE {where} GROUP BY 1, 2"
+    else:
+        size, parameters = "with_texts" if need_texts else "pairs", {}
+        sql = f"SELECT model_a, model_b, {size} FROM matchups WHERE judge = :judge AND {size} AND model_a != model_b"
+    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge})}
+
+
+def matchup_pairs(store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool) -> list[int]:
+    where, parameters = _in_frame(filters, need_texts=need_texts)
+    return store.column(
+        f"SELECT id FROM pairs AS p WHERE model_a = :a AND model_b = :b AND {where}",
+        {**parameters, "judge": judge, "a": matchup[0], "b": matchup[1]},
+    )
+
+
+def read_draw(drawn_at: str, judge: str | None, categories: str, turn: int | None, population: int | None) -> Draw:
+    return Draw(drawn_at, judge, () if categories == "[]" else tuple(json.loads(categories)), turn, population)
+
+
+DRAW_COLUMNS = "drawn_at, d.judge, categories, turn, population"
+
+
+def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[tuple[int, int, Matchup, Draw]]:
+    """Draws of a judge's pairs, newer than `after`: each one's number, pair, match-up and record."""
+    where, parameters = _in_frame(filters, need_texts=False)
+    rows = store.rows(
+        f"""SELECT d.seq, p.id, model_a, model_b, {DRAW_COLUMNS} FROM live_draws AS d
+            CROSS JOIN pairs AS p ON p.id = d.pair_id WHERE d.seq > :after AND {where} ORDER BY d.seq""",
+        {**parameters, "judge": judge, "after": after},
+    )
+    return [(seq, pair_id, (a, b), read_draw(*draw)) for seq, pair_id, a, b, *draw in rows]
+
+
+def all_draws(store: Store) -> Iterable[tuple[int, Draw, bool]]:
+    """Every draw: its pair, its record, and whether anyone has skipped that pair."""
+    skipped = set(store.column("SELECT pair_id FROM marks WHERE kind = 'skip'"))
+    for pair_id, *draw in store.rows(f"SELECT pair_id, {DRAW_COLUMNS} FROM live_draws AS d"):
+        yield pair_id, read_draw(*draw), pair_id in skipped
+
+
+def add_draw(store: Store, pair_id: int, reviewer: str, draw: Draw) -> None:
+    with store.writing():
+        store.add("draws", [draw_row(draw, None, pair_id, None, reviewer, timestamp())])
+
+
+def has_vote(store: Store, pair_id: int) -> bool:
+    return bool(store.value("SELECT 1 FROM live_votes WHERE pair_id = ? AND undone_at IS NULL", [pair_id]))
+
+
+def open_draws(
+    store: Store, reviewer: str, judge: str, filters: Filters, *, need_texts: bool
+) -> list[tuple[int, bool, bool]]:
+    """Draws without a vote: each one's pair, whether it was drawn for this reviewer, and whether they skipped it.
+
+    They come oldest first, and skipped ones in the order of skipping.
+    """
+    where, parameters = _in_frame(filters, need_texts=need_texts)
+    return store.rows(
+        f"""SELECT id, mine, skip IS NOT NULL FROM (
+                SELECT pair_id, max(reviewer = :reviewer) AS mine, min(seq) AS first, (
+                    SELECT max(seq) FROM marks WHERE reviewer = :reviewer AND pair_id = d.pair_id AND kind = 'skip'
+                ) AS skip {OPEN_DRAWS} GROUP BY pair_id)
+            CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY skip, first""",
+        {**parameters, "judge": judge, "reviewer": reviewer},
+    )
+
+
+def draw_of(store: Store, pair_id: int) -> Draw | None:
+    """The pair's draw from the widest frame."""
+    rows = store.rows(
+        f"""SELECT {DRAW_COLUMNS} FROM live_draws AS d WHERE pair_id = ?
+            ORDER BY (categories != '[]') + (turn IS NOT NULL), drawn_at LIMIT 1""",
+        [pair_id],
+    )
+    return read_draw(*rows[0]) if rows else None

@@ -1,0 +1,84 @@
+"""The audit queue: pairs drawn at random, each recorded before it is shown."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from rejudge.db import auditing, contents
+from rejudge.db.ids import content_id
+from rejudge.db.records import AUDIT, Draw
+from rejudge.engine.review.audit_plan import AuditPlan, Matchup
+from rejudge.engine.review.queues import Pick, Queue, Scope
+
+
+class AuditQueue(Queue):
+    """Serves a reviewer's open draws, then new ones, then open draws of others, and last those that were skipped.
+
+    With `then_the_rest`, once every pair is drawn it goes on to those that this reviewer has not voted on.
+    """
+
+    name = AUDIT
+
+    def __init__(self, scope: Scope, *, seed: int = 0, then_the_rest: bool = False) -> None:
+        super().__init__(scope)
+        assert scope.judge is not None
+        self._judge, self._need_texts = scope.judge, scope.need_texts
+        # With the reviewer in the seed, colleagues on separate copies of a store draw different pairs.
+        self._seed = content_id(seed, scope.reviewer)
+        self._sizes: dict[Matchup, int] = {}
+        self._plan = AuditPlan({}, self._pairs_of, self._seed)
+        self._drawn: defaultdict[Matchup, set[int]] = defaultdict(set)
+        self._latest_draw = 0
+        self._revision: object = None
+        self._then_the_rest = then_the_rest
+
+    def _pairs_of(self, matchup: Matchup) -> list[int]:
+        return auditing.matchup_pairs(
+            self.scope.store, self._judge, self.scope.filters, matchup, need_texts=self._need_texts
+        )
+
+    def _catch_up(self) -> None:
+        """Take in what other processes have added: verdicts, and their own draws."""
+        store, filters = self.scope.store, self.scope.filters
+        if (revision := contents.revision(store)) != self._revision:
+            self._revision, self._latest_draw, self._drawn = revision, 0, defaultdict(set)
+            self._sizes = auditing.matchup_sizes(store, self._judge, filters, need_texts=self._need_texts)
+            self._plan = AuditPlan(self._sizes, self._pairs_of, self._seed)
+        for number, pair_id, matchup, draw in auditing.draws_since(store, self._judge, filters, self._latest_draw):
+            self._latest_draw = number
+            if draw.is_sample_of(self._judge, filters, self._sizes.get(matchup, 0)):
+                self._drawn[matchup].add(pair_id)
+
+    def _picks(self, *, record: bool) -> Iterator[Pick]:
+        scope, models = self.scope, set(self.scope.filters.models)
+        waiting = auditing.open_draws(
+            scope.store, scope.reviewer, self._judge, scope.filters, need_texts=self._need_texts
+        )
+        self._catch_up()
+        known = {pair_id for pairs in self._drawn.values() for pair_id in pairs} if waiting else set()
+        waiting = [entry for entry in waiting if entry[0] in known]
+        yield from (Pick(pair_id) for pair_id, mine, skipped in waiting if mine and not skipped)
+        for matchup, pair_id in self._plan.draws(self._drawn, lambda two: not (models and models.isdisjoint(two))):
+            if record:
+                draw = Draw(None, self._judge, scope.filters.categories, scope.filters.turn, self._sizes[matchup])
+                auditing.add_draw(scope.store, pair_id, scope.reviewer, draw)
+            if not auditing.has_vote(scope.store, pair_id):  # One that has a vote counts with it.
+                yield Pick(pair_id)
+        yield from (
+            Pick(pair_id, "drawn for a colleague") for pair_id, mine, skipped in waiting if not (mine or skipped)
+        )
+        rest = super().upcoming(2) if self._then_the_rest else []
+        yield from (
+            Pick(pick.pair_id, "outside the audit, which is done", queue="all") for pick in rest if not pick.reason
+        )
+        yield from (Pick(pair_id, "skipped earlier") for pair_id, _, skipped in waiting if skipped)
+        yield from (replace(pick, queue="all") for pick in rest if pick.reason)
+
+    def upcoming(self, count: int) -> list[Pick]:
+        with self.scope.store.reading():
+            return list(islice(self._picks(record=False), count))
+
+    def take(self, count: int = 1) -> list[Pick]:
+        with self.scope.store.writing():
+            return list(islice(self._picks(record=True), count))

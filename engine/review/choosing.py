@@ -1,0 +1,45 @@
+"""Making the queue that was asked for."""
+
+from rejudge.db import queues
+from rejudge.db.errors import RejudgeError
+from rejudge.engine.review.audit_queue import AuditQueue
+from rejudge.engine.review.queues import QUEUES, Pick, Queue, Scope
+from rejudge.engine.review.ranked_queue import RankedQueue
+from rejudge.engine.text import no_such
+
+
+def rank(scope: Scope, name: str, against: str | None = None, *, learn: bool = True) -> list[Pick]:
+    """The order of a queue that needs statistics."""
+    from rejudge.engine.evidence import gather  # The default queue opens without loading numpy.
+    from rejudge.engine.review import doubt
+
+    with scope.store.reading():
+        evidence = gather(scope.store, scope.judge, scope.filters)
+        others = doubt.other_judges(scope.store, evidence)
+        unreadable = queues.pairs_without_texts(scope.store) if scope.need_texts else set()
+    if against is not None and against not in others:
+        raise RejudgeError(no_such("other judge", against, list(others)))
+    if name == "doubtful":
+        picks = doubt.doubtful(evidence, others, learn=learn)
+    else:
+        picks = doubt.disagreements(
+            evidence, {against: others[against]} if against else others, with_reviewers=not against
+        )
+    return [pick for pick in picks if pick.pair_id not in unreadable]
+
+
+def make_queue(
+    scope: Scope, name: str | None, *, against: str | None = None, seed: int = 0, in_app: bool = False
+) -> Queue:
+    """With no name: the audit, as long as there are verdicts to audit."""
+    if name is not None and name not in QUEUES:
+        raise RejudgeError(f"There is no queue '{name}'. Choose from {', '.join(QUEUES)}.")
+    if against is not None and name != "disagreements":
+        raise RejudgeError("--against goes with --queue disagreements.")
+    if name == "all" or (name is None and scope.judge is None):
+        return Queue(scope)
+    if scope.judge is None:
+        raise RejudgeError(f"The {name} queue needs a judge's verdicts, and the store has none. Use --queue all.")
+    if name is None or name == "audit":
+        return AuditQueue(scope, seed=seed, then_the_rest=in_app)
+    return RankedQueue(scope, name, rank(scope, name, against, learn=not in_app), revisits=name == "disagreements")
