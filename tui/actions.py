@@ -50,6 +50,7 @@ ACTIONS = (
     Action("read.pane", "tab", "next_pane", "Pane", "Scroll one pane alone; after the last, both answers", 8),
     Action("read.markdown", "m", "markdown", "Markdown", "Render Markdown (may hide text), or show source", 7),
     Action("leaderboard.sort", "s", "sort", "Sort", "Rank by the next figure", 1),
+    Action("leaderboard.notes", "n", "notes", "Notes", "Show all of the notes, or give the room back", 2),
     Action("app.filter", "f", "app.filter", "Filter", "Choose the queue, judge, model, category and turn", 4),
     Action("app.review", "R", "app.go('review')", "Review", "Go to Review"),
     Action("app.leaderboard", "L", "app.go('leaderboard')", "Leaderboard", "Go to the Leaderboard"),

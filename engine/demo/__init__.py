@@ -8,5 +8,5 @@ from pathlib import Path
 
 NOTICE = "Model-written sample data: the four models and the judge are fictional."
 FILES = [Path(__file__).with_name(f"{name}.jsonl") for name in ("questions", "answers", "verdicts")]
-SEED = 0
+SEED = 14
 """With it, the audit opens on a pair where the judge falls for padding."""

@@ -185,3 +185,6 @@ class LeaderboardScreen(FiguresScreen):
         if self.board and self.board.ranked_by in (keys := shown_figures(self.board)):
             self._sort = keys[(keys.index(self.board.ranked_by) + 1) % len(keys)]
             self._draw()
+
+    def action_notes(self) -> None:
+        self.query_one("#notes").toggle_class("-whole")
