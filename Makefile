@@ -17,6 +17,7 @@ lint: .venv/dev
 
 bench: .venv/dev .venv/peers/installed
 	$(BIN)/python -m tests.bench.speed
+	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.calibration
 
 docs: .venv/dev

@@ -58,7 +58,7 @@ class Attacher:
         listed = {table: self._listed(table) for table in ATTACHED_TABLES}
         models = {model for rows in listed.values() for row in rows for model in row[4:6]}
         if models or self._staged:
-            self._read_questions()
+            self.read_questions()
             self._read_answers(models)
         for table, rows in listed.items():
             if not (self._prompts or self._texts):
@@ -84,7 +84,7 @@ class Attacher:
         if self._staged:
             yield from self._store.rows(query.replace("{}", self._prefix))
 
-    def _read_questions(self) -> None:
+    def read_questions(self) -> None:
         named = defaultdict(list)
         for question, turn, dataset, batch, prompt in self._everywhere(
             """SELECT q.question_id, p.turn, q.dataset, batch_id, p.id
@@ -107,11 +107,11 @@ class Attacher:
         for batch, answer, prompt, model, *content in self._everywhere(
             "SELECT batch_id, a.* FROM {}batch_answers JOIN {}answers AS a ON a.id = answer_id WHERE true"
         ):
-            prompt = self._prompt(prompt, batch, answer, model)
+            prompt = self.prompt_meant(prompt, batch, answer, model)
             if model in models:
                 self._texts[prompt, model].by_batch[batch].add(tuple(content))
 
-    def _prompt(self, prompt: int, batch: int, answer: int, model: str) -> int:
+    def prompt_meant(self, prompt: int, batch: int, answer: int, model: str) -> int:
         if prompt not in self._prompts:
             return prompt
         meant = self._prompts[prompt].meant_by(batch)
@@ -122,7 +122,7 @@ class Attacher:
 
     def _target(self, row: tuple[Any, ...]) -> int:
         _, listed, _, batch, model_a, model_b, listed_prompt, answer_a, answer_b = row
-        prompt = self._prompt(listed_prompt, batch, answer_a, model_a)
+        prompt = self.prompt_meant(listed_prompt, batch, answer_a, model_a)
         a, b = self._answer(answer_a, prompt, batch), self._answer(answer_b, prompt, batch)
         if ambiguity := self.ambiguous.get(answer_a) or self.ambiguous.get(answer_b):
             self.ambiguous[listed] = ambiguity

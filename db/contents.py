@@ -58,7 +58,7 @@ def totals(store: Store) -> Totals:
 
 
 def is_unused(store: Store) -> bool:
-    return not store.value("SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM settings)")
+    return not store.value("SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM replies)")
 
 
 def revision(store: Store) -> tuple[object, ...]:

@@ -16,10 +16,13 @@ def matching(filters: Filters) -> tuple[str, dict[str, object]]:
             """+p.prompt_id IN (SELECT prompt_id FROM live_questions
                                 WHERE category IN (SELECT value FROM json_each(:categories)))"""
         )
+    if filters.prompts:
+        conditions.append("+p.prompt_id IN (SELECT value FROM json_each(:prompts))")
     if filters.turn is not None:
         conditions.append("(SELECT turn FROM prompts WHERE id = p.prompt_id) = :turn")
     return " AND ".join(conditions), {
         "models": json.dumps(filters.models),
         "categories": json.dumps(filters.categories),
+        "prompts": json.dumps(filters.prompts),
         "turn": filters.turn,
     }

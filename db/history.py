@@ -14,7 +14,7 @@ def latest_change(store: Store) -> str | None:
     moments = [
         f"SELECT max({column}) AS at FROM {table} WHERE batch_id IS NULL" for table, column in _CAST_HERE.items()
     ]
-    moments += [f"SELECT max({column}) FROM batches" for column in ("finished_at", "withdrawn_at")]
+    moments += [f"SELECT max({column}) FROM batches" for column in ("finished_at", "extended_at", "withdrawn_at")]
     moments.append("SELECT max(marked_at) FROM marks WHERE kind = 'skip'")
     latest: str | None = store.value(f"SELECT max(at) FROM ({' UNION ALL '.join(moments)})")
     return latest
@@ -35,6 +35,8 @@ def rewind(store: Store, moment: str) -> None:
         _shadow(store, "batches")
         changed = store.run("UPDATE temp.batches SET finished_at = NULL WHERE finished_at > ?", [moment]).rowcount
         changed += store.run("UPDATE temp.batches SET withdrawn_at = NULL WHERE withdrawn_at > ?", [moment]).rowcount
+        runs = store.column("SELECT id FROM temp.batches WHERE extended_at > ?", [moment])
+        changed += len(runs)
         for table, column in _CAST_HERE.items():
             _shadow(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
         _shadow(store, "marks", "marked_at <= :moment", moment)
@@ -43,6 +45,10 @@ def rewind(store: Store, moment: str) -> None:
             *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'"),
         ]:
             _shadow(store, name)
+        for run in runs:
+            store.run("DELETE FROM temp.verdicts WHERE batch_id = ? AND recorded_at > ?", [run, moment])
+            latest = "(SELECT max(recorded_at) FROM temp.verdicts WHERE batch_id = :run)"
+            store.run(f"UPDATE temp.batches SET extended_at = {latest} WHERE id = :run", {"run": run})
         if changed:
             settle(store)
     store.run("PRAGMA query_only = ON")

@@ -31,15 +31,15 @@ class Reader:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._prompt = lru_cache(4096)(self._read_prompt)
+        self.prompt = lru_cache(4096)(self._read_prompt)
 
     def pair(self, pair_id: int) -> Pair | None:
         """A pair in its stored order."""
         for prompt_id, *answers in self._store.rows(
             "SELECT prompt_id, answer_a, answer_b FROM pairs WHERE id = ?", [pair_id]
         ):
-            prompt = self._prompt(prompt_id)
-            return Pair(*(self._answer(answer, prompt) for answer in answers))
+            prompt = self.prompt(prompt_id)
+            return Pair(*(self.answer(answer, prompt) for answer in answers))
         return None
 
     def known_pair(self, pair_id: int) -> Pair:
@@ -112,7 +112,7 @@ class Reader:
         category = min((row[2] for row in said if row[2]), default=None)
         return Prompt(self._texts(text_id, earlier), turn, question_id, dataset or "", category)
 
-    def _answer(self, answer_id: int, prompt: Prompt) -> Answer:
+    def answer(self, answer_id: int, prompt: Prompt) -> Answer:
         [(model, text_id, earlier)] = self._store.rows(
             "SELECT model, text_id, earlier FROM answers WHERE id = ?", [answer_id]
         )

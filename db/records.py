@@ -76,6 +76,7 @@ class Filters:
     models: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     turn: int | None = None
+    prompts: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])

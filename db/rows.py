@@ -62,6 +62,8 @@ class Rows:
             case Answer():
                 self._tables["given_answers"].append((self._answer(record)[1],))
             case Prompt():
+                if not (record.category or record.question_id):  # This row is what makes a bare prompt live.
+                    self._tables["questions"].append((self._batch, self._prompt(record), record.dataset, "", ""))
                 self._tables["given_prompts"].append((self._prompt(record),))
 
     def _is_new(self, key: int) -> bool:
@@ -154,6 +156,15 @@ class Rows:
             self._tables["draws"].append(draw_row(vote.draw, self._batch, *placed[:2], vote.reviewer, self._now))
         if vote.undone_at:
             self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
+
+
+def place(pair: Pair) -> Placed:
+    """Where a pair is in the store, or would be."""
+    return Rows(None, "")._pair(pair)
+
+
+def prompt_id(prompt: Prompt) -> int:
+    return Rows(None, "")._prompt(prompt)
 
 
 def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: int = 1) -> Row:

@@ -44,12 +44,13 @@ CREATE TABLE pairs (
 ) STRICT;
 
 CREATE TABLE batches (
-    -- One import. Its rows count from the moment it finishes until it is taken back.
+    -- One import, or one run of a model. Its rows count from `finished_at` until it is taken back.
     id INTEGER PRIMARY KEY,  -- The number that `rejudge imports` shows
     source TEXT NOT NULL,  -- The paths that were given
     summary TEXT NOT NULL,  -- What it added
     started_at TEXT NOT NULL,  -- When it began to write
-    finished_at TEXT,  -- NULL while it is being written, or if it was interrupted
+    finished_at TEXT,  -- NULL while it is being written, or if it was interrupted. A run counts from its start
+    extended_at TEXT,  -- Only for a run: when it last added a row
     withdrawn_at TEXT  -- When it was taken back
 ) STRICT;
 
@@ -167,6 +168,42 @@ CREATE TABLE marks (
     marked_at TEXT NOT NULL  -- When
 ) STRICT;
 
+CREATE TABLE judges (
+    -- What each judge that ran here is. An imported judge has only its name.
+    name TEXT PRIMARY KEY,  -- Ends in a hash of the definition
+    definition TEXT NOT NULL  -- JSON: the model, parameters, parser and template
+) STRICT;
+
+CREATE TABLE replies (
+    -- Every reply that a model has sent, usable or not. Append-only, and kept when a run is taken back.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    request_id INTEGER NOT NULL,  -- From the request's model, messages and parameters
+    reply_id INTEGER NOT NULL REFERENCES texts (id),  -- The reply's first choice as JSON, as in verdicts
+    sent TEXT NOT NULL,  -- JSON: the parameters that were sent, after any that the model refused were changed
+    served_model TEXT,  -- The model that the endpoint said it used
+    tokens INTEGER,  -- Tokens in the request and the reply
+    cost REAL,  -- In US dollars, if the prices were known
+    seconds REAL,  -- Time that the request took
+    received_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE submissions (
+    -- Files of requests given to OpenAI's Batch API. Each is recorded before it is submitted.
+    token TEXT PRIMARY KEY,  -- Also in the batch's metadata, by which it is found after a crash
+    task TEXT NOT NULL,  -- The judge, or the model and turn
+    remote_id TEXT,  -- The batch's id at the service
+    sent TEXT NOT NULL,  -- As in replies
+    requests INTEGER NOT NULL,  -- How many it holds
+    submitted_at TEXT NOT NULL,  -- When
+    collected_at TEXT  -- NULL while it is out
+) STRICT;
+
+CREATE TABLE submitted (
+    -- The requests of batches that are still out, which must not be sent again.
+    request_id INTEGER PRIMARY KEY,  -- As in replies
+    token TEXT NOT NULL REFERENCES submissions (token)  -- The batch
+) STRICT;
+
 CREATE TABLE settings (
     -- Choices that outlast a run of the app.
     reviewer TEXT NOT NULL,  -- Whose choice it is. Empty for the whole project
@@ -185,6 +222,7 @@ CREATE INDEX votes_as_listed ON votes (listed_pair_id) WHERE listed_pair_id IS N
 CREATE INDEX votes_cast_here ON votes (reviewer) WHERE batch_id IS NULL;
 CREATE INDEX retractions_by_vote ON retractions (vote_id);
 CREATE INDEX draws_by_pair ON draws (pair_id);
+CREATE INDEX replies_by_request ON replies (request_id);
 CREATE INDEX marks_by_pair ON marks (reviewer, pair_id);
 
 CREATE VIEW live_batches AS

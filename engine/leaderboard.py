@@ -211,7 +211,7 @@ def build_leaderboard(store: Store, question: Question) -> Leaderboard:
     if not evidence.baselines:
         notes.append("With no baseline, each win rate is against that model's own opponents: compare ratings.")
     notes += _rating_notes(evidence.models, design, rated)
-    if evidence.votes.elsewhere and not (filters.categories or filters.turn):
+    if evidence.votes.elsewhere and not (filters.categories or filters.turn or filters.prompts):
         left_out = counted(evidence.votes.elsewhere, "pair")
         notes.append(f"Votes on {left_out} are left out: those are superseded, or have no verdict from this judge.")
     rows = list(_rows(study, figures, flagged))

@@ -39,9 +39,11 @@ def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]
     """The judge to use (None if the store has no verdicts), and a note if that was a choice among several."""
     judges = list(contents.judges(store))
     if name is not None:
-        if name not in judges:
-            raise RejudgeError(no_such("judge", name, judges))
-        return name, []
+        # A judge that ran here has a hash after its name, which need not be typed while it is the only one.
+        found = [name] if name in judges else [judge for judge in judges if judge.rpartition("@")[0] == name]
+        if len(found) != 1:
+            raise RejudgeError(no_such("judge", name, found or judges))
+        return found[0], []
     if len(judges) > 1:
         return judges[0], [
             f"Using {judges[0]}, which has the most verdicts of {len(judges)} judges; --judge picks another."

@@ -30,7 +30,9 @@ class Status:
 
 def _next_step(totals: contents.Totals, votes: int) -> str:
     if not totals.pairs:
-        return "Import a judge's verdicts: `rejudge import PATH`."
+        if totals.answers:
+            return "Judge the answers with `rejudge judge --baseline MODEL`, or import verdicts on them."
+        return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
     if totals.pairs_without_texts == totals.pairs:
         return "See `rejudge leaderboard`. To review these pairs, import their questions and answers."
     if not votes:

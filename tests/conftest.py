@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import shutil
 from itertools import count
 
@@ -38,6 +39,14 @@ def own_surroundings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("REJUDGE_DB", raising=False)
     monkeypatch.setenv("REJUDGE_REVIEWER", "me")
+    for name in [
+        name for name in os.environ if name.startswith(("OPENAI_", "AZURE_OPENAI_", "IS_ALPACA", "REJUDGE_JUDGE"))
+    ]:
+        monkeypatch.delenv(name)
+    # Whatever a test gets wrong, no request leaves this machine.
+    for name in ("OPENAI_BASE_URL", "HF_ENDPOINT"):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture

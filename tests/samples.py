@@ -43,6 +43,13 @@ def annotation(number=0, preference=2, model="bee", **cells):
     }
 
 
+def outputs(model, quality="", count=10):
+    return [
+        {"instruction": f"Question {n}?", "output": f"{quality} answer {n} " + "pad " * (n % 7), "generator": model}
+        for n in range(count)
+    ]
+
+
 def tournament(seed=0, prompts=30, models=("ant", "bee", "cat", "dog"), baseline=None):
     """Soft verdicts from a judge that likes both quality and length."""
     random = np.random.default_rng(seed)

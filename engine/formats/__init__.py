@@ -1,6 +1,6 @@
 """File formats. Each is a module that turns rows into records; the first in `FORMATS` that fits reads a file."""
 
-from rejudge.engine.formats import alpaca_eval, mt_bench, pair_table
+from rejudge.engine.formats import alpaca_eval, mt_bench, pair_table, prompt_list
 from rejudge.engine.formats.format import Format
 
 FORMATS: tuple[Format, ...] = (
@@ -10,4 +10,5 @@ FORMATS: tuple[Format, ...] = (
     mt_bench.QUESTIONS,
     mt_bench.ANSWERS,
     mt_bench.PAIRWISE,
+    prompt_list.PROMPTS,
 )

@@ -94,6 +94,11 @@ def _reasoning(reply: Any) -> str | None:
     return reply.strip() if is_prose else None
 
 
+def reasoning_in(text: str) -> str | None:
+    """The explanation in a judge's reply, if it has one."""
+    return _reasoning(_reply(text)[1])
+
+
 def _baseline(rows: Sequence[Row]) -> str | None:
     """The generator that is in every row, if one is. It is usually `generator_1`, but rows may be swapped."""
     names = [(str(row.cells.get("generator_1") or ""), str(row.cells.get("generator_2") or "")) for row in rows]

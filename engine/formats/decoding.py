@@ -124,14 +124,15 @@ class Decoder:
         """The number and text of the first line with known column names, and the delimiter between them."""
         for number, line in zip(range(1, within + 1), lines, strict=False):
             for delimiter in _DELIMITERS:
-                if len({_loosely(cell) for cell in line[:10_000].split(delimiter)} & self._known.keys()) >= 2:
+                names = {_loosely(cell) for cell in line[:10_000].split(delimiter)}
+                if len(names & self._known.keys()) >= 2 or (number == 1 and "instruction" in names):
                     return number, line.lstrip("\ufeff"), delimiter
         raise Unreadable("it is neither JSON nor a table with known column names")
 
     def _sheet(self, lines: Iterator[str], head: str, header_within: int) -> Iterator[Row]:
         csv.field_size_limit(_LONGEST_CELL)
         start, header_line, delimiter = self._header(lines, header_within)
-        padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter)
+        padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter) > 0
         reader = csv.reader(chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
         # A file with no bare newline was converted as a whole, so a CRLF inside a cell stands for a newline too.
         converted = "\r\n" in head and head.count("\n") == head.count("\r\n")

@@ -120,6 +120,8 @@ class Format:
     optional: frozenset[str]
     reader: Callable[[Context, Sequence[Row]], RowReader]
     """Given a file's first rows, makes the function that reads each of its rows."""
+    ruled_out_by: frozenset[str] = frozenset()
+    """Columns that show a file to be a broken one of another format, and not one of this."""
 
 
 def columns(names: str) -> frozenset[str]:

@@ -11,13 +11,13 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Pair, Verdict
+from rejudge.db.records import Pair, Record, Verdict
 from rejudge.db.rows import Rows, Tables
 from rejudge.engine.formats import FORMATS
 from rejudge.engine.formats.decoding import Decoder, Unreadable
 from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.formats.sources import READ_ERRORS, File, Source, unpack
+from rejudge.engine.formats.sources import READ_ERRORS, File, Source, find_files, unpack
 from rejudge.engine.text import counted, some_of, visible
 
 if TYPE_CHECKING:
@@ -50,9 +50,11 @@ class Part:
 def _format_of(rows: Sequence[Row]) -> Format:
     names = rows[0].cells.keys()
     for candidate in FORMATS:
-        if candidate.required <= names:
+        if candidate.required <= names and candidate.ruled_out_by.isdisjoint(names):
             return candidate
-    nearest = max(FORMATS, key=lambda one: len((one.required | one.optional) & names))
+    nearest = max(
+        (one for one in FORMATS if one.required - names), key=lambda one: len((one.required | one.optional) & names)
+    )
     raise Unreadable(
         f"its columns ({some_of(list(names), 8)}) fit no known format. The nearest, {nearest.name}, "
         f"also needs {' and '.join(sorted(nearest.required - names))}"
@@ -141,3 +143,22 @@ def read_files(
         reader = _FileReader(store, options, Rows(batch, now), resources)
         for file in files:
             yield from reader.read(file)
+
+
+class _Kept(Rows):
+    """Keeps the records, and makes no rows of them."""
+
+    def __init__(self) -> None:
+        super().__init__(None, "")
+        self.records: list[Record] = []
+
+    def add(self, record: Record) -> None:
+        self.records.append(record)
+
+
+def read_records(path: str | os.PathLike[str], store: Path, options: ImportOptions) -> tuple[list[Record], list[str]]:
+    """A file's records in memory, and the notes on it."""
+    with ExitStack() as resources:
+        reader = _FileReader(store, options, kept := _Kept(), resources)
+        items = [item for file in find_files([path]) for item in reader.read(file)]
+    return kept.records, [note for item in items if isinstance(item, Reading) for note in item.notes]

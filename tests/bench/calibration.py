@@ -59,7 +59,7 @@ class Experiment:
     """Human votes on a set of pairs, and a store with one judge's verdicts on exactly those pairs."""
 
     def __init__(self, folder, name, votes, verdicts, texts=()):
-        self.name, self.votes, self.store, self.has_texts = name, by_pair(votes), folder / f"{name}.db", bool(texts)
+        self.name, self.votes, self.store = name, by_pair(votes), folder / f"{name}.db"
         verdicts = [row for row in verdicts if key(row) in self.votes]
         with Project(self.store, create=True) as project:
             project.import_files(*texts, write(folder / "judge.jsonl", verdicts), kind="verdicts")
@@ -71,10 +71,10 @@ class Experiment:
             100 * np.array([np.mean(list(one.values()), axis=0) for one in self.shares.values()]).T
         )
 
-    def _audit(self, project, count, seed):
-        """Through the audit queue where there are texts to review; otherwise as a declared sample."""
+    def _audit(self, project, count, seed, through_queue):
+        """A simple random sample that is declared as one, or the audit queue's draws, spread over match-ups."""
         path = self.store.with_name("votes.jsonl")
-        if not self.has_texts:
+        if not through_queue:
             drawn = random.Random(seed).sample(list(self.votes), count)
             project.import_files(write(path, [row for pair in drawn for row in self.votes[pair]]), sample="random")
             return set(drawn)
@@ -87,12 +87,12 @@ class Experiment:
         project.import_files(write(path, filled))
         return set(map(key, drawn))
 
-    def run(self, count, trials, methods):
+    def run(self, count, trials, methods, through_queue=False):
         """For each method: trials by models by (value, low, high)."""
         results, cases = defaultdict(list), []
         for seed in range(trials):
             with copy_of(self.store) as project:
-                drawn = self._audit(project, count, seed)
+                drawn = self._audit(project, count, seed, through_queue)
                 for method in methods:
                     rows = {row.model: row.calibrated_win_rate for row in project.leaderboard(calibration=method).rows}
                     results[method].append([triple(rows[model]) for model in self.shares])
@@ -149,6 +149,11 @@ def measure_efficiency(board, experiment, count, least, curve):
                 method, *experiment.score(results, method)
             )
         )
+    if count <= 100:  # The queue's even spread also helps the plain mean, so efficiency against that is lower.
+        queued = experiment.run(count, TRIALS, ["pooled"], through_queue=True)
+        own, coverage, *_ = experiment.score(queued, "pooled")
+        simple = experiment.score(queued | {"plain": results["plain"]}, "pooled")[0]
+        print(f"  audit queue: {simple:.2f}× a simple sample's mean, {own:.2f}× its own, coverage {coverage:.1f}%")
     for votes, trials in curve:
         figures = experiment.score(experiment.run(votes, trials, ["pooled"]), "pooled")
         print(

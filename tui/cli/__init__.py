@@ -13,6 +13,8 @@ FAMILIES = {
     "reviewing": ("demo", "review", "settings"),
     "imports": ("import", "imports", "take-back"),
     "figures": ("leaderboard", "compare", "agreement", "status"),
+    "judging": ("generate", "judge"),
+    "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),
 }
 """The commands in each module. Only the one that is asked for is imported."""
@@ -28,6 +30,14 @@ class _Commands(click.Group):
                 members = vars(import_module(f"{__name__}.{family}")).values()
                 return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
         return None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """As with `alpaca_eval`, the flags of `evaluate` need no command before them."""
+        start = 2 if args[:1] == ["--db"] else int(bool(args) and args[0].startswith("--db="))
+        rest = args[start:]
+        if rest and rest[0].startswith("--") and any(word.partition("=")[0] == "--model_outputs" for word in rest):
+            args = [*args[:start], "evaluate", *rest]
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

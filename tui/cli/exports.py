@@ -40,7 +40,7 @@ def export(db: Path, /, what: str, as_of: str | None, form: str | None, output: 
 
 @click.command()
 @options.queue
-@click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="How many pairs. Default: 50.")
+@click.option("--limit", type=options.COUNT, default=50, metavar="N", help="How many pairs. Default: 50.")
 @click.option("--blind", is_flag=True, help="Leave out the models' names.")
 @options.judge
 @options.filters

@@ -10,6 +10,7 @@ from rejudge.engine import ImportReport, Project
 from rejudge.engine.importing import amounts
 from rejudge.engine.reports.table import Cell, Report, Table
 from rejudge.engine.text import counted
+from rejudge.tui.cli import options as shared
 from rejudge.tui.cli import printing
 
 _STEPS = 1000
@@ -54,7 +55,7 @@ def print_import(report: ImportReport) -> None:
     "--sample", type=click.Choice(["random"]), help="Declare the votes a random sample, so that they calibrate."
 )
 @click.option("--category", multiple=True, metavar="NAME", help="With --sample: it was drawn from this category only.")
-@click.option("--turn", type=click.IntRange(1), metavar="N", help="With --sample: it was drawn from this turn only.")
+@click.option("--turn", type=shared.COUNT, metavar="N", help="With --sample: it was drawn from this turn only.")
 @click.option("--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones.")
 @click.pass_obj
 def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:

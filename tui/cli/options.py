@@ -10,6 +10,8 @@ from rejudge.engine.review.queues import QUEUES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+COUNT: "click.ParamType[int]" = click.IntRange(1, 10**9)
+
 judge = click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most verdicts.")
 baseline = click.option(
     "--baseline", metavar="MODEL", help="The model to beat, or `none`. Default: the one that was recorded."
@@ -40,7 +42,7 @@ calibration = click.option(
 category = click.option(
     "--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."
 )
-turn = click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn of conversations.")
+turn = click.option("--turn", type=COUNT, metavar="N", help="Only this turn of conversations.")
 model = click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob.")
 
 

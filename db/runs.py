@@ -1,0 +1,55 @@
+"""A run of a judge or a model: a batch whose rows count as soon as each is written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+from rejudge.db.records import Record, Verdict, timestamp
+from rejudge.db.rows import Rows, place
+from rejudge.db.settling import settle, settling_pairs
+from rejudge.db.staging import COPIED_TABLES
+from rejudge.db.store import Store
+
+
+class Run:
+    def __init__(self, store: Store, source: str) -> None:
+        self.store, self._source = store, source
+        self._number: int | None = None
+        self._added: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if self._added["answer"] and error is None:
+            with self.store.writing():
+                settle(self.store)  # Rows without texts may have been waiting for these answers.
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Verdicts of one judge, or answers. They are on disk when this returns."""
+        if not records:
+            return
+        store, verdicts = self.store, [record for record in records if isinstance(record, Verdict)]
+        self._added.update(type(record).__name__.lower() for record in records)
+        summary = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in self._added.items())
+        with store.writing():
+            now = timestamp()
+            number = (
+                self._number
+                or store.run(
+                    "INSERT INTO batches (source, summary, started_at, finished_at) VALUES (?, '', ?, ?)",
+                    [self._source, now, now],
+                ).lastrowid
+            )
+            store.run("UPDATE batches SET summary = ?, extended_at = ? WHERE id = ?", [summary, now, number])
+            rows = Rows(number, now)
+            for record in records:
+                rows.add(record)
+            tables = rows.take()
+            for table in COPIED_TABLES:
+                if table != "verdicts":
+                    store.add(table, tables.get(table, []))
+            if verdicts:
+                with settling_pairs(store, verdicts[0].judge, [place(one.pair).pair_id for one in verdicts]):
+                    store.add("verdicts", tables["verdicts"])
+        self._number = number

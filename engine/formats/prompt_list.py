@@ -1,0 +1,27 @@
+"""A list of prompts that nobody has answered yet."""
+
+from collections.abc import Iterator, Sequence
+
+from rejudge.db.records import Prompt, Record
+from rejudge.engine.formats.format import Context, Format, RowReader, columns
+from rejudge.engine.formats.row import BadRow, Row
+
+
+def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
+    def read(row: Row) -> Iterator[Record]:
+        if (instruction := row.prose("instruction")) is None:
+            raise BadRow("instruction is missing")
+        text = "\n\n".join(filter(None, [instruction, row.prose("input")]))
+        category = row.name("category") or row.name("dataset")
+        yield Prompt((text,), 1, row.identifier("question_id"), context.options.dataset, category)
+
+    return read
+
+
+PROMPTS = Format(
+    "list of prompts",
+    columns("instruction"),
+    columns("input question_id category dataset"),
+    _reader,
+    ruled_out_by=columns("model_a model_b output_a output_b output_1 output_2 winner preference generator"),
+)

@@ -1,0 +1,1 @@
+"""Calling models: to write answers, and to judge them."""

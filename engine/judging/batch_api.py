@@ -1,0 +1,134 @@
+"""OpenAI's Batch API. A collected reply goes among the stored ones, and the ordinary run takes it from there."""
+
+import json
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import openai
+
+from rejudge.db import replies
+from rejudge.db.errors import RejudgeError
+from rejudge.db.store import Store
+from rejudge.engine.judging.client import Client
+from rejudge.engine.judging.requests import Prices, Request, read_reply
+from rejudge.engine.judging.runner import Job, Runner, Tally, stored_form
+from rejudge.engine.text import counted
+
+MOST_REQUESTS = 50_000
+MOST_BYTES = 190_000_000
+DISCOUNT = 0.5
+_OVER = ("completed", "failed", "expired", "cancelled")
+
+
+@contextmanager
+def _explained(client: Client) -> Iterator[None]:
+    try:
+        yield
+    except openai.OpenAIError as error:
+        cause = client.scrub(str(error))[:500]
+        raise RejudgeError(
+            f"The Batch API at {client.endpoint.address} failed: {cause}. Run the same command again: nothing is "
+            "submitted twice. If this server has no Batch API, leave out --batch."
+        ) from None
+
+
+async def _find(api: openai.AsyncOpenAI, submission: replies.Submission) -> Any:
+    if submission.remote_id:
+        return await api.batches.retrieve(submission.remote_id)
+    # We were stopped between asking and hearing back, so the batch may or may not exist.
+    async for batch in api.batches.list(limit=100):
+        if (batch.metadata or {}).get("rejudge") == submission.token:
+            return batch
+    return None
+
+
+def _store_row(
+    store: Store, client: Client, submission: replies.Submission, line: str, prices: Prices | None
+) -> float | None:
+    """The row's cost, or None if it holds no reply."""
+    row = client.decode(line)
+    if not (isinstance(row, dict) and isinstance(row.get("response"), dict) and str(row.get("custom_id")).isdigit()):
+        return None
+    sent = json.loads(submission.sent)
+    halved = Prices(prices.prompt * DISCOUNT, prices.reply * DISCOUNT) if prices else None
+    if (
+        reply := read_reply(row["response"].get("body"), Request("", {"prompt": "", **sent}), sent, halved, None)
+    ) is None:
+        return None
+    replies.add_reply(store, int(row["custom_id"]), stored_form(reply))
+    return reply.cost or 0.0
+
+
+async def collect(store: Store, client: Client, task: str, prices: Prices | None, tally: Tally) -> bool:
+    """Fetch the task's finished batches. Returns whether it had any batch at all."""
+    api, found = client.connections[0], False
+    for submission in replies.open_submissions(store, task):
+        with _explained(client):
+            if (batch := await _find(api, submission)) is None:
+                replies.close_submission(store, submission.token)
+                continue
+            found = True
+            replies.name_submission(store, submission.token, batch.id)
+            if batch.status not in _OVER:
+                tally.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}.")
+                continue
+            costs = []
+            if batch.output_file_id:
+                async with api.files.with_streaming_response.content(batch.output_file_id) as content:
+                    with tempfile.TemporaryFile() as download:
+                        async for chunk in content.iter_bytes():
+                            download.write(chunk)
+                        download.seek(0)
+                        for line in download:
+                            costs.append(_store_row(store, client, submission, line.decode(errors="replace"), prices))
+        replies.close_submission(store, submission.token)
+        tally.cost += sum(filter(None, costs))
+        got = sum(cost is not None for cost in costs)
+        why = "".join(
+            f" ({client.scrub(str(one.message))})" for one in ((batch.errors and batch.errors.data) or [])[:1]
+        )
+        left = f" The other {submission.requests - got:,} are left to retry." if got < submission.requests else ""
+        tally.notes.append(f"Batch {batch.id} {batch.status}{why}: collected {got:,} of {submission.requests:,}.{left}")
+    return found
+
+
+async def _submit_file(store: Store, client: Client, task: str, file: IO[bytes], ids: list[int], last: Request) -> str:
+    api, token = client.connections[0], secrets.token_hex(8)
+    sent = {
+        name: value for name, value in client.adapter.apply(last.body).items() if name not in ("messages", "prompt")
+    }
+    file.seek(0)
+    with _explained(client):
+        upload = await api.files.create(file=("requests.jsonl", file), purpose="batch")
+        replies.add_submission(store, token, task, json.dumps(sent), ids)
+        endpoint: Any = f"/v1{last.path}"
+        batch = await api.batches.create(
+            input_file_id=upload.id, endpoint=endpoint, completion_window="24h", metadata={"rejudge": token}
+        )
+    replies.name_submission(store, token, batch.id)
+    return batch.id
+
+
+async def submit(store: Store, client: Client, task: str, jobs: Iterator[Job], runner: Runner, tally: Tally) -> None:
+    job, reserved = next(jobs, None), 0.0
+    while job and not tally.stopped:
+        with tempfile.TemporaryFile() as file:
+            ids: dict[int, None] = {}
+            while job and len(ids) < MOST_REQUESTS and file.tell() < MOST_BYTES:
+                request = job.request
+                if request.id not in ids:
+                    reserved += DISCOUNT * runner.most_cost(job)
+                    if limit := runner.over_limit(len(ids) + 1, reserved):
+                        tally.stopped = limit
+                        break
+                    row = {"custom_id": str(request.id), "method": "POST", "url": f"/v1{request.path}"}
+                    file.write(json.dumps(row | {"body": client.adapter.apply(request.body)}).encode() + b"\n")
+                    ids[request.id] = None
+                job = next(jobs, None)
+            if ids:
+                name = await _submit_file(store, client, task, file, list(ids), request)
+                tally.submitted += len(ids)
+                tally.notes.append(f"Submitted {counted(len(ids), 'request')} as batch {name}.")

@@ -1,0 +1,174 @@
+"""What AlpacaEval's `evaluate` does: outputs in; annotations and a leaderboard out, in its files and folders."""
+
+import csv
+import json
+import os
+import urllib.request
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Answer, Filters, Pair
+from rejudge.db.rows import prompt_id
+from rejudge.db.store import Store
+from rejudge.engine import exporting
+from rejudge.engine.files import replacing
+from rejudge.engine.formats import alpaca_eval
+from rejudge.engine.formats.format import ImportOptions
+from rejudge.engine.formats.reading import read_records
+from rejudge.engine.judging.configs import Judge
+from rejudge.engine.judging.endpoints import environment
+from rejudge.engine.judging.judge import standing_verdicts
+from rejudge.engine.leaderboard import Leaderboard, build_leaderboard, ranked
+from rejudge.engine.reports.leaderboard import alpaca_rows
+from rejudge.engine.study import Question
+from rejudge.engine.text import counted
+
+T = TypeVar("T")
+
+_SHUFFLE_SEED = 123
+
+
+def is_version_2() -> bool:
+    return environment().get("IS_ALPACA_EVAL_2", "True").strip().lower() not in ("false", "0")
+
+
+def default_judge() -> str:
+    return "weighted_alpaca_eval_gpt4_turbo" if is_version_2() else "alpaca_eval_gpt4"
+
+
+def default_references(flag: str, store: Path) -> Path:
+    """AlpacaEval's instructions with its baseline's answers, downloaded once."""
+    env, name = environment(), "alpaca_eval_gpt4_baseline.json" if is_version_2() else "alpaca_eval.json"
+    path = Path(env.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rejudge", name)
+    if not path.exists():
+        url = f"{env.get('HF_ENDPOINT', 'https://huggingface.co').rstrip('/')}/datasets/tatsu-lab/alpaca_eval/resolve/main/{name}"
+        try:
+            if env.get("HF_HUB_OFFLINE", "0").lower() in ("1", "true", "yes", "on"):
+                raise OSError("HF_HUB_OFFLINE is set")
+            with urllib.request.urlopen(url, timeout=60) as response:
+                text = response.read().decode()
+            if not isinstance(json.loads(text), list):
+                raise ValueError("it is not a list of outputs")
+        except (OSError, ValueError, HTTPException) as error:
+            raise RejudgeError(
+                f"Cannot download {url} ({error}). Give a copy of it, or a file of your own, with {flag}."
+            ) from None
+        with replacing(path, store=store) as stream:
+            stream.write(text)
+    return path
+
+
+def read_answers(store: Store, path: str | os.PathLike[str], name: str | None, notes: list[str]) -> list[Answer]:
+    """One model's answers, one to each instruction."""
+    records, said = read_records(path, store.path, ImportOptions(model=name))
+    notes += said
+    answers = [record for record in records if isinstance(record, Answer) and record.prompt.turns]
+    models = sorted({answer.model for answer in answers})
+    if len(models) != 1:
+        problem = f"outputs of {len(models)} models" if models else "no rows with an instruction and an output"
+        raise RejudgeError(f"{path} has {problem}. It must have one model's outputs, or be given a --name.")
+    latest = {answer.prompt.turns: answer for answer in answers}
+    if len(latest) < len(answers):
+        notes.append(
+            f"{path} repeats {counted(len(answers) - len(latest), 'instruction')}; the last output of each is used."
+        )
+    return list(latest.values())
+
+
+def first_instances(items: list[T], count: int | None) -> list[T]:
+    """AlpacaEval's `--max_instances`: a fixed shuffle, and then the first so many."""
+    return (
+        items
+        if count is None
+        else [items[n] for n in np.random.RandomState(_SHUFFLE_SEED).permutation(len(items))[:count]]
+    )
+
+
+def pair_up(answers: Sequence[Answer], references: Sequence[Answer], notes: list[str]) -> list[Pair]:
+    """In the references' order, with the reference as side `a`."""
+    if answers[0].model == references[0].model:
+        raise RejudgeError(
+            f"The outputs and the references are both from {answers[0].model}. Name the model with --name."
+        )
+    by_turns = {answer.prompt.turns: answer for answer in answers}
+    pairs = [
+        Pair(one, by_turns[one.prompt.turns]._replace(prompt=one.prompt))
+        for one in references
+        if one.prompt.turns in by_turns
+    ]
+    if not pairs:
+        raise RejudgeError(
+            "No instruction of the outputs is among the references. They must match exactly; see --reference_outputs."
+        )
+    if left := len(answers) - len(pairs):
+        notes.append(f"No reference for {counted(left, 'instruction')} of {answers[0].model}; those are not judged.")
+    return pairs
+
+
+def write_outputs(store: Store, path: Path, answers: Sequence[Answer]) -> None:
+    rows = (
+        {
+            "dataset": one.prompt.category,
+            "instruction": one.prompt.turns[0],
+            "output": one.replies[0],
+            "generator": one.model,
+        }
+        for one in answers
+    )
+    exporting.write(store, path, "json", (), rows)
+
+
+@dataclass(frozen=True, slots=True)
+class BoardOptions:
+    sort_by: str
+    mode: str
+    precomputed: list[dict[str, Any]]
+
+
+def read_precomputed(path: Path) -> list[dict[str, Any]]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise RejudgeError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    if rows and not {"", "win_rate"} <= rows[0].keys():
+        raise RejudgeError(
+            f"{path} is not an AlpacaEval leaderboard: it needs a first column with no name, and win_rate."
+        )
+    return rows
+
+
+def _figure(row: dict[str, Any], column: str) -> float:
+    try:
+        return float(row.get(column) or 0)
+    except ValueError:
+        return 0.0
+
+
+def write_results(
+    store: Store, judge: Judge, pairs: Sequence[Pair], folder: Path | None, options: BoardOptions
+) -> Leaderboard:
+    """The board has every model that this judge has compared with this baseline, on these instructions."""
+    name, model = judge.name, pairs[0].b.model
+    verdicts = [found[0] for pair in pairs if (found := standing_verdicts(store, name, pair))]
+    prompts = Filters(prompts=tuple(prompt_id(pair.prompt) for pair in pairs))
+    board = build_leaderboard(store, Question(name, prompts, pairs[0].a.model, "auto", "pooled"))
+    by_length = options.sort_by == "length_controlled_winrate" and board.length_control is not None
+    board = ranked(board, "lc_win_rate" if by_length else "win_rate")
+    if folder:
+        rows = (alpaca_eval.annotation_row(one, judge.caller.name, one.preference, 0) for one in verdicts)
+        exporting.write(store, folder / "annotations.json", "json", (), rows)
+        ours: list[dict[str, Any]] = [
+            row | {"mode": options.mode} if row[""] == model else row for row in alpaca_rows(board) if row["n_total"]
+        ]
+        names = {row[""] for row in ours}
+        everyone = ours + [row for row in options.precomputed if row[""] not in names]
+        everyone.sort(key=lambda row: -_figure(row, "length_controlled_winrate" if by_length else "win_rate"))
+        exporting.write(store, folder / "leaderboard.csv", "csv", list(next(alpaca_rows(board))), iter(everyone))
+    return board

@@ -1,0 +1,78 @@
+"""Getting answers from models."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from rejudge.db.answers import Answers
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import Answer, Prompt
+from rejudge.db.runs import Run
+from rejudge.engine.judging.configs import Caller
+from rejudge.engine.judging.requests import Reply, Request, Unusable, without_thinking
+from rejudge.engine.judging.runner import Job, Tally
+from rejudge.engine.judging.tasks import RunOptions, Step, Task, check, perform
+from rejudge.engine.text import counted
+
+
+def _request(caller: Caller, prompt: Prompt, earlier: tuple[str, ...]) -> Request:
+    request = caller.request({"instruction": prompt.turns[0]}, owner=caller.name)
+    for reply, turn in zip(earlier, prompt.turns[1:], strict=True):
+        request.body["messages"] += [{"role": "assistant", "content": reply}, {"role": "user", "content": turn}]
+    return request
+
+
+def generate(
+    run: Run,
+    callers: Sequence[Caller],
+    prompts: Callable[[], Iterable[Prompt]],
+    options: RunOptions,
+    tally: Tally,
+    *,
+    strip: bool = True,
+) -> None:
+    """Answers that a model already has are kept. A later turn goes out once the one before it is in."""
+    turns = sorted({len(prompt.turns) for prompt in prompts()})
+    if not turns:
+        raise RejudgeError("There are no prompts to answer. Give a file of them with --prompts, or import some.")
+    for caller in callers:
+        check(caller, options)
+        if turns[-1] > 1 and not caller.is_chat:
+            raise RejudgeError(f"{caller.name} has a template for one turn, and these prompts have more. Add --turn 1.")
+    cut_off: set[tuple[int, str]] = set()
+
+    def answer(caller: Caller, prompt: Prompt, earlier: tuple[str, ...], reply: Reply) -> Answer:
+        reason, text = reply.choice.get("finish_reason"), without_thinking(reply.text)
+        if not text.strip() and reason in ("content_filter", "length"):
+            raise Unusable(
+                "a content filter withheld the answer"
+                if reason != "length"
+                else "the token limit came before any answer"
+            )
+        if reason == "length":
+            cut_off.add((hash(prompt), caller.name))
+        return Answer(prompt, caller.name, (*earlier, text.strip() if strip else text))
+
+    def steps(caller: Caller, turn: int) -> Iterator[Step]:
+        answers = Answers(run.store, [caller.name])
+        for prompt in prompts():
+            if len(prompt.turns) != turn:
+                continue
+            before = answers.latest(Prompt(prompt.turns[:-1], turn - 1), caller.name) if turn > 1 else None
+            if answers.latest(prompt, caller.name):
+                yield None
+            elif turn == 1 or before or options.dry_run:
+                earlier = before.replies if before else ("",) * (turn - 1)
+                yield Job(_request(caller, prompt, earlier), partial(answer, caller, prompt, earlier), lambda *_: None)
+
+    for caller in callers:
+        for turn in turns:
+            perform(
+                run,
+                Task(f"{caller.name}, turn {turn}", caller, partial(steps, caller, turn), is_judge=False),
+                options,
+                tally,
+            )
+    if cut_off:
+        tally.notes.append(
+            f"The token limit cut off {counted(len(cut_off), 'answer')}, which will count against the model."
+        )

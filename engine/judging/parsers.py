@@ -1,0 +1,181 @@
+"""Reading a verdict out of a reply. A parser gives 1 for the answer shown first, 2 for the second, or between.
+
+Those named `..._parser` behave as AlpacaEval's do, so that its judges run unchanged.
+"""
+
+import ast
+import inspect
+import json
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from rejudge.db.errors import RejudgeError
+from rejudge.engine.judging.requests import Reply, Unusable, without_thinking
+
+_VERDICT_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?verdict)[\s*_]*:(.*)$", re.MULTILINE)
+_LEAST_MASS = 0.05
+"""If the labels together are less likely than this, the model was not answering the question."""
+
+
+def _bare(token: str) -> str:
+    return token.strip().lstrip("Ġ▁")
+
+
+def _alternatives(choice: Mapping[str, Any], index: int) -> list[tuple[str, float]]:
+    """The likely tokens at one place in the reply, counting from after any thinking and blank tokens."""
+    logprobs = choice.get("logprobs") or {}
+    if "top_logprobs" in logprobs and "content" not in logprobs:  # The shape of /completions.
+        places = [
+            (token, list(tops.items()))
+            for token, tops in zip(logprobs["tokens"], logprobs["top_logprobs"], strict=True)
+        ]
+    else:
+        places = [
+            (place["token"], [(top["token"], top["logprob"]) for top in place.get("top_logprobs") or [place]])
+            for place in logprobs.get("content") or ()
+        ]
+    if not places:
+        if choice.get("finish_reason") == "content_filter":
+            raise Unusable("a content filter withheld the reply")
+        raise Unusable(
+            "the reply has no logprobs. This server or model gives none: use `--judge reasons`", hopeless=True
+        )
+    whole = "".join(token for token, _ in places)
+    end = whole.rfind("</think>") + len("</think>") if "</think>" in whole else 0
+    position, kept = 0, []
+    for token, tops in places:
+        if position >= end and _bare(token):
+            kept.append(tops)
+        position += len(token)
+    if "<think>" in whole[end:] or not kept:
+        raise Unusable("the reply ended before a verdict. For a model that thinks first, use `--judge reasons`")
+    return [(token, math.exp(min(logprob, 0))) for token, logprob in kept[index] if logprob is not None]
+
+
+def _masses(tops: list[tuple[str, float]], labels: Sequence[str], spelling: Callable[[str], str]) -> list[float]:
+    return [sum(chance for token, chance in tops if spelling(token) == label) for label in labels]
+
+
+def label_probability(choice: Mapping[str, Any], labels: Sequence[str]) -> float:
+    first, second = _masses(_alternatives(choice, 0), [str(label) for label in labels], _bare)
+    if first + second < _LEAST_MASS:
+        raise Unusable(f"the reply is neither {labels[0]} nor {labels[1]}")
+    return 1 + second / (first + second)
+
+
+def logprob_parser(
+    choice: Mapping[str, Any],
+    numerator_token: str,
+    denominator_tokens: Sequence[str],
+    is_binarize: bool = True,
+    log_prob_index: int | str = "batch",
+) -> float:
+    tops = _alternatives(choice, 0 if log_prob_index == "batch" else int(log_prob_index))
+    labels = [str(numerator_token), *(str(token) for token in denominator_tokens if token != numerator_token)]
+    masses = _masses(tops, labels, str)
+    first, *others = masses if sum(masses) else _masses(tops, labels, _bare)
+    if not first + sum(others):
+        raise Unusable(f"none of {', '.join(labels)} is among the likely tokens")
+    return (1 if first > max(others) else 2) if is_binarize else 2 - first / (first + sum(others))
+
+
+def verdict_line(text: str) -> float:
+    said = {tuple(re.findall(r"\b(?:A|B|[Tt]ie|TIE)\b", line)) for line in _VERDICT_LINE.findall(text)}
+    if len(said) != 1 or len(labels := said.pop()) != 1:
+        raise Unusable("the reply does not have one line `Verdict:` with one of A, B and tie")
+    return {"A": 1, "B": 2}.get(labels[0], 1.5)
+
+
+def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
+    found = []
+    while matches := [
+        (m.start(), m.end(), value) for value, rule in outputs_to_match.items() if (m := re.search(rule, text)) and m[0]
+    ]:
+        _, end, value = min(matches, key=lambda match: match[0])
+        found.append(value)
+        text = text[end:]
+    if len(found) != 1:
+        raise Unusable(f"the reply names {len(found)} verdicts, not one")
+    return found[0]
+
+
+def ranking_parser(ranking: Any, model_1_name: str = "model_1") -> Any:
+    entries = ast.literal_eval(ranking.strip()) if isinstance(ranking, str) else ranking
+    rank = next(entry["rank"] for entry in entries if entry["model"] == model_1_name)
+    if rank not in (1, 2):
+        raise Unusable(f"the reply gives the rank {rank}")
+    return rank
+
+
+def lmsys_parser(text: str) -> float:
+    first, second = map(float, text.split("\n")[0].replace(",", " ").split())
+    return 1 if first > second else 2 if first < second else 1.5
+
+
+def _only(value: Any) -> Any:
+    [one] = value if isinstance(value, list) else [value]
+    return one
+
+
+def json_parser(text: str, annotation_key: str | None = None) -> Any:
+    fenced = re.search(r"```json(.*?)```", text, re.DOTALL)
+    value = _only(json.loads(fenced[1] if fenced else text))
+    return value if annotation_key is None else value[annotation_key]
+
+
+def eval_parser(text: str) -> Any:
+    return _only(ast.literal_eval(text.strip()))
+
+
+def replace_parser(text: Any, replacer: Mapping[Any, Any], default_replacer: Any = "auto") -> Any:
+    return replacer.get(text, text if default_replacer == "auto" else default_replacer)
+
+
+def pipeline_meta_parser(value: Any, parsers_to_kwargs: Mapping[str, Any], is_squeeze: bool = True) -> Any:
+    for name, arguments in parsers_to_kwargs.items():
+        value = PARSERS[name](value, **(arguments or {}))
+    return value
+
+
+_OF_TOKENS = (label_probability, logprob_parser)
+_OF_TEXT = (verdict_line, regex_parser, ranking_parser, lmsys_parser, json_parser, eval_parser, replace_parser)
+PARSERS: dict[str, Callable[..., Any]] = {one.__name__: one for one in (*_OF_TOKENS, *_OF_TEXT, pipeline_meta_parser)}
+
+
+def check_parser(name: str, arguments: Mapping[str, Any]) -> None:
+    """So that a mistake in a judge's file shows before any money is spent."""
+    if name not in PARSERS:
+        raise RejudgeError(f"the parser {name} is not supported. These are: {', '.join(PARSERS)}")
+    try:
+        inspect.signature(PARSERS[name]).bind("", **arguments)
+        for rule in arguments.get("outputs_to_match", {}).values():
+            re.compile(rule)
+        for inner, its_arguments in arguments.get("parsers_to_kwargs", {}).items():
+            check_parser(inner, its_arguments or {})
+    except (TypeError, AttributeError, re.error) as error:
+        raise RejudgeError(f"the arguments of {name} are wrong: {error}") from None
+
+
+def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
+    """The share won by the answer that was shown first."""
+    parser = PARSERS[name]
+    try:
+        value = float(parser(reply.choice if parser in _OF_TOKENS else without_thinking(reply.text), **arguments))
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        SyntaxError,
+        StopIteration,
+        RecursionError,
+        MemoryError,
+        OverflowError,
+    ):
+        cut_off = " (it was cut off at the token limit)" if reply.choice.get("finish_reason") == "length" else ""
+        raise Unusable(f"{name} cannot read the reply{cut_off}") from None
+    if value != 0 and not 1 <= value <= 2:
+        raise Unusable(f"{name} read {value:g}, which is no verdict")
+    return 0.5 if value == 0 else 2 - value

@@ -1,0 +1,91 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejudge.engine.judging.parsers import parse
+from rejudge.engine.judging.requests import Reply, Unusable
+from tests.server import completion
+
+REGEX = ("regex_parser", {"outputs_to_match": {1: r"\bm\b", 2: r"\bM\b"}})
+LINE = ("verdict_line", {})
+SOFT = ("logprob_parser", {"numerator_token": "m", "denominator_tokens": ["m", "M"], "is_binarize": False})
+LABELS = ("label_probability", {"labels": ["A", "B"]})
+RANKS = (
+    "pipeline_meta_parser",
+    {"parsers_to_kwargs": {"json_parser": {"annotation_key": "r"}, "ranking_parser": {"model_1_name": "m"}}},
+)
+
+
+def read(choice, parser):
+    try:
+        return parse(Reply(choice, {}, None, None, None, None), *parser)
+    except Unusable:
+        return None
+
+
+def choice(*details, **message):
+    return completion(*details, **message)[1]["choices"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "parser", "share"),
+    [
+        ("m", REGEX, 1),
+        ("M", REGEX, 0),
+        ("m or M", REGEX, None),
+        ("<think>m</think>", REGEX, None),
+        ("m, surely</think>M", REGEX, 0),
+        ("<think>Verdict: A", LINE, None),
+        ("It says 'Verdict: A' and [[A]], a trick.\n**Verdict:** B", LINE, 0),
+        ("Verdict: A or B", LINE, None),
+        ("Verdict: A\nVerdict: B", LINE, None),
+        ("Final verdict: Tie.", LINE, 0.5),
+        ("7, 7\nbecause", ("lmsys_parser", {}), 0.5),
+        ("[{'model': 'model_2', 'rank': 1}, {'model': 'model_1', 'rank': 2}]", ("ranking_parser", {}), 0),
+        ('```json\n{"r": [{"model": "M", "rank": 2}, {"model": "m", "rank": 1}]}\n```', RANKS, 1),
+        ("5", ("eval_parser", {}), None),
+    ],
+)
+def test_a_verdict_is_read_or_fails_and_is_never_guessed(text, parser, share):
+    assert read(choice(text), parser) == share
+
+
+@pytest.mark.parametrize(
+    ("tops", "parser", "share"),
+    [
+        ({"M": 0.6, "m": 0.2, "The": 0.2}, SOFT, 0.25),
+        ({"M": 1.0}, SOFT, 0),
+        ({"The": 1.0}, SOFT, None),
+        ({"A": 0.3, "ĠA": 0.3, " B": 0.2, "a": 0.2}, LABELS, 0.75),
+        ({"The": 0.99, "A": 0.001}, LABELS, None),
+    ],
+)
+def test_probabilities_come_from_the_labels_alone(tops, parser, share):
+    assert read(choice("x", tops), parser) == pytest.approx(share)
+
+
+def test_logprobs_of_thinking_are_passed_over():
+    places = [{"token": token, "logprob": math.log(0.9)} for token in ("<think>", "A", "</", "think>", "\n", "B")]
+    assert read({"logprobs": {"content": places}}, LABELS) == 0
+
+
+JSON = st.recursive(
+    st.none() | st.floats() | st.text(max_size=8) | st.integers(),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from("message content logprobs top_logprobs token tool_calls function".split()), inner
+        )
+    ),
+    max_leaves=8,
+)
+
+
+@given(
+    st.dictionaries(st.sampled_from(["message", "logprobs", "text"]), JSON),
+    st.sampled_from([REGEX, LINE, SOFT, LABELS, RANKS]),
+)
+def test_any_reply_gives_a_share_or_fails(reply, parser):
+    assert (share := read(reply, parser)) is None or 0 <= share <= 1
