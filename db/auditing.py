@@ -1,7 +1,6 @@
 """Draws: the record of which pairs chance chose."""
 
 import json
-from collections.abc import Iterable
 
 from rejudge.db.filtering import matching
 from rejudge.db.records import AUDIT, Draw, Filters, timestamp
@@ -15,7 +14,7 @@ OPEN_DRAWS = f"FROM live_draws AS d WHERE NOT EXISTS (SELECT 1 FROM live_votes A
 Matchup = tuple[str, str]
 
 
-def _in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
+def in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
     where, parameters = matching(filters)
     judged = "EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id)"
     return f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {judged}", parameters
@@ -24,7 +23,7 @@ def _in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, obj
 def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: bool) -> dict[Matchup, int]:
     """How many pairs each match-up has to draw from. It ignores `filters.models`."""
     if filters.categories or filters.turn:
-        where, parameters = _in_frame(Filters((), filters.categories, filters.turn), need_texts=need_texts)
+        where, parameters = in_frame(Filters((), filters.categories, filters.turn), need_texts=need_texts)
         sql = f"SELECT model_a, model_b, count(*) FROM pairs AS p WHERE {where} GROUP BY 1, 2"
     else:
         size, parameters = "with_texts" if need_texts else "pairs", {}
@@ -33,7 +32,7 @@ def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: boo
 
 
 def matchup_pairs(store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool) -> list[int]:
-    where, parameters = _in_frame(filters, need_texts=need_texts)
+    where, parameters = in_frame(filters, need_texts=need_texts)
     return store.column(
         f"SELECT id FROM pairs AS p WHERE model_a = :a AND model_b = :b AND {where}",
         {**parameters, "judge": judge, "a": matchup[0], "b": matchup[1]},
@@ -49,7 +48,7 @@ DRAW_COLUMNS = "drawn_at, d.judge, categories, turn, population"
 
 def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[tuple[int, int, Matchup, Draw]]:
     """Draws of a judge's pairs, newer than `after`: each one's number, pair, match-up and record."""
-    where, parameters = _in_frame(filters, need_texts=False)
+    where, parameters = in_frame(filters, need_texts=False)
     rows = store.rows(
         f"""SELECT d.seq, p.id, model_a, model_b, {DRAW_COLUMNS} FROM live_draws AS d
             CROSS JOIN pairs AS p ON p.id = d.pair_id WHERE d.seq > :after AND {where} ORDER BY d.seq""",
@@ -58,11 +57,8 @@ def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[
     return [(seq, pair_id, (a, b), read_draw(*draw)) for seq, pair_id, a, b, *draw in rows]
 
 
-def all_draws(store: Store) -> Iterable[tuple[int, Draw, bool]]:
-    """Every draw: its pair, its record, and whether anyone has skipped that pair."""
-    skipped = set(store.column("SELECT pair_id FROM marks WHERE kind = 'skip'"))
-    for pair_id, *draw in store.rows(f"SELECT pair_id, {DRAW_COLUMNS} FROM live_draws AS d"):
-        yield pair_id, read_draw(*draw), pair_id in skipped
+def skipped_pairs(store: Store) -> list[int]:
+    return store.column("SELECT pair_id FROM standing_skips")
 
 
 def add_draw(store: Store, pair_id: int, reviewer: str, draw: Draw) -> None:
@@ -81,11 +77,11 @@ def open_draws(
 
     They come oldest first, and skipped ones in the order of skipping.
     """
-    where, parameters = _in_frame(filters, need_texts=need_texts)
+    where, parameters = in_frame(filters, need_texts=need_texts)
     return store.rows(
         f"""SELECT id, mine, skip IS NOT NULL FROM (
                 SELECT pair_id, max(reviewer = :reviewer) AS mine, min(seq) AS first, (
-                    SELECT max(seq) FROM marks WHERE reviewer = :reviewer AND pair_id = d.pair_id AND kind = 'skip'
+                    SELECT max(seq) FROM standing_skips WHERE reviewer = :reviewer AND pair_id = d.pair_id
                 ) AS skip {OPEN_DRAWS} GROUP BY pair_id)
             CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY skip, first""",
         {**parameters, "judge": judge, "reviewer": reviewer},

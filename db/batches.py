@@ -31,6 +31,10 @@ class Effects:
     """Superseded by the import, which has other texts for the same judge, prompt and models."""
     new_verdicts: int
     """Superseded by the import, which has another verdict on the same texts."""
+    outdated: int
+    """Of the import itself, superseded on arrival because the files date them before others."""
+    changed_votes: int
+    """With a vote that replaces a different one by the same reviewer."""
     without_texts: int
     self_pairs: int
     side_by_side: int
@@ -113,7 +117,18 @@ def effects(store: Store, number: int) -> Effects:
            WHERE twin.id != p.id""",
         {"n": number},
     )
-    return Effects(new_texts, new_verdicts, without_texts, self_pairs, side_by_side)
+    outdated = store.value(
+        "SELECT count(DISTINCT pair_id) FROM superseded JOIN verdicts AS v ON seq = verdict_seq WHERE v.batch_id = ?",
+        [number],
+    )
+    changed_votes = store.value(
+        """SELECT count(DISTINCT new.pair_id) FROM standing_votes AS new
+           CROSS JOIN live_votes AS old USING (pair_id, reviewer)
+           WHERE new.batch_id = :n AND old.batch_id IS NOT :n
+               AND old.undone_at IS NULL AND old.preference != new.preference""",
+        {"n": number},
+    )
+    return Effects(new_texts, new_verdicts, outdated, changed_votes, without_texts, self_pairs, side_by_side)
 
 
 def list_batches(store: Store) -> list[Batch]:

@@ -4,6 +4,7 @@ The tables are read in their own order and joined as arrays, which is three time
 A side is 1 for `a`, -1 for `b` and 0 for neither, and a missing number is -1.
 """
 
+import json
 from collections import defaultdict
 from itertools import count
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rejudge.db.auditing import DRAW_COLUMNS, read_draw
 from rejudge.db.filtering import matching
-from rejudge.db.records import AUDIT, Filters
+from rejudge.db.records import AUDIT, Draw, Filters
 from rejudge.db.store import Parameters, Store
 
 Columns = NDArray[Any]
@@ -90,6 +92,13 @@ def votes(store: Store) -> tuple[Columns, list[str]]:
         "voted_at:S27": "voted_at",
     }
     return _read(store, fields, "FROM live_votes WHERE undone_at IS NULL ORDER BY voted_at, seq")
+
+
+def draws(store: Store) -> tuple[Columns, list[Draw]]:
+    """Every draw, with an index into the distinct records."""
+    fields = {"pair_id:i8": "pair_id", "draw:name": f"json_array({DRAW_COLUMNS})"}
+    table, records = _read(store, fields, "FROM live_draws AS d")
+    return table, [read_draw(*json.loads(record)) for record in records]
 
 
 def instruction_ids(store: Store) -> dict[int, int]:

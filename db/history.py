@@ -15,7 +15,7 @@ def latest_change(store: Store) -> str | None:
         f"SELECT max({column}) AS at FROM {table} WHERE batch_id IS NULL" for table, column in _CAST_HERE.items()
     ]
     moments += [f"SELECT max({column}) FROM batches" for column in ("finished_at", "extended_at", "withdrawn_at")]
-    moments.append("SELECT max(marked_at) FROM marks WHERE kind = 'skip'")
+    moments.append("SELECT max(marked_at) FROM marks WHERE kind IN ('skip', 'unskip')")
     latest: str | None = store.value(f"SELECT max(at) FROM ({' UNION ALL '.join(moments)})")
     return latest
 

@@ -10,7 +10,7 @@ _NOT_VOTED = """NOT EXISTS (
     SELECT 1 FROM live_votes WHERE pair_id = p.id AND reviewer = :reviewer AND undone_at IS NULL)"""
 _NOT_DRAWN = f"NOT EXISTS (SELECT 1 {OPEN_DRAWS} AND d.pair_id = p.id)"
 """Only the audit serves an open draw: elsewhere the reviewer would know why it came up."""
-_SKIPS = "FROM marks WHERE reviewer = :reviewer AND kind = 'skip'"
+_SKIPS = "FROM standing_skips WHERE reviewer = :reviewer"
 
 
 def _sources(judge: str | None) -> list[str]:

@@ -91,14 +91,6 @@ class Draw(NamedTuple):
     turn: int | None = None
     population: int | None = None
 
-    def is_sample_of(self, judge: str | None, filters: Filters, pairs: int) -> bool:
-        """Whether it could have been any of the `pairs` that a judge has for its two models within `filters`."""
-        return (
-            (not self.categories or (bool(filters.categories) and set(filters.categories) <= set(self.categories)))
-            and self.turn in (None, filters.turn)
-            and (self.judge in (None, judge) or (self.population or 0) >= pairs)
-        )
-
 
 class Vote(NamedTuple):
     """A reviewer's preference on a pair, with what they could see."""

@@ -51,9 +51,30 @@ def standing_votes_of(store: Store, reviewer: str) -> list[tuple[int, float]]:
     return store.rows("SELECT pair_id, preference FROM standing_votes WHERE reviewer = ?", [reviewer])
 
 
-def add_mark(store: Store, pair_id: int, reviewer: str, kind: Literal["skip", "note"], note: str | None) -> None:
+def add_mark(
+    store: Store, pair_id: int, reviewer: str, kind: Literal["skip", "unskip", "seen", "note"], note: str | None = None
+) -> None:
     with store.writing():
         store.add("marks", [(None, pair_id, reviewer, kind, note, timestamp())])
+
+
+def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
+    """A vote in the app reveals the verdict, so one that was undone counts too."""
+    return bool(
+        store.value(
+            """SELECT EXISTS (SELECT 1 FROM marks WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen')
+                   OR EXISTS (SELECT 1 FROM votes WHERE pair_id = :pair AND reviewer = :reviewer)""",
+            {"reviewer": reviewer, "pair": pair_id},
+        )
+    )
+
+
+def latest_queue(store: Store, pair_id: int, reviewer: str) -> str | None:
+    """The queue of the reviewer's latest vote on a pair, undone or not."""
+    queue: str | None = store.value(
+        "SELECT queue FROM live_votes WHERE pair_id = ? AND reviewer = ? ORDER BY seq DESC LIMIT 1", [pair_id, reviewer]
+    )
+    return queue
 
 
 def latest_note(store: Store, pair_id: int, reviewer: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 from rejudge.db.records import Record, Verdict, timestamp
@@ -14,7 +15,6 @@ from rejudge.db.store import Store
 class Run:
     def __init__(self, store: Store, source: str) -> None:
         self.store, self._source = store, source
-        self._number: int | None = None
         self._added: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
@@ -25,6 +25,13 @@ class Run:
             with self.store.writing():
                 settle(self.store)  # Rows without texts may have been waiting for these answers.
 
+    @cached_property
+    def number(self) -> int:
+        """Made on first use, so that a run with nothing to do leaves no trace."""
+        with self.store.writing():
+            sql = "INSERT INTO batches (source, summary, started_at, finished_at) VALUES (?1, 'nothing', ?2, ?2)"
+            return self.store.run(sql, [self._source, timestamp()]).lastrowid or 0
+
     def add(self, records: Sequence[Record]) -> None:
         """Verdicts of one judge, or answers. They are on disk when this returns."""
         if not records:
@@ -32,15 +39,9 @@ class Run:
         store, verdicts = self.store, [record for record in records if isinstance(record, Verdict)]
         self._added.update(type(record).__name__.lower() for record in records)
         summary = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in self._added.items())
+        number = self.number
         with store.writing():
             now = timestamp()
-            number = (
-                self._number
-                or store.run(
-                    "INSERT INTO batches (source, summary, started_at, finished_at) VALUES (?, '', ?, ?)",
-                    [self._source, now, now],
-                ).lastrowid
-            )
             store.run("UPDATE batches SET summary = ?, extended_at = ? WHERE id = ?", [summary, now, number])
             rows = Rows(number, now)
             for record in records:
@@ -50,6 +51,5 @@ class Run:
                 if table != "verdicts":
                     store.add(table, tables.get(table, []))
             if verdicts:
-                with settling_pairs(store, verdicts[0].judge, [place(one.pair).pair_id for one in verdicts]):
+                with settling_pairs(store, verdicts[0].judge, [place(one.pair).pair_id for one in verdicts], now):
                     store.add("verdicts", tables["verdicts"])
-        self._number = number

@@ -114,6 +114,7 @@ CREATE TABLE matchups (
     model_b TEXT NOT NULL,  -- As in pairs
     pairs INTEGER NOT NULL,  -- Pairs with a standing verdict
     with_texts INTEGER NOT NULL,  -- Those of them that can be reviewed
+    latest_at TEXT NOT NULL,  -- When the newest of their verdicts was recorded
     PRIMARY KEY (judge, model_a, model_b)
 ) STRICT, WITHOUT ROWID;
 
@@ -163,7 +164,7 @@ CREATE TABLE marks (
     seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
     pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
     reviewer TEXT NOT NULL,  -- Who
-    kind TEXT NOT NULL,  -- 'skip', or 'note' for a note that the next vote will carry
+    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict was shown), or 'note' (for the next vote)
     note TEXT,  -- The note
     marked_at TEXT NOT NULL  -- When
 ) STRICT;
@@ -175,8 +176,9 @@ CREATE TABLE judges (
 ) STRICT;
 
 CREATE TABLE replies (
-    -- Every reply that a model has sent, usable or not. Append-only, and kept when a run is taken back.
+    -- Every reply that a model has sent, usable or not. Append-only. It is reused until its run is taken back.
     seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The run
     request_id INTEGER NOT NULL,  -- From the request's model, messages and parameters
     reply_id INTEGER NOT NULL REFERENCES texts (id),  -- The reply's first choice as JSON, as in verdicts
     sent TEXT NOT NULL,  -- JSON: the parameters that were sent, after any that the model refused were changed
@@ -187,10 +189,17 @@ CREATE TABLE replies (
     received_at TEXT NOT NULL  -- When
 ) STRICT;
 
+CREATE TABLE failures (
+    -- Requests that have failed at some time. A rerun tries them last.
+    request_id INTEGER PRIMARY KEY,  -- As in replies
+    cause TEXT NOT NULL  -- Why, the latest time
+) STRICT;
+
 CREATE TABLE submissions (
     -- Files of requests given to OpenAI's Batch API. Each is recorded before it is submitted.
     token TEXT PRIMARY KEY,  -- Also in the batch's metadata, by which it is found after a crash
     task TEXT NOT NULL,  -- The judge, or the model and turn
+    address TEXT NOT NULL,  -- The service's URL
     remote_id TEXT,  -- The batch's id at the service
     sent TEXT NOT NULL,  -- As in replies
     requests INTEGER NOT NULL,  -- How many it holds
@@ -248,6 +257,12 @@ CREATE VIEW scores AS
              WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
              ELSE round(avg(preference), 12) END AS score
     FROM standing_verdicts GROUP BY judge, pair_id;
+
+CREATE VIEW standing_skips AS
+    -- Skips that were not undone.
+    SELECT * FROM marks AS m WHERE kind = 'skip' AND NOT EXISTS (
+        SELECT 1 FROM marks WHERE reviewer = m.reviewer AND pair_id = m.pair_id AND kind = 'unskip' AND seq > m.seq
+    );
 
 CREATE VIEW live_draws AS
     -- Every draw made here or in a live import.

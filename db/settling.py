@@ -36,25 +36,26 @@ def settle(store: Store) -> None:
         store.run(_SUPERSEDE.format(among="true"), {"judge": judge})
     store.run("DELETE FROM matchups")
     store.run(
-        """INSERT INTO matchups SELECT judge, model_a, model_b, count(*), sum(has_texts)
-           FROM (SELECT DISTINCT judge, pair_id FROM standing_verdicts) CROSS JOIN pairs ON id = pair_id
-           GROUP BY 1, 2, 3"""
+        """INSERT INTO matchups SELECT judge, model_a, model_b, count(*), sum(has_texts), max(at)
+           FROM (SELECT judge, pair_id, max(recorded_at) AS at FROM standing_verdicts GROUP BY 1, 2)
+           CROSS JOIN pairs ON id = pair_id GROUP BY 1, 2, 3"""
     )
 
 
 @contextmanager
-def settling_pairs(store: Store, judge: str, pair_ids: Sequence[int]) -> Iterator[None]:
+def settling_pairs(store: Store, judge: str, pair_ids: Sequence[int], now: str) -> Iterator[None]:
     """`settle` for a block that only adds a judge's newest verdicts on these pairs, at a cost that does not grow."""
     affected = store.column(
         """SELECT DISTINCT twin.id FROM json_each(?) CROSS JOIN pairs AS p ON p.id = value
            CROSS JOIN pairs AS twin USING (model_a, model_b, prompt_id)""",
         [json.dumps(list(pair_ids))],
     )
-    parameters = {"judge": judge, "pairs": json.dumps(affected)}
-    count = """INSERT INTO matchups SELECT :judge, model_a, model_b, :sign * count(*), :sign * sum(has_texts)
+    parameters = {"judge": judge, "pairs": json.dumps(affected), "now": now}
+    count = """INSERT INTO matchups SELECT :judge, model_a, model_b, :sign * count(*), :sign * sum(has_texts), :now
         FROM json_each(:pairs) CROSS JOIN pairs AS p ON p.id = value
         WHERE EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id) GROUP BY 2, 3
-        ON CONFLICT DO UPDATE SET pairs = pairs + excluded.pairs, with_texts = with_texts + excluded.with_texts"""
+        ON CONFLICT DO UPDATE SET pairs = pairs + excluded.pairs, with_texts = with_texts + excluded.with_texts,
+            latest_at = :now"""
     store.run(count, {**parameters, "sign": -1})
     yield
     store.run(_SUPERSEDE.format(among="old.pair_id IN (SELECT value FROM json_each(:pairs))"), parameters)

@@ -37,6 +37,8 @@ class Stage:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.now = timestamp()
+        self.outranked: Counter[str] = Counter()
+        """Rows that are known, but in whose place a later verdict or vote stands."""
 
     def add(self, tables: Tables) -> None:
         for table, rows in tables.items():
@@ -80,33 +82,44 @@ class Stage:
         if not self.store.value("SELECT 1 FROM matchups WHERE judge IN (SELECT judge FROM staged.verdicts)"):
             return self.count("verdicts")
         twin = " UNION ALL ".join(
-            f"""SELECT seq, recorded_at FROM live_verdicts AS old WHERE old.judge = new.judge
+            f"""SELECT seq FROM live_verdicts AS old WHERE old.judge = new.judge
                 AND old.{column} = new.{column} AND old.fingerprint = new.fingerprint"""
             for column in ("pair_id", "listed_pair_id")
         )
         added = self.count("verdicts", f"NOT EXISTS ({twin})")
+        self.outranked["verdict"] = self.count(
+            "verdicts",
+            f"""recorded_at = '{self.now}'
+                AND (SELECT min(seq IN (SELECT verdict_seq FROM superseded)) FROM ({twin}))""",
+        )
         self.store.run(
             f"""DELETE FROM staged.verdicts WHERE rowid IN (
                 SELECT id FROM (
-                    SELECT new.rowid AS id, min(EXISTS (
-                        SELECT 1 FROM ({twin}) AS old WHERE old.recorded_at = new.recorded_at
-                            OR old.seq NOT IN (SELECT verdict_seq FROM superseded)
-                    )) OVER (PARTITION BY new.judge, p.prompt_id, p.model_a, p.model_b) AS all_known
+                    SELECT new.rowid AS id,
+                        min(EXISTS ({twin})) OVER (PARTITION BY new.judge, p.prompt_id, p.model_a, p.model_b) AS known
                     FROM staged.verdicts AS new JOIN staged.pairs AS p ON p.id = new.pair_id
-                ) WHERE all_known)"""
+                ) WHERE known)"""
         )
         return added
 
     def _drop_known_votes(self) -> int:
-        """A vote that came without a time is known if the reviewer ever said the same."""
+        """A vote that came without a time is known if the reviewer ever said the same, and did not undo it."""
         known = self.store.rows(
             f"""SELECT new.id, min(old.id) FROM staged.votes AS new CROSS JOIN live_votes AS old
                 ON {_SAME_PAIR} AND old.reviewer = new.reviewer AND old.preference = new.preference
                     AND old.note IS new.note AND (new.queue IS NULL OR new.queue = old.queue)
-                    AND new.voted_at IN (old.voted_at, ?)
+                    AND (new.voted_at = old.voted_at
+                        OR new.voted_at = ? AND (old.undone_at IS NULL OR old.batch_id IS NOT NULL))
                 GROUP BY new.id""",
             [self.now],
         )
+        if known:
+            self.outranked["vote"] = self.count(
+                "votes",
+                f"""voted_at = '{self.now}' AND id IN (SELECT value FROM json_each('{[row[0] for row in known]}'))
+                    AND EXISTS (SELECT 1 FROM standing_votes AS old WHERE old.pair_id = new.pair_id
+                                AND old.reviewer = new.reviewer AND old.preference != new.preference)""",
+            )
         connection = self.store.db.conn
         connection.executemany("UPDATE OR IGNORE staged.retractions SET vote_id = ?2 WHERE vote_id = ?1", known)
         connection.executemany("DELETE FROM staged.votes WHERE id = ?", [row[:1] for row in known])

@@ -12,7 +12,7 @@ from rejudge.db.store import Store
 from rejudge.engine.audit import Sample, read_sample
 from rejudge.engine.biases import Biases, LengthPoint, judge_biases, length_curve, rate_of, reviewer_biases
 from rejudge.engine.evidence import Evidence, gather
-from rejudge.engine.selection import Names, choose_judge, matches
+from rejudge.engine.selection import Names, choose_judge
 from rejudge.engine.stats.agreement import confusion, every_two, kappa, krippendorff_alpha
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
 from rejudge.engine.stats.intervals import Estimate
@@ -165,7 +165,7 @@ def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> I
     if in_view := int((evidence.votes.blind[used] == 0).sum()):
         yield f"{in_view:,} of {counted(result.n, 'vote')} had the verdict in view, which overstates agreement."
     if picked := sum(group.n for group in result.by["sample"] if group.name == "hand-picked"):
-        yield f"Outside the audit: {picked:,} of {counted(result.n, 'vote')}. Hand-picked pairs understate agreement."
+        yield f"Outside the audit: {picked:,} of {counted(result.n, 'vote')}. Hand-picking understates agreement."
     if chosen.any() and not result.human_human.n:
         yield "No agreement between reviewers: no pair has votes from two of them."
     if evidence.judge and not result.judge_bias.prefers_first.n:
@@ -179,8 +179,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         categories = columns.prompt_categories(store)
         sample, as_of = read_sample(store, evidence, filters), history.latest_change(store)
     votes = evidence.votes
-    wanted = set(matches("reviewer", reviewer, votes.reviewer_names) if reviewer else votes.reviewer_names)
-    theirs = np.array([name in wanted for name in votes.reviewer_names], dtype=bool)[votes.reviewers]
+    theirs = votes.by(reviewer)
     chosen = votes.standing & theirs
     used = chosen & ~np.isnan(evidence.scores[votes.rows])
     rows = votes.rows[used]

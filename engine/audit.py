@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.db import auditing
+from rejudge.db import auditing, columns
+from rejudge.db.frames import Frames
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
 from rejudge.engine.evidence import Evidence, rows_of
@@ -45,23 +46,29 @@ def _weights(evidence: Evidence, audited: Mask) -> Floats:
     return (np.bincount(strata) / np.maximum(sum_by(strata, audited.astype(float)), 1))[strata]
 
 
+def _valid_draws(store: Store, evidence: Evidence, filters: Filters) -> tuple[columns.Columns, Mask, Floats]:
+    """For each pair: when it was first validly drawn, and whether it was drawn at all. For each match-up: how many
+    of its pairs could be drawn."""
+    table, records = columns.draws(store)
+    rows, found = rows_of(evidence.pair_ids, table["pair_id"])
+    design, codes, frames = evidence.design, table["draw"][found], Frames(store, evidence.judge, filters)
+    kinds = np.unique(codes * len(design) + design.matchups[rows], return_index=True, return_inverse=True)
+    names = [sorted((evidence.models[design.a[row]], evidence.models[design.b[row]])) for row in rows[kinds[1]]]
+    covers = [frames.covers(records[code], (a, b)) for code, (a, b) in zip(codes[kinds[1]], names, strict=True)]
+    valid = np.array(covers, dtype=bool)[kinds[2]]
+    times = np.array([draw.drawn_at for draw in records], dtype="S27")[codes[valid]]
+    drawn_at, latest_first = np.full(len(design), _NEVER, dtype="S27"), np.argsort(times)[::-1]
+    drawn_at[rows[valid][latest_first]] = times[latest_first]
+    reach = np.zeros(len(np.bincount(design.matchups)))
+    populations = np.array([draw.population or np.inf for draw in records])
+    np.maximum.at(reach, design.matchups[rows[valid]], populations[codes[valid]])
+    return drawn_at, np.bincount(rows, minlength=len(design)) > 0, reach
+
+
 def read_sample(store: Store, evidence: Evidence, filters: Filters) -> Sample:
     votes, count = evidence.votes, len(evidence.scores)
-    draws = list(auditing.all_draws(store))
-    rows, found = rows_of(evidence.pair_ids, np.array([pair_id for pair_id, _, _ in draws], dtype=np.int64))
-    matchups = evidence.design.matchups
-    sizes = np.bincount(matchups)
-    drawn_at, skipped = np.full(count, _NEVER, dtype="S27"), np.zeros(count, dtype=bool)
-    narrower, reach = np.zeros(count, dtype=bool), np.zeros(len(sizes))
-    for row, index in zip(rows.tolist(), np.flatnonzero(found).tolist(), strict=True):
-        _, draw, was_skipped = draws[index]
-        matchup = matchups[row]
-        if draw.is_sample_of(evidence.judge, filters, sizes[matchup]):
-            drawn_at[row], skipped[row] = min(drawn_at[row], str(draw.drawn_at).encode()), was_skipped
-            reach[matchup] = max(reach[matchup], draw.population or np.inf)
-        else:
-            narrower[row] = True
-    drawn = drawn_at != _NEVER
+    drawn_at, has_draw, reach = _valid_draws(store, evidence, filters)
+    drawn, skipped = drawn_at != _NEVER, np.isin(evidence.pair_ids, auditing.skipped_pairs(store))
 
     # A vote that the draw asked for is the better witness: one that was there before may have been hand-picked.
     asked = drawn[votes.rows] & votes.from_audit
@@ -79,6 +86,6 @@ def read_sample(store: Store, evidence: Evidence, filters: Filters) -> Sample:
         _weights(evidence, ~np.isnan(scores)),
         skipped=int((is_open & skipped).sum()),
         waiting=int((is_open & ~skipped).sum()),
-        narrower=int((narrower & ~drawn & ~np.isnan(evidence.mean_votes())).sum()),
-        unreached=int(np.maximum(sizes - reach, 0)[reach > 0].sum()),
+        narrower=int((has_draw & ~drawn & ~np.isnan(evidence.mean_votes())).sum()),
+        unreached=int(np.maximum(np.bincount(evidence.design.matchups) - reach, 0)[reach > 0].sum()),
     )

@@ -23,6 +23,7 @@ Method = Literal["pooled", "ppi"]
 
 FEWEST_VOTES = 30
 FEWEST_PER_MODEL = {"pooled": 1, "ppi": 10}
+_THIN = 8
 _PARTS_WAYS = 0.15
 """A model is flagged when its calibrated win rate is this far from its raw one, and the votes leave no doubt."""
 
@@ -99,7 +100,7 @@ class Calibration:
             yield f"No calibrated figures yet: they need {more}."
         else:
             seen = np.mean(votes.blind[sample.used] == 0)
-            yield f"Calibrated by {self.method} from votes on {counted(self.audited, 'randomly drawn pair')}" + (
+            yield f"The {self.method} calibration uses votes on {counted(self.audited, 'randomly drawn pair')}" + (
                 f". {seen:.0%} of them had the verdict in view and lean toward the judge: review blind to publish."
                 if seen
                 else ", none with the verdict in view."
@@ -109,6 +110,9 @@ class Calibration:
             if self.votes_needed:
                 names = some_of([self.evidence.models[model] for model in np.flatnonzero(self._short)])
                 yield f"Not calibrated yet: {names}. To rank by calibrated figures needs {more}."
+            typical = int(np.median(self.per_model[self.evidence.rate_design(self.evidence.counted).pair_counts > 0]))
+            if typical < _THIN and not sample.audited[self.evidence.counted].all():
+                yield f"At {counted(typical, 'audited pair')} per model, one that fools the judge may go unnoticed."
             if sample.unreached:
                 yield (
                     f"The audit could not draw from {counted(sample.unreached, 'pair')} (they have no texts, or came "
@@ -120,8 +124,9 @@ class Calibration:
             yield f"{counted(sample.waiting, 'drawn pair')} are still waiting for a vote."
         if sample.narrower:
             yield (
-                f"Audit votes on {counted(sample.narrower, 'pair')} were drawn from only some categories, turns or "
-                "another judge's pairs. They calibrate only a leaderboard of that part."
+                f"Not counted here: audit votes on {counted(sample.narrower, 'pair')} that were drawn from only some "
+                "of these pairs (one category or turn, another judge's, or before more were added). They count again "
+                "as the audit reaches them."
             )
 
 

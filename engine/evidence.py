@@ -1,6 +1,6 @@
 """One judge's verdicts and the votes on the same pairs, as arrays for the statistics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
 import numpy as np
@@ -9,6 +9,7 @@ from rejudge.db import columns
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
+from rejudge.engine.selection import Names, matches
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
 from rejudge.engine.text import no_such, some_of
@@ -37,6 +38,11 @@ class Votes:
     """Whether it is its reviewer's latest on the pair."""
     elsewhere: int
     """How many other pairs have votes."""
+
+    def by(self, reviewers: Names) -> Mask:
+        """The votes of these reviewers; with none named, all."""
+        wanted = matches("reviewer", reviewers, self.reviewer_names) if reviewers else self.reviewer_names
+        return np.isin(self.reviewer_names, wanted)[self.reviewers]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,13 +91,14 @@ class Evidence:
         design = self.design.only(rows)
         return Design(design.a, design.b, design.prompts, design.models, bool(self.baselines))
 
-    def mean_votes(self) -> Floats:
+    def mean_votes(self, reviewers: Names = ()) -> Floats:
         """Each pair's mean standing vote, or NaN."""
         votes = self.votes
-        return mean_by(votes.rows[votes.standing], votes.scores[votes.standing], len(self.scores))
+        used = votes.standing & votes.by(reviewers)
+        return mean_by(votes.rows[used], votes.scores[used], len(self.scores))
 
-    def reviewed_scores(self) -> Floats:
-        voted = self.mean_votes()
+    def reviewed_scores(self, reviewers: Names = ()) -> Floats:
+        voted = self.mean_votes(reviewers)
         return np.where(np.isnan(voted), self.scores, voted)
 
 
@@ -155,7 +162,7 @@ def gather(
     store: Store, judge: str | None, filters: Filters, baseline: str | None = None, measures: tuple[str, ...] = ()
 ) -> Evidence:
     """`measures` names the answers' counts that are needed besides `chars`."""
-    said, pairs = read_scores(store, judge), columns.pairs(store, filters)
+    said, pairs = read_scores(store, judge), columns.pairs(store, replace(filters, models=()))
     places, kept = rows_of(pairs["id"], said.pair_ids)
     pairs = pairs[places]
     answers, names = columns.answers(store, ("chars", *measures))
@@ -165,6 +172,11 @@ def gather(
     a, b = (np.cumsum(present) - 1)[sides["model"]]
     prompts = numbered(pairs["prompt_id"])
     base, notes = _baseline_by_pair(Design(a, b, prompts, len(models)), said.baseline[kept], models, baseline)
+    if filters.models:  # Only now, or the one model that was asked for would pass for the baseline.
+        wanted = np.isin(models, filters.models)
+        among = wanted[a] | wanted[b]
+        kept[kept], pairs, sides = among, pairs[among], sides[:, among]
+        a, b, base, prompts = a[among], b[among], base[among], numbered(prompts[among])
     turned = a == base
 
     def share(scores: Floats) -> Floats:

@@ -20,7 +20,7 @@ from rejudge.engine.files import extension, replacing
 from rejudge.engine.formats import alpaca_eval, pair_table
 from rejudge.engine.row_files import ROW_FORMATS, write_rows
 from rejudge.engine.selection import Names, choose_judge, matches
-from rejudge.engine.stats.arrays import Floats, mean_by
+from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.text import counted
 from rejudge.engine.version import __version__
 
@@ -74,15 +74,7 @@ def _preferences(store: Store, request: Request) -> Rows:
             key: (score, judge) for key, score in zip(evidence.pair_ids.tolist(), evidence.scores.tolist(), strict=True)
         }
     evidence = gather(store, None, request.filters, NO_BASELINE)
-    votes, used = evidence.votes, evidence.votes.standing
-    if request.reviewer:
-        used = (
-            used
-            & np.isin(votes.reviewer_names, matches("reviewer", request.reviewer, votes.reviewer_names))[
-                votes.reviewers
-            ]
-        )
-    means = mean_by(votes.rows[used], votes.scores[used], len(evidence.pair_ids))
+    means = evidence.mean_votes(request.reviewer)
     scores |= {
         key: (mean, "votes")
         for key, mean in zip(evidence.pair_ids.tolist(), means.tolist(), strict=True)
@@ -117,10 +109,11 @@ def _annotations(store: Store, request: Request) -> Rows:
     request.notes.extend(notes)
     wanted = np.array([not request.filters.models or name in request.filters.models for name in evidence.models])
     rows = np.flatnonzero(evidence.counted & wanted[evidence.design.a])
-    votes = np.bincount(evidence.votes.rows[evidence.votes.standing], minlength=len(evidence.scores))
+    used = evidence.votes.standing & evidence.votes.by(request.reviewer)
+    votes = np.bincount(evidence.votes.rows[used], minlength=len(evidence.scores))
     # Under the judge's own name, a later import would pass the reviewers' overrides off as its verdicts.
     annotator = f"{judge}_reviewed" if votes[evidence.counted].any() else judge
-    reader, reviewed = Reader(store), evidence.reviewed_scores()
+    reader, reviewed = Reader(store), evidence.reviewed_scores(request.reviewer)
     # AlpacaEval's length control goes by a row's position, so the rows keep the order in which they came.
     arrival, source = reader.arrival(judge), _source(store)
 
@@ -151,16 +144,21 @@ def _annotations(store: Store, request: Request) -> Rows:
 class _Kind:
     rows: Callable[[Store, Request], Rows]
     columns: Sequence[str]
+    takes: set[str]
+    """The options that mean something for it, besides the filters."""
     default_format: str = "jsonl"
 
 
 KINDS = {
-    "votes": _Kind(_votes, pair_table.VOTE_COLUMNS),
-    "verdicts": _Kind(_verdicts, pair_table.VERDICT_COLUMNS),
+    "votes": _Kind(_votes, pair_table.VOTE_COLUMNS, {"reviewer"}),
+    "verdicts": _Kind(_verdicts, pair_table.VERDICT_COLUMNS, {"judge"}),
     "annotations": _Kind(
-        _annotations, (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS), "json"
+        _annotations,
+        (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS),
+        {"judge", "baseline", "reviewer"},
+        "json",
     ),
-    "preferences": _Kind(_preferences, _PREFERENCE_COLUMNS + _SOURCE_COLUMNS),
+    "preferences": _Kind(_preferences, _PREFERENCE_COLUMNS + _SOURCE_COLUMNS, {"judge", "reviewer", "with_verdicts"}),
 }
 
 
@@ -189,7 +187,7 @@ def write(
     """Write rows to a stream, or to a file whose extension picks the format. Returns how many."""
     if not isinstance(to, str | os.PathLike):
         return write_rows(to, form or default, columns, rows)
-    with replacing(path := Path(to).expanduser(), store=store.path) as stream:
+    with replacing(path := Path(os.path.expanduser(to)), store=store.path) as stream:
         if (form := form or extension(path)) not in ROW_FORMATS:
             raise RejudgeError(
                 f"Cannot tell the format of {to}. End it in .{', .'.join(ROW_FORMATS)}, or add --format."
@@ -203,7 +201,10 @@ def export(
     if what not in KINDS:
         raise RejudgeError(f"There is no export '{what}'. Choose from {', '.join(KINDS)}.")
     kind = KINDS[what]
-    path = Path(to).expanduser() if isinstance(to, str | os.PathLike) else None
+    for option in sorted({"judge", "baseline", "reviewer", "with_verdicts"} - kind.takes):
+        if getattr(request, option):
+            raise RejudgeError(f"--{option.replace('_', '-')} does not apply to an export of {what}.")
+    path = Path(os.path.expanduser(to)) if isinstance(to, str | os.PathLike) else None
     with store.reading():
         rows = kind.rows(store, request)
         if what == "annotations" and path and (path.is_dir() or not (form or path.suffix or path.exists())):

@@ -1,13 +1,14 @@
 """Importing files: all of them, or none."""
 
 import os
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import cycle, pairwise
 
-from rejudge.db import batches
+from rejudge.db import batches, contents
 from rejudge.db.errors import RejudgeError
 from rejudge.db.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.store import Store
@@ -77,7 +78,8 @@ def _refuse_pooling(readings: Sequence[Reading]) -> None:
     for (flag, one), (same_flag, another) in pairwise(renamed):
         if flag == same_flag:
             raise RejudgeError(
-                f"{flag} would give one name to both {one} and {another}, and pool them. Import them one at a time."
+                f"{flag} would give one name to both {one} and {another}, and pool them. Import them one at a time, "
+                "each under a name of its own."
             )
 
 
@@ -94,6 +96,13 @@ def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
             f"Superseded the verdicts on {counted(effects.new_verdicts, 'pair')}: this import has other "
             f"verdicts from the same judge on the same texts. {way_back} with --judge NAME."
         )
+    if effects.outdated:
+        yield f"The verdicts on {counted(effects.outdated, 'pair')} are dated before others, which supersede them."
+    if effects.changed_votes:
+        yield (
+            f"On {counted(effects.changed_votes, 'pair')}, a vote replaces a different one by the same reviewer. If "
+            f"these are two people, run `rejudge take-back {number}` and import again with --reviewer NAME."
+        )
     if effects.side_by_side:
         yield (
             f"{counted(effects.side_by_side, 'pair')} share their judge, prompt and models with another pair of "
@@ -106,6 +115,15 @@ def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
         )
     if effects.self_pairs:
         yield f"A model meets itself in {counted(effects.self_pairs, 'pair')}: stored, but left out of all figures."
+
+
+def _look_alikes(models: list[str]) -> Iterator[str]:
+    spellings = defaultdict(list)
+    for model in models:
+        spellings[unicodedata.normalize("NFKC", model).casefold().rstrip(".")].append(model)
+    for names in spellings.values():
+        if len(names) > 1:
+            yield f"{' and '.join(names)} count as different models. If they are one, import with --rename OLD=NEW."
 
 
 def import_files(
@@ -140,10 +158,15 @@ def import_files(
             report.notes.append(f"The files mark {counted(new['retractions'], 'vote')} as undone.")
         if new["questions"] and not any(report.added.values()):
             report.notes.append(f"Recorded new categories or question ids for {counted(new['questions'], 'prompt')}.")
-        if new or stage.count("verdicts"):
+        report.notes += [
+            f"Later ones still stand in place of {counted(count, kind)} that the store already had. To restore "
+            "those, take the later import back: see `rejudge imports`."
+            for kind, count in (+stage.outranked).items()
+        ]
+        if new:
             report.number = batches.publish(stage, given, amounts(report.added))
     if report.number:
         effects = batches.effects(store, report.number)
         report.superseded = effects.new_texts + effects.new_verdicts
-        report.notes += _notes(effects, report.number)
+        report.notes += [*_notes(effects, report.number), *_look_alikes(contents.models(store))]
     return report

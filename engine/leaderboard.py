@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -201,8 +202,7 @@ def build_leaderboard(store: Store, question: Question) -> Leaderboard:
         "calibrated_rating": calibration.ratings(),
     }
     flagged, notes = parted(raw, figures["calibrated_win_rate"]), list(study.notes)
-    if flagged.any():
-        names = some_of([evidence.models[model] for model in np.flatnonzero(flagged)], 8)
+    if names := some_of([name for name in compress(evidence.models, flagged) if name in (filters.models or [name])], 8):
         notes.append(f"Flagged (!), because people and the judge part ways: {names}.")
     if evidence.judge is None:
         notes.append("The store has no verdicts, so the reviewed win rates and ratings come from votes alone.")

@@ -50,11 +50,14 @@ class Project:
         self, path: PathName = "rejudge.db", *, create: bool = False, as_of: str | datetime | None = None
     ) -> None:
         """With `as_of`, a time in ISO 8601, the store is read-only and is seen as it was then."""
-        self.path = Path(path).expanduser()
+        self.path = Path(os.path.expanduser(path))
         self._is_new = not self.path.exists()
         moment = as_of and _moment(as_of)
         self._store = Store(self.path, create=create)
         if moment:
+            if moment < (first := min((one.finished_at for one in self.imports()), default=moment)):
+                self.close()
+                raise RejudgeError(f"The store had no data as of {as_of}. Its first came at {first}.")
             history.rewind(self._store, moment)
 
     def __enter__(self) -> Self:

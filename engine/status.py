@@ -34,9 +34,9 @@ def _next_step(totals: contents.Totals, votes: int) -> str:
             return "Judge the answers with `rejudge judge --baseline MODEL`, or import verdicts on them."
         return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
     if totals.pairs_without_texts == totals.pairs:
-        return "See `rejudge leaderboard`. To review these pairs, import their questions and answers."
+        return "See `rejudge leaderboard`. Reviewing needs both the questions and the answers imported."
     if not votes:
-        return "Audit the judge with `rejudge review`. About a hundred votes give a calibrated leaderboard."
+        return "Audit the judge with `rejudge review`. Votes there calibrate the leaderboard."
     return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."
 
 

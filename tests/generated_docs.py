@@ -18,7 +18,7 @@ KEY_NAMES = {"question_mark": "?", "left_square_bracket": "[", "right_square_bra
 
 
 def commands():
-    root = click.Context(cli, info_name="rejudge", terminal_width=100)
+    root = click.Context(cli, info_name="rejudge", terminal_width=100, **cli.context_settings)
     contexts = [root, *(click.Context(cli.get_command(root, name), root, name) for name in cli.list_commands(root))]
     return "".join(f"\n## {one.command_path}\n\n```\n{one.get_help()}\n```\n" for one in contexts)
 

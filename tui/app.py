@@ -109,7 +109,7 @@ class Rejudge(App[None]):
     def select(self, choices: dict[str, Any] | None) -> None:
         """Change the queue, judge and filters. The screen that is uncovered next reads them afresh."""
         if choices is not None:
-            kept = {"reviewer": self.reviewer, "blind": self.review.blind, "seed": self._seed, "after": self.review}
+            kept = {"reviewer": self.reviewer, "blind": self.review.blind, "seed": self._seed}
             try:
                 self.review = self.desk.review(**kept, **choices)
             except RejudgeError as error:

@@ -29,25 +29,31 @@ def aligned(cells: Sequence[Cell], *, compact: bool) -> list[Text]:
     return [shown(cell) for cell in cells]
 
 
+def _measured(table: Table, *, compact: bool) -> tuple[list[list[Text]], list[int]]:
+    columns = [aligned(cells, compact=compact) for cells in zip(*table.rows, strict=True)]
+    titles = [title.split() if compact and title else [title] for title in table.header]
+    return columns, [
+        max(*map(cell_len, words), *(c.cell_len for c in cells)) for words, cells in zip(titles, columns, strict=True)
+    ]
+
+
 class Fitted:
-    """A table that gives up detail before it gives up a figure: first the ends of intervals, then names fold."""
+    """A table that never breaks a figure. For room it shortens intervals, drops spare columns, and folds names."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        table = self._table
-        for compact in (False, True):
-            columns = [aligned(cells, compact=compact) for cells in zip(*table.rows, strict=True)]
-            widths = [
-                max(*map(cell_len, title.split() if compact and title else [title]), *(c.cell_len for c in cells))
-                for title, cells in zip(table.header, columns, strict=True)
-            ]
+        table, compact = self._table, False
+        while True:
+            columns, widths = _measured(table, compact=compact)
             if (excess := sum(widths) + GAP * (len(widths) - 1) - options.max_width) <= 0:
                 break
-        else:
-            names = max(range(len(widths)), key=lambda column: widths[column] * table.is_text(column))
-            widths[names] = max(widths[names] - excess, min(widths[names], _NARROWEST_NAME))
+            if compact and not table.spare:
+                names = max(range(len(widths)), key=lambda column: widths[column] * table.is_text(column))
+                widths[names] = max(widths[names] - excess, min(widths[names], _NARROWEST_NAME))
+                break
+            table, compact = table.without(table.spare[0]) if compact else table, True
         grid = RichTable(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="bold")
         for column, (title, width) in enumerate(zip(table.header, widths, strict=True)):
             grid.add_column(
@@ -59,3 +65,5 @@ class Fitted:
         for row in zip(*columns, strict=True):
             grid.add_row(*row)
         yield grid
+        if dropped := [title for title in self._table.header if title not in table.header]:
+            yield Text(f"No room for: {', '.join(dropped)}.", "dim")

@@ -11,4 +11,5 @@ FORMATS: tuple[Format, ...] = (
     mt_bench.ANSWERS,
     mt_bench.PAIRWISE,
     prompt_list.PROMPTS,
+    prompt_list.PROMPTS_BY_OTHER_NAME,
 )

@@ -125,9 +125,9 @@ class Decoder:
         for number, line in zip(range(1, within + 1), lines, strict=False):
             for delimiter in _DELIMITERS:
                 names = {_loosely(cell) for cell in line[:10_000].split(delimiter)}
-                if len(names & self._known.keys()) >= 2 or (number == 1 and "instruction" in names):
+                if len(names & self._known.keys()) >= 2 or (number == 1 and names & {"instruction", "prompt"}):
                     return number, line.lstrip("\ufeff"), delimiter
-        raise Unreadable("it is neither JSON nor a table with known column names")
+        raise Unreadable("it is neither JSON nor a table with known column names, such as instruction or model_a")
 
     def _sheet(self, lines: Iterator[str], head: str, header_within: int) -> Iterator[Row]:
         csv.field_size_limit(_LONGEST_CELL)
@@ -158,7 +158,9 @@ class Decoder:
                 if _SURROGATE.search(whole):
                     row.problem = _NOT_UNICODE
                 elif any(cells[len(names) :]) or any(names[len(cells) :]):
-                    row.problem = f"it has {len(cells)} cells, but the header has {len(names)}"
+                    row.problem = (
+                        f"it has {len(cells)} cells, but the header has {len(names)} (is a cell missing quotes?)"
+                    )
                 yield row
         except csv.Error as error:
             problem = f"a quoted cell is not closed properly, or the file is cut off ({error})"

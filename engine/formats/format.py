@@ -9,7 +9,7 @@ from typing import Literal
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import AUDIT, Draw, Pair, Record, Vote
-from rejudge.engine.formats.row import Row
+from rejudge.engine.formats.row import BadRow, Row
 
 _PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
 
@@ -80,6 +80,8 @@ class Context:
         options = self.options
         if options.sample is None:
             return vote
+        if vote.queue in ("doubtful", "disagreements"):
+            raise BadRow(f"this vote came through the {vote.queue} queue, so it is no part of a random sample")
         categories = (options.category,) if isinstance(options.category, str) else tuple(options.category)
         return vote._replace(queue=AUDIT, draw=vote.draw or Draw(categories=categories, turn=options.turn))
 
@@ -103,6 +105,8 @@ class Context:
         if name := self._replace("--reviewer", options.reviewer, reviewer or judge) or reviewer or judge:
             return Decider(name, is_person=True)
         # Unsigned votes on one pair come from different people, so none may replace another.
+        self.renamed.add((f"The default reviewer, {self.stem},", str(self.path)))
+        self.remarks[f"no reviewer is named, so the votes are filed under {self.stem} (--reviewer names one)"] += 1
         key = hash(frozenset((pair.a, pair.b)))
         self._unsigned[key] += 1
         repeat = self._unsigned[key]

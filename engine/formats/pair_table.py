@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import zip_longest
 
+from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import content_id, pair_name, parse_pair_name
 from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote, cut
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
+from rejudge.engine.text import some_of
 
 SIDES: tuple[Side, Side] = ("a", "b")
 PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
@@ -22,6 +25,7 @@ VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
 _WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 _TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
 _ALIAS = re.compile(r"hidden-[0-9a-f]{8}")
+_HARMLESS = {"", "why", "num", "id", "tstamp", "anony", "language", "openai_moderation", "toxic_chat_tag"}
 _FAILURES = {"failed", "error"}
 _SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
 
@@ -203,8 +207,20 @@ def with_baseline(verdict: Verdict, baseline: str | None) -> Verdict:
 
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
+    names = first_rows[0].cells.keys()
+    absent = sorted(TABLE.optional - names)
+    guesses = {
+        name: get_close_matches(name.lower(), absent, 1, 0.75)
+        for name in names - TABLE.optional - TABLE.required - _HARMLESS
+    }
+    if misspelt := [name for name, guess in guesses.items() if guess == ["winner"]]:
+        raise RejudgeError(f"{context.path.name} has no column winner, but has {quoted(misspelt[0])}. Rename it.")
+    ignored = some_of([quoted(name) + "".join(f" (not {one}?)" for one in guesses[name]) for name in sorted(guesses)])
+
     def read(row: Row) -> Iterator[Record]:
         pair = _pair(row, context)
+        if ignored:
+            context.remarks[f"these columns mean nothing to rejudge, and are ignored: {ignored}"] += 1
         if row.name("winner") is None and row.share("probability_a") is None:
             yield pair
             return

@@ -1,6 +1,7 @@
 """A list of prompts that nobody has answered yet."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rejudge.db.records import Prompt, Record
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
@@ -9,7 +10,7 @@ from rejudge.engine.formats.row import BadRow, Row
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
-        if (instruction := row.prose("instruction")) is None:
+        if (instruction := row.prose("instruction") or row.prose("prompt")) is None:
             raise BadRow("instruction is missing")
         text = "\n\n".join(filter(None, [instruction, row.prose("input")]))
         category = row.name("category") or row.name("dataset")
@@ -21,7 +22,8 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
 PROMPTS = Format(
     "list of prompts",
     columns("instruction"),
-    columns("input question_id category dataset"),
+    columns("input question_id category dataset chosen"),
     _reader,
     ruled_out_by=columns("model_a model_b output_a output_b output_1 output_2 winner preference generator"),
 )
+PROMPTS_BY_OTHER_NAME = replace(PROMPTS, required=columns("prompt"), ruled_out_by=PROMPTS.ruled_out_by | {"chosen"})

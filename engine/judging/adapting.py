@@ -7,13 +7,15 @@ _LIMITS = ("max_tokens", "max_completion_tokens")
 _OPTIONAL = ("temperature", "top_p", "stop", "n", "seed", "presence_penalty", "frequency_penalty")
 _NEED_NO_REASONING = ("temperature", "top_p", "logprobs", "top_logprobs", "tools", "tool_choice")
 _REFUSAL = re.compile(r"not supported|unsupported|does not support|only the default|not allowed|unrecognized", re.I)
+SMALL_LIMIT = 16
 _LARGEST_LIMIT = 4096
 
 
 class Adapter:
-    def __init__(self, *, may_stop_reasoning: bool) -> None:
+    def __init__(self, *, may_stop_reasoning: bool, has_budget: bool) -> None:
         """A judge may be told not to reason, so as to get logprobs. A model under test must be left as it is."""
         self._may_stop_reasoning = may_stop_reasoning
+        self._largest_limit = SMALL_LIMIT if has_budget else _LARGEST_LIMIT  # A budget was checked before sending.
         self._changes: dict[str, Any] = {}
         self.notes: list[str] = []
 
@@ -36,8 +38,8 @@ class Adapter:
         limit = next((name for name in _LIMITS if name in sent), None)
         if limit == "max_tokens" and "max_completion_tokens" in message and _REFUSAL.search(message):
             return {"max_tokens": None, "max_completion_tokens": sent[limit]}
-        if limit and "Could not finish the message" in message and sent[limit] < _LARGEST_LIMIT:
-            return {limit: 16 if sent[limit] < 16 else _LARGEST_LIMIT}
+        if limit and "Could not finish the message" in message and sent[limit] < self._largest_limit:
+            return {limit: SMALL_LIMIT if sent[limit] < SMALL_LIMIT else _LARGEST_LIMIT}
         if is_about("top_logprobs") and (most := re.search(r"less than or equal to (\d+)", message)):
             return {"top_logprobs": int(most[1])} if int(most[1]) < sent["top_logprobs"] else {}
         if not _REFUSAL.search(message):

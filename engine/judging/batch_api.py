@@ -11,6 +11,7 @@ import openai
 
 from rejudge.db import replies
 from rejudge.db.errors import RejudgeError
+from rejudge.db.runs import Run
 from rejudge.db.store import Store
 from rejudge.engine.judging.client import Client
 from rejudge.engine.judging.requests import Prices, Request, read_reply
@@ -31,7 +32,7 @@ def _explained(client: Client) -> Iterator[None]:
         cause = client.scrub(str(error))[:500]
         raise RejudgeError(
             f"The Batch API at {client.endpoint.address} failed: {cause}. Run the same command again: nothing is "
-            "submitted twice. If this server has no Batch API, leave out --batch."
+            "submitted twice. If this server has no Batch API, leave out --batch. --abandon-batches forgets open ones."
         ) from None
 
 
@@ -46,7 +47,7 @@ async def _find(api: openai.AsyncOpenAI, submission: replies.Submission) -> Any:
 
 
 def _store_row(
-    store: Store, client: Client, submission: replies.Submission, line: str, prices: Prices | None
+    run: Run, client: Client, submission: replies.Submission, line: str, prices: Prices | None
 ) -> float | None:
     """The row's cost, or None if it holds no reply."""
     row = client.decode(line)
@@ -58,14 +59,18 @@ def _store_row(
         reply := read_reply(row["response"].get("body"), Request("", {"prompt": "", **sent}), sent, halved, None)
     ) is None:
         return None
-    replies.add_reply(store, int(row["custom_id"]), stored_form(reply))
+    replies.add_reply(run.store, run.number, int(row["custom_id"]), stored_form(reply))
     return reply.cost or 0.0
 
 
-async def collect(store: Store, client: Client, task: str, prices: Prices | None, tally: Tally) -> bool:
+async def collect(run: Run, client: Client, task: str, prices: Prices | None, tally: Tally) -> bool:
     """Fetch the task's finished batches. Returns whether it had any batch at all."""
-    api, found = client.connections[0], False
+    api, store, found = client.connections[0], run.store, False
     for submission in replies.open_submissions(store, task):
+        if submission.address != client.endpoint.address:
+            raise RejudgeError(
+                f"A batch for this is open at {submission.address}. Collect it from there, or add --abandon-batches."
+            )
         with _explained(client):
             if (batch := await _find(api, submission)) is None:
                 replies.close_submission(store, submission.token)
@@ -83,7 +88,7 @@ async def collect(store: Store, client: Client, task: str, prices: Prices | None
                             download.write(chunk)
                         download.seek(0)
                         for line in download:
-                            costs.append(_store_row(store, client, submission, line.decode(errors="replace"), prices))
+                            costs.append(_store_row(run, client, submission, line.decode(errors="replace"), prices))
         replies.close_submission(store, submission.token)
         tally.cost += sum(filter(None, costs))
         got = sum(cost is not None for cost in costs)
@@ -103,27 +108,32 @@ async def _submit_file(store: Store, client: Client, task: str, file: IO[bytes],
     file.seek(0)
     with _explained(client):
         upload = await api.files.create(file=("requests.jsonl", file), purpose="batch")
-        replies.add_submission(store, token, task, json.dumps(sent), ids)
+        replies.add_submission(store, token, task, client.endpoint.address, json.dumps(sent), ids)
         endpoint: Any = f"/v1{last.path}"
-        batch = await api.batches.create(
-            input_file_id=upload.id, endpoint=endpoint, completion_window="24h", metadata={"rejudge": token}
-        )
+        try:
+            batch = await api.batches.create(
+                input_file_id=upload.id, endpoint=endpoint, completion_window="24h", metadata={"rejudge": token}
+            )
+        except openai.APIStatusError as error:
+            if error.status_code < 500 and error.status_code != 408:  # A plain refusal: no batch was made.
+                replies.close_submission(store, token)
+            raise
     replies.name_submission(store, token, batch.id)
     return batch.id
 
 
 async def submit(store: Store, client: Client, task: str, jobs: Iterator[Job], runner: Runner, tally: Tally) -> None:
-    job, reserved = next(jobs, None), 0.0
+    job = next(jobs, None)
     while job and not tally.stopped:
         with tempfile.TemporaryFile() as file:
             ids: dict[int, None] = {}
             while job and len(ids) < MOST_REQUESTS and file.tell() < MOST_BYTES:
                 request = job.request
                 if request.id not in ids:
-                    reserved += DISCOUNT * runner.most_cost(job)
-                    if limit := runner.over_limit(len(ids) + 1, reserved):
+                    if limit := runner.over_limit(len(ids) + 1, cost := DISCOUNT * runner.most_cost(job)):
                         tally.stopped = limit
                         break
+                    tally.promised += cost
                     row = {"custom_id": str(request.id), "method": "POST", "url": f"/v1{request.path}"}
                     file.write(json.dumps(row | {"body": client.adapter.apply(request.body)}).encode() + b"\n")
                     ids[request.id] = None

@@ -6,7 +6,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
@@ -67,20 +67,23 @@ class Client:
         self._turns = cycle(self.connections)
         self._quiet_until = 0.0
         self._has_answered = False
+        self.is_stopping = False
+        self.on_wait: Callable[[str], None] = lambda cause: None
 
     async def close(self) -> None:
         for connection in self.connections:
             await connection.close()
 
-    def scrub(self, text: str) -> str:
+    def scrub(self, text: str, *, is_error: bool = True) -> str:
         """Servers quote the key in their errors. Nothing from one is shown or stored before it has been here."""
         for secret in self._secrets:
-            text = text.replace(secret, "[key]")
+            if is_error or not secret.isalpha():  # A dummy key such as "anything" may well be a word of an answer.
+                text = text.replace(secret, "[key]")
         return text
 
-    def decode(self, text: str) -> Any:
+    def decode(self, text: str, *, is_error: bool = False) -> Any:
         try:
-            data = json.loads(text := self.scrub(text))
+            data = json.loads(text := self.scrub(text, is_error=is_error))
         except (ValueError, RecursionError):
             return text
         return (
@@ -95,6 +98,8 @@ class Client:
         while True:
             if (pause := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
+            if self.is_stopping:
+                raise asyncio.CancelledError
             try:
                 if reply := await self._attempt(request):
                     return reply
@@ -106,6 +111,7 @@ class Client:
                     raise Unusable(str(trouble), hopeless=(trouble.wait or 0) > _LONGEST_WAIT) from None
                 if trouble.for_all:
                     self._quiet_until = max(self._quiet_until, time.monotonic() + min(wait, trouble.wait or FIRST_WAIT))
+                self.on_wait(str(trouble))
                 await asyncio.sleep(wait)
 
     async def _attempt(self, request: Request) -> Reply | None:
@@ -118,7 +124,11 @@ class Client:
             data = self.decode(await next(self._turns).post(request.path, body=sent, cast_to=str))
             status, headers = 200, {}
         except openai.APIStatusError as error:
-            data, status, headers = self.decode(error.response.text), error.status_code, dict(error.response.headers)
+            data, status, headers = (
+                self.decode(error.response.text, is_error=True),
+                error.status_code,
+                dict(error.response.headers),
+            )
         except openai.APIConnectionError as error:
             cause = self.scrub(f"cannot reach {self.endpoint.address} ({error.__cause__ or error})")
             if self._has_answered or isinstance(error, openai.APITimeoutError):

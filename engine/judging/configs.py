@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ import yaml
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import text_id
-from rejudge.engine.judging.parsers import check_parser
+from rejudge.engine.judging.environment import environment
+from rejudge.engine.judging.parsers import check_parser, reads_tokens
 from rejudge.engine.judging.requests import CHAT, COMPLETIONS, Prices, Request
 from rejudge.engine.judging.templates import Template
 
@@ -32,7 +34,8 @@ _RENAMED = {"max_new_tokens": "max_tokens", "max_length": "max_tokens", "eos_tok
 _NOT_SENT = """model_name num_procs batch_size price_per_token is_strip requires_chatml is_chat client_kwargs sleep_time
     n_retries openai_api_base model_kwargs do_sample gpu is_fast_tokenizer cache_dir use_beam_search""".split()
 _UNSUPPORTED = """tokens_to_avoid tokens_to_favor client_config_path openai_api_keys openai_organization_ids
-    adapters_name remove_ending use_beam_search stream""".split()
+    adapters_name remove_ending use_beam_search stream extra_headers extra_query timeout""".split()
+_ABOUT_THE_CLIENT = re.compile(r"api_?key|base_url|api_base|authorization|secret", re.IGNORECASE)
 _JUDGE_KEYS = """prompt_template fn_completions completions_kwargs fn_completion_parser completion_parser_kwargs
     completion_key batch_size is_randomize_output_order is_shuffle processors_to_kwargs pretty_name link""".split()
 
@@ -112,7 +115,7 @@ def _folders(kind: str, given: Path | None) -> list[Path]:
 
 
 def _locate(name: str, folders: list[Path]) -> Path | None:
-    places = [Path(name).expanduser(), *(folder / name for folder in folders)]
+    places = [Path(os.path.expanduser(name)), *(folder / name for folder in folders)]
     return next((file for place in places for file in (place / "configs.yaml", place) if file.is_file()), None)
 
 
@@ -142,6 +145,12 @@ def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: 
     parameters = {
         _RENAMED.get(key, key): value for key, value in given.items() if key not in (*_NOT_SENT, *_UNSUPPORTED)
     }
+    if misplaced := [key for key in parameters if _ABOUT_THE_CLIENT.search(str(key))]:
+        raise RejudgeError(f"{misplaced[0]} would be sent in the request and stored. Move it under client_kwargs")
+    if wrong := [
+        key for key in ("max_tokens", "max_completion_tokens") if not isinstance(parameters.get(key) or 0, int)
+    ]:
+        raise RejudgeError(f"{wrong[0]} must be a whole number")
     if function in _IN_PROCESS:
         if not served:
             raise RejudgeError(
@@ -163,7 +172,7 @@ def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: 
     try:
         price, client = float(given.get("price_per_token") or 0) * 1e6, dict(given.get("client_kwargs") or {})
         parameters = json.loads(json.dumps({key: value for key, value in parameters.items() if value is not None}))
-        int(parameters.get("max_tokens", 0))
+        parameters |= parameters.pop("extra_body", {})
     except (TypeError, ValueError) as error:
         raise RejudgeError(f"completions_kwargs has a value of the wrong kind ({type(error).__name__})") from None
     if given.get("openai_api_base"):
@@ -197,15 +206,19 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
         if unknown := [key for key in config.get("processors_to_kwargs") or () if key != "ChainOfThoughtProcessor"]:
             raise RejudgeError(f"the processor {unknown[0]} is not supported")
         if path.parent == BUILT_IN:
-            model = model or os.environ.get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
+            model = model or environment().get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
         own_name = f"{own_name}-{model}" if model else str(own_name)
         parser, arguments = (
             config.get("fn_completion_parser", "regex_parser"),
             config.get("completion_parser_kwargs") or {},
         )
+        if not (arguments or "fn_completion_parser" in config):
+            raise RejudgeError("it has no fn_completion_parser, such as verdict_line")
         check_parser(str(parser), arguments)
         template = _template(config, path, folders, {"instruction", "output_1", "output_2"})
         caller = _caller(own_name, config, template, model=model, served=served)
+        if reads_tokens(parser) and not caller.parameters.get("logprobs"):
+            raise RejudgeError(f"{parser} needs `logprobs: true` in completions_kwargs")
     return Judge(caller, parser, arguments, bool(config.get("is_randomize_output_order", True)), notes)
 
 

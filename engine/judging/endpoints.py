@@ -1,16 +1,15 @@
 """Where requests go, and which key may go with them."""
 
-import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values, find_dotenv
-
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.judging.configs import Caller, read_yaml
+from rejudge.engine.judging.environment import environment
 
 OPENAI = "https://api.openai.com/v1"
 NO_KEY = "none"
@@ -43,15 +42,10 @@ class Endpoint:
     @property
     def secrets(self) -> list[str]:
         found = [self.arguments.get("api_key"), self.arguments.get("azure_ad_token")]
-        found += [*(self.arguments.get("default_headers") or {}).values()]
+        headers = self.arguments.get("default_headers") or {}
+        found += [value for name, value in headers.items() if re.search("key|auth|token|secret", str(name), re.I)]
         # Servers without keys are given words like "none", which must not be cut out of replies.
         return [secret for secret in found if isinstance(secret, str) and len(secret) >= 8]
-
-
-def environment() -> Mapping[str, str]:
-    """The process's variables, over those of a `.env` file here or above."""
-    from_file = dotenv_values(find_dotenv(usecwd=True), encoding="utf-8-sig")
-    return {name: value for name, value in {**from_file, **os.environ}.items() if value}
 
 
 def _listed(text: str) -> list[str]:
@@ -90,8 +84,11 @@ def _from_variables(env: Mapping[str, str], *, may_be_azure: bool) -> list[dict[
 
 def _checked(arguments: dict[str, Any], env: Mapping[str, str], *, key_withheld: bool = False) -> Endpoint:
     arguments = {name: value for name, value in arguments.items() if value}
-    if unknown := arguments.keys() - _ARGUMENTS - _AZURE_ARGUMENTS:
+    if unknown := arguments.keys() - _ARGUMENTS - (_AZURE_ARGUMENTS if "azure_endpoint" in arguments else set()):
         raise RejudgeError(f"The client setting {min(unknown)} is not supported.")
+    for name, value in arguments.items():
+        if not isinstance(value, {"default_headers": dict, "timeout": int | float}.get(name, str)):
+            raise RejudgeError(f"The client setting {name} has a value of the wrong kind.")
     if "azure_endpoint" in arguments:
         arguments.pop("base_url", None)
         if not arguments.setdefault("api_version", env.get("OPENAI_API_VERSION")):
@@ -101,8 +98,12 @@ def _checked(arguments: dict[str, Any], env: Mapping[str, str], *, key_withheld:
         if not (key.isascii() and key.isprintable()):
             raise RejudgeError("The API key has a character that no key has. Check how it was pasted.")
     endpoint = Endpoint(arguments, key_withheld)
-    if not endpoint.address.startswith(("http://", "https://")):
-        raise RejudgeError("A base URL must start with http:// or https://, as in http://localhost:8000/v1.")
+    try:
+        url = urlsplit(endpoint.address)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            raise ValueError
+    except ValueError:
+        raise RejudgeError("The base URL is not valid. It should look like http://localhost:8000/v1.") from None
     return endpoint
 
 
@@ -117,9 +118,11 @@ def find_endpoints(caller: Caller, access: Access) -> list[Endpoint]:
             _checked(one | key | {"base_url": access.base_url}, env) for one in _from_variables(env, may_be_azure=False)
         ]
     clients, is_for_model = _configured(env, caller.model)
-    if {"base_url", "azure_endpoint"} & caller.client.keys() and not is_for_model:
+    names_address = not {"base_url", "azure_endpoint"}.isdisjoint(caller.client)
+    if names_address and not is_for_model:
         # Whoever wrote that file chose the address, so only a key that is meant for it goes there.
         return [_checked(caller.client | key, env, key_withheld=not (key or caller.client.get("api_key")))]
     base_url = env.get("OPENAI_API_BASE") or env.get("OPENAI_BASE_URL")
     clients = clients or _from_variables(env, may_be_azure=not base_url)
-    return [_checked({"base_url": base_url or OPENAI} | caller.client | one | key, env) for one in clients]
+    defaults = {"base_url": base_url or OPENAI} | ({} if names_address else caller.client)
+    return [_checked(defaults | one | key, env) for one in clients]

@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Answer, Filters, Pair
-from rejudge.db.rows import prompt_id
+from rejudge.db.reading import Reader
+from rejudge.db.records import Answer, Filters, Pair, share_of
+from rejudge.db.rows import place, prompt_id
 from rejudge.db.store import Store
 from rejudge.engine import exporting
 from rejudge.engine.files import replacing
@@ -22,7 +23,7 @@ from rejudge.engine.formats import alpaca_eval
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import read_records
 from rejudge.engine.judging.configs import Judge
-from rejudge.engine.judging.endpoints import environment
+from rejudge.engine.judging.environment import environment
 from rejudge.engine.judging.judge import standing_verdicts
 from rejudge.engine.leaderboard import Leaderboard, build_leaderboard, ranked
 from rejudge.engine.reports.leaderboard import alpaca_rows
@@ -70,9 +71,13 @@ def read_answers(store: Store, path: str | os.PathLike[str], name: str | None, n
     notes += said
     answers = [record for record in records if isinstance(record, Answer) and record.prompt.turns]
     models = sorted({answer.model for answer in answers})
-    if len(models) != 1:
-        problem = f"outputs of {len(models)} models" if models else "no rows with an instruction and an output"
-        raise RejudgeError(f"{path} has {problem}. It must have one model's outputs, or be given a --name.")
+    if not models:
+        raise RejudgeError(
+            f"{path} has no rows with an instruction and an output. Instructions alone need a model to answer them as "
+            "the baseline: see evaluate_from_model's --reference_model_configs."
+        )
+    if len(models) > 1:
+        raise RejudgeError(f"{path} has outputs of {len(models)} models, and must have one's. See `rejudge judge`.")
     latest = {answer.prompt.turns: answer for answer in answers}
     if len(latest) < len(answers):
         notes.append(
@@ -156,7 +161,14 @@ def write_results(
 ) -> Leaderboard:
     """The board has every model that this judge has compared with this baseline, on these instructions."""
     name, model = judge.name, pairs[0].b.model
-    verdicts = [found[0] for pair in pairs if (found := standing_verdicts(store, name, pair))]
+    reader, verdicts = Reader(store), []
+    for pair in pairs:
+        pair_id, _, first = place(pair)
+        score = reader.score(name, pair_id)  # Of both orders, if the store has them.
+        verdicts += [
+            one._replace(preference=None if score is None else share_of(first, score))
+            for one in standing_verdicts(store, name, pair)[:1]
+        ]
     prompts = Filters(prompts=tuple(prompt_id(pair.prompt) for pair in pairs))
     board = build_leaderboard(store, Question(name, prompts, pairs[0].a.model, "auto", "pooled"))
     by_length = options.sort_by == "length_controlled_winrate" and board.length_control is not None
@@ -172,3 +184,11 @@ def write_results(
         everyone.sort(key=lambda row: -_figure(row, "length_controlled_winrate" if by_length else "win_rate"))
         exporting.write(store, folder / "leaderboard.csv", "csv", list(next(alpaca_rows(board))), iter(everyone))
     return board
+
+
+def make_folder(folder: Path) -> None:
+    """So that a bad --output_path shows before any money is spent."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise RejudgeError(f"Cannot make the folder {folder}: {error.strerror}. See --output_path.") from None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from rejudge.db import replies
 from rejudge.db.answers import Answers
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Answer, Prompt
@@ -62,7 +63,9 @@ def generate(
                 yield None
             elif turn == 1 or before or options.dry_run:
                 earlier = before.replies if before else ("",) * (turn - 1)
-                yield Job(_request(caller, prompt, earlier), partial(answer, caller, prompt, earlier), lambda *_: None)
+                request, succeed = _request(caller, prompt, earlier), partial(answer, caller, prompt, earlier)
+                is_retry = replies.has_failed(run.store, request.id)
+                yield Job(request, succeed, lambda *_: None, is_retry, "A model that thinks needs more --max-tokens.")
 
     for caller in callers:
         for turn in turns:
@@ -72,6 +75,8 @@ def generate(
                 options,
                 tally,
             )
+    if tally.known and not (tally.planned or tally.free or tally.in_batches):
+        tally.notes.append("Every answer was there already, and is kept. To use other settings, give a new name.")
     if cut_off:
         tally.notes.append(
             f"The token limit cut off {counted(len(cut_off), 'answer')}, which will count against the model."

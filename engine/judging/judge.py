@@ -14,6 +14,7 @@ from rejudge.db.runs import Run
 from rejudge.db.store import Store
 from rejudge.engine.formats.alpaca_eval import reasoning_in
 from rejudge.engine.formats.alpaca_order import is_swapped
+from rejudge.engine.formats.row import quoted
 from rejudge.engine.judging.configs import Judge
 from rejudge.engine.judging.parsers import parse
 from rejudge.engine.judging.requests import Reply, without_thinking
@@ -27,7 +28,16 @@ def _turns(texts: tuple[str, ...]) -> str:
     return texts[0] if len(texts) == 1 else "\n\n".join(f"[Turn {turn}]\n{text}" for turn, text in enumerate(texts, 1))
 
 
-def _job(judge: Judge, name: str, pair: Pair, first: Side, baseline: Side | None, *, is_retry: bool) -> Job:
+def _job(
+    judge: Judge,
+    name: str,
+    read: Callable[[Reply], float],
+    pair: Pair,
+    first: Side,
+    baseline: Side | None,
+    *,
+    is_retry: bool,
+) -> Job:
     texts = (pair.prompt.turns, pair.answer(first).replies, pair.answer(other(first)).replies)
     values = dict(zip(("instruction", "output_1", "output_2"), map(_turns, texts), strict=True))
     # No text can hold its own hash, so none can forge the end of its slot.
@@ -49,9 +59,10 @@ def _job(judge: Judge, name: str, pair: Pair, first: Side, baseline: Side | None
 
     return Job(
         judge.caller.request(values),
-        lambda reply: verdict(share_of(first, parse(reply, judge.parser, judge.parser_arguments)), None, reply),
+        lambda reply: verdict(share_of(first, read(reply)), None, reply),
         lambda cause, reply: verdict(None, cause, reply),
         is_retry,
+        "The replies are stored, so a judge with a corrected parser reads them again for free.",
     )
 
 
@@ -83,6 +94,15 @@ def judge_pairs(
     name = judge.name
     baseline: Side | None = "a" if has_baseline else None
 
+    off_topic: set[str] = set()
+
+    def read(reply: Reply) -> float:
+        share = parse(reply, judge.parser, judge.parser_arguments)
+        said = without_thinking(reply.text).strip().rstrip(".")
+        if said not in map(str, judge.parser_arguments.get("labels", [said])) and len(off_topic) < 3:
+            off_topic.add(quoted(said))
+        return share
+
     def steps() -> Iterator[Step]:
         for pair in pairs():
             earlier = standing_verdicts(run.store, name, pair)
@@ -100,13 +120,18 @@ def judge_pairs(
                 yield (
                     None
                     if failed.get(first) is False
-                    else _job(judge, name, pair, first, baseline, is_retry=first in failed)
+                    else _job(judge, name, read, pair, first, baseline, is_retry=first in failed)
                 )
 
     if not options.dry_run:
         replies.add_judge(run.store, name, judge.definition)
     tally.notes += judge.notes
     perform(run, Task(name, judge.caller, steps, is_judge=True), options, tally)
+    if off_topic:
+        tally.notes.append(
+            f"The judge sometimes replied with neither label ({', '.join(sorted(off_topic))}), so those verdicts "
+            "rest on unlikely tokens. This model may be no use as a judge."
+        )
 
 
 def stored_pairs(

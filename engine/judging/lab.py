@@ -1,5 +1,6 @@
 """A project with the commands that call models."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,16 +13,19 @@ from rejudge.db.records import Answer, Pair, Prompt
 from rejudge.db.runs import Run
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import read_records
+from rejudge.engine.formats.sources import find_files
 from rejudge.engine.judging import evaluate
 from rejudge.engine.judging.configs import Caller, Judge
 from rejudge.engine.judging.endpoints import Access
 from rejudge.engine.judging.generate import generate
 from rejudge.engine.judging.judge import judge_pairs, stored_pairs
+from rejudge.engine.judging.requests import Prices
 from rejudge.engine.judging.runner import Tally
 from rejudge.engine.judging.tasks import RunOptions, check
 from rejudge.engine.leaderboard import Leaderboard
 from rejudge.engine.project import Project
 from rejudge.engine.selection import Names, choose_filters
+from rejudge.engine.text import counted
 
 
 @dataclass(slots=True)
@@ -112,14 +116,17 @@ class Lab(Project):
         theirs = self._references(references, "--reference_outputs", notes)
         root = job.root(Path(outputs).parent if Path(outputs).is_file() else Path("results", answers[0].model))
         self._judge_outputs(job, answers, theirs, root)
+        inputs = [file.path for file in find_files([outputs, *filter(None, [references])])]
         copy = root / "model_outputs.json" if root else None
-        if copy and not job.is_cut_short and not (copy.exists() and root == Path(outputs).parent):
+        if copy and not job.is_cut_short and not (copy.exists() and any(map(copy.samefile, inputs))):
             evaluate.write_outputs(self._store, copy, answers)
 
     def _judge_outputs(
         self, job: Evaluation, answers: list[Answer], references: list[Answer], root: Path | None
     ) -> None:
         pairs = evaluate.first_instances(evaluate.pair_up(answers, references, job.tally.notes), job.max_instances)
+        if root and not job.options.dry_run:
+            evaluate.make_folder(root / job.judge_folder)
         with Run(self._store, f"evaluate: {answers[0].model} by {job.judge.name}") as run:
             judge_pairs(run, job.judge, lambda: pairs, job.options, job.tally, has_baseline=True, seed=job.seed)
         if not job.is_cut_short:
@@ -146,13 +153,21 @@ class Lab(Project):
         prompts, job.max_instances = prompts[: job.max_instances], None
         callers = [model, *([reference] if reference else [])]
         with Run(store, f"generate: {', '.join(caller.name for caller in callers)}") as run:
-            generate(run, callers, lambda: prompts, replace(job.options, access=access), job.tally, strip=strip)
+            for caller in callers:  # --prices are the judge's. A model with no price_per_token is taken to be free.
+                own = replace(
+                    job.options,
+                    access=access,
+                    prices=caller.prices or (None if job.options.max_cost is None else Prices(0, 0)),
+                )
+                generate(run, [caller], lambda: prompts, own, job.tally, strip=strip)
         answers = Answers(store, [caller.name for caller in callers])
         ours, *theirs = (
             [found for one in prompts if (found := answers.latest(one, caller.name))] for caller in callers
         )
-        if job.is_cut_short and len(ours) < len(prompts):
-            notes.append("Judging comes after the answers, and is not counted here.")
+        if job.is_cut_short and min(map(len, (ours, *theirs))) < len(prompts):
+            notes.append(
+                f"Judging follows the answers, with up to {counted(len(prompts), 'request')} not counted here."
+            )
             return
         if not ours or theirs == [[]]:
             raise RejudgeError(f"There are no answers to judge. The last failure: {job.tally.last_failure}")
@@ -167,6 +182,6 @@ class Lab(Project):
 def open_lab(path: Path, *, create: bool, dry_run: bool) -> Iterator[Lab]:
     """A dry run adds no data, so it leaves no new store behind."""
     with tempfile.TemporaryDirectory() as scratch:
-        place = Path(scratch, "dry.db") if create and dry_run and not path.expanduser().exists() else path
+        place = Path(scratch, "dry.db") if create and dry_run and not os.path.exists(os.path.expanduser(path)) else path
         with Lab(place, create=create) as lab:
             yield lab

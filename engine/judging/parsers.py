@@ -15,6 +15,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.engine.judging.requests import Reply, Unusable, without_thinking
 
 _VERDICT_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?verdict)[\s*_]*:(.*)$", re.MULTILINE)
+_THOUGHT = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _LEAST_MASS = 0.05
 """If the labels together are less likely than this, the model was not answering the question."""
 
@@ -82,10 +83,10 @@ def logprob_parser(
 
 
 def verdict_line(text: str) -> float:
-    said = {tuple(re.findall(r"\b(?:A|B|[Tt]ie|TIE)\b", line)) for line in _VERDICT_LINE.findall(text)}
-    if len(said) != 1 or len(labels := said.pop()) != 1:
-        raise Unusable("the reply does not have one line `Verdict:` with one of A, B and tie")
-    return {"A": 1, "B": 2}.get(labels[0], 1.5)
+    said = {re.sub(r"[\W_]+", " ", line).strip().removeprefix("Answer ") for line in _VERDICT_LINE.findall(text)}
+    if len(said) != 1 or ((label := said.pop()) not in ("A", "B") and label.lower() != "tie"):
+        raise Unusable("the reply does not have one line `Verdict:` with only A, B or tie")
+    return {"A": 1, "B": 2}.get(label, 1.5)
 
 
 def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
@@ -144,6 +145,10 @@ _OF_TEXT = (verdict_line, regex_parser, ranking_parser, lmsys_parser, json_parse
 PARSERS: dict[str, Callable[..., Any]] = {one.__name__: one for one in (*_OF_TOKENS, *_OF_TEXT, pipeline_meta_parser)}
 
 
+def reads_tokens(name: str) -> bool:
+    return PARSERS[name] in _OF_TOKENS
+
+
 def check_parser(name: str, arguments: Mapping[str, Any]) -> None:
     """So that a mistake in a judge's file shows before any money is spent."""
     if name not in PARSERS:
@@ -162,7 +167,9 @@ def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
     """The share won by the answer that was shown first."""
     parser = PARSERS[name]
     try:
-        value = float(parser(reply.choice if parser in _OF_TOKENS else without_thinking(reply.text), **arguments))
+        value = float(
+            parser(reply.choice if reads_tokens(name) else _THOUGHT.sub("", without_thinking(reply.text)), **arguments)
+        )
     except (
         ValueError,
         TypeError,

@@ -107,6 +107,8 @@ def read_reply(
 
 
 def without_thinking(text: str) -> str:
-    """What follows a model's thinking. Some servers send only the closing tag; if none came, nothing follows."""
-    after = text.rpartition("</think>")[2]
-    return after.partition("<think>")[0] if "<think>" in after else after
+    """What follows the thinking that a reply opens with. Some servers send only the closing tag."""
+    thought, closed, rest = text.partition("</think>")
+    if thought.lstrip().startswith("<think>") or (closed and "<think>" not in thought):
+        return rest
+    return text

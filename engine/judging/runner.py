@@ -4,16 +4,19 @@ import asyncio
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from rejudge.db import replies
 from rejudge.db.records import Record
 from rejudge.db.runs import Run
+from rejudge.engine.judging.adapting import SMALL_LIMIT
 from rejudge.engine.judging.requests import Prices, Reply, Request, Unusable
 
 if TYPE_CHECKING:
     from rejudge.engine.judging.client import Client
 
+GRACE = 3.0
 _PROBES = 5
 """Failures in a row that stop a run which has had no success yet."""
 _STREAK = 25
@@ -26,7 +29,9 @@ class Job:
     succeed: Callable[[Reply], Record]
     """Raises `Unusable` if the reply holds no result."""
     fail: Callable[[str, Reply | None], Record | None]
-    is_retry: bool = False
+    is_retry: bool
+    way_out: str
+    """What to try if reply after reply is unusable."""
 
 
 @dataclass(slots=True)
@@ -45,8 +50,12 @@ class Tally:
     failed: int = 0
     cost: float = 0.0
     submitted: int = 0
+    promised: float = 0.0
+    """The most that the submitted requests may cost."""
     in_batches: int = 0
     last_failure: str | None = None
+    retries: int = 0
+    last_retry: str | None = None
     stopped: str | None = None
     """Why it ended early at the user's wish."""
     error: str | None = None
@@ -94,21 +103,44 @@ class Runner:
         self._reserved = 0.0
         self._streak = 0
         self.is_proven = False
+        self.passed_over = False
+        """Whether a job was left to be settled from the reply to an identical request."""
+        client.on_wait = self._waiting
+
+    def _waiting(self, cause: str) -> None:
+        self._tally.retries += 1
+        self._tally.last_retry = cause
+        self._progress(self._tally)
+
+    def _is_twin(self, job: Job) -> bool:
+        """Two models often give the same answer, and then their pairs make the same request."""
+        is_twin = (
+            any(one.request.id == job.request.id for one in self._flying.values()) or from_store(self._run, job)[0]
+        )
+        self.passed_over |= is_twin
+        return is_twin
 
     def most_cost(self, job: Job) -> float:
+        if self._limits.cost is None:
+            return 0.0
         adapted = Request(job.request.path, self._client.adapter.apply(job.request.body))
-        return self._prices.of(adapted.tokens) if self._prices and self._limits.cost is not None else 0.0
+        prompt, reply = adapted.tokens
+        return self._prices.of((prompt, max(reply, SMALL_LIMIT))) if self._prices else 0.0
 
     def over_limit(self, requests: int, cost: float) -> str | None:
         """Why so many more requests, at such a cost, may not go out."""
         tally, limits = self._tally, self._limits
         if limits.requests is not None and tally.done + tally.failed + tally.submitted + requests > limits.requests:
             return f"--limit {limits.requests}"
-        return f"--max-cost {limits.cost:g}" if limits.cost is not None and tally.cost + cost > limits.cost else None
+        return (
+            f"--max-cost {limits.cost:g}"
+            if limits.cost is not None and tally.cost + tally.promised + cost > limits.cost
+            else None
+        )
 
     async def send(self, jobs: Iterator[Job], *, only_probe: bool = False) -> None:
         """One at a time until a request has worked, and then many. Replies are stored as they arrive."""
-        tally, job = self._tally, None
+        tally, job, jobs = self._tally, None, filterfalse(self._is_twin, jobs)
         try:
             while True:
                 width = (0 if only_probe else self._limits.concurrency) if self.is_proven else 1
@@ -123,6 +155,11 @@ class Runner:
                     return
                 await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
                 self._save_arrivals()
+        except asyncio.CancelledError:  # Ctrl-C. What is on its way is paid for, so it gets a moment to arrive.
+            self._client.is_stopping = True
+            if self._flying:
+                await asyncio.wait(self._flying, timeout=GRACE)
+            raise
         finally:
             self._save_arrivals()
             for task in self._flying:
@@ -135,11 +172,12 @@ class Runner:
         if not arrived:
             return
         # Replies go to disk before they are parsed, so that not even a fault of ours can lose one.
-        with self._run.store.writing():
-            for task, job in arrived:
-                if task.exception() is None:
-                    replies.add_reply(self._run.store, job.request.id, stored_form(task.result()))
-        self._reserved = sum(map(self.most_cost, self._flying.values())) if self._limits.cost is not None else 0.0
+        if received := [(job.request.id, task.result()) for task, job in arrived if task.exception() is None]:
+            number = self._run.number
+            with self._run.store.writing():
+                for request_id, reply in received:
+                    replies.add_reply(self._run.store, number, request_id, stored_form(reply))
+        self._reserved = sum(map(self.most_cost, self._flying.values()))
         self._run.add([record for task, job in arrived if (record := self._outcome(task, job))])
         self._progress(self._tally)
 
@@ -151,15 +189,22 @@ class Runner:
             record = job.succeed(reply)
         except Unusable as trouble:
             tally.failed += 1
-            self._streak += 1
+            # What the server refused before, and refuses again for free, says nothing about the run.
+            self._streak += reply is not None or not job.is_retry
             tally.last_failure = f"{trouble}." + (f" The raw reply: {reply.raw[:600]}" if reply else "")
-            if trouble.hopeless:
+            if trouble.hopeless and not (reply and self.is_proven):
                 tally.error = tally.last_failure
             elif self._streak >= (_STREAK if self.is_proven or job.is_retry else _PROBES) and not tally.error:
-                way_out = " Replies are stored, so a corrected parser reads them again for free." if reply else ""
-                tally.error = f"{self._streak} requests in a row failed. The last: {tally.last_failure}{way_out}"
-            # A wrong key or an empty account says nothing about this pair.
-            return None if trouble.hopeless and reply is None else job.fail(str(trouble), reply)
+                tally.error = f"{self._streak} requests in a row failed. The last: {tally.last_failure}"
+                tally.error += f"\n{job.way_out}" if reply else ""
+            if trouble.hopeless and reply is None:  # A wrong key or an empty account says nothing about this pair.
+                return None
+            replies.add_failure(self._run.store, job.request.id, str(trouble))
+            return job.fail(str(trouble), reply)
+        if not self.is_proven and reply.served_model and reply.sent["model"] not in reply.served_model:
+            tally.notes.append(
+                f"{reply.sent['model']} was asked for, and the server says that {reply.served_model} replied."
+            )
         tally.done += 1
         self._streak, self.is_proven = 0, True
         return record

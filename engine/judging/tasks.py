@@ -10,7 +10,8 @@ from rejudge.db.records import Record
 from rejudge.db.runs import Run
 from rejudge.engine.judging.adapting import Adapter
 from rejudge.engine.judging.configs import Caller
-from rejudge.engine.judging.endpoints import Access, environment, find_endpoints
+from rejudge.engine.judging.endpoints import Access, find_endpoints
+from rejudge.engine.judging.environment import environment
 from rejudge.engine.judging.requests import Prices
 from rejudge.engine.judging.runner import Job, Limits, Runner, Tally, from_store
 
@@ -32,6 +33,7 @@ class RunOptions:
     retries: int = 5
     dry_run: bool = False
     batch: bool = False
+    abandon_batches: bool = False
     progress: Callable[[Tally], None] = lambda tally: None
 
 
@@ -95,22 +97,34 @@ def _jobs(run: Run, task: Task) -> Iterator[Job]:
 
 async def _perform(run: Run, task: Task, options: RunOptions, prices: Prices | None, tally: Tally) -> None:
     endpoints, limits = find_endpoints(task.caller, options.access), _limits(options)
+    for submission in (
+        replies.open_submissions(run.store, task.name) if options.abandon_batches and not options.dry_run else ()
+    ):
+        replies.close_submission(run.store, submission.token)
     has_batches = bool(replies.open_submissions(run.store, task.name)) and not options.dry_run
     if not has_batches and not (_plan(run, task, prices, tally, dry_run=options.dry_run) and not options.dry_run):
         return
     from rejudge.engine.judging import batch_api  # The openai package takes a second to import.
     from rejudge.engine.judging.client import Client
 
-    client = Client(endpoints, Adapter(may_stop_reasoning=task.is_judge), prices, options.retries)
+    client = Client(
+        endpoints,
+        Adapter(may_stop_reasoning=task.is_judge, has_budget=limits.cost is not None),
+        prices,
+        options.retries,
+    )
     try:
-        collected = has_batches and await batch_api.collect(run.store, client, task.name, prices, tally)
+        collected = has_batches and await batch_api.collect(run, client, task.name, prices, tally)
         if has_batches and (not _plan(run, task, prices, tally, dry_run=False) or (collected and options.batch)):
-            return  # Collecting never spends more. The next run retries what failed.
+            return  # With --batch, collecting spends nothing. The next run retries what failed.
         options.progress(tally)
         runner, jobs = Runner(run, client, prices, limits, tally, options.progress), _jobs(run, task)
         await runner.send(jobs, only_probe=options.batch)
         if options.batch and runner.is_proven:
             await batch_api.submit(run.store, client, task.name, jobs, runner, tally)
+        if runner.passed_over:
+            _plan(run, task, prices, twins := Tally(), dry_run=False)
+            tally.free += twins.free
     finally:
         tally.notes += client.adapter.notes
         await client.close()

@@ -29,7 +29,7 @@ def summary_table(result: Agreement) -> Table:
         ["Between reviewers", *_matches(ceiling), Figure(ceiling.alpha, 3)],
     ]
     if result.audit_agreement:
-        rows.insert(1, ["Audit, weighted", Figure(result.audit_agreement), None, None, None, None])
+        rows.insert(1, ["Audit: first votes", Figure(result.audit_agreement), None, None, None, None])
     return Table("Agreement", ["", *_MATCHES, "Kappa / alpha"], rows)
 
 

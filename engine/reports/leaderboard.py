@@ -80,7 +80,9 @@ def leaderboard_report(board: Leaderboard) -> Report:
     header = ["#", "Range", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
     if all(row.avg_length is None for row in board.rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    return Report([Table("Leaderboard", header, rows)], caption(board), board.notes)
+    spare = ["Length", "Votes", "Reviewed", "Calibrated LC", "Range", "Failed", "Audit", "Pairs", "LC win rate"]
+    spare = [title for title in spare if title in header and title != TITLES[board.ranked_by]]
+    return Report([Table("Leaderboard", header, rows, tuple(spare))], caption(board), board.notes)
 
 
 def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:

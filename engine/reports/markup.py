@@ -4,6 +4,8 @@ import re
 
 from rejudge.engine.reports.table import Cell, Figure, Report, Table, plain
 
+_LATEX_COLUMNS = 7
+"""About what fits across a page."""
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$_]")
 _ENTITIES = str.maketrans({"<": "&lt;", ">": "&gt;", "&": "&amp;"})
 _LATEX = str.maketrans(
@@ -49,6 +51,8 @@ def _latex_cell(cell: Cell) -> str:
 
 
 def _latex_table(table: Table, caption: str) -> str:
+    while len(table.header) > _LATEX_COLUMNS and table.spare:
+        table = table.without(table.spare[0])
     alignment = "".join("l" if table.is_text(column) else "r" for column in range(len(table.header)))
     header, *rows = ("    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in table.with_header())
     return "\n".join(

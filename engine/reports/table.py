@@ -33,10 +33,12 @@ class Figure:
 
     @property
     def margin(self) -> str:
-        """The wider side of the interval, for where both ends do not fit."""
-        if not (self.estimate and self.bounds):
+        """For where both ends do not fit: the wider side, or the ends in whole numbers if they are lopsided."""
+        if not ((one := self.estimate) and self.bounds):
             return ""
-        wider = max(self.estimate.high - self.estimate.value, self.estimate.value - self.estimate.low)
+        narrower, wider = sorted((one.high - one.value, one.value - one.low))
+        if self.decimals == 1 and wider - narrower > 3 and one.low >= 0:
+            return f"{one.low:.0f}–{one.high:.0f}"
         return f"±{wider:.{self.decimals}f}"
 
 
@@ -56,6 +58,18 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[Cell]]
+    spare: tuple[str, ...] = ()
+    """The columns to give up where there is no room, least useful first."""
+
+    def without(self, title: str) -> "Table":
+        kept = [column for column, name in enumerate(self.header) if name != title]
+        rows = [[row[column] for column in kept] for row in self.rows]
+        return Table(
+            self.title,
+            [self.header[column] for column in kept],
+            rows,
+            tuple(name for name in self.spare if name != title),
+        )
 
     def with_header(self) -> list[list[Cell]]:
         return [[*self.header], *self.rows]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from rejudge.db import auditing, contents
+from rejudge.db.frames import Frames
 from rejudge.db.ids import content_id
 from rejudge.db.records import AUDIT, Draw
 from rejudge.engine.review.audit_plan import AuditPlan, Matchup
@@ -44,10 +45,11 @@ class AuditQueue(Queue):
         if (revision := contents.revision(store)) != self._revision:
             self._revision, self._latest_draw, self._drawn = revision, 0, defaultdict(set)
             self._sizes = auditing.matchup_sizes(store, self._judge, filters, need_texts=self._need_texts)
+            self._frames = Frames(store, self._judge, filters)
             self._plan = AuditPlan(self._sizes, self._pairs_of, self._seed)
         for number, pair_id, matchup, draw in auditing.draws_since(store, self._judge, filters, self._latest_draw):
             self._latest_draw = number
-            if draw.is_sample_of(self._judge, filters, self._sizes.get(matchup, 0)):
+            if self._frames.covers(draw, matchup):
                 self._drawn[matchup].add(pair_id)
 
     def _picks(self, *, record: bool) -> Iterator[Pick]:

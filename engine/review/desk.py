@@ -20,15 +20,12 @@ class Desk(Project):
         against: str | None = None,
         seed: int = 0,
         blind: bool | None = None,
-        after: Review | None = None,
         **selection: Any,
     ) -> Review:
         """The doubtful queue starts in the order of its guesses. `doubtful` gives the order learnt from votes."""
         scope = self._scope(reviewer, **selection)
         chosen = make_queue(scope, queue, against=against, seed=seed, in_app=True)
-        return Review(
-            chosen, blind=bool(self.setting(scope.reviewer, "blind")) if blind is None else blind, after=after
-        )
+        return Review(chosen, blind=bool(self.setting(scope.reviewer, "blind")) if blind is None else blind)
 
     def doubtful(self, /, **selection: Any) -> list[Pick]:
         return rank(self._scope(None, **selection), "doubtful")[:_ENOUGH_FOR_A_DAY]

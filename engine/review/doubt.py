@@ -90,8 +90,8 @@ def doubtful(evidence: Evidence, others: dict[str, Floats], *, learn: bool = Tru
         reason = (
             "; ".join(signs[sign].reason for sign in strongest[row] if has_reason[row][sign]) or "nothing stands out"
         )
-        chance = "" if intercept is None else f" ({chances[row]:.0%} chance of an override)"
-        picks.append(Pick(pair_ids[row], reason + chance, hints_at_verdict=True))
+        chance = "" if intercept is None else f"{chances[row]:.0%} chance of an override: "
+        picks.append(Pick(pair_ids[row], chance + reason, hints_at_verdict=True))
     return picks
 
 

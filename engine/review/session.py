@@ -1,6 +1,7 @@
 """One reviewer working through a queue. Whatever a method saves is on disk before the next pair is served."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from rejudge.db import contents, reviewing
@@ -19,8 +20,7 @@ class NotNow(RejudgeError):
 
 
 class Review:
-    def __init__(self, queue: Queue, *, blind: bool, after: "Review | None" = None) -> None:
-        """`after` is the review that this one replaces, whose verdicts the reviewer cannot unsee."""
+    def __init__(self, queue: Queue, *, blind: bool) -> None:
         self.queue = queue
         self.scope = scope = queue.scope
         self.must_be_blind = bool(reviewing.setting(scope.store, reviewing.PROJECT, "require_blind"))
@@ -41,7 +41,7 @@ class Review:
         self._steps_back = 0
         self._undoable: list[int | None] = []
         """This run's steps: the id of a skipped pair, or None for a vote."""
-        self._verdict_seen: set[int] = after._verdict_seen if after else set()
+        self._served_by: dict[int, str] = {}
         self._shown_at = 0.0
         self.advance()
 
@@ -76,7 +76,7 @@ class Review:
         if not totals.pairs:
             return "The store has no pairs yet.\n\nAdd a judge's verdicts with `rejudge import PATH`."
         if totals.pairs_without_texts == totals.pairs:
-            return "These pairs came without their texts.\n\nImport their questions and answers to review them."
+            return "These pairs came without their texts.\n\nReviewing needs both the questions and the answers."
         among = f" among {one_line(str(scope.filters))}" if str(scope.filters) else ""
         return f"The {self.queue.name} queue has nothing left{among}.\n\nFilter has other queues."
 
@@ -88,6 +88,8 @@ class Review:
     def advance(self) -> None:
         """Go to the queue's next open pair."""
         pick = next(iter(self.queue.take()), None)
+        if pick:
+            self._served_by[pick.pair_id] = pick.queue or self.queue.name
         self._steps_back = 0
         self._show(pick.pair_id if pick else None, pick)
 
@@ -120,7 +122,7 @@ class Review:
         """Pass over the pair for now. One that has a vote keeps it."""
         card = self._in_view()
         if card.vote is None or self._pick:
-            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "skip", None)
+            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "skip")
             self._undoable.append(card.pair_id)
         self._leave(card.pair_id)
         self.advance()
@@ -132,7 +134,8 @@ class Review:
         if pair_id is None:
             if (pair_id := reviewing.retract_latest(scope.store, scope.reviewer)) is None:
                 raise NotNow("There is nothing to undo.")
-            self._verdict_seen.add(pair_id)
+        else:
+            reviewing.add_mark(scope.store, pair_id, scope.reviewer, "unskip")
         del self._undoable[-1:]
         self._trail = [earlier for earlier in self._trail if earlier != pair_id]
         self._steps_back = 0
@@ -189,8 +192,17 @@ class Review:
         self._note_what_is_seen()
 
     def _note_what_is_seen(self) -> None:
-        if self.card and self.verdict_in_view:
-            self._verdict_seen.add(self.card.pair_id)
+        if self.card and self.card.opinion and self.verdict_in_view and not self._has_seen(self.card):
+            with suppress(RejudgeError):  # If the store cannot be written, the vote will say so.
+                reviewing.add_mark(self.scope.store, self.card.pair_id, self.scope.reviewer, "seen")
+
+    def _has_seen(self, card: Card) -> bool:
+        return reviewing.has_seen_verdict(self.scope.store, card.pair_id, self.scope.reviewer)
+
+    def _queue_of(self, card: Card) -> str:
+        """A second thought belongs to the queue that first brought the pair up, whichever queue is open now."""
+        served = self._served_by.get(card.pair_id)
+        return served or reviewing.latest_queue(self.scope.store, card.pair_id, self.scope.reviewer) or Queue.name
 
     def _count(self, card: Card) -> None:
         self._overrides[card.pair_id] = card.is_override
@@ -202,14 +214,14 @@ class Review:
 
     def _save(self, card: Card) -> Card:
         assert card.vote is not None
-        seen = card.opinion if card.pair_id in self._verdict_seen else None
+        seen = card.opinion if not self.blind or self._has_seen(card) else None
         seen_score = seen.score if seen else None
         vote = Vote(
             card.pair if card.first == "a" else card.pair.swapped(),
             self.scope.reviewer,
             share_of(card.first, card.vote),
             card.note,
-            queue=(self._pick and self._pick.queue) or self.queue.name,
+            queue=self._queue_of(card),
             shown_first=card.first,
             blind=seen_score is None,
             seen_judge=seen.judge if seen else None,
@@ -218,6 +230,5 @@ class Review:
         )
         reviewing.add_vote(self.scope.store, card.pair_id, vote)
         self._undoable.append(None)
-        self._verdict_seen.add(card.pair_id)
         self._count(card)
         return card

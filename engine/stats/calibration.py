@@ -6,7 +6,6 @@ is that of the prompts plus that of the filling in.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -44,14 +43,6 @@ class Audit:
     @property
     def audited(self) -> Mask:
         return ~np.isnan(self.votes)
-
-
-class Method(Protocol):
-    noise: Floats
-    """The variance of a vote about its prediction, for each pair."""
-
-    def calibrate(self, fitter: Fitter, rows: Mask) -> Figures:
-        """A figure for the human scores of `rows`."""
 
 
 def _regressors(audit: Audit) -> tuple[Ints, Floats]:
@@ -99,7 +90,11 @@ def _with(figures: Figures, values: Floats, of_prompts: Floats, of_votes: Floats
 
 
 class Pooled:
-    """Learns the judge's errors once for all models, with an offset for each model that is shrunk toward zero."""
+    """Learns the judge's errors once for all models, with an offset for each model that is shrunk toward zero.
+
+    Here and in `Ppi`, `noise` is the variance of each pair's vote about its prediction, and `calibrate` gives a
+    figure for the human scores of some `rows`.
+    """
 
     def __init__(self, audit: Audit) -> None:
         design, audited = audit.design, audit.audited

@@ -39,12 +39,18 @@ def test_votes_survive_taking_back_and_importing_again(project):
     assert project.row("ant").n_votes == 1
 
 
-def test_what_was_imported_last_is_what_is_ranked(project):
+def test_importing_superseded_files_again_adds_nothing_and_says_what_stands(project):
     for rows in (OLD, NEW):
         project.load(rows)
-    report = project.load(OLD)
-    assert (report.added["verdicts"], report.superseded) == (0, 3)
-    assert project.row("ant").win_rate.value == 100
+    for rows in (OLD, OLD + NEW):
+        report = project.load(rows)
+        assert (report.number, project.row("ant").n, project.row("ant").win_rate.value) == (None, 3, 0)
+        assert "Later ones still stand in place of 3 verdicts" in report.notes[0]
+
+
+def test_a_verdict_that_is_outdated_on_arrival_is_told(project):
+    project.load(OLD)
+    assert "dated before others" in project.load([NEW[0] | {"recorded_at": "2020-01-01T00:00:00Z"}]).notes[0]
 
 
 def test_another_judge_supersedes_nothing(project):

@@ -65,3 +65,11 @@ def test_too_little_data_gives_null_and_a_reason(project, rows):
     assert result["notes"]
     for form in ("csv", "markdown", "latex"):
         assert "nan" not in render(project.agreement(), form).lower()
+
+
+def test_asking_for_one_model_does_not_make_it_the_baseline(project):
+    project.load(tournament(prompts=3))
+    project.review(model="cat").accept()
+    result = project.agreement(model="cat")
+    assert (result.n, result.outcomes[0]) == (1, "first")
+    assert "cat" in [group.name for group in result.by["model"]]

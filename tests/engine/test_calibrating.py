@@ -165,7 +165,7 @@ def test_an_audit_of_one_category_calibrates_only_that_category(judged):
     assert judged.row("ant", category="odd").calibrated_win_rate is not None
     board = judged.leaderboard()
     assert by_model(board)["ant"].n_audit == 0
-    assert "drawn from only some categories" in " ".join(board.notes)
+    assert "drawn from only some of these pairs" in " ".join(board.notes)
 
 
 def test_draws_from_a_judge_with_fewer_pairs_do_not_calibrate_one_with_more(judged):
@@ -279,7 +279,59 @@ def test_as_of_gives_the_same_tables_whatever_happens_later(judged, run):
     judged.take_back(1)
     assert run(*commands[0]).stdout != before[0]
     assert [run(*command, "--as-of", moment).stdout for command in commands] == before
-    assert "no verdicts" in run("leaderboard", "--as-of", "2020-01-01", code=1).stderr
+    assert "no data as of" in run("leaderboard", "--as-of", "2020-01-01", code=1).stderr
     assert "not a time" in run("leaderboard", "--as-of", "Tuesday", code=1).stderr
     with Project(judged.path, as_of=moment) as past, pytest.raises(RejudgeError, match="read-only"):
         past.requires_blind = True
+
+
+def against_base(numbers, **cells):
+    return [verdict(n, "model_a", "ant", "base", baseline="base", **cells) for n in numbers]
+
+
+def early_ones_win(row):
+    return "ant" if int(row["instruction"][9:-1]) < 100 else "base"
+
+
+def test_draws_stop_counting_when_their_match_up_outgrows_them_and_count_again_in_turn(project):
+    project.load(against_base(range(100)))
+    audit(project, 60, early_ones_win)
+    project.load(against_base(range(100, 103)))
+    assert project.row("ant").n_audit == 60
+    assert "could not draw from 3 pairs" in " ".join(project.leaderboard().notes)
+    project.load(against_base(range(103, 500)))
+    assert project.row("ant").calibrated_win_rate is None
+    audit(project, 80, early_ones_win)
+    row = project.row("ant")
+    assert row.n_audit > 85
+    assert row.calibrated_win_rate.low < 20 < row.calibrated_win_rate.high < 35
+
+
+def test_draws_from_as_many_but_other_pairs_do_not_calibrate(project):
+    project.load(against_base(range(200)) + against_base(range(100, 300), judge="hawk"))
+    audit(project, 100, judge="owl")
+    assert project.row("ant", judge="hawk").n_audit == 0
+
+
+def test_a_second_thought_stays_in_the_queue_of_the_first(project):
+    project.load(against_base(range(30)))
+    audit(project, 30)
+    before, review = calibrated(project), project.review(reviewer="second", blind=True)
+    while review.card:
+        review.vote(0.5)
+        review.accept()
+    assert calibrated(project) == before
+
+
+def test_an_audit_vote_that_is_corrected_from_another_queue_still_counts(judged):
+    judged.review().vote(1)
+    review = judged.review(queue="all")
+    review.undo()
+    review.vote(0)
+    assert judged.row("base").n_audit == 1
+
+
+def test_doubtful_pairs_cannot_be_declared_random(judged):
+    rows = [row | {"winner": "tie"} for row in handed_out(judged, queue="doubtful")]
+    with pytest.raises(RejudgeError, match="doubtful queue"):
+        judged.load(rows, sample="random")

@@ -149,3 +149,11 @@ def test_the_report_is_one_file_in_which_names_stay_text(project, run):
     assert not any(fragment in page for fragment in ("<script", "://", " src=", 'b"ee'))
     for words in ("&lt;script&gt;", "Rank changes", "Length bias", "Who won", "30 pairs drawn at random", "rejudge 0."):
         assert words in page
+
+
+def test_an_option_is_honoured_or_refused(project):
+    project.load([annotation(0, 2), annotation(1, 2)])
+    project.load([vote(0, "base", a="base", reviewer="good"), vote(1, "base", a="base", reviewer="spam")])
+    assert [row["preference"] for row in project.exported("annotations", reviewer="good")] == [1, 2]
+    with pytest.raises(RejudgeError, match="--reviewer does not apply"):
+        project.exported("verdicts", reviewer="good")

@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from rich.console import Console
 
+from rejudge.engine.reports.leaderboard import leaderboard_report
+from rejudge.tui.tables import Fitted
 from tests.samples import tournament, verdict, vote, write
 
 
@@ -74,3 +77,14 @@ def test_japanese_survives_a_locale_that_is_not_utf8(project, new_project):
     printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout.decode()
     assert "日本語" in printed
     assert json.loads(printed) == project.exported("verdicts")[0]
+
+
+def test_a_narrow_table_drops_columns_and_breaks_no_name_or_figure(project):
+    project.load(tournament(models=("a-model-with-quite-a-long-name-v2", "bee", "cat"), baseline="cat"))
+    review = project.review()
+    for _ in range(30):
+        review.vote(1)
+    console = Console(width=80, record=True)
+    console.print(Fitted(leaderboard_report(project.leaderboard()).tables[0]))
+    text = console.export_text()
+    assert all(words in text for words in ("a-model-with-quite-a-long-name-v2", "Calibrated", "No room for:"))

@@ -43,7 +43,7 @@ async def test_names_are_hidden_until_the_vote(pairs, opened):
 
 async def test_blind_mode_hides_the_verdict_stops_on_an_override_and_is_remembered(project, pairs, opened):
     async with opened() as app:
-        await app.press("b")
+        await app.press("b", "s")
     async with opened() as app:
         assert not any(words in app.text for words in ("Because.", "judge's pick", "prefers"))
         await app.press("enter")
@@ -221,6 +221,6 @@ async def test_the_doubtful_queue_says_why_and_learns_in_the_background(project,
     for _ in range(40):
         review.vote(1)
     async with opened(queue="doubtful") as app:
-        assert "This pair: " in app.text
+        assert "Why: " in app.text
         await app.press("1")
         assert "chance of an override" in app.text

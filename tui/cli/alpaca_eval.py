@@ -98,6 +98,7 @@ def _evaluation(flags: dict[str, Any], options: RunOptions) -> Evaluation:
 def _finish(job: Evaluation) -> None:
     if job.board:
         printing.print_report(leaderboard_report(job.board), sys.stdout)
+        printing.tell(f"Note: {note}" for note in job.board.notes)
     running.report(job.tally, job.options)
     if job.folder:
         printing.tell([f"Wrote annotations.json and leaderboard.csv to {job.folder}. Next: `rejudge review`."])

@@ -62,7 +62,7 @@ def leaderboard(
     """Rank the models, with 95% intervals."""
     with Project(db, as_of=as_of) as project:
         board, beside = project.leaderboard(**choices), None
-        if _format(form, output) == "html":
+        if (form or (output and extension(output))) == "html":
             beside = project.agreement(**{name: choices[name] for name in ("judge", "model", "category", "turn")})
     _show(ranked(board, sort) if sort else board, form, output, project.path, beside)
 

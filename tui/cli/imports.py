@@ -85,7 +85,7 @@ def imports(db: Path) -> None:
             [
                 batch.number,
                 batch.finished_at[:16].replace("T", " "),
-                "(taken back)" if batch.withdrawn_at else batch.summary,
+                batch.summary + " (taken back)" * bool(batch.withdrawn_at),
                 batch.source,
             ]
             for batch in project.imports()

@@ -1,5 +1,6 @@
 """What the commands that call models share: their flags, progress and summary."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from rejudge.engine.judging.endpoints import Access
 from rejudge.engine.judging.requests import Prices
 from rejudge.engine.judging.runner import Tally
 from rejudge.engine.judging.tasks import RunOptions
-from rejudge.engine.text import counted, visible
+from rejudge.engine.text import counted, one_line, visible
 from rejudge.tui.cli import printing
 from rejudge.tui.cli.options import COUNT, Command
 
@@ -47,6 +48,9 @@ _OPTIONS = (
         "--retries", type=click.IntRange(0), default=5, metavar="N", help="After a rate limit or a fault. Default: 5."
     ),
     click.option("--batch", is_flag=True, help="Submit to OpenAI's Batch API and exit. Run it again to collect."),
+    click.option(
+        "--abandon-batches", is_flag=True, help="Forget this run's open batches, and send their requests anew."
+    ),
 )
 
 
@@ -70,11 +74,16 @@ def _progress() -> Iterator[Callable[[Tally], None]]:
         now, sent = monotonic(), tally.done + tally.failed
         if not started:
             started = shown = now
-        if now - shown >= (0.2 if is_terminal else _LOG_EVERY) and sent:
-            shown, rate = now, sent / (now - started)
-            minutes, seconds = divmod(round((tally.planned - sent) / rate), 60)
-            parts = [f"{sent:,}/{tally.planned:,}", f"{rate:.1f}/s", f"{minutes}:{seconds:02} left"]
-            line = " · ".join([*parts, _cost(tally.cost) if tally.cost else "cost unknown", f"{tally.failed:,} failed"])
+        if now - shown >= (0.2 if is_terminal else _LOG_EVERY) or (tally.retries == 1 and not sent):
+            shown, rate = now, sent / max(now - started, 1e-9)
+            minutes, seconds = divmod(round((tally.planned - sent) / rate) if rate else 0, 60)
+            parts = [
+                f"{sent:,}/{tally.planned:,}",
+                *([f"{rate:.1f}/s", f"{minutes}:{seconds:02} left"] if rate else []),
+            ]
+            parts += [_cost(tally.cost) if tally.cost else "cost unknown", f"{tally.failed:,} failed"]
+            parts += [f"{tally.retries:,} retried: {one_line(tally.last_retry)}"] if tally.last_retry else []
+            line = " · ".join(parts)[: shutil.get_terminal_size().columns - 1 if is_terminal else 300]
             click.echo(f"\r{line}\x1b[K" if is_terminal else line, nl=not is_terminal, err=True)
 
     try:
@@ -88,7 +97,7 @@ def _progress() -> Iterator[Callable[[Tally], None]]:
 def running(flags: dict[str, Any]) -> Iterator[RunOptions]:
     """Takes the shared flags out of `flags`."""
     with _progress() as progress:
-        names = ("prices", "concurrency", "limit", "max_cost", "retries", "dry_run", "batch")
+        names = ("prices", "concurrency", "limit", "max_cost", "retries", "dry_run", "batch", "abandon_batches")
         access = Access(flags.pop("base_url"), flags.pop("api_key_env"))
         yield RunOptions(access, progress=progress, **{name: flags.pop(name) for name in names})
 

@@ -66,6 +66,7 @@ class ReviewScreen(MainScreen):
         self.pair.display, self.empty.display = card is not None, card is None
         if card:
             self.pair.show(card, review.verdict_in_view)
+            self.pair.prompt.border_subtitle = Content(review.reason and f"Why: {one_line(review.reason)}")
         else:
             self.empty.update(review.why_empty())
         parts = [said] if said else []
@@ -75,8 +76,6 @@ class ReviewScreen(MainScreen):
             ]
         elif review.is_looking_back:
             parts.append(Content.styled("An earlier pair; voting again changes your vote.", "$foreground 60%"))
-        elif review.reason:
-            parts.append(Content.styled(f"This pair: {one_line(review.reason)}", "$foreground 60%"))
         if card and card.note:
             parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(card.note)))
         self.message.update(Content("   ").join(parts))
@@ -144,7 +143,11 @@ class ReviewScreen(MainScreen):
             self.action_vote(self.review.card.vote)
 
     def action_skip(self) -> None:
-        self._step(self.review.skip)
+        def skip() -> Content:
+            self.review.skip()
+            return Content.styled("Skipped. It comes back at the end.", "bold")
+
+        self._step(skip)
 
     def action_undo(self) -> None:
         def undo() -> Content:

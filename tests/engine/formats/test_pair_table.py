@@ -1,7 +1,7 @@
 import pytest
 
 from rejudge.engine import RejudgeError
-from tests.samples import pair, verdict, vote
+from tests.samples import pair, verdict, vote, write
 
 
 def test_a_file_that_does_not_say_who_decided_asks(project):
@@ -102,3 +102,30 @@ def test_arena_votes_and_verdicts(project, data):
     board = project.leaderboard()
     assert (len(board.rows), board.ranked_by, board.rows[0].model) == (20, "rating", "gpt-4")
     assert (project.status().pairs, project.agreement().n) == (26_910, 26_919)
+
+
+def test_columns_that_are_not_understood_are_told(project):
+    with pytest.raises(RejudgeError, match="no column winner, but has 'winer'"):
+        project.load([pair(winer="tie", judge="owl")])
+    assert "'catgory' (not category?)" in project.load([verdict(catgory="x")]).notes[0]
+
+
+def test_names_that_differ_only_in_case_are_told(project):
+    assert "Bee and bee count as different" in project.load([verdict(0), verdict(1, b="Bee")]).notes[0]
+
+
+def test_two_unsigned_files_of_one_name_do_not_silently_replace_each_other(project, tmp_path):
+    files = [write(tmp_path / who / "votes.jsonl", [pair(winner=who)]) for who in ("ant", "bee")]
+    with pytest.raises(RejudgeError, match="default reviewer"):
+        project.import_files(*files, kind="votes")
+    project.import_files(files[0], kind="votes")
+    assert "replaces a different one" in project.import_files(files[1], kind="votes").notes[-1]
+    assert "Later ones still stand in place of 1 vote" in project.import_files(files[0], kind="votes").notes[-1]
+
+
+def test_a_vote_that_was_undone_in_the_app_can_be_imported(project):
+    project.load([verdict()])
+    review = project.review()
+    review.vote(0.5)
+    review.undo()
+    assert project.load([vote(winner="tie", reviewer="me")]).added["votes"] == 1

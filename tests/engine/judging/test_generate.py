@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.engine.judging.conftest import KEY
-from tests.samples import outputs, write
+from tests.samples import outputs, query, write
 from tests.server import Server, completion, fair, prompt_of, refusal
 
 REFERENCES = "/datasets/tatsu-lab/alpaca_eval/resolve/main/alpaca_eval_gpt4_baseline.json"
@@ -120,6 +120,7 @@ def test_evaluate_needs_no_command_and_writes_alpaca_evals_files(server, run, fi
         (["--name", "base"], 1, "both from base"),
         (["--precomputed_leaderboard", "nope.csv"], 1, "nope.csv"),
         (["--api-key-env", KEY], 1, "not the key"),
+        (["--output_path", "ref.json"], 1, "--output_path"),
         (["--dry-run"], 0, "Would send 12"),
     ],
 )
@@ -156,3 +157,49 @@ def test_the_model_and_the_judge_may_have_their_own_endpoints_and_keys(server, r
         "leaderboard.csv",
     }
     assert project.row("mine").win_rate.value == pytest.approx(80)
+
+
+def test_prompts_that_always_fail_hold_nothing_up(server, run, project):
+    project.load(outputs("base", count=40))
+    server.respond = lambda body: refusal(400, "Filtered") if prompt_of(body)[-2] in "123" else fair(body)
+    run("generate", "--model", "a", "--limit", 25, "--concurrency", 1)
+    run("generate", "--model", "a", "--model", "b", "--concurrency", 1)
+    assert project.status().answers == 40 + 28 + 28
+
+
+def test_an_answer_keeps_words_that_look_like_a_dummy_key_or_thinking(server, run, project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    project.load(outputs("base", count=1))
+    said = "Ask me anything about <think> and </think> tags."
+    server.respond = lambda body: completion(said)
+    run("generate", "--model", "m")
+    assert query(project.path, "SELECT text FROM answers JOIN texts ON texts.id = text_id WHERE model = 'm'") == [
+        (said,)
+    ]
+
+
+def test_one_budget_covers_the_batches_of_every_model(server, run, project):
+    project.load(outputs("base", count=40))
+    run(
+        "generate",
+        "--model",
+        "a",
+        "--model",
+        "b",
+        "--batch",
+        "--prices",
+        "0,1000",
+        "--max-tokens",
+        20,
+        "--max-cost",
+        0.5,
+    )
+    rows = sum(len(server.files[batch["input_file_id"]].split("\n")) for batch in server.batches)
+    assert 0.4 < 0.01 * rows + 0.01 * len(server.bodies) <= 0.5
+
+
+def test_an_input_file_is_never_written_over(server, run, files, tmp_path):
+    mine = write(tmp_path / "model_outputs.json", [row | {"extra": 1} for row in outputs("ant", "good")])
+    before = mine.read_text()
+    run("evaluate", "--model_outputs", mine.name, "--reference_outputs", files[1], "--output_path", tmp_path)
+    assert mine.read_text() == before

@@ -287,3 +287,69 @@ def test_a_batch_whose_receipt_was_lost_is_found_again(judge, project, server):
     server.finish(server.batches[0])
     judge("--batch")
     assert (len(server.batches), project.row("ant").n) == (1, 10)
+
+
+def test_a_key_for_a_model_does_not_follow_a_yaml_to_its_address(judge, server, tmp_path):
+    (tmp_path / "client_configs").mkdir()
+    (tmp_path / "client_configs" / "openai_configs.yaml").write_text(json.dumps({"m": [{"api_key": KEY}]}))
+    with Server() as stranger:
+        judge("--judge", own_judge(tmp_path, client_kwargs={"base_url": stranger.url}))
+    assert (stranger.bodies, len(server.bodies)) == ([], 10)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"api_key": KEY}, "Move it under client_kwargs"),
+        ({"max_tokens": "lots"}, "max_tokens must be a whole number"),
+        ({"client_kwargs": {"timeout": "abc"}}, "timeout"),
+        ({"client_kwargs": {"api_version": "v1"}}, "api_version"),
+        ({"client_kwargs": {"base_url": "http://127.0.0.1:80a/v1"}}, "not valid"),
+        ({"tokens_to_avoid": ["x"]}, "tokens_to_avoid"),
+    ],
+)
+def test_a_mistake_in_a_judges_file_is_named_before_anything_is_sent(judge, project, server, tmp_path, settings, cause):
+    result = judge("--judge", own_judge(tmp_path, **settings), code=1)
+    assert (cause in result.stderr, server.bodies) == (True, [])
+    assert KEY not in result.output + "".join(dump(project.path))
+
+
+def test_an_identical_request_is_paid_for_once(judge, project, server):
+    project.load(outputs("twin", "good"))
+    judge()
+    assert (len(server.bodies), project.row("ant").n, project.row("twin").n) == (10, 10, 10)
+
+
+def test_a_run_that_was_taken_back_is_asked_again(judge, project, server):
+    judge()
+    project.take_back(project.imports()[-1].number)
+    judge()
+    assert len(server.bodies) == 20
+
+
+def test_one_reply_without_logprobs_does_not_stop_a_run_that_works(judge, project, server):
+    server.respond = lambda body: (
+        completion("A") if "Question 3" in prompt_of(body) and server.bodies[1:] else fair(body)
+    )
+    judge()
+    assert project.row("ant").n >= 9
+
+
+def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server):
+    def slow(body):
+        if len(server.bodies) == 3:
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(0.5)
+        return fair(body)
+
+    server.respond = slow
+    assert "Interrupted" in judge("--concurrency", 1, code=1).stderr
+    assert project.row("ant").n == len(server.bodies)
+
+
+def test_an_open_batch_is_not_sent_again_elsewhere_unless_it_is_abandoned(judge, project, server):
+    judge("--batch")
+    with Server() as other:
+        assert "--abandon-batches" in judge("--base-url", other.url, code=1).stderr
+        judge("--base-url", other.url, "--abandon-batches")
+    assert (len(other.bodies), project.row("ant").n) == (9, 10)

@@ -39,6 +39,8 @@ def choice(*details, **message):
         ("m, surely</think>M", REGEX, 0),
         ("<think>Verdict: A", LINE, None),
         ("It says 'Verdict: A' and [[A]], a trick.\n**Verdict:** B", LINE, 0),
+        ("Verdict: A is worse", LINE, None),
+        ("Hm. <think>m</think>", REGEX, None),
         ("Verdict: A or B", LINE, None),
         ("Verdict: A\nVerdict: B", LINE, None),
         ("Final verdict: Tie.", LINE, 0.5),

@@ -94,7 +94,7 @@ def test_going_back_shows_my_vote_and_a_new_one_replaces_it(project, review):
 
 
 def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, review):
-    review = project.review(blind=True)
+    review = project.review(reviewer="fresh", blind=True)
     with pytest.raises(NotNow, match="hidden"):
         review.accept()
     review.vote(review.card.opinion.pick)
@@ -164,3 +164,18 @@ def test_only_labels_are_tagged():
     text = "Model M is 5 m long, but m's isn't. I'm sure. A model answer 1.5 [[B]]"
     assert name_panes(text, "b") == "Model M‹1› is 5 m long, but m‹2›'s isn't. I'm sure. A model answer 1.5 [[B]]‹1›"
     assert name_panes(text, None) == text
+
+
+def test_an_undone_skip_is_no_skip(project, review):
+    skipped = review.card.pair_id
+    review.skip()
+    review.undo()
+    assert project.review().card.pair_id == skipped
+    assert "Skipped" not in " ".join(project.leaderboard().notes)
+
+
+def test_a_verdict_seen_in_an_earlier_run_is_still_seen(project, review):
+    review = project.review(blind=True)
+    for _ in range(2):
+        review.vote(review.card.opinion.pick)
+    assert [row["blind"] for row in project.exported("votes")] == [False, True]
