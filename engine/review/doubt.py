@@ -24,6 +24,11 @@ class _Sign:
     reason: str
     weight: float
     values: Floats
+    below: tuple[float, str] = (-np.inf, "")
+    """Under this value the reason is a milder one."""
+
+    def reason_for(self, row: int) -> str:
+        return self.below[1] if self.values[row] < self.below[0] else self.reason
 
 
 def other_judges(store: Store, evidence: Evidence) -> dict[str, Floats]:
@@ -48,15 +53,15 @@ def _signs(evidence: Evidence, others: dict[str, Floats], scored: Mask) -> list[
     flips = np.abs(outcome(evidence.a_first) - outcome(evidence.b_first))[scored] > 0
     expected = 2 * logistic(gap) - 1
     return [
-        _Sign("the judge is unsure", 1.5, 1 - 2 * np.abs(scores - 0.5)),
+        _Sign("the judge is unsure", 1.5, (pick != 0) * (1 - 2 * np.abs(scores - 0.5))),
         _Sign("the verdict flips with the order", 0.7, flips.astype(float)),
         _Sign("another judge disagrees", 1.0, apart),
-        _Sign("an upset", 1.5, np.maximum(-pick * expected, 0)),
-        _Sign("a tie between unequal models", 0.7, (pick == 0) * np.abs(expected)),
-        _Sign("the models are close", 0.7, 1 - np.abs(expected)),
-        _Sign("length alone explains the win", 0.7, ((pick * gap <= 0) & (pick * (gap + pull) > 0)).astype(float)),
-        _Sign("the shorter answer won", 0.0, np.maximum(-pick * longer, 0)),
-        _Sign("the longer answer won", 0.2, np.maximum(pick * longer, 0)),
+        # One scale runs from a favourite's win to an upset, so that a few votes are enough to learn its weight.
+        _Sign("an upset", 1.5, -pick * expected, below=(0.15, "the models are close")),
+        _Sign("a tie between unequal models", 1.5, (pick == 0) * np.abs(expected)),
+        _Sign("the judge called a tie", 0.0, (pick == 0).astype(float)),
+        _Sign("length alone explains the win", 0.3, ((pick * gap <= 0) & (pick * (gap + pull) > 0)).astype(float)),
+        _Sign("the longer answer won", 0.0, pick * longer, below=(0, "the shorter answer won")),
     ]
 
 
@@ -64,7 +69,7 @@ def _learn(features: Floats, guesses: Floats, overridden: Mask) -> tuple[Floats,
     """Weights and an intercept. The guesses together are one more feature, so that few votes only rescale them."""
     from sklearn.linear_model import LogisticRegression  # Two seconds to import.
 
-    model = LogisticRegression(C=0.5).fit(np.column_stack([features, 2 * features @ guesses]), overridden)
+    model = LogisticRegression(C=0.3).fit(np.column_stack([features, 2 * features @ guesses]), overridden)
     return model.coef_[0, :-1] + 2 * model.coef_[0, -1] * guesses, float(model.intercept_[0])
 
 
@@ -81,14 +86,16 @@ def doubtful(evidence: Evidence, others: dict[str, Floats], *, learn: bool = Tru
     intercept = None
     if learn and len(overridden) >= FEWEST_TO_LEARN and min(overridden.sum(), (~overridden).sum()) >= 3:
         weights, intercept = _learn(features[np.cumsum(scored)[votes.rows[used]] - 1], weights, overridden)
-    odds, parts = features @ weights, np.where(features > 0.25, (features - features.mean(axis=0)) * weights, 0)
+    odds, parts = features @ weights, (features - features.mean(axis=0)) * weights
     chances, strongest = logistic(odds + (intercept or 0)).tolist(), np.argsort(-parts, axis=1)[:, :2].tolist()
-    has_reason, pair_ids = (parts > 0.05).tolist(), evidence.pair_ids[scored].tolist()
+    applies = (features != 0) | [sign.below[1] != "" for sign in signs]  # The lack of a sign is no reason to give.
+    has_reason, pair_ids = ((parts > 0.1) & applies).tolist(), evidence.pair_ids[scored].tolist()
     picks = []
     order = np.argsort(-odds, kind="stable")
     for row in order[np.isnan(evidence.mean_votes()[scored][order])].tolist():
         reason = (
-            "; ".join(signs[sign].reason for sign in strongest[row] if has_reason[row][sign]) or "nothing stands out"
+            "; ".join(signs[sign].reason_for(row) for sign in strongest[row] if has_reason[row][sign])
+            or "nothing stands out"
         )
         chance = "" if intercept is None else f"{chances[row]:.0%} chance of an override: "
         picks.append(Pick(pair_ids[row], chance + reason, hints_at_verdict=True))
