@@ -91,7 +91,8 @@ def votes(store: Store) -> tuple[Columns, list[str]]:
         "from_audit:?": f"queue IS '{AUDIT}'",
         "voted_at:S27": "voted_at",
     }
-    return _read(store, fields, "FROM live_votes WHERE undone_at IS NULL ORDER BY voted_at, seq")
+    table, names = _read(store, fields, "FROM live_votes WHERE undone_at IS NULL ORDER BY seq")
+    return table[np.argsort(table["voted_at"], kind="stable")], names
 
 
 def draws(store: Store) -> tuple[Columns, list[Draw]]:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -82,19 +83,10 @@ class Rows:
             self._tables["texts"].append((None, key, text))
         return key
 
-    def _texts(self, texts: tuple[str, ...]) -> tuple[int | None, str | None]:
-        """The id of the last text, and those before it as JSON."""
-        if not texts:
-            return None, None
-        earlier = str([self._text(text) for text in texts[:-1]]) if len(texts) > 1 else None
-        return self._text(texts[-1]), earlier
-
     def _new_prompt(self, prompt: Prompt) -> int:
-        text, earlier = self._texts(prompt.turns)
-        name = (None, None) if prompt.turns else (prompt.dataset, prompt.question_id)
-        key = ids.content_id("prompt", prompt.turn, text, earlier, *name)
+        key, *_ = row = _prompt_row(prompt, _text_ids(prompt.turns, self._text))
         if self._is_new(key):
-            self._tables["prompts"].append((key, prompt.turn, text, earlier, *name))
+            self._tables["prompts"].append(row)
         if prompt.category or (prompt.turns and prompt.question_id):
             said = (self._batch, key, prompt.dataset, prompt.question_id or "", prompt.category or "")
             if self._is_new(hash(said)):
@@ -104,7 +96,7 @@ class Rows:
     def _new_answer(self, answer: Answer) -> tuple[int | None, int]:
         """The ids of the answer's last text and of the answer."""
         prompt = self._prompt(answer.prompt)
-        text, earlier = self._texts(answer.replies)
+        text, earlier = _text_ids(answer.replies, self._text)
         key = ids.answer_id(prompt, answer.model, text, earlier)
         if self._is_new(key):
             counts = measure(answer.replies[-1]) if answer.replies else _NO_MEASURES
@@ -116,17 +108,14 @@ class Rows:
         return text, key
 
     def _pair(self, pair: Pair) -> Placed:
-        prompt = self._prompt(pair.prompt)
-        (text_a, a), (text_b, b) = self._answer(pair.a), self._answer(pair.b)
-        models = (pair.a.model, pair.b.model)
-        listed_first: Side = "a"
-        if (models[0], text_a or 0) > (models[1], text_b or 0):
-            a, b, models, listed_first = b, a, (models[1], models[0]), "b"
-        key = ids.pair_id(a, b)
-        has_texts = bool(pair.prompt.turns and pair.a.replies and pair.b.replies)
+        a, b = self._answer(pair.a), self._answer(pair.b)
+        key, listed, first = placed = _placed(pair, a, b)
         if self._is_new(key):
-            self._tables["pairs"].append((key, prompt, *models, a, b, has_texts))
-        return Placed(key, None if has_texts else key, listed_first)
+            sides = (
+                (pair.a.model, pair.b.model, a[1], b[1]) if first == "a" else (pair.b.model, pair.a.model, b[1], a[1])
+            )
+            self._tables["pairs"].append((key, self._prompt(pair.prompt), *sides, listed is None))
+        return placed
 
     def _verdict(self, verdict: Verdict) -> None:
         pair, listed, first = self._pair(verdict.pair)
@@ -158,13 +147,37 @@ class Rows:
             self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
 
 
-def place(pair: Pair) -> Placed:
-    """Where a pair is in the store, or would be."""
-    return Rows(None, "")._pair(pair)
+def _text_ids(texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id) -> tuple[int | None, str | None]:
+    """The id of the last text, and those before it as JSON."""
+    if not texts:
+        return None, None
+    return name(texts[-1]), str([name(text) for text in texts[:-1]]) if len(texts) > 1 else None
+
+
+def _prompt_row(prompt: Prompt, texts: tuple[int | None, str | None]) -> tuple[int, *Row]:
+    cells = (prompt.turn, *texts, *((None, None) if prompt.turns else (prompt.dataset, prompt.question_id)))
+    return (ids.content_id("prompt", *cells), *cells)
 
 
 def prompt_id(prompt: Prompt) -> int:
-    return Rows(None, "")._prompt(prompt)
+    return _prompt_row(prompt, _text_ids(prompt.turns))[0]
+
+
+def _placed(pair: Pair, a: tuple[int | None, int], b: tuple[int | None, int]) -> Placed:
+    """`a` and `b` are each answer's text id and own id. The model whose name sorts first is stored as side a."""
+    first: Side = "b" if (pair.a.model, a[0] or 0) > (pair.b.model, b[0] or 0) else "a"
+    key = ids.pair_id(a[1], b[1]) if first == "a" else ids.pair_id(b[1], a[1])
+    return Placed(key, None if pair.a.prompt.turns and pair.a.replies and pair.b.replies else key, first)
+
+
+def place(pair: Pair) -> Placed:
+    """Where a pair is in the store, or would be."""
+    prompt, (of_a, of_b) = prompt_id(pair.prompt), (_text_ids(answer.replies) for answer in pair)
+    return _placed(
+        pair,
+        (of_a[0], ids.answer_id(prompt, pair.a.model, *of_a)),
+        (of_b[0], ids.answer_id(prompt, pair.b.model, *of_b)),
+    )
 
 
 def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: int = 1) -> Row:

@@ -15,6 +15,7 @@ from rejudge.db.store import Store
 class Run:
     def __init__(self, store: Store, source: str) -> None:
         self.store, self._source = store, source
+        store.run("PRAGMA cache_size = -4096")  # A run waits on the network, and may sit for days beside other work.
         self._added: Counter[str] = Counter()
 
     def __enter__(self) -> Self:

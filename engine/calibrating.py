@@ -37,6 +37,7 @@ class Calibration:
         self.evidence, self.sample, self.method = evidence, sample, method
         rows = evidence.counted
         design, audited = evidence.rate_design(rows), sample.audited[rows]
+        self._design = design
         self.audited = int(audited.sum())
         self.per_model = design.total(audited.astype(float))
         lacking = np.maximum(np.minimum(FEWEST_PER_MODEL[method], design.pair_counts) - self.per_model, 0)
@@ -60,7 +61,7 @@ class Calibration:
         return replace(figures, values=np.where(self._short, np.nan, figures.values))
 
     def win_rates(self, rows: Mask) -> Figures | None:
-        design = self.evidence.rate_design(rows)
+        design = self._design if rows is self.evidence.counted else self.evidence.rate_design(rows)
         figures = self._calibrate(lambda scores: win_rates(design, scores), rows)
         if figures and isinstance(self._fitted, Ppi):
             return self._known(self._fitted.tuned_win_rates(rows[self.evidence.counted], figures))
@@ -86,7 +87,7 @@ class Calibration:
     def in_view(self) -> Floats:
         """For each model, the percentage of its audit votes that were cast with the verdict in view."""
         evidence, votes, used = self.evidence, self.evidence.votes, self.sample.used
-        design = evidence.rate_design(evidence.counted)
+        design = self._design
         seen, cast = (
             design.total(np.bincount(votes.rows[among], minlength=len(evidence.scores))[evidence.counted].astype(float))
             for among in (used & (votes.blind == 0), used)
@@ -110,7 +111,7 @@ class Calibration:
             if self.votes_needed:
                 names = some_of([self.evidence.models[model] for model in np.flatnonzero(self._short)])
                 yield f"Not calibrated yet: {names}. To rank by calibrated figures needs {more}."
-            typical = int(np.median(self.per_model[self.evidence.rate_design(self.evidence.counted).pair_counts > 0]))
+            typical = int(self.per_model.sum() / np.count_nonzero(self._design.pair_counts))
             if typical < _THIN and not sample.audited[self.evidence.counted].all():
                 yield f"At {counted(typical, 'audited pair')} per model, one that fools the judge may go unnoticed."
             if sample.unreached:

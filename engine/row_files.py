@@ -44,7 +44,7 @@ def write_rows(stream: TextIO, form: str, columns: Sequence[str], rows: Iterable
     else:
         stream.write("[")
         for row in rows:
-            stream.write(("," if count else "") + "\n" + json.dumps(row, ensure_ascii=False, indent=2))
+            stream.write(("," if count else "") + "\n" + json.dumps(row, ensure_ascii=False))
             count += 1
         stream.write("\n]\n")
     return count

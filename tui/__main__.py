@@ -28,11 +28,14 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small: more threads only add waiting.
-    gc.set_threshold(50_000)  # Importing code and reading files make many objects, and next to no cycles.
+    gc.set_threshold(200_000)  # Importing code and reading files make many objects, and next to no cycles.
     _import_sqlite_utils_alone()
     from rejudge.tui.cli import cli
 
-    cli.main([_as_typed(word) for word in sys.argv[1:]], prog_name="rejudge")
+    try:
+        cli.main([_as_typed(word) for word in sys.argv[1:]], prog_name="rejudge")
+    finally:
+        gc.freeze()  # Everything is closed by now, and a last collection would only delay the exit.
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
+from math import ceil
 from typing import Any
 
 import openai
@@ -20,6 +21,7 @@ from rejudge.engine.judging.requests import Prices, Reply, Request, Unusable, re
 
 FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120
+_PER_POOL = 22
 _MOST_CHANGES = 12
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -59,11 +61,16 @@ def _retry_after(headers: Any) -> float | None:
 
 
 class Client:
-    def __init__(self, endpoints: list[Endpoint], adapter: Adapter, prices: Prices | None, retries: int) -> None:
+    def __init__(
+        self, endpoints: list[Endpoint], adapter: Adapter, prices: Prices | None, retries: int, concurrency: int
+    ) -> None:
         self.endpoint, self.adapter = endpoints[0], adapter
         self._prices, self._retries = prices, retries
         self._secrets = [secret for endpoint in endpoints for secret in endpoint.secrets]
-        self.connections = [_connect(endpoint) for endpoint in endpoints]
+        # A pool looks through all its connections for every request, so several small ones cost less than one.
+        self.connections = [
+            _connect(one) for _ in range(ceil(concurrency / _PER_POOL / len(endpoints))) for one in endpoints
+        ]
         self._turns = cycle(self.connections)
         self._quiet_until = 0.0
         self._has_answered = False

@@ -151,6 +151,9 @@ class Runner:
                         break
                     self._reserved += cost
                     self._flying[asyncio.create_task(self._client.send(job.request))], job = job, None
+                    # Let each request get under way alone. Sent in waves, they leave the processor idle in between.
+                    for _ in range(3):
+                        await asyncio.sleep(0)
                 if not self._flying:
                     return
                 await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)

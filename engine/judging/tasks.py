@@ -112,6 +112,7 @@ async def _perform(run: Run, task: Task, options: RunOptions, prices: Prices | N
         Adapter(may_stop_reasoning=task.is_judge, has_budget=limits.cost is not None),
         prices,
         options.retries,
+        limits.concurrency,
     )
     try:
         collected = has_batches and await batch_api.collect(run, client, task.name, prices, tally)

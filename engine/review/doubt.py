@@ -88,7 +88,7 @@ def doubtful(evidence: Evidence, others: dict[str, Floats], *, learn: bool = Tru
         weights, intercept = _learn(features[np.cumsum(scored)[votes.rows[used]] - 1], weights, overridden)
     odds, parts = features @ weights, (features - features.mean(axis=0)) * weights
     chances, strongest = logistic(odds + (intercept or 0)).tolist(), np.argsort(-parts, axis=1)[:, :2].tolist()
-    applies = (features != 0) | [sign.below[1] != "" for sign in signs]  # The lack of a sign is no reason to give.
+    applies = features != 0  # The lack of a sign is no reason to give.
     has_reason, pair_ids = ((parts > 0.1) & applies).tolist(), evidence.pair_ids[scored].tolist()
     picks = []
     order = np.argsort(-odds, kind="stable")

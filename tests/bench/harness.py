@@ -49,7 +49,7 @@ def timed(*command, environment=None):
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    return seconds, max(*samples, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    return seconds, max(samples) or usage.ru_maxrss / 1e6  # On Linux that one includes this process's own peak.
 
 
 def in_turns(*jobs, rounds=5):
