@@ -6,6 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from rejudge.tui import memory
+
 
 def _import_sqlite_utils_alone() -> None:
     """It imports pandas and numpy if it can, for column types that we never use. That would double start-up."""
@@ -28,7 +30,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small: more threads only add waiting.
-    gc.set_threshold(200_000)  # Importing code and reading files make many objects, and next to no cycles.
+    memory.starting()
     _import_sqlite_utils_alone()
     from rejudge.tui.cli import cli
 

@@ -1,6 +1,5 @@
 """The app: its screens, and the choices that they share."""
 
-import gc
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +16,7 @@ from textual.screen import Screen
 from rejudge.engine import RejudgeError
 from rejudge.engine.review.desk import Desk
 from rejudge.engine.text import visible
+from rejudge.tui import memory
 from rejudge.tui.actions import ACTIONS
 from rejudge.tui.background import Background
 from rejudge.tui.keys import KeyGuard
@@ -57,7 +57,7 @@ class Rejudge(App[None]):
         self.theme = remembered if remembered in self.available_themes else DARK.name
 
     def on_ready(self) -> None:
-        gc.freeze()  # What exists by now lives until exit. Not scanning it again halves the slowest key presses.
+        memory.running()
 
     def on_unmount(self) -> None:
         self.background.close()

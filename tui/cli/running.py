@@ -15,6 +15,7 @@ from rejudge.engine.judging.requests import Prices
 from rejudge.engine.judging.runner import Tally
 from rejudge.engine.judging.tasks import RunOptions
 from rejudge.engine.text import counted, one_line, visible
+from rejudge.tui import memory
 from rejudge.tui.cli import printing
 from rejudge.tui.cli.options import COUNT, Command
 
@@ -74,6 +75,7 @@ def _progress() -> Iterator[Callable[[Tally], None]]:
         now, sent = monotonic(), tally.done + tally.failed
         if not started:
             started = shown = now
+            memory.running()
         if now - shown >= (0.2 if is_terminal else _LOG_EVERY) or (tally.retries == 1 and not sent):
             shown, rate = now, sent / max(now - started, 1e-9)
             minutes, seconds = divmod(round((tally.planned - sent) / rate) if rate else 0, 60)
