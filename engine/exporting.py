@@ -17,7 +17,7 @@ from rejudge.db.records import Filters, Verdict
 from rejudge.db.store import Store
 from rejudge.engine.evidence import NO_BASELINE, gather
 from rejudge.engine.files import extension, replacing
-from rejudge.engine.formats import alpaca_eval, pair_table
+from rejudge.engine.formats import alpaca_eval, pair_rows
 from rejudge.engine.row_files import ROW_FORMATS, write_rows
 from rejudge.engine.selection import Names, choose_judge, matches
 from rejudge.engine.stats.arrays import Floats
@@ -52,12 +52,12 @@ def _votes(store: Store, request: Request) -> Rows:
     reader = Reader(store)
     wanted = matches("reviewer", request.reviewer, reader.voters()) if request.reviewer else None
     votes = (vote for vote in reader.votes(request.filters) if wanted is None or vote.record.reviewer in wanted)
-    return (pair_table.vote_row(*vote) for vote in votes)
+    return (pair_rows.vote_row(*vote) for vote in votes)
 
 
 def _verdicts(store: Store, request: Request) -> Rows:
     judge = request.judge and choose_judge(store, request.judge)[0]
-    return (pair_table.verdict_row(*verdict) for verdict in Reader(store).verdicts(judge, request.filters))
+    return (pair_rows.verdict_row(*verdict) for verdict in Reader(store).verdicts(judge, request.filters))
 
 
 def _source(store: Store) -> dict[str, object]:
@@ -150,8 +150,8 @@ class _Kind:
 
 
 KINDS = {
-    "votes": _Kind(_votes, pair_table.VOTE_COLUMNS, {"reviewer"}),
-    "verdicts": _Kind(_verdicts, pair_table.VERDICT_COLUMNS, {"judge"}),
+    "votes": _Kind(_votes, pair_rows.VOTE_COLUMNS, {"reviewer"}),
+    "verdicts": _Kind(_verdicts, pair_rows.VERDICT_COLUMNS, {"judge"}),
     "annotations": _Kind(
         _annotations,
         (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS),

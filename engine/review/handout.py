@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from rejudge.db import auditing
 from rejudge.db.reading import Reader
 from rejudge.db.records import AUDIT
-from rejudge.engine.formats import pair_table
+from rejudge.engine.formats import pair_rows
 from rejudge.engine.review.card import first_side
 from rejudge.engine.review.queues import Queue
 
 COLUMNS = (
     """pair_id category turn instruction output_a output_b winner note reviewer model_a model_b why queue blind
     shown_first dataset question_id drawn_at drawn_from""".split()
-    + pair_table.RARE_COLUMNS
+    + pair_rows.RARE_COLUMNS
 )
 
 
@@ -24,11 +24,9 @@ def handout(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict[str,
         pair = reader.known_pair(pick.pair_id)
         if first_side(scope.reviewer, pick.pair_id) == "b":
             pair = pair.swapped()
-        row = pair_table.pair_row(pick.pair_id, pair)
+        row = pair_rows.pair_row(pick.pair_id, pair)
         if hide_names:
-            row |= {
-                f"model_{side}": pair_table.alias(pick.pair_id, pair.answer(side).model) for side in pair_table.SIDES
-            }
+            row |= {f"model_{side}": pair_rows.alias(pick.pair_id, pair.answer(side).model) for side in pair_rows.SIDES}
         why = pick.reason if pick.hints_at_verdict and not hide_names else None
         yield row | {
             "note": None,
@@ -37,5 +35,5 @@ def handout(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict[str,
             "queue": queue.name,
             "blind": why is None,
             "shown_first": "model_a",
-            **pair_table.draw_cells(auditing.draw_of(scope.store, pick.pair_id) if queue.name == AUDIT else None),
+            **pair_rows.draw_cells(auditing.draw_of(scope.store, pick.pair_id) if queue.name == AUDIT else None),
         }

@@ -12,7 +12,7 @@ import pytest
 from rejudge.engine import RejudgeError
 from rejudge.engine.judging.configs import load_judge, load_models
 from tests.reference import PEERS
-from tests.samples import outputs, write
+from tests.samples import annotation, outputs, vote, write
 from tests.server import completion, prompt_of
 
 
@@ -116,3 +116,17 @@ def test_every_bundled_config_loads_or_is_refused_by_name(package):
         "test",
     }
     assert "llama-2-7b-chat-hf" not in refusals("models_configs", lambda name: load_models(name, served=True))
+
+
+def test_alpaca_eval_reads_exported_annotations_and_the_leaderboard(package, project, run):
+    project.load([annotation(n, preference) for n, preference in enumerate([1.25, 1, 2, None, 1.5])])
+    project.load([vote(1, "bee", a="base")])
+    run("export", "annotations", "-o", "annotations.json")
+    run("leaderboard", "--format", "alpaca", "-o", "leaderboard.csv")
+    script = """from alpaca_eval import metrics, utils
+print(metrics.get_winrate(utils.load_or_convert_to_dataframe("annotations.json"))["win_rate"])
+print(utils.get_precomputed_leaderboard("leaderboard.csv", None, None)[0]["bee"]["win_rate"])"""
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+    printed = subprocess.run([PEERS / "bin" / "python", "-c", script], env=environment, capture_output=True, check=True)
+    row = project.row("bee")
+    assert list(map(float, printed.stdout.split())) == pytest.approx([row.reviewed_win_rate.value, row.win_rate.value])
