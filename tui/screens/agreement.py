@@ -34,4 +34,4 @@ class AgreementScreen(FiguresScreen):
         async with page.batch():
             await page.remove_children()
             await page.mount_all(cards)
-        self.say(report.caption)
+        self.say(f"Judge {result.judge or 'none'} · 95% intervals · ↑ ↓ to scroll")

@@ -8,6 +8,7 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from rich.theme import Theme
 from textual import events
 from textual.geometry import Region
 from textual.message import Message
@@ -90,7 +91,9 @@ class Pane(Widget):
                 rule = Text(f"── {passage.heading} ".ljust(width, "─"), "dim")
                 self._rendered.append(Strip(rule.render(console)))
             markdown = Markdown(visible(passage.text), code_theme, hyperlinks=False)
-            for segments in console.render_lines(markdown, console.options.update(width=width, height=None)):
+            with console.use_theme(Theme({"markdown.code": self._style("code")})):  # Rich's own is on black.
+                lines = console.render_lines(markdown, console.options.update(width=width, height=None))
+            for segments in lines:
                 # An entity such as &#x202e; becomes a control character only now.
                 self._rendered.append(Strip(one._replace(text=visible(one.text)) for one in segments))
         return anchor
