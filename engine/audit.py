@@ -37,11 +37,22 @@ class Sample:
         return ~np.isnan(self.scores)
 
 
-def _weights(evidence: Evidence, audited: Mask) -> Floats:
-    """Pairs per audited pair in each match-up, since match-ups are drawn from at different rates."""
+def _is_one_rate(drawn: Floats, sizes: Floats) -> bool:
+    """Whether match-ups differ in their rates of drawing by no more than chance: Pearson's test, at about 1%."""
+    expected = sizes * drawn.sum() / max(sizes.sum(), 1)
+    spread = ((drawn - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
+    return bool(spread < len(sizes) + 3 * np.sqrt(2 * len(sizes)))
+
+
+def _weights(evidence: Evidence, audited: Mask, *, is_declared: bool) -> Floats:
+    """Pairs per audited pair in each match-up, since match-ups are drawn from at different rates.
+
+    Weighting a simple random sample would only add noise, so a declared sample that looks like one gets one weight.
+    """
     matchups = evidence.design.matchups
-    drawn = sum_by(matchups, audited.astype(float))
-    is_own = (drawn >= _OWN_STRATUM) | (drawn == np.bincount(matchups)) | bool(evidence.baselines)
+    drawn, sizes = sum_by(matchups, audited.astype(float)), np.bincount(matchups).astype(float)
+    is_own = (drawn >= _OWN_STRATUM) & (not (is_declared and _is_one_rate(drawn, sizes))) | (drawn == sizes)
+    is_own |= bool(evidence.baselines)
     strata = numbered(np.where(is_own[matchups], matchups, -1))
     return (np.bincount(strata) / np.maximum(sum_by(strata, audited.astype(float)), 1))[strata]
 
@@ -83,7 +94,7 @@ def read_sample(store: Store, evidence: Evidence, filters: Filters) -> Sample:
     return Sample(
         used,
         scores,
-        _weights(evidence, ~np.isnan(scores)),
+        _weights(evidence, ~np.isnan(scores), is_declared=bool(np.isinf(reach[reach > 0]).all())),
         skipped=int((is_open & skipped).sum()),
         waiting=int((is_open & ~skipped).sum()),
         narrower=int((has_draw & ~drawn & ~np.isnan(evidence.mean_votes())).sum()),
