@@ -53,7 +53,7 @@ def _limits(options: RunOptions) -> Limits:
     return Limits(options.concurrency or int(setting), options.limit, options.max_cost)
 
 
-def _plan(run: Run, task: Task, prices: Prices | None, tally: Tally, *, dry_run: bool) -> bool:
+def _plan(run: Run, task: Task, prices: Prices | None, tally: Tally, *, dry_run: bool = False) -> bool:
     """Count what must be sent, and settle what need not be. Returns whether anything is left to send."""
     free: list[Record] = []
     planned = 0
@@ -95,15 +95,9 @@ def _jobs(run: Run, task: Task) -> Iterator[Job]:
                     yield step
 
 
-async def _perform(run: Run, task: Task, options: RunOptions, prices: Prices | None, tally: Tally) -> None:
+async def _call(run: Run, task: Task, options: RunOptions, prices: Prices | None, tally: Tally) -> None:
+    """Collect the task's batches if it has any, in which case it is not planned yet. Then send what is left."""
     endpoints, limits = find_endpoints(task.caller, options.access), _limits(options)
-    for submission in (
-        replies.open_submissions(run.store, task.name) if options.abandon_batches and not options.dry_run else ()
-    ):
-        replies.close_submission(run.store, submission.token)
-    has_batches = bool(replies.open_submissions(run.store, task.name)) and not options.dry_run
-    if not has_batches and not (_plan(run, task, prices, tally, dry_run=options.dry_run) and not options.dry_run):
-        return
     from rejudge.engine.judging import batch_api  # The openai package takes a second to import.
     from rejudge.engine.judging.client import Client
 
@@ -115,16 +109,17 @@ async def _perform(run: Run, task: Task, options: RunOptions, prices: Prices | N
         limits.concurrency,
     )
     try:
-        collected = has_batches and await batch_api.collect(run, client, task.name, prices, tally)
-        if has_batches and (not _plan(run, task, prices, tally, dry_run=False) or (collected and options.batch)):
-            return  # With --batch, collecting spends nothing. The next run retries what failed.
+        if replies.open_submissions(run.store, task.name):
+            had_batch = await batch_api.collect(run, client, task.name, prices, tally)
+            if not _plan(run, task, prices, tally) or (had_batch and options.batch):
+                return  # With --batch, collecting spends nothing. The next run retries what failed.
         options.progress(tally)
         runner, jobs = Runner(run, client, prices, limits, tally, options.progress), _jobs(run, task)
         await runner.send(jobs, only_probe=options.batch)
         if options.batch and runner.is_proven:
             await batch_api.submit(run.store, client, task.name, jobs, runner, tally)
         if runner.passed_over:
-            _plan(run, task, prices, twins := Tally(), dry_run=False)
+            _plan(run, task, prices, twins := Tally())
             tally.free += twins.free
     finally:
         tally.notes += client.adapter.notes
@@ -146,7 +141,15 @@ def perform(run: Run, task: Task, options: RunOptions, tally: Tally) -> None:
     """Several tasks may share a tally, and so one limit."""
     if tally.error or tally.stopped:
         return
+    prices = check(task.caller, options)
+    if options.dry_run:
+        _plan(run, task, prices, tally, dry_run=True)
+        return
+    if options.abandon_batches:
+        for submission in replies.open_submissions(run.store, task.name):
+            replies.close_submission(run.store, submission.token)
     try:
-        asyncio.run(_perform(run, task, options, check(task.caller, options), tally))
+        if replies.open_submissions(run.store, task.name) or _plan(run, task, prices, tally):
+            asyncio.run(_call(run, task, options, prices, tally))
     except KeyboardInterrupt:
         tally.error = "Interrupted."

@@ -10,9 +10,10 @@ import click
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.judging import evaluate as steps
+from rejudge.engine.judging.alpaca_lab import AlpacaLab, Evaluation
 from rejudge.engine.judging.configs import Caller, load_judge, load_models
 from rejudge.engine.judging.endpoints import Access
-from rejudge.engine.judging.lab import Evaluation, open_lab
+from rejudge.engine.judging.lab import open_lab
 from rejudge.engine.judging.tasks import RunOptions
 from rejudge.engine.reports.leaderboard import leaderboard_report
 from rejudge.tui.cli import printing, running
@@ -114,7 +115,7 @@ def evaluate(db: Path, /, **flags: Any) -> None:
     """Judge a file of outputs, as `alpaca_eval` does."""
     with running.running(flags) as options:
         job = _evaluation(flags, options)
-        with open_lab(db, create=True, dry_run=options.dry_run) as lab:
+        with open_lab(AlpacaLab, db, create=True, dry_run=options.dry_run) as lab:
             lab.evaluate(job, flags["model_outputs"], flags["reference_outputs"], flags["name"])
     _finish(job)
 
@@ -143,7 +144,7 @@ def evaluate_from_model(db: Path, /, **flags: Any) -> None:
         job = _evaluation(flags, replace(options, access=Access(flags["judge_base_url"], flags["judge_api_key_env"])))
         model, name = _one_model(flags["model_configs"], folder, access), flags["reference_model_configs"]
         reference = _one_model(name, folder, access) if name else None
-        with open_lab(db, create=True, dry_run=options.dry_run) as lab:
+        with open_lab(AlpacaLab, db, create=True, dry_run=options.dry_run) as lab:
             lab.evaluate_from_model(
                 job, model, reference, flags["evaluation_dataset"], access, strip=flags["is_strip_output"]
             )

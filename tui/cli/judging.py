@@ -44,7 +44,10 @@ def generate(
     parameters = {name: flags.pop(name) for name in ("temperature", "max_tokens")}
     callers = [plain_model(name, system=system, parameters=parameters) for name in models]
     callers += [one for file in files for one in load_models(file, folder=folder, served=bool(flags["base_url"]))]
-    with open_lab(db, create=bool(flags["prompts"]), dry_run=flags["dry_run"]) as lab, running.running(flags) as run:
+    with (
+        open_lab(Lab, db, create=bool(flags["prompts"]), dry_run=flags["dry_run"]) as lab,
+        running.running(flags) as run,
+    ):
         tally = lab.generate(callers, run, **flags)
     running.report(tally, run)
 

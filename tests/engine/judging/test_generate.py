@@ -202,4 +202,5 @@ def test_an_input_file_is_never_written_over(server, run, files, tmp_path):
     mine = write(tmp_path / "model_outputs.json", [row | {"extra": 1} for row in outputs("ant", "good")])
     before = mine.read_text()
     run("evaluate", "--model_outputs", mine.name, "--reference_outputs", files[1], "--output_path", tmp_path)
+    run("evaluate", "--model_outputs", files[0], "--reference_outputs", files[1], "--output_path", tmp_path)
     assert mine.read_text() == before
