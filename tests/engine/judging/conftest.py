@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from rejudge.engine.judging import client
@@ -21,3 +23,11 @@ def judge(project, server, run):
     """`rejudge judge` on ten prompts, to which `ant` gave the good answers."""
     project.load(outputs("base", "poor") + outputs("ant", "good"))
     return lambda *flags, code=0: run("judge", "--baseline", "base", *flags, code=code)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

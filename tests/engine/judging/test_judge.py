@@ -210,16 +210,19 @@ def test_limits_stop_a_run(judge, project, server):
 
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_keeps_every_reply_and_votes_get_in_meanwhile(judge, project, server, run, blow):
+def test_an_interrupted_run_keeps_every_reply_and_votes_get_in_meanwhile(judge, project, server, run, ctrl_c, blow):
     hold = threading.Event()
     server.respond = lambda body: fair(body) if len(server.bodies) <= 6 or hold.wait(60) else None
     command = [sys.executable, "-m", "rejudge.tui", "judge", "--baseline", "base", "--concurrency", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
         while len(server.bodies) < 7 and process.poll() is None:
             time.sleep(0.01)
-        project.review().accept()
-        process.send_signal(blow)
-        assert "Traceback" not in process.communicate()[1]
+        try:
+            project.review().accept()
+            process.send_signal(blow)
+            assert "Traceback" not in process.communicate(timeout=50)[1]
+        finally:
+            process.kill()
     hold.set()
     board = run("leaderboard", "--format", "json").stdout
     assert (project.row("ant").n, project.row("ant").n_votes) == (6, 1)
@@ -335,10 +338,10 @@ def test_one_reply_without_logprobs_does_not_stop_a_run_that_works(judge, projec
     assert project.row("ant").n >= 9
 
 
-def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server):
+def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server, ctrl_c):
     def slow(body):
         if len(server.bodies) == 3:
-            signal.raise_signal(signal.SIGINT)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             time.sleep(0.5)
         return fair(body)
 
