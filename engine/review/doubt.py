@@ -86,10 +86,10 @@ def doubtful(evidence: Evidence, others: dict[str, Floats], *, learn: bool = Tru
     intercept = None
     if learn and len(overridden) >= FEWEST_TO_LEARN and min(overridden.sum(), (~overridden).sum()) >= 3:
         weights, intercept = _learn(features[np.cumsum(scored)[votes.rows[used]] - 1], weights, overridden)
-    odds, parts = features @ weights, (features - features.mean(axis=0)) * weights
+    odds = features @ weights
+    parts = np.where(features != 0, (features - features.mean(axis=0)) * weights, 0)  # A lack is no reason to give.
     chances, strongest = logistic(odds + (intercept or 0)).tolist(), np.argsort(-parts, axis=1)[:, :2].tolist()
-    applies = features != 0  # The lack of a sign is no reason to give.
-    has_reason, pair_ids = ((parts > 0.1) & applies).tolist(), evidence.pair_ids[scored].tolist()
+    has_reason, pair_ids = (parts > 0.1).tolist(), evidence.pair_ids[scored].tolist()
     picks = []
     order = np.argsort(-odds, kind="stable")
     for row in order[np.isnan(evidence.mean_votes()[scored][order])].tolist():
