@@ -12,14 +12,14 @@ from typing import Any, Generic, TypeVar
 from rejudge.db import ids
 from rejudge.db.store import Store
 
-ATTACHED_TABLES = ("verdicts", "votes", "undecided", "draws")
+ATTACHED_TABLES = ("verdicts", "votes", "undecided", "draws", "marks")
 
 T = TypeVar("T", bound=Hashable)
 
 
 @dataclass(slots=True)
 class _Offers(Generic[T]):
-    """What each import offered under one name."""
+    """What each import offered under one name. Imports go by their place in time, which is the same in any store."""
 
     by_batch: defaultdict[int, set[T]] = field(default_factory=lambda: defaultdict(set))
 
@@ -49,6 +49,7 @@ class Attacher:
         self._staged = staged
         self._prefix = f"{staged}." if staged else ""
         self._prompts: defaultdict[int, _Offers[int]] = defaultdict(_Offers)
+        self._places = dict(store.rows("SELECT id, dense_rank() OVER (ORDER BY started_at, uid) FROM batches"))
         self._question_ids: dict[int, str] = {}
         self._texts: defaultdict[tuple[int, str], _Offers[tuple[Any, ...]]] = defaultdict(_Offers)
         self.ambiguous: dict[int, Ambiguity] = {}
@@ -68,6 +69,10 @@ class Attacher:
             self._store.db.conn.executemany(
                 f"UPDATE OR REPLACE {self._prefix}{table} SET pair_id = ? WHERE rowid = ?", moves
             )
+
+    def _place(self, batch: int) -> int:
+        """A staged import has no place yet, and its number puts it last."""
+        return int(self._places.get(batch, batch))
 
     def _listed(self, table: str) -> list[Any]:
         live = "" if self._staged else "AND r.batch_id IN live_batches"
@@ -98,7 +103,7 @@ class Attacher:
             ):
                 for dataset, batch, prompt in named.get((question, turn), ()):
                     if wanted in ("", dataset):
-                        self._prompts[bare].by_batch[batch].add(prompt)
+                        self._prompts[bare].by_batch[self._place(batch)].add(prompt)
                         self._question_ids[bare] = question
 
     def _read_answers(self, models: set[str]) -> None:
@@ -109,12 +114,12 @@ class Attacher:
         ):
             prompt = self.prompt_meant(prompt, batch, answer, model)
             if model in models:
-                self._texts[prompt, model].by_batch[batch].add(tuple(content))
+                self._texts[prompt, model].by_batch[self._place(batch)].add(tuple(content))
 
     def prompt_meant(self, prompt: int, batch: int, answer: int, model: str) -> int:
         if prompt not in self._prompts:
             return prompt
-        meant = self._prompts[prompt].meant_by(batch)
+        meant = self._prompts[prompt].meant_by(self._place(batch))
         if len(meant) == 1:
             return next(iter(meant))
         self.ambiguous[answer] = Ambiguity(answer, model, self._question_ids[prompt])
@@ -143,7 +148,7 @@ class Attacher:
         """The row of the answer that a listed answer stands for."""
         [(_, _, model, *content)] = self._store.rows(f"SELECT * FROM {self._prefix}answers WHERE id = ?", [listed])
         if content[0] is None and (prompt, model) in self._texts:
-            meant = self._texts[prompt, model].meant_by(batch)
+            meant = self._texts[prompt, model].meant_by(self._place(batch))
             if len(meant) == 1:
                 content = list(next(iter(meant)))
             else:

@@ -2,8 +2,8 @@
 
 import json
 
-from rejudge.db.filtering import matching
-from rejudge.db.records import AUDIT, Draw, Filters, timestamp
+from rejudge.db.filtering import JUDGED, matching
+from rejudge.db.records import AUDIT, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row
 from rejudge.db.store import Store
 
@@ -11,13 +11,10 @@ COUNTS = f"v.pair_id = d.pair_id AND v.undone_at IS NULL AND (v.queue = '{AUDIT}
 """Whether the vote `v` closes the draw `d`. One cast later through another queue was chosen by a person."""
 OPEN_DRAWS = f"FROM live_draws AS d WHERE NOT EXISTS (SELECT 1 FROM live_votes AS v WHERE {COUNTS})"
 
-Matchup = tuple[str, str]
-
 
 def in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
     where, parameters = matching(filters)
-    judged = "EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id)"
-    return f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {judged}", parameters
+    return f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {JUDGED}", parameters
 
 
 def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: bool) -> dict[Matchup, int]:
@@ -27,8 +24,13 @@ def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: boo
         sql = f"SELECT model_a, model_b, count(*) FROM pairs AS p WHERE {where} GROUP BY 1, 2"
     else:
         size, parameters = "with_texts" if need_texts else "pairs", {}
-        sql = f"SELECT model_a, model_b, {size} FROM matchups WHERE judge = :judge AND {size} AND model_a != model_b"
-    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge})}
+        sql = f"""WITH excluded AS MATERIALIZED (SELECT prompt_id FROM excluded_prompts)
+            SELECT model_a, model_b, {size} - (
+                SELECT count(*) FROM excluded AS e CROSS JOIN pairs AS p
+                    ON (p.model_a, p.model_b, p.prompt_id) = (m.model_a, m.model_b, e.prompt_id)
+                WHERE p.has_texts >= {need_texts} AND {JUDGED})
+            FROM matchups AS m WHERE judge = :judge AND model_a != model_b"""
+    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge}) if size}
 
 
 def matchup_pairs(store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool) -> list[int]:
@@ -80,8 +82,8 @@ def open_draws(
     where, parameters = in_frame(filters, need_texts=need_texts)
     return store.rows(
         f"""SELECT id, mine, skip IS NOT NULL FROM (
-                SELECT pair_id, max(reviewer = :reviewer) AS mine, min(seq) AS first, (
-                    SELECT max(seq) FROM standing_skips WHERE reviewer = :reviewer AND pair_id = d.pair_id
+                SELECT pair_id, max(reviewer = :reviewer) AS mine, min(drawn_at) AS first, (
+                    SELECT max(marked_at) FROM standing_skips WHERE reviewer = :reviewer AND pair_id = d.pair_id
                 ) AS skip {OPEN_DRAWS} GROUP BY pair_id)
             CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY skip, first""",
         {**parameters, "judge": judge, "reviewer": reviewer},

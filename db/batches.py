@@ -1,11 +1,13 @@
 """Imports as a whole: publishing a staged one, listing them, and taking one back."""
 
+import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import timestamp
+from rejudge.db.records import now_after, timestamp
 from rejudge.db.settling import settle
 from rejudge.db.staging import COPIED_TABLES, Stage
 from rejudge.db.store import LOCK_POLL, Store
@@ -41,19 +43,28 @@ class Effects:
     """Share their judge, prompt and models with another pair of the import."""
 
 
+def begin(store: Store, kind: Literal["import", "run", "merge"], source: str, summary: str) -> int:
+    """Record a batch that does not count yet, and return its number."""
+    with store.writing():
+        started = now_after(store.value("SELECT max(started_at) FROM batches"))
+        sql = "INSERT INTO batches (uid, kind, source, summary, started_at) VALUES (?, ?, ?, ?, ?)"
+        return store.run(sql, [secrets.randbits(63), kind, source, summary, started]).lastrowid or 0
+
+
 def publish(stage: Stage, source: str, summary: str) -> int:
-    """Copy a staged import into the store, and return its number.
+    """Copy a staged import into the store, and return its number."""
+    number = begin(stage.store, "import", source, summary)
+    copy_in(stage.store, number, COPIED_TABLES, str(number))
+    return number
+
+
+def copy_in(store: Store, number: int, tables: Iterable[str], batch_id: str) -> None:
+    """Copy tables of the database `staged`, with the SQL `batch_id` in that column, and finish batch `number`.
 
     The copy lets go of the lock twice a second, so that a vote never waits long. Readers see none of it
-    until the last transaction marks the import finished.
+    until the last transaction.
     """
-    store = stage.store
-    with store.writing():
-        number = store.run(
-            "INSERT INTO batches (source, summary, started_at) VALUES (?, ?, ?)", [source, summary, timestamp()]
-        ).lastrowid
-    assert number is not None
-    steps = _copy_steps(store, number)
+    steps = _copy_steps(store, tables, batch_id)
     # The staged rows refer only to each other and to rows already stored. Checking each costs a third of the copy.
     store.run("PRAGMA foreign_keys = OFF")
     try:
@@ -61,17 +72,17 @@ def publish(stage: Stage, source: str, summary: str) -> int:
             with store.writing():
                 deadline = time.monotonic() + _LOCK_SECONDS
                 if not any(time.monotonic() > deadline for _ in steps):
-                    store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
+                    store.run("UPDATE batches SET finished_at = ? WHERE ? IN (id, merge_id)", [timestamp(), number])
                     settle(store)
-                    return number
+                    return
             time.sleep(3 * LOCK_POLL)
     finally:
         store.run("PRAGMA foreign_keys = ON")
 
 
-def _copy_steps(store: Store, number: int) -> Iterator[None]:
-    for table in COPIED_TABLES:
-        columns = [str(number) if name == "batch_id" else name for name in store.db[table].columns_dict]
+def _copy_steps(store: Store, tables: Iterable[str], batch_id: str) -> Iterator[None]:
+    for table in tables:
+        columns = [{"batch_id": batch_id, "seq": "NULL"}.get(name, name) for name in store.db[table].columns_dict]
         last = -1
         while last := store.value(
             f"SELECT max(rowid) FROM (SELECT rowid FROM staged.{table} WHERE rowid > ? ORDER BY rowid LIMIT ?)",
@@ -134,9 +145,7 @@ def effects(store: Store, number: int) -> Effects:
 def list_batches(store: Store) -> list[Batch]:
     return [
         Batch(*row)
-        for row in store.rows(
-            "SELECT id, source, summary, finished_at, withdrawn_at FROM batches WHERE finished_at IS NOT NULL"
-        )
+        for row in store.rows("SELECT id, source, summary, finished_at, withdrawn_at FROM held_batches ORDER BY id")
     ]
 
 
@@ -148,6 +157,6 @@ def take_back(store: Store, number: int) -> Batch:
             raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
         if batch.withdrawn_at:
             raise RejudgeError(f"Import {number} was already taken back. Import its files again to restore it.")
-        store.run("UPDATE batches SET withdrawn_at = ? WHERE id = ?", [timestamp(), number])
+        store.run("INSERT INTO take_backs SELECT NULL, uid, ? FROM batches WHERE id = ?", [timestamp(), number])
         settle(store)
     return batch

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.auditing import DRAW_COLUMNS, read_draw
-from rejudge.db.filtering import matching
-from rejudge.db.records import AUDIT, Draw, Filters
+from rejudge.db.filtering import JUDGED, SCORE, matching
+from rejudge.db.records import AUDIT, DISPUTED, Draw, Filters
 from rejudge.db.store import Parameters, Store
 
 Columns = NDArray[Any]
@@ -81,7 +81,7 @@ def answers(store: Store, measures: tuple[str, ...]) -> tuple[Columns, list[str]
 
 
 def votes(store: Store) -> tuple[Columns, list[str]]:
-    """Every vote that was not undone, oldest first, and the reviewers' names."""
+    """Every vote that was not undone, oldest first, and the reviewers' names. Adjudications are not among them."""
     fields = {
         "pair_id:i8": "pair_id",
         "reviewer:name": "reviewer",
@@ -91,8 +91,46 @@ def votes(store: Store) -> tuple[Columns, list[str]]:
         "from_audit:?": f"queue IS '{AUDIT}'",
         "voted_at:S27": "voted_at",
     }
-    table, names = _read(store, fields, "FROM live_votes WHERE undone_at IS NULL ORDER BY seq")
+    table, names = _read(
+        store, fields, f"FROM live_votes WHERE undone_at IS NULL AND queue IS NOT '{DISPUTED}' ORDER BY seq"
+    )
     return table[np.argsort(table["voted_at"], kind="stable")], names
+
+
+def adjudications(store: Store) -> Columns:
+    return _read(store, {"pair_id:i8": "pair_id", "preference:f8": "preference"}, "FROM adjudications")[0]
+
+
+def paces(store: Store) -> tuple[Columns, list[str]]:
+    """The seconds that each reviewer took over their first vote on each pair, where that was recorded."""
+    fields = {"pair_id:i8": "pair_id", "reviewer:name": "reviewer", "seconds:f8": "seconds"}
+    return _read(
+        store,
+        fields,
+        """FROM (SELECT pair_id, reviewer, seconds, min(voted_at) FROM live_votes
+                 WHERE seconds IS NOT NULL AND undone_at IS NULL GROUP BY 1, 2)""",
+    )
+
+
+def votes_beside(store: Store, judge: str, filters: Filters) -> tuple[Columns, list[str]]:
+    """The standing votes on a judge's pairs, each with its score, and the reviewers' names."""
+    where, parameters = matching(filters)
+    fields = {
+        "pair_id:i8": "p.id",
+        "prompt_id:i8": "prompt_id",
+        "reviewer:name": "reviewer",
+        "preference:f8": "preference",
+        "score:f8": f"coalesce({SCORE}, -1)",
+    }
+    rest = f"FROM standing_votes CROSS JOIN pairs AS p ON p.id = pair_id WHERE model_a != model_b AND {where}"
+    return _read(store, fields, f"{rest} AND {JUDGED}", {**parameters, "judge": judge})
+
+
+def cost_per_pair(store: Store, judge: str) -> float | None:
+    """In dollars, over the verdicts whose cost is known."""
+    sql = "SELECT sum(cost) / count(DISTINCT pair_id) FROM standing_verdicts WHERE +judge = ? AND cost IS NOT NULL"
+    cost: float | None = store.value(sql, [judge])
+    return cost
 
 
 def draws(store: Store) -> tuple[Columns, list[Draw]]:

@@ -62,7 +62,33 @@ def is_unused(store: Store) -> bool:
 
 
 def revision(store: Store) -> tuple[object, ...]:
-    """Something that changes whenever the verdicts do."""
-    return tuple(
-        store.rows("SELECT max(finished_at), max(withdrawn_at), (SELECT max(seq) FROM verdicts) FROM batches")[0]
+    """Something that changes whenever the verdicts do, or the prompts that are excluded."""
+    counts = ", ".join(f"(SELECT max(rowid) FROM {table})" for table in ("verdicts", "take_backs", "exclusions"))
+    return tuple(store.rows(f"SELECT count(finished_at), {counts} FROM batches")[0])
+
+
+def activity(store: Store) -> tuple[object, ...]:
+    """Something that changes whenever the votes do."""
+    return tuple(store.rows("SELECT (SELECT max(seq) FROM votes), (SELECT max(rowid) FROM retractions)")[0])
+
+
+def superseded(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM superseded"))
+
+
+def disputes(store: Store) -> int:
+    return int(
+        store.value(
+            """SELECT count(*) FROM disputes CROSS JOIN pairs ON id = pair_id
+               WHERE prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)"""
+        )
+    )
+
+
+def has_pairs(store: Store) -> bool:
+    return bool(
+        store.value(
+            """SELECT EXISTS (SELECT 1 FROM matchups) OR EXISTS (SELECT 1 FROM live_votes WHERE undone_at IS NULL)
+                   OR EXISTS (SELECT 1 FROM undecided WHERE batch_id IN live_batches)"""
+        )
     )

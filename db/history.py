@@ -5,17 +5,25 @@ import re
 from rejudge.db.settling import settle
 from rejudge.db.store import Store
 
-_CAST_HERE = {"votes": "voted_at", "retractions": "undone_at", "draws": "drawn_at"}
-_SETTLED = ("verdicts", "undecided", "superseded", "matchups")
+_CAST_HERE = {
+    "votes": "voted_at",
+    "retractions": "undone_at",
+    "draws": "drawn_at",
+    "marks": "marked_at",
+    "exclusions": "changed_at",
+    "take_backs": "taken_at",
+}
+_SETTLED = ("live_batches", "verdicts", "undecided", "superseded", "matchups")
 
 
 def latest_change(store: Store) -> str | None:
     """When anything that figures depend on last changed."""
-    moments = [
-        f"SELECT max({column}) AS at FROM {table} WHERE batch_id IS NULL" for table, column in _CAST_HERE.items()
+    moments = [f"SELECT max({column}) AS at FROM batches" for column in ("finished_at", "extended_at")]
+    moments += [
+        f"SELECT max({column}) FROM {table} WHERE batch_id IS NULL"
+        + (" AND kind IN ('skip', 'unskip', 'reasons')" if table == "marks" else "")
+        for table, column in _CAST_HERE.items()
     ]
-    moments += [f"SELECT max({column}) FROM batches" for column in ("finished_at", "extended_at", "withdrawn_at")]
-    moments.append("SELECT max(marked_at) FROM marks WHERE kind IN ('skip', 'unskip')")
     latest: str | None = store.value(f"SELECT max(at) FROM ({' UNION ALL '.join(moments)})")
     return latest
 
@@ -34,12 +42,11 @@ def rewind(store: Store, moment: str) -> None:
     with store.reading():
         _shadow(store, "batches")
         changed = store.run("UPDATE temp.batches SET finished_at = NULL WHERE finished_at > ?", [moment]).rowcount
-        changed += store.run("UPDATE temp.batches SET withdrawn_at = NULL WHERE withdrawn_at > ?", [moment]).rowcount
+        changed += store.value("SELECT count(*) FROM take_backs WHERE taken_at > ?", [moment])
         runs = store.column("SELECT id FROM temp.batches WHERE extended_at > ?", [moment])
         changed += len(runs)
         for table, column in _CAST_HERE.items():
             _shadow(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
-        _shadow(store, "marks", "marked_at <= :moment", moment)
         for name in [
             *(_SETTLED if changed else ()),
             *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'"),

@@ -1,13 +1,17 @@
 """Finding pairs to review."""
 
+import json
+from collections.abc import Sequence
+
 from rejudge.db.auditing import OPEN_DRAWS
-from rejudge.db.filtering import matching
+from rejudge.db.filtering import JUDGED, matching
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
 
 _REVIEWABLE = "p.has_texts >= :need_texts AND p.model_a != p.model_b"
-_NOT_VOTED = """NOT EXISTS (
-    SELECT 1 FROM live_votes WHERE pair_id = p.id AND reviewer = :reviewer AND undone_at IS NULL)"""
+_NOT_TAKEN = """NOT EXISTS (SELECT 1 FROM live_votes
+    WHERE pair_id = p.id AND undone_at IS NULL AND (reviewer = :reviewer OR queue IS NOT NULL))"""
+"""A colleague's vote finishes a pair. Votes from a public data set came through no queue, and do not."""
 _NOT_DRAWN = f"NOT EXISTS (SELECT 1 {OPEN_DRAWS} AND d.pair_id = p.id)"
 """Only the audit serves an open draw: elsewhere the reviewer would know why it came up."""
 _SKIPS = "FROM standing_skips WHERE reviewer = :reviewer"
@@ -22,14 +26,14 @@ def _sources(judge: str | None) -> list[str]:
 def open_pairs(
     store: Store, reviewer: str, judge: str | None, filters: Filters, *, after: int, limit: int, need_texts: bool
 ) -> list[int]:
-    """Pairs that the reviewer has neither voted on nor skipped, by id. Ids are hashes, so that is a shuffle."""
+    """Pairs that the team has not voted on nor the reviewer skipped, by id. Ids are hashes, so that is a shuffle."""
     where, parameters = matching(filters)
     found: set[int] = set()
     for source in _sources(judge):
         found.update(
             store.column(
                 f"""SELECT DISTINCT pair_id FROM ({source}) CROSS JOIN pairs AS p ON p.id = pair_id
-                    WHERE pair_id > :after AND {_REVIEWABLE} AND {where} AND {_NOT_VOTED} AND {_NOT_DRAWN}
+                    WHERE pair_id > :after AND {_REVIEWABLE} AND {where} AND {_NOT_TAKEN} AND {_NOT_DRAWN}
                         AND NOT EXISTS (SELECT 1 {_SKIPS} AND pair_id = p.id)
                     ORDER BY pair_id LIMIT :limit""",
                 {
@@ -46,28 +50,64 @@ def open_pairs(
 
 
 def skipped_pairs(store: Store, reviewer: str, judge: str | None, filters: Filters) -> list[int]:
-    """Pairs that the reviewer skipped and has not voted on since, longest ago first."""
+    """Pairs that the reviewer skipped and that are still open, longest ago first."""
     where, parameters = matching(filters)
     under_review = " OR ".join(f"EXISTS ({source} AND pair_id = p.id)" for source in _sources(judge))
     return store.column(
-        f"""SELECT p.id FROM (SELECT pair_id, max(seq) AS latest {_SKIPS} GROUP BY pair_id)
+        f"""SELECT p.id FROM (SELECT pair_id, max(marked_at) AS latest {_SKIPS} GROUP BY pair_id)
             CROSS JOIN pairs AS p ON p.id = pair_id
-            WHERE {where} AND {_NOT_VOTED} AND {_NOT_DRAWN} AND ({under_review}) ORDER BY latest""",
+            WHERE {where} AND {_NOT_TAKEN} AND {_NOT_DRAWN} AND ({under_review}) ORDER BY latest""",
         {**parameters, "judge": judge, "reviewer": reviewer},
     )
 
 
-def closed_and_skipped(store: Store, reviewer: str, through: str | None) -> tuple[set[int], dict[int, int]]:
-    """Pairs not to serve: open draws, and those with the reviewer's vote (`through` one queue, if given).
+def second_opinions(
+    store: Store, reviewer: str, judge: str | None, filters: Filters, share: float, through: Sequence[str]
+) -> list[int]:
+    """Pairs in the `share` that goes to two reviewers, on which one colleague has voted `through` these queues.
 
-    And the pairs that the reviewer skipped, each with a number that grows with time.
+    The share is taken by the pairs' ids, so it is the same in every copy of the store and owes nothing to the votes.
     """
-    closed = store.column(
-        f"""SELECT pair_id {OPEN_DRAWS} UNION ALL SELECT pair_id FROM live_votes
-            WHERE reviewer = :reviewer AND undone_at IS NULL AND (:queue IS NULL OR queue = :queue)""",
-        {"reviewer": reviewer, "queue": through},
+    where, parameters = matching(filters)
+    return store.column(
+        f"""SELECT DISTINCT p.id FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
+            WHERE v.pair_id % 10000 < :share * 10000 AND v.reviewer != :reviewer AND v.undone_at IS NULL
+                AND v.queue IN (SELECT value FROM json_each(:through))
+                AND NOT EXISTS (
+                    SELECT 1 FROM live_votes WHERE pair_id = v.pair_id AND reviewer != v.reviewer AND undone_at IS NULL)
+                AND NOT EXISTS (SELECT 1 {_SKIPS} AND pair_id = v.pair_id)
+                AND p.has_texts AND {where} AND (:judge IS NULL OR {JUDGED}) AND {_NOT_DRAWN} ORDER BY v.voted_at""",
+        {**parameters, "judge": judge, "reviewer": reviewer, "share": share, "through": json.dumps(through)},
     )
-    return set(closed), dict(store.rows(f"SELECT pair_id, max(seq) {_SKIPS} GROUP BY 1", {"reviewer": reviewer}))
+
+
+def disputes(store: Store, filters: Filters, *, need_texts: bool) -> list[int]:
+    where, parameters = matching(filters)
+    return store.column(
+        f"SELECT id FROM disputes CROSS JOIN pairs AS p ON id = pair_id WHERE {_REVIEWABLE} AND {where}",
+        {**parameters, "need_texts": need_texts},
+    )
+
+
+def can_serve(store: Store, pair_id: int, *, need_texts: bool) -> bool:
+    """Whether a queue other than the audit may show a pair."""
+    where, parameters = matching(Filters())
+    sql = f"SELECT 1 FROM pairs AS p WHERE id = :pair AND {_REVIEWABLE} AND {where} AND {_NOT_DRAWN}"
+    return bool(store.value(sql, {**parameters, "pair": pair_id, "need_texts": need_texts}))
+
+
+def is_done(store: Store, pair_id: int, reviewer: str, through: str | None) -> bool:
+    """Whether the team has voted on a pair; with `through`, whether the reviewer has in that queue."""
+    revisited = """EXISTS (SELECT 1 FROM live_votes
+        WHERE pair_id = p.id AND reviewer = :reviewer AND undone_at IS NULL AND queue = :queue)"""
+    done = f"NOT {_NOT_TAKEN}" if through is None else revisited
+    parameters = {"pair": pair_id, "reviewer": reviewer, "queue": through}
+    return bool(store.value(f"SELECT {done} FROM pairs AS p WHERE id = :pair", parameters))
+
+
+def skips(store: Store, reviewer: str) -> dict[int, str]:
+    """When the reviewer last skipped each pair."""
+    return dict(store.rows(f"SELECT pair_id, max(marked_at) {_SKIPS} GROUP BY 1", {"reviewer": reviewer}))
 
 
 def pairs_without_texts(store: Store) -> set[int]:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.auditing import draw_of
 from rejudge.db.filtering import matching
 from rejudge.db.records import Answer, Filters, Pair, Prompt, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.reviewing import reasons_for
 from rejudge.db.store import Store
 
 T = TypeVar("T")
@@ -53,17 +55,24 @@ class Reader:
         )
         return score
 
-    def verdicts_on(self, pair_id: int, pair: Pair, judge: str) -> list[Verdict]:
-        """A judge's standing verdicts on a pair, in the pair's stored order."""
+    def verdicts_on(self, pair_id: int, pair: Pair, judge: str, *, superseded: bool = False) -> list[Verdict]:
+        """A judge's standing verdicts on a pair, or its superseded ones, in the pair's stored order."""
         rows = self._store.rows(
-            f"SELECT {_VERDICT} FROM standing_verdicts WHERE judge = ? AND pair_id = ? ORDER BY seq", [judge, pair_id]
+            f"""SELECT {_VERDICT} FROM live_verdicts WHERE judge = ? AND pair_id = ?
+                AND seq IN (SELECT verdict_seq FROM superseded) = ? ORDER BY seq""",
+            [judge, pair_id, superseded],
         )
         return [self._verdict(pair, "a", *row[1:]) for row in rows]
 
-    def votes_on(self, pair_id: int, pair: Pair) -> list[Vote]:
-        """The standing votes on a pair, in the pair's stored order."""
-        rows = self._store.rows(f"SELECT {_VOTE} FROM standing_votes WHERE pair_id = ? ORDER BY seq", [pair_id])
-        return [self._vote(pair, "a", *row[1:]) for row in rows]
+    def votes_on(
+        self, pair_id: int, pair: Pair, which: Literal["standing_votes", "adjudications", "live_votes"]
+    ) -> list[Vote]:
+        """Oldest first, in the pair's stored order."""
+        rows = self._store.rows(f"SELECT {_VOTE} FROM {which} WHERE pair_id = ? ORDER BY voted_at, seq", [pair_id])
+        return [self._with_reasons(pair_id, self._vote(pair, "a", *row[1:])) for row in rows]
+
+    def _with_reasons(self, pair_id: int, vote: Vote) -> Vote:
+        return vote._replace(reasons=reasons_for(self._store, pair_id, vote.reviewer))
 
     def voters(self) -> list[str]:
         return self._store.column("SELECT DISTINCT reviewer FROM live_votes ORDER BY 1")
@@ -73,7 +82,7 @@ class Reader:
         return dict(self._store.rows("SELECT pair_id, seq FROM standing_verdicts WHERE judge = ?", [judge]))
 
     def verdicts(self, judge: str | None, filters: Filters) -> Iterator[Stored[Verdict]]:
-        where, parameters = matching(filters)
+        where, parameters = matching(replace(filters, with_excluded=True))
         for pair_id, standing, *row in self._store.run(
             f"""SELECT pair_id, seq NOT IN (SELECT verdict_seq FROM superseded), {_VERDICT}
                 FROM live_verdicts CROSS JOIN pairs AS p ON p.id = pair_id
@@ -83,13 +92,14 @@ class Reader:
             yield Stored(pair_id, self._verdict(self.known_pair(pair_id), *row), bool(standing))
 
     def votes(self, filters: Filters) -> Iterator[Stored[Vote]]:
-        where, parameters = matching(filters)
+        where, parameters = matching(replace(filters, with_excluded=True))
         for pair_id, standing, *row in self._store.run(
-            f"""SELECT pair_id, seq IN (SELECT seq FROM standing_votes), {_VOTE}
+            f"""SELECT pair_id, seq IN (SELECT seq FROM standing_votes UNION ALL SELECT seq FROM adjudications), {_VOTE}
                 FROM live_votes CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY voted_at, seq""",
             parameters,
         ):
             vote = self._vote(self.known_pair(pair_id), *row)
+            vote = self._with_reasons(pair_id, vote) if standing else vote
             yield Stored(pair_id, vote._replace(draw=draw_of(self._store, pair_id)), bool(standing))
 
     def _text(self, text_id: int | None) -> str | None:
@@ -110,7 +120,8 @@ class Reader:
         # A named data set says more than the unnamed one, so it is preferred.
         dataset, question_id = max((row[:2] for row in said if row[1]), default=name)
         category = min((row[2] for row in said if row[2]), default=None)
-        return Prompt(self._texts(text_id, earlier), turn, question_id, dataset or "", category)
+        excluded = self._store.value("SELECT reason FROM excluded_prompts WHERE prompt_id = ?", [prompt_id])
+        return Prompt(self._texts(text_id, earlier), turn, question_id, dataset or "", category, excluded)
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
         [(model, text_id, earlier)] = self._store.rows(

@@ -6,13 +6,19 @@ import makes millions, and those are several times quicker to make and to hash t
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 Side = Literal["a", "b"]
 
 AUDIT = "audit"
 """The queue of a vote that a draw asked for."""
+
+DISPUTED = "disputed"
+"""The queue of a vote that settles a pair on which reviewers differ: an adjudication."""
+
+Matchup = tuple[str, str]
+"""Two models, in order of their names."""
 
 
 class Prompt(NamedTuple):
@@ -23,6 +29,8 @@ class Prompt(NamedTuple):
     question_id: str | None = None
     dataset: str = ""
     category: str | None = None
+    excluded: str | None = None
+    """Why it is left out of figures and queues, if it is."""
 
 
 class Answer(NamedTuple):
@@ -77,6 +85,7 @@ class Filters:
     categories: tuple[str, ...] = ()
     turn: int | None = None
     prompts: tuple[int, ...] = ()
+    with_excluded: bool = False
 
     def __str__(self) -> str:
         return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])
@@ -108,6 +117,8 @@ class Vote(NamedTuple):
     seconds: float | None = None
     undone_at: str | None = None
     draw: Draw | None = None
+    reasons: tuple[str, ...] = ()
+    """Tags that say why it overrides the verdict."""
 
 
 Record = Prompt | Answer | Pair | Verdict | Vote
@@ -137,3 +148,9 @@ def timestamp(moment: datetime | None = None) -> str:
     """A moment (by default now) as the store writes it: UTC, and ordered as text."""
     utc = (moment or datetime.now(UTC)).astimezone(UTC)
     return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def now_after(latest: str | None) -> str:
+    """Now, unless a clock that went back would put that before the `latest` of its kind."""
+    now = timestamp()
+    return timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1)) if latest and latest >= now else now

@@ -1,26 +1,22 @@
-"""What reviewers write: votes, retractions, skips, notes and settings."""
+"""What reviewers write: votes, retractions, and marks such as skips and notes."""
 
 import json
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Literal
 
-from rejudge.db.records import Vote, timestamp
+from rejudge.db.errors import StoreError
+from rejudge.db.filtering import SCORE
+from rejudge.db.records import Vote, now_after, timestamp
 from rejudge.db.rows import Placed, vote_row
 from rejudge.db.store import Store
 
-PROJECT = ""
-"""The owner of settings that hold for everyone."""
+Kind = Literal["skip", "unskip", "seen", "note", "reasons"]
 
 
 def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
     """Save a vote given in the pair's stored order. It is on disk when this returns."""
     with store.writing():
-        now = timestamp()
-        latest = store.value(
-            "SELECT max(voted_at) FROM votes WHERE pair_id = ? AND reviewer = ?", [pair_id, vote.reviewer]
-        )
-        if latest and latest >= now:  # A clock that went back must not let an older vote stand.
-            now = timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
+        now = now_after(store.value("SELECT max(voted_at) FROM votes WHERE pair_id = ?", [pair_id]))
         store.add("votes", [vote_row(vote._replace(voted_at=now), Placed(pair_id, None, "a"), None, now)])
 
 
@@ -47,15 +43,24 @@ def recent_pairs(store: Store, reviewer: str, limit: int) -> list[int]:
     return list(dict.fromkeys(latest))[::-1]
 
 
-def standing_votes_of(store: Store, reviewer: str) -> list[tuple[int, float]]:
-    return store.rows("SELECT pair_id, preference FROM standing_votes WHERE reviewer = ?", [reviewer])
+def votes_and_scores(store: Store, reviewer: str, judge: str | None) -> list[tuple[int, float, float | None]]:
+    """For each of a reviewer's standing votes: the pair, the vote and the judge's score."""
+    return store.rows(
+        f"""SELECT id, preference, {SCORE} FROM (
+                SELECT pair_id AS id, preference FROM standing_votes WHERE reviewer = :reviewer) AS p""",
+        {"reviewer": reviewer, "judge": judge},
+    )
 
 
-def add_mark(
-    store: Store, pair_id: int, reviewer: str, kind: Literal["skip", "unskip", "seen", "note"], note: str | None = None
-) -> None:
+def add_mark(store: Store, pair_id: int, reviewer: str, kind: Kind, note: str | None = None) -> None:
     with store.writing():
-        store.add("marks", [(None, pair_id, reviewer, kind, note, timestamp())])
+        now = now_after(store.value("SELECT max(marked_at) FROM marks WHERE pair_id = ?", [pair_id]))
+        store.add("marks", [(None, None, pair_id, None, reviewer, kind, note, now)])
+
+
+def marks_on(store: Store, pair_id: int) -> list[tuple[str, str, Kind, str | None]]:
+    """When, by whom, of what kind and with what note."""
+    return store.rows("SELECT marked_at, reviewer, kind, note FROM live_marks WHERE pair_id = ?", [pair_id])
 
 
 def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
@@ -69,28 +74,37 @@ def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
     )
 
 
+def note_seen(store: Store, pair_id: int, reviewer: str) -> None:
+    with suppress(StoreError):  # If the store cannot be written, the vote will say so.
+        if not has_seen_verdict(store, pair_id, reviewer):
+            add_mark(store, pair_id, reviewer, "seen")
+
+
 def latest_queue(store: Store, pair_id: int, reviewer: str) -> str | None:
-    """The queue of the reviewer's latest vote on a pair, undone or not."""
+    """The queue of the reviewer's vote on a pair that was last cast or undone."""
     queue: str | None = store.value(
-        "SELECT queue FROM live_votes WHERE pair_id = ? AND reviewer = ? ORDER BY seq DESC LIMIT 1", [pair_id, reviewer]
+        """SELECT queue FROM live_votes WHERE pair_id = ? AND reviewer = ?
+           ORDER BY max(voted_at, coalesce(undone_at, '')) DESC LIMIT 1""",
+        [pair_id, reviewer],
     )
     return queue
 
 
-def latest_note(store: Store, pair_id: int, reviewer: str) -> str | None:
+def latest_mark(store: Store, pair_id: int, reviewer: str, kind: Kind) -> str | None:
     note: str | None = store.value(
-        "SELECT note FROM marks WHERE reviewer = ? AND pair_id = ? AND kind = 'note' ORDER BY seq DESC LIMIT 1",
-        [reviewer, pair_id],
+        "SELECT note FROM live_marks WHERE pair_id = ? AND reviewer = ? AND kind = ? ORDER BY marked_at DESC LIMIT 1",
+        [pair_id, reviewer, kind],
     )
     return note
 
 
-def setting(store: Store, reviewer: str, name: str) -> Any:
-    return json.loads(
-        store.value("SELECT value FROM settings WHERE reviewer = ? AND name = ?", [reviewer, name]) or "null"
+def reasons_for(store: Store, pair_id: int, reviewer: str) -> tuple[str, ...]:
+    return tuple(json.loads(latest_mark(store, pair_id, reviewer, "reasons") or "[]"))
+
+
+def all_reasons(store: Store) -> list[tuple[int, str, list[str]]]:
+    """The reasons that each reviewer last gave on each pair."""
+    rows = store.rows(
+        "SELECT pair_id, reviewer, note, max(marked_at) FROM live_marks WHERE kind = 'reasons' GROUP BY 1, 2"
     )
-
-
-def save_setting(store: Store, reviewer: str, name: str, value: object) -> None:
-    with store.writing():
-        store.run("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", [reviewer, name, json.dumps(value)])
+    return [(pair_id, reviewer, json.loads(note)) for pair_id, reviewer, note, _ in rows]

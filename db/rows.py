@@ -91,6 +91,8 @@ class Rows:
             said = (self._batch, key, prompt.dataset, prompt.question_id or "", prompt.category or "")
             if self._is_new(hash(said)):
                 self._tables["questions"].append(said)
+        if prompt.excluded:
+            self._tables["exclusions"].append((self._batch, key, "", prompt.excluded, self._now))
         return key
 
     def _new_answer(self, answer: Answer) -> tuple[int | None, int]:
@@ -143,6 +145,9 @@ class Rows:
         self._tables["votes"].append(row)
         if vote.draw:
             self._tables["draws"].append(draw_row(vote.draw, self._batch, *placed[:2], vote.reviewer, self._now))
+        if vote.reasons:
+            mark = (vote.reviewer, "reasons", json.dumps(vote.reasons), vote.voted_at or self._now)
+            self._tables["marks"].append((None, self._batch, *placed[:2], *mark))
         if vote.undone_at:
             self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
+from rejudge.db.batches import begin
 from rejudge.db.records import Record, Verdict, timestamp
 from rejudge.db.rows import Rows, place
 from rejudge.db.settling import settle, settling_pairs
@@ -30,8 +31,10 @@ class Run:
     def number(self) -> int:
         """Made on first use, so that a run with nothing to do leaves no trace."""
         with self.store.writing():
-            sql = "INSERT INTO batches (source, summary, started_at, finished_at) VALUES (?1, 'nothing', ?2, ?2)"
-            return self.store.run(sql, [self._source, timestamp()]).lastrowid or 0
+            number = begin(self.store, "run", self._source, "nothing")
+            self.store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
+            self.store.add("live_batches", [(number,)])
+            return number
 
     def add(self, records: Sequence[Record]) -> None:
         """Verdicts of one judge, or answers. They are on disk when this returns."""

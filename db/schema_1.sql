@@ -44,14 +44,28 @@ CREATE TABLE pairs (
 ) STRICT;
 
 CREATE TABLE batches (
-    -- One import, or one run of a model. Its rows count from `finished_at` until it is taken back.
+    -- One import, run of a model, or merge of another store. Its rows count from `finished_at` until it is taken back.
     id INTEGER PRIMARY KEY,  -- The number that `rejudge imports` shows
+    uid INTEGER NOT NULL,  -- Random, and the same in every store that the batch is merged into
+    kind TEXT NOT NULL CHECK (kind IN ('import', 'run', 'merge')),  -- A merge holds what reviewers did in the other store
+    merge_id INTEGER REFERENCES batches (id),  -- The merge that brought it, if one did
     source TEXT NOT NULL,  -- The paths that were given
     summary TEXT NOT NULL,  -- What it added
-    started_at TEXT NOT NULL,  -- When it began to write
-    finished_at TEXT,  -- NULL while it is being written, or if it was interrupted. A run counts from its start
-    extended_at TEXT,  -- Only for a run: when it last added a row
-    withdrawn_at TEXT  -- When it was taken back
+    started_at TEXT NOT NULL,  -- When it began to write, in its first store. This orders batches
+    finished_at TEXT,  -- In this store. NULL while it is being written, or if it was interrupted
+    extended_at TEXT  -- Only for a run, which counts from its start: when it last added a row
+) STRICT;
+
+CREATE TABLE take_backs (
+    -- Batches that were taken back. Append-only.
+    batch_id INTEGER REFERENCES batches (id),  -- The merge that brought the news. NULL if it was done in this store
+    uid INTEGER NOT NULL,  -- As in batches
+    taken_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE live_batches (
+    -- Batches that have finished and were not taken back. Derived.
+    id INTEGER PRIMARY KEY  -- As in batches
 ) STRICT;
 
 CREATE TABLE questions (
@@ -129,7 +143,7 @@ CREATE TABLE votes (
     preference REAL NOT NULL CHECK (preference IN (0, 0.5, 1)),  -- Share won by answer a
     note TEXT,  -- The reviewer's note
     voted_at TEXT NOT NULL,  -- When it was cast, or else imported
-    queue TEXT,  -- The queue that served the pair
+    queue TEXT,  -- The queue that served the pair. 'disputed' makes the vote an adjudication
     listed_first TEXT NOT NULL CHECK (listed_first IN ('a', 'b')),  -- The side that the row listed first
     shown_first TEXT CHECK (shown_first IN ('a', 'b')),  -- The side in pane 1, if known
     blind INTEGER,  -- 1 if no verdict had been shown, 0 if one had, NULL if not known
@@ -162,11 +176,29 @@ CREATE TABLE draws (
 CREATE TABLE marks (
     -- What a reviewer did with a pair, short of voting. Append-only.
     seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was made in this store
     pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
     reviewer TEXT NOT NULL,  -- Who
-    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict was shown), or 'note' (for the next vote)
-    note TEXT,  -- The note
+    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict was shown), 'note' (for the next vote) or 'reasons'
+    note TEXT,  -- The note, or a JSON array of the reasons for an override
     marked_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE exclusions (
+    -- Prompts taken out of every figure and queue, and put back. Append-only; the latest row for a prompt holds.
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was done in this store
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    reviewer TEXT NOT NULL,  -- Who. Empty if a file said so
+    reason TEXT,  -- Why. NULL puts the prompt back
+    changed_at TEXT NOT NULL  -- When
+) STRICT;
+
+CREATE TABLE claims (
+    -- The pair on each reviewer's screen, which no colleague is served meanwhile. Not merged.
+    reviewer TEXT PRIMARY KEY,  -- Who
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
+    expires_at TEXT NOT NULL  -- A running app keeps moving this on
 ) STRICT;
 
 CREATE TABLE judges (
@@ -214,12 +246,21 @@ CREATE TABLE submitted (
 ) STRICT;
 
 CREATE TABLE settings (
-    -- Choices that outlast a run of the app.
+    -- Choices that outlast a run of the app. Append-only; the latest row for a reviewer and name holds.
+    batch_id INTEGER REFERENCES batches (id),  -- The merge. NULL if it was made in this store
     reviewer TEXT NOT NULL,  -- Whose choice it is. Empty for the whole project
     name TEXT NOT NULL,  -- Which choice
     value TEXT NOT NULL,  -- JSON
-    PRIMARY KEY (reviewer, name)
+    changed_at TEXT NOT NULL  -- When
 ) STRICT;
+
+CREATE TABLE indexed_pairs (
+    -- The pairs in the full-text index, `pair_words`. The app fills both when it first needs them. Derived.
+    seq INTEGER PRIMARY KEY,  -- The pair's rowid in that index
+    pair_id INTEGER NOT NULL UNIQUE REFERENCES pairs (id)  -- The pair
+) STRICT;
+
+CREATE VIRTUAL TABLE pair_words USING fts5(words, content='', tokenize='unicode61 remove_diacritics 2');
 
 CREATE INDEX pairs_by_matchup ON pairs (model_a, model_b, prompt_id);
 CREATE INDEX questions_by_category ON questions (category);
@@ -232,11 +273,20 @@ CREATE INDEX votes_cast_here ON votes (reviewer) WHERE batch_id IS NULL;
 CREATE INDEX retractions_by_vote ON retractions (vote_id);
 CREATE INDEX draws_by_pair ON draws (pair_id);
 CREATE INDEX replies_by_request ON replies (request_id);
-CREATE INDEX marks_by_pair ON marks (reviewer, pair_id);
+CREATE INDEX marks_by_pair ON marks (pair_id, reviewer, kind);
+CREATE INDEX marks_by_kind ON marks (kind, reviewer);
+CREATE INDEX settings_by_name ON settings (reviewer, name, changed_at);
 
-CREATE VIEW live_batches AS
-    -- Imports that have finished and were not taken back.
-    SELECT id FROM batches WHERE finished_at IS NOT NULL AND withdrawn_at IS NULL;
+CREATE VIEW held_batches AS
+    -- Finished batches with the time at which each was taken back, if it was. A merge takes back what it brought.
+    WITH merges AS (
+        SELECT id FROM batches WHERE kind = 'merge' AND finished_at IS NOT NULL
+            AND uid NOT IN (SELECT uid FROM take_backs)
+    )
+    SELECT *, (
+        SELECT min(taken_at) FROM take_backs WHERE uid = batches.uid AND (batch_id IS NULL OR batch_id IN merges)
+    ) AS withdrawn_at
+    FROM batches WHERE finished_at IS NOT NULL AND (merge_id IS NULL OR merge_id IN merges);
 
 CREATE VIEW live_questions AS
     -- The questions of live imports.
@@ -258,11 +308,23 @@ CREATE VIEW scores AS
              ELSE round(avg(preference), 12) END AS score
     FROM standing_verdicts GROUP BY judge, pair_id;
 
+CREATE VIEW live_marks AS
+    -- Every mark made here or in a live import.
+    SELECT * FROM marks WHERE batch_id IS NULL OR batch_id IN live_batches;
+
 CREATE VIEW standing_skips AS
     -- Skips that were not undone.
-    SELECT * FROM marks AS m WHERE kind = 'skip' AND NOT EXISTS (
-        SELECT 1 FROM marks WHERE reviewer = m.reviewer AND pair_id = m.pair_id AND kind = 'unskip' AND seq > m.seq
+    SELECT * FROM live_marks AS m WHERE kind = 'skip' AND NOT EXISTS (
+        SELECT 1 FROM live_marks WHERE pair_id = m.pair_id AND reviewer = m.reviewer AND kind = 'unskip'
+            AND marked_at > m.marked_at
     );
+
+CREATE VIEW excluded_prompts AS
+    -- The prompts that are excluded now.
+    SELECT * FROM (
+        SELECT prompt_id, reviewer, reason, max(changed_at) AS changed_at FROM exclusions
+        WHERE batch_id IS NULL OR batch_id IN live_batches GROUP BY prompt_id
+    ) WHERE reason IS NOT NULL;
 
 CREATE VIEW live_draws AS
     -- Every draw made here or in a live import.
@@ -277,9 +339,21 @@ CREATE VIEW live_votes AS
     FROM votes WHERE batch_id IS NULL OR batch_id IN live_batches;
 
 CREATE VIEW standing_votes AS
-    -- Each reviewer's latest vote on each pair that was not undone.
-    SELECT * FROM live_votes AS v WHERE undone_at IS NULL AND NOT EXISTS (
+    -- Each reviewer's latest vote on each pair that was not undone, leaving adjudications aside.
+    SELECT * FROM live_votes AS v WHERE undone_at IS NULL AND queue IS NOT 'disputed' AND NOT EXISTS (
         SELECT 1 FROM live_votes AS later
-        WHERE later.pair_id = v.pair_id AND later.reviewer = v.reviewer
+        WHERE later.pair_id = v.pair_id AND later.reviewer = v.reviewer AND later.queue IS NOT 'disputed'
             AND (later.voted_at, later.seq) > (v.voted_at, v.seq) AND later.undone_at IS NULL
     );
+
+CREATE VIEW adjudications AS
+    -- For each pair that was settled, the latest vote through the disputed queue that was not undone.
+    SELECT * FROM live_votes AS v WHERE undone_at IS NULL AND queue = 'disputed' AND NOT EXISTS (
+        SELECT 1 FROM live_votes AS later WHERE later.pair_id = v.pair_id AND later.queue = 'disputed'
+            AND (later.voted_at, later.seq) > (v.voted_at, v.seq) AND later.undone_at IS NULL
+    );
+
+CREATE VIEW disputes AS
+    -- Pairs on which standing votes differ, and which nobody has settled.
+    SELECT pair_id FROM standing_votes WHERE pair_id NOT IN (SELECT pair_id FROM adjudications)
+    GROUP BY pair_id HAVING min(preference) != max(preference);

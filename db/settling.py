@@ -16,7 +16,11 @@ _SUPERSEDE = """
     CROSS JOIN pairs AS p ON p.id = old.pair_id
     CROSS JOIN pairs AS twin ON (twin.prompt_id, twin.model_a, twin.model_b) = (p.prompt_id, p.model_a, p.model_b)
     CROSS JOIN live_verdicts AS new ON new.judge = old.judge AND new.pair_id = twin.id
-    WHERE old.judge = :judge AND {among} AND (new.recorded_at, new.batch_id) > (old.recorded_at, old.batch_id) AND (
+    WHERE old.judge = :judge AND {among} AND (
+        new.recorded_at > old.recorded_at OR new.recorded_at = old.recorded_at AND new.batch_id != old.batch_id
+            AND (SELECT started_at, uid FROM batches WHERE id = new.batch_id)
+                > (SELECT started_at, uid FROM batches WHERE id = old.batch_id)
+    ) AND (
         new.pair_id != old.pair_id
         OR coalesce(new.shown_first, new.listed_first) = coalesce(old.shown_first, old.listed_first)
         OR (new.shown_first IS NULL) != (old.shown_first IS NULL)
@@ -27,6 +31,8 @@ _SUPERSEDE = """
 
 def settle(store: Store) -> None:
     """Call inside the transaction that made the change, so that readers see both or neither."""
+    store.run("DELETE FROM live_batches")
+    store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE withdrawn_at IS NULL")
     Attacher(store).run()
     store.run("DELETE FROM superseded")
     for judge in store.column(

@@ -25,6 +25,8 @@ COPIED_TABLES = {
     "votes": "id",
     "retractions": "vote_id, undone_at",
     "draws": "pair_id, drawn_at, categories",
+    "marks": "pair_id, reviewer, marked_at",
+    "exclusions": "prompt_id",
 }
 """The tables that an import writes, parents first, each with the key that makes two staged rows one."""
 
@@ -57,8 +59,10 @@ class Stage:
                 verdicts=self._drop_known_verdicts(),
                 votes=self._drop_known_votes(),
                 pairs=self._drop_known_pairs(),
-                draws=self._drop_known_draws(),
+                draws=self._drop_known("draws", "pair_id, judge, categories, turn"),
                 retractions=self.count("retractions"),
+                marks=self._drop_known("marks", "pair_id, reviewer, kind, note"),
+                exclusions=self._drop_known("exclusions", "prompt_id, reason"),
                 answers=self.count(
                     "given_answers",
                     """NOT EXISTS (SELECT 1 FROM main.batch_answers
@@ -129,13 +133,13 @@ class Stage:
         )
         return self.count("votes")
 
-    def _drop_known_draws(self) -> int:
+    def _drop_known(self, table: str, key: str) -> int:
+        same = " AND ".join(f"old.{column} IS new.{column}" for column in key.split(", "))
         self.store.run(
-            """DELETE FROM staged.draws AS new WHERE EXISTS (SELECT 1 FROM live_draws AS old
-               WHERE old.pair_id = new.pair_id
-                   AND (old.judge, old.categories, old.turn) IS (new.judge, new.categories, new.turn))"""
+            f"""DELETE FROM staged.{table} AS new WHERE EXISTS (SELECT 1 FROM main.{table} AS old
+                WHERE {same} AND (old.batch_id IS NULL OR +old.batch_id IN live_batches))"""
         )
-        return self.count("draws")
+        return self.count(table)
 
     def _drop_known_pairs(self) -> int:
         self.store.run(
@@ -167,12 +171,22 @@ class Stage:
 
 
 @contextmanager
-def staging(store: Store) -> Iterator[Stage]:
-    store.run("ATTACH '' AS staged")  # A temporary file that SQLite deletes, even after a crash.
+def scratch(store: Store) -> Iterator[None]:
+    """An empty database named `staged`, in a temporary file that SQLite deletes even after a crash."""
+    store.run("ATTACH '' AS staged")
     try:
         store.run("PRAGMA staged.synchronous = OFF")
         store.run(f"PRAGMA staged.page_size = {PAGE_SIZE}")
         store.run("PRAGMA staged.cache_size = -32768")
+        yield
+    finally:
+        store.db.rollback()
+        store.run("DETACH staged")
+
+
+@contextmanager
+def staging(store: Store) -> Iterator[Stage]:
+    with scratch(store):
         for table, key in COPIED_TABLES.items():
             types = store.rows("SELECT name, type FROM pragma_table_info(?, 'main')", [table])
             # Rows with one integer for a key are kept, and later copied, in its order. Texts are too big to sort.
@@ -184,6 +198,3 @@ def staging(store: Store) -> Iterator[Stage]:
         with store.explained():
             store.db.begin()  # Until `finish`. Only the scratch database is written, so the store is not locked.
             yield Stage(store)
-    finally:
-        store.db.rollback()
-        store.run("DETACH staged")

@@ -20,7 +20,7 @@ __all__ = [
 if TYPE_CHECKING:
     from rejudge.engine.agreement import Agreement
     from rejudge.engine.comparing import Comparison
-    from rejudge.engine.importing import ImportReport
+    from rejudge.engine.import_report import ImportReport
     from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
     from rejudge.engine.project import Project
     from rejudge.engine.reports.rendering import render
@@ -30,7 +30,7 @@ else:
         "Agreement": "agreement",
         "Comparison": "comparing",
         "Estimate": "stats.intervals",
-        "ImportReport": "importing",
+        "ImportReport": "import_report",
         "Leaderboard": "leaderboard",
         "LeaderboardRow": "leaderboard",
         "Project": "project",

@@ -1,36 +1,28 @@
 """How far a judge agrees with reviewers, and reviewers with each other."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from rejudge.db import columns, history
+from rejudge.db.browsing import CONFIDENCE_BANDS
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
 from rejudge.engine.audit import Sample, read_sample
 from rejudge.engine.biases import Biases, LengthPoint, judge_biases, length_curve, rate_of, reviewer_biases
 from rejudge.engine.evidence import Evidence, gather
-from rejudge.engine.selection import Names, choose_judge
+from rejudge.engine.matches import Matches, count_matches
+from rejudge.engine.selection import Names, choose_judge, exclusion_notes, matches
+from rejudge.engine.standings import JudgeRow, Pace, Reason, judge_rows, override_reasons, paces
 from rejudge.engine.stats.agreement import confusion, every_two, kappa, krippendorff_alpha
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.text import counted
+from rejudge.engine.tracing import Traced, as_dict
 from rejudge.engine.version import __version__
-
-CONFIDENCE_BANDS = ("50–60%", "60–70%", "70–80%", "80–90%", "90–100%")
-
-
-@dataclass(frozen=True, slots=True)
-class Matches:
-    """How often two outcomes are the same. Without ties, a case drops out when either is one."""
-
-    n: int
-    agreement: Estimate | None
-    n_no_ties: int
-    agreement_no_ties: Estimate | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +36,7 @@ class Ceiling(Matches):
 
 
 @dataclass(frozen=True, slots=True)
-class ReliabilityPoint:
+class ReliabilityPoint(Traced):
     """For one band of confidence: what the judge claimed for its pick, and the share that reviewers gave it."""
 
     name: str
@@ -69,19 +61,24 @@ class Agreement(Matches):
     reviewer_bias: Biases
     reliability: list[ReliabilityPoint]
     length_curve: list[LengthPoint]
+    pace: list[Pace]
+    override_reasons: list[Reason]
+    judges: list[JudgeRow]
+    """Every judge, the one that agrees most with the reviewers first."""
     as_of: str | None
     version: str
     notes: list[str]
+    _confused: list[list[Traced]] = field(repr=False, compare=False)
+    _audited: Traced = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        return asdict(self)
+        data: dict[str, Any] = as_dict(self)
+        return data
 
 
-def _matches(first: Floats, second: Floats, prompts: Ints) -> tuple[int, Estimate | None, int, Estimate | None]:
-    every = rate_of(first == second, prompts, np.ones(len(first), dtype=bool))
-    decided = rate_of(first == second, prompts, (first != 0.5) & (second != 0.5))
-    return every.n, every.rate, decided.n, decided.rate
+def _matches(evidence: Evidence, rows: Ints, first: Floats, second: Floats) -> dict[str, Any]:
+    return count_matches(first, second, evidence.design.prompts[rows], evidence.pair_ids[rows])
 
 
 def confidence_band(scores: Floats) -> Ints:
@@ -121,13 +118,15 @@ def _groupings(
     }
 
 
-def _reliability(scores: Floats, votes: Floats, prompts: Ints) -> Iterator[ReliabilityPoint]:
+def _reliability(evidence: Evidence, rows: Ints, votes: Floats) -> Iterator[ReliabilityPoint]:
+    scores = evidence.scores[rows]
     for_pick = np.where(scores > 0.5, votes, 1 - votes)
     for band, name in enumerate(CONFIDENCE_BANDS):
         among = (confidence_band(scores) == band) & (scores != 0.5)
         if among.any():
             claimed = float(50 + 100 * np.abs(scores[among] - 0.5).mean())
-            yield ReliabilityPoint(name, int(among.sum()), claimed, rate_of(for_pick, prompts, among).rate)
+            support = rate_of(evidence, rows, for_pick, among)
+            yield ReliabilityPoint(name, support.n, claimed, support.rate, _pairs=support._pairs[::-1])
 
 
 def _by_audit_reviewers(evidence: Evidence, sample: Sample) -> Mask:
@@ -150,7 +149,7 @@ def _ceiling(evidence: Evidence, chosen: Mask) -> Ceiling:
     prompts = evidence.design.prompts[rows]
     first, second = every_two(rows)
     alpha = krippendorff_alpha(votes, rows, prompts, sides_differ=bool(evidence.baselines))
-    return Ceiling(*_matches(votes[first], votes[second], prompts[first]), alpha)
+    return Ceiling(**_matches(evidence, rows[first], votes[first], votes[second]), alpha=alpha)
 
 
 def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> Iterator[str]:
@@ -168,6 +167,8 @@ def _notes(result: Agreement, evidence: Evidence, chosen: Mask, used: Mask) -> I
         yield f"Outside the audit: {picked:,} of {counted(result.n, 'vote')}. Hand-picking understates agreement."
     if chosen.any() and not result.human_human.n:
         yield "No agreement between reviewers: no pair has votes from two of them."
+    if len({row.n for row in result.judges if row.n}) > 1:
+        yield "Each judge is compared on the votes for its own scored pairs, and those differ between judges."
     if evidence.judge and not result.judge_bias.prefers_first.n:
         yield "No position bias: the verdicts do not say which answer the judge saw first."
 
@@ -178,35 +179,46 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         evidence = gather(store, judge, filters, measures=("has_list",))
         categories = columns.prompt_categories(store)
         sample, as_of = read_sample(store, evidence, filters), history.latest_change(store)
-    votes = evidence.votes
-    theirs = votes.by(reviewer)
-    chosen = votes.standing & theirs
+        votes = evidence.votes
+        theirs = votes.by(reviewer)
+        chosen = votes.standing & theirs
+        names = matches("reviewer", reviewer, votes.reviewer_names) if reviewer else votes.reviewer_names
+        pace, reasons = paces(store, evidence, names), override_reasons(store, evidence, chosen)
+        judges = judge_rows(store, filters, names)
+        notes += exclusion_notes(store)
     used = chosen & ~np.isnan(evidence.scores[votes.rows])
     rows = votes.rows[used]
     scores, people, prompts = evidence.scores[rows], votes.scores[used], evidence.design.prompts[rows]
     verdicts = outcome(scores)
     soft = _gives_probabilities(evidence)
     groups = {
-        way: [Group(*_matches(verdicts[m], people[m], prompts[m]), name) for name, m in members if m.any()]
+        way: [Group(**_matches(evidence, rows[m], verdicts[m], people[m]), name=name) for name, m in members if m.any()]
         for way, members in _groupings(evidence, used, categories, _by_audit_reviewers(evidence, sample)).items()
         if soft or way != "confidence"
     }
     # Without a baseline the sides have no meaning of their own, so the matrix goes by which answer came first.
     turn = (evidence.lead[rows] < 0) & (not evidence.baselines)
+    down, across = np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)
+    pair_ids = evidence.pair_ids[rows]
     result = Agreement(
-        *_matches(verdicts, people, prompts),
+        **_matches(evidence, rows, verdicts, people),
         judge=judge,
         filters=str(filters),
         kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
         audit_agreement=_audit_agreement(evidence, sample, sample.used & theirs),
         human_human=_ceiling(evidence, chosen),
         outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
-        confusion=confusion(np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)).tolist(),
+        confusion=confusion(down, across).tolist(),
         by=groups,
         judge_bias=judge_biases(evidence),
         reviewer_bias=reviewer_biases(evidence, chosen),
-        reliability=list(_reliability(scores, people, prompts)) if soft else [],
+        reliability=list(_reliability(evidence, rows, people)) if soft else [],
         length_curve=list(length_curve(evidence, chosen)),
+        pace=pace,
+        override_reasons=reasons,
+        judges=judges,
+        _confused=[[Traced(_pairs=pair_ids[(down == d) & (across == a)]) for a in (1, 0.5, 0)] for d in (1, 0.5, 0)],
+        _audited=Traced(_pairs=evidence.pair_ids[votes.rows[sample.used & theirs]]),
         as_of=as_of,
         version=__version__,
         notes=notes,

@@ -9,6 +9,7 @@ from rejudge.engine.evidence import Evidence
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, outcome
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
+from rejudge.engine.tracing import Traced
 
 LENGTH_BANDS = ("1–1.2×", "1.2–1.5×", "1.5–2×", "2–4×", "over 4×")
 _BAND_EDGES = (1.2, 1.5, 2, 4)
@@ -17,8 +18,8 @@ CLEARLY_LONGER = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Rate:
-    """A percentage, and how many cases it is of."""
+class Rate(Traced):
+    """A percentage, and how many cases it is of. Its pairs start with those that count toward it."""
 
     n: int
     rate: Estimate | None
@@ -44,14 +45,17 @@ class LengthPoint:
     reviewers: Rate
 
 
-def rate_of(hits: Mask | Floats, prompts: Ints, among: Mask) -> Rate:
-    return Rate(int(among.sum()), mean_rate(hits[among].astype(float), prompts[among]))
+def rate_of(evidence: Evidence, rows: Ints, hits: Mask | Floats, among: Mask) -> Rate:
+    """`hits` and `among` are of some cases, and `rows` says which pair each is on."""
+    rows, shares = rows[among], hits[among].astype(float)
+    in_order = np.concatenate([rows[shares > 0.5], rows[shares <= 0.5]])
+    return Rate(len(rows), mean_rate(shares, evidence.design.prompts[rows]), _pairs=evidence.pair_ids[in_order])
 
 
-def _prefers(scores: Floats, trait: Floats, prompts: Ints) -> Rate:
+def _prefers(evidence: Evidence, rows: Ints, scores: Floats, trait: Floats) -> Rate:
     """`trait` is positive where side `a` has it, negative where `b` has, and zero or NaN otherwise."""
     pull = (scores - 0.5) * trait
-    return rate_of(pull > 0, prompts, np.abs(pull) > 0)
+    return rate_of(evidence, rows, pull > 0, np.abs(pull) > 0)
 
 
 def _longer(evidence: Evidence) -> Floats:
@@ -65,26 +69,25 @@ def _listed(evidence: Evidence) -> Floats:
 
 
 def judge_biases(evidence: Evidence) -> Biases:
-    prompts, a_first, b_first = evidence.design.prompts, evidence.a_first, evidence.b_first
+    rows, a_first, b_first = np.arange(len(evidence.scores)), evidence.a_first, evidence.b_first
     both = ~np.isnan(a_first + b_first)
     # One listed order says nothing about what was shown. A row for each order does.
     known = (both | evidence.order_known).astype(float)
     return Biases(
-        _prefers(evidence.scores, _longer(evidence), prompts),
-        _prefers(evidence.scores, _listed(evidence), prompts),
-        _prefers(np.concatenate([a_first, b_first]), np.concatenate([known, -known]), np.tile(prompts, 2)),
-        rate_of(outcome(a_first) != outcome(b_first), prompts, both),
+        _prefers(evidence, rows, evidence.scores, _longer(evidence)),
+        _prefers(evidence, rows, evidence.scores, _listed(evidence)),
+        _prefers(evidence, np.tile(rows, 2), np.concatenate([a_first, b_first]), np.concatenate([known, -known])),
+        rate_of(evidence, rows, outcome(a_first) != outcome(b_first), both),
     )
 
 
 def reviewer_biases(evidence: Evidence, chosen: Mask) -> Biases:
     """Over the `chosen` votes."""
     rows, scores = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
-    prompts = evidence.design.prompts[rows]
     return Biases(
-        _prefers(scores, _longer(evidence)[rows], prompts),
-        _prefers(scores, _listed(evidence)[rows], prompts),
-        _prefers(scores, evidence.votes.lead[chosen], prompts),
+        _prefers(evidence, rows, scores, _longer(evidence)[rows]),
+        _prefers(evidence, rows, scores, _listed(evidence)[rows]),
+        _prefers(evidence, rows, scores, evidence.votes.lead[chosen]),
         Rate(0, None),
     )
 
@@ -97,7 +100,7 @@ def length_band(evidence: Evidence) -> Floats:
 
 def length_curve(evidence: Evidence, chosen: Mask) -> Iterator[LengthPoint]:
     """The share won by the longer answer, with the judge and in the `chosen` votes."""
-    bands, a_is_longer, prompts = length_band(evidence), evidence.length_a > evidence.length_b, evidence.design.prompts
+    bands, a_is_longer = length_band(evidence), evidence.length_a > evidence.length_b
     rows, votes = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
     judged, voted = (
         np.where(a_is_longer, evidence.scores, 1 - evidence.scores),
@@ -105,5 +108,5 @@ def length_curve(evidence: Evidence, chosen: Mask) -> Iterator[LengthPoint]:
     )
     for band, name in enumerate(LENGTH_BANDS):
         if (bands == band).any():
-            by_judge = rate_of(judged, prompts, (bands == band) & ~np.isnan(judged))
-            yield LengthPoint(name, by_judge, rate_of(voted, prompts[rows], bands[rows] == band))
+            by_judge = rate_of(evidence, np.arange(len(bands)), judged, (bands == band) & ~np.isnan(judged))
+            yield LengthPoint(name, by_judge, rate_of(evidence, rows, voted, bands[rows] == band))

@@ -9,13 +9,11 @@ from rejudge.db import columns
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
-from rejudge.engine.selection import Names, matches
+from rejudge.engine.selection import NO_BASELINE, Names, matches
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
 from rejudge.engine.text import no_such, some_of
 from rejudge.engine.verdicts import missing_as_nan, read_scores
-
-NO_BASELINE = "none"
 
 T = TypeVar("T", Floats, Ints)
 
@@ -70,6 +68,8 @@ class Evidence:
     b_first: Floats
     order_known: Mask
     votes: Votes
+    settled: Floats
+    """The adjudication, or NaN."""
     notes: list[str]
 
     @property
@@ -92,10 +92,11 @@ class Evidence:
         return Design(design.a, design.b, design.prompts, design.models, bool(self.baselines))
 
     def mean_votes(self, reviewers: Names = ()) -> Floats:
-        """Each pair's mean standing vote, or NaN."""
+        """Each pair's mean standing vote, or NaN. Unless reviewers are named, an adjudication overrides it."""
         votes = self.votes
         used = votes.standing & votes.by(reviewers)
-        return mean_by(votes.rows[used], votes.scores[used], len(self.scores))
+        means = mean_by(votes.rows[used], votes.scores[used], len(self.scores))
+        return means if reviewers else np.where(np.isnan(self.settled), means, self.settled)
 
     def reviewed_scores(self, reviewers: Names = ()) -> Floats:
         voted = self.mean_votes(reviewers)
@@ -158,6 +159,13 @@ def _votes(store: Store, pair_ids: Ints, turned: Mask) -> Votes:
     )
 
 
+def _settled(store: Store, pair_ids: Ints, turned: Mask) -> Floats:
+    table, settled = columns.adjudications(store), np.full(len(pair_ids), np.nan)
+    rows, found = rows_of(pair_ids, table["pair_id"])
+    settled[rows] = table["preference"][found]
+    return np.where(turned, 1 - settled, settled)
+
+
 def gather(
     store: Store, judge: str | None, filters: Filters, baseline: str | None = None, measures: tuple[str, ...] = ()
 ) -> Evidence:
@@ -200,5 +208,6 @@ def gather(
         *sided(share(said.a_first), share(said.b_first)),
         said.order_known[kept],
         _votes(store, pairs["id"], turned),
+        _settled(store, pairs["id"], turned),
         notes,
     )

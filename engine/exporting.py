@@ -15,11 +15,11 @@ from rejudge.db.ids import pair_name
 from rejudge.db.reading import Reader
 from rejudge.db.records import Filters, Verdict
 from rejudge.db.store import Store
-from rejudge.engine.evidence import NO_BASELINE, gather
+from rejudge.engine.evidence import gather
 from rejudge.engine.files import extension, replacing
 from rejudge.engine.formats import alpaca_eval, pair_rows
 from rejudge.engine.row_files import ROW_FORMATS, write_rows
-from rejudge.engine.selection import Names, choose_judge, matches
+from rejudge.engine.selection import NO_BASELINE, Names, choose_judge, matches
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.text import counted
 from rejudge.engine.version import __version__

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rejudge.db.errors import RejudgeError
+from rejudge.db.opening import is_database
 
 _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
@@ -24,16 +25,11 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
 
 
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
-
-
 @contextmanager
 def replacing(path: Path, *, store: Path) -> Iterator[TextIO]:
     """A UTF-8 stream whose contents take the place of `path` once the block has ended without an error."""
     try:
-        if is_part_of_store(path, store) or (path.is_file() and _is_database(path)):
+        if is_part_of_store(path, store) or is_database(path):
             raise RejudgeError(f"{path} is a store, and will not be overwritten. Give -o another name.")
         if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced, only written to.
             with path.open("w", encoding="utf-8", newline="") as direct:

@@ -5,17 +5,20 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from itertools import cycle, pairwise
+from pathlib import Path
 
 from rejudge.db import batches, contents
 from rejudge.db.errors import RejudgeError
+from rejudge.db.opening import is_database
 from rejudge.db.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.store import Store
 from rejudge.engine.files import is_part_of_store
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import Part, Reading, read_files
 from rejudge.engine.formats.sources import File, find_files
+from rejudge.engine.import_report import ImportReport, amounts
+from rejudge.engine.merging import merge_stores
 from rejudge.engine.text import counted, visible
 from rejudge.engine.workers import Worker, cores
 
@@ -26,28 +29,6 @@ _KINDS = ("verdict", "vote", "answer", "prompt", "pair")
 _WORKERS = 2
 WORTH_WORKERS = 20_000_000
 """Bytes. Below this, starting a worker takes longer than it saves."""
-
-
-@dataclass(slots=True)
-class ImportReport:
-    """What an import did. `added` and `known` count verdicts, votes, answers, prompts and undecided pairs."""
-
-    number: int | None = None
-    """What to give `take_back`. None if nothing was new, so that nothing was stored."""
-    files: int = 0
-    added: dict[str, int] = field(default_factory=dict)
-    known: dict[str, int] = field(default_factory=dict)
-    failed_verdicts: int = 0
-    superseded: int = 0
-    skipped_files: list[str] = field(default_factory=list)
-    skipped_rows: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def amounts(counts: dict[str, int]) -> str:
-    """Such as `805 verdicts, 1 vote`."""
-    names = {kind: kind.replace("pair", "undecided pair").removesuffix("s") for kind in counts}
-    return ", ".join(counted(count, names[kind]) for kind, count in counts.items() if count) or "nothing"
 
 
 def _read(stage: Stage, files: Sequence[File], options: ImportOptions, progress: Progress | None) -> list[Reading]:
@@ -133,6 +114,15 @@ def import_files(
         raise RejudgeError("On import, --category and --turn say what a sample was drawn from. Add --sample random.")
     files = [file for file in find_files(paths) if not is_part_of_store(file.path, store.path)]
     given = visible(", ".join(map(str, paths)))
+    # A store inside a folder may be a backup or another project's, so only one that is named is merged.
+    if stores := [file.path for file in files if not file.in_folder and is_database(file.path)]:
+        if len(stores) < len(files) or options != ImportOptions():
+            raise RejudgeError(
+                f"{stores[0]} is a store, which is merged as it is. Import it with no other files or flags."
+            )
+        return merge_stores(store, stores)
+    if not files and any(is_part_of_store(Path(path), store.path) for path in paths):
+        raise RejudgeError(f"{given} is this store itself. Name the store to merge into with --db.")
     with staging(store) as stage:
         readings = _read(stage, files, options, progress)
         _refuse_pooling(readings)

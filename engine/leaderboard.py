@@ -213,7 +213,7 @@ def build_leaderboard(store: Store, question: Question) -> Leaderboard:
     notes += _rating_notes(evidence.models, design, rated)
     if evidence.votes.elsewhere and not (filters.categories or filters.turn or filters.prompts):
         left_out = counted(evidence.votes.elsewhere, "pair")
-        notes.append(f"Votes on {left_out} are left out: those are superseded, or have no verdict from this judge.")
+        notes.append(f"Votes on {left_out} are left out: those are superseded, excluded or not judged by this judge.")
     rows = list(_rows(study, figures, flagged))
     board = Leaderboard(
         judge=evidence.judge,

@@ -10,12 +10,14 @@ from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from rejudge.db import batches, contents, history, queues, reviewing
+from rejudge.db import batches, contents, exclusions, history, queues
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import timestamp
+from rejudge.db.ids import parse_pair_name
+from rejudge.db.records import DISPUTED, timestamp
 from rejudge.db.store import Store
 from rejudge.engine.review.queues import Scope
 from rejudge.engine.selection import Names, choose_filters, choose_judge, default_reviewer
+from rejudge.engine.settings import Settings, change_settings, read_settings
 
 if TYPE_CHECKING:
     from rejudge.engine import calibrating
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
     from rejudge.engine.agreement import Agreement
     from rejudge.engine.comparing import Comparison
     from rejudge.engine.exporting import ExportReport
-    from rejudge.engine.importing import ImportReport, Progress
+    from rejudge.engine.import_report import ImportReport
+    from rejudge.engine.importing import Progress
     from rejudge.engine.leaderboard import Leaderboard
     from rejudge.engine.status import Status
 
@@ -38,6 +41,12 @@ def _moment(given: str | datetime) -> str:
         return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         raise RejudgeError(f"'{given}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31.") from None
+
+
+def _pair(name: str) -> int:
+    if (pair_id := parse_pair_name(name.strip())) is None:
+        raise RejudgeError(f"'{name}' is not a pair_id, which is a p and 16 hex digits. Exports and the app show them.")
+    return pair_id
 
 
 class Project:
@@ -185,20 +194,38 @@ class Project:
         from rejudge.engine.review import handout
         from rejudge.engine.review.choosing import make_queue
 
+        if queue == DISPUTED:
+            raise RejudgeError("Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`.")
         # Where no pair has texts, the reviewer must have them elsewhere.
         scope = self._scope(reviewer, need_texts=queues.has_reviewable_pairs(self._store), **selection)
-        blind = blind or self.requires_blind
+        blind = blind or self.settings().require_blind
         rows = handout.handout(make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind)
         return exporting.write(self._store, to, format, handout.COLUMNS, rows)
 
-    @property
-    def requires_blind(self) -> bool:
-        """Whether every reviewer must vote before seeing the verdict."""
-        return bool(reviewing.setting(self._store, reviewing.PROJECT, "require_blind"))
+    def settings(self, **changes: Any) -> Settings:
+        """The rules for everyone who reviews here, after any `changes` to the fields of `Settings`."""
+        if changes:
+            change_settings(self._store, changes)
+        return read_settings(self._store)
 
-    @requires_blind.setter
-    def requires_blind(self, required: bool) -> None:
-        reviewing.save_setting(self._store, reviewing.PROJECT, "require_blind", required)
+    def exclude(self, pair_id: str, reason: str, *, reviewer: str | None = None) -> None:
+        """Take a pair's prompt out of every figure and queue, for everyone."""
+        if not reason.strip():
+            raise RejudgeError("Give a reason for excluding the prompt, with --reason.")
+        exclusions.set_excluded(self._store, _pair(pair_id), reviewer or default_reviewer(), reason.strip())
+
+    def restore(self, pair_id: str, *, reviewer: str | None = None) -> None:
+        """Put a pair's excluded prompt back."""
+        exclusions.set_excluded(self._store, _pair(pair_id), reviewer or default_reviewer(), None)
+
+    def exclusions(self) -> list[exclusions.Exclusion]:
+        return exclusions.excluded(self._store)
+
+    def backup(self, to: PathName | None = None) -> Path:
+        """Copy the store, which may be in use, to a new file. By default that is beside it, named by the time."""
+        from rejudge.db.copying import back_up
+
+        return back_up(self.path, Path(os.path.expanduser(to)) if to else None)
 
     def _scope(
         self,

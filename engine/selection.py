@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from rejudge.db import contents
+from rejudge.db import contents, exclusions
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
-from rejudge.engine.text import no_such
+from rejudge.engine.text import counted, no_such
 
 Names = str | Iterable[str]
+NO_BASELINE = "none"
 
 
 def matches(kind: str, patterns: Names, known: Sequence[str]) -> tuple[str, ...]:
@@ -49,6 +50,11 @@ def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]
             f"Using {judges[0]}, which has the most verdicts of {len(judges)} judges; --judge picks another."
         ]
     return next(iter(judges), None), []
+
+
+def exclusion_notes(store: Store) -> list[str]:
+    count = exclusions.count_excluded(store)
+    return [f"Left out: {counted(count, 'excluded prompt')}. `rejudge exclude` gives the reasons."] if count else []
 
 
 def default_reviewer() -> str:

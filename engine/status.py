@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rejudge.db import contents
+from rejudge.db import contents, exclusions
 from rejudge.db.store import Store
 
 
@@ -21,6 +21,8 @@ class Status:
     """The pairs that each has judged."""
     reviewers: dict[str, int]
     """The standing votes of each."""
+    disputed: int
+    excluded_prompts: int
     next_step: str
 
     def to_dict(self) -> dict[str, Any]:
@@ -50,5 +52,7 @@ def build_status(store: Store) -> Status:
             **asdict(totals),
             judges=contents.judges(store),
             reviewers=reviewers,
+            disputed=contents.disputes(store),
+            excluded_prompts=exclusions.count_excluded(store),
             next_step=_next_step(totals, sum(reviewers.values())),
         )

@@ -11,7 +11,7 @@ from rejudge.db.store import Store
 from rejudge.engine import calibrating, length_control
 from rejudge.engine.audit import read_sample
 from rejudge.engine.evidence import Evidence, gather
-from rejudge.engine.selection import choose_judge
+from rejudge.engine.selection import choose_judge, exclusion_notes
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.design import Figures
 from rejudge.engine.stats.rates import win_rates
@@ -47,7 +47,7 @@ def open_study(store: Store, question: Question) -> Study:
             else "The store has no verdicts or votes between two models. Add some with `rejudge import PATH`."
         )
     calibration = calibrating.Calibration(evidence, read_sample(store, evidence, filters), question.calibration)
-    return Study(evidence, calibration, history.latest_change(store), notes + evidence.notes)
+    return Study(evidence, calibration, history.latest_change(store), notes + evidence.notes + exclusion_notes(store))
 
 
 def mean_figures(evidence: Evidence, scores: Floats) -> Figures:

@@ -46,6 +46,8 @@ def own_surroundings(tmp_path, monkeypatch):
     # Whatever a test gets wrong, no request leaves this machine.
     for name in ("OPENAI_BASE_URL", "HF_ENDPOINT"):
         monkeypatch.setenv(name, "http://127.0.0.1:9")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 

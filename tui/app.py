@@ -1,12 +1,12 @@
-"""The app: its screens, and the choices that they share."""
+"""The app: its screens, and what can be done from any of them."""
 
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -14,16 +14,22 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import Desk
+from rejudge.engine.review.desk import Search
 from rejudge.engine.text import visible
 from rejudge.tui import memory
-from rejudge.tui.actions import ACTIONS
-from rejudge.tui.background import Background
+from rejudge.tui.actions import ACTIONS, Action
+from rejudge.tui.keymap import DEFAULTS, Keymap, as_typed
 from rejudge.tui.keys import KeyGuard
+from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.screens.review import ReviewScreen
 from rejudge.tui.themes import DARK, LIGHT
+from rejudge.tui.workspace import Workspace
 
-_SELECTION = ("judge", "model", "category", "turn")
+if TYPE_CHECKING:
+    from rejudge.tui.screens.pairs import PairsScreen
+
+POLL_SECONDS = 1.0
+_RENEW_SECONDS = 30.0
 
 
 def _later(name: str) -> Callable[[], Screen[Any]]:
@@ -34,36 +40,41 @@ def _later(name: str) -> Callable[[], Screen[Any]]:
 class Rejudge(App[None]):
     TITLE = "rejudge"
     CSS_PATH = "app.tcss"
-    MODES: ClassVar = {"review": ReviewScreen, "leaderboard": _later("leaderboard"), "agreement": _later("agreement")}
+    MODES: ClassVar = {"review": ReviewScreen} | {name: _later(name) for name in ("pairs", "leaderboard", "agreement")}
     DEFAULT_MODE = "review"
     ALLOW_SELECT = False
 
-    def __init__(self, desk: Desk, choices: Mapping[str, Any], notice: str | None = None) -> None:
-        """`choices` are keywords for `Desk.review`."""
+    def __init__(self, workspace: Workspace, keys: Keymap = DEFAULTS, notice: str | None = None) -> None:
         super().__init__()
-        self.desk = desk
-        self.notice = notice
-        self.selection = {name: choices[name] for name in _SELECTION if name in choices}
-        """The judge and filters, as keywords for the project's methods."""
-        self.review = desk.review(**choices)
-        self._seed = choices.get("seed", 0)
-        self.reviewer = self.review.scope.reviewer
-        self.background = Background(desk.path)
+        self.workspace, self.keys, self.notice = workspace, keys, notice
         self.guard = KeyGuard()
         self.animation_level = "none"  # Every frame of an animation costs a round trip over SSH.
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
-        remembered = desk.setting(self.reviewer, "theme")
+        remembered = workspace.desk.setting(workspace.reviewer, "theme")
         self.theme = remembered if remembered in self.available_themes else DARK.name
+        if keys != DEFAULTS:
+            self.set_keymap({action: ",".join(mine) for action, mine in keys.items() if mine != DEFAULTS[action]})
 
     def on_ready(self) -> None:
         memory.running()
+        self.set_interval(POLL_SECONDS, self.poll)
+        self.set_interval(_RENEW_SECONDS, lambda: self.workspace.review.keep_claim())
+        guidelines = self.workspace.desk.settings().guidelines
+        if guidelines.strip() and guidelines != self.workspace.desk.setting(self.workspace.reviewer, "has_read"):
+            self.action_guidelines()
 
     def on_unmount(self) -> None:
-        self.background.close()
+        self.workspace.background.close()
 
     def on_key(self, event: events.Key) -> None:
         self.guard.pressed(event.key, event.time)
+
+    def poll(self) -> None:
+        """Show what a running judge, an import or a colleague has added."""
+        if self.screen_stack and isinstance(self.screen, MainScreen):
+            with suppress(RejudgeError):  # The next thing that the user does will report it.
+                self.screen.catch_up(changed=self.workspace.has_changed())
 
     def _print_error_renderables(self) -> None:
         """Textual's crash report shows local variables, which hold private texts. It has no setting for that."""
@@ -73,17 +84,34 @@ class Rejudge(App[None]):
             print("rejudge has crashed. Every vote that it acknowledged is saved.", file=sys.stderr)
 
     def get_key_display(self, binding: Binding) -> str:
-        return binding.key if binding.key in ("enter", "backspace") else super().get_key_display(binding)
+        return (
+            as_typed(binding.key)
+            if binding.key in ("enter", "backspace", "comma")
+            else super().get_key_display(binding)
+        )
 
-    def remember(self, name: str, value: object) -> None:
-        with suppress(RejudgeError):  # A choice that cannot be saved still holds for this run.
-            self.desk.remember(self.reviewer, name, value)
+    def key_for(self, action: str) -> str:
+        return self.get_key_display(Binding(self.keys[action][0], ""))
+
+    def complain(self, error: object, title: str = "") -> None:
+        self.notify(visible(str(error)), title=title, severity="error", timeout=15, markup=False)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        offered = {active.binding.id for active in screen.active_bindings.values() if active.enabled}
+        async def run(action: Action, node: Any) -> None:
+            with self.guard.chosen():
+                await self.run_action(action.run, node)
+
+        offered = {active.binding.id: active.node for active in screen.active_bindings.values() if active.enabled}
         for action in ACTIONS:
-            if action.id in offered:
-                yield SystemCommand(action.label, action.help, partial(self.run_action, action.run, screen))
+            if action.id in offered and not action.run.startswith(("scroll", "page", "move", "app.command_palette")):
+                help = f"{action.help} ({self.key_for(action.id)})".replace("[", r"\[")
+                yield SystemCommand(action.label, help, partial(run, action, offered[action.id]))
+
+    async def open_pairs(self, title: str, search: Search) -> None:
+        """Drill down from a figure."""
+        origin = self.current_mode
+        await self.switch_mode("pairs")
+        cast("PairsScreen", self.screen).drill(title, search, origin)
 
     def action_go(self, mode: str) -> None:
         self.switch_mode(mode)
@@ -94,25 +122,27 @@ class Rejudge(App[None]):
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
-        self.remember("theme", self.theme)
+        self.workspace.remember("theme", self.theme)
+        if isinstance(self.screen, MainScreen):
+            self.screen.redraw()
 
     def action_help(self) -> None:
-        from rejudge.tui.screens.help import HelpScreen
+        from rejudge.tui.dialogs.help import HelpDialog
 
-        self.push_screen(HelpScreen(self.current_mode))
+        self.push_screen(HelpDialog(cast(MainScreen, self.screen).PLACES, self.keys))
 
     def action_filter(self) -> None:
-        from rejudge.tui.screens.filter import FilterScreen
+        cast(MainScreen, self.screen).open_filter()
 
-        self.push_screen(FilterScreen(self.desk.choices(), self.review.queue), self.select)
+    def action_guidelines(self) -> None:
+        from rejudge.tui.dialogs.guidelines import GuidelinesDialog
 
-    def select(self, choices: dict[str, Any] | None) -> None:
-        """Change the queue, judge and filters. The screen that is uncovered next reads them afresh."""
-        if choices is not None:
-            kept = {"reviewer": self.reviewer, "blind": self.review.blind, "seed": self._seed}
-            try:
-                self.review = self.desk.review(**kept, **choices)
-            except RejudgeError as error:
-                self.notify(visible(str(error)), severity="error", markup=False)
-                return
-            self.selection = {name: choices[name] for name in _SELECTION if name in choices}
+        self.push_screen(GuidelinesDialog(self.workspace))
+
+    def action_import(self) -> None:
+        from rejudge.tui.dialogs.importing import ImportDialog
+
+        def closed(result: None) -> None:
+            self.call_later(self.poll)
+
+        self.push_screen(ImportDialog(self.workspace), closed)

@@ -15,27 +15,27 @@ T = TypeVar("T")
 
 
 def _on_store(store: Path, method: Callable[..., Any], args: Any, kwargs: Any) -> Iterator[Any]:
-    if hasattr(os, "nice"):
+    if hasattr(os, "nice") and os.nice(0) < 10:
         os.nice(10)
-    with Desk(store) as desk:
+    with Desk(store, create=True) as desk:
         yield method(desk, *args, **kwargs)
 
 
 class Background:
     def __init__(self, store: Path) -> None:
-        self._store = store
+        self.store = store
         self._worker: Worker | None = None
         self._one_at_a_time = threading.Lock()
         self._closed = False
 
-    async def call(self, method: Callable[Concatenate[Desk, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self, method: Callable[Concatenate[Desk, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a method of the project on the same store."""
 
         def exchange() -> T:
             with self._one_at_a_time:
                 if self._worker is None or not (self._worker.is_alive or self._closed):
                     self._worker = Worker()
-                results: Iterator[T] = self._worker.stream(_on_store, self._store, method, args, kwargs)
+                results: Iterator[T] = self._worker.stream(_on_store, self.store, method, args, kwargs)
                 [result] = results
                 return result
 

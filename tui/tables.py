@@ -37,23 +37,31 @@ def _measured(table: Table, *, compact: bool) -> tuple[list[list[Text]], list[in
     ]
 
 
+def fit(table: Table, width: int) -> tuple[Table, list[list[Text]], list[int]]:
+    """What is left of a table, its columns and their widths. No figure is ever broken.
+
+    For room it shortens intervals, then drops spare columns, and last narrows the names.
+    """
+    compact = False
+    while True:
+        columns, widths = _measured(table, compact=compact)
+        if (excess := sum(widths) + GAP * (len(widths) - 1) - width) <= 0:
+            return table, columns, widths
+        if compact and not table.spare:
+            names = max(range(len(widths)), key=lambda column: widths[column] * table.is_text(column))
+            widths[names] = max(widths[names] - excess, min(widths[names], _NARROWEST_NAME))
+            return table, columns, widths
+        table, compact = table.without(table.spare[0]) if compact else table, True
+
+
 class Fitted:
-    """A table that never breaks a figure. For room it shortens intervals, drops spare columns, and folds names."""
+    """A table for Rich to draw in whatever width it has."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        table, compact = self._table, False
-        while True:
-            columns, widths = _measured(table, compact=compact)
-            if (excess := sum(widths) + GAP * (len(widths) - 1) - options.max_width) <= 0:
-                break
-            if compact and not table.spare:
-                names = max(range(len(widths)), key=lambda column: widths[column] * table.is_text(column))
-                widths[names] = max(widths[names] - excess, min(widths[names], _NARROWEST_NAME))
-                break
-            table, compact = table.without(table.spare[0]) if compact else table, True
+        table, columns, widths = fit(self._table, options.max_width)
         grid = RichTable(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="bold")
         for column, (title, width) in enumerate(zip(table.header, widths, strict=True)):
             grid.add_column(

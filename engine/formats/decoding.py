@@ -49,6 +49,8 @@ class Decoder:
         head = raw_head.decode(encoding, "replace").lstrip("\ufeff")
         if not head.strip():
             raise Unreadable("it is empty")
+        if head.startswith("SQLite format 3"):
+            raise Unreadable("it is a database. To merge a store, import it by its own name, unpacked")
         if head.startswith("PK\x03\x04"):
             raise Unreadable("it is a workbook. Save the sheet as CSV UTF-8")
         errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"

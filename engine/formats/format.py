@@ -80,7 +80,7 @@ class Context:
         options = self.options
         if options.sample is None:
             return vote
-        if vote.queue in ("doubtful", "disagreements"):
+        if vote.queue in ("doubtful", "disagreements", "disputed", "picked"):
             raise BadRow(f"this vote came through the {vote.queue} queue, so it is no part of a random sample")
         categories = (options.category,) if isinstance(options.category, str) else tuple(options.category)
         return vote._replace(queue=AUDIT, draw=vote.draw or Draw(categories=categories, turn=options.turn))

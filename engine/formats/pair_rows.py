@@ -7,10 +7,10 @@ from rejudge.db.records import Answer, Draw, Pair, Side, Verdict, Vote, cut
 
 SIDES: tuple[Side, Side] = ("a", "b")
 PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
-RARE_COLUMNS = "conversation_a conversation_b missing".split()
+RARE_COLUMNS = "conversation_a conversation_b missing excluded".split()
 _OF_A_VERDICT = """judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model
     tokens cost seconds recorded_at""".split()
-_OF_A_VOTE = """reviewer standing note voted_at undone_at queue shown_first blind seen_judge seen_probability_a
+_OF_A_VOTE = """reviewer standing note reasons voted_at undone_at queue shown_first blind seen_judge seen_probability_a
     seconds drawn_at drawn_from""".split()
 VERDICT_COLUMNS = PAIR_COLUMNS + _OF_A_VERDICT + RARE_COLUMNS
 VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
@@ -54,6 +54,8 @@ def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
         row |= {"conversation_a": _messages(pair.a), "conversation_b": _messages(pair.b)}
     if missing := [f"output_{side}" for side in SIDES if not pair.answer(side).replies]:
         row["missing"] = " ".join(missing)
+    if prompt.excluded:
+        row["excluded"] = prompt.excluded
     return row
 
 
@@ -92,6 +94,7 @@ def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
         "reviewer": vote.reviewer,
         "standing": standing,
         "note": vote.note,
+        "reasons": list(vote.reasons) or None,
         "voted_at": vote.voted_at,
         "undone_at": vote.undone_at,
         "queue": vote.queue,

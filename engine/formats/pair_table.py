@@ -103,7 +103,9 @@ def _listed_pair(row: Row, context: Context) -> Pair | None:
     if not (turns or question):
         return None
     dataset = context.options.dataset or row.name("dataset") or ""
-    prompt = Prompt(turns, row.turn() or len(turns) or 1, question, dataset, row.name("category"))
+    prompt = Prompt(
+        turns, row.turn() or len(turns) or 1, question, dataset, row.name("category"), row.prose("excluded")
+    )
     a, b = (context.model(row.required_name(f"model_{side}")) for side in SIDES)
     return Pair(Answer(prompt, a, replies[0]), Answer(prompt, b, replies[1]))
 
@@ -141,6 +143,13 @@ def _draw(row: Row) -> Draw | None:
     return Draw(drawn_at, frame.name("judge"), categories, frame.turn(), frame.whole("population"))
 
 
+def _reasons(row: Row) -> tuple[str, ...]:
+    """A JSON list, or as a person would type them in a spreadsheet."""
+    cell = row.cells.get("reasons")
+    listed = re.split("[,;]", cell) if isinstance(cell, str) and not cell.startswith("[") else row.items("reasons")
+    return tuple(tag for item in listed or () if (tag := (as_text(item, "a reason") or "").strip()))
+
+
 def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
     if preference not in WINNERS or preference is None:
         raise BadRow("a vote must be model_a, model_b or tie")
@@ -158,6 +167,7 @@ def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote
         row.number("seconds"),
         row.moment("undone_at"),
         _draw(row),
+        _reasons(row),
     )
 
 

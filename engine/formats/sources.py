@@ -32,6 +32,7 @@ class File:
     path: Path
     named: bool
     """Whether the user named this very file, so that it is an error if it cannot be used."""
+    in_folder: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
                 raise RejudgeError(f"There is no file or folder at {given}.")
             for match in matches:
                 for file in _walk(match, set()) if match.is_dir() else [match]:
-                    found.setdefault(file.absolute(), File(file, named=file == path))
+                    found.setdefault(file.absolute(), File(file, named=file == path, in_folder=file != match))
         except OSError as error:
             raise RejudgeError(f"Cannot read {error.filename}: {error.strerror}.") from error
     return list(found.values())

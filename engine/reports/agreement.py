@@ -3,77 +3,116 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from rejudge.engine.agreement import Agreement, Matches
+from rejudge.engine.agreement import Agreement
 from rejudge.engine.biases import Rate
+from rejudge.engine.matches import Matches
 from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
 from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.tracing import Traced
 
 _BIASES = {
-    "prefers_longer": "Prefers the longer",
+    "prefers_longer": "Prefers longer",
     "prefers_lists": "Prefers a list",
-    "prefers_first": "Prefers the first shown",
-    "flips": "Flips with the order",
+    "prefers_first": "Prefers first",
+    "flips": "Order flips it",
 }
 _WAYS = {"confidence": "the judge's confidence", "view": "what was in view", "sample": "how pairs were chosen"}
-_MATCHES = ["Agreement %", "n", "Without ties %", "n"]
+_MATCHES = ["Agreement %", "n", "Without ties %", "Decided"]
+_RATES = ["Judge %", "n", "Reviewers %", "Votes"]
+
+Line = list[tuple[Cell, Traced | None]]
 
 
-def _matches(matches: Matches) -> list[Cell]:
-    return [Figure(matches.agreement), matches.n, Figure(matches.agreement_no_ties), matches.n_no_ties]
+def _table(title: str, header: list[str], lines: list[Line], spare: tuple[str, ...] = ("Decided",)) -> Table:
+    cells, sources = [[cell for cell, _ in line] for line in lines], [[one for _, one in line] for line in lines]
+    return Table(title, header, cells, tuple(name for name in spare if name in header), sources)
+
+
+def _of(source: Traced, *cells: Cell) -> Line:
+    return [(cell, source) for cell in cells]
+
+
+def _matches(name: str, matches: Matches, *more: Cell) -> Line:
+    decided = _of(matches._decided, Figure(matches.agreement_no_ties), matches.n_no_ties)
+    return _of(matches, name, Figure(matches.agreement), matches.n) + decided + _of(matches, *more)
+
+
+def _rates(name: str, judge: Rate, reviewers: Rate) -> Line:
+    return _of(judge, name, Figure(judge.rate), judge.n or None) + _of(
+        reviewers, Figure(reviewers.rate), reviewers.n or None
+    )
+
+
+def _exactly(value: float | None, decimals: int = 1) -> Figure:
+    return Figure(None if value is None else Estimate(value, value, value), decimals)
 
 
 def summary_table(result: Agreement) -> Table:
     ceiling = result.human_human
-    rows: list[list[Cell]] = [
-        ["Judge and reviewers", *_matches(result), Figure(result.kappa, 3)],
-        ["Between reviewers", *_matches(ceiling), Figure(ceiling.alpha, 3)],
+    lines = [
+        _matches("Judge and reviewers", result, Figure(result.kappa, 3)),
+        _matches("Between reviewers", ceiling, Figure(ceiling.alpha, 3)),
     ]
     if result.audit_agreement:
-        rows.insert(1, ["Audit: first votes", Figure(result.audit_agreement), None, None, None, None])
-    return Table("Agreement", ["", *_MATCHES, "Kappa / alpha"], rows)
+        lines.insert(1, _of(result._audited, "Audit: first votes", Figure(result.audit_agreement), *[None] * 4))
+    return _table("Agreement", ["", *_MATCHES, "Kappa, alpha"], lines)
 
 
 def confusion_table(result: Agreement) -> Table:
-    rows: list[list[Cell]] = [[name, *counts] for name, counts in zip(result.outcomes, result.confusion, strict=True)]
-    return Table("Who won: the judge down, reviewers across", ["", *result.outcomes], rows)
+    lines: list[Line] = [
+        [(name, None), *zip(counts, sources, strict=True)]
+        for name, counts, sources in zip(result.outcomes, result.confusion, result._confused, strict=True)
+    ]
+    return _table("Who won: the judge down, reviewers across", ["", *result.outcomes], lines)
 
 
 def bias_table(result: Agreement) -> Table:
-    rows: list[list[Cell]] = []
-    for key, title in _BIASES.items():
-        rates: list[Rate] = [getattr(result.judge_bias, key), getattr(result.reviewer_bias, key)]
-        rows.append([title, *(cell for rate in rates for cell in (Figure(rate.rate), rate.n or None))])
-    return Table("Bias", ["", "Judge %", "n", "Reviewers %", "n"], rows)
+    lines = [
+        _rates(title, getattr(result.judge_bias, key), getattr(result.reviewer_bias, key))
+        for key, title in _BIASES.items()
+    ]
+    return _table("Bias", ["", *_RATES], lines)
 
 
 def reliability_table(result: Agreement) -> Table:
-    rows: list[list[Cell]] = [
-        [point.name, Figure(Estimate(*[point.confidence] * 3)), Figure(point.reviewers), point.n]
+    lines = [
+        _of(point, point.name, _exactly(point.confidence), Figure(point.reviewers), point.n)
         for point in result.reliability
     ]
-    return Table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], rows)
+    return _table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], lines)
 
 
 def length_table(result: Agreement) -> Table:
-    rows: list[list[Cell]] = [
-        [point.name, *(cell for rate in (point.judge, point.reviewers) for cell in (Figure(rate.rate), rate.n or None))]
-        for point in result.length_curve
-    ]
-    return Table("Length: share won by the longer answer", ["Longer by", "Judge %", "n", "Reviewers %", "n"], rows)
+    lines = [_rates(point.name, point.judge, point.reviewers) for point in result.length_curve]
+    return _table("Length: share won by the longer answer", ["Longer by", *_RATES], lines)
+
+
+def reasons_table(result: Agreement) -> Table:
+    lines = [_of(reason, reason.name, reason.n, _exactly(reason.share)) for reason in result.override_reasons]
+    return _table("Reasons for overrides", ["", "n", "% of overrides"], lines)
+
+
+def judges_table(result: Agreement) -> Table:
+    lines = [_matches(row.name, row, row.n_failed, _exactly(row.cost_per_1000_pairs, 2)) for row in result.judges]
+    header = ["", *_MATCHES, "Failed", "$ per 1,000"]
+    return _table("Judges, by agreement with reviewers", header, lines, ("Decided", "Without ties %", "Failed"))
 
 
 def group_tables(result: Agreement) -> Iterator[Table]:
+    seconds = {pace.name: pace.median_seconds for pace in result.pace}
     for way, groups in result.by.items():
-        if len(groups) > 1:  # One group would repeat the summary.
-            rows: list[list[Cell]] = [[group.name, *_matches(group)] for group in groups]
-            yield Table(f"By {_WAYS.get(way, way)}", ["", *_MATCHES], rows)
+        paced = way == "reviewer" and bool(seconds)
+        if len(groups) > 1 or paced:  # One group would repeat the summary.
+            lines = [_matches(group.name, group, *[_exactly(seconds.get(group.name))] * paced) for group in groups]
+            yield _table(f"By {_WAYS.get(way, way)}", ["", *_MATCHES, *["Seconds a vote"] * paced], lines)
 
 
 def agreement_report(result: Agreement) -> Report:
     tables = [summary_table(result)]
     if result.n:
         tables.append(confusion_table(result))
-    tables += [bias_table(result), length_table(result), reliability_table(result), *group_tables(result)]
+    tables += [bias_table(result), length_table(result), reliability_table(result)]
+    tables += [reasons_table(result), judges_table(result), *group_tables(result)]
     caption = describe(result, {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"})
     return Report([table for table in tables if table.rows], caption, result.notes)
 
@@ -89,6 +128,7 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
 
     sections: list[tuple[str, str, Matches]] = [("overall", "", result), ("human_human", "", result.human_human)]
     sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]
+    sections += [("judges", judge.name, judge) for judge in result.judges]
     for section, group, matches in sections:
         yield row(section, group, "agreement", matches.n, matches.agreement)
         yield row(section, group, "agreement_no_ties", matches.n_no_ties, matches.agreement_no_ties)
@@ -103,6 +143,12 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
         yield row("length", band.name, "reviewers", band.reviewers.n, band.reviewers.rate)
     for point in result.reliability:
         yield row("reliability", point.name, "reviewers", point.n, point.reviewers)
+    for judge in result.judges:
+        yield row("judges", judge.name, "cost_per_1000_pairs", judge.n, _exactly(judge.cost_per_1000_pairs).estimate)
+    for pace in result.pace:
+        yield row("reviewer", pace.name, "median_seconds", pace.n, _exactly(pace.median_seconds).estimate)
+    for reason in result.override_reasons:
+        yield row("override_reasons", reason.name, "share", reason.n, _exactly(reason.share).estimate)
     for verdict, counts in zip(result.outcomes, result.confusion, strict=True):
         for vote, count in zip(result.outcomes, counts, strict=True):
             yield row("confusion", f"judge: {verdict}", f"reviewers: {vote}", count, None)

@@ -3,11 +3,13 @@
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.agreement import Agreement
 from rejudge.engine.comparing import Comparison
+from rejudge.engine.files import extension
 from rejudge.engine.leaderboard import Leaderboard
 from rejudge.engine.reports import agreement, comparison, leaderboard, markup
 from rejudge.engine.reports.table import Report
@@ -19,6 +21,12 @@ Result = Leaderboard | Agreement | Comparison
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
 LEADERBOARD_FORMATS = (*COMMON_FORMATS, "html", "alpaca")
 FORMAT_OF_EXTENSION = {"json": "json", "csv": "csv", "md": "markdown", "tex": "latex", "html": "html"}
+
+
+def format_of(path: Path, formats: Mapping[str, str] = FORMAT_OF_EXTENSION) -> str:
+    if (found := formats.get(extension(path))) is None:
+        raise RejudgeError(f"Cannot tell the format of {path}. End it in .{', .'.join(formats)}.")
+    return found
 
 
 def report_of(result: Result) -> Report:

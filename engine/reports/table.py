@@ -6,6 +6,7 @@ from typing import Protocol
 
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.text import one_line
+from rejudge.engine.tracing import Traced
 
 MISSING = "–"
 
@@ -60,6 +61,8 @@ class Table:
     rows: list[list[Cell]]
     spare: tuple[str, ...] = ()
     """The columns to give up where there is no room, least useful first."""
+    sources: list[list[Traced | None]] = field(default_factory=list)
+    """For each cell, if the table has them: the pairs behind it."""
 
     def without(self, title: str) -> "Table":
         kept = [column for column, name in enumerate(self.header) if name != title]
@@ -69,6 +72,7 @@ class Table:
             [self.header[column] for column in kept],
             rows,
             tuple(name for name in self.spare if name != title),
+            [[row[column] for column in kept] for row in self.sources],
         )
 
     def with_header(self) -> list[list[Cell]]:

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Set
 
 from rejudge.db.ids import content_id
-
-Matchup = tuple[str, str]
+from rejudge.db.records import Matchup
 
 
 def _scrambler(seed: int) -> Callable[[int], int]:

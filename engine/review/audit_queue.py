@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from rejudge.db import auditing, contents
 from rejudge.db.frames import Frames
 from rejudge.db.ids import content_id
-from rejudge.db.records import AUDIT, Draw
-from rejudge.engine.review.audit_plan import AuditPlan, Matchup
-from rejudge.engine.review.queues import Pick, Queue, Scope
+from rejudge.db.records import AUDIT, Draw, Matchup
+from rejudge.engine.review.audit_plan import AuditPlan
+from rejudge.engine.review.queues import ALL, SKIPPED, AllQueue, Pick, Queue, Scope
 
 
 class AuditQueue(Queue):
-    """Serves a reviewer's open draws, then new ones, then open draws of others, and last those that were skipped.
+    """Serves a reviewer's open draws, second opinions, new draws, open draws of others, and last those skipped.
 
-    With `then_the_rest`, once every pair is drawn it goes on to those that this reviewer has not voted on.
+    With `then_the_rest`, once every pair is drawn it goes on to those that have no vote from the team.
     """
 
     name = AUDIT
@@ -32,7 +31,7 @@ class AuditQueue(Queue):
         self._drawn: defaultdict[Matchup, set[int]] = defaultdict(set)
         self._latest_draw = 0
         self._revision: object = None
-        self._then_the_rest = then_the_rest
+        self._rest = AllQueue(scope) if then_the_rest else None
 
     def _pairs_of(self, matchup: Matchup) -> list[int]:
         return auditing.matchup_pairs(
@@ -52,15 +51,16 @@ class AuditQueue(Queue):
             if self._frames.covers(draw, matchup):
                 self._drawn[matchup].add(pair_id)
 
-    def _picks(self, *, record: bool) -> Iterator[Pick]:
+    def _open(self, *, record: bool) -> Iterator[Pick]:
         scope, models = self.scope, set(self.scope.filters.models)
         waiting = auditing.open_draws(
             scope.store, scope.reviewer, self._judge, scope.filters, need_texts=self._need_texts
         )
         self._catch_up()
-        known = {pair_id for pairs in self._drawn.values() for pair_id in pairs} if waiting else set()
+        known = set[int]().union(*self._drawn.values())
         waiting = [entry for entry in waiting if entry[0] in known]
         yield from (Pick(pair_id) for pair_id, mine, skipped in waiting if mine and not skipped)
+        yield from (Pick(pair_id) for pair_id in self._second_opinions([AUDIT]) if pair_id in known)
         for matchup, pair_id in self._plan.draws(self._drawn, lambda two: not (models and models.isdisjoint(two))):
             if record:
                 draw = Draw(None, self._judge, scope.filters.categories, scope.filters.turn, self._sizes[matchup])
@@ -70,17 +70,9 @@ class AuditQueue(Queue):
         yield from (
             Pick(pair_id, "drawn for a colleague") for pair_id, mine, skipped in waiting if not (mine or skipped)
         )
-        rest = super().upcoming(2) if self._then_the_rest else []
+        rest = self._rest.upcoming(2) if self._rest else []
         yield from (
-            Pick(pick.pair_id, "outside the audit, which is done", queue="all") for pick in rest if not pick.reason
+            Pick(pick.pair_id, "outside the audit, which is done", queue=ALL) for pick in rest if not pick.reason
         )
-        yield from (Pick(pair_id, "skipped earlier") for pair_id, _, skipped in waiting if skipped)
-        yield from (replace(pick, queue="all") for pick in rest if pick.reason)
-
-    def upcoming(self, count: int) -> list[Pick]:
-        with self.scope.store.reading():
-            return list(islice(self._picks(record=False), count))
-
-    def take(self, count: int = 1) -> list[Pick]:
-        with self.scope.store.writing():
-            return list(islice(self._picks(record=True), count))
+        yield from (Pick(pair_id, SKIPPED) for pair_id, _, skipped in waiting if skipped)
+        yield from (replace(pick, queue=ALL) for pick in rest if pick.reason)

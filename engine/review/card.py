@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rejudge.db import reviewing
-from rejudge.db.ids import content_id
+from rejudge.db.ids import content_id, pair_name
 from rejudge.db.reading import Reader
 from rejudge.db.records import Pair, Side, Verdict, Vote, cut, share_of, side_from
 from rejudge.db.store import Store
@@ -46,8 +46,30 @@ class Card:
     pair: Pair
     opinion: Opinion | None
     vote: float | None
-    """This reviewer's standing vote."""
+    """This reviewer's standing vote; when settling, their adjudication."""
     note: str | None
+    reasons: tuple[str, ...]
+    is_settling: bool
+    """Whether a vote would be an adjudication."""
+    _votes: tuple[Vote, ...]
+
+    @property
+    def name(self) -> str:
+        """The pair's id as files show it."""
+        return pair_name(self.pair_id)
+
+    @property
+    def stored_pair(self) -> Pair:
+        return self.pair if self.first == "a" else self.pair.swapped()
+
+    @property
+    def shows_colleagues(self) -> bool:
+        return self.is_settling or self.vote is not None
+
+    @property
+    def votes(self) -> tuple[Vote, ...]:
+        """The pair's other votes and its adjudication, in its stored order, once the reviewer may see them."""
+        return self._votes if self.shows_colleagues else ()
 
     @property
     def is_override(self) -> bool:
@@ -100,16 +122,25 @@ def first_side(reviewer: str, pair_id: int) -> Side:
     return "a" if content_id("side", pair_id, reviewer) & 1 else "b"
 
 
-def read_card(store: Store, pair_id: int, reviewer: str, judge: str | None) -> Card:
+def read_card(store: Store, pair_id: int, reviewer: str, judge: str | None, *, is_settling: bool = False) -> Card:
     reader, first = Reader(store), first_side(reviewer, pair_id)
     with store.reading():
         pair = reader.known_pair(pair_id)
-        mine: Vote | None = next((v for v in reader.votes_on(pair_id, pair) if v.reviewer == reviewer), None)
+        votes, settled = (
+            reader.votes_on(pair_id, pair, "standing_votes"),
+            reader.votes_on(pair_id, pair, "adjudications"),
+        )
+        mine = next((vote for vote in (settled if is_settling else votes) if vote.reviewer == reviewer), None)
+        # An adjudicator's note starts empty, or it would repeat the one on their own vote.
+        draft = None if is_settling else reviewing.latest_mark(store, pair_id, reviewer, "note")
         return Card(
             pair_id,
             first,
             pair if first == "a" else pair.swapped(),
             read_opinion(reader, pair_id, pair, first, judge) if judge else None,
             share_of(first, mine.preference) if mine else None,
-            mine.note if mine else reviewing.latest_note(store, pair_id, reviewer),
+            mine.note if mine else draft,
+            reviewing.reasons_for(store, pair_id, reviewer),
+            is_settling,
+            tuple(vote for vote in votes + settled if vote is not mine),
         )

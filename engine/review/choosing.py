@@ -2,9 +2,10 @@
 
 from rejudge.db import queues
 from rejudge.db.errors import RejudgeError
+from rejudge.db.records import AUDIT, DISPUTED
 from rejudge.engine.review.audit_queue import AuditQueue
-from rejudge.engine.review.queues import QUEUES, Pick, Queue, Scope
-from rejudge.engine.review.ranked_queue import RankedQueue
+from rejudge.engine.review.queues import ALL, QUEUES, AllQueue, Pick, Queue, Scope
+from rejudge.engine.review.ranked_queue import DisputedQueue, RankedQueue
 from rejudge.engine.text import no_such
 
 
@@ -36,10 +37,12 @@ def make_queue(
         raise RejudgeError(f"There is no queue '{name}'. Choose from {', '.join(QUEUES)}.")
     if against is not None and name != "disagreements":
         raise RejudgeError("--against goes with --queue disagreements.")
-    if name == "all" or (name is None and scope.judge is None):
-        return Queue(scope)
+    if name == ALL or (name is None and scope.judge is None):
+        return AllQueue(scope)
+    if name == DISPUTED:
+        return DisputedQueue(scope)
     if scope.judge is None:
         raise RejudgeError(f"The {name} queue needs a judge's verdicts, and the store has none. Use --queue all.")
-    if name is None or name == "audit":
+    if name is None or name == AUDIT:
         return AuditQueue(scope, seed=seed, then_the_rest=in_app)
     return RankedQueue(scope, name, rank(scope, name, against, learn=not in_app), revisits=name == "disagreements")

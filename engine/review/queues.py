@@ -1,12 +1,19 @@
 """Queues: the order in which pairs come up."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from rejudge.db import queues
-from rejudge.db.records import Filters
+from rejudge.db import claims, queues
+from rejudge.db.records import AUDIT, DISPUTED, Filters
 from rejudge.db.store import Store
+from rejudge.engine.settings import read_settings
 
-QUEUES = ("audit", "doubtful", "disagreements", "all")
+ALL = "all"
+QUEUES = (AUDIT, "doubtful", "disagreements", DISPUTED, ALL)
+SKIPPED = "skipped earlier"
+
+_PAGE = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,30 +38,67 @@ class Pick:
 
 
 class Queue:
-    """Every pair, shuffled, and then those that were skipped. A reviewer's place follows from their votes."""
+    """A subclass says which pairs are open, and in what order. None is served while a colleague holds it."""
 
-    name = "all"
+    name: str
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self._passed = -1
+
+    def _open(self, *, record: bool) -> Iterator[Pick]:
+        raise NotImplementedError
+
+    def _free(self, count: int, *, record: bool) -> list[Pick]:
+        held = claims.held_by_others(self.scope.store, self.scope.reviewer)
+        return list(islice((pick for pick in self._open(record=record) if pick.pair_id not in held), count))
 
     def upcoming(self, count: int) -> list[Pick]:
         """The next pairs, without moving on or recording anything."""
-        scope = self.scope
-        whose = (scope.store, scope.reviewer, scope.judge, scope.filters)
-        found = queues.open_pairs(*whose, after=self._passed, limit=count, need_texts=scope.need_texts)
-        if len(found) < count and self._passed >= 0:  # An undo or an import may have opened an earlier pair.
-            found = list(
-                dict.fromkeys(found + queues.open_pairs(*whose, after=-1, limit=count, need_texts=scope.need_texts))
-            )
-        picks = [Pick(pair_id) for pair_id in found]
-        if len(picks) < count:
-            picks += [Pick(pair_id, "skipped earlier") for pair_id in queues.skipped_pairs(*whose)]
-        return picks[:count]
+        with self.scope.store.reading():
+            return self._free(count, record=False)
 
     def take(self, count: int = 1) -> list[Pick]:
         """The pairs to vote on now. Each comes up again until it has a vote or is skipped."""
-        if picks := self.upcoming(count):
-            self._passed = picks[0].pair_id - 1
-        return picks
+        with self.scope.store.writing():
+            return self._free(count, record=True)
+
+    def holders(self) -> list[str]:
+        """Once there is nothing to take: the colleagues who hold what is left."""
+        with self.scope.store.reading():
+            held = claims.held_by_others(self.scope.store, self.scope.reviewer)
+            left = islice(self._open(record=False), len(held))
+            return sorted({held[pick.pair_id] for pick in left if pick.pair_id in held})
+
+    def _second_opinions(self, through: Sequence[str]) -> list[int]:
+        scope = self.scope
+        share = read_settings(scope.store).overlap / 100
+        return queues.second_opinions(scope.store, scope.reviewer, scope.judge, scope.filters, share, through)
+
+
+class AllQueue(Queue):
+    """Second opinions, then every pair without a vote, shuffled, and then those that were skipped."""
+
+    name = ALL
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self._passed = -1
+
+    def _after(self, after: int) -> Iterator[int]:
+        scope = self.scope
+        whose = (scope.store, scope.reviewer, scope.judge, scope.filters)
+        while page := queues.open_pairs(*whose, after=after, limit=_PAGE, need_texts=scope.need_texts):
+            yield from page
+            after = page[-1]
+
+    def _open(self, *, record: bool) -> Iterator[Pick]:
+        scope, start = self.scope, self._passed
+        yield from map(Pick, self._second_opinions([ALL, AUDIT]))
+        for pair_id in self._after(start):
+            if record:
+                self._passed, record = pair_id - 1, False
+            yield Pick(pair_id)
+        if start >= 0:  # An undo or an import may have opened an earlier pair.
+            yield from (Pick(pair_id) for pair_id in self._after(-1) if pair_id <= start)
+        skipped = queues.skipped_pairs(scope.store, scope.reviewer, scope.judge, scope.filters)
+        yield from (Pick(pair_id, SKIPPED) for pair_id in skipped)

@@ -1,29 +1,67 @@
-"""Queues that someone or something has put in order, such as the doubtful one."""
+"""Queues that are a list: one that statistics have put in order, the disputes, or the reviewer's own pick."""
 
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 
 from rejudge.db import queues
-from rejudge.engine.review.queues import Pick, Queue, Scope
+from rejudge.db.records import DISPUTED
+from rejudge.engine.review.queues import SKIPPED, Pick, Queue, Scope
+
+PICKED = "picked"
+
+
+def _skipped_last(scope: Scope, picks: Iterable[Pick]) -> Iterator[Pick]:
+    skips, later = queues.skips(scope.store, scope.reviewer), []
+    for pick in picks:
+        if pick.pair_id in skips:
+            later.append(pick.pair_id)
+        else:
+            yield pick
+    yield from (Pick(pair_id, SKIPPED) for pair_id in sorted(later, key=skips.__getitem__))
 
 
 class RankedQueue(Queue):
-    """With `revisits`, a pair comes up even if the reviewer has voted on it, until they do so through this queue."""
+    """With `revisits`, a pair comes up even if it has votes, until the reviewer votes on it through this queue."""
 
     def __init__(self, scope: Scope, name: str, picks: list[Pick], *, revisits: bool = False) -> None:
         super().__init__(scope)
         self.name, self.picks, self._revisits = name, picks, revisits
 
-    def upcoming(self, count: int) -> list[Pick]:
+    def _is_open(self, pick: Pick) -> bool:
         scope = self.scope
-        closed, skipped = queues.closed_and_skipped(scope.store, scope.reviewer, self.name if self._revisits else None)
-        passed = closed | skipped.keys()
-        picks = list(islice((pick for pick in self.picks if pick.pair_id not in passed), count))
-        if len(picks) < count:
-            again = [pick for pick in self.picks if pick.pair_id in skipped and pick.pair_id not in closed]
-            picks += [
-                Pick(pick.pair_id, "skipped earlier") for pick in sorted(again, key=lambda pick: skipped[pick.pair_id])
-            ]
-        return picks[:count]
+        is_done = queues.is_done(scope.store, pick.pair_id, scope.reviewer, self.name if self._revisits else None)
+        return not is_done and queues.can_serve(scope.store, pick.pair_id, need_texts=scope.need_texts)
 
-    def take(self, count: int = 1) -> list[Pick]:
-        return self.upcoming(count)
+    def _open(self, *, record: bool) -> Iterator[Pick]:
+        return _skipped_last(self.scope, filter(self._is_open, self.picks))
+
+
+class DisputedQueue(Queue):
+    """Pairs on which reviewers differ. A vote here settles the pair."""
+
+    name = DISPUTED
+
+    def _open(self, *, record: bool) -> Iterator[Pick]:
+        scope = self.scope
+        pair_ids = queues.disputes(scope.store, scope.filters, need_texts=scope.need_texts)
+        return _skipped_last(scope, (Pick(pair_id, "reviewers differ") for pair_id in pair_ids))
+
+
+class PickedQueue(Queue):
+    """Pairs that the reviewer has listed, each once, with or without votes."""
+
+    name = PICKED
+
+    def __init__(self, scope: Scope, pair_ids: Sequence[int]) -> None:
+        super().__init__(scope)
+        self._pair_ids, self._place = pair_ids, 0
+
+    def _open(self, *, record: bool) -> Iterator[Pick]:
+        for place in range(self._place, len(self._pair_ids)):
+            if queues.can_serve(self.scope.store, pair_id := self._pair_ids[place], need_texts=True):
+                if record:
+                    self._place = place
+                yield Pick(pair_id, f"your pick, {place + 1:,} of {len(self._pair_ids):,}")
+
+    def leave(self, pair_id: int) -> None:
+        if self._place < len(self._pair_ids) and self._pair_ids[self._place] == pair_id:
+            self._place += 1

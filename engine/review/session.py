@@ -1,16 +1,20 @@
 """One reviewer working through a queue. Whatever a method saves is on disk before the next pair is served."""
 
+import json
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from rejudge.db import contents, reviewing
+from rejudge.db import claims, contents, exclusions, queues, reviewing
 from rejudge.db.errors import RejudgeError
-from rejudge.db.reading import Reader
-from rejudge.db.records import Vote, cut, share_of
+from rejudge.db.records import DISPUTED, Vote, cut, share_of
 from rejudge.engine.review.card import Card, read_card
-from rejudge.engine.review.queues import Pick, Queue
-from rejudge.engine.text import one_line
+from rejudge.engine.review.queues import ALL, Pick, Queue
+from rejudge.engine.review.ranked_queue import PickedQueue
+from rejudge.engine.settings import read_settings
+from rejudge.engine.text import counted, one_line, some_of
 
 _TRAIL = 200
 
@@ -23,26 +27,26 @@ class Review:
     def __init__(self, queue: Queue, *, blind: bool) -> None:
         self.queue = queue
         self.scope = scope = queue.scope
-        self.must_be_blind = bool(reviewing.setting(scope.store, reviewing.PROJECT, "require_blind"))
-        self.blind = blind or self.must_be_blind
+        self.blind = blind or read_settings(scope.store).require_blind
         self.card: Card | None = None
         """The pair in view; None when the queue is empty."""
         self._pick: Pick | None = None
         """Set while the pair in view is one that the queue has served and is waiting for."""
         self.reconsidering = False
         """A blind vote went against the judge, and the pair stays up with the verdict revealed."""
-        self._overrides: dict[int, bool] = {}
+        self._overrides = {
+            pair_id: score is not None and cut(score) != vote
+            for pair_id, vote, score in reviewing.votes_and_scores(scope.store, scope.reviewer, scope.judge)
+        }
         """For each pair with a vote of this reviewer's, whether it goes against the judge."""
-        reader = Reader(scope.store)
-        for pair_id, vote in reviewing.standing_votes_of(scope.store, scope.reviewer):
-            score = reader.score(scope.judge, pair_id) if scope.judge else None
-            self._overrides[pair_id] = score is not None and cut(score) != vote
+        self._last_vote: Card | None = None
         self._trail = reviewing.recent_pairs(scope.store, scope.reviewer, _TRAIL)
         self._steps_back = 0
-        self._undoable: list[int | None] = []
-        """This run's steps: the id of a skipped pair, or None for a vote."""
+        self._undoable: list[tuple[int, Callable[[], None]] | None] = []
+        """This run's steps: None for a vote, else the pair and how to take the step back."""
         self._served_by: dict[int, str] = {}
         self._shown_at = 0.0
+        self._claimed: int | None = None
         self.advance()
 
     @property
@@ -70,15 +74,27 @@ class Review:
         """Why the queue served this pair, unless that would give a hidden verdict away."""
         return self._pick.reason if self._pick and (self.verdict_in_view or not self._pick.hints_at_verdict) else ""
 
+    @property
+    def to_explain(self) -> Card | None:
+        """The override that reasons would go on: the pair in view, else the one just voted on."""
+        card = self.card if self.card and self.card.vote is not None else self._last_vote
+        return card if card and card.is_override and not card.is_settling else None
+
     def why_empty(self) -> str:
         scope = self.scope
-        totals = contents.totals(scope.store)
-        if not totals.pairs:
-            return "The store has no pairs yet.\n\nAdd a judge's verdicts with `rejudge import PATH`."
-        if totals.pairs_without_texts == totals.pairs:
-            return "These pairs came without their texts.\n\nReviewing needs both the questions and the answers."
         among = f" among {one_line(str(scope.filters))}" if str(scope.filters) else ""
-        return f"The {self.queue.name} queue has nothing left{among}.\n\nFilter has other queues."
+        if holders := self.queue.holders():
+            return (
+                f"What is left of the {self.queue.name} queue is held by {one_line(some_of(holders))}.\n\n"
+                f"A pair comes free when they leave it, or {claims.LIFETIME / 60:.0f} minutes after their app has died."
+            )
+        if not queues.has_reviewable_pairs(scope.store):
+            return "These pairs came without their texts.\n\nTo review them, import both the questions and the answers."
+        if self.queue.name == DISPUTED:
+            return f"No dispute is left to settle{among}."
+        disputes = contents.disputes(scope.store)
+        more = f"\n\nReviewers differ on {counted(disputes, 'pair')}: see the disputed queue." if disputes else ""
+        return f"The {self.queue.name} queue is done{among}.{more}"
 
     def peek(self) -> Card | None:
         """The pair that will probably come next, so that it can be laid out ahead."""
@@ -86,21 +102,43 @@ class Review:
         return self._read(picks[0].pair_id) if picks else None
 
     def advance(self) -> None:
-        """Go to the queue's next open pair."""
-        pick = next(iter(self.queue.take()), None)
+        """Go to the queue's next open pair, and claim it."""
+        with self.scope.store.writing():
+            pick = next(iter(self.queue.take()), None)
+            claims.claim(self.scope.store, self.scope.reviewer, pick.pair_id if pick else None)
         if pick:
             self._served_by[pick.pair_id] = pick.queue or self.queue.name
-        self._steps_back = 0
-        self._show(pick.pair_id if pick else None, pick)
+        self._claimed, self._steps_back = pick.pair_id if pick else None, 0
+        self._show(self._claimed, pick)
+
+    def keep_claim(self) -> None:
+        with suppress(RejudgeError):  # At worst, a colleague votes on the pair too.
+            claims.claim(self.scope.store, self.scope.reviewer, self._claimed)
+
+    def close(self) -> None:
+        self._claimed = None
+        self.keep_claim()
+
+    def catch_up(self) -> bool:
+        """Take in what has happened elsewhere: a pair for an empty queue, or news of this one. True if that shows."""
+        before = self.card
+        fresh = before and self._read(before.pair_id)
+        if before is None or fresh is None or (self._pick and fresh.pair.prompt.excluded):
+            self.advance()
+        elif before.opinion is None or before.vote != fresh.vote:
+            self.card = fresh
+            self._note_what_is_seen()
+        return self.card != before
 
     def vote(self, preference: float) -> Card:
         """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie. Returns the pair with its vote."""
         card = self._in_view()
         was_hidden = not self.verdict_in_view
-        if preference != card.vote or self._pick:
+        if preference != card.vote or self._awaits_a_vote:
             # The vote and the next draw are separate commits, so that trouble with the draw cannot cost the vote.
             self.card, self._pick = (card := self._save(replace(card, vote=preference))), None
         self._leave(card.pair_id)
+        self._last_vote = card
         if was_hidden and card.is_override:
             self.reconsidering = True
             return card
@@ -121,21 +159,50 @@ class Review:
     def skip(self) -> None:
         """Pass over the pair for now. One that has a vote keeps it."""
         card = self._in_view()
-        if card.vote is None or self._pick:
-            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "skip")
-            self._undoable.append(card.pair_id)
+        if card.vote is None or self._awaits_a_vote:
+            mark = partial(reviewing.add_mark, self.scope.store, card.pair_id, self.scope.reviewer)
+            mark("skip")
+            self._undoable.append((card.pair_id, partial(mark, "unskip")))
         self._leave(card.pair_id)
         self.advance()
 
+    def exclude(self, reason: str) -> None:
+        """Take the prompt in view out of every figure and queue, for everyone."""
+        card = self._in_view()
+        if not reason.strip():
+            raise NotNow("The prompt was not excluded: that needs a reason.")
+        change = partial(exclusions.set_excluded, self.scope.store, card.pair_id, self.scope.reviewer)
+        change(reason.strip())
+
+        def restore() -> None:
+            if self._read(card.pair_id).pair.prompt.excluded:  # A colleague may have put it back already.
+                change(None)
+
+        self._undoable.append((card.pair_id, restore))
+        self._last_vote = None
+        self.advance()
+
+    def explain(self, reasons: Sequence[str]) -> None:
+        """Tag the override in `to_explain`."""
+        if (card := self.to_explain) is None:
+            raise NotNow("Reasons go on an override, and your latest vote was not one.")
+        if tuple(reasons) != card.reasons:
+            reviewing.add_mark(self.scope.store, card.pair_id, self.scope.reviewer, "reasons", json.dumps(reasons))
+        self._last_vote = replace(card, reasons=tuple(reasons))
+        if card is self.card:
+            self.card = self._last_vote
+
     def undo(self) -> None:
-        """Take back the latest vote or skip, also from an earlier run, and show its pair."""
-        scope = self.scope
-        pair_id = self._undoable[-1] if self._undoable else None
-        if pair_id is None:
-            if (pair_id := reviewing.retract_latest(scope.store, scope.reviewer)) is None:
-                raise NotNow("There is nothing to undo.")
+        """Take back the latest skip, exclusion or vote (that also from an earlier run), and show its pair."""
+        if self._undoable and (step := self._undoable[-1]):
+            pair_id, take_back = step
+            take_back()
+        elif (retracted := reviewing.retract_latest(self.scope.store, self.scope.reviewer)) is not None:
+            pair_id = retracted
         else:
-            reviewing.add_mark(scope.store, pair_id, scope.reviewer, "unskip")
+            raise NotNow("There is nothing to undo.")
+        self._last_vote, self._claimed = None, pair_id
+        self.keep_claim()
         del self._undoable[-1:]
         self._trail = [earlier for earlier in self._trail if earlier != pair_id]
         self._steps_back = 0
@@ -173,10 +240,15 @@ class Review:
             self.card = noted if card.vote is None else self._save(noted)
 
     def set_blind(self, blind: bool) -> None:
-        if self.must_be_blind and not blind:
+        if read_settings(self.scope.store).require_blind and not blind:
             raise NotNow("This project requires blind review.")
         self.blind = blind
         self._note_what_is_seen()
+
+    @property
+    def _awaits_a_vote(self) -> bool:
+        """Whether the queue would serve the pair again, even though it may have the reviewer's vote."""
+        return self._pick is not None and not isinstance(self.queue, PickedQueue)
 
     def _in_view(self) -> Card:
         if self.card is None:
@@ -184,7 +256,10 @@ class Review:
         return self.card
 
     def _read(self, pair_id: int) -> Card:
-        return read_card(self.scope.store, pair_id, self.scope.reviewer, self.scope.judge)
+        scope = self.scope
+        return read_card(
+            scope.store, pair_id, scope.reviewer, scope.judge, is_settling=self._queue_of(pair_id) == DISPUTED
+        )
 
     def _show(self, pair_id: int | None, pick: Pick | None = None) -> None:
         self.card = None if pair_id is None else self._read(pair_id)
@@ -192,24 +267,27 @@ class Review:
         self._note_what_is_seen()
 
     def _note_what_is_seen(self) -> None:
-        if self.card and self.card.opinion and self.verdict_in_view and not self._has_seen(self.card):
-            with suppress(RejudgeError):  # If the store cannot be written, the vote will say so.
-                reviewing.add_mark(self.scope.store, self.card.pair_id, self.scope.reviewer, "seen")
+        if self.card and self.card.opinion and self.verdict_in_view:
+            reviewing.note_seen(self.scope.store, self.card.pair_id, self.scope.reviewer)
 
     def _has_seen(self, card: Card) -> bool:
         return reviewing.has_seen_verdict(self.scope.store, card.pair_id, self.scope.reviewer)
 
-    def _queue_of(self, card: Card) -> str:
+    def _queue_of(self, pair_id: int) -> str:
         """A second thought belongs to the queue that first brought the pair up, whichever queue is open now."""
-        served = self._served_by.get(card.pair_id)
-        return served or reviewing.latest_queue(self.scope.store, card.pair_id, self.scope.reviewer) or Queue.name
+        served = self._served_by.get(pair_id)
+        return served or reviewing.latest_queue(self.scope.store, pair_id, self.scope.reviewer) or ALL
 
     def _count(self, card: Card) -> None:
+        if card.is_settling:
+            return
         self._overrides[card.pair_id] = card.is_override
         if card.vote is None:
             del self._overrides[card.pair_id]
 
     def _leave(self, pair_id: int) -> None:
+        if isinstance(self.queue, PickedQueue):
+            self.queue.leave(pair_id)
         self._trail = [*(earlier for earlier in self._trail[-_TRAIL:] if earlier != pair_id), pair_id]
 
     def _save(self, card: Card) -> Card:
@@ -217,11 +295,11 @@ class Review:
         seen = card.opinion if not self.blind or self._has_seen(card) else None
         seen_score = seen.score if seen else None
         vote = Vote(
-            card.pair if card.first == "a" else card.pair.swapped(),
+            card.stored_pair,
             self.scope.reviewer,
             share_of(card.first, card.vote),
             card.note,
-            queue=self._queue_of(card),
+            queue=self._queue_of(card.pair_id),
             shown_first=card.first,
             blind=seen_score is None,
             seen_judge=seen.judge if seen else None,

@@ -7,16 +7,18 @@ if sys.argv[1] == "empty":
 
     App().run()
 else:
-    from rejudge.engine.review.desk import Desk
+    from pathlib import Path
+
     from rejudge.tui.app import Rejudge
+    from rejudge.tui.workspace import Workspace
 
     class Repainting(Rejudge):
-        """The review screen, on which `x` draws every widget again and does nothing else."""
+        """The review screen, on which `w` draws every widget again and does nothing else."""
 
         CSS_PATH = sys.modules[Rejudge.__module__].__file__.replace(".py", ".tcss")
 
-        def key_x(self):
+        def key_w(self):
             for widget in self.screen.walk_children(with_self=True):
                 widget.refresh()
 
-    Repainting(Desk(sys.argv[2]), {"reviewer": "baseline"}).run()
+    Repainting(Workspace(Path(sys.argv[2]), {"reviewer": "baseline"})).run()

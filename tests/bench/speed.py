@@ -47,7 +47,7 @@ def key_times(store, keys=KEYS):
         for terminal in (ours, bare):
             terminal.until(b" word")
             terminal.settle(1)
-        times = [(ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"x")) for n in range(keys)]
+        times = [(ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w")) for n in range(keys)]
     return [p95(column) for column in zip(*times, strict=True)]
 
 

@@ -282,7 +282,7 @@ def test_as_of_gives_the_same_tables_whatever_happens_later(judged, run):
     assert "no data as of" in run("leaderboard", "--as-of", "2020-01-01", code=1).stderr
     assert "not a time" in run("leaderboard", "--as-of", "Tuesday", code=1).stderr
     with Project(judged.path, as_of=moment) as past, pytest.raises(RejudgeError, match="read-only"):
-        past.requires_blind = True
+        past.settings(require_blind=True)
 
 
 def against_base(numbers, **cells):

@@ -77,7 +77,16 @@ async def test_awkward_text_is_shown_whole_everywhere(project, opened):
             assert words in app.text
         await app.press("enter")
         assert "[/b]x beats ␛]0;y" in app.text
-        for key, words in (("L", "[/b]x"), ("A", "[/j]"), ("f", "[/j]")):
+        for key, words in (
+            ("P", "[/b]x"),
+            ("v", "[/j]"),
+            ("escape", "P [/INST]"),
+            ("h", "[/j]"),
+            ("escape", ""),
+            ("L", "[/b]x"),
+            ("h", "[/b]x"),
+            ("A", "[/j]"),
+        ):
             await app.press(key)
             assert words in app.text
             assert "\x1b" not in app.text
@@ -148,7 +157,7 @@ def test_a_held_key_counts_once_and_a_quick_finger_each_time():
 async def test_a_vote_that_was_not_saved_says_so_and_stays(project, pairs, opened):
     async with opened() as app:
         card = app.card
-        project._store.run("PRAGMA query_only = ON")
+        app.app.workspace.desk._store.run("PRAGMA query_only = ON")
         await app.press("1")
         assert "NOT SAVED" in app.text
         assert app.card == card
@@ -191,6 +200,8 @@ async def test_an_empty_store_explains_itself(opened):
     async with opened() as app:
         await app.press("1", "u", "n", "m", "down")
         assert "no pairs yet" in app.text
+        await app.press("P", "enter", "x", "z", "v", "s")
+        assert "no pairs yet" in app.text
         await app.press("L", "s")
         assert "no verdicts" in app.text
         await app.press("A")
@@ -205,7 +216,7 @@ async def test_calibrated_intervals_appear_and_narrow_as_votes_come_in(project, 
         widths = []
         for _ in range(2):
             for _ in range(45):
-                app.app.review.vote(0.5 if app.card.pair_id % 3 else 1)
+                app.app.workspace.review.vote(0.5 if app.card.pair_id % 3 else 1)
             await app.press("R", "L")
             assert all(title in app.text for title in ("Win rate", "LC win rate", "Reviewed", "Calibrated▼", "●"))
             rate = by_model(app.app.screen.board)["dog"].calibrated_win_rate

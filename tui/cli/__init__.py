@@ -10,12 +10,14 @@ from rejudge.engine.text import visible
 from rejudge.engine.version import __version__
 
 FAMILIES = {
-    "reviewing": ("demo", "review", "settings"),
+    "reviewing": ("demo", "review", "keys"),
+    "team": ("settings", "exclude"),
     "imports": ("import", "imports", "take-back"),
     "figures": ("leaderboard", "compare", "agreement", "status"),
     "judging": ("generate", "judge"),
     "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),
+    "upkeep": ("backup",),
 }
 """The commands in each module. Only the one that is asked for is imported."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rejudge.engine import Agreement, Project, RejudgeError
+from rejudge.engine import Agreement, Project
 from rejudge.engine.files import extension
 from rejudge.engine.leaderboard import ranked
 from rejudge.engine.reports.leaderboard import TITLES
@@ -16,6 +16,7 @@ from rejudge.engine.reports.rendering import (
     LEADERBOARD_FORMATS,
     Result,
     as_json,
+    format_of,
     render,
     report_of,
 )
@@ -26,10 +27,7 @@ from rejudge.tui.cli import options, printing
 def _format(form: str | None, output: Path | None) -> str:
     if form or output is None:
         return form or "table"
-    if found := {"txt": "table", **FORMAT_OF_EXTENSION}.get(extension(output)):
-        return found
-    endings = ", .".join(FORMAT_OF_EXTENSION)
-    raise RejudgeError(f"Cannot tell the format of {output}. End it in .{endings} or .txt, or add --format.")
+    return format_of(output, {**FORMAT_OF_EXTENSION, "txt": "table"})
 
 
 def _show(result: Result, form: str | None, output: Path | None, store: Path, beside: Agreement | None = None) -> None:
@@ -120,6 +118,8 @@ def status(db: Path, /, form: str | None) -> None:
         "Judges": some_of([f"{name} ({counted(n, 'pair')})" for name, n in held.judges.items()], 8) or "none",
         "Superseded": held.superseded and counted(held.superseded, "verdict"),
         "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()]) or "none",
+        "Disputed": held.disputed and f"{counted(held.disputed, 'pair')}: `rejudge review --queue disputed`",
+        "Excluded": held.excluded_prompts and f"{counted(held.excluded_prompts, 'prompt')}: `rejudge exclude`",
         "Next": held.next_step,
     }
     for title, value in lines.items():

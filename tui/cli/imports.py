@@ -6,15 +6,12 @@ from typing import Any
 
 import click
 
-from rejudge.engine import ImportReport, Project
-from rejudge.engine.importing import amounts
+from rejudge.engine import Project
 from rejudge.engine.reports.table import Cell, Report, Table
-from rejudge.engine.text import counted
 from rejudge.tui.cli import options as shared
 from rejudge.tui.cli import printing
 
 _STEPS = 1000
-_LISTED = 20
 
 
 def _renames(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -22,24 +19,6 @@ def _renames(context: click.Context, option: click.Parameter, values: tuple[str,
     if not all(old and new for old, new in pairs):
         raise click.BadParameter("give it as OLD=NEW")
     return dict(pairs)
-
-
-def _tell_skipped(noun: str, lines: list[str]) -> None:
-    if lines:
-        more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
-        printing.tell([f"Skipped {counted(len(lines), noun)}:", *(f"  {line}" for line in lines[:_LISTED] + more)])
-
-
-def print_import(report: ImportReport) -> None:
-    printing.say(f"Read {counted(report.files, 'file')}" + (f" as import {report.number}." if report.number else "."))
-    printing.say(f"Added: {amounts(report.added)}.")
-    if any(report.known.values()):
-        printing.say(f"Already known: {amounts(report.known)}.")
-    if report.failed_verdicts:
-        printing.say(f"Failed: {counted(report.failed_verdicts, 'verdict')} in the files, kept but not scored.")
-    _tell_skipped("file", report.skipped_files)
-    _tell_skipped("bad row", report.skipped_rows)
-    printing.tell(f"Note: {note}" for note in report.notes)
 
 
 @click.command("import")
@@ -62,7 +41,8 @@ def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
     """Import files, folders, globs and archives.
 
     The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, or a pair table. Either
-    everything is imported or nothing is, and importing twice adds nothing.
+    everything is imported or nothing is, and importing twice adds nothing. Name a colleague's copy
+    of the store to merge it into this one.
     """
     with (
         Project(db, create=True) as project,
@@ -73,7 +53,9 @@ def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
             *paths, progress=lambda done, total: bar.update(900 * done // max(total, 1) - bar.pos), **options
         )
         bar.update(_STEPS - bar.pos)
-    print_import(report)
+    for line in report.summary():
+        printing.say(line)
+    printing.tell(report.remarks())
 
 
 @click.command()

@@ -2,25 +2,32 @@
 
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rejudge.engine import RejudgeError
+from rejudge.engine import Project, RejudgeError
 from rejudge.engine import demo as samples
-from rejudge.engine.review.desk import Desk
 from rejudge.tui.cli import options
+from rejudge.tui.keymap import keymap_text, read_keymap
+from rejudge.tui.workspace import Workspace
 
 
-def _open_app(desk: Desk, notice: str | None = None, **choices: Any) -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise RejudgeError("The app needs a terminal. Over SSH use `ssh -t`; for other commands see `rejudge --help`.")
+def _open_app(db: Path, choices: dict[str, Any], notice: str | None = None) -> None:
     from rejudge.tui.app import Rejudge  # Textual takes a third of a second to import.
 
-    app = Rejudge(desk, choices, notice)
-    app.run()
+    keys = read_keymap()
+    with closing(Workspace(db, choices)) as workspace:
+        app = Rejudge(workspace, keys, notice)
+        app.run()
     sys.exit(app.return_code)
+
+
+def _need_a_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise RejudgeError("The app needs a terminal. Over SSH use `ssh -t`; for other commands see `rejudge --help`.")
 
 
 @click.command()
@@ -33,27 +40,23 @@ def _open_app(desk: Desk, notice: str | None = None, **choices: Any) -> None:
 @click.pass_obj
 def review(db: Path, /, **choices: Any) -> None:
     """Open the app, where you left off."""
-    with Desk(db) as desk:
-        _open_app(desk, **choices)
+    if not sys.stdout.isatty():
+        Project(db).close()  # A missing store is the more useful thing to say.
+    _need_a_terminal()
+    _open_app(db, choices)
 
 
 @click.command()
 def demo() -> None:
     """Open the app on model-written sample data, in a scratch store."""
-    with (
-        tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder,
-        Desk(Path(folder, "demo.db"), create=True) as desk,
-    ):
-        desk.import_files(*samples.FILES)
-        _open_app(desk, samples.NOTICE, reviewer="you", seed=samples.SEED)
+    _need_a_terminal()
+    with tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder:
+        with Project(Path(folder, "demo.db"), create=True) as project:
+            project.import_files(*samples.FILES)
+        _open_app(project.path, {"reviewer": "you", "seed": samples.SEED}, samples.NOTICE)
 
 
 @click.command()
-@click.option("--require-blind/--no-require-blind", default=None, help="Make everyone vote before seeing the verdict.")
-@click.pass_obj
-def settings(db: Path, require_blind: bool | None) -> None:
-    """Show or change the rules for everyone who reviews in this store."""
-    with Desk(db) as desk:
-        if require_blind is not None:
-            desk.requires_blind = require_blind
-        click.echo(f"Blind review: {'required' if desk.requires_blind else 'optional'}")
+def keys() -> None:
+    """Print the app's keys as a file that you can edit to remap them."""
+    click.echo(keymap_text(), nl=False)

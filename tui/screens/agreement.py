@@ -1,37 +1,143 @@
-"""Agreement between the judge and the reviewers."""
+"""Agreement between the judge and the reviewers, as a page of tables whose cells open their pairs."""
 
+from typing import ClassVar
+
+from textual import work
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
-from rejudge.engine.reports.agreement import agreement_report
-from rejudge.engine.review.desk import Desk
-from rejudge.engine.text import one_line
+from rejudge.engine import Agreement
+from rejudge.engine.reports.agreement import agreement_report, length_table, reliability_table
+from rejudge.engine.reports.table import Table, plain
+from rejudge.engine.review.desk import Desk, Search
+from rejudge.engine.text import counted, one_line
+from rejudge.engine.tracing import pairs_behind
+from rejudge.tui.actions import bindings
 from rejudge.tui.screens.figures import FiguresScreen
-from rejudge.tui.tables import Fitted
-from rejudge.tui.widgets.bars import KeyBar, TopBar
+from rejudge.tui.tables import fit
+from rejudge.tui.widgets import curves
+from rejudge.tui.widgets.grid import FRAME, Column, Grid
+
+_NARROWEST_CARD = 58
+_WIDEST_CARD = 104
+_MOST_ROWS = 10
+
+
+class TableCard(Vertical):
+    def __init__(self, table: Table, width: int, chart: Static | None) -> None:
+        self.table, cells, widths = fit(table, width - 2 - FRAME + 1)
+        self.grid = Grid(by_cell=True)
+        columns = [Column(title, widths[n], n > 0) for n, title in enumerate(self.table.header)]
+        self.grid.show(columns, len(table.rows), lambda row: [column[row] for column in cells])
+        self.grid.styles.height = rows = self.grid.header_rows + min(len(table.rows), _MOST_ROWS)
+        self.rows = rows + 2 + (curves.HEIGHT + 1 if chart else 0)
+        super().__init__(*filter(None, [chart]), self.grid, classes="card")
+        self.border_title = Content(table.title)
+
+    def selected(self) -> tuple[str, list[int]]:
+        """The cell under the cursor: its name, and the pairs behind it."""
+        table, row, column = self.table, self.grid.row, self.grid.column
+        source = table.sources[row][column]
+        name = f"{table.title.partition(':')[0]} › {plain(table.rows[row][0])} › {table.header[column]}"
+        return name, pairs_behind(source) if source else []
 
 
 class AgreementScreen(FiguresScreen):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("agreement")
+    PLACES = ("agreement", "list")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.result: Agreement | None = None
+        self.page = VerticalScroll(classes="figures", can_focus=False)
+        self._cards: list[TableCard] = []
+        self._current: TableCard | None = None
+
     def compose(self) -> ComposeResult:
-        yield TopBar()
-        yield VerticalScroll(classes="figures")
-        yield self.message
-        yield KeyBar()
+        yield from (self.top_bar, self.page, self.message, self.key_bar)
 
     async def load(self) -> None:
-        result = await self.rejudge.background.call(Desk.agreement, **self.rejudge.selection)
-        report = agreement_report(result)
-        cards = []
-        for table in report.tables:
-            cards.append(card := Static(Fitted(table), classes="card"))
-            card.border_title = Content(table.title)
-        cards.insert(
-            1, Static("\n".join(f"• {one_line(note)}" for note in report.notes), markup=False, classes="notes")
+        self.result = await self.workspace.background.call(Desk.agreement, **self.workspace.selection)
+        self.redraw()
+
+    def _card(self, result: Agreement, table: Table, width: int) -> TableCard:
+        points = {
+            reliability_table(result).title: [
+                curves.Point(p.name, p.confidence, p.reviewers) for p in result.reliability
+            ],
+            length_table(result).title: [
+                curves.Point(p.name, p.judge.rate.value if p.judge.rate else None, p.reviewers.rate)
+                for p in result.length_curve
+            ],
+        }.get(table.title)
+        theme = self.app.current_theme
+        chart = points and Static(
+            curves.curves(points, width - 4, (theme.primary, str(theme.success))), classes="chart"
         )
-        page = self.query_one(VerticalScroll)
-        async with page.batch():
-            await page.remove_children()
-            await page.mount_all(cards)
-        self.say(f"Judge {result.judge or 'none'} · 95% intervals · ↑ ↓ to scroll")
+        return TableCard(table, width, chart or None)
+
+    def _widgets(self, result: Agreement) -> list[Widget]:
+        """The summary and the notes, and then each card under the shortest column so far."""
+        report, width = agreement_report(result), self.size.width - 1
+        count = max(min(width // _NARROWEST_CARD, -(-width // _WIDEST_CARD)), 1)
+        summary = self._card(result, report.tables[0], width if width // count < 80 else width // count)
+        notes = Static("\n".join(f"• {one_line(note)}" for note in report.notes), markup=False, classes="notes")
+        self._cards = [summary, *(self._card(result, table, width // count) for table in report.tables[1:])]
+        columns: list[list[TableCard]] = [[] for _ in range(count)]
+        for card in self._cards[1:]:
+            min(columns, key=lambda cards: sum(one.rows for one in cards)).append(card)
+        top: list[Widget] = [summary, notes]
+        if count > 1 and width // count >= 80:
+            top = [Horizontal(Vertical(summary), Vertical(notes))]
+        return [*top, Horizontal(*(Vertical(*cards) for cards in columns))]
+
+    def redraw(self) -> None:
+        if self.result:
+            self._rebuild(self.result)
+
+    @work(group="draw")
+    async def _rebuild(self, result: Agreement) -> None:
+        async with self.page.batch():
+            before = self._current
+            await self.page.remove_children()
+            await self.page.mount_all(self._widgets(result))
+            card = next(
+                (one for one in self._cards if before and one.table.title == before.table.title), self._cards[0]
+            )
+            if before and before.table.title == card.table.title:
+                card.grid.move_to(before.grid.row, before.grid.column)
+            self.set_focus(card.grid, scroll_visible=False)
+
+    def on_grid_moved(self) -> None:
+        card = next((card for card in self._cards if card.grid is self.focused), None)
+        if card and self.result:
+            if card is not self._current and not (self._current and self._current.table.title == card.table.title):
+                self.page.scroll_to_widget(card, animate=False)
+            self._current = card
+            name, pair_ids = card.selected()
+            self.say(f"{name}: {counted(len(pair_ids), 'pair')} · judge {self.result.judge or 'none'}")
+            self.key_bar.refresh()
+
+    def on_grid_left(self, message: Grid.Left) -> None:
+        """Go on to the nearest table in that direction."""
+        here = message.grid.region
+
+        def distance(card: TableCard) -> float:
+            there = card.grid.region
+            if message.down:
+                is_ahead = (there.y - here.y) * message.down > 0 and there.x < here.right and here.x < there.right
+                return abs(there.y - here.y) + there.x / 1000 if is_ahead else float("inf")
+            is_ahead = there.x >= here.right if message.across > 0 else there.right <= here.x
+            return abs(there.y - here.y) + 1000 * abs(there.x - here.x) if is_ahead else float("inf")
+
+        if distance(card := min(self._cards, key=distance)) < float("inf"):
+            self.set_focus(card.grid, scroll_visible=False)
+
+    async def on_grid_opened(self) -> None:
+        name, pair_ids = self._current.selected() if self._current else ("", [])
+        if pair_ids:
+            await self.rejudge.open_pairs(name, Search(among=pair_ids))

@@ -1,38 +1,76 @@
-"""What the screens of figures share: they are worked out in the background each time they come into view."""
+"""What the screens of figures share: they are worked out in the background, and again when the store changes."""
+
+from time import monotonic
 
 from textual import work
-from textual.content import Content
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.text import one_line
+from rejudge.engine.reports.comparison import comparison_report
+from rejudge.engine.review.desk import Desk
+from rejudge.tui.dialogs.report import ReportDialog
 from rejudge.tui.screens.base import MainScreen
-from rejudge.tui.widgets.bars import Line
+
+_IDLE_SHARE = 3
+"""While a judge runs, figures wait this many times as long as they took before they are worked out again."""
 
 
 class FiguresScreen(MainScreen):
-    """A subclass yields `self.message` and a widget with the class `figures`."""
+    """A subclass puts its figures in a widget with the class `figures`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.message = Line("message")
+        self._loaded_for: object = None
+        self._next_load = 0.0
 
     async def load(self) -> None:
         raise NotImplementedError
 
     def on_screen_resume(self) -> None:
         self.refresh_bars()
-        self.reload()
+        self._load_if_stale()
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def catch_up(self, *, changed: bool) -> None:
+        self.refresh_bars()
+        if monotonic() >= self._next_load:
+            self._load_if_stale()
+
+    def _load_if_stale(self) -> None:
+        if not self.workspace.desk.has_pairs():
+            self._fail(
+                f"There are no verdicts or votes yet. Press {self.rejudge.key_for('app.import')} to import some."
+            )
+        elif (state := (self.workspace.desk.revision(), self.workspace.question)) != self._loaded_for:
+            self._loaded_for, self._next_load = state, float("inf")
+            self._reload()
+
+    def _fail(self, reason: str) -> None:
+        self.query_one(".figures").visible = False
+        self.say(reason, "$warning")
 
     @work(exclusive=True)
-    async def reload(self) -> None:
-        self.message.update(Content.styled("Working out the figures…", "italic $foreground 60%"))
+    async def _reload(self) -> None:
+        started = monotonic()
+        self.say("Working out the figures…", "italic $foreground 70%")
         try:
+            self.query_one(".figures").visible = True
             await self.load()
         except RejudgeError as error:
-            self.query_one(".figures").visible = False
-            self.message.update(Content.styled(one_line(str(error)), "$warning"))
-        else:
-            self.query_one(".figures").visible = True
+            self._fail(str(error))
+        self._next_load = monotonic() + _IDLE_SHARE * (monotonic() - started)
+        self.key_bar.refresh()
 
-    def say(self, text: str) -> None:
-        self.message.update(Content.styled(one_line(text), "$foreground 60%"))
+    @work(exclusive=True, group="compare")
+    async def compare(self, a: str, b: str) -> None:
+        question = {name: value for name, value in self.workspace.question.items() if name != "model"}
+        self.say(f"Comparing {a} with {b}…", "italic $foreground 70%")
+        try:
+            result = await self.workspace.background.call(Desk.compare, a, b, **question)
+        except RejudgeError as error:
+            self.rejudge.complain(error)
+        else:
+            if self.is_active:
+                self.app.push_screen(ReportDialog(f"{a} against {b}", comparison_report(result)))
+        self.redraw()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual import work
 from textual.app import ComposeResult
@@ -18,9 +18,11 @@ from rejudge.engine.review.ranked_queue import RankedQueue
 from rejudge.engine.review.session import NotNow, Review
 from rejudge.engine.text import one_line
 from rejudge.tui.actions import bindings
-from rejudge.tui.screens.base import MainScreen
-from rejudge.tui.widgets.bars import KeyBar, Line, TopBar
-from rejudge.tui.widgets.pair import PairView
+from rejudge.tui.screens.reading import ReadingScreen
+from rejudge.tui.screens.welcome import welcome
+from rejudge.tui.widgets.bars import key_hint
+
+T = TypeVar("T")
 
 _REFIT_EVERY = 10
 
@@ -29,54 +31,84 @@ def _saved(card: Card) -> Content:
     """What was voted, now with the models' names."""
     winner, loser = (card.pair.b, card.pair.a) if card.vote == 0 else (card.pair.a, card.pair.b)
     said = f"{one_line(winner.model)} {'ties' if card.vote == 0.5 else 'beats'} {one_line(loser.model)}"
+    if card.is_settling:
+        return Content.assemble(("✓ Settled  ", "bold $success"), said)
     if card.is_override:
         return Content.assemble(("≠ Overrode  ", "bold $warning"), said)
     has_pick = card.opinion is not None and card.opinion.pick is not None
     return Content.assemble(("✓ Accepted  " if has_pick else "✓ Saved  ", "bold $success"), said)
 
 
-class ReviewScreen(MainScreen):
-    BINDINGS: ClassVar[list[BindingType]] = bindings("review", "read")
+class ReviewScreen(ReadingScreen):
+    BINDINGS: ClassVar[list[BindingType]] = bindings("review")
+    PLACES = ("review", "read")
 
     def __init__(self) -> None:
         super().__init__()
-        self.pair = PairView()
-        self.message = Line("message")
-        self.empty = Static(id="empty", markup=False)
+        self.empty = Static(id="empty")
+        self.empty.auto_links = False
         self._changes = 0
+        self._said: Content | None = None
+        """What a dialog's result has to say, for when this screen is uncovered."""
         self._learnt_at: tuple[RankedQueue | None, int] = (None, 0)
 
     @property
     def review(self) -> Review:
-        return self.rejudge.review
+        return self.workspace.review
 
     def compose(self) -> ComposeResult:
-        yield TopBar()
-        yield self.pair
-        yield self.empty
-        yield self.message
-        yield KeyBar()
+        yield from (self.top_bar, self.pair, self.empty, self.message, self.key_bar)
+
+    def on_mount(self) -> None:
+        if notice := self.rejudge.notice:
+            self._said = Content.styled(notice, "$warning")
+        elif self.workspace.is_resumed:
+            key = self.rejudge.key_for("app.filter")
+            self._said = Content.styled(f"Back in the queue and filter that you left. {key} changes them.", "$warning")
 
     def on_screen_resume(self) -> None:
-        notice, self.rejudge.notice = self.rejudge.notice, None
-        self._show(Content.styled(notice, "$warning") if notice else None)
+        with suppress(RejudgeError):  # The next step will report it.
+            self.review.catch_up()
+        self._show(self._said)
+        self.call_after_refresh(setattr, self, "_said", None)
+
+    def catch_up(self, *, changed: bool) -> None:
+        """An empty queue is asked every time, because a colleague's claim runs out without a change."""
+        if changed or self.review.card is None:
+            self.review.catch_up()
+            if self.review.card is None or not self.pair.display or self.review.card != self.pair.card:
+                self._show(self.message.content)
+            self.refresh_bars()
+
+    def _hint(self, action: str, label: str) -> Content:
+        return key_hint(self.rejudge.keys[action][0], self.rejudge.key_for(action), label)
+
+    def _why_empty(self) -> Content:
+        if not self.workspace.desk.has_pairs():
+            return welcome(self.workspace, self._hint("app.import", "Import files"))
+        hints = [self._hint("app.filter", "Another queue"), self._hint("app.leaderboard", "Leaderboard")]
+        if self.workspace.is_picking:
+            hints[0] = self._hint("review.leave", "Back to the list")
+        return Content(self.review.why_empty() + "\n\n") + Content("  ").join(hints)
 
     def _show(self, said: Content | None = None) -> None:
         review, card = self.review, self.review.card
         self.pair.display, self.empty.display = card is not None, card is None
         if card:
+            if self.pair.card is None or self.pair.card.pair_id != card.pair_id:
+                self.pair.marks.find(())
             self.pair.show(card, review.verdict_in_view)
             self.pair.prompt.border_subtitle = Content(review.reason and f"Why: {one_line(review.reason)}")
-        else:
-            self.empty.update(review.why_empty())
+        elif (why := self._why_empty()) != self.empty.content:
+            self.empty.update(why)
         parts = [said] if said else []
         if review.reconsidering:
             parts = [
                 Content.styled("Saved, but the judge disagrees. Keep your vote, or accept after all.", "bold $warning")
             ]
-        elif review.is_looking_back:
-            parts.append(Content.styled("An earlier pair; voting again changes your vote.", "$foreground 60%"))
-        if card and card.note:
+        elif review.is_looking_back and not said:
+            parts.append(Content.styled("An earlier pair; voting again changes your vote.", "$foreground 70%"))
+        if card and card.note and not (said and said.plain.startswith("Note  ")):
             parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(card.note)))
         self.message.update(Content("   ").join(parts))
         self.refresh_bars()
@@ -103,40 +135,57 @@ class ReviewScreen(MainScreen):
     async def _learn(self, queue: RankedQueue) -> None:
         """Put the rest of the doubtful queue in the order that the votes so far suggest."""
         with suppress(RejudgeError):  # The present order will do.
-            queue.picks = await self.rejudge.background.call(Desk.doubtful, **self.rejudge.selection)
+            queue.picks = await self.workspace.background.call(Desk.doubtful, **self.workspace.selection)
 
     def _step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
         """Take a step and show where it leads, or say why it was not taken."""
         if guarded and not self.rejudge.guard.is_meant:
-            self.message.update(
-                Content.styled("Ignored a key that was held down or came before this pair.", "$warning")
-            )
+            self.say("Ignored a key that was held down or came before this pair.", "$warning")
             return
         try:
             self._show(step())
         except NotNow as reason:
-            self.message.update(Content.styled(one_line(str(reason)), "$warning"))
+            self.say(str(reason), "$warning")
         except RejudgeError as error:
-            self.message.update(Content.styled("NOT SAVED. This pair stays here; try again.", "bold reverse $error"))
-            self.notify(one_line(str(error)), title="Not saved", severity="error", timeout=15, markup=False)
+            self.say("NOT SAVED. This pair stays here; try again.", "bold reverse $error")
+            self.rejudge.complain(error, "Not saved")
+
+    def _after_dialog(self, step: Callable[[T], Content | None]) -> Callable[[T | None], None]:
+        def done(result: T | None) -> None:
+            if result is not None:
+                self._step(lambda: step(result), guarded=False)
+                self._said = self.message.content
+
+        return done
+
+    def _ask(self, question: str, answer: str, step: Callable[[str], Content | None], *, replace: bool = False) -> None:
+        from rejudge.tui.dialogs.ask import AskDialog
+
+        self.app.push_screen(AskDialog(question, answer, replace=replace), self._after_dialog(step))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        review = self.review
-        if action == "keep":
-            return review.reconsidering
-        if action == "forward":
-            return review.can_go_forward
-        if action == "skip":
-            return review.card is not None and not review.reconsidering
-        if action == "accept":
-            return review.verdict_in_view
-        return review.card is not None or action in ("undo", "back")
+        review, has_pair = self.review, self.review.card is not None
+        applies = {
+            "keep": review.reconsidering,
+            "forward": review.can_go_forward,
+            "skip": has_pair and not review.reconsidering,
+            "accept": review.verdict_in_view,
+            "reasons": review.to_explain is not None,
+            "leave": self.workspace.is_picking or (has_pair and bool(self.pair.alone or self.pair.marks.terms)),
+            **dict.fromkeys(("vote", "note", "blind", "find", "exclude"), has_pair),
+        }
+        return applies[action] if action in applies else super().check_action(action, parameters)
+
+    def _voted(self, card: Card) -> Content:
+        return _saved(card) + (
+            Content("  ") + self._hint("review.reasons", "Say why") if self.review.to_explain else Content()
+        )
 
     def action_vote(self, preference: float) -> None:
-        self._step(lambda: _saved(self.review.vote(preference)))
+        self._step(lambda: self._voted(self.review.vote(preference)))
 
     def action_accept(self) -> None:
-        self._step(lambda: _saved(self.review.accept()))
+        self._step(lambda: self._voted(self.review.accept()))
 
     def action_keep(self) -> None:
         if self.review.card and self.review.card.vote is not None:
@@ -145,7 +194,9 @@ class ReviewScreen(MainScreen):
     def action_skip(self) -> None:
         def skip() -> Content:
             self.review.skip()
-            return Content.styled("Skipped. It comes back at the end.", "bold")
+            return Content.styled(
+                "Passed over." if self.workspace.is_picking else "Skipped. It comes back at the end.", "bold"
+            )
 
         self._step(skip)
 
@@ -166,30 +217,49 @@ class ReviewScreen(MainScreen):
         self._step(self.review.forward, guarded=False)
 
     def action_blind(self) -> None:
-        def switch() -> None:
-            self.review.set_blind(not self.review.blind)
-            self.rejudge.remember("blind", self.review.blind)
-
-        self._step(switch)
+        self._step(lambda: self.workspace.set_blind(not self.review.blind))
 
     def action_note(self) -> None:
-        from rejudge.tui.screens.ask import AskScreen
+        self._ask("Note on this pair", (self.review.card and self.review.card.note) or "", self.review.write_note)
 
-        def save(text: str | None) -> None:
-            if text is not None:
-                self._step(lambda: self.review.write_note(text), guarded=False)
+    def action_exclude(self) -> None:
+        def exclude(reason: str) -> Content:
+            self.review.exclude(reason)
+            return Content.styled("Excluded that prompt for everyone. ", "bold") + self._hint("review.undo", "Undo")
 
-        if card := self.review.card:
-            self.app.push_screen(AskScreen("Note on this pair", card.note or ""), save)
+        self._ask("Exclude this prompt for everyone. What is wrong with it?", "", exclude)
 
-    def action_scroll(self, rows: int) -> None:
-        self.pair.move(rows)
+    def action_reasons(self) -> None:
+        from rejudge.tui.dialogs.reasons import ReasonsDialog
 
-    def action_page(self, pages: int) -> None:
-        self.pair.move(pages=pages)
+        def explain(reasons: list[str]) -> Content:
+            self.review.explain(reasons)
+            return Content.assemble(("Reasons  ", "bold $accent"), one_line(", ".join(reasons) or "none"))
 
-    def action_next_pane(self) -> None:
-        self.pair.next_pane()
+        if card := self.review.to_explain:
+            title = f"Why did you override {'this' if card is self.review.card else 'the last'} verdict?"
+            self.app.push_screen(
+                ReasonsDialog(title, self.workspace.desk.settings().reasons, card.reasons), self._after_dialog(explain)
+            )
 
-    def action_markdown(self) -> None:
-        self.pair.toggle_markdown()
+    def action_find(self) -> None:
+        def find(words: str) -> Content:
+            self.pair.marks.find([words] if words.strip() else ())
+            self.pair.markdown = False  # Marks are on the source.
+            self.pair.show_again()
+            if not (words.strip() and self.pair.marks.stops):
+                return Content.styled(f"'{one_line(words)}' is not in this pair." if words.strip() else "", "$warning")
+            self.call_after_refresh(self.action_match, 1)
+            return Content()
+
+        self._ask("Find in this pair", "".join(self.pair.marks.terms), find, replace=True)
+
+    def action_leave(self) -> None:
+        if self.review.card and self.pair.alone:
+            self.pair.single_out(None)
+        elif self.review.card and self.pair.marks.terms:
+            self.pair.marks.find(())
+        else:
+            self._step(self.workspace.stop_picking, guarded=False)
+            self.app.switch_mode("pairs")
+        self._step(lambda: None, guarded=False)

@@ -1,30 +1,28 @@
-"""A scrolling pane of text, which draws only the rows in view.
+"""A pane of text, which draws only the rows in view."""
 
-It scrolls by itself. In a `ScrollView`, each new text lays the whole screen out twice, which takes three frames.
-"""
-
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import ClassVar
 
-from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
-from textual import events
-from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
+from rejudge.engine.review.differences import Stretch
 from rejudge.engine.text import visible
+from rejudge.tui.widgets.scroller import Scroller
 from rejudge.tui.widgets.source import Layout, Passage, lay_out, spans
 
 LONGEST_RENDERED = 30_000
 """Characters. Rendering more than this as Markdown would stall the screen, so it stays source."""
 
-_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "thumb")
+_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "match", "current", "changed")
 
 
-class Pane(Widget):
+class Pane(Scroller):
     COMPONENT_CLASSES: ClassVar[set[str]] = {f"pane--{kind}" for kind in _KINDS}
 
     class Wheel(Message):
@@ -32,16 +30,15 @@ class Pane(Widget):
             super().__init__()
             self.pane, self.rows = pane, rows
 
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.passages: tuple[Passage, ...] = ()
-        self.is_rendered = False
+        self.is_rendered = self._from_the_top = False
         self._source = Layout([], [], 0)
         self._rendered: list[Strip] = []
         self._styles_by_kind: dict[str, Style] = {}
         self._laid_out_for = 0
-        self._wanted_top = 0
-        self._view = (0, 0, range(0))
+        self._marks: dict[str, dict[int, list[tuple[int, int]]]] = {}
 
     @property
     def text_width(self) -> int:
@@ -50,35 +47,51 @@ class Pane(Widget):
 
     @property
     def row_count(self) -> int:
+        self._lay_out()
         return len(self._rendered if self.is_rendered else self._source.rows)
 
     @property
-    def top(self) -> int:
-        """The first row in view."""
-        self._lay_out()
-        return max(0, min(self._wanted_top, self.row_count - self.size.height))
+    def source(self) -> Layout:
+        """Its lines are the same at any width, so marks outlast a resize."""
+        return lay_out(self.passages, self._laid_out_for or self.text_width)
 
-    def go_to(self, row: int) -> None:
-        self._wanted_top = row
-        self.refresh()
+    def mark(self, kind: str, stretches: Iterable[Stretch]) -> None:
+        by_line = defaultdict(list)
+        for line, start, end in stretches:
+            by_line[line].append((start, end))
+        if by_line != self._marks.get(kind, {}):
+            self._marks[kind] = by_line
+            self.refresh()
 
-    def show(self, passages: tuple[Passage, ...], *, rendered: bool = False) -> None:
+    def reveal(self, stretch: Stretch) -> None:
+        top, rows = self.top, self._source.rows
+        row = bisect_right(rows, stretch[:2], key=lambda row: row[:2]) - 1
+        if not top <= row < top + self.size.height:
+            self.go_to(row - self.size.height // 3)
+
+    def show(self, passages: tuple[Passage, ...], *, rendered: bool = False, from_the_top: bool = False) -> None:
+        """It opens at the last passage, unless `from_the_top`."""
+        self._from_the_top = from_the_top
         rendered = rendered and sum(len(passage.text) for passage in passages) <= LONGEST_RENDERED
         if (passages, rendered) != (self.passages, self.is_rendered):
             self.passages, self.is_rendered = passages, rendered
-            self._laid_out_for = 0
+            self._laid_out_for, self._marks = 0, {}
             self.refresh()
 
     def _lay_out(self) -> None:
         """Done when the rows are first needed, by which time the pane has its width."""
         if self._laid_out_for == (width := self.text_width):
             return
-        self._laid_out_for = width
+        is_resize, self._laid_out_for = self._laid_out_for > 0, width
         if self.is_rendered:
             self._wanted_top = self._render_markdown(width)
+            return
+        before, self._source = self._source.rows, lay_out(self.passages, width)
+        if is_resize and before:  # The words at the top stay there.
+            place = before[max(0, min(self._wanted_top, len(before) - 1))][:2]
+            self._wanted_top = bisect_right(self._source.rows, place, key=lambda row: row[:2]) - 1
         else:
-            self._source = lay_out(self.passages, width)
-            self._wanted_top = self._source.anchor
+            self._wanted_top = 0 if self._from_the_top else self._source.anchor
 
     def _render_markdown(self, width: int) -> int:
         from rich.markdown import Markdown  # Slow to import, and most reviews never ask for it.
@@ -115,45 +128,17 @@ class Pane(Widget):
         line = self._source.lines[number]
         text = Text(" " * indent + line.text[start:end])
         text.stylize(self._style(line.kind))
-        for first, last, kind in spans(line):
+        marks = [(*span, kind) for kind, by_line in self._marks.items() for span in by_line.get(number, ())]
+        for first, last, kind in spans(line) + sorted(marks, key=lambda mark: mark[2] == "current"):
             if first < end and last > start:
                 text.stylize(self._style(kind), max(first, start) - start + indent, last - start + indent)
         return Strip(text.render(self.app.console))
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        (width, height), top, count = self.size, self.top, self.row_count
-        length = max(1, height * height // count) if count > height else 0
-        start = round(top * (height - length) / (count - height)) if length else 0
-        self._view = (width, top, range(start, start + length))  # Worked out once a frame, not once a row.
-        return super().render_lines(crop)
-
     def render_line(self, y: int) -> Strip:
-        width, top, thumb = self._view
-        row = self._row(top + y) if top + y < self.row_count else Strip([])
-        if y not in thumb:
-            return row.adjust_cell_length(width, self._style(""))
-        return Strip([*row.adjust_cell_length(width - 1, self._style("")), Segment("▐", self._style("thumb"))], width)
+        index = self.first_in_frame + y
+        return self.with_scrollbar(self._row(index) if index < self.rows_in_frame else Strip([]), y, self._style(""))
 
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.x >= self.region.width - 3:
-            self.capture_mouse()
-            self.on_mouse_move(event)
-
-    def on_mouse_move(self, event: events.MouseEvent) -> None:
-        if self.app.mouse_captured is self:
-            height = self.size.height
-            self.go_to(round((event.y - self.gutter.top) / max(height - 1, 1) * (self.row_count - height)))
-
-    def on_mouse_up(self) -> None:
-        self.release_mouse()
-
-    def _wheel(self, event: events.MouseEvent, rows: int) -> None:
-        event.prevent_default()
-        event.stop()
-        self.post_message(self.Wheel(self, rows))
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, 3)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, -3)
+    def wheel(self, rows: int) -> bool:
+        if self.id is None:
+            return super().wheel(rows)
+        return self.post_message(self.Wheel(self, rows))  # Its pair decides whether both answers move.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from rejudge.engine.review.card import PANE_TAG
-from rejudge.engine.text import visible
+from rejudge.engine.text import one_line, visible
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _HANGING = re.compile(r" *(?:(?:[-*+•>]|\d{1,3}[.)]) +)?")
@@ -53,10 +53,16 @@ class Layout:
     anchor: int
     """The row at which the last passage starts."""
 
+    @property
+    def last_passage(self) -> range:
+        """The numbers of its lines, without its heading."""
+        first = self.rows[self.anchor].line
+        return range(first + (self.lines[first].kind == "rule"), len(self.lines))
+
 
 def _lines(passage: Passage, width: int) -> Iterator[SourceLine]:
     if passage.heading:
-        yield SourceLine(f"── {passage.heading} ".ljust(width, "─"), "rule")
+        yield SourceLine(set_cell_size(f"── {one_line(passage.heading)} {'─' * width}", width), "rule")
     in_code = False
     for text in visible(passage.text).expandtabs(4).split("\n"):
         is_fence = _FENCE.match(text) is not None and text.count("```") < 2

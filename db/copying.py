@@ -1,0 +1,37 @@
+"""Copying a store while it may be in use."""
+
+import secrets
+import sqlite3
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rejudge.db.errors import StoreError
+from rejudge.db.opening import connect, explained
+
+
+def copy_store(source: Path, target: Path) -> None:
+    """Write one consistent state of `source` to a new file, which needs no -wal file beside it."""
+    with explained(source), closing(connect(source, "ro")) as db, closing(sqlite3.connect(target)) as copy:
+        db.conn.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def back_up(store: Path, target: Path | None = None, label: str = "backup") -> Path:
+    """Copy a store to a file that appears whole or not at all, and never replaces another."""
+    if target is None or target.is_dir():
+        target = (target or store.parent) / f"{store.stem}-{label}-{datetime.now(UTC):%Y%m%d-%H%M%S}{store.suffix}"
+    if target.exists():
+        raise StoreError(f"{target} exists already, and will not be overwritten. Name another file.")
+    draft = target.with_name(f".rejudge-{secrets.token_hex(4)}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(store.stat().st_mode & 0o666 | 0o600)
+        copy_store(store, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise StoreError(f"Cannot write {target}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    return target

@@ -1,0 +1,83 @@
+"""Connecting to a file, telling whether it is a store, and saying what is wrong with it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Literal
+
+from sqlite_utils import Database
+
+from rejudge.db.errors import StoreError
+from rejudge.db.migrations import APPLICATION_ID, known_formats, migrations
+
+LOCK_PATIENCE = 60.0
+"""Seconds that a write waits for another process before it gives up."""
+
+_OLDEST_SQLITE = (3, 37)
+_TROUBLE = {
+    sqlite3.SQLITE_BUSY: "another program has held its lock for too long. Close that program and try again",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that the folder exists and that you may write to it",
+    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore a backup, or try `sqlite3 FILE .recover` on a copy",
+    sqlite3.SQLITE_FULL: "the disk is full (or the one with the temporary folder). Free space and try again",
+    sqlite3.SQLITE_IOERR: "the disk reported an error. Check that it is connected and has free space",
+    sqlite3.SQLITE_NOTADB: "it is not a SQLite database, and was left untouched. Name another file with --db",
+    sqlite3.SQLITE_READONLY: "it or its folder is read-only. Copy it to a folder that you may write to",
+}
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's complaints about the file or the disk into a message. Our own bugs pass through."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        trouble = _TROUBLE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if trouble is None:
+            raise
+        raise StoreError(f"Cannot use the store {path}: {trouble}.") from error
+
+
+def is_database(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError:
+        return False
+
+
+def is_read_only(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
+
+
+def connect(path: Path, mode: Literal["ro", "rwc"]) -> Database:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreError(f"rejudge needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
+    how = f"mode={mode}"
+    if not Path(f"{path.resolve()}-wal").exists():
+        if is_read_only(path):
+            how = "mode=ro&immutable=1"  # Otherwise even reading would need a new file beside it.
+        elif mode == "ro":
+            how = "mode=rw"  # A read-only connection could neither undo a half-done write nor tidy its files away.
+    uri = f"{path.absolute().as_uri()}?{how}"
+    return Database(sqlite3.connect(uri, uri=True, timeout=LOCK_PATIENCE), execute_plugins=False)
+
+
+def inspect(path: Path) -> set[str] | None:
+    """The formats that a store has been through, or None if there is nothing there yet. Refuses what is not ours."""
+    if not path.exists():
+        return None
+    # Closing a writable connection would fold another program's write-ahead log into its file.
+    with explained(path), closing(connect(path, "ro")) as db, db.atomic():
+        owner = db.execute("PRAGMA application_id").fetchone()[0]
+        if owner == 0 and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return None
+        if owner != APPLICATION_ID:
+            raise StoreError(f"{path} is another program's database, not a rejudge store, and was left untouched.")
+        formats = {migration.name for migration in migrations.applied(db)}
+    if formats - known_formats():
+        raise StoreError(f"{path} was written by a newer rejudge, and was left untouched. Upgrade rejudge.")
+    return formats

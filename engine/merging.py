@@ -1,0 +1,47 @@
+"""Importing other stores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from rejudge.db import contents, merging
+from rejudge.db.store import Store
+from rejudge.engine.import_report import ImportReport, amounts
+from rejudge.engine.text import counted, visible
+
+_KINDS = {"verdicts": "verdicts", "votes": "votes", "answers": "batch_answers", "pairs": "undecided"}
+_ALSO = {
+    "draws": "audit draw",
+    "retractions": "undone vote",
+    "exclusions": "exclusion change",
+    "take_backs": "take-back",
+}
+
+
+def _added(rows: Counter[str]) -> dict[str, int]:
+    return {"prompts": 0} | {kind: rows[table] for kind, table in _KINDS.items()}
+
+
+def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
+    """Each is its own import. All are opened first, so that a bad one stops them all."""
+    report, rows, before = ImportReport(files=len(paths)), Counter[str](), contents.superseded(store)
+    with ExitStack() as copies:
+        for path, copy in [(path, copies.enter_context(merging.private_copy(path))) for path in paths]:
+            number, new = merging.merge(store, copy, visible(str(path)), lambda new: f"merged: {amounts(_added(new))}")
+            report.number, rows = number or report.number, rows + new
+    report.added = _added(rows)
+    if also := [counted(rows[table], noun) for table, noun in _ALSO.items() if rows[table]]:
+        report.notes.append(f"Also merged: {', '.join(also)}.")
+    report.known = dict.fromkeys(report.added, 0)
+    if (superseded := contents.superseded(store) - before) > 0:
+        report.superseded = superseded
+        report.notes.append(
+            f"Superseded {counted(superseded, 'verdict')}: both stores have the same judge's on the same prompts and "
+            "models, and the later stand."
+        )
+    if rows["votes"] and (disputes := contents.disputes(store)):
+        report.notes.append(
+            f"Reviewers differ on {counted(disputes, 'pair')}. Settle them with `rejudge review --queue disputed`."
+        )
+    return report

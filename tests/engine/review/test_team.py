@@ -1,0 +1,179 @@
+import subprocess
+import sys
+
+import pytest
+
+from rejudge.db import claims
+from rejudge.engine import RejudgeError
+from rejudge.engine.review.desk import Desk
+from rejudge.engine.tracing import pairs_behind
+from tests.samples import numbers, query, tournament, verdict, vote, write
+
+
+def vote_for(review, model):
+    return review.vote(float(review.card.pair.a.model == model))
+
+
+@pytest.mark.parametrize("queue", ["audit", "all"])
+@pytest.mark.parametrize("overlap", [0, 30, 100])
+def test_three_reviewers_share_the_pairs_and_the_set_share_goes_to_two(project, queue, overlap):
+    project.load(tournament(prompts=20))
+    project.settings(overlap=overlap)
+    team = [project.review(reviewer=name, queue=queue) for name in ("r1", "r2", "r3")]
+    while any(review.card or review.catch_up() for review in team):
+        for review in team:
+            shown = [one.card.pair_id for one in team if one.card]
+            assert len(shown) == len(set(shown))
+            if review.card:
+                review.vote(0.5)
+    counts = [n for (n,) in query(project.path, "SELECT count(*) FROM votes GROUP BY pair_id")]
+    assert (len(counts), max(counts)) == (120, 2 if overlap else 1)
+    assert counts.count(2) == pytest.approx(1.2 * overlap, abs=12 if overlap == 30 else 0)
+    assert project.agreement().human_human.n == counts.count(2)
+
+
+@pytest.mark.parametrize("queue", ["audit", "all", "doubtful"])
+def test_a_dead_reviewers_pair_is_held_and_then_comes_free(project, monkeypatch, queue):
+    project.load([verdict(0)])
+    killed = project.review(reviewer="killed", queue=queue)
+    mine = project.review(queue=queue)
+    assert mine.card is None
+    assert "held by killed" in mine.why_empty()
+    assert "done" not in mine.why_empty()
+    monkeypatch.setattr(claims, "LIFETIME", -1)
+    killed.keep_claim()
+    assert mine.catch_up()
+    mine.vote(1)
+    assert "is done" in mine.why_empty()
+
+
+def test_an_adjudication_settles_the_reviewed_rate_and_leaves_agreement_and_calibration(project):
+    project.load(tournament(prompts=40, models=("ant", "bee"), baseline="ant"))
+    project.settings(overlap=100)
+    for name, favourite in (("r1", "ant"), ("r2", "bee")):
+        review = project.review(reviewer=name)
+        while review.card:
+            vote_for(review, favourite)
+    before, agreement = project.row("bee"), numbers(project.agreement())
+    assert (before.reviewed_win_rate.value, project.status().disputed) == (50, 40)
+    review = project.review(reviewer="r1", queue="disputed")
+    while review.card:
+        assert {vote.reviewer for vote in review.card.votes} == {"r1", "r2"}
+        vote_for(review, "bee")
+    after = project.row("bee")
+    assert (after.reviewed_win_rate.value, project.status().disputed) == (100, 0)
+    assert (after.calibrated_win_rate, after.n_votes) == (before.calibrated_win_rate, 80)
+    assert numbers(project.agreement()) == agreement
+    review.undo()
+    assert (project.status().disputed, review.card.is_settling) == (1, True)
+
+
+def test_skip_tie_and_exclude_are_different_things(project):
+    project.load(tournament(prompts=6, baseline="ant"))
+    review, whole = project.review(queue="all"), project.leaderboard()
+    review.skip()
+    assert (project.leaderboard().rows, project.exported("votes")) == (whole.rows, [])
+    prompt = review.card.pair.prompt.turns
+    review.exclude("cut off")
+    assert (project.leaderboard().pairs, project.exported("votes")) == (15, [])
+    assert any("1 excluded prompt" in note for note in project.leaderboard().notes)
+    with Desk(project.path, as_of=whole.as_of) as past:
+        assert past.leaderboard().rows == whole.rows
+    for queue in ("audit", "doubtful", "all"):
+        colleague = project.review(reviewer=queue, queue=queue)
+        assert prompt not in [
+            project.preview(pick.pair_id, "", None, blind=True).pair.prompt.turns
+            for pick in colleague.queue.upcoming(99)
+        ]
+    review.undo()
+    assert project.leaderboard().rows == whole.rows
+    review.vote(0.5)
+    assert [row["winner"] for row in project.exported("votes")] == ["tie"]
+
+
+def test_exclusions_by_command_are_listed_exported_and_reversible(project, new_project, run):
+    project.load(tournament(prompts=6, baseline="ant"))
+    pair_id = project.exported("verdicts")[0]["pair_id"]
+    assert "--reason" in run("exclude", pair_id, code=1).output
+    assert "asks nothing" in run("exclude", pair_id, "--reason", "asks nothing").output
+    (other := new_project()).load(project.exported("verdicts"))
+    assert (len(other.exported("verdicts")), other.leaderboard().pairs) == (18, 15)
+    assert "No prompt is excluded" in run("exclude", project.exclusions()[0].pair_id, "--undo").output
+    assert project.leaderboard().pairs == 18
+
+
+def test_draws_made_while_prompts_were_excluded_do_not_stand_for_them(project):
+    project.load(tournament(prompts=60, models=("ant", "bee"), baseline="ant"))
+    out = [row["pair_id"] for row in project.exported("verdicts")[:20]]
+    for pair_id in out:
+        project.exclude(pair_id, "for now")
+    review = project.review()
+    for _ in range(35):
+        review.vote(1)
+    assert project.leaderboard().audited_pairs == 35
+    for pair_id in out:
+        project.restore(pair_id)
+    assert project.leaderboard().audited_pairs == 0
+
+
+def test_reasons_are_summed_up_exported_and_count_only_on_overrides(project, new_project):
+    project.load([verdict(n) for n in range(4)])
+    review = project.review()
+    for tags in (["too long", "unsafe"], ["too long"], []):
+        vote_for(review, "bee")
+        review.explain(tags)
+    review.accept()
+    with pytest.raises(RejudgeError, match="override"):
+        review.explain(["unsafe"])
+    (other := new_project()).load(project.exported("verdicts") + project.exported("votes"))
+    for store in (project, other):
+        reasons = store.agreement().override_reasons
+        assert [(one.name, one.n) for one in reasons] == [("too long", 2), ("unsafe", 1), ("(none given)", 1)]
+        assert len(pairs_behind(reasons[0])) == 2
+
+
+def test_judges_are_ranked_by_agreement_with_their_cost_and_reviewers_have_a_pace(project):
+    project.load([verdict(n, "model_b", cost=0.002) for n in range(5)])
+    project.load([verdict(n, "failed" if n == 3 else "model_a", judge="lark") for n in range(4)])
+    project.load([vote(n, seconds=s) for n, s in enumerate([1, 2, 4, 600])])
+    result = project.agreement()
+    assert [(j.name, j.n, j.n_failed, j.agreement.value, j.cost_per_1000_pairs) for j in result.judges] == [
+        ("lark", 3, 1, 100, None),
+        ("owl", 4, 0, 0, pytest.approx(2)),
+    ]
+    assert [(pace.name, pace.median_seconds) for pace in result.pace] == [("r1", 3)]
+
+
+VOTER = """
+import sys
+from pathlib import Path
+from rejudge.engine.review.desk import Desk
+
+with Desk(sys.argv[1]) as desk:
+    review = desk.review(reviewer=sys.argv[2], queue=sys.argv[3])
+    while not Path("stop").exists():
+        if review.card or review.catch_up():
+            print(review.vote(1).name, flush=True)
+"""
+
+
+def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_path):
+    project.load(tournament(prompts=500))
+    big = write(tmp_path / "big.jsonl", [verdict(n, a="eel", b="fox") for n in range(30_000)])
+    command = [sys.executable, "-c", VOTER, project.path]
+    voters = {
+        name: subprocess.Popen([*command, name, queue], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        for name, queue in (("r1", "audit"), ("r2", "audit"), ("r3", "all"), ("r4", "all"))
+    }
+    try:
+        first = {name: voter.stdout.readline() for name, voter in voters.items()}
+        assert project.import_files(big).added["verdicts"] == 30_000
+    finally:
+        (tmp_path / "stop").touch()
+    acknowledged = []
+    for name, voter in voters.items():
+        acknowledged += [(name, pair_id) for pair_id in (first[name] + voter.stdout.read()).split()]
+        assert (voter.communicate()[1], voter.returncode) == ("", 0)
+    assert sorted(acknowledged) == sorted(query(project.path, "SELECT reviewer, printf('p%016x', pair_id) FROM votes"))
+    started, finished = query(project.path, "SELECT started_at, finished_at FROM batches")[-1]
+    assert query(project.path, f"SELECT 1 FROM votes WHERE voted_at < '{finished}' AND voted_at > '{started}'")

@@ -1,0 +1,125 @@
+"""Every action in the table of keys, pressed by its first key."""
+
+import pytest
+
+from rejudge.tui.actions import ACTIONS, TOGETHER
+from rejudge.tui.keymap import DEFAULTS
+from tests.samples import tournament
+
+LONG = "\n".join(f"line {n}" for n in range(100))
+
+
+def shows(words):
+    return lambda app: words in app.text
+
+
+def lacks(words):
+    return lambda app: words not in app.text
+
+
+def mode(name):
+    return lambda app: app.app.current_mode == name
+
+
+def top(test):
+    return lambda app: test(app.screen.pair.answers[0].top)
+
+
+def cursor(test):
+    return lambda app: test(app.screen.focused.row, app.screen.focused.column)
+
+
+CASES = {
+    # Action: the keys before it, the keys after it, and what then holds that did not hold before.
+    "review.accept": ("", "", shows("✓ Accepted")),
+    "review.first": ("", "", shows("1 voted")),
+    "review.second": ("", "", shows("1 voted")),
+    "review.tie": ("", "", shows(" ties ")),
+    "review.keep": ("s b t", "", shows("hidden until you vote")),
+    "review.skip": ("", "", shows("Skipped")),
+    "review.undo": ("t", "", shows("0 voted")),
+    "review.note": ("", "h i enter", shows("Note  hi")),
+    "review.reasons": ("t", "3 space enter", shows("Reasons  wrong facts, too long")),
+    "review.back": ("t", "", shows("= your tie")),
+    "review.forward": ("t left", "", lacks("= your tie")),
+    "review.blind": ("", "", shows("hidden until you vote")),
+    "review.find": ("", "9 9 enter", shows("Match 1 of 2")),
+    "review.exclude": ("", "n o enter", shows("Excluded that prompt")),
+    "review.leave": ("z", "", shows("Prompt")),
+    "pairs.search": ("P", "d o g enter", shows(" 12 pairs ")),
+    "pairs.state": ("t P", "", shows("unreviewed · 23 pairs")),
+    "pairs.outcome": ("L enter", "", shows("wins · ")),
+    "pairs.preview": ("P", "", lacks("line 0")),
+    "pairs.exclude": ("P", "n o enter", shows("excluded: no")),
+    "pairs.leave": ("L enter", "", mode("leaderboard")),
+    "read.down": ("", "", top(lambda row: row == 1)),
+    "read.up": ("j j", "", top(lambda row: row == 1)),
+    "read.page_down": ("", "", top(lambda row: 10 < row < 40)),
+    "read.page_up": ("space", "", top(lambda row: row == 0)),
+    "read.top": ("G", "", top(lambda row: row == 0)),
+    "read.bottom": ("", "", shows("line 99")),
+    "read.pane": ("", "", shows("┏")),
+    "read.zoom": ("", "", lacks("Prompt")),
+    "read.diff": ("", "", lambda app: app.screen.pair.marks.shows_differences != app.differed),
+    "read.next_match": ("slash 9 9 enter", "", shows("Match 2 of 2")),
+    "read.previous_match": ("slash l i n e enter", "", shows("Match 200 of 200")),
+    "read.verdicts": ("", "", shows("the raw words")),
+    "read.history": ("", "", shows("Drawn at random")),
+    "read.copy": ("", "", lambda app: "## Answer 2" in app.app.clipboard),
+    "read.markdown": ("", "", shows("may hide text")),
+    "leaderboard.sort": ("L", "", shows(" Win rate▼")),
+    "leaderboard.compare": ("L", "down c", shows("shared prompts")),
+    "leaderboard.matrix": ("L", "", shows("Win % of row")),
+    "leaderboard.export": ("L", "enter", lambda app: app.app.workspace.path.with_name("leaderboard.html").exists()),
+    "leaderboard.notes": ("L", "", shows("Intervals are 95%")),
+    "matrix.compare": ("L h", "", shows("shared prompts")),
+    "matrix.leave": ("L h", "", shows("Ranked by")),
+    "agreement.next": ("t A", "", shows("Who won › ")),
+    "agreement.previous": ("t A tab", "", shows("Agreement › ")),
+    "list.open": ("P", "", shows("your pick, 1 of 24")),
+    "list.down": ("P", "", cursor(lambda row, column: row == 1)),
+    "list.up": ("P j j", "", cursor(lambda row, column: row == 1)),
+    "list.left": ("L h", "", cursor(lambda row, column: column == 1)),
+    "list.right": ("L h", "", cursor(lambda row, column: column == 3)),
+    "list.page_down": ("P", "", cursor(lambda row, column: 5 < row < 23)),
+    "list.page_up": ("P pagedown", "", cursor(lambda row, column: row == 0)),
+    "list.top": ("P G", "", cursor(lambda row, column: row == 0)),
+    "list.bottom": ("P", "", cursor(lambda row, column: row == 23)),
+    "app.filter": ("", "enter down enter f", shows("doubtful · 0 voted")),
+    "app.review": ("P", "", mode("review")),
+    "app.pairs": ("", "", mode("pairs")),
+    "app.leaderboard": ("", "", mode("leaderboard")),
+    "app.agreement": ("", "", mode("agreement")),
+    "app.next": ("", "", mode("pairs")),
+    "app.previous": ("", "", mode("agreement")),
+    "app.guidelines": ("", "e o k ctrl+s", lambda app: app.app.workspace.desk.settings().guidelines == "ok"),
+    "app.import": ("", "n o enter", shows("There is no file or folder at no")),
+    "app.theme": ("", "", lambda app: not app.app.current_theme.dark),
+    "app.palette": ("", "", shows("Search for commands")),
+    "app.help": ("", "", shows("Vote as the judge did")),
+    "app.quit": ("", "", lambda app: app.app._exit),
+}
+
+
+@pytest.mark.parametrize("action", DEFAULTS)
+async def test_action(action, project, opened):
+    before, after, holds = CASES[action]
+    rows = tournament(prompts=4)
+    project.load(
+        [
+            row | {side: f"{row[side]}\n{LONG}" for side in ("output_a", "output_b")} | {"reply": "the raw words"}
+            for row in rows
+        ]
+    )
+    async with opened(queue="all" if action == "list.open" else None) as app:
+        app.differed = app.screen.pair.marks.shows_differences
+        await app.press(*before.split())
+        assert not holds(app)
+        await app.press(DEFAULTS[action][0], *after.split())
+        assert holds(app), app.text
+
+
+@pytest.mark.parametrize("places", TOGETHER)
+def test_no_key_does_two_things_at_once(places):
+    keys = [key for action in ACTIONS if action.place in places for key in DEFAULTS[action.id]]
+    assert len(keys) == len(set(keys))

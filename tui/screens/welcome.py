@@ -1,0 +1,28 @@
+"""What the app says when there is nothing to review."""
+
+from textual.content import Content
+
+from rejudge.engine.text import counted, one_line
+from rejudge.tui.workspace import Workspace
+
+
+def welcome(workspace: Workspace, import_key: Content) -> Content:
+    name, status = one_line(str(workspace.path)), workspace.desk.status()
+    if status.answers:
+        state = f"{name} has {counted(status.answers, 'answer')}, but no pairs yet."
+        way = "Run `rejudge judge --baseline MODEL` in another terminal. Verdicts appear here as they arrive."
+    else:
+        state = f"{name} has no pairs yet." if workspace.path.exists() else f"There is no store at {name} yet."
+        way = (
+            "Import a judge's verdicts: AlpacaEval's results, MT-Bench's files, or any table with the columns "
+            "instruction, model_a, model_b, output_a, output_b, winner and judge."
+        )
+    return Content("\n\n").join(
+        [
+            Content.styled("rejudge", "bold $accent"),
+            Content.styled(state, "bold"),
+            Content(way),
+            import_key,
+            Content.styled("To look around first, quit and run `rejudge demo`.", "$foreground 70%"),
+        ]
+    )

@@ -1,0 +1,123 @@
+"""The leaderboard's table, and every figure for one model drawn large."""
+
+from rich.cells import cell_len
+from rich.table import Table
+from rich.text import Text
+from textual.content import Content
+from textual.theme import Theme
+from textual.widgets import Static
+
+from rejudge.engine import Leaderboard, LeaderboardRow
+from rejudge.engine.reports.axis import Axis
+from rejudge.engine.reports.leaderboard import TITLES, figure, place, shown_figures
+from rejudge.engine.reports.table import plain
+from rejudge.engine.text import counted, one_line
+from rejudge.tui.tables import aligned
+from rejudge.tui.widgets.grid import FRAME, Column, Grid
+from rejudge.tui.widgets.intervals import bar
+
+_SHORTEST_NAME = 16
+_BAR_WIDTHS = range(8, 41)
+
+
+def _colour(theme: Theme, key: str) -> str:
+    """A figure's colour, the same in the table and below it."""
+    if key.startswith("calibrated"):
+        return str(theme.success)
+    return str({"lc_win_rate": theme.accent, "reviewed_win_rate": theme.warning}.get(key, theme.primary))
+
+
+class BoardTable(Grid):
+    def __init__(self) -> None:
+        super().__init__()
+        self.keys: list[str] = []
+        """The figure in each column; empty for the others."""
+
+    def draw(self, board: Leaderboard, picked: str | None) -> None:
+        columns = self._columns(board, picked)
+        widths = [max(len(title), *(cell.cell_len for cell in cells)) for title, cells in columns.items()]
+        self.show(
+            [
+                Column(title, width, title != "Model" and "●" not in "".join(map(str, cells)))
+                for (title, cells), width in zip(columns.items(), widths, strict=True)
+            ],
+            len(board.rows),
+            lambda row: [cells[row] for cells in columns.values()],
+        )
+
+    def _columns(self, board: Leaderboard, picked: str | None) -> dict[str, list[Text]]:
+        """As much as fits: figures before names in full, and those before counts and bars."""
+        rows = board.rows
+        figures = {key: aligned([figure(row, key) for row in rows], compact=True) for key in shown_figures(board)}
+        room = self.screen.size.width - FRAME - (len(str(len(rows))) + 2)
+
+        def width(key: str) -> int:
+            return max(len(TITLES[key]) + (key == board.ranked_by), *(cell.cell_len for cell in figures[key]))
+
+        while len(figures) > 1 and room - sum(width(key) + 2 for key in figures) < _SHORTEST_NAME:
+            del figures[next(key for key in reversed(figures) if key != board.ranked_by)]
+        room -= sum(width(key) + 2 for key in figures)
+        names = [
+            Text.assemble(
+                ("✓ " * (row.model == picked), "bold"),
+                ("! " * row.flagged, f"bold {self.app.current_theme.error}"),
+                one_line(row.model),
+            )
+            for row in rows
+        ]
+        name_width = min(room, max(5, *(cell_len(name.plain) for name in names)))
+        for name in names:
+            name.truncate(name_width, overflow="ellipsis")
+        room -= name_width
+        counts = {}
+        if room >= 16:
+            room -= 16
+            counts = {
+                title: [Text(f"{getattr(row, key):,}") for row in rows]
+                for title, key in (("Pairs", "n"), ("Votes", "n_votes"))
+            }
+        barred = list(figures) if room // len(figures) - 1 >= _BAR_WIDTHS[0] else [board.ranked_by]
+        bar_width = min(room // len(barred) - 1, _BAR_WIDTHS[-1])
+        for key in barred if bar_width in _BAR_WIDTHS else []:
+            alike = [other for other in figures if other.endswith("rating") == key.endswith("rating")]
+            axis = Axis.around(getattr(row, other) for row in rows for other in alike)
+            for cell, row in zip(figures.get(key, ()), rows, strict=False):
+                cell.append(" ").append(bar(axis, getattr(row, key), bar_width, _colour(self.app.current_theme, key)))
+        self.keys = ["", "", *figures]
+        return {
+            "#": [Text(plain(place(row, board.ranked_by)[0]), "dim") for row in rows],
+            "Model": names,
+            **{TITLES[key] + "▼" * (key == board.ranked_by): cells for key, cells in figures.items()},
+            **counts,
+        }
+
+
+class ModelDetail(Static):
+    def draw(self, board: Leaderboard, row: LeaderboardRow) -> None:
+        keys = [key for key in shown_figures(board) if getattr(row, key)]
+        axes = {
+            rated: Axis.around(getattr(row, key) for key in keys if key.endswith("rating") == rated)
+            for rated in (False, True)
+        }
+        values = aligned([figure(row, key) for key in keys], compact=False)
+        width = self.screen.size.width - 32 - max((len(TITLES[key]) for key in keys), default=0) - 10
+        grid = Table.grid(padding=(0, 1))
+        for justify in ("left", "right", "right", "left", "left"):
+            grid.add_column(justify=justify, no_wrap=True)
+        for key, value in zip(keys, values, strict=True):
+            axis = axes[key.endswith("rating")]
+            line = bar(axis, getattr(row, key), width, _colour(self.app.current_theme, key))
+            grid.add_row(TITLES[key], value, Text(f"  {axis.low:g}", "dim"), line, Text(f"{axis.high:g}", "dim"))
+        self.update(grid)
+        facts = [
+            one_line(row.model),
+            "baseline" * row.is_baseline,
+            f"rank {plain(place(row, board.ranked_by)[1])}",
+            counted(row.n, "pair"),
+            counted(row.n_votes, "vote"),
+        ]
+        self.border_title = Content(" · ".join(filter(None, facts)))
+        warnings = ["! people and the judge part ways"] * row.flagged
+        if row.audit_in_view and row.calibrated_win_rate:
+            warnings.append(f"{row.audit_in_view:.0f}% of audit votes saw the verdict")
+        self.border_subtitle = Content.styled(" · ".join(warnings), "$warning")
