@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test lint bench docs screenshot
 
 demo: .venv/app
 	$(BIN)/rejudge demo
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -17,11 +17,15 @@ lint: .venv/dev
 
 bench: .venv/dev .venv/peers/installed
 	$(BIN)/python -m tests.bench.speed
+	$(BIN)/python -m tests.bench.screens
 	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.calibration
 
 docs: .venv/dev
 	$(BIN)/python -m tests.generated_docs
+
+screenshot: .venv/dev
+	$(BIN)/python -m tests.screenshot
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rejudge needs Python 3.11 or newer: make PYTHON=python3.11")'

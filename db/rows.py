@@ -64,7 +64,7 @@ class Rows:
                 self._tables["given_answers"].append((self._answer(record)[1],))
             case Prompt():
                 if not (record.category or record.question_id):  # This row is what makes a bare prompt live.
-                    self._tables["questions"].append((self._batch, self._prompt(record), record.dataset, "", ""))
+                    self._tables["questions"].append((self._prompt(record), self._batch, record.dataset, "", ""))
                 self._tables["given_prompts"].append((self._prompt(record),))
 
     def _is_new(self, key: int) -> bool:
@@ -88,7 +88,7 @@ class Rows:
         if self._is_new(key):
             self._tables["prompts"].append(row)
         if prompt.category or (prompt.turns and prompt.question_id):
-            said = (self._batch, key, prompt.dataset, prompt.question_id or "", prompt.category or "")
+            said = (key, self._batch, prompt.dataset, prompt.question_id or "", prompt.category or "")
             if self._is_new(hash(said)):
                 self._tables["questions"].append(said)
         if prompt.excluded:
@@ -104,7 +104,7 @@ class Rows:
             counts = measure(answer.replies[-1]) if answer.replies else _NO_MEASURES
             self._tables["answers"].append((key, prompt, answer.model, text, earlier, *counts))
             if answer.replies:
-                self._tables["batch_answers"].append((self._batch, key))
+                self._tables["batch_answers"].append((key, self._batch))
             if not (answer.replies and answer.prompt.turns):
                 self._tables["origins"].append((key, self.origin))
         return text, key

@@ -1,5 +1,5 @@
 -- The first format of the store. The comments inside each statement are kept by SQLite, and docs/schema.md
--- is generated from them.
+-- is generated from them. A table WITHOUT ROWID lists its key first, or SQLite 3.40's quick_check takes it for damaged.
 
 CREATE TABLE texts (
     -- Every text, stored once.
@@ -70,8 +70,8 @@ CREATE TABLE live_batches (
 
 CREATE TABLE questions (
     -- What an import called a prompt, and which category it put it in.
-    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
     prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
     dataset TEXT NOT NULL,  -- From --dataset, or empty
     question_id TEXT NOT NULL,  -- Empty if the file gave none
     category TEXT NOT NULL,  -- Empty if the file gave none
@@ -80,8 +80,8 @@ CREATE TABLE questions (
 
 CREATE TABLE batch_answers (
     -- The answer texts that an import brought. Rows without texts attach to these.
-    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
     answer_id INTEGER NOT NULL REFERENCES answers (id),  -- The answer
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
     PRIMARY KEY (answer_id, batch_id)
 ) STRICT, WITHOUT ROWID;
 

@@ -11,10 +11,10 @@ import click
 from rejudge.engine import Project
 from rejudge.tui.actions import ACTIONS, PLACES
 from rejudge.tui.cli import cli
+from rejudge.tui.keymap import as_typed
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- The rest of this page is generated: make docs -->\n"
-KEY_NAMES = {"question_mark": "?", "left_square_bracket": "[", "right_square_bracket": "]", "slash": "/"}
 
 
 def commands():
@@ -44,16 +44,16 @@ def keys():
     text = ""
     for place, title in PLACES.items():
         rows = [
-            f"| {' '.join(f'`{KEY_NAMES.get(key, key)}`' for key in action.keys.split(','))} | {action.help} |\n"
+            f"| {' '.join(f'`{as_typed(key)}`' for key in action.keys.split(','))} | {action.help} |\n"
             for action in ACTIONS
             if action.place == place
         ]
-        text += f"\n### {title}\n\n| Key | Does |\n|---|---|\n{''.join(rows)}" if rows else ""
+        text += f"\n## {title}\n\n| Key | Does |\n|---|---|\n{''.join(rows)}" if rows else ""
     return text
 
 
 def pages():
-    for name, generate in (("commands", commands), ("schema", schema), ("reviewing", keys)):
+    for name, generate in (("commands", commands), ("schema", schema), ("keys", keys)):
         path = DOCS / f"{name}.md"
         yield path, path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + generate()
 

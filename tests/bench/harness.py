@@ -109,11 +109,16 @@ class Terminal:
             last = time.perf_counter()
         return last
 
+    def first_frame(self, key, *markers):
+        """Seconds from the key to the end of the frame that has the markers."""
+        start = time.perf_counter()
+        os.write(self.master, key)
+        return self.until(*markers, FRAME_END) - start
+
     def press(self, key, *markers):
         """Seconds from the key to the last byte of the last frame that follows the markers."""
         start = time.perf_counter()
-        os.write(self.master, key)
-        self.until(*markers, FRAME_END)
+        self.first_frame(key, *markers)
         return self.settle() - start
 
 

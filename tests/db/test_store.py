@@ -50,7 +50,7 @@ def test_foreign_keys_hold_and_are_enforced_after_an_import(project):
     project.load(tournament())
     assert query(project.path, "PRAGMA foreign_key_check") == []
     with pytest.raises(sqlite3.IntegrityError):
-        project._store.run("INSERT INTO marks VALUES (NULL, 12345, 'me', 'skip', NULL, '')")
+        project._store.run("INSERT INTO marks VALUES (NULL, NULL, 12345, NULL, 'me', 'skip', NULL, '')")
 
 
 def test_commits_wait_for_the_disk(project):

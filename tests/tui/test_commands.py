@@ -56,7 +56,7 @@ def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, t
     for name, start in {"b.md": "**Lead", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}.items():
         assert run("leaderboard", "-o", name).stdout == ""
         assert (tmp_path / name).read_text().startswith(start)
-    assert "--format" in run("leaderboard", "-o", "b.xyz", code=1).stderr
+    assert "End it in .json" in run("leaderboard", "-o", "b.xyz", code=1).stderr
     assert not (tmp_path / "b.xyz").exists()
     assert "is a store" in run("leaderboard", "-o", "rejudge.db", code=1).stderr
     assert json.loads(run("status", "--format", "json").stdout)["pairs"] == 180

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from rejudge.db import claims
+from rejudge.db.records import timestamp
 from rejudge.engine import RejudgeError
 from rejudge.engine.review.desk import Desk
 from rejudge.engine.tracing import pairs_behind
@@ -167,6 +168,7 @@ def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_p
     }
     try:
         first = {name: voter.stdout.readline() for name, voter in voters.items()}
+        started = timestamp()
         assert project.import_files(big).added["verdicts"] == 30_000
     finally:
         (tmp_path / "stop").touch()
@@ -175,5 +177,5 @@ def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_p
         acknowledged += [(name, pair_id) for pair_id in (first[name] + voter.stdout.read()).split()]
         assert (voter.communicate()[1], voter.returncode) == ("", 0)
     assert sorted(acknowledged) == sorted(query(project.path, "SELECT reviewer, printf('p%016x', pair_id) FROM votes"))
-    started, finished = query(project.path, "SELECT started_at, finished_at FROM batches")[-1]
+    finished = project.imports()[-1].finished_at
     assert query(project.path, f"SELECT 1 FROM votes WHERE voted_at < '{finished}' AND voted_at > '{started}'")

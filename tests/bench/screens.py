@@ -1,0 +1,93 @@
+"""The app on 100,000 pairs, and on a 100 KB answer: `python -m tests.bench.screens`."""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from rejudge.engine.review.desk import Desk, Search
+from tests import reference
+from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
+from tests.bench.speed import BASELINES, measure_app
+
+SEARCHES = ["the", "python", "recipe chicken", "photosynthesis", '"in conclusion"', "中文", "a", "inter", "write"]
+PASTE = b"\x1b[200~%b\x1b[201~"
+
+
+def big_store(folder):
+    """AlpacaEval's results three times over, under other names: 106,000 pairs with real texts."""
+    results = reference.unpacked("results.tar.xz", folder)
+    with Desk(Path(folder, "big.db"), create=True) as desk:
+        for copy in range(3):
+            models = [path.name for path in results.iterdir() if path.name != "gpt4_1106_preview"]
+            desk.import_files(results, renames={name: f"{name}-{copy}" for name in models})
+        started, after = time.perf_counter(), -1
+        while (after := desk.index(after)) is not None:
+            pass
+        print(f"{desk.status().pairs:,} pairs, indexed in {time.perf_counter() - started:.0f} s")
+    return desk.path
+
+
+def measure_search(board, store):
+    with Terminal(REJUDGE, "--db", store) as ours, Terminal(sys.executable, BASELINES, "repaint", store) as bare:
+        for terminal in (ours, bare):
+            terminal.until(b" word")
+            terminal.settle(1)
+        ours.press(b"P", b" pairs")
+        ours.settle(3)
+        ours.press(b"/")
+        times = []
+        for words in SEARCHES * 3:
+            ours.press(b"\x15" + PASTE % b"qqqq")
+            ours.settle(0.5)
+            # Until the frame that has the first rows. A long list's count comes later.
+            marker = b"Judge "
+            ours.press(b"\x1b[1;2H")  # Select the text, so that one paste replaces it.
+            times.append((ours.first_frame(PASTE % words.encode(), marker), bare.press(b"w")))
+            ours.settle(1)
+    board.ratio("Search to first results painted, p95", *map(p95, zip(*times, strict=True)), 5)
+
+
+def measure_long_answers(board, folder, source):
+    with Desk(source) as desk:
+        pairs = next(desk.find(Search()))
+        text = "\n\n".join(a.replies[0] for p in pairs for a in desk.preview(p, "", None, blind=True).pair)[:100_000]
+    rows = [
+        {
+            "instruction": f"Question {n}",
+            "model_a": "a",
+            "model_b": "b",
+            "judge": "j",
+            "winner": "a",
+            "output_a": f"{n} {text}",
+        }
+        | {"output_b": f"{n} {text.replace('the', 'a', 50) if n % 2 else text[::-1]}"}
+        for n in range(40)
+    ]
+    Path(folder, "long.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with Desk(store := Path(folder, "long.db"), create=True) as desk:
+        desk.import_files(Path(folder, "long.jsonl"))
+    with Terminal(REJUDGE, "--db", store) as ours, Terminal(sys.executable, BASELINES, "repaint", store) as bare:
+        for terminal in (ours, bare):
+            terminal.until(b" word")
+            terminal.settle(1)
+        times = [(ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w"), ours.press(b" ")) for n in range(30)]
+    vote, repaint, page = zip(*times, strict=True)
+    board.ratio("Key to two 100 KB answers, half of them diffed, p95", p95(vote), p95(repaint))
+    board.ratio("Page down in them, median", statistics.median(page), statistics.median(repaint))
+
+
+def main():
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(sys.argv[1]) if sys.argv[1:] else big_store(folder)
+        measure_app(board, store, ", 100,000 pairs")
+        measure_search(board, store)
+        measure_long_answers(board, folder, store)
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()
