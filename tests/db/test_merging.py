@@ -27,7 +27,7 @@ def state(store):
     """All that a user can get out of a store, in an order of its own."""
     rows = [sorted(map(str, store.exported(what))) for what in ("votes", "verdicts")]
     others = [
-        sorted(query(store.path, f"SELECT pair_id, reviewer FROM {view}")) for view in ("live_draws", "standing_skips")
+        sorted(store._store.rows(f"SELECT pair_id, reviewer FROM {view}")) for view in ("live_draws", "standing_skips")
     ]
     figures = [round(number, 6) for result in (store.leaderboard(), store.agreement()) for number in numbers(result)]
     return rows, others, figures, store.settings(), store.exclusions()
@@ -75,7 +75,8 @@ def test_any_order_and_any_repetition_give_the_same_store(project, copy_of, seed
     assert all(one == states[0] for one in states)
     assert len(direct.exported("votes")) == sum(len(store.exported("votes")) for store in team)
     assert direct.leaderboard().audited_pairs > max(store.leaderboard().audited_pairs for store in team)
-    assert (direct.settings().guidelines, "oops" in direct.status().models) == ("By r2", False)
+    assert direct.settings().guidelines == "By r2"
+    assert "oops" not in {row["model_a"] for row in direct.exported("verdicts")}
     assert query(direct.path, "PRAGMA foreign_key_check") == []
 
 
