@@ -41,40 +41,58 @@ def live_prompts(store: Store, filters: Filters) -> Iterator[Prompt]:
 
 
 class Answers:
-    """Each model's latest answer to each prompt, as they are now. They are kept in a temporary table, not in memory."""
+    """Each model's latest answer to each prompt, in each variant, as they are now.
+
+    They are kept in a temporary table, not in memory.
+    """
 
     def __init__(self, store: Store, models: Sequence[str] | None = None) -> None:
         self._store, self._reader, self._table = store, Reader(store), f"temp.answers_{next(_names)}"
-        store.run(f"CREATE TABLE {self._table} (prompt_id, model, answer_id, PRIMARY KEY (prompt_id, model))")
+        store.run(
+            f"""CREATE TABLE {self._table} (
+                prompt_id, model, variant, answer_id, PRIMARY KEY (prompt_id, variant, model))"""
+        )
         with store.reading():
             (attacher := Attacher(store)).read_questions()
             rows = store.run(
-                """SELECT batch_id, answer_id, prompt_id, model FROM batch_answers JOIN answers ON id = answer_id
+                """SELECT batch_id, answer_id, prompt_id, model, variant
+                   FROM batch_answers JOIN answers ON answers.id = answer_id JOIN batches ON batches.id = batch_id
                    WHERE +batch_id IN live_batches AND (:all OR model IN (SELECT value FROM json_each(:models)))
-                   ORDER BY batch_id""",
+                   ORDER BY started_at, uid""",
                 {"all": models is None, "models": json.dumps(models)},
             )
             store.db.conn.executemany(
-                f"REPLACE INTO {self._table} SELECT id, ?, ? FROM prompts WHERE id = ? AND text_id IS NOT NULL",
+                f"REPLACE INTO {self._table} SELECT id, ?, ?, ? FROM prompts WHERE id = ? AND text_id IS NOT NULL",
                 (
-                    (model, answer, attacher.prompt_meant(prompt, batch, answer, model))
-                    for batch, answer, prompt, model in rows
+                    (model, variant, answer, attacher.prompt_meant(prompt, batch, answer, model))
+                    for batch, answer, prompt, model, variant in rows
                 ),
             )
-        self.models: list[str] = store.column(f"SELECT DISTINCT model FROM {self._table} ORDER BY 1")
 
-    def latest(self, prompt: Prompt, model: str) -> Answer | None:
-        sql = f"SELECT answer_id FROM {self._table} WHERE prompt_id = ? AND model = ?"
-        key = self._store.value(sql, [prompt_id(prompt), model])
-        return None if key is None else self._reader.answer(key, prompt)
+    def models(self, *variants: str) -> list[str]:
+        """The contestants, or the models that have one of these variants."""
+        sql = f"SELECT DISTINCT model FROM {self._table} WHERE variant IN (SELECT value FROM json_each(?)) ORDER BY 1"
+        return self._store.column(sql, [json.dumps(variants or [""])])
+
+    def latest(self, prompt: Prompt, model: str | None, variant: str = "") -> Answer | None:
+        """With no model, the first by name that has one."""
+        key = self._store.value(
+            f"""SELECT answer_id FROM {self._table}
+                WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model) ORDER BY model""",
+            [prompt_id(prompt), variant, model],
+        )
+        return None if key is None else self._reader.answer(key, prompt)._replace(variant=variant)
 
     def unmatched(self, model: str, other: str) -> int:
         """How many of a model's prompts the other has not answered."""
-        prompts = f"SELECT prompt_id FROM {self._table} WHERE model = ?"
+        prompts = f"SELECT prompt_id FROM {self._table} WHERE model = ? AND variant = ''"
         return int(self._store.value(f"SELECT count(*) FROM ({prompts} EXCEPT {prompts})", [model, other]))
 
-    def by_prompt(self, models: Sequence[str], filters: Filters) -> Iterator[tuple[Prompt, dict[str, Answer]]]:
+    def by_prompt(self, models: Sequence[str], filters: Filters) -> Iterator[dict[str, Answer]]:
+        """For each prompt, the answers that these contestants gave."""
         for key in _paged(self._store, self._table, filters):
             prompt = self._reader.prompt(key)
-            rows = self._store.rows(f"SELECT model, answer_id FROM {self._table} WHERE prompt_id = ?", [key])
-            yield prompt, {model: self._reader.answer(answer, prompt) for model, answer in rows if model in models}
+            rows = self._store.rows(
+                f"SELECT model, answer_id FROM {self._table} WHERE prompt_id = ? AND variant = ''", [key]
+            )
+            yield {model: self._reader.answer(answer, prompt) for model, answer in rows if model in models}

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from rejudge.db import ids
 from rejudge.db.store import Store
 
-ATTACHED_TABLES = ("verdicts", "votes", "undecided", "draws", "marks")
+ATTACHED_TABLES = ("verdicts", "grades", "votes", "undecided", "draws", "marks")
 
 T = TypeVar("T", bound=Hashable)
 
@@ -110,7 +110,7 @@ class Attacher:
         if not (models or self._prompts):
             return
         for batch, answer, prompt, model, *content in self._everywhere(
-            "SELECT batch_id, a.* FROM {}batch_answers JOIN {}answers AS a ON a.id = answer_id WHERE true"
+            "SELECT batch_id, a.* FROM {}batch_answers JOIN {}answers AS a ON a.id = answer_id WHERE variant = ''"
         ):
             prompt = self.prompt_meant(prompt, batch, answer, model)
             if model in models:

@@ -12,25 +12,25 @@ COUNTS = f"v.pair_id = d.pair_id AND v.undone_at IS NULL AND (v.queue = '{AUDIT}
 OPEN_DRAWS = f"FROM live_draws AS d WHERE NOT EXISTS (SELECT 1 FROM live_votes AS v WHERE {COUNTS})"
 
 
+def frame_of(source: Filters | Draw) -> Filters:
+    """The pairs that a draw's population counts."""
+    return Filters((), source.categories, source.turn, with_excluded=True)
+
+
 def in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
     where, parameters = matching(filters)
     return f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {JUDGED}", parameters
 
 
 def matchup_sizes(store: Store, judge: str, filters: Filters, *, need_texts: bool) -> dict[Matchup, int]:
-    """How many pairs each match-up has to draw from. It ignores `filters.models`."""
+    """How many pairs each match-up has, counting excluded ones. It ignores `filters.models`."""
     if filters.categories or filters.turn:
-        where, parameters = in_frame(Filters((), filters.categories, filters.turn), need_texts=need_texts)
+        where, parameters = in_frame(frame_of(filters), need_texts=need_texts)
         sql = f"SELECT model_a, model_b, count(*) FROM pairs AS p WHERE {where} GROUP BY 1, 2"
     else:
         size, parameters = "with_texts" if need_texts else "pairs", {}
-        sql = f"""WITH excluded AS MATERIALIZED (SELECT prompt_id FROM excluded_prompts)
-            SELECT model_a, model_b, {size} - (
-                SELECT count(*) FROM excluded AS e CROSS JOIN pairs AS p
-                    ON (p.model_a, p.model_b, p.prompt_id) = (m.model_a, m.model_b, e.prompt_id)
-                WHERE p.has_texts >= {need_texts} AND {JUDGED})
-            FROM matchups AS m WHERE judge = :judge AND model_a != model_b"""
-    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge}) if size}
+        sql = f"SELECT model_a, model_b, {size} FROM matchups WHERE judge = :judge AND {size} AND model_a != model_b"
+    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge})}
 
 
 def matchup_pairs(store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool) -> list[int]:

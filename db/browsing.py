@@ -52,6 +52,10 @@ class Search:
     among: Sequence[int] | None = None
     """Only these pairs, in this order."""
 
+    @property
+    def goes_by_verdict(self) -> bool:
+        return bool(self.outcome or self.state == "overridden" or self.among is not None)
+
 
 class PairLine(NamedTuple):
     """Preferences are the share won by `model_a`."""

@@ -56,6 +56,7 @@ def verdicts(store: Store, judge: str) -> Columns:
         "shown:?": "shown_first IS NOT NULL",
         "baseline:i1": _side("baseline"),
         "must_agree:?": "must_agree",
+        "weight:f4": "weight",
     }
     return _read(store, fields, "FROM standing_verdicts WHERE +judge = ?", [judge])[0]
 
@@ -88,6 +89,7 @@ def votes(store: Store) -> tuple[Columns, list[str]]:
         "preference:f8": "preference",
         "blind:i1": "coalesce(blind, -1)",
         "lead:i1": _side("shown_first"),
+        "saw_colleagues:?": "saw_colleagues",
         "from_audit:?": f"queue IS '{AUDIT}'",
         "voted_at:S27": "voted_at",
     }

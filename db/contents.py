@@ -28,11 +28,11 @@ def reviewers(store: Store) -> dict[str, int]:
 
 
 def models(store: Store) -> list[str]:
-    """Every model that is in a pair."""
+    """Every model that is in a pair, or has a grade."""
     return store.column(
         """WITH met AS (
                SELECT model_a, model_b FROM matchups UNION SELECT model_a, model_b FROM pairs WHERE id IN (
-                   SELECT pair_id FROM live_votes
+                   SELECT pair_id FROM live_votes UNION ALL SELECT pair_id FROM grades WHERE batch_id IN live_batches
                    UNION ALL SELECT pair_id FROM undecided WHERE batch_id IN live_batches))
            SELECT model_a FROM met UNION SELECT model_b FROM met"""
     )
@@ -63,13 +63,16 @@ def is_unused(store: Store) -> bool:
 
 def revision(store: Store) -> tuple[object, ...]:
     """Something that changes whenever the verdicts do, or the prompts that are excluded."""
-    counts = ", ".join(f"(SELECT max(rowid) FROM {table})" for table in ("verdicts", "take_backs", "exclusions"))
+    counts = ", ".join(
+        f"(SELECT max(rowid) FROM {table})" for table in ("verdicts", "grades", "take_backs", "exclusions")
+    )
     return tuple(store.rows(f"SELECT count(finished_at), {counts} FROM batches")[0])
 
 
 def activity(store: Store) -> tuple[object, ...]:
-    """Something that changes whenever the votes do."""
-    return tuple(store.rows("SELECT (SELECT max(seq) FROM votes), (SELECT max(rowid) FROM retractions)")[0])
+    """Something that changes whenever the votes or the project's settings do."""
+    counts = ", ".join(f"(SELECT max(rowid) FROM {table})" for table in ("votes", "retractions"))
+    return tuple(store.rows(f"SELECT {counts}, count(*) FROM settings WHERE reviewer = ''")[0])
 
 
 def superseded(store: Store) -> int:
@@ -90,5 +93,16 @@ def has_pairs(store: Store) -> bool:
         store.value(
             """SELECT EXISTS (SELECT 1 FROM matchups) OR EXISTS (SELECT 1 FROM live_votes WHERE undone_at IS NULL)
                    OR EXISTS (SELECT 1 FROM undecided WHERE batch_id IN live_batches)"""
+        )
+    )
+
+
+def answer_counts(store: Store) -> dict[str, int]:
+    """The prompts that each contestant has answered."""
+    return dict(
+        store.rows(
+            """SELECT model, count(DISTINCT prompt_id) FROM batch_answers JOIN answers ON id = answer_id
+               WHERE variant = '' AND +batch_id IN live_batches
+                   AND prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts) GROUP BY model"""
         )
     )

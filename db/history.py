@@ -12,16 +12,17 @@ _CAST_HERE = {
     "marks": "marked_at",
     "exclusions": "changed_at",
     "take_backs": "taken_at",
+    "settings": "changed_at",
 }
-_SETTLED = ("live_batches", "verdicts", "undecided", "superseded", "matchups")
+_MATTERS = {"marks": " AND kind IN ('skip', 'unskip', 'reasons')", "settings": " AND name GLOB 'alias *'"}
+_SETTLED = ("live_batches", "verdicts", "grades", "undecided", "superseded", "matchups")
 
 
 def latest_change(store: Store) -> str | None:
     """When anything that figures depend on last changed."""
     moments = [f"SELECT max({column}) AS at FROM batches" for column in ("finished_at", "extended_at")]
     moments += [
-        f"SELECT max({column}) FROM {table} WHERE batch_id IS NULL"
-        + (" AND kind IN ('skip', 'unskip', 'reasons')" if table == "marks" else "")
+        f"SELECT max({column}) FROM {table} WHERE batch_id IS NULL" + _MATTERS.get(table, "")
         for table, column in _CAST_HERE.items()
     ]
     latest: str | None = store.value(f"SELECT max(at) FROM ({' UNION ALL '.join(moments)})")
@@ -53,9 +54,14 @@ def rewind(store: Store, moment: str) -> None:
         ]:
             _shadow(store, name)
         for run in runs:
-            store.run("DELETE FROM temp.verdicts WHERE batch_id = ? AND recorded_at > ?", [run, moment])
-            latest = "(SELECT max(recorded_at) FROM temp.verdicts WHERE batch_id = :run)"
-            store.run(f"UPDATE temp.batches SET extended_at = {latest} WHERE id = :run", {"run": run})
+            for table in ("verdicts", "grades"):
+                store.run(f"DELETE FROM temp.{table} WHERE batch_id = ? AND recorded_at > ?", [run, moment])
+            store.run(
+                """UPDATE temp.batches SET extended_at = (SELECT max(recorded_at) FROM (
+                       SELECT batch_id, recorded_at FROM verdicts UNION ALL SELECT batch_id, recorded_at FROM grades
+                   ) WHERE batch_id = :run) WHERE id = :run""",
+                {"run": run},
+            )
         if changed:
             settle(store)
     store.run("PRAGMA query_only = ON")

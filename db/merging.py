@@ -30,9 +30,11 @@ _SHARED = {
 
 _OF_A_BATCH = {
     "questions": "prompt_id, dataset, question_id, category",
-    "batch_answers": "answer_id",
+    "batch_answers": "answer_id, variant",
     "undecided": "pair_id",
     "verdicts": "judge, pair_id, fingerprint, recorded_at",
+    "grades": "pair_id, fingerprint, recorded_at",
+    "results": "model, benchmark",
     "replies": "request_id, received_at",
     "votes": "pair_id, id",
     "retractions": "vote_id, undone_at",
@@ -97,9 +99,12 @@ def _stage(store: Store) -> Counter[str]:
                     SELECT 1 FROM main.{table} AS old CROSS JOIN staged.ours ON ours.id = coalesce(old.batch_id, 0)
                     WHERE {same} AND ours.origin = theirs.origin)"""
         )
+    store.run("DELETE FROM staged.verdicts WHERE is_derived")
     # Taking a merge back says only that one store did not want it.
     store.run("DELETE FROM staged.take_backs WHERE uid IN (SELECT uid FROM other.batches WHERE kind = 'merge')")
-    return +Counter({table: store.value(f"SELECT count(*) FROM staged.{table}") for table in _OF_A_BATCH})
+    return +Counter(
+        {table: store.value(f"SELECT count(*) FROM staged.{table}") for table in (*_OF_A_BATCH, "submissions")}
+    )
 
 
 def _number_batches(store: Store, merge: int) -> None:

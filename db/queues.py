@@ -63,19 +63,20 @@ def skipped_pairs(store: Store, reviewer: str, judge: str | None, filters: Filte
 
 def second_opinions(
     store: Store, reviewer: str, judge: str | None, filters: Filters, share: float, through: Sequence[str]
-) -> list[int]:
+) -> list[tuple[int, bool]]:
     """Pairs in the `share` that goes to two reviewers, on which one colleague has voted `through` these queues.
 
+    Each comes with whether the reviewer has skipped it.
     The share is taken by the pairs' ids, so it is the same in every copy of the store and owes nothing to the votes.
     """
     where, parameters = matching(filters)
-    return store.column(
-        f"""SELECT DISTINCT p.id FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
+    return store.rows(
+        f"""SELECT DISTINCT p.id, EXISTS (SELECT 1 {_SKIPS} AND pair_id = p.id)
+            FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
             WHERE v.pair_id % 10000 < :share * 10000 AND v.reviewer != :reviewer AND v.undone_at IS NULL
                 AND v.queue IN (SELECT value FROM json_each(:through))
                 AND NOT EXISTS (
                     SELECT 1 FROM live_votes WHERE pair_id = v.pair_id AND reviewer != v.reviewer AND undone_at IS NULL)
-                AND NOT EXISTS (SELECT 1 {_SKIPS} AND pair_id = v.pair_id)
                 AND p.has_texts AND {where} AND (:judge IS NULL OR {JUDGED}) AND {_NOT_DRAWN} ORDER BY v.voted_at""",
         {**parameters, "judge": judge, "reviewer": reviewer, "share": share, "through": json.dumps(through)},
     )

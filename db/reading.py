@@ -8,16 +8,21 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.auditing import draw_of
 from rejudge.db.filtering import matching
-from rejudge.db.records import Answer, Filters, Pair, Prompt, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.grades import grade_of
+from rejudge.db.records import Answer, Filters, Grade, Pair, Prompt, Side, Verdict, Vote, share_of, side_from
 from rejudge.db.reviewing import reasons_for
 from rejudge.db.store import Store
 
 T = TypeVar("T")
 
 _VERDICT = """listed_first, judge, preference, failure, shown_first, baseline, must_agree, reasoning_id, reply_id,
-              served_model, tokens, cost, seconds, recorded_at"""
+              served_model, tokens, cost, seconds, recorded_at, weight"""
 _VOTE = """listed_first, reviewer, preference, note, voted_at, queue, shown_first, blind, seen_judge,
-           seen_preference, seconds, undone_at"""
+           seen_preference, seconds, saw_colleagues, undone_at"""
+
+_NOT_A_COPY = """NOT EXISTS (SELECT 1 FROM live_votes
+    WHERE pair_id = v.pair_id AND id = v.id AND (voted_at, seq) > (v.voted_at, v.seq))"""
+"""After a merge, one vote can be here twice: by itself, and from a file that the other store imported too."""
 
 
 class Stored(NamedTuple, Generic[T]):
@@ -91,11 +96,30 @@ class Reader:
         ):
             yield Stored(pair_id, self._verdict(self.known_pair(pair_id), *row), bool(standing))
 
+    def grades(self, judge: str | None, filters: Filters) -> Iterator[Stored[Grade]]:
+        where, parameters = matching(replace(filters, with_excluded=True))
+        for pair_id, standing, name, grade, failure, reasoning, reply, *rest in self._store.run(
+            f"""SELECT pair_id, seq IN (SELECT seq FROM standing_grades), judge, grade, failure, reasoning_id, reply_id,
+                    served_model, tokens, cost, seconds, recorded_at
+                FROM grades CROSS JOIN pairs AS p ON p.id = pair_id
+                WHERE batch_id IN live_batches AND (:judge IS NULL OR judge = :judge) AND {where} ORDER BY seq""",
+            {**parameters, "judge": judge},
+        ):
+            said = (name, grade, failure, self._text(reasoning), self._text(reply))
+            yield Stored(pair_id, Grade(self.known_pair(pair_id).a, *said, *rest), bool(standing))
+
+    def grades_on(self, pair_id: int, judge: str) -> list[tuple[float | None, str | None, str | None]]:
+        """If the judge's verdict follows from grades: each side's grade, reasoning and raw reply."""
+        answers = self._store.rows("SELECT answer_a, answer_b FROM pairs WHERE id = ?", [pair_id])[0]
+        found = [grade for answer in answers if (grade := grade_of(self._store, judge, answer))]
+        return found if len(found) == 2 else []
+
     def votes(self, filters: Filters) -> Iterator[Stored[Vote]]:
         where, parameters = matching(replace(filters, with_excluded=True))
         for pair_id, standing, *row in self._store.run(
             f"""SELECT pair_id, seq IN (SELECT seq FROM standing_votes UNION ALL SELECT seq FROM adjudications), {_VOTE}
-                FROM live_votes CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY voted_at, seq""",
+                FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} AND {_NOT_A_COPY}
+                ORDER BY voted_at, seq""",
             parameters,
         ):
             vote = self._vote(self.known_pair(pair_id), *row)
@@ -145,7 +169,7 @@ class Reader:
         )
 
     def _vote(self, pair: Pair, first: Side, *row: Any) -> Vote:
-        reviewer, preference, note, voted_at, queue, shown_first, blind, seen_judge, seen, *rest = row
+        reviewer, preference, note, voted_at, queue, shown_first, blind, seen_judge, seen, seconds, saw, undone_at = row
         return Vote(
             pair if first == "a" else pair.swapped(),
             reviewer,
@@ -157,5 +181,7 @@ class Reader:
             None if blind is None else bool(blind),
             seen_judge,
             None if seen is None else share_of(first, seen),
-            *rest,
+            seconds,
+            bool(saw),
+            undone_at,
         )

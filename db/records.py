@@ -17,6 +17,14 @@ AUDIT = "audit"
 DISPUTED = "disputed"
 """The queue of a vote that settles a pair on which reviewers differ: an adjudication."""
 
+REFERENCE = "reference"
+"""The variant of an answer that a judge is shown as a correct one."""
+
+HIGHEST_GRADE = 10
+
+PUBLISHED = {"win_rate": "Published win rate", "length_controlled_winrate": "Published LC"}
+"""The benchmarks that come from the columns of AlpacaEval's leaderboard."""
+
 Matchup = tuple[str, str]
 """Two models, in order of their names."""
 
@@ -39,6 +47,8 @@ class Answer(NamedTuple):
     prompt: Prompt
     model: str
     replies: tuple[str, ...] = ()
+    variant: str = ""
+    """Empty for a contestant's answer; otherwise `REFERENCE`, or the range of words that it stands for."""
 
 
 class Pair(NamedTuple):
@@ -75,6 +85,31 @@ class Verdict(NamedTuple):
     cost: float | None = None
     seconds: float | None = None
     recorded_at: str | None = None
+    weight: float = 1.0
+
+
+class Grade(NamedTuple):
+    """A judge's mark for one answer. None means that it failed."""
+
+    answer: Answer
+    judge: str
+    grade: float | None
+    failure: str | None = None
+    reasoning: str | None = None
+    reply: str | None = None
+    served_model: str | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    recorded_at: str | None = None
+
+
+class Result(NamedTuple):
+    """A model's figure on another benchmark."""
+
+    model: str
+    benchmark: str
+    value: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,13 +150,14 @@ class Vote(NamedTuple):
     seen_judge: str | None = None
     seen_preference: float | None = None
     seconds: float | None = None
+    saw_colleagues: bool = False
     undone_at: str | None = None
     draw: Draw | None = None
     reasons: tuple[str, ...] = ()
     """Tags that say why it overrides the verdict."""
 
 
-Record = Prompt | Answer | Pair | Verdict | Vote
+Record = Prompt | Answer | Pair | Verdict | Vote | Grade | Result
 """A `Pair` on its own is one that nobody has decided yet."""
 
 

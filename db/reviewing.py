@@ -6,11 +6,11 @@ from typing import Literal
 
 from rejudge.db.errors import StoreError
 from rejudge.db.filtering import SCORE
-from rejudge.db.records import Vote, now_after, timestamp
+from rejudge.db.records import DISPUTED, Vote, now_after, timestamp
 from rejudge.db.rows import Placed, vote_row
 from rejudge.db.store import Store
 
-Kind = Literal["skip", "unskip", "seen", "note", "reasons"]
+Kind = Literal["skip", "unskip", "seen", "seen votes", "note", "reasons"]
 
 
 def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
@@ -20,16 +20,19 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
         store.add("votes", [vote_row(vote._replace(voted_at=now), Placed(pair_id, None, "a"), None, now)])
 
 
-def retract_latest(store: Store, reviewer: str) -> int | None:
-    """Undo the latest vote that the reviewer cast in this store, and return its pair's id."""
+def retract_latest(store: Store, reviewer: str, *, settling: bool | None) -> tuple[int, str] | None:
+    """Undo the latest vote that the reviewer cast in this store, and return its pair's id and its queue.
+
+    `settling` says whether it is to be an adjudication, if that matters.
+    """
     with store.writing():
-        for vote_id, pair_id in store.rows(
-            """SELECT id, pair_id FROM live_votes WHERE reviewer = ? AND batch_id IS NULL AND undone_at IS NULL
-               ORDER BY seq DESC LIMIT 1""",
-            [reviewer],
+        for vote_id, pair_id, queue in store.rows(
+            """SELECT id, pair_id, queue FROM live_votes WHERE reviewer = ?1 AND batch_id IS NULL AND undone_at IS NULL
+               AND (?2 IS NULL OR (queue = ?3) = ?2) ORDER BY seq DESC LIMIT 1""",
+            [reviewer, settling, DISPUTED],
         ):
             store.add("retractions", [(None, vote_id, timestamp())])
-            return int(pair_id)
+            return pair_id, queue
     return None
 
 
@@ -74,10 +77,17 @@ def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
     )
 
 
-def note_seen(store: Store, pair_id: int, reviewer: str) -> None:
+def has_seen_votes(store: Store, pair_id: int, reviewer: str) -> bool:
+    sql = "SELECT 1 FROM marks WHERE pair_id = ? AND reviewer = ? AND kind = 'seen votes'"
+    return bool(store.value(sql, [pair_id, reviewer]))
+
+
+def note_seen(store: Store, pair_id: int, reviewer: str, *, verdict: bool, votes: bool) -> None:
     with suppress(StoreError):  # If the store cannot be written, the vote will say so.
-        if not has_seen_verdict(store, pair_id, reviewer):
+        if verdict and not has_seen_verdict(store, pair_id, reviewer):
             add_mark(store, pair_id, reviewer, "seen")
+        if votes and not has_seen_votes(store, pair_id, reviewer):
+            add_mark(store, pair_id, reviewer, "seen votes")
 
 
 def latest_queue(store: Store, pair_id: int, reviewer: str) -> str | None:

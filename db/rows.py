@@ -8,7 +8,20 @@ from typing import NamedTuple
 
 from rejudge.db import ids
 from rejudge.db.measures import Measures, measure
-from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote, share_of, side_from
+from rejudge.db.records import (
+    Answer,
+    Draw,
+    Grade,
+    Pair,
+    Prompt,
+    Record,
+    Result,
+    Side,
+    Verdict,
+    Vote,
+    share_of,
+    side_from,
+)
 
 Row = tuple[object, ...]
 Tables = dict[str, list[Row]]
@@ -57,6 +70,10 @@ class Rows:
                 self._verdict(record)
             case Vote():
                 self._vote(record)
+            case Grade():
+                self._grade(record)
+            case Result():
+                self._tables["results"].append((None, self._batch, *record))
             case Pair():
                 pair, listed, _ = self._pair(record)
                 self._tables["undecided"].append((self._batch, pair, listed))
@@ -103,10 +120,10 @@ class Rows:
         if self._is_new(key):
             counts = measure(answer.replies[-1]) if answer.replies else _NO_MEASURES
             self._tables["answers"].append((key, prompt, answer.model, text, earlier, *counts))
-            if answer.replies:
-                self._tables["batch_answers"].append((key, self._batch))
             if not (answer.replies and answer.prompt.turns):
                 self._tables["origins"].append((key, self.origin))
+        if answer.replies and self._is_new(~key ^ hash(answer.variant)):
+            self._tables["batch_answers"].append((key, self._batch, answer.variant))
         return text, key
 
     def _pair(self, pair: Pair) -> Placed:
@@ -124,6 +141,7 @@ class Rows:
         said = (
             verdict.judge,
             None if verdict.preference is None else share_of(first, verdict.preference),
+            float(verdict.weight),
             first,
             side_from(first, verdict.shown_first),
             side_from(first, verdict.baseline),
@@ -133,9 +151,18 @@ class Rows:
             None if verdict.reply is None else self._text(verdict.reply),
         )
         spent = (verdict.served_model, verdict.tokens, verdict.cost, verdict.seconds)
-        fingerprint = ids.content_id("verdict", self._numbered(hash((pair, verdict.recorded_at, said))), *said)
+        identity = fingerprint(said, self._numbered(hash((pair, verdict.recorded_at, said))))
         self._tables["verdicts"].append(
-            (None, self._batch, pair, listed, *said, *spent, verdict.recorded_at or self._now, fingerprint)
+            (None, self._batch, pair, listed, *said, *spent, verdict.recorded_at or self._now, identity, 0)
+        )
+
+    def _grade(self, grade: Grade) -> None:
+        pair, listed, _ = self._pair(Pair(grade.answer, grade.answer))
+        texts = (None if text is None else self._text(text) for text in (grade.reasoning, grade.reply))
+        said = (grade.judge, None if grade.grade is None else float(grade.grade), grade.failure, *texts)
+        spent = (grade.served_model, grade.tokens, grade.cost, grade.seconds)
+        self._tables["grades"].append(
+            (None, self._batch, pair, listed, *said, *spent, grade.recorded_at or self._now, fingerprint(said))
         )
 
     def _vote(self, vote: Vote) -> None:
@@ -152,6 +179,10 @@ class Rows:
             self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
 
 
+def fingerprint(said: Row, repeat: int = 1) -> int:
+    return ids.content_id("verdict", repeat, *said)
+
+
 def _text_ids(texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id) -> tuple[int | None, str | None]:
     """The id of the last text, and those before it as JSON."""
     if not texts:
@@ -162,6 +193,10 @@ def _text_ids(texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id) 
 def _prompt_row(prompt: Prompt, texts: tuple[int | None, str | None]) -> tuple[int, *Row]:
     cells = (prompt.turn, *texts, *((None, None) if prompt.turns else (prompt.dataset, prompt.question_id)))
     return (ids.content_id("prompt", *cells), *cells)
+
+
+def answer_id(answer: Answer) -> int:
+    return ids.answer_id(prompt_id(answer.prompt), answer.model, *_text_ids(answer.replies))
 
 
 def prompt_id(prompt: Prompt) -> int:
@@ -205,6 +240,7 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
         vote.seen_judge,
         None if vote.seen_preference is None else share_of(first, vote.seen_preference),
         vote.seconds,
+        vote.saw_colleagues,
     )
 
 

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
+from rejudge.db import grades
 from rejudge.db.batches import begin
-from rejudge.db.records import Record, Verdict, timestamp
-from rejudge.db.rows import Rows, place
+from rejudge.db.records import Grade, Record, Verdict, timestamp
+from rejudge.db.rows import Rows, place, prompt_id
 from rejudge.db.settling import settle, settling_pairs
 from rejudge.db.staging import COPIED_TABLES
 from rejudge.db.store import Store
@@ -37,7 +38,7 @@ class Run:
             return number
 
     def add(self, records: Sequence[Record]) -> None:
-        """Verdicts of one judge, or answers. They are on disk when this returns."""
+        """Verdicts or grades of one judge, or answers. They are on disk when this returns."""
         if not records:
             return
         store, verdicts = self.store, [record for record in records if isinstance(record, Verdict)]
@@ -57,3 +58,11 @@ class Run:
             if verdicts:
                 with settling_pairs(store, verdicts[0].judge, [place(one.pair).pair_id for one in verdicts], now):
                     store.add("verdicts", tables["verdicts"])
+            if graded := [record for record in records if isinstance(record, Grade)]:
+                self._derive(graded[0].judge, [prompt_id(one.answer.prompt) for one in graded], now)
+
+    def _derive(self, judge: str, prompts: list[int], now: str) -> None:
+        changes = grades.changes(self.store, judge, prompts)
+        self.store.add("pairs", changes.pairs)
+        with settling_pairs(self.store, judge, [cast(int, row[2]) for row in changes.verdicts], now):
+            grades.replace_derived(self.store, changes)

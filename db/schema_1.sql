@@ -82,7 +82,8 @@ CREATE TABLE batch_answers (
     -- The answer texts that an import brought. Rows without texts attach to these.
     answer_id INTEGER NOT NULL REFERENCES answers (id),  -- The answer
     batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
-    PRIMARY KEY (answer_id, batch_id)
+    variant TEXT NOT NULL,  -- Empty for a contestant's. 'reference' to show a judge, or a range of words such as '0-200'
+    PRIMARY KEY (answer_id, batch_id, variant)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE undecided (
@@ -100,6 +101,7 @@ CREATE TABLE verdicts (
     listed_pair_id INTEGER REFERENCES pairs (id),  -- If the row lacked texts: the pair as the row named it
     judge TEXT NOT NULL,  -- The judge's name
     preference REAL CHECK (preference BETWEEN 0 AND 1),  -- Share won by answer a: 0.5 is a tie, NULL failed
+    weight REAL NOT NULL CHECK (weight > 0),  -- Its strength, in the weighted win rate: 3 for Arena-Hard's "much better"
     listed_first TEXT NOT NULL CHECK (listed_first IN ('a', 'b')),  -- The side that the row listed first
     shown_first TEXT CHECK (shown_first IN ('a', 'b')),  -- The side that the judge saw first, if known
     baseline TEXT CHECK (baseline IN ('a', 'b')),  -- The side that is the baseline, if one is
@@ -112,7 +114,36 @@ CREATE TABLE verdicts (
     cost REAL,  -- In US dollars
     seconds REAL,  -- Time that the judge took
     recorded_at TEXT NOT NULL,  -- When it first entered a store. Later verdicts supersede earlier ones
-    fingerprint INTEGER NOT NULL  -- From what the verdict says. With pair_id, its identity
+    fingerprint INTEGER NOT NULL,  -- From what the verdict says. With pair_id, its identity
+    is_derived INTEGER NOT NULL  -- 1 if it follows from two grades, and lasts only while they stand
+) STRICT;
+
+CREATE TABLE grades (
+    -- A judge's mark for one answer.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The answer paired with itself, so that it finds its texts as verdicts do
+    listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
+    judge TEXT NOT NULL,  -- The judge's name
+    grade REAL CHECK (grade BETWEEN 0 AND 10),  -- NULL if it failed
+    failure TEXT,  -- Why it failed
+    reasoning_id INTEGER REFERENCES texts (id),  -- The judge's explanation
+    reply_id INTEGER REFERENCES texts (id),  -- The judge's raw reply
+    served_model TEXT,  -- As in verdicts
+    tokens INTEGER,  -- As in verdicts
+    cost REAL,  -- As in verdicts
+    seconds REAL,  -- As in verdicts
+    recorded_at TEXT NOT NULL,  -- When it first entered a store
+    fingerprint INTEGER NOT NULL  -- From what the grade says
+) STRICT;
+
+CREATE TABLE results (
+    -- A model's figure on another benchmark, as a file gave it. The latest import's holds.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    model TEXT NOT NULL,  -- As the file named it. Aliases are in settings
+    benchmark TEXT NOT NULL,  -- With its metric, where the file has several
+    value REAL NOT NULL  -- Accuracies run from 0 to 100
 ) STRICT;
 
 CREATE TABLE superseded (
@@ -149,7 +180,8 @@ CREATE TABLE votes (
     blind INTEGER,  -- 1 if no verdict had been shown, 0 if one had, NULL if not known
     seen_judge TEXT,  -- The judge whose verdict had been shown
     seen_preference REAL,  -- That verdict, as the share won by answer a
-    seconds REAL  -- Time from showing the pair to the vote
+    seconds REAL,  -- Time from showing the pair to the vote
+    saw_colleagues INTEGER NOT NULL  -- 1 if another reviewer's vote on the pair had been shown
 ) STRICT;
 
 CREATE TABLE retractions (
@@ -170,7 +202,7 @@ CREATE TABLE draws (
     judge TEXT,  -- Whose pairs it was drawn from. NULL for a sample declared with --sample random
     categories TEXT NOT NULL,  -- JSON array of the categories that it was drawn from; empty for all
     turn INTEGER,  -- The turn that it was drawn from; NULL for all
-    population INTEGER  -- How many such pairs its two models had then. NULL for a declared sample
+    population INTEGER  -- How many such pairs its two models had then, excluded or not. NULL for a declared sample
 ) STRICT;
 
 CREATE TABLE marks (
@@ -180,7 +212,7 @@ CREATE TABLE marks (
     pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
     listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
     reviewer TEXT NOT NULL,  -- Who
-    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict was shown), 'note' (for the next vote) or 'reasons'
+    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict), 'seen votes', 'note' (for the next vote) or 'reasons'
     note TEXT,  -- The note, or a JSON array of the reasons for an override
     marked_at TEXT NOT NULL  -- When
 ) STRICT;
@@ -267,6 +299,9 @@ CREATE INDEX questions_by_category ON questions (category);
 CREATE INDEX undecided_by_pair ON undecided (pair_id);
 CREATE INDEX verdicts_by_pair ON verdicts (judge, pair_id);
 CREATE INDEX verdicts_as_listed ON verdicts (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
+CREATE INDEX verdicts_derived ON verdicts (judge) WHERE is_derived;
+CREATE INDEX grades_by_pair ON grades (pair_id, judge);
+CREATE INDEX results_by_model ON results (model, benchmark);
 CREATE INDEX votes_by_pair ON votes (pair_id, reviewer);
 CREATE INDEX votes_as_listed ON votes (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
 CREATE INDEX votes_cast_here ON votes (reviewer) WHERE batch_id IS NULL;
@@ -307,6 +342,15 @@ CREATE VIEW scores AS
              WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
              ELSE round(avg(preference), 12) END AS score
     FROM standing_verdicts GROUP BY judge, pair_id;
+
+CREATE VIEW standing_grades AS
+    -- Each judge's latest grade for each model on each prompt.
+    SELECT * FROM (
+        SELECT g.*, prompt_id, model_a AS model, answer_a AS answer_id, has_texts, row_number() OVER (
+            PARTITION BY prompt_id, judge, model_a ORDER BY recorded_at DESC, fingerprint DESC
+        ) AS recency
+        FROM grades AS g CROSS JOIN pairs ON pairs.id = pair_id WHERE batch_id IN live_batches
+    ) WHERE recency = 1;
 
 CREATE VIEW live_marks AS
     -- Every mark made here or in a live import.

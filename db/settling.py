@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from rejudge.db import grades
 from rejudge.db.attaching import Attacher
 from rejudge.db.store import Store
 
@@ -35,6 +36,9 @@ def settle(store: Store) -> None:
     store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE withdrawn_at IS NULL")
     Attacher(store).run()
     store.run("DELETE FROM superseded")
+    for judge in store.column("SELECT judge FROM grades UNION SELECT judge FROM verdicts WHERE is_derived"):
+        store.add("pairs", (changes := grades.changes(store, judge)).pairs)
+        grades.replace_derived(store, changes)
     for judge in store.column(
         """SELECT judge FROM live_verdicts GROUP BY judge
            HAVING min(batch_id) != max(batch_id) OR min(recorded_at) != max(recorded_at)"""

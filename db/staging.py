@@ -19,9 +19,11 @@ COPIED_TABLES = {
     "answers": "id",
     "pairs": "id",
     "questions": "prompt_id, dataset, question_id, category",
-    "batch_answers": "answer_id",
+    "batch_answers": "answer_id, variant",
     "undecided": "pair_id, listed_pair_id",
     "verdicts": "pair_id, fingerprint, recorded_at",
+    "grades": "pair_id, fingerprint, recorded_at",
+    "results": "model, benchmark, value",
     "votes": "id",
     "retractions": "vote_id, undone_at",
     "draws": "pair_id, drawn_at, categories",
@@ -57,6 +59,8 @@ class Stage:
             attacher.run()
             new = Counter(
                 verdicts=self._drop_known_verdicts(),
+                grades=self._drop_known_grades(),
+                results=self._drop_known("results", "model, benchmark, value"),
                 votes=self._drop_known_votes(),
                 pairs=self._drop_known_pairs(),
                 draws=self._drop_known("draws", "pair_id, judge, categories, turn"),
@@ -65,8 +69,8 @@ class Stage:
                 exclusions=self._drop_known("exclusions", "prompt_id, reason"),
                 answers=self.count(
                     "given_answers",
-                    """NOT EXISTS (SELECT 1 FROM main.batch_answers
-                                   WHERE answer_id = new.id AND +batch_id IN live_batches)""",
+                    """NOT EXISTS (SELECT 1 FROM main.batch_answers AS old JOIN staged.batch_answers
+                        USING (answer_id, variant) WHERE answer_id = new.id AND +old.batch_id IN live_batches)""",
                 ),
                 prompts=self.count(
                     "given_prompts", "NOT EXISTS (SELECT 1 FROM live_questions WHERE prompt_id = new.id)"
@@ -105,6 +109,16 @@ class Stage:
                 ) WHERE known)"""
         )
         return added
+
+    def _drop_known_grades(self) -> int:
+        self.store.run(
+            """DELETE FROM staged.grades WHERE (listed_pair_id, fingerprint) IN (
+                   SELECT listed_pair_id, fingerprint FROM main.grades WHERE batch_id IN live_batches)"""
+        )
+        return self._drop_known("grades", "pair_id, fingerprint")
+
+    def failed_pairs(self) -> int:
+        return int(self.store.value("SELECT count(DISTINCT pair_id) FROM staged.verdicts WHERE preference IS NULL"))
 
     def _drop_known_votes(self) -> int:
         """A vote that came without a time is known if the reviewer ever said the same, and did not undo it."""

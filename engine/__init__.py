@@ -8,7 +8,9 @@ from rejudge.db.errors import RejudgeError
 __all__ = [
     "Agreement",
     "Comparison",
+    "Correlations",
     "Estimate",
+    "Grades",
     "ImportReport",
     "Leaderboard",
     "LeaderboardRow",
@@ -20,6 +22,8 @@ __all__ = [
 if TYPE_CHECKING:
     from rejudge.engine.agreement import Agreement
     from rejudge.engine.comparing import Comparison
+    from rejudge.engine.correlating import Correlations
+    from rejudge.engine.grading import Grades
     from rejudge.engine.import_report import ImportReport
     from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
     from rejudge.engine.project import Project
@@ -29,6 +33,8 @@ else:
     _MODULES = {
         "Agreement": "agreement",
         "Comparison": "comparing",
+        "Correlations": "correlating",
+        "Grades": "grading",
         "Estimate": "stats.intervals",
         "ImportReport": "import_report",
         "Leaderboard": "leaderboard",

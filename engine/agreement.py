@@ -206,7 +206,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         filters=str(filters),
         kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
         audit_agreement=_audit_agreement(evidence, sample, sample.used & theirs),
-        human_human=_ceiling(evidence, chosen),
+        human_human=_ceiling(evidence, votes.independent & theirs),
         outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
         confusion=confusion(down, across).tolist(),
         by=groups,

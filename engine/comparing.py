@@ -38,6 +38,7 @@ class Comparison:
     judge: str | None
     baseline: str | None
     length_control: str | None
+    style: bool
     calibration: str
     filters: str
     as_of: str | None
@@ -158,6 +159,7 @@ def build_comparison(store: Store, names: tuple[str, str], question: Question) -
         judge=evidence.judge,
         baseline=", ".join(evidence.baselines) or None,
         length_control=control.method if control else None,
+        style=question.style,
         calibration=question.calibration,
         filters=str(question.filters),
         as_of=study.as_of,

@@ -34,6 +34,8 @@ class Votes:
     moments: columns.Columns
     standing: Mask
     """Whether it is its reviewer's latest on the pair."""
+    independent: Mask
+    """Whether it is its reviewer's latest on the pair from before they saw a colleague's."""
     elsewhere: int
     """How many other pairs have votes."""
 
@@ -59,6 +61,9 @@ class Evidence:
     """Whether sides `a` and `b` are the other way round in the store."""
     scores: Floats
     """NaN for a failed verdict."""
+    weighted: Floats
+    """As in `Scores`, like `weights`."""
+    weights: Floats
     measures: dict[str, tuple[Floats, Floats]]
     """Counts such as `chars` for either side; NaN where the text is not known."""
     lead: Floats
@@ -145,6 +150,8 @@ def _votes(store: Store, pair_ids: Ints, turned: Mask) -> Votes:
     table, names = columns.votes(store)
     rows, found = rows_of(pair_ids, table["pair_id"])
     here = table[found]
+    keys, independent = rows * len(names) + here["reviewer"], ~here["saw_colleagues"]
+    independent[independent] = _latest(keys[independent])
     return Votes(
         rows,
         here["reviewer"],
@@ -154,7 +161,8 @@ def _votes(store: Store, pair_ids: Ints, turned: Mask) -> Votes:
         here["lead"] * np.where(turned[rows], -1.0, 1.0),
         here["from_audit"],
         here["voted_at"],
-        _latest(rows * len(names) + here["reviewer"]),
+        _latest(keys),
+        independent,
         len(set(table["pair_id"][~found].tolist())),
     )
 
@@ -203,6 +211,8 @@ def gather(
         turned | (b == base) | (base < 0),
         turned,
         share(said.scores),
+        share(said.weighted),
+        said.weights[kept],
         {name: sided(*missing_as_nan(sides[name])) for name in ("chars", *measures)},
         np.where(turned, -1, 1) * said.lead[kept],
         *sided(share(said.a_first), share(said.b_first)),

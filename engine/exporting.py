@@ -17,9 +17,9 @@ from rejudge.db.records import Filters, Verdict
 from rejudge.db.store import Store
 from rejudge.engine.evidence import gather
 from rejudge.engine.files import extension, replacing
-from rejudge.engine.formats import alpaca_eval, pair_rows
+from rejudge.engine.formats import alpaca_eval, grade_table, pair_rows
 from rejudge.engine.row_files import ROW_FORMATS, write_rows
-from rejudge.engine.selection import NO_BASELINE, Names, choose_judge, matches
+from rejudge.engine.selection import NO_BASELINE, Names, choose_grader, choose_judge, matches
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.text import counted
 from rejudge.engine.version import __version__
@@ -58,6 +58,11 @@ def _votes(store: Store, request: Request) -> Rows:
 def _verdicts(store: Store, request: Request) -> Rows:
     judge = request.judge and choose_judge(store, request.judge)[0]
     return (pair_rows.verdict_row(*verdict) for verdict in Reader(store).verdicts(judge, request.filters))
+
+
+def _grades(store: Store, request: Request) -> Rows:
+    judge = request.judge and choose_grader(store, request.judge)[0]
+    return (grade_table.grade_row(*grade[1:]) for grade in Reader(store).grades(judge, request.filters))
 
 
 def _source(store: Store) -> dict[str, object]:
@@ -152,6 +157,7 @@ class _Kind:
 KINDS = {
     "votes": _Kind(_votes, pair_rows.VOTE_COLUMNS, {"reviewer"}),
     "verdicts": _Kind(_verdicts, pair_rows.VERDICT_COLUMNS, {"judge"}),
+    "grades": _Kind(_grades, grade_table.COLUMNS, {"judge"}),
     "annotations": _Kind(
         _annotations,
         (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS),

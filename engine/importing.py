@@ -25,7 +25,7 @@ from rejudge.engine.workers import Worker, cores
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far and in all."""
 
-_KINDS = ("verdict", "vote", "answer", "prompt", "pair")
+_KINDS = ("verdict", "vote", "grade", "result", "answer", "prompt", "pair")
 _WORKERS = 2
 WORTH_WORKERS = 20_000_000
 """Bytes. Below this, starting a worker takes longer than it saves."""
@@ -130,6 +130,8 @@ def import_files(
         report = ImportReport(
             files=sum(reading.files for reading in readings),
             failed_verdicts=sum(reading.failed_verdicts for reading in readings),
+            failed_pairs=stage.failed_pairs(),
+            failed_grades=sum(reading.failed_grades for reading in readings),
             skipped_files=[line for reading in readings for line in reading.skipped_files],
             skipped_rows=[line for reading in readings for line in reading.skipped_rows],
             notes=[line for reading in readings for line in reading.notes],

@@ -1,20 +1,26 @@
 """The leaderboard: every figure for every model, with the reasons for those that are missing."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from rejudge.db import contents
+from rejudge.db.records import Filters
 from rejudge.db.store import Store
+from rejudge.engine import word_ranges
 from rejudge.engine.calibrating import parted
 from rejudge.engine.evidence import Evidence
 from rejudge.engine.length_control import control_length, length_features
+from rejudge.engine.other_benchmarks import Others, read_others
+from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Mask, outcome
 from rejudge.engine.stats.design import Design, Figures
 from rejudge.engine.stats.differences import rank_ranges
 from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.rates import weighted_win_rates
 from rejudge.engine.stats.ratings import has_sweep, linked, ratings
 from rejudge.engine.study import Question, Study, mean_figures, open_study, with_even_baselines
 from rejudge.engine.text import counted, some_of
@@ -45,6 +51,7 @@ class LeaderboardRow:
     n_ties: int
     avg_length: float | None
     win_rate: Estimate | None
+    weighted_win_rate: Estimate | None
     lc_win_rate: Estimate | None
     reviewed_win_rate: Estimate | None
     rating: Estimate | None
@@ -60,6 +67,10 @@ class LeaderboardRow:
     standard_error: float | None
     lc_standard_error: float | None
     is_baseline: bool
+    benchmarks: dict[str, float] = field(default_factory=dict)
+    """Its mean grades, and its figures on other benchmarks."""
+    published_rank: int | None = None
+    """Where it would stand among the models of AlpacaEval's published leaderboard."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +78,8 @@ class Leaderboard:
     judge: str | None
     baseline: str | None
     length_control: str | None
+    style: bool
+    """Whether the LC figures also hold markdown equal."""
     calibration: str
     ranked_by: str
     pairs: int
@@ -114,6 +127,27 @@ def _coverage_notes(evidence: Evidence, raw: Figures) -> Iterator[str]:
     if unscored := [name for name in unscored if name not in evidence.baselines]:
         against = " against the baseline" if evidence.baselines else ""
         yield f"No win rate without a scored verdict{against}: {some_of(unscored)}."
+
+
+def _weighted(evidence: Evidence) -> Figures | None:
+    rows = evidence.counted & ~np.isnan(evidence.scores) & (evidence.weights > 0)
+    return (
+        weighted_win_rates(evidence.rate_design(rows), evidence.weighted[rows], evidence.weights[rows])
+        if rows.any()
+        else None
+    )
+
+
+def _range_notes(store: Store, evidence: Evidence, filters: Filters) -> Iterator[str]:
+    yield "Each answer met the reference in its own range of words, so the win rate is AdapAlpaca's."
+    judged = np.bincount(evidence.design.a[evidence.counted], minlength=len(evidence.models))
+    answered = {} if str(filters) else contents.answer_counts(store)
+    if short := [
+        f"{m} has {answered[m] - n:,}"
+        for m, n in zip(evidence.models, judged, strict=True)
+        if answered.get(m, 0) > n > 0
+    ]:
+        yield f"Answers with no reference in their range, or not judged yet, are left out: {', '.join(short)}."
 
 
 def _ranks(evidence: Evidence, figures: Figures) -> dict[int, Rank]:
@@ -164,6 +198,28 @@ def _rows(study: Study, figures: dict[str, Figures | None], flagged: Mask) -> It
         )
 
 
+def _among_the_published(
+    rows: list[LeaderboardRow], others: Others, by_length: bool, question: Question, notes: list[str]
+) -> list[LeaderboardRow]:
+    if not (raw := others.published(by_length=False)):
+        return rows
+    if question.filters.categories or [raw.get(row.model) for row in rows if row.is_baseline] != [50]:
+        notes.append("No place on the published leaderboard: that needs its baseline, and all of its instructions.")
+        return rows
+    by_length = by_length and bool(others.published(by_length=True))
+    theirs, key = others.published(by_length=by_length), "lc_win_rate" if by_length else "win_rate"
+    notes.append(
+        f"Published # is the place among {counted(len(theirs), 'published model')} by {'LC ' * by_length}win rate. "
+        "It is only fair if the judge is the one that was used for those."
+    )
+
+    def place(row: LeaderboardRow) -> int | None:
+        ours = getattr(row, key)
+        return ours and 1 + sum(value > ours.value for name, value in theirs.items() if name != row.model)
+
+    return [replace(row, published_rank=place(row)) for row in rows]
+
+
 def ranked(board: Leaderboard, key: str) -> Leaderboard:
     """The board in order of one figure. Models without it come last, in order of their raw win rate."""
 
@@ -174,19 +230,28 @@ def ranked(board: Leaderboard, key: str) -> Leaderboard:
     return replace(board, ranked_by=key, rows=sorted(board.rows, key=place))
 
 
+def _is_by_length(evidence: Evidence) -> bool:
+    return any(name.endswith(word_ranges.SUFFIX) for name in evidence.baselines)
+
+
 def _ranking_key(study: Study, rows: list[LeaderboardRow]) -> str:
     calibrated = "calibrated_" if study.evidence.judge and not study.calibration.votes_needed else ""
     if not study.evidence.baselines:
         return f"{calibrated}rating"
     if calibrated or study.evidence.judge is None:
         return f"{calibrated or 'reviewed_'}win_rate"
+    if _is_by_length(study.evidence):
+        return "win_rate"
     return "lc_win_rate" if all(row.lc_win_rate for row in rows if row.win_rate) else "win_rate"
 
 
-def build_leaderboard(store: Store, question: Question) -> Leaderboard:
+def build_leaderboard(store: Store, question: Question, benchmark: Names = ()) -> Leaderboard:
     with store.reading():
         study = open_study(store, question)
         control = control_length(store, study.evidence, question.length_control)
+        others = read_others(store, question.filters).only(benchmark)
+        if _is_by_length(study.evidence):
+            study.notes.extend(_range_notes(store, study.evidence, question.filters))
     evidence, calibration, filters = study.evidence, study.calibration, question.filters
     reviewed = evidence.reviewed_scores()
     rated = evidence.scores if evidence.judge else reviewed
@@ -194,6 +259,7 @@ def build_leaderboard(store: Store, question: Question) -> Leaderboard:
     raw = mean_figures(evidence, evidence.scores)
     figures = {
         "win_rate": raw,
+        "weighted_win_rate": _weighted(evidence),
         "lc_win_rate": control.figures,
         "reviewed_win_rate": mean_figures(evidence, reviewed) if len(evidence.votes.rows) else raw,
         "rating": ratings(design, rated).figures if len(rated) else None,
@@ -214,11 +280,14 @@ def build_leaderboard(store: Store, question: Question) -> Leaderboard:
     if evidence.votes.elsewhere and not (filters.categories or filters.turn or filters.prompts):
         left_out = counted(evidence.votes.elsewhere, "pair")
         notes.append(f"Votes on {left_out} are left out: those are superseded, excluded or not judged by this judge.")
-    rows = list(_rows(study, figures, flagged))
+    rows = [replace(row, benchmarks=others.of(row.model)) for row in _rows(study, figures, flagged)]
+    rows = _among_the_published(rows, others, control.method == "alpaca", question, notes)
+    notes += others.notes(evidence.models)
     board = Leaderboard(
         judge=evidence.judge,
         baseline=", ".join(evidence.baselines) or None,
         length_control=control.method,
+        style=question.style,
         calibration=question.calibration,
         ranked_by=_ranking_key(study, rows),
         pairs=int((evidence.counted & ~np.isnan(evidence.scores if evidence.judge else reviewed)).sum()),

@@ -12,11 +12,12 @@ from rejudge.engine.evidence import Evidence
 from rejudge.engine.stats import alpaca_length
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.design import Design, Figures
-from rejudge.engine.stats.pooled_length import length_lead, pooled_lc_win_rates
+from rejudge.engine.stats.pooled_length import length_lead, pooled_lc_win_rates, style_lead
 from rejudge.engine.text import counted, some_of
 
 Method = Literal["auto", "alpaca", "pooled"]
 
+STYLE = ("headings", "list_items", "bold")
 FEWEST_PAIRS = 10
 _NEARLY_ALWAYS = 0.95
 
@@ -29,8 +30,10 @@ class LengthControl:
 
 
 def length_features(evidence: Evidence) -> Floats:
-    """A column for each thing to hold equal. NaN where a text is not known."""
-    return length_lead(evidence.length_a, evidence.length_b)[:, None]
+    """A column for each thing to hold equal: length, and markdown if that was gathered. NaN without a text."""
+    lengths = evidence.measures["chars"]
+    styles = [style_lead(*evidence.measures[name], *lengths) for name in STYLE if name in evidence.measures]
+    return np.column_stack([length_lead(*lengths), *styles])
 
 
 def _difficulties(store: Store, evidence: Evidence, rows: Mask) -> Floats | None:
@@ -60,7 +63,9 @@ def control_length(store: Store, evidence: Evidence, asked: Method) -> LengthCon
     scored = evidence.counted & ~np.isnan(evidence.scores)
     features = length_features(evidence)
     rows = scored & ~np.isnan(features).any(axis=1)
-    difficulty = None if asked == "pooled" or not rows.any() else _difficulties(store, evidence, rows)
+    if (with_style := features.shape[1] > 1) and asked == "alpaca":
+        raise RejudgeError("--style goes with pooled length control. AlpacaEval's has no terms for markdown.")
+    difficulty = None if asked == "pooled" or with_style or not rows.any() else _difficulties(store, evidence, rows)
     if asked == "alpaca" and difficulty is None:
         raise RejudgeError(
             f"--length-control alpaca needs AlpacaEval's own instructions and its baseline, "

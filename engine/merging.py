@@ -10,7 +10,14 @@ from rejudge.db.store import Store
 from rejudge.engine.import_report import ImportReport, amounts
 from rejudge.engine.text import counted, visible
 
-_KINDS = {"verdicts": "verdicts", "votes": "votes", "answers": "batch_answers", "pairs": "undecided"}
+_KINDS = {
+    "verdicts": "verdicts",
+    "votes": "votes",
+    "grades": "grades",
+    "results": "results",
+    "answers": "batch_answers",
+    "pairs": "undecided",
+}
 _ALSO = {
     "draws": "audit draw",
     "retractions": "undone vote",

@@ -6,6 +6,7 @@ Each method imports its own machinery, so that a command pays at start-up only f
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
     from rejudge.engine import length_control as length
     from rejudge.engine.agreement import Agreement
     from rejudge.engine.comparing import Comparison
+    from rejudge.engine.correlating import Correlations
     from rejudge.engine.exporting import ExportReport
+    from rejudge.engine.grading import Grades
     from rejudge.engine.import_report import ImportReport
     from rejudge.engine.importing import Progress
     from rejudge.engine.leaderboard import Leaderboard
@@ -108,7 +111,9 @@ class Project:
         judge: str | None = None,
         baseline: str | None = None,
         length_control: length.Method = "auto",
+        style: bool = False,
         calibration: calibrating.Method = "pooled",
+        benchmark: Names = (),
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
@@ -117,7 +122,9 @@ class Project:
         from rejudge.engine.study import Question
 
         filters = choose_filters(self._store, model, category, turn)
-        return build_leaderboard(self._store, Question(judge, filters, baseline, length_control, calibration))
+        return build_leaderboard(
+            self._store, Question(judge, filters, baseline, length_control, calibration, style), benchmark
+        )
 
     def compare(
         self,
@@ -127,6 +134,7 @@ class Project:
         judge: str | None = None,
         baseline: str | None = None,
         length_control: length.Method = "auto",
+        style: bool = False,
         calibration: calibrating.Method = "pooled",
         category: Names = (),
         turn: int | None = None,
@@ -136,7 +144,9 @@ class Project:
         from rejudge.engine.study import Question
 
         filters = choose_filters(self._store, (), category, turn)
-        return build_comparison(self._store, (a, b), Question(judge, filters, baseline, length_control, calibration))
+        return build_comparison(
+            self._store, (a, b), Question(judge, filters, baseline, length_control, calibration, style)
+        )
 
     def agreement(
         self,
@@ -150,6 +160,27 @@ class Project:
         from rejudge.engine.agreement import build_agreement
 
         return build_agreement(self._store, judge, choose_filters(self._store, model, category, turn), reviewer)
+
+    def grades(
+        self, *, judge: str | None = None, model: Names = (), category: Names = (), turn: int | None = None
+    ) -> Grades:
+        from rejudge.engine.grading import build_grades
+
+        return build_grades(self._store, judge, choose_filters(self._store, model, category, turn))
+
+    def correlate(self, x: str | None = None, y: str | None = None, **choices: Any) -> Correlations:
+        """Rank correlations between figures, ours or imported. `choices` are those of `leaderboard`."""
+        from rejudge.engine.correlating import build_correlations
+
+        board = self.leaderboard(**choices) if contents.has_pairs(self._store) else None
+        filters = choose_filters(self._store, (), choices.get("category", ()), choices.get("turn"))
+        return build_correlations(self._store, board, filters, x, y)
+
+    def aliases(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
+        """From names in imported results to ours, after any `changes`. None removes an alias."""
+        from rejudge.engine.other_benchmarks import change_aliases
+
+        return change_aliases(self._store, changes or {})
 
     def export(
         self,
@@ -165,7 +196,7 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> ExportReport:
-        """Write `votes`, `verdicts`, `annotations` or `preferences`. A file's extension picks the format."""
+        """Write `votes`, `verdicts`, `grades`, `annotations` or `preferences`. A file's extension picks the format."""
         from rejudge.engine import exporting
 
         request = exporting.Request(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from rejudge.db import contents, exclusions
+from rejudge.db import contents, exclusions, grades
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
@@ -38,10 +38,18 @@ def choose_filters(store: Store, model: Names = (), category: Names = (), turn: 
 
 def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]:
     """The judge to use (None if the store has no verdicts), and a note if that was a choice among several."""
-    judges = list(contents.judges(store))
+    return _choose(list(contents.judges(store)), name)
+
+
+def choose_grader(store: Store, name: str | None) -> tuple[str | None, list[str]]:
+    return _choose(list(grades.graders(store)), name)
+
+
+def _choose(judges: list[str], name: str | None) -> tuple[str | None, list[str]]:
     if name is not None:
         # A judge that ran here has a hash after its name, which need not be typed while it is the only one.
-        found = [name] if name in judges else [judge for judge in judges if judge.rpartition("@")[0] == name]
+        short = [judge for judge in judges if name in (judge.rpartition("@")[0], judge.removesuffix("-grades"))]
+        found = [name] if name in judges else short
         if len(found) != 1:
             raise RejudgeError(no_such("judge", name, found or judges))
         return found[0], []

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rejudge.db import contents, exclusions
+from rejudge.db import benchmarks, contents, exclusions, grades
 from rejudge.db.store import Store
 
 
@@ -21,6 +21,9 @@ class Status:
     """The pairs that each has judged."""
     reviewers: dict[str, int]
     """The standing votes of each."""
+    graders: dict[str, int]
+    """The answers that each judge has graded."""
+    benchmarks: list[str]
     disputed: int
     excluded_prompts: int
     next_step: str
@@ -30,8 +33,12 @@ class Status:
         return asdict(self)
 
 
-def _next_step(totals: contents.Totals, votes: int) -> str:
+def _next_step(totals: contents.Totals, votes: int, has_grades: bool, has_results: bool) -> str:
     if not totals.pairs:
+        if has_grades:
+            return "See `rejudge grades`. Grades for a second model give pairs to review."
+        if has_results and not totals.answers:
+            return "See `rejudge correlate`, or import verdicts to compare with these results."
         if totals.answers:
             return "Judge the answers with `rejudge judge --baseline MODEL`, or import verdicts on them."
         return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
@@ -45,6 +52,7 @@ def _next_step(totals: contents.Totals, votes: int) -> str:
 def build_status(store: Store) -> Status:
     with store.reading():
         totals, reviewers = contents.totals(store), contents.reviewers(store)
+        graders, results = grades.graders(store), list(benchmarks.results(store))
         return Status(
             store=str(store.path),
             models=contents.models(store),
@@ -52,7 +60,9 @@ def build_status(store: Store) -> Status:
             **asdict(totals),
             judges=contents.judges(store),
             reviewers=reviewers,
+            graders=graders,
+            benchmarks=results,
             disputed=contents.disputes(store),
             excluded_prompts=exclusions.count_excluded(store),
-            next_step=_next_step(totals, sum(reviewers.values())),
+            next_step=_next_step(totals, sum(reviewers.values()), bool(graders), bool(results)),
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rejudge.db import history
+from rejudge.db import grades, history
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
@@ -26,6 +26,7 @@ class Question:
     baseline: str | None
     length_control: length_control.Method
     calibration: calibrating.Method
+    style: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +40,13 @@ class Study:
 def open_study(store: Store, question: Question) -> Study:
     judge, notes = choose_judge(store, question.judge)
     filters = replace(question.filters, models=())
-    evidence = gather(store, judge, filters, question.baseline)
+    evidence = gather(store, judge, filters, question.baseline, length_control.STYLE * question.style)
     if not evidence.models:
         raise RejudgeError(
             f"No pair that {judge} judged fits {filters}."
             if judge and str(filters)
+            else "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
+            if grades.graders(store)
             else "The store has no verdicts or votes between two models. Add some with `rejudge import PATH`."
         )
     calibration = calibrating.Calibration(evidence, read_sample(store, evidence, filters), question.calibration)

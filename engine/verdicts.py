@@ -24,6 +24,10 @@ class Scores:
     order_known: Mask
     baseline: Floats
     """Positive if `a` is recorded as the baseline, negative if `b` is."""
+    weighted: Floats
+    """The mean of the pair's verdicts by their weights, or NaN."""
+    weights: Floats
+    """Their sum. Zero throughout if no verdict is strong or repeated."""
 
 
 def missing_as_nan(values: columns.Columns) -> Floats:
@@ -34,7 +38,7 @@ def read_scores(store: Store, judge: str | None) -> Scores:
     if judge is None:
         ids = np.array(sorted(columns.unjudged_pairs(store)), dtype=np.int64)
         nothing, zero = np.full(len(ids), np.nan), np.zeros(len(ids))
-        return Scores(ids, nothing, nothing, nothing, zero, zero > 0, zero)
+        return Scores(ids, nothing, nothing, nothing, zero, zero > 0, zero, nothing, zero)
     table = columns.verdicts(store, judge)
     ids, pairs = np.unique(table["pair_id"], return_inverse=True)
     preferences, lead = missing_as_nan(table["preference"]), table["lead"].astype(np.float64)
@@ -42,6 +46,10 @@ def read_scores(store: Store, judge: str | None) -> Scores:
     differ = sum_by(pairs, np.abs(preferences - means[pairs])) > 1e-9
     must_agree = sum_by(pairs, table["must_agree"]) > 0
     a_first, b_first = (mean_by(pairs[rows], preferences[rows], len(ids)) for rows in (lead > 0, lead < 0))
+    weights, weighted = np.zeros(len(ids)), means
+    if (table["weight"] != 1).any() or (np.bincount(pairs) > 2).any():
+        weights = sum_by(pairs, table["weight"].astype(float))
+        weighted = sum_by(pairs, table["weight"] * preferences) / weights
     return Scores(
         ids,
         np.where(differ & must_agree, 0.5, means.round(12)),
@@ -50,4 +58,6 @@ def read_scores(store: Store, judge: str | None) -> Scores:
         mean_by(pairs, lead),
         sum_by(pairs, table["shown"]) > 0,
         sum_by(pairs, table["baseline"]),
+        weighted,
+        weights,
     )

@@ -84,6 +84,8 @@ ACTIONS = (
     Action("leaderboard.compare", "c,space", "compare", "Compare", "Pick this model, then another, to compare", 1),
     Action("leaderboard.matrix", "h", "matrix", "Matrix", "Show each model head to head with each other", 2),
     Action("leaderboard.export", "e", "export", "Export", "Write this leaderboard to a file", 2),
+    Action("leaderboard.style", "m", "style", "Style", "Hold markdown equal too in the LC figures", 7),
+    Action("leaderboard.grades", "d", "grades", "Grades", "Show mean grades by turn and category", 3),
     Action("leaderboard.notes", "n", "notes", "Notes", "Read all of the notes", 4),
     Action("matrix.compare", "c,space", "compare", "Compare", "Compare the two models of this cell", 1),
     Action("matrix.leave", "escape,h", "leave", "Back", "Go back to the leaderboard", 1),

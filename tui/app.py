@@ -47,7 +47,7 @@ class Rejudge(App[None]):
     def __init__(self, workspace: Workspace, keys: Keymap = DEFAULTS, notice: str | None = None) -> None:
         super().__init__()
         self.workspace, self.keys, self.notice = workspace, keys, notice
-        self.guard = KeyGuard()
+        self.guard, self._guidelines = KeyGuard(), ""
         self.animation_level = "none"  # Every frame of an animation costs a round trip over SSH.
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
@@ -60,9 +60,14 @@ class Rejudge(App[None]):
         memory.running()
         self.set_interval(POLL_SECONDS, self.poll)
         self.set_interval(_RENEW_SECONDS, lambda: self.workspace.review.keep_claim())
-        guidelines = self.workspace.desk.settings().guidelines
-        if guidelines.strip() and guidelines != self.workspace.desk.setting(self.workspace.reviewer, "has_read"):
+        if self._has_new_guidelines():
             self.action_guidelines()
+
+    def _has_new_guidelines(self) -> bool:
+        """True once for each text that the reviewer has not read."""
+        desk, before = self.workspace.desk, self._guidelines
+        self._guidelines = text = desk.settings().guidelines
+        return bool(text.strip()) and text not in (before, desk.setting(self.workspace.reviewer, "has_read"))
 
     def on_unmount(self) -> None:
         self.workspace.background.close()
@@ -74,7 +79,13 @@ class Rejudge(App[None]):
         """Show what a running judge, an import or a colleague has added."""
         if self.screen_stack and isinstance(self.screen, MainScreen):
             with suppress(RejudgeError):  # The next thing that the user does will report it.
-                self.screen.catch_up(changed=self.workspace.has_changed())
+                self.screen.catch_up(changed=(changed := self.workspace.has_changed()))
+                if changed and self._has_new_guidelines():  # A dialog now could swallow a vote.
+                    self.notify(
+                        f"The guidelines have changed. Press {self.key_for('app.guidelines')}.",
+                        timeout=20,
+                        markup=False,
+                    )
 
     def _print_error_renderables(self) -> None:
         """Textual's crash report shows local variables, which hold private texts. It has no setting for that."""

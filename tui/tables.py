@@ -8,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from rejudge.engine.reports.table import Cell, Figure, Table, plain
-from rejudge.engine.text import one_line
+from rejudge.engine.text import one_line, some_of
 
 GAP = 2
 _NARROWEST_NAME = 14
@@ -74,4 +74,4 @@ class Fitted:
             grid.add_row(*row)
         yield grid
         if dropped := [title for title in self._table.header if title not in table.header]:
-            yield Text(f"No room for: {', '.join(dropped)}.", "dim")
+            yield Text(one_line(f"No room for: {some_of(dropped, 8)}."), "dim")

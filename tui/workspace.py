@@ -1,13 +1,13 @@
 """What the screens share: the store, the review under way, and the judge and filters that hold everywhere."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import Desk
+from rejudge.engine.review.desk import Desk, Picked
 from rejudge.engine.review.session import Review
 from rejudge.engine.selection import default_reviewer
 from rejudge.tui.background import Background
@@ -24,7 +24,7 @@ class Workspace:
         self._seed, self._blind = choices.get("seed", 0), choices.get("blind")
         self.place = {name: value for name in ("queue", "against", *_SELECTION) if (value := choices.get(name))}
         """The queue, judge, baseline and filters that were chosen."""
-        self.is_resumed = False
+        self.is_resumed = self.style = False
         self.is_picking = False
         self._resources = ExitStack()
         try:
@@ -52,7 +52,7 @@ class Workspace:
                 return
         self.review = self._start(self.place)
 
-    def _start(self, place: Mapping[str, Any], picked: Sequence[int] = ()) -> Review:
+    def _start(self, place: Mapping[str, Any], picked: Picked | None = None) -> Review:
         choices = {name: value for name, value in place.items() if name != "baseline"}
         return self.desk.review(reviewer=self.reviewer, blind=self._blind, seed=self._seed, picked=picked, **choices)
 
@@ -69,7 +69,7 @@ class Workspace:
     @property
     def question(self) -> dict[str, Any]:
         """The selection with the baseline."""
-        return self.selection | {"baseline": self.place.get("baseline")}
+        return self.selection | {"baseline": self.place.get("baseline"), "style": self.style}
 
     def remember(self, name: str, value: object) -> None:
         with suppress(RejudgeError):  # A choice that cannot be saved still holds for this run.
@@ -86,9 +86,9 @@ class Workspace:
             self.judged = self._count_judged()
             self.remember("place", place)
 
-    def pick(self, pair_ids: Sequence[int]) -> None:
+    def pick(self, picked: Picked) -> None:
         """Review these pairs, until `stop_picking`."""
-        self.review, self.is_picking = self._start(self.selection, pair_ids), True
+        self.review, self.is_picking = self._start(self.selection, picked), True
 
     def stop_picking(self) -> None:
         self.review, self.is_picking = self._start(self.place), False

@@ -1,18 +1,23 @@
-"""Reading JSON, JSON Lines, CSV and TSV as rows, however the file was saved."""
+"""Reading JSON, JSON Lines, CSV, TSV and Parquet as rows, however the file was saved."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import msgspec
 
+from rejudge.db.errors import RejudgeError
+from rejudge.engine.formats.format import Unreadable
+from rejudge.engine.formats.parquet import parquet_rows
 from rejudge.engine.formats.row import Row
+from rejudge.engine.formats.sources import Source
 from rejudge.engine.row_files import ESCAPED_CELL
+from rejudge.engine.text import some_of
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
@@ -21,11 +26,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_STRICT_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
 _NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
+_USUAL = "instruction, model_a, model_b, output_a, output_b or winner"
 _DECODER = json.JSONDecoder(strict=False)
-
-
-class Unreadable(Exception):
-    """Why a file holds no rows that could be ours."""
 
 
 def _loosely(name: str) -> str:
@@ -35,15 +37,52 @@ def _loosely(name: str) -> str:
 class Decoder:
     """Yields rows whose column names are spelt as in `known`: `Model A` becomes `model_a`."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], mapping: Mapping[str, str]) -> None:
+        """`mapping` is from a file's names to ours. Where only its key is ours, it is taken the other way round."""
         self._known = {_loosely(name): name for name in known}
+        self._mapped: dict[str, str] = {}
+        for theirs, ours in mapping.items():
+            theirs, ours = (theirs, ours) if _loosely(ours) in self._known else (ours, theirs)
+            if _loosely(ours) not in self._known:
+                raise RejudgeError(f"--map {ours}={theirs} names no column of rejudge's, such as {_USUAL}.")
+            self._mapped[theirs] = self._known[_loosely(ours)]
+        self._known |= {_loosely(theirs): ours for theirs, ours in self._mapped.items()}
         self._renamed = lru_cache(256)(self._rename)
 
     def _rename(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        spelt = [self._known.get(_loosely(name), name) for name in names]
-        return tuple(name if new in names else new for name, new in zip(names, spelt, strict=True))
+        mapped = {_loosely(theirs): ours for theirs, ours in self._mapped.items()}
+        displaced = {mapped[_loosely(name)] for name in names if _loosely(name) in mapped}
 
-    def rows(self, stream: io.BufferedReader, *, may_have_title: bool) -> Iterator[Row]:
+        def ours(name: str) -> str:
+            spelt = self._known.get(_loosely(name), name)
+            if _loosely(name) in mapped:
+                return spelt
+            return f"{name} (replaced)" if spelt in displaced else name if spelt in names else spelt
+
+        return tuple(map(ours, names))
+
+    def rows(self, source: Source, *, may_have_title: bool) -> Iterator[Row]:
+        if source.parquet:
+            rows = (self._row(f"row {number}", row) for number, row in enumerate(parquet_rows(source.parquet), 1))
+        else:
+            rows = (row for row in self._text_rows(source.stream, may_have_title))
+        if (first := next(rows, None)) is None:
+            return rows
+        if first.cells and (missing := [theirs for theirs, ours in self._mapped.items() if ours not in first.cells]):
+            raise Unreadable(f"it has no column {missing[0]} for --map. It has {some_of(list(first.cells), 12)}")
+        return chain(self._unkeyed(first), rows)
+
+    def _unkeyed(self, row: Row) -> Iterator[Row]:
+        """An object keyed by its rows' numbers, as OpenCompass writes them, perhaps under `details`."""
+        keyed = details if isinstance(details := row.cells.get("details"), dict) and "0" in details else row.cells
+        if not isinstance(keyed.get("0"), dict):
+            yield row
+            return
+        for key, value in keyed.items():
+            if key.isdecimal():
+                yield self._row(f"row {key}", {**value, "key": key} if isinstance(value, dict) else value)
+
+    def _text_rows(self, stream: io.BufferedReader, may_have_title: bool) -> Iterator[Row]:
         raw_head = stream.peek()
         encoding = json.detect_encoding(raw_head)
         head = raw_head.decode(encoding, "replace").lstrip("\ufeff")
@@ -127,6 +166,8 @@ class Decoder:
         for number, line in zip(range(1, within + 1), lines, strict=False):
             for delimiter in _DELIMITERS:
                 names = {_loosely(cell) for cell in line[:10_000].split(delimiter)}
+                if "model" in names and len(names) > 1 and within > 1:
+                    return number, line.lstrip("\ufeff"), delimiter
                 if len(names & self._known.keys()) >= 2 or (number == 1 and names & {"instruction", "prompt"}):
                     return number, line.lstrip("\ufeff"), delimiter
         raise Unreadable("it is neither JSON nor a table with known column names, such as instruction or model_a")
@@ -160,6 +201,7 @@ class Decoder:
                 if _SURROGATE.search(whole):
                     row.problem = _NOT_UNICODE
                 elif any(cells[len(names) :]) or any(names[len(cells) :]):
+                    row.is_short = len(cells) < len(names)
                     row.problem = (
                         f"it has {len(cells)} cells, but the header has {len(names)} (is a cell missing quotes?)"
                     )

@@ -18,18 +18,26 @@ _PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
 class ImportOptions:
     """What the files do not say, or should be read as saying. Each field is a flag of `rejudge import`."""
 
-    kind: Literal["votes", "verdicts"] | None = None
+    kind: Literal["votes", "verdicts", "references", "answers"] | None = None
     judge: str | None = None
     reviewer: str | None = None
     model: str | None = None
     baseline: str | None = None
     dataset: str = ""
     renames: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From a file's column to ours."""
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """Columns of ours that a file lacks, with the value for every row."""
     skip_bad_rows: bool = False
     sample: Literal["random"] | None = None
     category: Sequence[str] = ()
     """With `sample`, what it was drawn from; `turn` likewise."""
     turn: int | None = None
+
+
+class Unreadable(Exception):
+    """Why a file holds no rows that could be ours."""
 
 
 class NotForImport(Exception):
@@ -67,6 +75,9 @@ class Context:
         """The name for the model that a one-model file is about."""
         return self._replace("--model", self.options.model, named) or self.model(named)
 
+    def holds_references(self, by_its_looks: bool) -> bool:
+        return {"references": True, "answers": False}.get(self.options.kind or "", by_its_looks)
+
     def judge(self, named: str | None) -> str:
         return self._replace("--judge", self.options.judge, named) or named or self.stem
 
@@ -88,7 +99,7 @@ class Context:
     def decider(self, pair: Pair, *, judge: str | None, reviewer: str | None = None) -> Decider:
         """Who decided a row, from its columns and the options."""
         options = self.options
-        kind = options.kind
+        kind = options.kind if options.kind in ("votes", "verdicts") else None
         if kind is None and (reviewer or judge):
             kind = "votes" if reviewer or _PERSON.fullmatch(judge or "") else "verdicts"
         if kind is None and options.sample:
@@ -126,6 +137,8 @@ class Format:
     """Given a file's first rows, makes the function that reads each of its rows."""
     ruled_out_by: frozenset[str] = frozenset()
     """Columns that show a file to be a broken one of another format, and not one of this."""
+    has_ragged_rows: bool = False
+    """Whether such tables are written by hand, with empty cells left off the ends of rows."""
 
 
 def columns(names: str) -> frozenset[str]:

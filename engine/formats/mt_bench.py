@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict
-from rejudge.engine.formats.format import Context, Format, NotForImport, RowReader, columns
+from rejudge.db.records import REFERENCE, Answer, Pair, Prompt, Record, Side, Verdict
+from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.pair_table import with_baseline
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
 
@@ -37,8 +37,7 @@ def _questions(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
-    if context.path.parent.name == "reference_answer":
-        raise NotForImport("it holds reference answers for the judge, which are not a contestant's")
+    variant = REFERENCE if context.holds_references(context.path.parent.name == "reference_answer") else ""
 
     def read(row: Row) -> Iterator[Record]:
         choices = row.items("choices")
@@ -51,12 +50,12 @@ def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
                 context.remarks["a reply is null, so there is no answer to import from that turn on"] += 1
                 return
             replies += (text,)
-            yield Answer(_named_prompt(row, context, len(replies)), model, replies)
+            yield Answer(_named_prompt(row, context, len(replies)), model, replies, variant)
 
     return read
 
 
-def _judge(row: Row) -> str | None:
+def judge_of(row: Row) -> str | None:
     """FastChat gives the model and the template. The templates for all categories and turns make one judge."""
     judge = row.cells.get("judge")
     return as_text(judge[0], "judge") if isinstance(judge, list) and judge else row.name("judge")
@@ -73,7 +72,7 @@ def _pairwise(context: Context, first_rows: Sequence[Row]) -> RowReader:
             reply = row.prose(f"{game}_judgment")
             verdict = Verdict(
                 pair,
-                context.judge(_judge(row)),
+                context.judge(judge_of(row)),
                 _PREFERENCES[winner],
                 failure="FastChat found no verdict in the reply" if winner == "error" else None,
                 shown_first=shown_first,

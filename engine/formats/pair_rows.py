@@ -8,10 +8,10 @@ from rejudge.db.records import Answer, Draw, Pair, Side, Verdict, Vote, cut
 SIDES: tuple[Side, Side] = ("a", "b")
 PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
 RARE_COLUMNS = "conversation_a conversation_b missing excluded".split()
-_OF_A_VERDICT = """judge standing probability_a failure shown_first baseline must_agree reasoning reply served_model
-    tokens cost seconds recorded_at""".split()
+_OF_A_VERDICT = """judge standing probability_a weight failure shown_first baseline must_agree reasoning reply
+    served_model tokens cost seconds recorded_at""".split()
 _OF_A_VOTE = """reviewer standing note reasons voted_at undone_at queue shown_first blind seen_judge seen_probability_a
-    seconds drawn_at drawn_from""".split()
+    seconds saw_colleagues drawn_at drawn_from""".split()
 VERDICT_COLUMNS = PAIR_COLUMNS + _OF_A_VERDICT + RARE_COLUMNS
 VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
 
@@ -27,7 +27,7 @@ def winner_of(preference: float | None) -> str:
     return "failed" if preference is None else WINNERS[cut(preference)]
 
 
-def _messages(answer: Answer) -> list[dict[str, str | None]]:
+def messages_of(answer: Answer) -> list[dict[str, str | None]]:
     return [
         {"role": role, "content": content}
         for exchange in zip_longest(answer.prompt.turns, answer.replies)
@@ -51,7 +51,7 @@ def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
         "winner": None,
     }
     if max(len(prompt.turns), len(pair.a.replies), len(pair.b.replies)) > 1:
-        row |= {"conversation_a": _messages(pair.a), "conversation_b": _messages(pair.b)}
+        row |= {"conversation_a": messages_of(pair.a), "conversation_b": messages_of(pair.b)}
     if missing := [f"output_{side}" for side in SIDES if not pair.answer(side).replies]:
         row["missing"] = " ".join(missing)
     if prompt.excluded:
@@ -69,6 +69,7 @@ def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, obj
         "judge": verdict.judge,
         "standing": standing,
         "probability_a": verdict.preference,
+        "weight": verdict.weight,
         "failure": verdict.failure,
         "shown_first": _model(verdict.shown_first),
         "baseline": _model(verdict.baseline),
@@ -103,5 +104,6 @@ def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
         "seen_judge": vote.seen_judge,
         "seen_probability_a": vote.seen_preference,
         "seconds": vote.seconds,
+        "saw_colleagues": vote.saw_colleagues,
         **draw_cells(vote.draw),
     }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
@@ -9,12 +10,14 @@ from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.pair_rows import SIDES, VERDICT_COLUMNS, VOTE_COLUMNS, WINNERS, alias, winner_of
-from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
+from rejudge.engine.formats.row import BadRow, Row, as_text, message_text, quoted
 from rejudge.engine.text import some_of
 
 _TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
 _ALIAS = re.compile(r"hidden-[0-9a-f]{8}")
 _HARMLESS = {"", "why", "num", "id", "tstamp", "anony", "language", "openai_moderation", "toxic_chat_tag"}
+_OUTCOME_COLUMNS = ("winner_model_a", "winner_model_b", "winner_tie")
+_ARENA_COLUMNS = {*_OUTCOME_COLUMNS, "prompt", "response_a", "response_b"}
 _FAILURES = {"failed", "error"}
 _SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
 
@@ -58,7 +61,7 @@ def _preference(row: Row) -> float | None:
     return preference if probability is None else probability
 
 
-def _conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+def conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
     """The user's turns and the model's replies, up to the row's turn."""
     if (messages := row.items(column)) is None:
         return None
@@ -66,7 +69,7 @@ def _conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ..
         raise BadRow(f"{column} must be a list of messages, each with a role and a content")
 
     def said_by(role: str) -> tuple[str, ...]:
-        texts = [as_text(one.get("content"), column) for one in messages if one["role"] == role][: row.turn()]
+        texts = [message_text(one.get("content")) for one in messages if one["role"] == role][: row.turn()]
         return () if None in texts else tuple(text or "" for text in texts)
 
     turns, replies = said_by("user"), said_by("assistant")
@@ -94,7 +97,7 @@ def _listed_pair(row: Row, context: Context) -> Pair | None:
     instruction = row.prose("instruction") or row.prose("prompt")
     turns: tuple[str, ...] = (instruction,) if instruction else ()
     replies = _outputs(row, context)
-    talks = [_conversation(row, f"conversation_{side}") for side in SIDES]
+    talks = [conversation(row, f"conversation_{side}") for side in SIDES]
     if talks[0] and talks[1]:
         if talks[0][0] != talks[1][0]:
             raise BadRow("the user's turns differ between conversation_a and conversation_b")
@@ -165,10 +168,32 @@ def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote
         row.name("seen_judge"),
         row.share("seen_probability_a"),
         row.number("seconds"),
+        bool(row.flag("saw_colleagues")),
         row.moment("undone_at"),
         _draw(row),
         _reasons(row),
     )
+
+
+def _weight(row: Row) -> float:
+    if (weight := row.number("weight")) is not None and not 0 < weight <= 1e6:
+        raise BadRow(f"weight is {weight:g}, but must be above 0 and at most a million")
+    return weight or 1.0
+
+
+def _as_ours(row: Row) -> Row:
+    """Chatbot Arena's release of 55,000 votes has a column for each outcome, and a conversation as three JSON lists."""
+    cells = dict(row.cells)
+    cells["winner"] = next((name.removeprefix("winner_") for name in _OUTCOME_COLUMNS if row.flag(name)), None)
+    turns = row.items("prompt") or []
+    for side in SIDES:
+        exchanges = zip(turns, row.items(f"response_{side}") or [], strict=False)
+        cells[f"conversation_{side}"] = [
+            {"role": role, "content": text}
+            for two in exchanges
+            for role, text in zip(("user", "assistant"), two, strict=True)
+        ]
+    return replace(row, cells=cells)
 
 
 def _verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verdict:
@@ -187,6 +212,7 @@ def _verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verd
         row.number("cost"),
         row.number("seconds"),
         row.moment("recorded_at"),
+        _weight(row),
     )
 
 
@@ -198,17 +224,18 @@ def with_baseline(verdict: Verdict, baseline: str | None) -> Verdict:
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
     names = first_rows[0].cells.keys()
+    is_arena = names >= _ARENA_COLUMNS
     absent = sorted(TABLE.optional - names)
     guesses = {
         name: get_close_matches(name.lower(), absent, 1, 0.75)
-        for name in names - TABLE.optional - TABLE.required - _HARMLESS
+        for name in names - TABLE.optional - TABLE.required - _HARMLESS - (_ARENA_COLUMNS if is_arena else set())
     }
     if misspelt := [name for name, guess in guesses.items() if guess == ["winner"]]:
         raise RejudgeError(f"{context.path.name} has no column winner, but has {quoted(misspelt[0])}. Rename it.")
     ignored = some_of([quoted(name) + "".join(f" (not {one}?)" for one in guesses[name]) for name in sorted(guesses)])
 
     def read(row: Row) -> Iterator[Record]:
-        pair = _pair(row, context)
+        pair = _pair(row := _as_ours(row) if is_arena else row, context)
         if ignored:
             context.remarks[f"these columns mean nothing to rejudge, and are ignored: {ignored}"] += 1
         if row.name("winner") is None and row.share("probability_a") is None:

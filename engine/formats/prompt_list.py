@@ -14,7 +14,9 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
             raise BadRow("instruction is missing")
         text = "\n\n".join(filter(None, [instruction, row.prose("input")]))
         category = row.name("category") or row.name("dataset")
-        yield Prompt((text,), 1, row.identifier("question_id"), context.options.dataset, category)
+        yield Prompt(
+            (text,), 1, row.identifier("question_id") or row.identifier("uid"), context.options.dataset, category
+        )
 
     return read
 
@@ -22,7 +24,7 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
 PROMPTS = Format(
     "list of prompts",
     columns("instruction"),
-    columns("input question_id category dataset chosen"),
+    columns("input question_id uid category dataset chosen"),
     _reader,
     ruled_out_by=columns("model_a model_b output_a output_b output_1 output_2 winner preference generator"),
 )

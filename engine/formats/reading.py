@@ -4,18 +4,18 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Pair, Record, Verdict
+from rejudge.db.records import Grade, Pair, Record, Verdict
 from rejudge.db.rows import Rows, Tables
 from rejudge.engine.formats import FORMATS
-from rejudge.engine.formats.decoding import Decoder, Unreadable
-from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport
+from rejudge.engine.formats.decoding import Decoder
+from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport, Unreadable
 from rejudge.engine.formats.row import BadRow, Row
 from rejudge.engine.formats.sources import READ_ERRORS, File, Source, find_files, unpack
 from rejudge.engine.text import counted, some_of, visible
@@ -33,6 +33,7 @@ class Reading:
     files: int = 0
     records: Counter[str] = field(default_factory=Counter)
     failed_verdicts: int = 0
+    failed_grades: int = 0
     skipped_files: list[str] = field(default_factory=list)
     skipped_rows: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -57,14 +58,14 @@ def _format_of(rows: Sequence[Row]) -> Format:
     )
     raise Unreadable(
         f"its columns ({some_of(list(names), 8)}) fit no known format. The nearest, {nearest.name}, "
-        f"also needs {' and '.join(sorted(nearest.required - names))}"
+        f"also needs {' and '.join(sorted(nearest.required - names))}. --map THEIRS=OURS renames a column"
     )
 
 
 class _FileReader:
     def __init__(self, store: Path, options: ImportOptions, rows: Rows, resources: ExitStack) -> None:
         self._options, self._rows = options, rows
-        self._decoder = Decoder(name for one in FORMATS for name in one.required | one.optional)
+        self._decoder = Decoder((name for one in FORMATS for name in one.required | one.optional), options.columns)
 
         @cache
         def opened() -> "Store":
@@ -96,7 +97,7 @@ class _FileReader:
         try:
             # A README in a folder may well list column names, so only a sheet is searched for its header.
             is_sheet = source.named or not {".csv", ".tsv"}.isdisjoint(map(str.lower, source.path.suffixes))
-            yield from self._records(source.path, self._decoder.rows(source.stream, may_have_title=is_sheet), found)
+            yield from self._records(source.path, self._decoder.rows(source, may_have_title=is_sheet), found)
             found.files += 1
         except (Unreadable, NotForImport) as reason:
             if source.named and isinstance(reason, Unreadable):
@@ -105,17 +106,22 @@ class _FileReader:
 
     def _records(self, path: PurePath, rows: Iterator[Row], found: Reading) -> Iterator[None]:
         """Pauses whenever there are rows to take."""
+        if constants := self._options.constants:
+            rows = (replace(row, cells={**row.cells, **constants}) if row.cells else row for row in rows)
         if not (chunk := list(islice(rows, _ROWS_AT_ONCE))):
             raise Unreadable("it has no rows")
         name = visible(str(path))
         context = Context(self._options, self._find_pair, PurePath(visible(os.path.abspath(path))), found.renamed)
         sample = [row for row in chunk if row.cells]
-        read = _format_of(sample).reader(context, sample) if sample else lambda row: ()
+        kind = _format_of(sample) if sample else None
+        read = kind.reader(context, sample) if kind else lambda row: ()
         self._rows.start_file()
         for number, row in enumerate(chain(chunk, rows), 1):
             self._rows.origin = origin = f"{name}, {row.place}"
             try:
-                if row.problem:
+                if row.is_short and kind and kind.has_ragged_rows:
+                    context.remarks["there are fewer cells than headings, so the last are taken as empty"] += 1
+                elif row.problem:
                     raise BadRow(row.problem)
                 records = list(read(row))
             except BadRow as problem:
@@ -129,6 +135,7 @@ class _FileReader:
                 self._rows.add(record)
                 found.records[type(record).__name__] += 1
                 found.failed_verdicts += type(record) is Verdict and record.preference is None
+                found.failed_grades += type(record) is Grade and record.grade is None
             if number % _ROWS_AT_ONCE == 0:
                 yield
         found.notes += [f"{name}, {counted(n, 'row')}: {remark}." for remark, n in context.remarks.items()]

@@ -19,7 +19,7 @@ class BadRow(Exception):
 
 
 def quoted(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return f"'{text}'" if len(text) <= 60 else f"'{text[:60]}…'"
 
 
@@ -32,6 +32,8 @@ class Row:
     """If so every cell is text, and an empty one cannot be told from a missing one."""
     problem: str | None = None
     """Why the row could not be read at all."""
+    is_short: bool = False
+    """Whether that is only because it has fewer cells than the header."""
 
     def text(self, column: str) -> str | None:
         """The cell exactly as written. A number or a boolean is its JSON spelling."""
@@ -134,4 +136,19 @@ def as_text(value: object, what: str) -> str | None:
         return value
     if isinstance(value, list | dict):
         raise BadRow(f"{what} must be text, but is {quoted(value)}")
-    return None if value != value else json.dumps(value)  # NaN is how pandas writes a missing value.
+    if isinstance(value, bytes):  # This and the last case come only from Parquet.
+        return value.decode(errors="replace")
+    if value != value:  # NaN is how pandas writes a missing value.
+        return None
+    return json.dumps(value) if isinstance(value, int | float) else str(value)
+
+
+def message_text(content: object) -> str | None:
+    """A message's content: a text, a list of parts, or an object with the text under a name."""
+    if isinstance(content, list):
+        return "".join(
+            as_text(part.get("text") if isinstance(part, dict) else part, "a message") or "" for part in content
+        )
+    if isinstance(content, dict):
+        content = content.get("answer", content.get("content"))
+    return as_text(content, "a message")

@@ -42,6 +42,8 @@ class Source:
     path: PurePath
     named: bool
     stream: io.BufferedReader
+    parquet: IO[bytes] | None = None
+    """If it is Parquet, which is read from its end: a file that can seek."""
 
 
 class _Raw(io.RawIOBase):
@@ -104,6 +106,8 @@ def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> It
         yield Source(path, named, stream)
     elif unpacker:
         yield from unpack(path, unpacker(stream), named=named, depth=depth + 1)
+    elif head.startswith(b"PAR1"):
+        yield Source(path, named, stream, raw if depth == 0 and raw.seekable() else io.BytesIO(stream.read()))
     elif head.startswith(b"PK\x03\x04") and path.suffix.lower() not in (".xlsx", ".ods"):
         with zipfile.ZipFile(raw if depth == 0 and raw.seekable() else io.BytesIO(stream.read())) as archive:
             for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):

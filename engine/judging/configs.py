@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import yaml
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import text_id
+from rejudge.db.records import Prompt
 from rejudge.engine.judging.environment import environment
 from rejudge.engine.judging.parsers import check_parser, reads_tokens
 from rejudge.engine.judging.requests import CHAT, COMPLETIONS, Prices, Request
@@ -28,6 +29,9 @@ _STAND_INS = {
     "alpaca_eval_gpt4_turbo_fn": "reasons",
     "alpaca_eval_gpt4": "reasons",
 }
+_SWITCHES = {"is_randomize_output_order": True, "both_orders": False, "must_agree": False}
+MT_BENCH_TEMPERATURES = {"writing": 0.7, "roleplay": 0.7, "stem": 0.1, "humanities": 0.1}
+"""Every other category has 0."""
 _DEFAULTS = {"max_tokens": 2048, "temperature": 0.7, "top_p": 1.0}
 _IN_PROCESS = ("huggingface_local_completions", "vllm_local_completions")
 _RENAMED = {"max_new_tokens": "max_tokens", "max_length": "max_tokens", "eos_token_id": "stop_token_ids"}
@@ -37,7 +41,8 @@ _UNSUPPORTED = """tokens_to_avoid tokens_to_favor client_config_path openai_api_
     adapters_name remove_ending use_beam_search stream extra_headers extra_query timeout""".split()
 _ABOUT_THE_CLIENT = re.compile(r"api_?key|base_url|api_base|authorization|secret", re.IGNORECASE)
 _JUDGE_KEYS = """prompt_template fn_completions completions_kwargs fn_completion_parser completion_parser_kwargs
-    completion_key batch_size is_randomize_output_order is_shuffle processors_to_kwargs pretty_name link""".split()
+    completion_key batch_size is_randomize_output_order is_shuffle processors_to_kwargs pretty_name link
+    templates both_orders must_agree""".split()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +58,8 @@ class Caller:
     prices: Prices | None = None
     client: dict[str, Any] = field(default_factory=dict)
     """What the file says about where the model is. It is not trusted with the environment's key."""
+    temperatures: Mapping[str, float] = field(default_factory=dict)
+    """By a prompt's category, in place of the one in `parameters`."""
 
     def request(self, values: Mapping[str, str], *, owner: str = "") -> Request:
         if self.is_chat:
@@ -65,12 +72,42 @@ class Caller:
 
 
 @dataclass(frozen=True, slots=True)
+class Case:
+    """A template for only some prompts. An empty condition holds for all."""
+
+    categories: tuple[str, ...]
+    turn: int | None
+    template: Template
+
+    def fits(self, prompt: Prompt) -> bool:
+        return (not self.categories or prompt.category in self.categories) and self.turn in (None, prompt.turn)
+
+
+@dataclass(frozen=True, slots=True)
 class Judge:
     caller: Caller
     parser: str
     parser_arguments: dict[str, Any]
     shuffles: bool
     notes: list[str]
+    cases: tuple[Case, ...] = ()
+    both_orders: bool = False
+    must_agree: bool = False
+    gives_grades: bool = False
+
+    @property
+    def uses_references(self) -> bool:
+        return any(
+            "reference" in one.template.placeholders for one in [*self.cases, Case((), None, self.caller.template)]
+        )
+
+    def caller_for(self, prompt: Prompt) -> Caller:
+        return next(
+            (replace(self.caller, template=case.template) for case in self.cases if case.fits(prompt)), self.caller
+        )
+
+    def needs_reference(self, prompt: Prompt) -> bool:
+        return "reference" in self.caller_for(prompt).template.placeholders
 
     @property
     def definition(self) -> str:
@@ -78,7 +115,11 @@ class Judge:
         caller = self.caller
         parts = {"model": caller.model, "chat": caller.is_chat, "parameters": dict(sorted(caller.parameters.items()))}
         parts |= {"parser": self.parser, "parser_arguments": self.parser_arguments, "template": caller.template.text}
-        return json.dumps(parts)
+        extras = {
+            "cases": [(case.categories, case.turn, case.template.text) for case in self.cases],
+            "must_agree": self.must_agree,
+        }
+        return json.dumps(parts | {name: value for name, value in extras.items() if value})
 
     @property
     def name(self) -> str:
@@ -183,10 +224,27 @@ def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: 
     )
 
 
+def built_in() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+
+
+def _cases(config: Mapping[str, Any], path: Path, folders: list[Path], needs: set[str]) -> Iterator[Case]:
+    cases = config.get("templates") or []
+    for case in cases if isinstance(cases, list) else [None]:
+        if not (
+            isinstance(case, dict)
+            and case.keys() <= {"categories", "turn", "prompt_template"}
+            and isinstance(case.get("categories", []), list)
+            and isinstance(case.get("turn", 1), int)
+        ):
+            raise RejudgeError("templates must list entries with a prompt_template, and a list of categories or a turn")
+        yield Case(tuple(map(str, case.get("categories", ()))), case.get("turn"), _template(case, path, folders, needs))
+
+
 def load_judge(name: str, *, model: str | None = None, folder: Path | None = None, served: bool = False) -> Judge:
     """A built-in judge, a path, or a name in `folder` or in an installed alpaca-eval."""
     folders, notes = _folders("evaluators_configs", folder), []
-    path = BUILT_IN / f"{name}.yaml" if name in ("logprob", "reasons") else _locate(name, folders)
+    path = BUILT_IN / f"{name}.yaml" if name in built_in() else _locate(name, folders)
     if path is None and name in _STAND_INS:
         path = BUILT_IN / f"{_STAND_INS[name]}.yaml"
         notes.append(
@@ -194,7 +252,9 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
             "is used. Its scores are not comparable with the public leaderboard."
         )
     if path is None:
-        raise RejudgeError(f"There is no judge '{name}'. Give logprob, reasons, a YAML file, or one of alpaca-eval's.")
+        raise RejudgeError(
+            f"There is no judge '{name}'. Give {', '.join(built_in())}, a YAML file, or one of alpaca-eval's."
+        )
     (own_name, config), *others = read_yaml(path).items()
     with _about(path, str(own_name)):
         if others or not isinstance(config, dict):
@@ -215,11 +275,13 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
         if not (arguments or "fn_completion_parser" in config):
             raise RejudgeError("it has no fn_completion_parser, such as verdict_line")
         check_parser(str(parser), arguments)
-        template = _template(config, path, folders, {"instruction", "output_1", "output_2"})
+        needs = {"instruction", "output_1"} | (set() if (grades := str(parser).startswith("grade_")) else {"output_2"})
+        template, cases = _template(config, path, folders, needs), tuple(_cases(config, path, folders, needs))
         caller = _caller(own_name, config, template, model=model, served=served)
         if reads_tokens(parser) and not caller.parameters.get("logprobs"):
             raise RejudgeError(f"{parser} needs `logprobs: true` in completions_kwargs")
-    return Judge(caller, parser, arguments, bool(config.get("is_randomize_output_order", True)), notes)
+    shuffles, both, agree = (bool(config.get(key, usual)) for key, usual in _SWITCHES.items())
+    return Judge(caller, parser, arguments, shuffles, notes, cases, both, agree, grades)
 
 
 def load_models(name: str, *, folder: Path | None = None, served: bool = False) -> list[Caller]:
@@ -243,3 +305,15 @@ def plain_model(name: str, *, system: str | None, parameters: Mapping[str, Any])
     before = f"<|im_start|>system\n{system}<|im_end|>\n" if system else ""
     template = Template(before + "<|im_start|>user\n{instruction}<|im_end|>")
     return Caller(own_name, served or own_name, template, {k: v for k, v in parameters.items() if v is not None})
+
+
+def with_temperature(caller: Caller, temperature: float | str | None) -> Caller:
+    """A number, or `mt-bench` for its temperatures by category."""
+    if temperature is None:
+        return caller
+    by_category = MT_BENCH_TEMPERATURES if temperature == "mt-bench" else {}
+    return replace(
+        caller,
+        parameters=caller.parameters | {"temperature": 0 if by_category else temperature},
+        temperatures=by_category,
+    )

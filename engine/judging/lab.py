@@ -4,22 +4,25 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-from rejudge.db.answers import live_prompts
+from rejudge.db.answers import Answers, live_prompts
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Answer, Pair, Prompt
+from rejudge.db.records import REFERENCE, Answer, Grade, Pair, Prompt, Result
 from rejudge.db.runs import Run
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import read_records
 from rejudge.engine.judging.configs import Caller, Judge
 from rejudge.engine.judging.generate import generate
-from rejudge.engine.judging.judge import judge_pairs, stored_pairs
+from rejudge.engine.judging.judge import grade_answers, judge_pairs
+from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
 from rejudge.engine.judging.runner import Tally
 from rejudge.engine.judging.tasks import RunOptions
 from rejudge.engine.project import Project
 from rejudge.engine.selection import Names, choose_filters
+from rejudge.engine.word_ranges import RANGES, baseline_name
 
 
 class Lab(Project):
@@ -29,11 +32,19 @@ class Lab(Project):
         found = (
             one if isinstance(one, Prompt) else one.prompt if isinstance(one, Answer | Pair) else one.pair.prompt
             for one in records
+            if not isinstance(one, Grade | Result)
         )
         return list({prompt.turns: prompt for prompt in found if prompt.turns}.values())
 
     def generate(
-        self, callers: Sequence[Caller], options: RunOptions, *, prompts: str | None, category: Names, turn: int | None
+        self,
+        callers: Sequence[Caller],
+        options: RunOptions,
+        *,
+        prompts: str | None,
+        category: Names,
+        turn: int | None,
+        kind: Literal["answers", "references", "word ranges"],
     ) -> Tally:
         """Answer the prompts of a file, or else those in the store. `turn` is the last one to answer."""
         tally, store = Tally(), self._store
@@ -41,6 +52,9 @@ class Lab(Project):
             raise RejudgeError(
                 "--category picks among the store's prompts. Import the file first, and leave out --prompts."
             )
+        variants = {"answers": [""], "references": [REFERENCE], "word ranges": list(RANGES)}[kind]
+        if kind == "word ranges":
+            callers = [replace(caller, name=baseline_name(caller.name)) for caller in callers]
         listed = None if prompts is None else self._prompts_in(prompts)
         filters = choose_filters(store, (), category)
         with Run(store, f"generate: {', '.join(caller.name for caller in callers)}") as run:
@@ -54,6 +68,7 @@ class Lab(Project):
                 ),
                 options,
                 tally,
+                variants=variants,
             )
         return tally
 
@@ -69,12 +84,26 @@ class Lab(Project):
         category: Names,
         turn: int | None,
     ) -> Tally:
-        tally = Tally()
-        pairs = stored_pairs(self._store, model, baseline, choose_filters(self._store, (), category, turn), tally.notes)
+        tally, answers, filters = Tally(), Answers(self._store), choose_filters(self._store, (), category, turn)
         with Run(self._store, f"judge: {judge.name}") as run:
-            judge_pairs(
-                run, judge, pairs, options, tally, has_baseline=bool(baseline), both_orders=both_orders, seed=seed
-            )
+            if judge.gives_grades:
+                chosen = stored_answers(answers, model, filters)
+                check_references(answers, judge, (answer.prompt for answer in chosen()))
+                grade_answers(run, judge, chosen, answers, options, tally)
+            else:
+                pairs = stored_pairs(answers, model, baseline, filters, tally.notes, name_all=options.dry_run)
+                check_references(answers, judge, (pair.prompt for pair in pairs()))
+                judge_pairs(
+                    run,
+                    judge,
+                    pairs,
+                    options,
+                    tally,
+                    has_baseline=bool(baseline),
+                    both_orders=both_orders,
+                    seed=seed,
+                    answers=answers,
+                )
         return tally
 
 

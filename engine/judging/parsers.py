@@ -9,12 +9,15 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rejudge.db.errors import RejudgeError
+from rejudge.db.records import HIGHEST_GRADE
+from rejudge.engine.formats.arena_hard import level
 from rejudge.engine.judging.requests import Reply, Unusable, without_thinking
 
 _VERDICT_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?verdict)[\s*_]*:(.*)$", re.MULTILINE)
+_GRADE_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?grade)[\s*_]*:(.*)$", re.MULTILINE)
 _THOUGHT = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _LEAST_MASS = 0.05
 """If the labels together are less likely than this, the model was not answering the question."""
@@ -82,10 +85,45 @@ def logprob_parser(
     return (1 if first > max(others) else 2) if is_binarize else 2 - first / (first + sum(others))
 
 
-def verdict_line(text: str) -> float:
-    said = {re.sub(r"[\W_]+", " ", line).strip().removeprefix("Answer ") for line in _VERDICT_LINE.findall(text)}
+class Weighted(NamedTuple):
+    value: float
+    weight: float
+
+
+def _level(label: str) -> Weighted | None:
+    found = level(label)
+    return found and Weighted(2 - found[0], found[1])
+
+
+def grade_line(text: str) -> float:
+    said = {re.sub(r"\s*(/|out of)\s*10$", "", line.strip(" \t\r*_`[].")) for line in _GRADE_LINE.findall(text)}
+    if len(said) != 1:
+        raise Unusable("the reply does not have one line `Grade:` with only a number")
+    return float(said.pop().strip("*_`]"))
+
+
+def _bracketed(label: str, text: str) -> str:
+    if len(said := set(re.findall(rf"\[\[({label})\]\]", text))) != 1:
+        raise Unusable(f"the reply names {len(said)} results in [[ ]], not one")
+    return str(said.pop())
+
+
+def verdict_brackets(text: str) -> float | Weighted:
+    """For FastChat's and Arena-Hard's own prompts: `[[A]]`, `[[B]]` or `[[C]]` for a tie, or `[[A>>B]]`."""
+    return _level(label := _bracketed("[ABC]|[AB][<>=]{1,2}[AB]", text)) or {"A": 1, "B": 2, "C": 1.5}[label]
+
+
+def grade_brackets(text: str) -> float:
+    return float(_bracketed(r"\d+(?:\.\d+)?", text))
+
+
+def verdict_line(text: str) -> float | Weighted:
+    levels = {_level(line.strip(" \t\r*_`[].")) for line in _VERDICT_LINE.findall(text)}
+    if len(levels) == 1 and (found := levels.pop()):
+        return found
+    said = {re.sub(r"[^\w<>=]+|_", " ", line).strip().removeprefix("Answer ") for line in _VERDICT_LINE.findall(text)}
     if len(said) != 1 or ((label := said.pop()) not in ("A", "B") and label.lower() != "tie"):
-        raise Unusable("the reply does not have one line `Verdict:` with only A, B or tie")
+        raise Unusable("the reply does not have one line `Verdict:` with only one of its labels")
     return {"A": 1, "B": 2}.get(label, 1.5)
 
 
@@ -141,7 +179,18 @@ def pipeline_meta_parser(value: Any, parsers_to_kwargs: Mapping[str, Any], is_sq
 
 
 _OF_TOKENS = (label_probability, logprob_parser)
-_OF_TEXT = (verdict_line, regex_parser, ranking_parser, lmsys_parser, json_parser, eval_parser, replace_parser)
+_OF_TEXT = (
+    verdict_line,
+    verdict_brackets,
+    grade_line,
+    grade_brackets,
+    regex_parser,
+    ranking_parser,
+    lmsys_parser,
+    json_parser,
+    eval_parser,
+    replace_parser,
+)
 PARSERS: dict[str, Callable[..., Any]] = {one.__name__: one for one in (*_OF_TOKENS, *_OF_TEXT, pipeline_meta_parser)}
 
 
@@ -163,13 +212,11 @@ def check_parser(name: str, arguments: Mapping[str, Any]) -> None:
         raise RejudgeError(f"the arguments of {name} are wrong: {error}") from None
 
 
-def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
-    """The share won by the answer that was shown first."""
-    parser = PARSERS[name]
+def _read(reply: Reply, name: str, arguments: Mapping[str, Any]) -> Weighted:
     try:
-        value = float(
-            parser(reply.choice if reads_tokens(name) else _THOUGHT.sub("", without_thinking(reply.text)), **arguments)
-        )
+        text = _THOUGHT.sub("", without_thinking(reply.text))
+        value = PARSERS[name](reply.choice if reads_tokens(name) else text, **arguments)
+        return value if isinstance(value, Weighted) else Weighted(float(value), 1.0)
     except (
         ValueError,
         TypeError,
@@ -183,6 +230,17 @@ def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
     ):
         cut_off = " (it was cut off at the token limit)" if reply.choice.get("finish_reason") == "length" else ""
         raise Unusable(f"{name} cannot read the reply{cut_off}") from None
+
+
+def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> tuple[float, float]:
+    """The share won by the answer that was shown first, and the verdict's weight."""
+    value, weight = _read(reply, name, arguments)
     if value != 0 and not 1 <= value <= 2:
         raise Unusable(f"{name} read {value:g}, which is no verdict")
-    return 0.5 if value == 0 else 2 - value
+    return 0.5 if value == 0 else 2 - value, weight
+
+
+def parse_grade(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
+    if not 0 <= (grade := _read(reply, name, arguments).value) <= HIGHEST_GRADE:
+        raise Unusable(f"{name} read {grade:g}, which is no grade from 0 to {HIGHEST_GRADE}")
+    return grade

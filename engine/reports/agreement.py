@@ -43,10 +43,6 @@ def _rates(name: str, judge: Rate, reviewers: Rate) -> Line:
     )
 
 
-def _exactly(value: float | None, decimals: int = 1) -> Figure:
-    return Figure(None if value is None else Estimate(value, value, value), decimals)
-
-
 def summary_table(result: Agreement) -> Table:
     ceiling = result.human_human
     lines = [
@@ -76,7 +72,7 @@ def bias_table(result: Agreement) -> Table:
 
 def reliability_table(result: Agreement) -> Table:
     lines = [
-        _of(point, point.name, _exactly(point.confidence), Figure(point.reviewers), point.n)
+        _of(point, point.name, Figure.exactly(point.confidence), Figure(point.reviewers), point.n)
         for point in result.reliability
     ]
     return _table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], lines)
@@ -88,12 +84,12 @@ def length_table(result: Agreement) -> Table:
 
 
 def reasons_table(result: Agreement) -> Table:
-    lines = [_of(reason, reason.name, reason.n, _exactly(reason.share)) for reason in result.override_reasons]
+    lines = [_of(reason, reason.name, reason.n, Figure.exactly(reason.share)) for reason in result.override_reasons]
     return _table("Reasons for overrides", ["", "n", "% of overrides"], lines)
 
 
 def judges_table(result: Agreement) -> Table:
-    lines = [_matches(row.name, row, row.n_failed, _exactly(row.cost_per_1000_pairs, 2)) for row in result.judges]
+    lines = [_matches(row.name, row, row.n_failed, Figure.exactly(row.cost_per_1000_pairs, 2)) for row in result.judges]
     header = ["", *_MATCHES, "Failed", "$ per 1,000"]
     return _table("Judges, by agreement with reviewers", header, lines, ("Decided", "Without ties %", "Failed"))
 
@@ -103,7 +99,9 @@ def group_tables(result: Agreement) -> Iterator[Table]:
     for way, groups in result.by.items():
         paced = way == "reviewer" and bool(seconds)
         if len(groups) > 1 or paced:  # One group would repeat the summary.
-            lines = [_matches(group.name, group, *[_exactly(seconds.get(group.name))] * paced) for group in groups]
+            lines = [
+                _matches(group.name, group, *[Figure.exactly(seconds.get(group.name))] * paced) for group in groups
+            ]
             yield _table(f"By {_WAYS.get(way, way)}", ["", *_MATCHES, *["Seconds a vote"] * paced], lines)
 
 
@@ -144,11 +142,13 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
     for point in result.reliability:
         yield row("reliability", point.name, "reviewers", point.n, point.reviewers)
     for judge in result.judges:
-        yield row("judges", judge.name, "cost_per_1000_pairs", judge.n, _exactly(judge.cost_per_1000_pairs).estimate)
+        yield row(
+            "judges", judge.name, "cost_per_1000_pairs", judge.n, Figure.exactly(judge.cost_per_1000_pairs).estimate
+        )
     for pace in result.pace:
-        yield row("reviewer", pace.name, "median_seconds", pace.n, _exactly(pace.median_seconds).estimate)
+        yield row("reviewer", pace.name, "median_seconds", pace.n, Figure.exactly(pace.median_seconds).estimate)
     for reason in result.override_reasons:
-        yield row("override_reasons", reason.name, "share", reason.n, _exactly(reason.share).estimate)
+        yield row("override_reasons", reason.name, "share", reason.n, Figure.exactly(reason.share).estimate)
     for verdict, counts in zip(result.outcomes, result.confusion, strict=True):
         for vote, count in zip(result.outcomes, counts, strict=True):
             yield row("confusion", f"judge: {verdict}", f"reviewers: {vote}", count, None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from rejudge.engine.comparing import Comparison
-from rejudge.engine.reports.leaderboard import TITLES
+from rejudge.engine.reports.leaderboard import TITLES, length_method
 from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
 from rejudge.engine.text import counted
 
@@ -18,7 +18,7 @@ def comparison_report(result: Comparison) -> Report:
     )
     methods = {
         "Baseline": result.baseline,
-        "Length control (LC)": result.length_control,
+        "Length control (LC)": length_method(result),
         "Calibration": result.calibrated_win_rate and result.calibration,
     }
     return Report([table], describe(result, methods), result.notes, lead=result.summary)

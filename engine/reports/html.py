@@ -55,9 +55,11 @@ def methods(board: Leaderboard) -> str:
     )
     if not board.baseline:
         text += "Ratings are Bradley-Terry strengths on the Elo scale, with a mean of 1000. "
+    if any(row.weighted_win_rate for row in board.rows):
+        text += "The weighted win rate counts each verdict by its strength, three times for Arena-Hard's strong ones. "
     if board.length_control:
-        method = _LENGTH_CONTROLS[board.length_control]
-        text += f"Length-controlled (LC) win rates are predictions at equal length from {method}. "
+        method, style = _LENGTH_CONTROLS[board.length_control], " and markdown" * board.style
+        text += f"Length-controlled (LC) win rates are predictions at equal length{style} from {method}. "
     if leaderboard.is_calibrated(board):
         text += (
             f"Reviewers voted on {counted(board.audited_pairs, 'pair')} drawn at random. Calibrated figures estimate "
@@ -74,7 +76,8 @@ def html_report(board: Leaderboard, agreement: Agreement | None) -> str:
     plotted = [
         key
         for key in shown
-        if key.endswith("rating") == rated and key not in ("reviewed_win_rate", "calibrated_lc_win_rate")
+        if key.endswith("rating") == rated
+        and key not in ("weighted_win_rate", "reviewed_win_rate", "calibrated_lc_win_rate")
     ]
     plotted = plotted if board.ranked_by in plotted else [*plotted, board.ranked_by]
     raw = "rating" if rated else "win_rate"

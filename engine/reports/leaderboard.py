@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from rejudge.engine.comparing import Comparison
 from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
 from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
 
 TITLES = {
     "win_rate": "Win rate",
+    "weighted_win_rate": "Weighted",
     "lc_win_rate": "LC win rate",
     "reviewed_win_rate": "Reviewed",
     "calibrated_win_rate": "Calibrated",
@@ -17,6 +19,7 @@ TITLES = {
 }
 MEANINGS = {
     "win_rate": "win rate",
+    "weighted_win_rate": "win rate weighted by the verdicts' strength",
     "lc_win_rate": "length-controlled win rate",
     "reviewed_win_rate": "reviewed win rate",
     "calibrated_win_rate": "calibrated win rate",
@@ -24,6 +27,9 @@ MEANINGS = {
     "rating": "Bradley-Terry rating",
     "calibrated_rating": "calibrated rating",
 }
+
+
+_TAKEN = {"#", "Range", "Model", "Pairs", "Failed", "Votes", "Audit", "Length", "Published #", *TITLES.values()}
 
 
 def figure(row: LeaderboardRow, key: str) -> Figure:
@@ -45,12 +51,31 @@ def is_calibrated(board: Leaderboard) -> bool:
     return any(row.calibrated_win_rate for row in board.rows)
 
 
+def length_method(result: Leaderboard | Comparison) -> str | None:
+    return result.length_control and result.length_control + ", with markdown" * result.style
+
+
+def extra_columns(board: Leaderboard) -> dict[str, list[Cell]]:
+    """The place among the published models, and other benchmarks."""
+    columns: dict[str, list[Cell]] = {}
+    if any(row.published_rank for row in board.rows):
+        columns["Published #"] = [row.published_rank for row in board.rows]
+    for name in dict.fromkeys(
+        name for row in sorted(board.rows, key=lambda row: -len(row.benchmarks)) for name in row.benchmarks
+    ):
+        values = [row.benchmarks.get(name) for row in board.rows]
+        largest = max(abs(value or 0) for value in values)
+        decimals = 0 if largest > 500 else 1 if largest > 10 else 2 if largest > 1 else 3
+        columns[name + " (imported)" * (name in _TAKEN)] = [Figure.exactly(value, decimals) for value in values]
+    return columns
+
+
 def caption(board: Leaderboard) -> str:
     return describe(
         board,
         {
             "Baseline": board.baseline,
-            "Length control (LC)": board.length_control,
+            "Length control (LC)": length_method(board),
             "Calibration": is_calibrated(board) and board.calibration,
             "Ranked by": MEANINGS[board.ranked_by],
         },
@@ -80,7 +105,22 @@ def leaderboard_report(board: Leaderboard) -> Report:
     header = ["#", "Range", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
     if all(row.avg_length is None for row in board.rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    spare = ["Length", "Votes", "Reviewed", "Calibrated LC", "Range", "Failed", "Audit", "Pairs", "LC win rate"]
+    extra = extra_columns(board)
+    header += extra
+    rows = [[*row, *(cells[n] for cells in extra.values())] for n, row in enumerate(rows)]
+    spare = [
+        *list(extra)[:0:-1],
+        "Length",
+        *list(extra)[:1],
+        "Votes",
+        "Reviewed",
+        "Calibrated LC",
+        "Range",
+        "Failed",
+        "Audit",
+        "Pairs",
+        "LC win rate",
+    ]
     spare = [title for title in spare if title in header and title != TITLES[board.ranked_by]]
     return Report([Table("Leaderboard", header, rows, tuple(spare))], caption(board), board.notes)
 
@@ -88,12 +128,15 @@ def leaderboard_report(board: Leaderboard) -> Report:
 def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
     """Every field of every row, with an estimate as three columns, and what the board is of."""
     about = {key: value for key, value in asdict(board).items() if key not in ("rows", "notes")}
+    benchmarks = list(dict.fromkeys(name for row in board.rows for name in row.benchmarks))
     for row in board.rows:
         flat: dict[str, object] = {}
         for key, value in asdict(row).items():
             if key in TITLES:
                 value = value or {}
                 flat |= {key: value.get("value"), f"{key}_low": value.get("low"), f"{key}_high": value.get("high")}
+            elif key == "benchmarks":
+                flat |= {f"benchmark: {name}": value.get(name) for name in benchmarks}
             elif key == "ranks":
                 rank = value.get(board.ranked_by, {})
                 flat |= {"rank": rank.get("value"), "rank_low": rank.get("low"), "rank_high": rank.get("high")}

@@ -9,14 +9,16 @@ from pathlib import Path
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.agreement import Agreement
 from rejudge.engine.comparing import Comparison
+from rejudge.engine.correlating import Correlations
 from rejudge.engine.files import extension
+from rejudge.engine.grading import Grades
 from rejudge.engine.leaderboard import Leaderboard
-from rejudge.engine.reports import agreement, comparison, leaderboard, markup
+from rejudge.engine.reports import agreement, benchmarks, comparison, leaderboard, markup
 from rejudge.engine.reports.table import Report
 from rejudge.engine.row_files import write_rows
 from rejudge.engine.text import visible
 
-Result = Leaderboard | Agreement | Comparison
+Result = Leaderboard | Agreement | Comparison | Grades | Correlations
 
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
 LEADERBOARD_FORMATS = (*COMMON_FORMATS, "html", "alpaca")
@@ -34,6 +36,10 @@ def report_of(result: Result) -> Report:
         return leaderboard.leaderboard_report(result)
     if isinstance(result, Comparison):
         return comparison.comparison_report(result)
+    if isinstance(result, Grades):
+        return benchmarks.grades_report(result)
+    if isinstance(result, Correlations):
+        return benchmarks.correlations_report(result)
     return agreement.agreement_report(result)
 
 
@@ -67,6 +73,10 @@ def render(result: Result, format: str, beside: Agreement | None = None) -> str:
             return _csv(agreement.flat_rows(result))
         case "csv", Comparison():
             return _csv(comparison.flat_rows(result))
+        case "csv", Grades():
+            return _csv(benchmarks.grade_rows(result))
+        case "csv", Correlations():
+            return _csv(benchmarks.correlation_rows(result))
         case "html", Leaderboard():
             from rejudge.engine.reports.html import html_report  # Jinja is slow to import.
 

@@ -18,6 +18,11 @@ class Figure:
     estimate: Estimate | None
     decimals: int = 1
 
+    @classmethod
+    def exactly(cls, value: float | None, decimals: int = 1) -> "Figure":
+        """A number that has no interval."""
+        return cls(None if value is None else Estimate(value, value, value), decimals)
+
     @property
     def value(self) -> str:
         return f"{self.estimate.value:z.{self.decimals}f}" if self.estimate else MISSING

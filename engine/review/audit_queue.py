@@ -60,7 +60,8 @@ class AuditQueue(Queue):
         known = set[int]().union(*self._drawn.values())
         waiting = [entry for entry in waiting if entry[0] in known]
         yield from (Pick(pair_id) for pair_id, mine, skipped in waiting if mine and not skipped)
-        yield from (Pick(pair_id) for pair_id in self._second_opinions([AUDIT]) if pair_id in known)
+        seconds, skipped_seconds = self._second_opinions([AUDIT])
+        yield from (pick for pick in seconds if pick.pair_id in known)
         for matchup, pair_id in self._plan.draws(self._drawn, lambda two: not (models and models.isdisjoint(two))):
             if record:
                 draw = Draw(None, self._judge, scope.filters.categories, scope.filters.turn, self._sizes[matchup])
@@ -75,4 +76,5 @@ class AuditQueue(Queue):
             Pick(pick.pair_id, "outside the audit, which is done", queue=ALL) for pick in rest if not pick.reason
         )
         yield from (Pick(pair_id, SKIPPED) for pair_id, _, skipped in waiting if skipped)
+        yield from (pick for pick in skipped_seconds if pick.pair_id in known)
         yield from (replace(pick, queue=ALL) for pick in rest if pick.reason)

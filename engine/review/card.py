@@ -1,7 +1,7 @@
 """One pair as one reviewer sees it: side `a` is pane 1."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rejudge.db import reviewing
 from rejudge.db.ids import content_id, pair_name
@@ -28,6 +28,7 @@ class Opinion:
     score: float | None
     """The share won by pane 1, or None if the verdict failed."""
     is_probability: bool
+    is_strong: bool
     flipped: bool
     reasoning: str
     """With a pane's number after each name that the judge used for an answer; or why the verdict failed."""
@@ -51,7 +52,7 @@ class Card:
     reasons: tuple[str, ...]
     is_settling: bool
     """Whether a vote would be an adjudication."""
-    _votes: tuple[Vote, ...]
+    _votes: tuple[Vote, ...] | None
 
     @property
     def name(self) -> str:
@@ -64,12 +65,15 @@ class Card:
 
     @property
     def shows_colleagues(self) -> bool:
-        return self.is_settling or self.vote is not None
+        return self.is_settling or (self.vote is not None and self._votes is not None)
 
     @property
     def votes(self) -> tuple[Vote, ...]:
         """The pair's other votes and its adjudication, in its stored order, once the reviewer may see them."""
-        return self._votes if self.shows_colleagues else ()
+        return (self._votes or ()) if self.shows_colleagues else ()
+
+    def without_colleagues(self) -> "Card":
+        return replace(self, _votes=None)
 
     @property
     def is_override(self) -> bool:
@@ -102,18 +106,25 @@ def _reasoning(verdicts: list[Verdict], first: Side) -> str:
     return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
 
+def grade_words(grade: float | None, reasoning: str | None) -> str:
+    return f"{'has no grade' if grade is None else f'is graded {grade:g}'}. {reasoning or ''}".rstrip()
+
+
 def read_opinion(reader: Reader, pair_id: int, pair: Pair, first: Side, judge: str) -> Opinion | None:
     verdicts = reader.verdicts_on(pair_id, pair, judge)
     if not verdicts:
         return None
-    score = reader.score(judge, pair_id)
+    score, graded = reader.score(judge, pair_id), reader.grades_on(pair_id, judge)[:: 1 if first == "a" else -1]
     shares = [verdict.preference for verdict in verdicts if verdict.preference is not None]
     return Opinion(
         judge,
         None if score is None else share_of(first, score),
         is_probability=any(share != cut(share) for share in shares),
+        is_strong=all(verdict.weight > 1 for verdict in verdicts),
         flipped=len(set(map(cut, shares))) > 1,
-        reasoning=_reasoning(verdicts, first),
+        reasoning=_reasoning(verdicts, first)
+        if not graded
+        else "\n\n".join(f"‹{pane}› {grade_words(*grade[:2])}" for pane, grade in enumerate(graded, 1)),
     )
 
 

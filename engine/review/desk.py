@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rejudge.db import browsing, contents, queues, reviewing, searching, settings
+from rejudge.db import browsing, contents, grades, queues, reviewing, searching, settings
 from rejudge.db.browsing import CONFIDENCE_BANDS, OUTCOMES, STATES, PairLine, Search
 from rejudge.db.records import DISPUTED
 from rejudge.db.searching import search_terms
@@ -16,7 +16,7 @@ from rejudge.engine.review.card import Card, read_card
 from rejudge.engine.review.choosing import make_queue, rank
 from rejudge.engine.review.dossier import Section, history, verdict_sections
 from rejudge.engine.review.queues import ALL, QUEUES, Pick
-from rejudge.engine.review.ranked_queue import PickedQueue
+from rejudge.engine.review.ranked_queue import Picked, PickedQueue
 from rejudge.engine.review.session import Review
 from rejudge.engine.selection import NO_BASELINE, Names, choose_filters
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from rejudge.engine.import_report import ImportReport
     from rejudge.engine.leaderboard import Leaderboard
 
-__all__ = ["CONFIDENCE_BANDS", "OUTCOMES", "STATES", "Desk", "PairLine", "Search", "search_terms"]
+__all__ = ["CONFIDENCE_BANDS", "OUTCOMES", "STATES", "Desk", "PairLine", "Picked", "Search", "search_terms"]
 
 _ENOUGH_FOR_A_DAY = 5000
 
@@ -39,7 +39,7 @@ class Desk(Project):
         against: str | None = None,
         seed: int = 0,
         blind: bool | None = None,
-        picked: Sequence[int] = (),
+        picked: Picked | None = None,
         **selection: Any,
     ) -> Review:
         """The doubtful queue starts in the order of its guesses. `doubtful` gives the order learnt from votes."""
@@ -83,8 +83,9 @@ class Desk(Project):
     def preview(self, pair_id: int, reviewer: str, judge: str | None, *, blind: bool) -> Card:
         """A pair to look at outside a queue. Unless `blind`, a later vote on it will not count as blind."""
         card = read_card(self._store, pair_id, reviewer, judge)
-        if card.opinion and not blind:
-            reviewing.note_seen(self._store, pair_id, reviewer)
+        reviewing.note_seen(
+            self._store, pair_id, reviewer, verdict=bool(card.opinion) and not blind, votes=bool(card.votes)
+        )
         return card
 
     def why_not(self, pair_id: int) -> str | None:
@@ -121,6 +122,9 @@ class Desk(Project):
 
     def judges(self) -> dict[str, int]:
         return contents.judges(self._store)
+
+    def graders(self) -> dict[str, int]:
+        return grades.graders(self._store)
 
     def has_pairs(self) -> bool:
         return contents.has_pairs(self._store)

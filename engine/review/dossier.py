@@ -8,7 +8,7 @@ from rejudge.db import auditing, contents, exclusions, reviewing
 from rejudge.db.reading import Reader
 from rejudge.db.records import DISPUTED, Verdict, Vote, cut, share_of, side_from
 from rejudge.db.store import Store
-from rejudge.engine.review.card import Card, name_panes
+from rejudge.engine.review.card import Card, grade_words, name_panes
 from rejudge.engine.text import counted
 
 
@@ -43,6 +43,7 @@ def verdict_sections(store: Store, card: Card) -> Iterator[Section]:
         for verdict in reader.verdicts_on(card.pair_id, card.stored_pair, judge):
             shown = side_from(card.first, verdict.shown_first)
             facts = [
+                verdict.weight != 1 and f"counts {verdict.weight:g} times",
                 shown and f"saw ‹{1 if shown == 'a' else 2}› first",
                 verdict.served_model,
                 verdict.tokens and counted(verdict.tokens, "token"),
@@ -53,7 +54,13 @@ def verdict_sections(store: Store, card: Card) -> Iterator[Section]:
             parts = [_verdict_words(card, verdict) + "".join(f" · {fact}" for fact in facts if fact)]
             if verdict.reasoning and verdict.reasoning != verdict.reply:
                 parts.append(name_panes(verdict.reasoning, shown))
-            parts.append(f"Raw reply:\n{verdict.reply}" if verdict.reply else "No raw reply is stored.")
+            graded = reader.grades_on(card.pair_id, judge)[:: 1 if card.first == "a" else -1]
+            parts += [
+                f"‹{pane}› {grade_words(grade, None)} Raw reply:\n{reply or why or 'none'}"
+                for pane, (grade, why, reply) in enumerate(graded, 1)
+            ]
+            if not graded:
+                parts.append(f"Raw reply:\n{verdict.reply}" if verdict.reply else "No raw reply is stored.")
             yield Section(judge, "\n\n".join(parts) + "\n")
 
 
@@ -81,7 +88,7 @@ def _review_events(store: Store, card: Card, reviewer: str) -> Iterator[tuple[st
                 yield when, f"{who} gave as reasons: {', '.join(json.loads(note or '[]')) or 'none'}"
             elif kind == "note":
                 yield when, f"{who} noted “{note}”" if note else f"{who} removed a note"
-            elif kind != "seen":
+            elif kind in ("skip", "unskip"):
                 yield when, f"{who} {'skipped it' if kind == 'skip' else 'undid a skip'}"
     for when, who, reason in exclusions.changes_for(store, card.pair_id):
         yield when, f"{who or 'An import'} " + (f"excluded the prompt: {reason}" if reason else "put the prompt back")

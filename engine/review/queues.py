@@ -41,6 +41,7 @@ class Queue:
     """A subclass says which pairs are open, and in what order. None is served while a colleague holds it."""
 
     name: str
+    tells_verdict = False
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -48,8 +49,11 @@ class Queue:
     def _open(self, *, record: bool) -> Iterator[Pick]:
         raise NotImplementedError
 
+    def _held(self) -> dict[int, str]:
+        return claims.held_by_others(self.scope.store, self.scope.reviewer)
+
     def _free(self, count: int, *, record: bool) -> list[Pick]:
-        held = claims.held_by_others(self.scope.store, self.scope.reviewer)
+        held = self._held()
         return list(islice((pick for pick in self._open(record=record) if pick.pair_id not in held), count))
 
     def upcoming(self, count: int) -> list[Pick]:
@@ -65,14 +69,18 @@ class Queue:
     def holders(self) -> list[str]:
         """Once there is nothing to take: the colleagues who hold what is left."""
         with self.scope.store.reading():
-            held = claims.held_by_others(self.scope.store, self.scope.reviewer)
+            held = self._held()
             left = islice(self._open(record=False), len(held))
             return sorted({held[pick.pair_id] for pick in left if pick.pair_id in held})
 
-    def _second_opinions(self, through: Sequence[str]) -> list[int]:
+    def _second_opinions(self, through: Sequence[str]) -> tuple[list[Pick], list[Pick]]:
+        """Those to serve first, and those that the reviewer has skipped."""
         scope = self.scope
         share = read_settings(scope.store).overlap / 100
-        return queues.second_opinions(scope.store, scope.reviewer, scope.judge, scope.filters, share, through)
+        found = queues.second_opinions(scope.store, scope.reviewer, scope.judge, scope.filters, share, through)
+        return [Pick(key) for key, skipped in found if not skipped], [
+            Pick(key, SKIPPED) for key, skipped in found if skipped
+        ]
 
 
 class AllQueue(Queue):
@@ -93,7 +101,8 @@ class AllQueue(Queue):
 
     def _open(self, *, record: bool) -> Iterator[Pick]:
         scope, start = self.scope, self._passed
-        yield from map(Pick, self._second_opinions([ALL, AUDIT]))
+        seconds, skipped_seconds = self._second_opinions([ALL, AUDIT])
+        yield from seconds
         for pair_id in self._after(start):
             if record:
                 self._passed, record = pair_id - 1, False
@@ -102,3 +111,4 @@ class AllQueue(Queue):
             yield from (Pick(pair_id) for pair_id in self._after(-1) if pair_id <= start)
         skipped = queues.skipped_pairs(scope.store, scope.reviewer, scope.judge, scope.filters)
         yield from (Pick(pair_id, SKIPPED) for pair_id in skipped)
+        yield from skipped_seconds

@@ -1,6 +1,7 @@
 """Queues that are a list: one that statistics have put in order, the disputes, or the reviewer's own pick."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from rejudge.db import queues
 from rejudge.db.records import DISPUTED
@@ -46,14 +47,23 @@ class DisputedQueue(Queue):
         return _skipped_last(scope, (Pick(pair_id, "reviewers differ") for pair_id in pair_ids))
 
 
+class Picked(NamedTuple):
+    pair_ids: Sequence[int]
+    by_verdict: bool
+    """Whether they were listed by what the judge said, so that no vote on them is blind."""
+
+
 class PickedQueue(Queue):
     """Pairs that the reviewer has listed, each once, with or without votes."""
 
     name = PICKED
 
-    def __init__(self, scope: Scope, pair_ids: Sequence[int]) -> None:
+    def __init__(self, scope: Scope, picked: Picked) -> None:
         super().__init__(scope)
-        self._pair_ids, self._place = pair_ids, 0
+        self._pair_ids, self.tells_verdict, self._place = *picked, 0
+
+    def _held(self) -> dict[int, str]:
+        return {}  # The reviewer asked for these very pairs.
 
     def _open(self, *, record: bool) -> Iterator[Pick]:
         for place in range(self._place, len(self._pair_ids)):

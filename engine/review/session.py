@@ -27,6 +27,7 @@ class Review:
     def __init__(self, queue: Queue, *, blind: bool) -> None:
         self.queue = queue
         self.scope = scope = queue.scope
+        self._wants_blind = blind
         self.blind = blind or read_settings(scope.store).require_blind
         self.card: Card | None = None
         """The pair in view; None when the queue is empty."""
@@ -108,6 +109,7 @@ class Review:
             claims.claim(self.scope.store, self.scope.reviewer, pick.pair_id if pick else None)
         if pick:
             self._served_by[pick.pair_id] = pick.queue or self.queue.name
+        self.blind = self._wants_blind or read_settings(self.scope.store).require_blind
         self._claimed, self._steps_back = pick.pair_id if pick else None, 0
         self._show(self._claimed, pick)
 
@@ -121,14 +123,14 @@ class Review:
 
     def catch_up(self) -> bool:
         """Take in what has happened elsewhere: a pair for an empty queue, or news of this one. True if that shows."""
-        before = self.card
-        fresh = before and self._read(before.pair_id)
-        if before is None or fresh is None or (self._pick and fresh.pair.prompt.excluded):
+        before, was_blind = self.card, self.blind
+        self.blind = self._wants_blind or read_settings(self.scope.store).require_blind
+        if before is None:
             self.advance()
-        elif before.opinion is None or before.vote != fresh.vote:
-            self.card = fresh
+        elif not self.reconsidering:  # The pair in view is never swapped for another: a key may be on its way.
+            self.card = replace(self._read(before.pair_id), note=before.note)
             self._note_what_is_seen()
-        return self.card != before
+        return (self.card, self.blind) != (before, was_blind)
 
     def vote(self, preference: float) -> Card:
         """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie. Returns the pair with its vote."""
@@ -139,8 +141,8 @@ class Review:
             self.card, self._pick = (card := self._save(replace(card, vote=preference))), None
         self._leave(card.pair_id)
         self._last_vote = card
-        if was_hidden and card.is_override:
-            self.reconsidering = True
+        if was_hidden and card.is_override and not card.is_settling:
+            self.card, self.reconsidering = card.without_colleagues(), True
             return card
         try:
             self.advance()
@@ -159,7 +161,7 @@ class Review:
     def skip(self) -> None:
         """Pass over the pair for now. One that has a vote keeps it."""
         card = self._in_view()
-        if card.vote is None or self._awaits_a_vote:
+        if self._awaits_a_vote or (card.vote is None and not self._pick):
             mark = partial(reviewing.add_mark, self.scope.store, card.pair_id, self.scope.reviewer)
             mark("skip")
             self._undoable.append((card.pair_id, partial(mark, "unskip")))
@@ -194,11 +196,12 @@ class Review:
 
     def undo(self) -> None:
         """Take back the latest skip, exclusion or vote (that also from an earlier run), and show its pair."""
+        settling = None if self._undoable else self.queue.name == DISPUTED
         if self._undoable and (step := self._undoable[-1]):
             pair_id, take_back = step
             take_back()
-        elif (retracted := reviewing.retract_latest(self.scope.store, self.scope.reviewer)) is not None:
-            pair_id = retracted
+        elif retracted := reviewing.retract_latest(self.scope.store, self.scope.reviewer, settling=settling):
+            pair_id, self._served_by[retracted[0]] = retracted
         else:
             raise NotNow("There is nothing to undo.")
         self._last_vote, self._claimed = None, pair_id
@@ -242,7 +245,7 @@ class Review:
     def set_blind(self, blind: bool) -> None:
         if read_settings(self.scope.store).require_blind and not blind:
             raise NotNow("This project requires blind review.")
-        self.blind = blind
+        self.blind = self._wants_blind = blind
         self._note_what_is_seen()
 
     @property
@@ -267,8 +270,11 @@ class Review:
         self._note_what_is_seen()
 
     def _note_what_is_seen(self) -> None:
-        if self.card and self.card.opinion and self.verdict_in_view:
-            reviewing.note_seen(self.scope.store, self.card.pair_id, self.scope.reviewer)
+        if card := self.card:
+            verdict = bool(card.opinion) and (self.verdict_in_view or self.queue.tells_verdict)
+            reviewing.note_seen(
+                self.scope.store, card.pair_id, self.scope.reviewer, verdict=verdict, votes=bool(card.votes)
+            )
 
     def _has_seen(self, card: Card) -> bool:
         return reviewing.has_seen_verdict(self.scope.store, card.pair_id, self.scope.reviewer)
@@ -305,6 +311,7 @@ class Review:
             seen_judge=seen.judge if seen else None,
             seen_preference=None if seen_score is None else share_of(card.first, seen_score),
             seconds=round(time.monotonic() - self._shown_at, 2),
+            saw_colleagues=reviewing.has_seen_votes(self.scope.store, card.pair_id, self.scope.reviewer),
         )
         reviewing.add_vote(self.scope.store, card.pair_id, vote)
         self._undoable.append(None)

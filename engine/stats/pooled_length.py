@@ -17,6 +17,16 @@ def length_lead(length_a: Floats, length_b: Floats) -> Floats:
     return np.tanh(np.log((length_a + 1) / (length_b + 1)))
 
 
+def style_lead(count_a: Floats, count_b: Floats, length_a: Floats, length_b: Floats) -> Floats:
+    """How much denser `a` is in some markdown, by Arena-Hard's contrast, with four characters for a token.
+
+    It is scaled but not centred, so that zero still means equal style.
+    """
+    of_a, of_b = 4 * count_a / (length_a + 1), 4 * count_b / (length_b + 1)
+    lead = (of_a - of_b) / (of_a + of_b + 1)
+    return lead / (np.sqrt(np.nansum(lead**2) / max(np.isfinite(lead).sum(), 1)) or 1)
+
+
 def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit:
     """Each model's mean predicted score over its pairs with every feature at zero.
 

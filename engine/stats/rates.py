@@ -37,3 +37,12 @@ def win_rates(design: Design, scores: Floats) -> Fit:
         return change
 
     return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)
+
+
+def weighted_win_rates(design: Design, scores: Floats, weights: Floats) -> Figures:
+    """Each model's mean score by the pairs' weights: a ratio of two sums, with the delta method's covariance."""
+    totals = np.where(design.pair_counts > 0, design.total(weights), np.nan)
+    shares = design.shares(scores)
+    means = design.total(shares * weights[:, None]) / totals
+    influence = weights[:, None] * (shares - means[design.credited]) / totals[design.credited]
+    return Figures(means, gram(design.credited, influence, design.models, design.prompts), design.prompt_counts)

@@ -35,7 +35,7 @@ def measure_search(board, store):
         for terminal in (ours, bare):
             terminal.until(b" word")
             terminal.settle(1)
-        ours.press(b"P", b" pairs")
+        ours.press(b"P", b"Search")
         ours.settle(3)
         ours.press(b"/")
         times = []

@@ -112,6 +112,17 @@ def test_draws_from_a_copy_that_lacked_later_pairs_are_not_taken_for_a_sample_of
     project.import_files(other.path)
     assert (other.leaderboard().audited_pairs, project.leaderboard().audited_pairs) == (35, 0)
     assert project.agreement().n == 35
+    for row in other.exported("verdicts")[:30]:
+        project.exclude(row["pair_id"], "as many old pairs as new ones do not cancel out")
+    assert project.leaderboard().audited_pairs == 0
+
+
+def test_a_file_that_both_copies_imported_gives_each_vote_once(project, copy_of):
+    project.load([verdict(n) for n in range(3)])
+    for store in (project, other := copy_of(project)):
+        store.load([vote(n) for n in range(3)])
+    project.import_files(other.path)
+    assert [row["standing"] for row in project.exported("votes")] == [True] * 3
 
 
 def test_votes_without_texts_attach_the_same_way_in_both_stores(project, copy_of):

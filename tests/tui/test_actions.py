@@ -71,6 +71,8 @@ CASES = {
     "leaderboard.compare": ("L", "down c", shows("shared prompts")),
     "leaderboard.matrix": ("L", "", shows("Win % of row")),
     "leaderboard.export": ("L", "enter", lambda app: app.app.workspace.path.with_name("leaderboard.html").exists()),
+    "leaderboard.style": ("L", "", shows("holds markdown equal")),
+    "leaderboard.grades": ("L", "", shows("Mean grade")),
     "leaderboard.notes": ("L", "", shows("Intervals are 95%")),
     "matrix.compare": ("L h", "", shows("shared prompts")),
     "matrix.leave": ("L h", "", shows("Ranked by")),
@@ -111,6 +113,8 @@ async def test_action(action, project, opened):
             for row in rows
         ]
     )
+    if action == "leaderboard.grades":
+        project.load([{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}])
     async with opened(queue="all" if action == "list.open" else None) as app:
         app.differed = app.screen.pair.marks.shows_differences
         await app.press(*before.split())

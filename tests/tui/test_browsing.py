@@ -38,7 +38,9 @@ async def test_a_cell_of_the_confusion_matrix_opens_its_pairs_and_they_become_a_
 
 async def test_a_models_row_opens_its_wins_and_losses(mixed, opened):
     async with opened() as app:
-        await app.press("L", "enter", "w")
+        await app.press("P", "G", "L", "enter")
+        assert app.screen.list.row == 0
+        await app.press("w")
         assert "ant · wins · 4 pairs" in app.text
         await app.press("w")
         assert "ant · losses · 2 pairs" in app.text
@@ -165,7 +167,8 @@ async def test_export_asks_before_it_replaces_a_file(tmp_path, mixed, opened):
         assert "<html" in target.read_text()
 
 
-async def test_without_colour_the_cursor_and_the_verdict_still_show(mixed, opened, monkeypatch):
+async def test_without_colour_the_cursor_and_the_verdict_still_show(project, opened, monkeypatch):
+    project.load([verdict(n, output_a="one\n\ntwo", output_b="") for n in range(3)])
     monkeypatch.setenv("NO_COLOR", "1")
     async with opened() as app:
         assert "◀ judge's pick" in app.text

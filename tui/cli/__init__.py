@@ -14,6 +14,7 @@ FAMILIES = {
     "team": ("settings", "exclude"),
     "imports": ("import", "imports", "take-back"),
     "figures": ("leaderboard", "compare", "agreement", "status"),
+    "benchmarks": ("grades", "correlate", "alias"),
     "judging": ("generate", "judge"),
     "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),

@@ -25,7 +25,7 @@ from rejudge.tui.cli import options, printing
 @options.output
 @click.pass_obj
 def export(db: Path, /, what: str, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
-    """Write votes, verdicts, annotations or preferences.
+    """Write votes, verdicts, grades, annotations or preferences.
 
     Votes and verdicts are pair tables that import back whole; `standing` is false on those that were undone or
     replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a folder for one file per model.

@@ -30,7 +30,7 @@ def _format(form: str | None, output: Path | None) -> str:
     return format_of(output, {**FORMAT_OF_EXTENSION, "txt": "table"})
 
 
-def _show(result: Result, form: str | None, output: Path | None, store: Path, beside: Agreement | None = None) -> None:
+def show(result: Result, form: str | None, output: Path | None, store: Path, beside: Agreement | None = None) -> None:
     """Print a result, or write it to a file."""
     with printing.destination(output, store) as stream:
         if (form := _format(form, output)) == "table":
@@ -47,7 +47,11 @@ def _show(result: Result, form: str | None, output: Path | None, store: Path, be
 @options.judge
 @options.baseline
 @options.length_control
+@options.style
 @options.calibration
+@click.option(
+    "--benchmark", multiple=True, metavar="NAME", help="Show only this imported benchmark. Repeat it, or use a glob."
+)
 @click.option("--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}.")
 @options.filters
 @options.as_of
@@ -62,7 +66,7 @@ def leaderboard(
         board, beside = project.leaderboard(**choices), None
         if (form or (output and extension(output))) == "html":
             beside = project.agreement(**{name: choices[name] for name in ("judge", "model", "category", "turn")})
-    _show(ranked(board, sort) if sort else board, form, output, project.path, beside)
+    show(ranked(board, sort) if sort else board, form, output, project.path, beside)
 
 
 @click.command()
@@ -71,6 +75,7 @@ def leaderboard(
 @options.judge
 @options.baseline
 @options.length_control
+@options.style
 @options.calibration
 @options.category
 @options.turn
@@ -81,7 +86,7 @@ def leaderboard(
 def compare(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Say whether model A is better than B, and what would settle it."""
     with Project(db, as_of=as_of) as project:
-        _show(project.compare(**choices), form, output, project.path)
+        show(project.compare(**choices), form, output, project.path)
 
 
 @click.command()
@@ -95,7 +100,7 @@ def compare(db: Path, /, as_of: str | None, form: str | None, output: Path | Non
 def agreement(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Show how far the judge agrees with reviewers, and what sways it."""
     with Project(db, as_of=as_of) as project:
-        _show(project.agreement(**choices), form, output, project.path)
+        show(project.agreement(**choices), form, output, project.path)
 
 
 @click.command()
@@ -118,6 +123,8 @@ def status(db: Path, /, form: str | None) -> None:
         "Judges": some_of([f"{name} ({counted(n, 'pair')})" for name, n in held.judges.items()], 8) or "none",
         "Superseded": held.superseded and counted(held.superseded, "verdict"),
         "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()]) or "none",
+        "Grades": some_of([f"{name} ({counted(n, 'answer')})" for name, n in held.graders.items()], 8),
+        "Benchmarks": some_of(held.benchmarks, 4),
         "Disputed": held.disputed and f"{counted(held.disputed, 'pair')}: `rejudge review --queue disputed`",
         "Excluded": held.excluded_prompts and f"{counted(held.excluded_prompts, 'prompt')}: `rejudge exclude`",
         "Next": held.next_step,

@@ -14,21 +14,28 @@ from rejudge.tui.cli import printing
 _STEPS = 1000
 
 
-def _renames(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _mapping(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     pairs = [value.partition("=")[::2] for value in values]
     if not all(old and new for old, new in pairs):
-        raise click.BadParameter("give it as OLD=NEW")
+        raise click.BadParameter(f"give it as {option.metavar}")
     return dict(pairs)
 
 
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
-@click.option("--as", "kind", type=click.Choice(["votes", "verdicts"]), help="Whether people or a model decided.")
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(["votes", "verdicts", "references", "answers"]),
+    help="Whether people or a model decided; or whether outputs are references or a contestant's.",
+)
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
 @click.option("--reviewer", metavar="NAME", help="Name the reviewer, in place of what the files say.")
 @click.option("--model", metavar="NAME", help="Name the model that the files are about.")
 @click.option("--baseline", metavar="MODEL", help="Record this model as the baseline.")
-@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_renames, help="Rename a model.")
+@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_mapping, help="Rename a model.")
+@click.option("--map", "columns", multiple=True, metavar="THEIRS=OURS", callback=_mapping, help="Rename a column.")
+@click.option("--set", "constants", multiple=True, metavar="COLUMN=VALUE", callback=_mapping, help="Fill in a column.")
 @click.option("--dataset", default="", metavar="NAME", help="The data set that the question ids belong to.")
 @click.option(
     "--sample", type=click.Choice(["random"]), help="Declare the votes a random sample, so that they calibrate."
@@ -40,9 +47,9 @@ def _renames(context: click.Context, option: click.Parameter, values: tuple[str,
 def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
     """Import files, folders, globs and archives.
 
-    The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, or a pair table. Either
-    everything is imported or nothing is, and importing twice adds nothing. Name a colleague's copy
-    of the store to merge it into this one.
+    The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, Arena-Hard, OpenCompass,
+    lm-evaluation-harness, or a table of pairs, grades or results. Either everything is imported or nothing is, and
+    importing twice adds nothing. Name a colleague's copy of the store to merge it into this one.
     """
     with (
         Project(db, create=True) as project,
@@ -87,3 +94,5 @@ def take_back(db: Path, /, number: int) -> None:
     """
     with Project(db) as project:
         printing.say(f"Took back import {number}: {project.take_back(number).summary}.")
+        if any(one.number > number and not one.withdrawn_at for one in project.imports()):
+            printing.tell(["Note: If a later import had some of the same rows, import it again to keep those."])

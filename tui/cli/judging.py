@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rejudge.engine.judging.configs import load_judge, load_models, plain_model
+from rejudge.engine.judging.configs import load_judge, load_models, plain_model, with_temperature
 from rejudge.engine.judging.lab import Lab, open_lab
 from rejudge.tui.cli import options, printing, running
 
@@ -18,6 +18,10 @@ configs = click.option(
 )
 
 
+def _temperature(context: click.Context, option: click.Parameter, value: str | None) -> str | float | None:
+    return value if value in (None, "mt-bench") else click.FloatRange(0)(value, option, context)
+
+
 @click.command()
 @click.option(
     "--model", "models", multiple=True, metavar="NAME[=SERVED]", help="A chat model at the endpoint. Repeat it."
@@ -28,7 +32,14 @@ configs = click.option(
 @options.category
 @click.option("--turn", type=options.COUNT, metavar="N", help="Stop conversations after this turn.")
 @click.option("--system", metavar="TEXT", help="With --model: a system message.")
-@click.option("--temperature", type=click.FloatRange(0), metavar="T", help="With --model. Default: the server's.")
+@click.option(
+    "--temperature",
+    callback=_temperature,
+    metavar="T",
+    help="A number, or mt-bench for its own by category. Default: the config's, else the server's.",
+)
+@click.option("--references", is_flag=True, help="Store the answers as references for a judge, not as a contestant's.")
+@click.option("--word-ranges", is_flag=True, help="Get AdapAlpaca's five references, as the baseline NAME-by-length.")
 @click.option("--max-tokens", type=options.COUNT, default=2048, metavar="N", help="With --model. Default: 2048.")
 @running.run_options
 @click.pass_obj
@@ -41,9 +52,14 @@ def generate(
     """
     if not (models or files):
         raise click.UsageError("Name a model with --model or --config.")
-    parameters = {name: flags.pop(name) for name in ("temperature", "max_tokens")}
+    temperature, references, by_length = (flags.pop(name) for name in ("temperature", "references", "word_ranges"))
+    if references and by_length:
+        raise click.UsageError("Give only one of --references and --word-ranges.")
+    parameters = {"max_tokens": flags.pop("max_tokens")}
     callers = [plain_model(name, system=system, parameters=parameters) for name in models]
     callers += [one for file in files for one in load_models(file, folder=folder, served=bool(flags["base_url"]))]
+    callers = [with_temperature(one, temperature) for one in callers]
+    flags["kind"] = "word ranges" if by_length else "references" if references else "answers"
     with (
         open_lab(Lab, db, create=bool(flags["prompts"]), dry_run=flags["dry_run"]) as lab,
         running.running(flags) as run,
@@ -58,7 +74,7 @@ def generate(
     "name",
     default="logprob",
     metavar="JUDGE",
-    help="logprob (default), reasons, a YAML file, or one of AlpacaEval's.",
+    help="logprob (default), reasons, mt-bench, mt-bench-grades, arena-hard, a YAML file, or one of AlpacaEval's.",
 )
 @running.judge_model
 @configs
@@ -70,10 +86,14 @@ def generate(
 @running.run_options
 @click.pass_obj
 def judge(db: Path, /, name: str, judge_model: str | None, folder: Path | None, all_pairs: bool, **flags: Any) -> None:
-    """Judge the answers in the store. A rerun sends only what is missing or failed."""
-    if all_pairs == bool(flags["baseline"]):
-        raise click.UsageError("Give either --baseline MODEL or --all-pairs.")
+    """Judge or grade the answers in the store. A rerun sends only what is missing or failed."""
     chosen = load_judge(name, model=judge_model, folder=folder, served=bool(flags["base_url"]))
+    if chosen.gives_grades and (all_pairs or flags["baseline"] or flags["both_orders"]):
+        raise click.UsageError(
+            "This judge grades each answer alone, so leave out --baseline, --all-pairs and --both-orders."
+        )
+    if not chosen.gives_grades and all_pairs == bool(flags["baseline"]):
+        raise click.UsageError("Give either --baseline MODEL or --all-pairs.")
     with Lab(db) as lab, running.running(flags) as run:
         tally = lab.judge(chosen, run, **flags)
     printing.say(f"Judge: {chosen.name}")

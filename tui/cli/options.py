@@ -33,6 +33,7 @@ length_control = click.option(
     default="auto",
     help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
 )
+style = click.option("--style", is_flag=True, help="Hold markdown equal too: headings, lists and bold.")
 calibration = click.option(
     "--calibration",
     type=click.Choice(["pooled", "ppi"]),

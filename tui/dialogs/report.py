@@ -23,7 +23,8 @@ class ReportDialog(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         with self.framed(VerticalScroll(), self._title, {"escape": "Close"}):
-            yield Static(Content.styled(one_line(self._report.lead), "bold"), classes="section")
+            if self._report.lead:
+                yield Static(Content.styled(one_line(self._report.lead), "bold"), classes="section")
             for table in self._report.tables:
                 yield Static(Fitted(table), classes="section")
             yield Static(

@@ -1,11 +1,13 @@
 """What the screens of figures share: they are worked out in the background, and again when the store changes."""
 
+from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from textual import work
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.reports.comparison import comparison_report
+from rejudge.engine.reports.table import Report
 from rejudge.engine.review.desk import Desk
 from rejudge.tui.dialogs.report import ReportDialog
 from rejudge.tui.screens.base import MainScreen
@@ -27,7 +29,7 @@ class FiguresScreen(MainScreen):
 
     def on_screen_resume(self) -> None:
         self.refresh_bars()
-        self._load_if_stale()
+        self.load_if_stale()
 
     def on_resize(self) -> None:
         self.redraw()
@@ -35,12 +37,13 @@ class FiguresScreen(MainScreen):
     def catch_up(self, *, changed: bool) -> None:
         self.refresh_bars()
         if monotonic() >= self._next_load:
-            self._load_if_stale()
+            self.load_if_stale()
 
-    def _load_if_stale(self) -> None:
+    def load_if_stale(self) -> None:
         if not self.workspace.desk.has_pairs():
             self._fail(
-                f"There are no verdicts or votes yet. Press {self.rejudge.key_for('app.import')} to import some."
+                f"There are no verdicts or votes on pairs yet. Press {self.rejudge.key_for('app.import')} to "
+                "import some."
             )
         elif (state := (self.workspace.desk.revision(), self.workspace.question)) != self._loaded_for:
             self._loaded_for, self._next_load = state, float("inf")
@@ -62,15 +65,21 @@ class FiguresScreen(MainScreen):
         self._next_load = monotonic() + _IDLE_SHARE * (monotonic() - started)
         self.key_bar.refresh()
 
-    @work(exclusive=True, group="compare")
-    async def compare(self, a: str, b: str) -> None:
-        question = {name: value for name, value in self.workspace.question.items() if name != "model"}
-        self.say(f"Comparing {a} with {b}…", "italic $foreground 70%")
+    def compare(self, a: str, b: str) -> None:
+        async def fetch() -> Report:
+            question = {name: value for name, value in self.workspace.question.items() if name != "model"}
+            return comparison_report(await self.workspace.background.call(Desk.compare, a, b, **question))
+
+        self.show_report(f"{a} against {b}", fetch)
+
+    @work(exclusive=True, group="report")
+    async def show_report(self, title: str, fetch: Callable[[], Awaitable[Report]]) -> None:
+        self.say(f"{title}…", "italic $foreground 70%")
         try:
-            result = await self.workspace.background.call(Desk.compare, a, b, **question)
+            report = await fetch()
         except RejudgeError as error:
             self.rejudge.complain(error)
         else:
             if self.is_active:
-                self.app.push_screen(ReportDialog(f"{a} against {b}", comparison_report(result)))
+                self.app.push_screen(ReportDialog(title, report))
         self.redraw()

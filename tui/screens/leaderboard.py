@@ -11,7 +11,9 @@ from textual.widgets import Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow, RejudgeError
 from rejudge.engine.leaderboard import ranked
+from rejudge.engine.reports.benchmarks import grades_report
 from rejudge.engine.reports.leaderboard import MEANINGS, caption, shown_figures
+from rejudge.engine.reports.table import Report
 from rejudge.engine.review.desk import Desk, Search
 from rejudge.engine.text import counted, one_line
 from rejudge.tui.actions import bindings
@@ -34,6 +36,10 @@ class LeaderboardScreen(FiguresScreen):
         self.table, self.detail, self.notes = BoardTable(), ModelDetail(id="detail"), Static(markup=False)
         self._sort: str | None = None
         self._picked: str | None = None
+        self._has_grades = False
+
+    def on_screen_resume(self) -> None:
+        self._has_grades = bool(self.workspace.desk.graders())
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
@@ -66,6 +72,7 @@ class LeaderboardScreen(FiguresScreen):
         facts = [
             f"Ranked by {MEANINGS[board.ranked_by]}",
             board.judge and board.votes_needed and f"{counted(board.votes_needed, 'more audit vote')} to calibrate",
+            board.style and "LC holds markdown equal",
             board.baseline and f"against {board.baseline}",
             f"judge {board.judge or 'none'}",
         ]
@@ -75,7 +82,9 @@ class LeaderboardScreen(FiguresScreen):
             self.say(" · ".join(str(fact) for fact in facts if fact))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.current is not None or action not in ("sort", "compare", "matrix", "export", "notes")
+        if action == "grades":
+            return self._has_grades
+        return self.current is not None or action not in ("style", "sort", "compare", "matrix", "export", "notes")
 
     def on_grid_moved(self) -> None:
         if self.board and self.current:
@@ -105,6 +114,18 @@ class LeaderboardScreen(FiguresScreen):
     def action_matrix(self) -> None:
         if self.board:
             self.app.push_screen(MatrixScreen([row.model for row in self.board.rows]))
+
+    def action_style(self) -> None:
+        self.workspace.style = not self.workspace.style
+        self.load_if_stale()
+
+    def action_grades(self) -> None:
+        async def fetch() -> Report:
+            selection = {name: value for name, value in self.workspace.selection.items() if name != "judge"}
+            judge = self.board.judge if self.board and self.board.judge in self.workspace.desk.graders() else None
+            return grades_report(await self.workspace.background.call(Desk.grades, judge=judge, **selection))
+
+        self.show_report("Grades", fetch)
 
     def action_notes(self) -> None:
         if self.board:

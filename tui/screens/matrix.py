@@ -39,7 +39,8 @@ class MatrixScreen(FiguresScreen):
 
     async def load(self) -> None:
         is_first = self.result is None
-        self.result = result = await self.workspace.background.call(Desk.head_to_head, **self.workspace.question)
+        question = {name: value for name, value in self.workspace.question.items() if name != "style"}
+        self.result = result = await self.workspace.background.call(Desk.head_to_head, **question)
         self._places = [result.models.index(name) for name in self._order if name in result.models]
         self.redraw()
         if is_first:
@@ -97,8 +98,10 @@ class MatrixScreen(FiguresScreen):
     async def on_grid_opened(self) -> None:
         if self.result and (two := self._two):
             a, b = (self.result.models[model] for model in two)
-            opponent = b if self.result.met[two] else None
-            await self.rejudge.open_pairs(f"{a} against {b}" if opponent else a, Search(model=a, opponent=opponent))
+            if self.result.met[two]:
+                await self.rejudge.open_pairs(f"{a} against {b}", Search(model=a, opponent=b))
+            else:
+                self.compare(a, b)  # They have no pairs to open.
 
     def action_compare(self) -> None:
         if self.result and (two := self._two):

@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 from textual.worker import get_current_worker
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import CONFIDENCE_BANDS, OUTCOMES, STATES, Desk, Search, search_terms
+from rejudge.engine.review.desk import CONFIDENCE_BANDS, OUTCOMES, STATES, Desk, Picked, Search, search_terms
 from rejudge.engine.text import counted, one_line
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.ask import AskDialog
@@ -49,6 +49,7 @@ class PairsScreen(ReadingScreen):
         self._wants_preview, self._is_complete, self._is_stale = True, False, False
         self._indexing, self._indexed_for = False, object()
         self._asked: object = None
+        self._shown: object = None
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
@@ -104,8 +105,8 @@ class PairsScreen(ReadingScreen):
         """A new search starts at the top. The same one again keeps the list until it has all of the new."""
         selection = self.workspace.selection
         asked = (replace(self.search, only_judged="judge" in selection), selection)
-        is_new, self._asked, self._is_complete, self._is_stale = asked != self._asked, asked, False, False
-        self._run_search(asked, is_new)
+        self._asked, self._is_complete, self._is_stale = asked, False, False
+        self._run_search(asked, asked != self._shown)
 
     @work(thread=True, exclusive=True, group="search")
     def _run_search(self, asked: tuple[Search, dict[str, Any]], is_new: bool) -> None:
@@ -127,6 +128,7 @@ class PairsScreen(ReadingScreen):
     def _show(self, asked: object, pair_ids: list[int], *, is_complete: bool, from_the_top: bool) -> None:
         if asked != self._asked:
             return
+        self._shown = asked
         search, under_cursor, self._is_complete = self.search, self.list.current, is_complete
         self.list.list_pairs(pair_ids, search.model)
         self.pair.marks.find(search_terms(search.text))
@@ -172,7 +174,7 @@ class PairsScreen(ReadingScreen):
         pair_ids = self.list.pair_ids[self.list.row :]
         if reason := self.workspace.desk.why_not(pair_ids[0]):
             raise RejudgeError(reason)
-        self.workspace.pick(pair_ids)
+        self.workspace.pick(Picked(pair_ids, self.search.goes_by_verdict))
         self.app.switch_mode("review")
 
     def _attempt(self, step: Callable[[], None]) -> None:
@@ -221,7 +223,7 @@ class PairsScreen(ReadingScreen):
         if action in ("search", "next_pane") and self.focused is self.box:
             return False
         if action == "outcome":
-            return self.search.model is not None
+            return self.search.model is not None and not self.workspace.review.blind
         return self.list.current is not None if action == "exclude" else super().check_action(action, parameters)
 
     def action_search(self) -> None:

@@ -75,9 +75,12 @@ class ReviewScreen(ReadingScreen):
     def catch_up(self, *, changed: bool) -> None:
         """An empty queue is asked every time, because a colleague's claim runs out without a change."""
         if changed or self.review.card is None:
+            had_pair = self.pair.display and self.pair.card and self.pair.card.pair_id
             self.review.catch_up()
-            if self.review.card is None or not self.pair.display or self.review.card != self.pair.card:
+            if (card := self.review.card) is None or card.pair_id != had_pair:
                 self._show(self.message.content)
+            elif (card, self.review.verdict_in_view) != (self.pair.card, self.pair.verdict_in_view):
+                self.pair.show(card, self.review.verdict_in_view)
             self.refresh_bars()
 
     def _hint(self, action: str, label: str) -> Content:
@@ -108,6 +111,8 @@ class ReviewScreen(ReadingScreen):
             ]
         elif review.is_looking_back and not said:
             parts.append(Content.styled("An earlier pair; voting again changes your vote.", "$foreground 70%"))
+        elif self.workspace.is_picking and card and card.vote is not None:
+            parts.append(Content.styled("You have voted here; voting again changes it.", "$foreground 70%"))
         if card and card.note and not (said and said.plain.startswith("Note  ")):
             parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(card.note)))
         self.message.update(Content("   ").join(parts))

@@ -1,6 +1,7 @@
 """The leaderboard's table, and every figure for one model drawn large."""
 
 from rich.cells import cell_len
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 from textual.content import Content
@@ -9,8 +10,8 @@ from textual.widgets import Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow
 from rejudge.engine.reports.axis import Axis
-from rejudge.engine.reports.leaderboard import TITLES, figure, place, shown_figures
-from rejudge.engine.reports.table import plain
+from rejudge.engine.reports.leaderboard import TITLES, extra_columns, figure, place, shown_figures
+from rejudge.engine.reports.table import MISSING, plain
 from rejudge.engine.text import counted, one_line
 from rejudge.tui.tables import aligned
 from rejudge.tui.widgets.grid import FRAME, Column, Grid
@@ -35,10 +36,10 @@ class BoardTable(Grid):
 
     def draw(self, board: Leaderboard, picked: str | None) -> None:
         columns = self._columns(board, picked)
-        widths = [max(len(title), *(cell.cell_len for cell in cells)) for title, cells in columns.items()]
+        widths = [max(cell_len(title), *(cell.cell_len for cell in cells)) for title, cells in columns.items()]
         self.show(
             [
-                Column(title, width, title != "Model" and "●" not in "".join(map(str, cells)))
+                Column(title, width, title != "Model")
                 for (title, cells), width in zip(columns.items(), widths, strict=True)
             ],
             len(board.rows),
@@ -70,6 +71,11 @@ class BoardTable(Grid):
             name.truncate(name_width, overflow="ellipsis")
         room -= name_width
         counts = {}
+        extra = {}
+        for title, cells in extra_columns(board).items():
+            shown = aligned(cells, compact=True)
+            if (needs := max(cell_len(title := one_line(title)), *(cell.cell_len for cell in shown)) + 2) <= room:
+                extra[title], room = shown, room - needs
         if room >= 16:
             room -= 16
             counts = {
@@ -88,6 +94,7 @@ class BoardTable(Grid):
             "#": [Text(plain(place(row, board.ranked_by)[0]), "dim") for row in rows],
             "Model": names,
             **{TITLES[key] + "▼" * (key == board.ranked_by): cells for key, cells in figures.items()},
+            **extra,
             **counts,
         }
 
@@ -108,7 +115,10 @@ class ModelDetail(Static):
             axis = axes[key.endswith("rating")]
             line = bar(axis, getattr(row, key), width, _colour(self.app.current_theme, key))
             grid.add_row(TITLES[key], value, Text(f"  {axis.low:g}", "dim"), line, Text(f"{axis.high:g}", "dim"))
-        self.update(grid)
+        place_in_board = board.rows.index(row)
+        others = [f"{title} {plain(cells[place_in_board])}" for title, cells in extra_columns(board).items()]
+        said = one_line(" · ".join(fact for fact in others if not fact.endswith(MISSING)))
+        self.update(Group(grid, Text(said, "dim", no_wrap=True, overflow="ellipsis")) if others else grid)
         facts = [
             one_line(row.model),
             "baseline" * row.is_baseline,

@@ -135,7 +135,7 @@ class Grid(Scroller, can_focus=True):
             if is_current and self.by_cell and index == self.column:
                 cell = Text(cell.plain, self._looks["cell"])
             line.append_text(cell).append(" " * self.gap)
-        return self.with_scrollbar(Strip(line.render(self.app.console)).apply_style(style), y, style)
+        return self.with_scrollbar(Strip(line.render(self.app.console)), y, style)
 
     def on_focus(self) -> None:
         self.post_message(self.Moved())

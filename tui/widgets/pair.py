@@ -43,7 +43,7 @@ def verdict_words(opinion: Opinion) -> Content:
         return Content.styled("tie", "bold")
     pane, confidence = (1, opinion.score) if opinion.pick else (2, 1 - opinion.score)
     if not opinion.is_probability:
-        return Content.styled(f"prefers {pane}", "bold $primary")
+        return Content.styled(f"{'strongly ' * opinion.is_strong}prefers {pane}", "bold $primary")
     filled = round(confidence * _METER)
     percent = f"{confidence:.0%}" if confidence < 0.995 or confidence == 1 else ">99%"
     return Content.assemble(

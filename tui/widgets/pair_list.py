@@ -49,7 +49,7 @@ class PairList(Grid):
             Column("Model 2", name),
             Column("Judge", 8),
             Column("You", 3),
-            Column("Also", 10 if width >= 100 else 8),
+            Column("Also", 10),
         ]
         if width >= 140:
             columns.insert(0, Column("Category", 14))

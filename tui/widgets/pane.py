@@ -123,7 +123,7 @@ class Pane(Scroller):
 
     def _row(self, index: int) -> Strip:
         if self.is_rendered:
-            return self._rendered[index].apply_style(self._style(""))
+            return self._rendered[index]
         number, start, end, indent = self._source.rows[index]
         line = self._source.lines[number]
         text = Text(" " * indent + line.text[start:end])

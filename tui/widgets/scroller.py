@@ -62,6 +62,7 @@ class Scroller(Widget):
         return super().render_lines(crop)
 
     def with_scrollbar(self, row: Strip, y: int, style: Style) -> Strip:
+        row = row.apply_style(style)  # Under NO_COLOR, Textual fails on a segment without one.
         if y not in self._thumb:
             return row.adjust_cell_length(self._width, style)
         return Strip([*row.adjust_cell_length(self._width - 1, style), Segment("▐", self._thumb_style)], self._width)

@@ -20,7 +20,7 @@ RANKS = (
 
 def read(choice, parser):
     try:
-        return parse(Reply(choice, {}, None, None, None, None), *parser)
+        return parse(Reply(choice, {}, None, None, None, None), *parser)[0]
     except Unusable:
         return None
 

@@ -6,7 +6,7 @@ import pytest
 from rejudge.db import claims
 from rejudge.db.records import timestamp
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import Desk
+from rejudge.engine.review.desk import Desk, Picked
 from rejudge.engine.tracing import pairs_behind
 from tests.samples import numbers, query, tournament, verdict, vote, write
 
@@ -143,6 +143,53 @@ def test_judges_are_ranked_by_agreement_with_their_cost_and_reviewers_have_a_pac
         ("owl", 4, 0, 0, pytest.approx(2)),
     ]
     assert [(pace.name, pace.median_seconds) for pace in result.pace] == [("r1", 3)]
+
+
+def test_a_vote_changed_after_seeing_a_colleagues_stays_out_of_the_ceiling(project):
+    project.load([verdict(0)])
+    project.settings(overlap=100, require_blind=True)
+    vote_for(project.review(reviewer="r1"), "ant")
+    vote_for(review := project.review(reviewer="r2"), "bee")
+    assert (review.reconsidering, review.card.votes) == (True, ())
+    review.forward()
+    review.back()
+    assert review.card.votes
+    vote_for(review, "ant")
+    assert (project.agreement().agreement.value, project.agreement().human_human.agreement.value) == (100, 0)
+
+
+def test_undo_among_disputes_leaves_earlier_votes_alone(project):
+    project.load([verdict(0)])
+    project.settings(overlap=100)
+    for name, favourite in (("r1", "ant"), ("r2", "bee")):
+        vote_for(project.review(reviewer=name), favourite)
+    with pytest.raises(RejudgeError, match="nothing to undo"):
+        project.review(reviewer="r2", queue="disputed").undo()
+
+
+@pytest.mark.parametrize("queue", ["audit", "all"])
+def test_a_skipped_second_opinion_comes_back(project, queue):
+    project.load([verdict(0)])
+    project.settings(overlap=100)
+    project.review(reviewer="r1", queue=queue).vote(1)
+    (review := project.review(queue=queue)).skip()
+    assert review.reason == "skipped earlier"
+
+
+def test_what_others_change_reaches_a_running_review_but_never_swaps_its_pair(project):
+    project.load([verdict(n) for n in range(3)])
+    card = (review := project.review()).card
+    project.exclude(card.name, "broken")
+    project.settings(require_blind=True)
+    assert review.catch_up()
+    assert (review.card.pair_id, review.card.pair.prompt.excluded, review.blind) == (card.pair_id, "broken", True)
+
+
+def test_a_picked_pair_is_served_though_it_is_held_and_is_not_blind_if_the_list_told(project):
+    project.load([verdict(n) for n in range(2)])
+    held = project.review(reviewer="r1", queue="all").card.pair_id
+    assert project.review(picked=Picked([held], by_verdict=True), blind=True).vote(1).pair_id == held
+    assert [row["blind"] for row in project.exported("votes")] == [False]
 
 
 VOTER = """

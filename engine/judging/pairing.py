@@ -1,0 +1,99 @@
+"""Choosing what a judge is shown: which answers, against which, and with which reference."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
+
+from rejudge.db.answers import Answers
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt
+from rejudge.engine.formats.row import quoted
+from rejudge.engine.judging.configs import Judge
+from rejudge.engine.selection import Names, matches
+from rejudge.engine.text import counted, no_such, some_of
+from rejudge.engine.word_ranges import RANGES, baseline_name, range_of
+
+_NAMED = 10
+
+
+def _contestants(answers: Answers, models: Names, baseline: str | None) -> list[str]:
+    known = answers.models()
+    return sorted(set(matches("model with answers named", models, known) if models else known) - {baseline})
+
+
+def stored_answers(answers: Answers, models: Names, filters: Filters) -> Callable[[], Iterator[Answer]]:
+    if not (chosen := _contestants(answers, models, None)):
+        raise RejudgeError("There are no answers to grade. Add some with `rejudge generate` or `rejudge import`.")
+    return lambda: (answer for by_model in answers.by_prompt(chosen, filters) for answer in by_model.values())
+
+
+def _by_length(
+    answers: Answers, models: Names, baseline: str, filters: Filters, notes: list[str], most_named: int | None
+) -> Callable[[], Iterator[Pair]]:
+    def matched() -> Iterator[tuple[Answer | None, Answer]]:
+        for answer in stored_answers(answers, models, filters)():
+            words = range_of(answer.replies[-1])
+            yield answers.latest(answer.prompt, baseline, words) if words else None, answer
+
+    alone = defaultdict(list)
+    for reference, answer in matched():
+        if reference is None:
+            alone[answer.model].append(f"{quoted(answer.prompt.turns[-1])} ({len(answer.replies[-1].split()):,} words)")
+    for model, prompts in sorted(alone.items()):
+        names = some_of(prompts, most_named or len(prompts)) + " (--dry-run names them all)" * (
+            len(prompts) > (most_named or len(prompts))
+        )
+        notes.append(
+            f"Not judged, for want of a reference in their range of words: {counted(len(prompts), 'answer')} "
+            f"of {model}, to {names}."
+        )
+    return lambda: (Pair(reference, answer) for reference, answer in matched() if reference)
+
+
+def _plain(
+    answers: Answers, models: Names, baseline: str | None, filters: Filters, notes: list[str]
+) -> Callable[[], Iterator[Pair]]:
+    if baseline is not None and baseline not in answers.models():
+        raise RejudgeError(no_such("model with answers named", baseline, answers.models("", *RANGES)))
+    chosen = _contestants(answers, models, baseline)
+    matchups = [(baseline, model) for model in chosen] if baseline else list(combinations(chosen, 2))
+    if not matchups:
+        raise RejudgeError(
+            "Judging needs answers from two models. Add some with `rejudge generate` or `rejudge import`."
+        )
+    for model in chosen if baseline else ():
+        if baseline and (alone := answers.unmatched(model, baseline)):
+            notes.append(f"{baseline} has no answer to {counted(alone, 'prompt')} of {model}; those are not judged.")
+
+    def pairs() -> Iterator[Pair]:
+        for by_model in answers.by_prompt([*chosen, *filter(None, [baseline])], filters):
+            yield from (Pair(by_model[a], by_model[b]) for a, b in matchups if a in by_model and b in by_model)
+
+    return pairs
+
+
+def stored_pairs(
+    answers: Answers, models: Names, baseline: str | None, filters: Filters, notes: list[str], *, name_all: bool
+) -> Callable[[], Iterator[Pair]]:
+    """Each model's latest answers against the baseline's, or all against all."""
+    if baseline and baseline not in answers.models() and baseline_name(baseline) in answers.models(*RANGES):
+        pairs = _by_length(answers, models, baseline_name(baseline), filters, notes, None if name_all else _NAMED)
+    else:
+        pairs = _plain(answers, models, baseline, filters, notes)
+    if next(pairs(), None) is None:
+        raise RejudgeError(" ".join(["These models have no prompt in common. Prompts must match exactly.", *notes[:1]]))
+    return pairs
+
+
+def check_references(answers: Answers, judge: Judge, prompts: Iterable[Prompt]) -> None:
+    """Judging the rest alone would give a score without the hardest categories, so that has to be asked for."""
+    if not judge.uses_references:
+        return
+    lacking = {one for one in prompts if judge.needs_reference(one) and not answers.latest(one, None, REFERENCE)}
+    if lacking:
+        categories = some_of(sorted(Counter(one.category or "no category" for one in lacking)))
+        raise RejudgeError(
+            f"This judge needs a reference answer for {counted(len(lacking), 'prompt')} ({categories}). "
+            "Import MT-Bench's "
+            "reference_answer folder, get some with `rejudge generate --references`, or choose others with --category."
+        )

@@ -1,0 +1,60 @@
+"""Grades and correlations as tables, and as rows for a spreadsheet."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+
+from rejudge.engine.correlating import Correlations
+from rejudge.engine.grading import Grades
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
+from rejudge.engine.stats.intervals import Estimate
+
+
+def _ends(estimate: Estimate | None, name: Callable[[str], str] = str) -> dict[str, object]:
+    return {name(end): asdict(estimate)[end] if estimate else None for end in ("value", "low", "high")}
+
+
+def grades_report(result: Grades) -> Report:
+    first, rows = result.rows[0], list[list[Cell]]()
+    turns = list(first.by_turn) if len(first.by_turn) > 1 else []
+    for row in result.rows:
+        rows.append(
+            [row.model, *(Figure(one, 2) for one in (row.grade, *map(row.by_turn.get, turns))), row.n, row.n_failed]
+        )
+    header = ["Model", "Mean grade", *(f"Turn {turn}" for turn in turns), "Answers", "Failed"]
+    tables = [Table("Grades", header, rows, ("Failed", "Answers"))]
+    if len(first.by_category) > 1:
+        # Eight categories with intervals do not fit across a page, so they go down.
+        by_category: list[list[Cell]] = [
+            [name, row.model, Figure(row.by_category[name], 2)] for name in first.by_category for row in result.rows
+        ]
+        tables.append(Table("By category", ["Category", "Model", "Mean grade"], by_category))
+    return Report(tables, describe(result, {}), result.notes)
+
+
+def grade_rows(result: Grades) -> Iterator[dict[str, object]]:
+    about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
+    for row in result.rows:
+        groups = [(None, None, row.grade), *((turn, None, one) for turn, one in row.by_turn.items())]
+        for turn, category, estimate in [*groups, *((None, name, one) for name, one in row.by_category.items())]:
+            yield {"model": row.model, "turn": turn, "category": category, **_ends(estimate), **about}
+
+
+def correlations_report(result: Correlations) -> Report:
+    rows: list[list[Cell]] = [
+        [row.x, row.y, row.n, Figure(row.spearman, 3), Figure(row.kendall, 3)] for row in result.rows
+    ]
+    table = Table("Rank correlations", ["Figure", "With", "Models", "Spearman", "Kendall"], rows)
+    return Report([table], describe(result, {}), result.notes)
+
+
+def correlation_rows(result: Correlations) -> Iterator[dict[str, object]]:
+    about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
+    for row in result.rows:
+        ends = _ends(row.spearman, "spearman_{}".format) | _ends(row.kendall, "kendall_{}".format)
+        yield {
+            "x": row.x,
+            "y": row.y,
+            "n": row.n,
+            **{key.removesuffix("_value"): end for key, end in ends.items()},
+            **about,
+        }

@@ -1,0 +1,63 @@
+"""Commands for grades, and for the results of other benchmarks."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rejudge.engine import Project
+from rejudge.engine.reports.rendering import COMMON_FORMATS
+from rejudge.tui.cli import options, printing
+from rejudge.tui.cli.figures import show
+
+
+@click.command()
+@click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most grades.")
+@options.filters
+@options.as_of
+@options.format_among(["table", *COMMON_FORMATS])
+@options.output
+@click.pass_obj
+def grades(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Show mean grades by turn and category, as MT-Bench reports them."""
+    with Project(db, as_of=as_of) as project:
+        show(project.grades(**choices), form, output, project.path)
+
+
+@click.command()
+@click.argument("x", required=False)
+@click.argument("y", required=False)
+@options.judge
+@options.baseline
+@options.length_control
+@options.style
+@options.calibration
+@options.category
+@options.turn
+@options.as_of
+@options.format_among(["table", *COMMON_FORMATS])
+@options.output
+@click.pass_obj
+def correlate(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+    """Give Spearman's and Kendall's correlations between figures, ours or imported.
+
+    X and Y are each a name such as lc_win_rate, a glob, or some words of a name such as "elo feb". Without Y, X is
+    set against every other figure. With neither, each of ours is set against each imported one.
+    """
+    with Project(db, as_of=as_of) as project:
+        show(project.correlate(**choices), form, output, project.path)
+
+
+@click.command()
+@click.argument("theirs", required=False)
+@click.argument("ours", required=False)
+@click.option("--remove", is_flag=True, help="Remove the alias for THEIRS.")
+@click.pass_obj
+def alias(db: Path, /, theirs: str | None, ours: str | None, remove: bool) -> None:
+    """Say that a model in imported results is one of ours, or list such names."""
+    if bool(theirs) != (bool(ours) or remove) or (ours and remove):
+        raise click.UsageError("Give THEIRS and OURS, or THEIRS and --remove.")
+    with Project(db) as project:
+        aliases = project.aliases({theirs: ours} if theirs else None)
+    for line in [f"{name} is {model}" for name, model in aliases.items()] or ["There are no aliases."]:
+        printing.say(line)
