@@ -75,10 +75,10 @@ class Answers:
         return self._store.column(sql, [json.dumps(variants or [""])])
 
     def latest(self, prompt: Prompt, model: str | None, variant: str = "") -> Answer | None:
-        """With no model, the first by name that has one."""
+        """With no model, whichever came last."""
         key = self._store.value(
             f"""SELECT answer_id FROM {self._table}
-                WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model) ORDER BY model""",
+                WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model) ORDER BY rowid DESC""",
             [prompt_id(prompt), variant, model],
         )
         return None if key is None else self._reader.answer(key, prompt)._replace(variant=variant)

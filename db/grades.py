@@ -64,11 +64,19 @@ def changes(store: Store, judge: str, prompts: Sequence[int] | None = None) -> C
             parameters,
         )
     }
+    # An export of these verdicts may have been imported beside the grades.
+    imported = set(
+        store.rows(
+            f"""SELECT pair_id, recorded_at FROM live_verdicts CROSS JOIN pairs ON id = pair_id
+                WHERE judge = :judge AND NOT is_derived AND {among}""",
+            parameters,
+        )
+    )
     found = Changes([], [], [])
     for prompt, answers in graded.items():
         for two in combinations(answers, 2):
             pair, verdict = _derived(judge, prompt, *two)
-            if present.pop((*verdict[1:3], *verdict[-3:-1]), None) is None:
+            if (pair[0], verdict[-3]) not in imported and present.pop((*verdict[1:3], *verdict[-3:-1]), None) is None:
                 found.verdicts.append(verdict)
                 if not store.value("SELECT 1 FROM pairs WHERE id = ?", pair[:1]):
                     found.pairs.append(pair)
@@ -87,13 +95,18 @@ def graders(store: Store) -> dict[str, int]:
     return dict(store.rows("SELECT judge, count(*) FROM standing_grades GROUP BY judge ORDER BY 2 DESC, 1"))
 
 
+def standing_grades(store: Store, judge: str) -> dict[int, float | None]:
+    """By the answer's id."""
+    return dict(store.rows("SELECT answer_id, grade FROM standing_grades WHERE judge = ?", [judge]))
+
+
 def grade_of(store: Store, judge: str, answer_id: int) -> tuple[float | None, str | None, str | None] | None:
     """An answer's latest grade, with its reasoning or else its failure, and the raw reply."""
     rows = store.rows(
         """SELECT grade, coalesce((SELECT text FROM texts WHERE id = reasoning_id), failure),
                (SELECT text FROM texts WHERE id = reply_id)
            FROM grades WHERE pair_id = ? AND judge = ? AND batch_id IN live_batches
-           ORDER BY recorded_at DESC, fingerprint DESC LIMIT 1""",
+           ORDER BY recorded_at DESC, grade IS NULL, seq DESC LIMIT 1""",
         [ids.pair_id(answer_id, answer_id), judge],
     )
     return rows[0] if rows else None

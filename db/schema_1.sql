@@ -344,10 +344,10 @@ CREATE VIEW scores AS
     FROM standing_verdicts GROUP BY judge, pair_id;
 
 CREATE VIEW standing_grades AS
-    -- Each judge's latest grade for each model on each prompt.
+    -- Each judge's latest grade for each model on each prompt. Of several in one file, the last that did not fail.
     SELECT * FROM (
         SELECT g.*, prompt_id, model_a AS model, answer_a AS answer_id, has_texts, row_number() OVER (
-            PARTITION BY prompt_id, judge, model_a ORDER BY recorded_at DESC, fingerprint DESC
+            PARTITION BY prompt_id, judge, model_a ORDER BY recorded_at DESC, grade IS NULL, g.seq DESC
         ) AS recency
         FROM grades AS g CROSS JOIN pairs ON pairs.id = pair_id WHERE batch_id IN live_batches
     ) WHERE recency = 1;

@@ -60,7 +60,7 @@ class Stage:
             new = Counter(
                 verdicts=self._drop_known_verdicts(),
                 grades=self._drop_known_grades(),
-                results=self._drop_known("results", "model, benchmark, value"),
+                results=self._drop_known_results(),
                 votes=self._drop_known_votes(),
                 pairs=self._drop_known_pairs(),
                 draws=self._drop_known("draws", "pair_id, judge, categories, turn"),
@@ -111,11 +111,23 @@ class Stage:
         return added
 
     def _drop_known_grades(self) -> int:
+        rows = "(pair_id, fingerprint) IN (SELECT pair_id, fingerprint FROM {})"
+        self.outranked["grade"] = self.count(
+            "grades",
+            f"""recorded_at = '{self.now}' AND {rows.format("main.grades WHERE batch_id IN live_batches")}
+                AND NOT {rows.format("standing_grades")}""",
+        )
         self.store.run(
             """DELETE FROM staged.grades WHERE (listed_pair_id, fingerprint) IN (
                    SELECT listed_pair_id, fingerprint FROM main.grades WHERE batch_id IN live_batches)"""
         )
         return self._drop_known("grades", "pair_id, fingerprint")
+
+    def _drop_known_results(self) -> int:
+        same = """SELECT value FROM main.results
+                  WHERE (model, benchmark) = (new.model, new.benchmark) AND batch_id IN live_batches"""
+        self.outranked["result"] = self.count("results", f"value IN ({same}) AND value != ({same} ORDER BY seq DESC)")
+        return self._drop_known("results", "model, benchmark, value")
 
     def failed_pairs(self) -> int:
         return int(self.store.value("SELECT count(DISTINCT pair_id) FROM staged.verdicts WHERE preference IS NULL"))

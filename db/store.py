@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ LOCK_POLL = 0.002
 PAGE_SIZE = 16384
 """For a new store. Most answers then fit within a page."""
 
-Parameters = Sequence[object] | Mapping[str, object]
+Parameters = Sequence[object] | dict[str, Any]
 
 
 class Store:
@@ -35,6 +35,7 @@ class Store:
                     "with --db, or look around with `rejudge demo`."
                 )
             self.db = connect(path, "rwc")
+            self._execute = self.db.conn.execute
             try:
                 self._prepare()
             except BaseException:
@@ -92,12 +93,18 @@ class Store:
             self.db.conn.execute(f"PRAGMA busy_timeout = {LOCK_PATIENCE * 1000:.0f}")
 
     def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
-        with self.explained():
-            return self.db.execute(sql, dict(parameters) if isinstance(parameters, Mapping) else parameters)
+        try:
+            return self._execute(sql, parameters)
+        except sqlite3.Error:
+            with self.explained():  # Entered only now, because it costs as much as a small query.
+                raise
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        with self.explained():
+        try:
             return self.run(sql, parameters).fetchall()
+        except sqlite3.Error:
+            with self.explained():
+                raise
 
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, parameters)]

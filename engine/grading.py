@@ -82,7 +82,7 @@ def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
         for model, own in sorted(marks.items())
     ]
     if failed := sum(row.n_failed for row in rows):
-        notes.append(f"{counted(failed, 'grade')} failed, counted in n_failed and not scored.")
+        notes.append(f"{counted(failed, 'grade')} failed: counted but not scored.")
     most = max(row.n for row in rows)
     if fewer := [f"{row.model} has {row.n:,}" for row in rows if row.n < most]:
         notes.append(f"The models were not all graded on the same {counted(most, 'prompt')}: {some_of(fewer, 4)}.")

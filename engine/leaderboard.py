@@ -122,7 +122,7 @@ def _coverage_notes(evidence: Evidence, raw: Figures) -> Iterator[str]:
         names = [f"{evidence.models[m]} has {raw.prompts[m]:,}" for m in sorted(short, key=raw.prompts.__getitem__)]
         yield f"The models were not all judged on the same {counted(prompts, 'prompt')}: {some_of(names, 4)}."
     if failed := int((evidence.counted & ~scored).sum()):
-        yield f"The verdict failed on {counted(failed, 'pair')}, counted in n_failed and not scored."
+        yield f"The verdict failed on {counted(failed, 'pair')}: counted but not scored."
     unscored = [name for name, count in zip(evidence.models, raw.prompts, strict=True) if not count]
     if unscored := [name for name in unscored if name not in evidence.baselines]:
         against = " against the baseline" if evidence.baselines else ""

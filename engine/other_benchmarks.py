@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from statistics import fmean
 
-from rejudge.db import benchmarks, grades
+from rejudge.db import benchmarks, contents, grades
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import PUBLISHED, Filters
 from rejudge.db.store import Store
@@ -68,6 +68,14 @@ def likely_aliases(theirs: Collection[str], ours: Collection[str]) -> dict[str, 
     return found
 
 
+def _check_alias(store: Store, theirs: str, ours: str) -> None:
+    models = [*contents.models(store), *contents.answer_counts(store), *benchmarks.benchmarked_models(store)]
+    if ours not in models:
+        raise RejudgeError(no_such("model", ours, list(dict.fromkeys(models))))
+    if both := [name for name, values in benchmarks.results(store).items() if {theirs, ours} <= values.keys()]:
+        raise RejudgeError(f"{theirs} and {ours} each have a figure for {some_of(both, 3)}, so they are two models.")
+
+
 def change_aliases(store: Store, changes: Mapping[str, str | None]) -> dict[str, str]:
     if changes:
         with store.writing():
@@ -77,5 +85,7 @@ def change_aliases(store: Store, changes: Mapping[str, str | None]) -> dict[str,
                     raise RejudgeError(
                         no_such("model in the imported results named" if ours else "alias", theirs, known)
                     )
+                if ours:
+                    _check_alias(store, theirs, ours)
                 benchmarks.set_alias(store, theirs, ours)
     return benchmarks.aliases(store)

@@ -20,6 +20,7 @@ def matches(kind: str, patterns: Names, known: Sequence[str]) -> tuple[str, ...]
     found: dict[str, None] = {}
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         names = [pattern] if pattern in known else [name for name in known if fnmatchcase(name, pattern)]
+        names = names or [name for name in known if fnmatchcase(name.casefold(), pattern.casefold())]
         if not names:
             raise RejudgeError(no_such(kind, pattern, known))
         found.update(dict.fromkeys(names))
@@ -47,9 +48,9 @@ def choose_grader(store: Store, name: str | None) -> tuple[str | None, list[str]
 
 def _choose(judges: list[str], name: str | None) -> tuple[str | None, list[str]]:
     if name is not None:
-        # A judge that ran here has a hash after its name, which need not be typed while it is the only one.
-        short = [judge for judge in judges if name in (judge.rpartition("@")[0], judge.removesuffix("-grades"))]
-        found = [name] if name in judges else short
+        # A judge that ran here has its model and a hash after its name. Any start that is unique will do.
+        short = [judge for judge in judges if name == judge.rpartition("@")[0]]
+        found = [name] if name in judges else short or [judge for judge in judges if fnmatchcase(judge, f"{name}*")]
         if len(found) != 1:
             raise RejudgeError(no_such("judge", name, found or judges))
         return found[0], []

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rejudge.db import grades, history
+from rejudge.db import benchmarks, grades, history
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
 from rejudge.db.store import Store
@@ -47,6 +47,8 @@ def open_study(store: Store, question: Question) -> Study:
             if judge and str(filters)
             else "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
             if grades.graders(store)
+            else "Imported results stand beside a judge's verdicts, and there are none yet. See `rejudge correlate`."
+            if benchmarks.benchmarked_models(store)
             else "The store has no verdicts or votes between two models. Add some with `rejudge import PATH`."
         )
     calibration = calibrating.Calibration(evidence, read_sample(store, evidence, filters), question.calibration)

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote
-from rejudge.engine import word_ranges
 from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_evidence
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row
@@ -187,24 +186,17 @@ def _verdict(
 
 def _outputs(context: Context, first_rows: Sequence[Row]) -> RowReader:
     contestant = _Naming(context, {str(row.cells.get("generator")) for row in first_rows})
-    by_length = context.holds_references("output_word_count" in first_rows[0].cells)
+    usually = "word-ranges" if "output_word_count" in first_rows[0].cells else "answers"
 
     def read(row: Row) -> Iterator[Record]:
         prompt, output = _prompt(row, context), row.text("output")
         if output is None:
             context.remarks["output is null, so there is no answer to import"] += 1
-        elif not by_length:
-            yield Answer(prompt, contestant(row.name("generator")), (output,))
-        elif words := word_ranges.range_of(output):
-            model = word_ranges.baseline_name(
-                context.options.model or context.model(row.name("generator") or "reference")
-            )
-            context.remarks[
-                f"taken as references by length, of the baseline {model} (--as answers for a contestant)"
-            ] += 1
-            yield Answer(prompt, model, (output,), words)
         else:
-            context.remarks["the reference is longer than the longest range of words, and is left out"] += 1
+            generator = row.name("generator") or (
+                "reference" if "word-ranges" in (usually, context.options.kind) else None
+            )
+            yield from context.answer(prompt, contestant(generator), (output,), usually)
 
     return read
 

@@ -56,7 +56,7 @@ def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
         if (reply := _said_by("assistant", messages)) is None:
             context.remarks["the reply is null, so there is no answer to import"] += 1
         else:
-            yield Answer(prompt, context.contestant(row.required_name("model")), (reply,))
+            yield from context.answer(prompt, context.contestant(row.required_name("model")), (reply,))
 
     return read
 

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import AUDIT, Draw, Pair, Record, Vote
+from rejudge.db.records import AUDIT, REFERENCE, Answer, Draw, Pair, Prompt, Record, Vote
+from rejudge.engine import word_ranges
 from rejudge.engine.formats.row import BadRow, Row
 
 _PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
@@ -18,7 +19,7 @@ _PERSON = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
 class ImportOptions:
     """What the files do not say, or should be read as saying. Each field is a flag of `rejudge import`."""
 
-    kind: Literal["votes", "verdicts", "references", "answers"] | None = None
+    kind: Literal["votes", "verdicts", "answers", "references", "word-ranges"] | None = None
     judge: str | None = None
     reviewer: str | None = None
     model: str | None = None
@@ -61,6 +62,8 @@ class Context:
     renamed: set[tuple[str, str]]
     remarks: Counter[str] = field(default_factory=Counter)
     """Things to tell the user, each with the number of rows that it concerns."""
+    results: dict[tuple[str, str], float] = field(default_factory=dict)
+    """By model and benchmark, so far."""
     _unsigned: Counter[int] = field(default_factory=Counter)
 
     @property
@@ -73,10 +76,23 @@ class Context:
 
     def contestant(self, named: str) -> str:
         """The name for the model that a one-model file is about."""
+        if self.options.kind == "word-ranges" and self.options.model:  # Five files may name it in five ways.
+            return self.options.model
         return self._replace("--model", self.options.model, named) or self.model(named)
 
-    def holds_references(self, by_its_looks: bool) -> bool:
-        return {"references": True, "answers": False}.get(self.options.kind or "", by_its_looks)
+    def answer(
+        self, prompt: Prompt, model: str, replies: tuple[str, ...], usually: str = "answers"
+    ) -> Iterator[Answer]:
+        """A contestant's answer or a reference, as `--as` says, or else as such a file `usually` holds."""
+        kind = self.options.kind if self.options.kind in ("answers", "references", "word-ranges") else usually
+        if kind != "word-ranges":
+            yield Answer(prompt, model, replies, REFERENCE if kind == "references" else "")
+        elif words := word_ranges.range_of(replies[-1]):
+            model = word_ranges.baseline_name(model)
+            self.remarks[f"taken as references by length, of the baseline {model} (--as answers for a contestant)"] += 1
+            yield Answer(prompt, model, replies, words)
+        else:
+            self.remarks["the reference is longer than the longest range of words, and is left out"] += 1
 
     def judge(self, named: str | None) -> str:
         return self._replace("--judge", self.options.judge, named) or named or self.stem
@@ -137,6 +153,8 @@ class Format:
     """Given a file's first rows, makes the function that reads each of its rows."""
     ruled_out_by: frozenset[str] = frozenset()
     """Columns that show a file to be a broken one of another format, and not one of this."""
+    only_if_named: bool = False
+    """Whether so many unrelated files look like this that one in a folder is left out."""
     has_ragged_rows: bool = False
     """Whether such tables are written by hand, with empty cells left off the ends of rows."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rejudge.db.records import REFERENCE, Answer, Pair, Prompt, Record, Side, Verdict
+from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.pair_table import with_baseline
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
@@ -37,7 +37,7 @@ def _questions(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
-    variant = REFERENCE if context.holds_references(context.path.parent.name == "reference_answer") else ""
+    usually = "references" if context.path.parent.name == "reference_answer" else "answers"
 
     def read(row: Row) -> Iterator[Record]:
         choices = row.items("choices")
@@ -50,7 +50,7 @@ def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
                 context.remarks["a reply is null, so there is no answer to import from that turn on"] += 1
                 return
             replies += (text,)
-            yield Answer(_named_prompt(row, context, len(replies)), model, replies, variant)
+            yield from context.answer(_named_prompt(row, context, len(replies)), model, replies, usually)
 
     return read
 

@@ -17,7 +17,7 @@ _LAYOUTS = {
     '"model_identifier": "m",': r'()\s*"output": "(.*)"\s*\},'
     r'\s*\{\s*"model_identifier": "M",\s*"output": "(.*)"\s*\}\s*\}',
 }
-_CHOICE = re.compile(r"(?:选择|Choice)\s*[：:]\s*([A-D])\b", re.ASCII)  # noqa: RUF001
+_CHOICE = re.compile(r"(?:选择|Choice)\s*[：:]\s*([A-D])\b(?!\s*(?:或|和|or|and|[/、,])\s*[A-D]\b)", re.ASCII)  # noqa: RUF001
 _NEITHER_WINS = re.compile(r"都|平局|\b(both|neither|tie|equal)", re.IGNORECASE)
 _USUAL_CHOICES = {"A": 1.0, "B": 0.0, "C": 0.5, "D": 0.5}
 
@@ -45,7 +45,7 @@ def _texts(judges_prompt: str) -> tuple[str, str, str] | None:
 
 def _choice(letter: str, judges_prompt: str) -> float:
     """What a letter means, by the line of the judge's prompt that defines it."""
-    if line := re.search(rf"^{letter}\. (.*)", judges_prompt, re.MULTILINE):
+    if line := re.search(rf"^{letter}\. (.*(?:回答|(?i:answer|response)).*)", judges_prompt, re.MULTILINE):
         if _NEITHER_WINS.search(line[1]):
             return 0.5
         if number := re.search("[12]", line[1]):
@@ -74,6 +74,8 @@ def _verdict(row: Row, context: Context, gold: Row) -> Verdict:
     if not (judge := context.path.parent.name.partition("judged-by--")[2]) and not context.options.judge:
         context.remarks["the judge is not named, so it is named opencompass (--judge names it)"] += 1
     reply = row.text("prediction") or ""
+    for quoted in (*prompt.turns, *answers[0].replies, *answers[1].replies):  # These may have lettered choices too.
+        shown = shown.replace(quoted, "") if re.search(r"^[A-D]\. ", quoted, re.MULTILINE) else shown
     preference, weight = _decision(reply, shown) or (None, 1.0)
     failure = "the reply does not give one verdict" if preference is None else None
     verdict = Verdict(Pair(*answers), context.judge(judge or "opencompass"), preference, failure, "a", weight=weight)
@@ -100,7 +102,7 @@ def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
             context.remarks["prediction is null, so there is no answer to import"] += 1
         else:
             prompt = _prompt(row, context, gold_of(row), "".join((_users_turns(row) or [])[-1:]))
-            yield Answer(prompt, context.contestant(context.path.parent.name), (reply,))
+            yield from context.answer(prompt, context.contestant(context.path.parent.name), (reply,))
 
     return read
 

@@ -79,7 +79,7 @@ def conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ...
 
 
 def _outputs(row: Row, context: Context) -> list[tuple[str, ...]]:
-    texts = [row.text(f"output_{side}") for side in SIDES]
+    texts = [row.said(f"output_{side}", "assistant") for side in SIDES]
     if "missing" in row.cells:
         texts = [
             None if f"output_{s}" in (row.name("missing") or "") and not t else t
@@ -94,7 +94,9 @@ def _outputs(row: Row, context: Context) -> list[tuple[str, ...]]:
 
 def _listed_pair(row: Row, context: Context) -> Pair | None:
     """The pair that the row's own cells describe, if they name a prompt."""
-    instruction = row.prose("instruction") or row.prose("prompt")
+    instruction = next(
+        (text for name in ("instruction", "prompt") if (text := row.said(name, "user")) and text.strip()), None
+    )
     turns: tuple[str, ...] = (instruction,) if instruction else ()
     replies = _outputs(row, context)
     talks = [conversation(row, f"conversation_{side}") for side in SIDES]

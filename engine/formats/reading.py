@@ -97,23 +97,25 @@ class _FileReader:
         try:
             # A README in a folder may well list column names, so only a sheet is searched for its header.
             is_sheet = source.named or not {".csv", ".tsv"}.isdisjoint(map(str.lower, source.path.suffixes))
-            yield from self._records(source.path, self._decoder.rows(source, may_have_title=is_sheet), found)
+            yield from self._records(source, self._decoder.rows(source, may_have_title=is_sheet), found)
             found.files += 1
         except (Unreadable, NotForImport) as reason:
             if source.named and isinstance(reason, Unreadable):
                 raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
             found.skipped_files.append(f"{source.path}: {reason}")
 
-    def _records(self, path: PurePath, rows: Iterator[Row], found: Reading) -> Iterator[None]:
+    def _records(self, source: Source, rows: Iterator[Row], found: Reading) -> Iterator[None]:
         """Pauses whenever there are rows to take."""
         if constants := self._options.constants:
             rows = (replace(row, cells={**row.cells, **constants}) if row.cells else row for row in rows)
         if not (chunk := list(islice(rows, _ROWS_AT_ONCE))):
             raise Unreadable("it has no rows")
-        name = visible(str(path))
+        name = visible(str(path := source.path))
         context = Context(self._options, self._find_pair, PurePath(visible(os.path.abspath(path))), found.renamed)
         sample = [row for row in chunk if row.cells]
         kind = _format_of(sample) if sample else None
+        if kind and kind.only_if_named and not source.named:
+            raise NotForImport(f"it may be a {kind.name}. If so, import it by its own name")
         read = kind.reader(context, sample) if kind else lambda row: ()
         self._rows.start_file()
         for number, row in enumerate(chain(chunk, rows), 1):

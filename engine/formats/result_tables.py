@@ -1,13 +1,14 @@
 """Other benchmarks' results: plain tables, and the files of OpenCompass, AlpacaEval and lm-evaluation-harness."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rejudge.db.records import PUBLISHED, Record, Result
 from rejudge.engine.formats.format import Context, Format, RowReader, Unreadable, columns
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.text import some_of
+from rejudge.engine.text import counted, some_of
 
 _SHARES = re.compile(r"acc|exact_match|em$|f1$|mc[12]$|pass|.*_acc$")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
@@ -27,6 +28,8 @@ def _figure(row: Row, column: str) -> float | None:
 def _result(context: Context, model: str, benchmark: str, value: float | None) -> Iterator[Result]:
     if value is not None:
         name = " ".join(f"{context.options.dataset} {benchmark}".split())
+        if (before := context.results.setdefault((model, name), value)) != value:
+            raise BadRow(f"{model} has a second figure for {name}: {value:g}, after {before:g}")
         yield Result(context.model(model), name, value)
 
 
@@ -79,12 +82,16 @@ def _published(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 def _summary(context: Context, first_rows: Sequence[Row]) -> RowReader:
+    def name(row: Row) -> str:
+        return f"{row.name('dataset')} {row.name('metric') or ''}"
+
+    modes = Counter(name for name, _ in {(name(row), row.name("mode")) for row in first_rows})
+
     def read(row: Row) -> Iterator[Record]:
+        benchmark = name(row) + f" {row.name('mode')}" * (modes[name(row)] > 1)
         for model in row.cells:
             if model and model not in OPENCOMPASS_SUMMARY.required:
-                yield from _result(
-                    context, model, f"{row.required_name('dataset')} {row.name('metric') or ''}", _figure(row, model)
-                )
+                yield from _result(context, model, benchmark, _figure(row, model))
 
     return read
 
@@ -111,7 +118,7 @@ def _harness(context: Context, first_rows: Sequence[Row]) -> RowReader:
         summed = {task for task, one in figures.items() if any(isinstance(x, float) for x in one.cells.values())}
         rolled_up = {str(one) for group in summed if isinstance(members.get(group), list) for one in members[group]}
         if rolled_up:
-            context.remarks[f"{len(rolled_up):,} subtasks are left out, since their groups sum them up"] += 1
+            context.remarks[f"left out, since groups sum them up: {counted(len(rolled_up), 'subtask')}"] += 1
         model = _harness_model(row, context)
         for task in (task for task in figures if task not in rolled_up):
             shots = _shots(task, row.record("n-shot") or {}, members)
@@ -133,4 +140,12 @@ LEADERBOARD = Format(
 )
 HARNESS = Format("lm-evaluation-harness results", columns("results versions"), columns("model_name"), _harness)
 LONG = Format("table of results", columns("model benchmark score"), columns(""), _long)
-WIDE = Format("table of results", columns("model"), columns(""), _wide, _OF_OTHER_FORMATS, has_ragged_rows=True)
+WIDE = Format(
+    "table of results",
+    columns("model"),
+    columns(""),
+    _wide,
+    _OF_OTHER_FORMATS,
+    only_if_named=True,
+    has_ragged_rows=True,
+)

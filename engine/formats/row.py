@@ -40,6 +40,16 @@ class Row:
         value = self.cells.get(column)
         return value if value is None or type(value) is str else as_text(value, column)
 
+    def said(self, column: str, role: str) -> str | None:
+        """`text`, or from a list of messages the only one in this role."""
+        if type(messages := self.cells.get(column)) is list:
+            own = [one for one in messages if isinstance(one, dict) and one.get("role") == role]
+            if len(own) == 1:
+                return message_text(own[0].get("content"))
+            if own:
+                raise BadRow(f"{column} has several turns. Map such columns to conversation_a and conversation_b")
+        return self.text(column)
+
     def prose(self, column: str) -> str | None:
         """Text for which blank means none, such as a note."""
         text = self.text(column)

@@ -1,12 +1,13 @@
 """Judging pairs, and grading single answers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from rejudge.db import replies
 from rejudge.db.answers import Answers
 from rejudge.db.errors import RejudgeError
-from rejudge.db.grades import grade_of
+from rejudge.db.grades import standing_grades
 from rejudge.db.ids import content_id
 from rejudge.db.reading import Reader
 from rejudge.db.records import REFERENCE, Answer, Grade, Pair, Side, Verdict, other, share_of, side_from
@@ -79,8 +80,8 @@ def grade_answers(
 ) -> None:
     name = judge.name
 
-    def step(answer: Answer) -> Step:
-        if (earlier := grade_of(run.store, name, answer_id(answer))) and earlier[0] is not None:
+    def step(standing: dict[int, float | None], answer: Answer) -> Step:
+        if standing.get(key := answer_id(answer)) is not None:
             return None
         return Job(
             _request(judge, [answer], answers),
@@ -88,11 +89,11 @@ def grade_answers(
                 answer, name, parse_grade(reply, judge.parser, judge.parser_arguments), **_details(reply)
             ),
             lambda cause, reply: Grade(answer, name, None, cause, **_details(reply)),
-            earlier is not None,
+            key in standing,
             _FREE_TO_REPARSE,
         )
 
-    _perform(run, judge, lambda: map(step, chosen()), options, tally)
+    _perform(run, judge, lambda: map(partial(step, standing_grades(run.store, name)), chosen()), options, tally)
 
 
 def standing_verdicts(store: Store, judge: str, pair: Pair) -> list[Verdict]:

@@ -88,11 +88,11 @@ class Lab(Project):
         with Run(self._store, f"judge: {judge.name}") as run:
             if judge.gives_grades:
                 chosen = stored_answers(answers, model, filters)
-                check_references(answers, judge, (answer.prompt for answer in chosen()))
+                check_references(answers, judge, (answer.prompt for answer in chosen()), tally.notes)
                 grade_answers(run, judge, chosen, answers, options, tally)
             else:
                 pairs = stored_pairs(answers, model, baseline, filters, tally.notes, name_all=options.dry_run)
-                check_references(answers, judge, (pair.prompt for pair in pairs()))
+                check_references(answers, judge, (pair.prompt for pair in pairs()), tally.notes)
                 judge_pairs(
                     run,
                     judge,

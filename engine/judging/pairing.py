@@ -1,6 +1,6 @@
 """Choosing what a judge is shown: which answers, against which, and with which reference."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 
@@ -11,13 +11,13 @@ from rejudge.engine.formats.row import quoted
 from rejudge.engine.judging.configs import Judge
 from rejudge.engine.selection import Names, matches
 from rejudge.engine.text import counted, no_such, some_of
-from rejudge.engine.word_ranges import RANGES, baseline_name, range_of
+from rejudge.engine.word_ranges import RANGES, SUFFIX, baseline_name, range_of
 
 _NAMED = 10
 
 
 def _contestants(answers: Answers, models: Names, baseline: str | None) -> list[str]:
-    known = answers.models()
+    known = [name for name in answers.models() if not name.endswith(SUFFIX)]
     return sorted(set(matches("model with answers named", models, known) if models else known) - {baseline})
 
 
@@ -53,8 +53,10 @@ def _by_length(
 def _plain(
     answers: Answers, models: Names, baseline: str | None, filters: Filters, notes: list[str]
 ) -> Callable[[], Iterator[Pair]]:
-    if baseline is not None and baseline not in answers.models():
-        raise RejudgeError(no_such("model with answers named", baseline, answers.models("", *RANGES)))
+    if baseline is not None and baseline not in _contestants(answers, (), None):
+        raise RejudgeError(
+            no_such("model with answers named", baseline, _contestants(answers, (), None) + answers.models(*RANGES))
+        )
     chosen = _contestants(answers, models, baseline)
     matchups = [(baseline, model) for model in chosen] if baseline else list(combinations(chosen, 2))
     if not matchups:
@@ -76,7 +78,8 @@ def stored_pairs(
     answers: Answers, models: Names, baseline: str | None, filters: Filters, notes: list[str], *, name_all: bool
 ) -> Callable[[], Iterator[Pair]]:
     """Each model's latest answers against the baseline's, or all against all."""
-    if baseline and baseline not in answers.models() and baseline_name(baseline) in answers.models(*RANGES):
+    is_by_length = baseline and (baseline.endswith(SUFFIX) or baseline not in answers.models())
+    if baseline and is_by_length and baseline_name(baseline) in answers.models(*RANGES):
         pairs = _by_length(answers, models, baseline_name(baseline), filters, notes, None if name_all else _NAMED)
     else:
         pairs = _plain(answers, models, baseline, filters, notes)
@@ -85,13 +88,15 @@ def stored_pairs(
     return pairs
 
 
-def check_references(answers: Answers, judge: Judge, prompts: Iterable[Prompt]) -> None:
+def check_references(answers: Answers, judge: Judge, prompts: Iterable[Prompt], notes: list[str]) -> None:
     """Judging the rest alone would give a score without the hardest categories, so that has to be asked for."""
     if not judge.uses_references:
         return
+    if len(writers := answers.models(REFERENCE)) > 1:
+        notes.append(f"There are references from {some_of(writers)}. For each prompt, the latest to arrive is used.")
     lacking = {one for one in prompts if judge.needs_reference(one) and not answers.latest(one, None, REFERENCE)}
     if lacking:
-        categories = some_of(sorted(Counter(one.category or "no category" for one in lacking)))
+        categories = some_of(sorted({one.category or "no category" for one in lacking}))
         raise RejudgeError(
             f"This judge needs a reference answer for {counted(len(lacking), 'prompt')} ({categories}). "
             "Import MT-Bench's "

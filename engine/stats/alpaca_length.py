@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, gram, logistic
+from rejudge.engine.stats.arrays import Floats, logistic
 from rejudge.engine.stats.design import Design, Figures
 
 BASELINE = "gpt4_1106_preview"
@@ -70,5 +70,5 @@ def alpaca_lc_win_rates(design: Design, scores: Floats, shortfall: Floats, diffi
     order = np.argsort(design.a, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(design.a[order])) + 1):
         values[design.a[rows[0]]], influence[rows] = _fit_one(scores[rows], shortfall[rows], difficulty[rows])
-    covariance = gram(design.credited, influence[:, None], design.models, design.prompts)
+    covariance = design.by_model(influence[:, None]).clustered_square(design.prompts)
     return Figures(values, covariance, design.prompt_counts)

@@ -4,16 +4,17 @@ Each method fills in a human score for every pair. Any figure can then be fitted
 is that of the prompts plus that of the filling in.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, gram, inverse, logistic, mean_by, sum_by
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, inverse, logistic, mean_by
 from rejudge.engine.stats.design import Design, Figures, Fit
 from rejudge.engine.stats.intervals import Z, t_quantile
 from rejudge.engine.stats.shrinkage import shrunk_posterior
-from rejudge.engine.stats.strengths import fit_strengths
+from rejudge.engine.stats.sparse import Sparse
+from rejudge.engine.stats.strengths import plain_strengths
 
 Fitter = Callable[[Floats], Fit]
 """Fits a figure to a score for each of the chosen pairs."""
@@ -22,7 +23,6 @@ _PRIOR_MEANS = np.array([0.5, 0.25, 0.0, 0.0])
 _PRIOR_SPREADS = np.array([0.5, 0.35, 0.2, 0.2])
 """For the verdict, the strength gap, the order and the length."""
 _INTERCEPT_SPREAD = 0.3
-_CELLS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,26 +45,22 @@ class Audit:
         return ~np.isnan(self.votes)
 
 
-def _regressors(audit: Audit) -> tuple[Ints, Floats]:
-    """A sparse design matrix: an offset for each model, then the four features. All are odd in the two sides."""
+def _regressors(audit: Audit) -> Sparse:
+    """A design matrix: an offset for each model, then the four features. All are odd in the two sides."""
     design, scored = audit.design, ~np.isnan(audit.verdicts)
     expected = np.full(len(design), 0.5)
     if scored.any():
-        strengths = fit_strengths(design.only(scored), audit.verdicts[scored], np.empty((scored.sum(), 0)), ridge=0.25)
-        expected = logistic(strengths.coefficients[design.a] - strengths.coefficients[design.b])
-    verdicts, ones = np.where(scored, audit.verdicts, expected), np.ones(len(design))
-    values = np.column_stack(
-        [ones, -ones, verdicts - 0.5, expected - 0.5, audit.lead / 2, np.nan_to_num(audit.length_lead) / 2]
+        strengths = plain_strengths(design.only(scored), audit.verdicts[scored], ridge=0.25)
+        expected = logistic(strengths[design.a] - strengths[design.b])
+    verdicts = np.where(scored, audit.verdicts, expected)
+    features = [verdicts - 0.5, expected - 0.5, audit.lead / 2, np.nan_to_num(audit.length_lead) / 2]
+    return Sparse(
+        len(design), design.models + 4, [(design.a, 1.0), (design.b, -1.0), *enumerate(features, design.models)]
     )
-    features = np.broadcast_to(design.models + np.arange(4), (len(design), 4))
-    return np.column_stack([design.a, design.b, features]), values
 
 
-def _normal_equations(
-    columns: Ints, values: Floats, targets: Floats, weights: Floats, size: int
-) -> tuple[Floats, Floats]:
-    pull = sum_by(columns.ravel(), (values * (weights * targets)[:, None]).ravel(), size)
-    return gram(columns, values * np.sqrt(weights)[:, None], size), pull
+def _normal_equations(matrix: Sparse, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    return matrix.square(weights), matrix.total(weights * targets)
 
 
 def _within_bounds(predicted: Floats, groups: Ints) -> Floats:
@@ -74,14 +70,6 @@ def _within_bounds(predicted: Floats, groups: Ints) -> Floats:
     lowered = clipped * wanted / np.maximum(have, 1e-12)
     raised = 1 - (1 - clipped) * (1 - wanted) / np.maximum(1 - have, 1e-12)
     return np.asarray(np.where(wanted < have, lowered, raised))
-
-
-def _sensitivities(fit: Fit, rows: Mask, among: Mask) -> Iterator[tuple[Ints, Floats]]:
-    """In blocks, for the `rows` that are `among`: their places among all pairs, and the figures' sensitivity."""
-    everywhere, local = np.flatnonzero(rows), np.flatnonzero(among[rows])
-    step = max(1, _CELLS_AT_ONCE // len(fit.figures.values))
-    for start in range(0, len(local), step):
-        yield everywhere[local[start : start + step]], fit.sensitivity(local[start : start + step])
 
 
 def _with(figures: Figures, values: Floats, of_prompts: Floats, of_votes: Floats) -> Figures:
@@ -98,17 +86,17 @@ class Pooled:
 
     def __init__(self, audit: Audit) -> None:
         design, audited = audit.design, audit.audited
-        self._columns, self._values = _regressors(audit)
+        self._matrix = _regressors(audit)
         self._predicted_rows = ~audited
-        size, count = design.models + 4, int(audited.sum())
+        count = int(audited.sum())
         shrunk = np.append(design.pair_counts > 0, [False] * 4)  # A baseline's offset is the intercept.
         spreads = np.append(np.full(design.models, _INTERCEPT_SPREAD), _PRIOR_SPREADS)
         prior = np.diag(np.where(shrunk, 0, spreads**-2))
         prior_pull = np.append(np.zeros(design.models), _PRIOR_MEANS / _PRIOR_SPREADS**2)
-        columns, values, targets = self._columns[audited], self._values[audited], audit.votes[audited] - 0.5
+        matrix, targets = self._matrix.only(audited), audit.votes[audited] - 0.5
 
         # A first fit with a plain ridge says how noisy votes are. They are less so where one side nearly always wins.
-        precision, pull = _normal_equations(columns, values, targets, np.full(count, 1 / 0.15), size)
+        precision, pull = _normal_equations(matrix, targets, np.full(count, 1 / 0.15))
         rough = inverse(precision + prior + np.diag(shrunk / 0.15**2))
         fitted = self._predict(rough @ (pull + prior_pull))
         shape = np.ones(len(design))
@@ -120,7 +108,7 @@ class Pooled:
         degrees = max(count - np.trace(rough @ precision), 0) + 2
         self.noise = shape * (squares + 0.5) / degrees
 
-        precision, pull = _normal_equations(columns, values, targets, 1 / self.noise[audited], size)
+        precision, pull = _normal_equations(matrix, targets, 1 / self.noise[audited])
         relative = np.sqrt(design.total(shape)[shrunk[:-4]] / design.pair_counts[shrunk[:-4]])
         mean, self._covariance = shrunk_posterior(precision + prior, pull + prior_pull, shrunk, relative)
         # The noise was estimated, and against a baseline each model's own votes had a say in its share of it.
@@ -129,17 +117,13 @@ class Pooled:
         self._scores = np.where(audited, audit.votes, _within_bounds(self._predict(mean), design.matchups))
 
     def _predict(self, coefficients: Floats) -> Floats:
-        return np.asarray(0.5 + (coefficients[self._columns] * self._values).sum(axis=1))
+        return 0.5 + self._matrix.times(coefficients)
 
     def calibrate(self, fitter: Fitter, rows: Mask) -> Figures:
         fit = fitter(self._scores[rows])
-        models, size = len(fit.figures.values), len(self._covariance)
-        response, scatter = np.zeros((models, size)), np.zeros((models, models))
-        for places, sensitivity in _sensitivities(fit, rows, self._predicted_rows):
-            dense = np.zeros((len(places), size))
-            np.put_along_axis(dense, self._columns[places], self._values[places], axis=1)
-            response += sensitivity.T @ dense
-            scatter += (sensitivity.T * self.noise[places]) @ sensitivity
+        sensitivity, predicted = fit.sensitivity(), self._predicted_rows[rows].astype(float)
+        response = sensitivity.cross(self._matrix.only(rows), predicted)
+        scatter = sensitivity.square(predicted * self.noise[rows])
         # The scatter counts twice: real votes would differ from these predictions, and would vary more by prompt.
         return _with(fit.figures, fit.figures.values, scatter, response @ self._covariance @ response.T + scatter)
 
@@ -154,15 +138,13 @@ class Ppi:
     def __init__(self, audit: Audit) -> None:
         self._audit = audit
         audited, size = audit.audited, audit.design.models + 4
-        columns, values = _regressors(audit)
-        self._verdicts = values[:, 2] + 0.5
-        values = values * [1, 1, 1, 0, 0, 1]
+        a, b, verdict, _, _, length = (matrix := _regressors(audit)).entries
+        self._verdicts = np.asarray(verdict[1]) + 0.5
+        matrix = replace(matrix, entries=[a, b, verdict, length])
         weights = audit.weights[audited] / audit.weights[audited].mean()
-        precision, pull = _normal_equations(
-            columns[audited], values[audited], audit.votes[audited] - 0.5, weights, size
-        )
+        precision, pull = _normal_equations(matrix.only(audited), audit.votes[audited] - 0.5, weights)
         bread = inverse(precision + 1e-3 * np.eye(size))
-        self._predicted = _within_bounds(0.5 + ((bread @ pull)[columns] * values).sum(axis=1), audit.design.matchups)
+        self._predicted = _within_bounds(0.5 + matrix.times(bread @ pull), audit.design.matchups)
         count = audited.sum()
         errors = (audit.votes - self._predicted)[audited]
         self._inflation = count / max(count - np.trace(bread @ precision), 1)
@@ -171,15 +153,11 @@ class Ppi:
     def calibrate(self, fitter: Fitter, rows: Mask) -> Figures:
         audit = self._audit
         fit = fitter(np.where(audit.audited, audit.votes, self._predicted)[rows])
-        values, variance = fit.figures.values.copy(), np.zeros_like(fit.figures.covariance)
-        scatter = np.zeros_like(variance)
-        for places, sensitivity in _sensitivities(fit, rows, audit.audited):
-            errors, others = (audit.votes - self._predicted)[places], audit.weights[places] - 1
-            values += (others * errors) @ sensitivity
-            squares = 0.9 * self._inflation * errors**2 + 0.1 * self.noise[places]
-            variance += (sensitivity.T * (squares * others * (others + 1))) @ sensitivity
-            scatter += (sensitivity.T * (squares * others)) @ sensitivity
-        return _with(fit.figures, values, scatter, variance)
+        sensitivity, places = fit.sensitivity().only(audit.audited[rows]), rows & audit.audited
+        errors, others = (audit.votes - self._predicted)[places], audit.weights[places] - 1
+        values = fit.figures.values + sensitivity.cross(Sparse(len(errors), 1, [(0, others * errors)]))[:, 0]
+        squares = others * (0.9 * self._inflation * errors**2 + 0.1 * self.noise[places])
+        return _with(fit.figures, values, sensitivity.square(squares), sensitivity.square(squares * (others + 1)))
 
     def tuned_win_rates(self, rows: Mask, shared: Figures) -> Figures:
         """PPI++ for each model on its own pairs. `shared` lends its correlations between models."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered, sum_by
 from rejudge.engine.stats.intervals import Estimate, plain_estimate, rate_estimate, widened
+from rejudge.engine.stats.sparse import Sparse, indicators
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,17 @@ class Design:
 
     def shares(self, scores: Floats) -> Floats:
         """What each credited model won."""
-        return np.column_stack([scores, 1 - scores])[:, : len(self.signs)]
+        return scores[:, None] if self.against_baseline else np.column_stack([scores, 1 - scores])
 
     def total(self, values: Floats) -> Floats:
         """Each model's sum of a value given per pair, or per credited model."""
-        spread = np.broadcast_to(values if values.ndim == 2 else values[:, None], self.credited.shape)
-        return sum_by(self.credited.ravel(), spread.ravel(), self.models)
+        columns = np.broadcast_to(values if values.ndim == 2 else values[:, None], (len(self), len(self.signs))).T
+        sides = zip((self.a, self.b), columns, strict=False)
+        return sum((sum_by(models, own, self.models) for models, own in sides), np.zeros(self.models))
+
+    def by_model(self, values: Floats) -> Sparse:
+        """A value for each credited model, in that model's column."""
+        return Sparse(len(self), self.models, list(zip((self.a, self.b), values.T, strict=False)))
 
     @cached_property
     def pair_counts(self) -> Floats:
@@ -88,9 +94,39 @@ class Figures:
 
 
 @dataclass(frozen=True, slots=True)
+class Sensitivity:
+    """The change in each model's figure per unit of each pair's score: `matrix @ response + by_prompt[prompts]`.
+
+    That has a row for each pair and a column for each model, and is never written out.
+    """
+
+    matrix: Sparse
+    response: Floats
+    prompts: Ints
+    by_prompt: Floats | None = None
+
+    def only(self, rows: Mask) -> "Sensitivity":
+        return Sensitivity(self.matrix.only(rows), self.response, self.prompts[rows], self.by_prompt)
+
+    def cross(self, other: Sparse, weights: Floats | float = 1.0) -> Floats:
+        """S'WY."""
+        total = self.response.T @ self.matrix.cross(other, weights)
+        if self.by_prompt is not None:
+            total += self.by_prompt.T @ indicators(self.prompts, len(self.by_prompt)).cross(other, weights)
+        return np.asarray(total)
+
+    def square(self, weights: Floats) -> Floats:
+        """S'WS."""
+        total = self.response.T @ self.matrix.square(weights) @ self.response
+        if (effects := self.by_prompt) is not None:
+            mixed = effects.T @ indicators(self.prompts, len(effects)).cross(self.matrix, weights) @ self.response
+            total += mixed + mixed.T + (effects.T * sum_by(self.prompts, weights, len(effects))) @ effects
+        return np.asarray(total)
+
+
+@dataclass(frozen=True, slots=True)
 class Fit:
     """Figures, and how they would move if the scores did."""
 
     figures: Figures
-    sensitivity: Callable[[Ints], Floats]
-    """For some rows: the change in each model's figure per unit of that row's score. Rows by models."""
+    sensitivity: Callable[[], Sensitivity]

@@ -1,10 +1,13 @@
 """Length control with one fit for all models, because length bias belongs to the judge."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, gram, logistic, sum_by
-from rejudge.engine.stats.design import Design, Figures, Fit
+from rejudge.engine.stats.arrays import Floats, logistic
+from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
 from rejudge.engine.stats.rates import model_means
+from rejudge.engine.stats.sparse import indicators
 from rejudge.engine.stats.strengths import fit_strengths
 
 PROMPT_RIDGE = 1.0
@@ -35,35 +38,25 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit
     models, prompts = design.models, design.prompts
     ridge = PROMPT_RIDGE if design.against_baseline else None
     fit = fit_strengths(design, scores, features, ridge=_RIDGE, prompt_ridge=ridge)
-    size = len(fit.coefficients)
     level = logistic(fit.coefficients[design.a] - fit.coefficients[design.b] + fit.effects[prompts])
     means, influence = model_means(design, level)
 
     # How the figures follow the coefficients: directly, and through the prompt effects that adjust to them.
-    slope = (level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited]
-    both = np.column_stack([design.credited, models + fit.columns])
-    direct = np.column_stack([slope, fit.values[:, :2], np.zeros_like(features)])
-    jacobian = gram(both, direct, models + size)[:models, models:]
+    slope = design.by_model((level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited])
+    jacobian = slope.cross(replace(fit.matrix, entries=fit.matrix.entries[:2]))
     if design.against_baseline:
-        adjusting = np.column_stack([slope / fit.curvature[prompts, None], fit.values * fit.weights[:, None]])
-        jacobian -= gram(both, adjusting, models + size, prompts)[:models, models:]
+        adjusting = slope.scaled(1 / fit.curvature[prompts]).beside(fit.matrix.scaled(fit.weights))
+        jacobian -= adjusting.clustered_square(prompts)[:models, models:]
     response = jacobian @ fit.bread
-
-    moves = np.column_stack([influence, fit.values * fit.residuals[:, None]])
+    moves = design.by_model(influence).beside(fit.matrix.scaled(fit.residuals))
     combine = np.column_stack([np.eye(models), response])
-    covariance = combine @ gram(both, moves, models + size, prompts) @ combine.T
+    covariance = combine @ moves.clustered_square(prompts) @ combine.T
 
-    def by_coefficients(rows: Ints) -> Floats:
-        return np.asarray(np.einsum("re,rem->rm", fit.values[rows], response.T[fit.columns[rows]]))
-
-    def sensitivity(rows: Ints) -> Floats:
+    def sensitivity() -> Sensitivity:
         if not design.against_baseline:
-            return by_coefficients(rows)
-        count = len(fit.effects)
-        own = sum_by(prompts * models + design.a, slope[:, 0], count * models).reshape(count, models)
-        cells = (prompts[:, None] * size + fit.columns).ravel()
-        taken = sum_by(cells, (fit.values * fit.weights[:, None]).ravel(), count * size).reshape(count, size)
-        by_effect = (own - taken @ response.T) / fit.curvature[:, None]
-        return np.asarray(by_coefficients(rows) + by_effect[prompts[rows]])
+            return Sensitivity(fit.matrix, response.T, prompts)
+        each = indicators(prompts, len(fit.effects))
+        by_effect = (each.cross(slope) - each.cross(fit.matrix, fit.weights) @ response.T) / fit.curvature[:, None]
+        return Sensitivity(fit.matrix, response.T, prompts, by_effect)
 
     return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, gram, numbered, sum_by
-from rejudge.engine.stats.design import Design, Figures, Fit
+from rejudge.engine.stats.arrays import Floats, Ints, numbered, sum_by
+from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
 from rejudge.engine.stats.intervals import Estimate, rate_estimate
 
 
@@ -28,13 +28,11 @@ def model_means(design: Design, scores: Floats) -> tuple[Floats, Floats]:
 def win_rates(design: Design, scores: Floats) -> Fit:
     """Each model's mean score."""
     means, influence = model_means(design, scores)
-    covariance = gram(design.credited, influence, design.models, design.prompts)
+    covariance = design.by_model(influence).clustered_square(design.prompts)
 
-    def sensitivity(rows: Ints) -> Floats:
-        change = np.zeros((len(rows), design.models))
-        credited = design.credited[rows]
-        np.put_along_axis(change, credited, design.signs / design.pair_counts[credited], axis=1)
-        return change
+    def sensitivity() -> Sensitivity:
+        shares = design.by_model(design.signs / design.pair_counts[design.credited])
+        return Sensitivity(shares, np.eye(design.models), design.prompts)
 
     return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)
 
@@ -45,4 +43,4 @@ def weighted_win_rates(design: Design, scores: Floats, weights: Floats) -> Figur
     shares = design.shares(scores)
     means = design.total(shares * weights[:, None]) / totals
     influence = weights[:, None] * (shares - means[design.credited]) / totals[design.credited]
-    return Figures(means, gram(design.credited, influence, design.models, design.prompts), design.prompt_counts)
+    return Figures(means, design.by_model(influence).clustered_square(design.prompts), design.prompt_counts)

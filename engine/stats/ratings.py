@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, gram, sum_by
-from rejudge.engine.stats.design import Design, Figures, Fit
+from rejudge.engine.stats.arrays import Floats, Mask, sum_by
+from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
 from rejudge.engine.stats.strengths import fit_strengths
 
 ELO_SCALE = 400 / np.log(10)
@@ -50,12 +50,10 @@ def ratings(design: Design, scores: Floats) -> Fit:
     centred = ELO_SCALE * (np.eye(size) - groups / groups.sum(axis=1))
     response = centred @ fit.bread @ centred / ELO_SCALE
     # One even pair is added to the spread, so that a run of equal scores does not pass for certainty.
-    meat = gram(fit.columns, fit.values * fit.residuals[:, None], size, design.prompts)
+    meat = fit.matrix.scaled(fit.residuals).clustered_square(design.prompts)
     meat += _ONE_OUTCOME * np.eye(size)
     prompts = Design(design.a, design.b, design.prompts, size).prompt_counts
     values = np.where(prompts > 0, ELO_MEAN + centred @ fit.coefficients, np.nan)
 
-    def sensitivity(rows: Ints) -> Floats:
-        return np.asarray(response[design.a[rows]] - response[design.b[rows]])
-
-    return Fit(Figures(values, response @ meat @ response, prompts, are_rates=False), sensitivity)
+    figures = Figures(values, response @ meat @ response, prompts, are_rates=False)
+    return Fit(figures, lambda: Sensitivity(fit.matrix, response, design.prompts))

@@ -8,7 +8,7 @@ from rejudge.engine.stats.correlation import rank_correlations
 from rejudge.engine.stats.design import Design
 from rejudge.engine.stats.rates import weighted_win_rates
 from tests.conftest import Sandbox
-from tests.samples import verdict
+from tests.samples import verdict, write
 
 
 def graded(model, marks, **cells):
@@ -89,6 +89,18 @@ def test_a_new_grade_replaces_its_pairs_until_it_is_taken_back(project, new_proj
     assert project.load(project.exported("verdicts")).number is None
     project.take_back(number)
     assert project.leaderboard().rows == first.rows
+
+
+def test_a_retry_in_the_same_file_stands_and_both_exports_together_give_one_verdict(project, new_project):
+    project.load(
+        graded("ant", [None] * 9) + graded("ant", [9] * 9) + graded("ant", [None] * 9) + graded("bee", [5] * 9)
+    )
+    assert project.row("ant").n == 9
+    other = new_project()
+    other.import_files(
+        *(write(other.path.with_name(f"{what}.jsonl"), project.exported(what)) for what in ("grades", "verdicts"))
+    )
+    assert len(other.exported("verdicts")) == 9
 
 
 def test_style_control_takes_out_what_markdown_won(project):

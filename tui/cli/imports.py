@@ -26,8 +26,11 @@ def _mapping(context: click.Context, option: click.Parameter, values: tuple[str,
 @click.option(
     "--as",
     "kind",
-    type=click.Choice(["votes", "verdicts", "references", "answers"]),
-    help="Whether people or a model decided; or whether outputs are references or a contestant's.",
+    type=click.Choice(["votes", "verdicts", "answers", "references", "word-ranges"]),
+    help=(
+        "Whether people or a model decided; or whether outputs are a contestant's, a judge's references or "
+        "AdapAlpaca's."
+    ),
 )
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
 @click.option("--reviewer", metavar="NAME", help="Name the reviewer, in place of what the files say.")

@@ -40,7 +40,7 @@ class FiguresScreen(MainScreen):
             self.load_if_stale()
 
     def load_if_stale(self) -> None:
-        if not self.workspace.desk.has_pairs():
+        if not (self.workspace.desk.has_pairs() or self.workspace.desk.graders()):
             self._fail(
                 f"There are no verdicts or votes on pairs yet. Press {self.rejudge.key_for('app.import')} to "
                 "import some."

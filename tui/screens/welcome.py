@@ -8,7 +8,9 @@ from rejudge.tui.workspace import Workspace
 
 def welcome(workspace: Workspace, import_key: Content) -> Content:
     name, status = one_line(str(workspace.path)), workspace.desk.status()
-    if status.answers:
+    if status.graders or (status.benchmarks and not status.answers):
+        state, way = f"{name} has no pairs yet.", status.next_step
+    elif status.answers:
         state = f"{name} has {counted(status.answers, 'answer')}, but no pairs yet."
         way = "Run `rejudge judge --baseline MODEL` in another terminal. Verdicts appear here as they arrive."
     else:

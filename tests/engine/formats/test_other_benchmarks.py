@@ -113,7 +113,7 @@ def test_opencompass_joins_predictions_and_results(project, data):
     rows = project.exported("verdicts")
     assert sorted(row["output_b"] for row in rows) == sorted(one["prediction"] for one in predictions.values())
     assert {(row["winner"], row["model_a"]) for row in rows} == {("model_a", "baichuan2-7b-chat-hf")}
-    assert all(len(row["instruction"]) < 200 and "<" not in row["instruction"] for row in rows)
+    assert all(any(row["instruction"] in one["origin_prompt"] for one in predictions.values()) for row in rows)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,8 @@ def test_opencompass_joins_predictions_and_results(project, data):
             "M",
             "model_b",
         ),
+        ("A. 回答1更好\nB. 回答2更好", "选择: A 或 B", "failed"),
+        ("B. 1911\nB. 两者都对\nA. 回答1更好\nB. 回答2更好", "选择: B", "model_b"),
         ("A layout of its own", "[[A>>B]]", "model_a"),
         ("A layout of its own", "[[A]], or [[B]]", "failed"),
     ],
@@ -209,6 +211,13 @@ def test_tables_of_results_as_people_write_them(project, tmp_path):
     project.load([verdict()])
     project.load([{"model": "ant", "benchmark": "MMLU", "score": 62}])
     assert [project.row(name).benchmarks for name in ("ant", "bee")] == [{"Arena Elo": 1200, "MMLU": 62}, {"MMLU": 70}]
+    path.write_text("model,category,score\nant,x,1\nant,y,2\n")
+    with pytest.raises(RejudgeError, match="second figure for score"):
+        project.import_files(path)
+    assert "by its own name" in project.import_files(tmp_path).skipped_files[0]
+    for ours, said in (("bea", "no model 'bea'"), ("bee", "two models")):
+        with pytest.raises(RejudgeError, match=said):
+            project.aliases({"ant": ours})
     path.write_text('model,Elo\nant,"1,250"\n')
     with pytest.raises(RejudgeError, match="thousand or a fraction"):
         project.import_files(path)
@@ -271,6 +280,11 @@ def test_chatbot_arena_rows_in_parquet(project, tmp_path, cells):
         "model_b",
         "2024-01-02",
     )
+
+
+def test_a_list_of_messages_is_read_as_its_one_reply(project):
+    project.load([verdict(instruction=talk("Hi"), output_a=talk("Hi", "Hello"))])
+    assert [(row["instruction"], row["output_a"]) for row in project.exported("verdicts")] == [("Hi", "Hello")]
 
 
 def test_parquet_that_is_cut_off_or_cannot_be_read_says_so(project, tmp_path, monkeypatch):

@@ -108,6 +108,13 @@ def test_an_adapalpaca_run(project, server, run):
         (len(row["output_b"].split()), len(row["output_a"].split())) for row in project.exported("verdicts")
     )
     assert lengths == [(0, 150), (200, 150), (201, 350), (650, 750), (1000, 950)]
+    project.load(
+        [
+            row | {"judge": None, "reviewer": "r1", "pair_id": None, "probability_a": None}
+            for row in project.exported("verdicts")
+        ]
+    )
+    assert "Done: 0" in run("judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine").output
     board = project.leaderboard()
     assert (board.baseline, board.ranked_by, project.row("mine").n) == ("ref-by-length", "win_rate", 5)
     assert any("mine has 1" in note for note in board.notes)

@@ -9,13 +9,13 @@ from scipy import optimize, special, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 
-from rejudge.engine.stats import arrays
 from rejudge.engine.stats.agreement import kappa, krippendorff_alpha
 from rejudge.engine.stats.design import Design
 from rejudge.engine.stats.intervals import t_quantile
 from rejudge.engine.stats.pooled_length import pooled_lc_win_rates
 from rejudge.engine.stats.rates import mean_rate, win_rates
 from rejudge.engine.stats.ratings import ELO_SCALE, ratings
+from rejudge.engine.stats.sparse import Sparse
 
 STRENGTHS = np.array([0.0, 0.6, -0.9, 1.3])
 
@@ -63,8 +63,10 @@ def test_gram_in_blocks_is_the_dense_product(monkeypatch):
     columns, values, groups = random.integers(0, 5, (60, 3)), random.normal(size=(60, 3)), np.arange(60) % 17
     dense = np.zeros((17, 5))
     np.add.at(dense, (groups[:, None], columns), values)
-    monkeypatch.setattr(arrays, "_CELLS_AT_ONCE", 20)
-    assert arrays.gram(columns, values, 5, groups) == pytest.approx(dense.T @ dense)
+    monkeypatch.setattr("rejudge.engine.stats.sparse._CELLS_AT_ONCE", 20)
+    assert Sparse(len(groups), 5, list(zip(columns.T, values.T, strict=True))).clustered_square(
+        groups
+    ) == pytest.approx(dense.T @ dense)
 
 
 def test_ratings_are_scikit_learns_logistic_regression():
@@ -121,7 +123,9 @@ def test_sensitivity_is_the_change_from_nudging_a_score(name, baseline):
     fit = FITS[name](design, scores, lead)
     nudged = FITS[name](design, scores + 1e-3 * (np.arange(len(scores)) == 7), lead)
     change = np.nan_to_num(nudged.figures.values - fit.figures.values) / 1e-3
-    assert fit.sensitivity(np.array([7]))[0] == pytest.approx(change, rel=0.01, abs=1e-5)
+    assert fit.sensitivity().cross(Sparse(len(scores), 1, [(0, np.arange(len(scores)) == 7)]))[:, 0] == pytest.approx(
+        change, rel=0.01, abs=1e-5
+    )
 
 
 def test_length_control_removes_a_length_bias():
