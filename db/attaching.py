@@ -55,7 +55,9 @@ class Attacher:
         self.ambiguous: dict[int, Ambiguity] = {}
         """By the id of the answer, or of the pair as listed."""
 
-    def run(self) -> None:
+    def run(self) -> dict[str, list[int]]:
+        """Returns, for each table, the pairs to which rows have moved."""
+        moved = {}
         listed = {table: self._listed(table) for table in ATTACHED_TABLES}
         models = {model for rows in listed.values() for row in rows for model in row[4:6]}
         if models or self._staged:
@@ -69,6 +71,8 @@ class Attacher:
             self._store.db.conn.executemany(
                 f"UPDATE OR REPLACE {self._prefix}{table} SET pair_id = ? WHERE rowid = ?", moves
             )
+            moved[table] = [pair for pair, _ in moves]
+        return moved
 
     def _place(self, batch: int) -> int:
         """A staged import has no place yet, and its number puts it last."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from rejudge.db.claims import held_by_others
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import now_after, timestamp
 from rejudge.db.settling import settle
@@ -14,6 +15,8 @@ from rejudge.db.store import LOCK_POLL, Store
 
 _ROWS_AT_ONCE = 2000
 _LOCK_SECONDS = 0.5
+_LOCK_SECONDS_ALONE = 4.0
+"""While nobody is reviewing. Each commit rewrites most pages of the indexes, so few commits are much quicker."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +64,8 @@ def publish(stage: Stage, source: str, summary: str) -> int:
 def copy_in(store: Store, number: int, tables: Iterable[str], batch_id: str) -> None:
     """Copy tables of the database `staged`, with the SQL `batch_id` in that column, and finish batch `number`.
 
-    The copy lets go of the lock twice a second, so that a vote never waits long. Readers see none of it
-    until the last transaction.
+    While anyone is reviewing, the copy lets go of the lock twice a second, so that a vote never waits long.
+    Readers see none of it until the last transaction.
     """
     steps = _copy_steps(store, tables, batch_id)
     # The staged rows refer only to each other and to rows already stored. Checking each costs a third of the copy.
@@ -70,7 +73,7 @@ def copy_in(store: Store, number: int, tables: Iterable[str], batch_id: str) -> 
     try:
         while True:
             with store.writing():
-                deadline = time.monotonic() + _LOCK_SECONDS
+                deadline = time.monotonic() + (_LOCK_SECONDS if held_by_others(store, "") else _LOCK_SECONDS_ALONE)
                 if not any(time.monotonic() > deadline for _ in steps):
                     store.run("UPDATE batches SET finished_at = ? WHERE ? IN (id, merge_id)", [timestamp(), number])
                     settle(store)
@@ -102,11 +105,11 @@ def effects(store: Store, number: int) -> Effects:
                   count(DISTINCT pair_id) FILTER (WHERE kept AND NOT same)
            FROM (
                SELECT old.pair_id, count(new.seq) AS kept, max(new.preference IS old.preference) AS same
-               FROM superseded AS s JOIN verdicts AS old ON old.seq = s.verdict_seq
-               LEFT JOIN verdicts AS new ON (new.judge, new.pair_id, new.batch_id) = (old.judge, old.pair_id, :n)
+               FROM superseded AS s CROSS JOIN verdicts AS old ON old.seq = s.verdict_seq
+               LEFT JOIN verdicts AS new ON (new.judge, new.pair_id, +new.batch_id) = (old.judge, old.pair_id, :n)
                WHERE old.batch_id != :n AND (s.batch_id = :n OR EXISTS (
                    SELECT 1 FROM pairs AS p JOIN pairs AS twin USING (prompt_id, model_a, model_b)
-                   JOIN standing_verdicts AS v ON (v.judge, v.pair_id, v.batch_id) = (old.judge, twin.id, :n)
+                   JOIN standing_verdicts AS v ON (v.judge, v.pair_id, +v.batch_id) = (old.judge, twin.id, :n)
                    WHERE p.id = old.pair_id))
                GROUP BY old.seq)""",
         {"n": number},
@@ -120,16 +123,15 @@ def effects(store: Store, number: int) -> Effects:
         {"n": number},
     )[0]
     side_by_side = store.value(
-        """SELECT count(DISTINCT p.id) FROM pairs AS p
+        """SELECT count(DISTINCT p.id) FROM standing_verdicts AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
            CROSS JOIN pairs AS twin USING (prompt_id, model_a, model_b)
-           CROSS JOIN (SELECT DISTINCT judge FROM matchups) AS j
-           CROSS JOIN standing_verdicts AS v ON (v.judge, v.pair_id, v.batch_id) = (j.judge, p.id, :n)
-           CROSS JOIN standing_verdicts AS w ON (w.judge, w.pair_id, w.batch_id) = (j.judge, twin.id, :n)
-           WHERE twin.id != p.id""",
+           CROSS JOIN standing_verdicts AS w ON (w.judge, w.pair_id, +w.batch_id) = (v.judge, twin.id, :n)
+           WHERE v.batch_id = :n AND twin.id != p.id""",
         {"n": number},
     )
     outdated = store.value(
-        "SELECT count(DISTINCT pair_id) FROM superseded JOIN verdicts AS v ON seq = verdict_seq WHERE v.batch_id = ?",
+        "SELECT count(DISTINCT pair_id) FROM superseded CROSS JOIN verdicts AS v ON seq = verdict_seq WHERE "
+        "v.batch_id = ?",
         [number],
     )
     changed_votes = store.value(

@@ -4,6 +4,7 @@ import secrets
 import sqlite3
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 
 from rejudge.db.errors import StoreError
@@ -20,7 +21,9 @@ def copy_store(source: Path, target: Path) -> None:
 def back_up(store: Path, target: Path | None = None, label: str = "backup") -> Path:
     """Copy a store to a file that appears whole or not at all, and never replaces another."""
     if target is None or target.is_dir():
-        target = (target or store.parent) / f"{store.stem}-{label}-{datetime.now(UTC):%Y%m%d-%H%M%S}{store.suffix}"
+        stem = (target or store.parent) / f"{store.stem}-{label}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+        names = (Path(f"{stem}{f'-{n}' * (n > 1)}{store.suffix}") for n in count(1))
+        target = next(name for name in names if not name.exists())
     if target.exists():
         raise StoreError(f"{target} exists already, and will not be overwritten. Name another file.")
     draft = target.with_name(f".rejudge-{secrets.token_hex(4)}.part")

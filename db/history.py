@@ -1,6 +1,8 @@
 """The store as it was at an earlier moment."""
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from rejudge.db.settling import settle
 from rejudge.db.store import Store
@@ -37,6 +39,21 @@ def _shadow(store: Store, name: str, where: str = "true", moment: str | None = N
             store.run(f"INSERT INTO temp.{name} SELECT * FROM main.{name} WHERE {where}", {"moment": moment})
 
 
+def _shadow_settled(store: Store, tables: Sequence[str]) -> None:
+    for name in [*tables, *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'")]:
+        _shadow(store, name)
+
+
+@contextmanager
+def settled_afresh(store: Store) -> Iterator[None]:
+    """Work the derived tables out again in the temporary schema, to compare with those in the file."""
+    store.run("PRAGMA foreign_keys = OFF")
+    with store.reading():
+        _shadow_settled(store, (*_SETTLED, "votes", "draws", "marks"))
+        settle(store, everything=True)
+        yield
+
+
 def rewind(store: Store, moment: str) -> None:
     """Make this connection see the store as it was, and write nothing. Every query then works unchanged."""
     store.run("PRAGMA foreign_keys = OFF")
@@ -48,11 +65,7 @@ def rewind(store: Store, moment: str) -> None:
         changed += len(runs)
         for table, column in _CAST_HERE.items():
             _shadow(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
-        for name in [
-            *(_SETTLED if changed else ()),
-            *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'"),
-        ]:
-            _shadow(store, name)
+        _shadow_settled(store, _SETTLED if changed else ())
         for run in runs:
             for table in ("verdicts", "grades"):
                 store.run(f"DELETE FROM temp.{table} WHERE batch_id = ? AND recorded_at > ?", [run, moment])
@@ -63,5 +76,5 @@ def rewind(store: Store, moment: str) -> None:
                 {"run": run},
             )
         if changed:
-            settle(store)
+            settle(store, everything=True)
     store.run("PRAGMA query_only = ON")

@@ -6,9 +6,13 @@ from hashlib import sha256
 _PAIR_NAME = re.compile(r"p([0-7][0-9a-f]{15})", re.IGNORECASE)
 
 
+def bytes_id(data: bytes) -> int:
+    """The first 63 bits of its SHA-256: a positive SQLite integer."""
+    return int.from_bytes(sha256(data).digest()[:8]) >> 1
+
+
 def text_id(text: str) -> int:
-    """The first 63 bits of the text's SHA-256: a positive SQLite integer."""
-    return int.from_bytes(sha256(text.encode()).digest()[:8]) >> 1
+    return bytes_id(text.encode())
 
 
 def content_id(*parts: object) -> int:

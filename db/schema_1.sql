@@ -299,6 +299,7 @@ CREATE INDEX questions_by_category ON questions (category);
 CREATE INDEX undecided_by_pair ON undecided (pair_id);
 CREATE INDEX verdicts_by_pair ON verdicts (judge, pair_id);
 CREATE INDEX verdicts_as_listed ON verdicts (listed_pair_id) WHERE listed_pair_id IS NOT NULL;
+CREATE INDEX verdicts_by_batch ON verdicts (batch_id);
 CREATE INDEX verdicts_derived ON verdicts (judge) WHERE is_derived;
 CREATE INDEX grades_by_pair ON grades (pair_id, judge);
 CREATE INDEX results_by_model ON results (model, benchmark);
@@ -329,7 +330,7 @@ CREATE VIEW live_questions AS
 
 CREATE VIEW live_verdicts AS
     -- The verdicts of live imports, superseded or not.
-    SELECT * FROM verdicts WHERE batch_id IN live_batches;
+    SELECT * FROM verdicts WHERE +batch_id IN live_batches;
 
 CREATE VIEW standing_verdicts AS
     -- The verdicts that figures use.

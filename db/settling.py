@@ -30,26 +30,65 @@ _SUPERSEDE = """
 """
 
 
-def settle(store: Store) -> None:
-    """Call inside the transaction that made the change, so that readers see both or neither."""
-    store.run("DELETE FROM live_batches")
-    store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE withdrawn_at IS NULL")
-    Attacher(store).run()
+_COUNT = """
+    INSERT INTO matchups SELECT judge, model_a, model_b, count(*), sum(has_texts), max(at)
+    FROM (SELECT judge, pair_id, max(recorded_at) AS at FROM standing_verdicts WHERE {among} GROUP BY 1, 2)
+    CROSS JOIN pairs ON id = pair_id GROUP BY 1, 2, 3
+"""
+_OF_MATCHUP = "pair_id IN (SELECT id FROM pairs WHERE model_a = :a AND model_b = :b)"
+
+
+def _rebuild(store: Store) -> None:
     store.run("DELETE FROM superseded")
-    for judge in store.column("SELECT judge FROM grades UNION SELECT judge FROM verdicts WHERE is_derived"):
-        store.add("pairs", (changes := grades.changes(store, judge)).pairs)
-        grades.replace_derived(store, changes)
     for judge in store.column(
-        """SELECT judge FROM live_verdicts GROUP BY judge
+        """SELECT judge FROM live_verdicts GROUP BY +judge
            HAVING min(batch_id) != max(batch_id) OR min(recorded_at) != max(recorded_at)"""
     ):
         store.run(_SUPERSEDE.format(among="true"), {"judge": judge})
     store.run("DELETE FROM matchups")
-    store.run(
-        """INSERT INTO matchups SELECT judge, model_a, model_b, count(*), sum(has_texts), max(at)
-           FROM (SELECT judge, pair_id, max(recorded_at) AS at FROM standing_verdicts GROUP BY 1, 2)
-           CROSS JOIN pairs ON id = pair_id GROUP BY 1, 2, 3"""
-    )
+    store.run(_COUNT.format(among="true"))
+
+
+def _refresh(store: Store, judge: str, a: str, b: str) -> None:
+    """`_rebuild` for one match-up."""
+    parameters, among = {"judge": judge, "a": a, "b": b}, f"judge = :judge AND {_OF_MATCHUP}"
+    store.run(f"DELETE FROM superseded WHERE verdict_seq IN (SELECT seq FROM verdicts WHERE {among})", parameters)
+    store.run(_SUPERSEDE.format(among=f"old.{_OF_MATCHUP}"), parameters)
+    store.run("DELETE FROM matchups WHERE (judge, model_a, model_b) = (:judge, :a, :b)", parameters)
+    store.run(_COUNT.format(among=among), parameters)
+
+
+def settle(store: Store, *, everything: bool = False) -> None:
+    """Call inside the transaction that made the change, so that readers see both or neither.
+
+    Votes wait for that transaction, so only what the change can have touched is worked out again.
+    """
+    before = set(store.column("SELECT id FROM live_batches"))
+    store.run("DELETE FROM live_batches")
+    store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE withdrawn_at IS NULL")
+    changed = f"batch_id IN ({', '.join(map(str, before ^ set(store.column('SELECT id FROM live_batches'))))})"
+    moved, count = Attacher(store).run(), store.value(f"SELECT count(*) FROM verdicts WHERE {changed}")
+    by_graders = f"SELECT 1 FROM verdicts WHERE {changed} AND +judge IN (SELECT judge FROM grades)"
+    if (
+        everything
+        or moved["grades"]
+        or store.value(f"SELECT 1 FROM grades WHERE {changed} UNION ALL {by_graders} LIMIT 1")
+    ):
+        for judge in store.column("SELECT judge FROM grades UNION SELECT judge FROM verdicts WHERE is_derived"):
+            store.add("pairs", (changes := grades.changes(store, judge)).pairs)
+            grades.replace_derived(store, changes)
+            everything |= any(changes)
+    if everything or 4 * (count + len(moved["verdicts"])) > (store.value("SELECT max(seq) FROM verdicts") or 0):
+        _rebuild(store)
+        return
+    for matchup in store.rows(
+        f"""SELECT DISTINCT judge, model_a, model_b FROM (
+                SELECT judge, pair_id FROM verdicts WHERE {changed} UNION ALL
+                SELECT judge, value FROM json_each(?), (SELECT DISTINCT judge FROM matchups)
+            ) CROSS JOIN pairs ON id = pair_id""",
+        [json.dumps(moved["verdicts"])],
+    ):
+        _refresh(store, *matchup)
 
 
 @contextmanager

@@ -44,6 +44,12 @@ class Stage:
         self.outranked: Counter[str] = Counter()
         """Rows that are known, but in whose place a later verdict or vote stands."""
 
+    def expect(self, size: int) -> None:
+        """Ids are hashes, so rows go in all over the place, and the caches must grow with the `size` in bytes."""
+        kilobytes = min(max(size // 6000, 32_768), 200_000)
+        self.store.run(f"PRAGMA staged.cache_size = -{kilobytes}")
+        self.store.run(f"PRAGMA main.cache_size = -{max(kilobytes, 65_536)}")
+
     def add(self, tables: Tables) -> None:
         for table, rows in tables.items():
             self.store.add(f"staged.{table}", rows)

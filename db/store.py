@@ -10,6 +10,7 @@ from typing import Any
 
 from rejudge.db.errors import StoreError
 from rejudge.db.migrations import migrations
+from rejudge.db.mounts import is_on_network
 from rejudge.db.opening import LOCK_PATIENCE, connect, explained, inspect, is_read_only
 
 LOCK_POLL = 0.002
@@ -29,7 +30,7 @@ class Store:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. Name a file with --db, such as {path / 'rejudge.db'}.")
         with self.explained():
-            if inspect(path) is None and not create:
+            if (formats := inspect(path)) is None and not create:
                 raise StoreError(
                     f"There is no store at {path}. Start one with `rejudge import PATH`, name another "
                     "with --db, or look around with `rejudge demo`."
@@ -37,19 +38,24 @@ class Store:
             self.db = connect(path, "rwc")
             self._execute = self.db.conn.execute
             try:
-                self._prepare()
+                self._prepare(is_new=formats is None)
             except BaseException:
                 self.db.close()
                 raise
 
-    def _prepare(self) -> None:
+    def _prepare(self, *, is_new: bool) -> None:
         for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -65536", f"page_size = {PAGE_SIZE}"):
             self.db.execute(f"PRAGMA {pragma}")
         if migrations.pending(self.db):
             with self.writing():
+                if not is_new and migrations.pending(self.db):  # Another process may have got here first.
+                    from rejudge.db.copying import back_up
+
+                    back_up(self.path, label="before-upgrade")
                 migrations.apply(self.db)
-        if self.value("PRAGMA journal_mode") != "wal" and not is_read_only(self.path):
-            self._when_free("PRAGMA journal_mode = WAL")
+        mode = "delete" if is_on_network(self.path) else "wal"
+        if self.value("PRAGMA journal_mode") != mode and not is_read_only(self.path):
+            self._when_free(f"PRAGMA journal_mode = {mode}")
 
     def close(self) -> None:
         self.db.close()

@@ -1,9 +1,11 @@
 """Votes, verdicts and annotations out of the store."""
 
 import os
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import TextIO
 
@@ -170,16 +172,22 @@ KINDS = {
 
 def _write_tree(store: Store, folder: Path, rows: Rows) -> int:
     """AlpacaEval's layout: MODEL/JUDGE/annotations.json."""
-    files = defaultdict(list)
-    for row in rows:
+
+    def path_of(row: Mapping[str, object]) -> Path:
         model, judge = (
-            str(row[key]).replace("/", "_").replace("\\", "_").lstrip(".") for key in ("generator_2", "annotator")
+            re.sub(r"[/\\\0]", "_", str(row[key])).lstrip(".") or "_" for key in ("generator_2", "annotator")
         )
-        files[folder / (model or "_") / (judge or "_") / "annotations.json"].append(row)
-    for path, members in files.items():
+        return folder / model / judge / "annotations.json"
+
+    counts: dict[Path, int] = {}
+    for (path, _), members in groupby(
+        rows, lambda row: (path_of(row), row["generator_2"])
+    ):  # They come model by model.
+        if path in counts:
+            raise RejudgeError(f"Two models would both be written to {path}. Export them apart, with --model.")
         with replacing(path, store=store.path) as stream:
-            write_rows(stream, "json", (), members)
-    return sum(map(len, files.values()))
+            counts[path] = write_rows(stream, "json", (), members)
+    return sum(counts.values())
 
 
 def write(

@@ -34,6 +34,7 @@ WORTH_WORKERS = 20_000_000
 def _read(stage: Stage, files: Sequence[File], options: ImportOptions, progress: Progress | None) -> list[Reading]:
     """Stage the files in order. When there is much to read, workers take turns at it while this process stores."""
     sizes = [file.path.stat().st_size for file in files]
+    stage.expect(sum(sizes))
     shared = (stage.store.path, options, STAGED_BATCH, stage.now)
     with ExitStack() as workers:
         streams = [read_files(files, *shared)]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
@@ -257,6 +258,16 @@ class Project:
         from rejudge.db.copying import back_up
 
         return back_up(self.path, Path(os.path.expanduser(to)) if to else None)
+
+    def check(self, *, repair: bool = False) -> list[str]:
+        """What is wrong with the store, if anything. With `repair`, the derived tables are rebuilt first."""
+        from rejudge.db import checking, settling
+
+        if repair:
+            with self._store.writing():
+                settling.settle(self._store, everything=True)
+        with closing(Store(self.path)) as store:
+            return checking.problems(store)
 
     def _scope(
         self,

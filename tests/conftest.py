@@ -16,6 +16,10 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fuzz", type=int, default=60, help="How many damaged inputs to try on each reader and parser.")
+
+
 class Sandbox(Desk):
     """A real store, with short ways to put rows in and get them out."""
 

@@ -6,12 +6,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TextIO
 
 import msgspec
 
 from rejudge.db.errors import RejudgeError
+from rejudge.engine.formats import limits
 from rejudge.engine.formats.format import Unreadable
 from rejudge.engine.formats.parquet import parquet_rows
 from rejudge.engine.formats.row import Row
@@ -21,7 +22,6 @@ from rejudge.engine.text import some_of
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
-_LONGEST_CELL = 2**31 - 1
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_STRICT_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
@@ -97,10 +97,12 @@ class Decoder:
             if not any(_loosely(key) in self._known for key in re.findall(r'"([\w \-]{1,40})"\s*:', head)):
                 raise Unreadable("it has no rows" if head.strip() == "[]" else "it has none of the known columns")
             if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
-                return self._lines(io.TextIOWrapper(stream, encoding, errors))
-            return self._whole(stream.read(), encoding, errors)
+                return self._lines(_limited(io.TextIOWrapper(stream, encoding, errors)))
+            return self._whole(limits.read_whole(stream), encoding, errors)
         return self._sheet(
-            io.TextIOWrapper(stream, encoding, errors, newline=""), head, _TITLE_LINES if may_have_title else 1
+            _limited(io.TextIOWrapper(stream, encoding, errors, newline="")),
+            head,
+            _TITLE_LINES if may_have_title else 1,
         )
 
     def _row(self, place: str, value: Any) -> Row:
@@ -111,8 +113,17 @@ class Decoder:
             value = dict(zip(renamed, value.values(), strict=True))
         return Row(place, value)
 
+    def _strict_row(self, place: str, source: bytes) -> Row:
+        value = msgspec.json.decode(source)
+        # Counting is quick, and few rows have brackets enough to need more.
+        if source.count(b"[") + source.count(b"{") > limits.DEPTH and limits.is_too_deep(value):
+            raise RecursionError
+        return self._row(place, value)
+
     def _lenient_row(self, place: str, value: Any, source: str) -> Row:
         """For what Python's own parser read. It takes NaN and half an emoji, which SQLite could not hold."""
+        if limits.is_too_deep(value):
+            return Row(place, {}, problem=_json_problem(RecursionError()))
         row = self._row(place, json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))))
         if _SURROGATE.search(source):
             row.problem = _NOT_UNICODE
@@ -124,19 +135,21 @@ class Decoder:
                 place = f"line {number}"
                 try:
                     try:
-                        yield self._row(place, msgspec.json.decode(line))
+                        yield self._strict_row(place, line.encode())
                     except _NOT_STRICT_JSON:
                         yield self._lenient_row(place, _DECODER.decode(line), line)
                 except (ValueError, RecursionError) as error:
                     yield Row(place, {}, problem=_json_problem(error))
 
-    def _whole(self, data: bytes, encoding: str, errors: str) -> Iterator[Row]:
+    def _whole(self, data: bytearray, encoding: str, errors: str) -> Iterator[Row]:
+        done = 0
         try:
-            values = msgspec.json.decode(data)
+            is_array = re.match(rb"\s*\[", data)
+            for source in msgspec.json.decode(data, type=list[msgspec.Raw]) if is_array else [data]:
+                yield self._strict_row(f"row {done + 1}", bytes(source))
+                done += 1
         except _NOT_STRICT_JSON:
-            return self._document(data.decode(encoding, errors))
-        rows = values if isinstance(values, list) else [values]
-        return (self._row(f"row {number}", value) for number, value in enumerate(rows, 1))
+            yield from islice(self._document(data.decode(encoding, errors)), done, None)
 
     def _document(self, text: str) -> Iterator[Row]:
         """An array, or objects one after another. Read row by row, so that an error can name its row."""
@@ -173,7 +186,7 @@ class Decoder:
         raise Unreadable("it is neither JSON nor a table with known column names, such as instruction or model_a")
 
     def _sheet(self, lines: Iterator[str], head: str, header_within: int) -> Iterator[Row]:
-        csv.field_size_limit(_LONGEST_CELL)
+        csv.field_size_limit(limits.TEXT)
         start, header_line, delimiter = self._header(lines, header_within)
         padded = delimiter != "\t" and header_line.count(f"{delimiter} ") == header_line.count(delimiter) > 0
         reader = csv.reader(chain([header_line], lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
@@ -208,7 +221,16 @@ class Decoder:
                 yield row
         except csv.Error as error:
             problem = f"a quoted cell is not closed properly, or the file is cut off ({error})"
+            if "field limit" in str(error):
+                problem = f"a cell has over {limits.TEXT:,} characters, which is the limit. Is a closing quote missing?"
             yield Row(f"{place} and all after it", {}, problem=problem)
+
+
+def _limited(stream: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: stream.readline(limits.LINE + 1), ""), 1):
+        if len(line) > limits.LINE:
+            raise limits.TooLarge(f"line {number} has over {limits.LINE:,} characters, which is the limit")
+        yield line
 
 
 def _skip(text: str, position: int) -> int:
@@ -218,6 +240,6 @@ def _skip(text: str, position: int) -> int:
 
 def _json_problem(error: Exception) -> str:
     if isinstance(error, RecursionError):
-        return "it is nested too deeply"
+        return f"it is nested too deeply (the limit is {limits.DEPTH} levels)"
     reason = getattr(error, "msg", str(error)).removesuffix(" at").removesuffix(" starting")
     return f"it is cut off or is not valid JSON ({reason[0].lower()}{reason[1:]})"

@@ -58,6 +58,8 @@ def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
 def judge_of(row: Row) -> str | None:
     """FastChat gives the model and the template. The templates for all categories and turns make one judge."""
     judge = row.cells.get("judge")
+    if row.from_sheet and str(judge).startswith('["'):
+        judge = row.items("judge")
     return as_text(judge[0], "judge") if isinstance(judge, list) and judge else row.name("judge")
 
 

@@ -87,7 +87,10 @@ def _verdict(row: Row, context: Context, gold: Row) -> Verdict:
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
     def gold_of(row: Row) -> Row:
-        return Row(row.place, gold if isinstance(gold := row.cells.get("gold"), dict) else {})
+        gold = (
+            row.record("gold") if row.from_sheet and str(row.cells.get("gold"))[:2] == '{"' else row.cells.get("gold")
+        )
+        return Row(row.place, gold if isinstance(gold, dict) else {})
 
     is_judged = "answer2" in gold_of(first_rows[0]).cells
     if not is_judged and "results" in context.path.parts[-3:-2]:

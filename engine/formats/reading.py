@@ -16,6 +16,7 @@ from rejudge.db.rows import Rows, Tables
 from rejudge.engine.formats import FORMATS
 from rejudge.engine.formats.decoding import Decoder
 from rejudge.engine.formats.format import Context, Format, ImportOptions, NotForImport, Unreadable
+from rejudge.engine.formats.limits import TooLarge
 from rejudge.engine.formats.row import BadRow, Row
 from rejudge.engine.formats.sources import READ_ERRORS, File, Source, find_files, unpack
 from rejudge.engine.text import counted, some_of, visible
@@ -23,7 +24,9 @@ from rejudge.engine.text import counted, some_of, visible
 if TYPE_CHECKING:
     from rejudge.db.store import Store
 
-_ROWS_AT_ONCE = 1000
+_SAMPLE = 1000
+_ROWS_AT_ONCE = 250
+"""Few enough that several parts fit a worker's pipe, so that it reads on while they are stored."""
 
 
 @dataclass(slots=True)
@@ -88,6 +91,8 @@ class _FileReader:
                 for source in unpack(file.path, raw, named=file.named):
                     for _ in self._source(source, found):
                         yield Part(self._rows.take(), raw.tell() if raw.seekable() else 0)
+        except TooLarge as limit:
+            raise RejudgeError(f"Cannot import {file.path}: {limit}.") from None
         except (*READ_ERRORS, UnicodeError) as error:
             reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
             raise RejudgeError(f"Cannot read {file.path}: {reason}. Nothing was imported.") from None
@@ -99,6 +104,8 @@ class _FileReader:
             is_sheet = source.named or not {".csv", ".tsv"}.isdisjoint(map(str.lower, source.path.suffixes))
             yield from self._records(source, self._decoder.rows(source, may_have_title=is_sheet), found)
             found.files += 1
+        except TooLarge as reason:
+            raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
         except (Unreadable, NotForImport) as reason:
             if source.named and isinstance(reason, Unreadable):
                 raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
@@ -108,7 +115,7 @@ class _FileReader:
         """Pauses whenever there are rows to take."""
         if constants := self._options.constants:
             rows = (replace(row, cells={**row.cells, **constants}) if row.cells else row for row in rows)
-        if not (chunk := list(islice(rows, _ROWS_AT_ONCE))):
+        if not (chunk := list(islice(rows, _SAMPLE))):
             raise Unreadable("it has no rows")
         name = visible(str(path := source.path))
         context = Context(self._options, self._find_pair, PurePath(visible(os.path.abspath(path))), found.renamed)
@@ -116,7 +123,10 @@ class _FileReader:
         kind = _format_of(sample) if sample else None
         if kind and kind.only_if_named and not source.named:
             raise NotForImport(f"it may be a {kind.name}. If so, import it by its own name")
-        read = kind.reader(context, sample) if kind else lambda row: ()
+        try:
+            read = kind.reader(context, sample) if kind else lambda row: ()
+        except BadRow as problem:
+            raise RejudgeError(f"{name}: {problem}. Nothing was imported.") from None
         self._rows.start_file()
         for number, row in enumerate(chain(chunk, rows), 1):
             self._rows.origin = origin = f"{name}, {row.place}"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from rejudge.db.records import timestamp
+from rejudge.engine.formats import limits
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ class Row:
     def text(self, column: str) -> str | None:
         """The cell exactly as written. A number or a boolean is its JSON spelling."""
         value = self.cells.get(column)
-        return value if value is None or type(value) is str else as_text(value, column)
+        return value if value is None or (type(value) is str and len(value) <= limits.TEXT) else as_text(value, column)
 
     def said(self, column: str, role: str) -> str | None:
         """`text`, or from a list of messages the only one in this role."""
@@ -57,7 +58,7 @@ class Row:
 
     def name(self, column: str) -> str | None:
         value = self.cells.get(column)
-        if value is not None and type(value) is not str:
+        if value is not None and (type(value) is not str or len(value) > limits.TEXT):
             value = as_text(value, column)
         return (value and value.strip()) or None
 
@@ -130,6 +131,8 @@ class Row:
             value = json.loads(value) if isinstance(value, str) else value
         except (ValueError, RecursionError):
             value = None
+        if self.from_sheet and limits.is_too_deep(value):
+            raise BadRow(f"{column} is nested too deeply (the limit is {limits.DEPTH} levels)")
         if not isinstance(value, kind):
             raise BadRow(f"{column} must be a JSON {called}")
         return value
@@ -142,6 +145,8 @@ class Row:
 
 
 def as_text(value: object, what: str) -> str | None:
+    if isinstance(value, str) and len(value) > limits.TEXT:
+        raise BadRow(f"{what} has {len(value):,} characters, and the limit is {limits.TEXT:,}")
     if isinstance(value, str) or value is None:
         return value
     if isinstance(value, list | dict):

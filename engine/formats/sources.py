@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from rejudge.db.errors import RejudgeError
+from rejudge.engine.formats.limits import read_whole
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -60,9 +61,6 @@ class _Raw(io.RawIOBase):
         buffer[: len(data)] = data
         return len(data)
 
-    def readall(self) -> bytes:
-        return self._stream.read()
-
 
 def _is_clutter(name: str) -> bool:
     return (name.startswith((".", "~$")) and name not in (".", "..")) or name in ("__MACOSX", "__pycache__")
@@ -107,9 +105,9 @@ def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> It
     elif unpacker:
         yield from unpack(path, unpacker(stream), named=named, depth=depth + 1)
     elif head.startswith(b"PAR1"):
-        yield Source(path, named, stream, raw if depth == 0 and raw.seekable() else io.BytesIO(stream.read()))
+        yield Source(path, named, stream, raw if depth == 0 and raw.seekable() else io.BytesIO(read_whole(stream)))
     elif head.startswith(b"PK\x03\x04") and path.suffix.lower() not in (".xlsx", ".ods"):
-        with zipfile.ZipFile(raw if depth == 0 and raw.seekable() else io.BytesIO(stream.read())) as archive:
+        with zipfile.ZipFile(raw if depth == 0 and raw.seekable() else io.BytesIO(read_whole(stream))) as archive:
             for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
                 if entry.flag_bits & 1:
                     raise zipfile.BadZipFile("it is protected by a password")

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 from rejudge.db.ids import content_id
 
@@ -88,6 +88,10 @@ class Reply:
         return content if isinstance(content, str) else "" if content is None else json.dumps(content)
 
 
+def _is_amount(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and 0 <= value < 2**53
+
+
 def read_reply(
     data: Any, request: Request, sent: dict[str, Any], prices: Prices | None, seconds: float | None
 ) -> Reply | None:
@@ -97,8 +101,8 @@ def read_reply(
         return None
     usage = data["usage"] if isinstance(data.get("usage"), dict) else {}
     counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
-    tokens = (counts[0], counts[1]) if isinstance(counts[0], int) and isinstance(counts[1], int) else None
-    cost = usage["cost"] if isinstance(usage.get("cost"), int | float) else None
+    tokens = (int(counts[0]), int(counts[1])) if _is_amount(counts[0]) and _is_amount(counts[1]) else None
+    cost = usage["cost"] if _is_amount(usage.get("cost")) else None
     if cost is None and prices:
         cost = prices.of(tokens or request.tokens)
     parameters = {name: value for name, value in sent.items() if name not in ("messages", "prompt")}

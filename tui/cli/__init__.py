@@ -18,7 +18,7 @@ FAMILIES = {
     "judging": ("generate", "judge"),
     "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),
-    "upkeep": ("backup",),
+    "upkeep": ("backup", "check", "completion"),
 }
 """The commands in each module. Only the one that is asked for is imported."""
 

@@ -22,6 +22,7 @@ from rejudge.engine.reports.rendering import (
 )
 from rejudge.engine.text import counted, some_of
 from rejudge.tui.cli import options, printing
+from rejudge.tui.cli.completing import names_of
 
 
 def _format(form: str | None, output: Path | None) -> str:
@@ -70,8 +71,8 @@ def leaderboard(
 
 
 @click.command()
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", shell_complete=names_of("model"))
+@click.argument("b", shell_complete=names_of("model"))
 @options.judge
 @options.baseline
 @options.length_control

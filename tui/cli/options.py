@@ -7,14 +7,23 @@ from typing import Any, TypeVar
 import click
 
 from rejudge.engine.review.queues import QUEUES
+from rejudge.tui.cli.completing import names_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 COUNT: "click.ParamType[int]" = click.IntRange(1, 10**9)
 
-judge = click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most verdicts.")
+judge = click.option(
+    "--judge",
+    metavar="NAME",
+    shell_complete=names_of("judge"),
+    help="The judge. Default: the one with the most verdicts.",
+)
 baseline = click.option(
-    "--baseline", metavar="MODEL", help="The model to beat, or `none`. Default: the one that was recorded."
+    "--baseline",
+    metavar="MODEL",
+    shell_complete=names_of("baseline"),
+    help="The model to beat, or `none`. Default: the one that was recorded.",
 )
 reviewers = click.option(
     "--reviewer", multiple=True, metavar="GLOB", help="Only votes by these reviewers, such as 'expert_*'."
@@ -41,10 +50,20 @@ calibration = click.option(
     help="pooled, the default, learns the judge's errors from all models. ppi assumes less and needs more votes.",
 )
 category = click.option(
-    "--category", multiple=True, metavar="NAME", help="Only this category. Repeat it, or use a glob."
+    "--category",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=names_of("category"),
+    help="Only this category. Repeat it, or use a glob.",
 )
 turn = click.option("--turn", type=COUNT, metavar="N", help="Only this turn of conversations.")
-model = click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeat it, or use a glob.")
+model = click.option(
+    "--model",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=names_of("model"),
+    help="Only this model. Repeat it, or use a glob.",
+)
 
 
 def filters(command: Command) -> Command:

@@ -47,8 +47,14 @@ def review(db: Path, /, **choices: Any) -> None:
 
 
 @click.command()
-def demo() -> None:
+@click.option(
+    "--files", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write the data there instead."
+)
+def demo(files: Path | None) -> None:
     """Open the app on model-written sample data, in a scratch store."""
+    if files:
+        click.echo(f"Wrote {', '.join(samples.write_files(files))} to {files}. {samples.NOTICE}")
+        return
     _need_a_terminal()
     with tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder:
         with Project(Path(folder, "demo.db"), create=True) as project:

@@ -1,0 +1,188 @@
+"""Each format as it may be saved, as it may be damaged, and past the limits."""
+
+import copy
+import csv
+import gzip
+import io
+import json
+import random
+from contextlib import suppress
+
+import pytest
+
+from rejudge.engine import RejudgeError
+from rejudge.engine.formats import FORMATS, limits
+from rejudge.engine.formats.reading import _format_of
+from rejudge.engine.formats.row import Row
+from tests.engine.formats.examples import EXAMPLES, facts
+from tests.samples import dump, verdict
+
+
+def lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def sheet(rows, delimiter=",", heading=str, point="."):
+    def cell(value):
+        return (
+            json.dumps(value)
+            if isinstance(value, list | dict)
+            else str(value).replace(".", point)
+            if isinstance(value, float)
+            else value
+        )
+
+    writer = csv.writer(stream := io.StringIO(), delimiter=delimiter, lineterminator="\n")
+    writer.writerows([map(heading, rows[0]), *(map(cell, row.values()) for row in rows)])
+    return stream.getvalue()
+
+
+def titled(name):
+    return name.replace("_", " ").title() if any(name in one.required | one.optional for one in FORMATS) else name
+
+
+WAYS = {
+    "array": lambda rows: json.dumps(rows, indent=1).encode(),
+    "lines, BOM, CRLF": lambda rows: lines(rows).replace("\n", "\r\n").encode("utf-8-sig"),
+    "lines, UTF-16, gzip": lambda rows: gzip.compress(lines(rows).encode("utf-16")),
+    "csv, BOM, CRLF": lambda rows: sheet(rows).replace("\n", "\r\n").encode("utf-8-sig"),
+    "semicolons and decimal commas": lambda rows: sheet(rows, ";", point=",").encode(),
+    "tabs, UTF-16": lambda rows: sheet(rows, "\t").encode("utf-16"),
+    "a title, and Model A": lambda rows: ("Results, March\n\n" + sheet(rows, heading=titled)).encode(),
+}
+
+
+def test_there_is_an_example_of_every_format():
+    assert {_format_of([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_however_it_is_saved_it_reads_the_same(new_project, tmp_path, name):
+    found = {}
+    for way, save in {"clean": lambda rows: lines(rows).encode(), **WAYS}.items():
+        (path := tmp_path / "rows.json").write_bytes(save(EXAMPLES[name]))
+        (store := new_project()).import_files(path)
+        found[way] = facts(store.path)
+    assert any(found["clean"])
+    assert [way for way in WAYS if found[way] != found["clean"]] == []
+
+
+ODD = [
+    None,
+    True,
+    0,
+    -1,
+    2**70,
+    1e308,
+    -0.5,
+    float("nan"),
+    float("inf"),
+    "",
+    " ",
+    "\0",
+    "\ud83d",
+    "1,5",
+    "tie",
+    "[",
+    "9" * 5000,
+]
+ODD += [
+    [],
+    {},
+    [None],
+    [[]],
+    [1, "a"],
+    [{}],
+    {"0": {}},
+    {"0": 1},
+    [{"role": []}],
+    [{"role": "user", "content": [{"text": {}}]}],
+    '["\\ud83d"]',
+    "[NaN]",
+]
+
+
+def places(value, path=()):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield (*path, key)
+        yield from places(item, (*path, key))
+
+
+def with_odd_cells(rows, chance):
+    rows, columns = copy.deepcopy(rows), sorted(_format_of([Row("", rows[0])]).optional)
+    for _ in range(chance.randint(1, 2)):
+        *path, key = chance.choice([place for place in places(rows) if len(place) > 1] or [(0, "x")])
+        holder = rows
+        for step in path:
+            holder = holder[step]
+        if isinstance(holder, dict) and chance.random() < 0.15:
+            del holder[key]
+        else:
+            is_new = len(path) == 1 and columns and chance.random() < 0.4
+            holder[chance.choice(columns) if is_new else key] = copy.deepcopy(chance.choice(ODD))
+    return json.dumps(rows).encode()
+
+
+def refusal(project, path):
+    try:
+        project.import_files(path)
+    except RejudgeError as error:
+        return str(error)
+    return None
+
+
+def with_odd_bytes(rows, chance):
+    data = bytearray(chance.choice(list(WAYS.values()))(rows))
+    for _ in range(chance.randint(1, 3)):
+        start = chance.randrange(len(data) + 1)
+        data[start : start + chance.choice([0, 1, 9, 10**6])] = chance.choice(
+            [b"", b'"', b"\0", b"\n", b"\r", b"\xff", b"{", b"]", b","]
+        )
+    return data
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_any_input_gives_a_result_or_a_clear_error(project, tmp_path, name, request):
+    chance, outcomes = random.Random(name), set()
+    for number in range(request.config.getoption("--fuzz")):
+        (path := tmp_path / "rows.json").write_bytes(
+            (with_odd_cells if number % 3 else with_odd_bytes)(EXAMPLES[name], chance)
+        )
+        batches = len(project.imports())
+        if error := refusal(project, path):
+            assert ("rows.json" in error or "--" in error, len(project.imports())) == (True, batches), error
+        outcomes.add("error" if error else "result")
+    assert (outcomes, project.check()) == ({"result", "error"}, [])
+    for use in (project.leaderboard, project.agreement, project.grades, project.correlate):
+        with suppress(RejudgeError):
+            json.dumps(use().to_dict(), allow_nan=False)
+    for what in ("votes", "verdicts", "grades"):
+        project.export(what, tmp_path / "out.csv")
+
+
+def nested(levels):
+    return json.loads("[" * levels + "]" * levels)
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (lines([verdict(output_a="x" * 2001)]), "output_a has 2,001 characters, and the limit is 2,000"),
+        (sheet([verdict(output_a="x" * 2001)]), "a cell has over 2,000 characters"),
+        (lines([verdict(), verdict(other="x" * 5000)]), "line 2 has over 5,000 characters"),
+        (json.dumps([verdict()] * 500), "must be read whole"),
+        (lines([verdict(other=nested(100))]), "limit is 100 levels"),
+        (json.dumps([verdict(), verdict(other=nested(100))]), "row 2: it is nested too deeply"),
+        (sheet([verdict(conversation_a=nested(101))]), "limit is 100 levels"),
+    ],
+    ids=range(7),
+)
+def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, said):
+    for name, value in {"TEXT": 2000, "LINE": 5000, "WHOLE": 50_000}.items():
+        monkeypatch.setattr(limits, name, value)
+    project.load([verdict(output_a="x" * 2000, other=nested(99))])
+    before = dump(project.path)
+    (path := tmp_path / "big.gz").write_bytes(gzip.compress(data.encode()))
+    with pytest.raises(RejudgeError, match=f"big.gz.*{said}"):
+        project.import_files(path)
+    assert dump(project.path) == before

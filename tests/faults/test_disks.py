@@ -1,0 +1,177 @@
+"""Full disks, read-only folders, damaged stores and network file systems."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from rejudge.db import mounts
+from rejudge.db.migrations import migrations
+from rejudge.engine import Project, RejudgeError
+from tests.conftest import Sandbox
+from tests.samples import dump, query, tournament, verdict, vote, write
+
+CONFINED = """
+import os, resource, sys
+import rejudge.db.copying, rejudge.engine.importing, rejudge.engine.exporting, rejudge.tui.cli.figures
+import rejudge.tui.cli.imports, rejudge.tui.cli.exports, rejudge.tui.cli.upkeep, encodings.utf_8_sig, click._termui_impl
+from rejudge.tui.cli import cli
+with open(os.devnull, "w") as sys.stdout:  # Load all that it will need, while it still may.
+    cli.main(["--db", sys.argv[1], "leaderboard", "--format", "json"], standalone_mode=False)
+sys.stdout = sys.__stdout__
+exec(sys.argv[2])
+cli.main(sys.argv[3:])
+"""
+NOT_ROOT = "os.getuid() or os.setuid(65534)"
+FULL = "resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))"
+
+
+@pytest.fixture
+def confined(project):
+    project.load(tournament(prompts=10))
+
+    def invoke(how, *words):
+        command = [sys.executable, "-c", CONFINED, project.path, how, *words]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result.returncode, result.stdout + result.stderr
+
+    return invoke
+
+
+def test_a_full_disk_is_named_and_costs_nothing(project, confined, tmp_path):
+    big = write(tmp_path / "big.jsonl", [verdict(n, output_a=f"{n} " * 500) for n in range(500)])
+    project.import_files(big, judge="first")
+    before, files = project.exported("verdicts"), set(tmp_path.iterdir())
+    for words in (["import", big], ["export", "verdicts", "-o", "out.csv"], ["backup", "copy.db"]):
+        code, said = confined(FULL, *words)
+        assert (code, "space" in said or "too large" in said) == (1, True), said
+    assert (project.exported("verdicts"), project.check(), set(tmp_path.iterdir())) == (before, [], files)
+
+
+def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(project, confined, tmp_path):
+    with tempfile.TemporaryDirectory() as folder:
+        store, rows = project.backup(Path(folder, "kept.db")), write(Path(folder, "rows.jsonl"), [vote()])
+        Project(store).close()
+        store.chmod(0o444)
+        os.chmod(folder, 0o555)
+        try:
+            assert confined(NOT_ROOT, "--db", store, "leaderboard", "--format", "json")[0] == 0
+            for words, cause in (
+                (["--db", store, "import", rows], "read-only"),
+                (["--db", store, "backup"], "Permission denied"),
+                (["--db", store.with_name("new.db"), "import", rows], "may write to it"),
+            ):
+                code, said = confined(NOT_ROOT, *words)
+                assert (code, cause in said) == (1, True), said
+        finally:
+            os.chmod(folder, 0o700)
+
+
+@pytest.mark.parametrize("harm", ["cut off", "header", "a table"])
+def test_a_damaged_store_gets_a_clear_message(project, run, harm):
+    project.load(tournament(prompts=10))
+    data = (path := project.backup("bad.db")).read_bytes()
+    start = 16384 * (query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'pairs'")[0][0] - 1)
+    harmed = {
+        "cut off": data[: len(data) // 2],
+        "header": b"x" * 50 + data[50:],
+        "a table": data[:start] + b"\xff" * 99 + data[start + 99 :],
+    }
+    path.write_bytes(harmed[harm])
+    for command in (["leaderboard"], ["export", "verdicts"], ["check"], ["status"]):
+        said = run("--db", path, *command, code=1).stderr
+        assert "damage" in said or "not a SQLite database" in said
+
+
+@pytest.mark.parametrize(
+    ("edit", "said", "is_derived"),
+    [
+        ("UPDATE texts SET text = 'x' WHERE seq = 1", "Rows of texts that were changed", False),
+        ("UPDATE answers SET model = 'x'", "Rows of answers that were changed", False),
+        ("DELETE FROM pairs", "Rows of verdicts whose row in pairs is gone", False),
+        ("UPDATE matchups SET pairs = 1", "table matchups", True),
+        ("DELETE FROM superseded", "table superseded", True),
+        ("DELETE FROM live_batches", "table live_batches", True),
+    ],
+)
+def test_check_finds_what_sqlite_does_not_mind(project, run, edit, said, is_derived):
+    project.load([verdict(n) for n in range(3)])
+    project.load([verdict(0, "tie")])
+    before = dump(project.path)
+    assert "is sound" in run("check").output
+    assert dump(project.path) == before
+    query(project.path, edit)
+    assert said in run("check", code=1).stderr
+    run("check", "--repair", code=int(not is_derived))
+
+
+def test_a_store_on_a_network_file_system_does_not_use_wal(project, tmp_path, monkeypatch):
+    project.load(tournament(prompts=2))
+    (far := tmp_path / "net home").mkdir()
+    (local := far / "local").mkdir()
+    (tmp_path / "link").symlink_to(far)
+    table = (
+        f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/net\\040home nfs4 rw 0 0\n/dev/b {tmp_path}/net\\040home/local "
+        "xfs rw 0 0\n"
+    )
+    (tmp_path / "mounts").write_text(table)
+    monkeypatch.setattr(mounts, "MOUNTS", tmp_path / "mounts")
+    Project(project.backup("wal.db")).close()
+    for folder, mode in ((far, "delete"), (tmp_path / "link", "delete"), (local, "wal")):
+        with Sandbox(shutil.copy("wal.db", folder)) as store:
+            store.review().vote(1)
+            store.load([verdict(99)])
+            assert (query(store.path, "PRAGMA journal_mode"), store.check()) == ([(mode,)], [])
+
+
+def test_backups_made_during_voting_are_whole(project, run):
+    project.load(tournament(prompts=40))
+    acknowledged = []
+
+    def vote_on_all():
+        with Sandbox(project.path) as own:
+            review = own.review()
+            while review.card:
+                acknowledged.append(review.vote(1))
+
+    (voter := threading.Thread(target=vote_on_all)).start()
+    copies = [(len(acknowledged), project.backup()) for _ in range(5)]
+    voter.join()
+    for at_least, path in copies:
+        with Sandbox(path) as copy:
+            assert (len(copy.exported("votes")) >= at_least, copy.check()) == (True, [])
+    assert "will not be overwritten" in run("backup", path, code=1).stderr
+
+
+def test_a_migration_backs_up_first_and_one_that_fails_changes_nothing(project, monkeypatch):
+    project.load([vote()])
+    path = project.backup("old.db")
+    before = dump(path)
+    monkeypatch.setattr(migrations, "_migrations", list(migrations._migrations))
+
+    @migrations()
+    def format_that_fails(db):
+        db.execute("DELETE FROM votes")
+        raise RejudgeError("It failed.")
+
+    with pytest.raises(RejudgeError, match="It failed"):
+        Project(path)
+    [backup] = Path().glob("old-before-upgrade-*.db")
+    assert dump(path) == dump(backup) == before
+
+
+def test_a_store_stays_open_to_other_tools(project):
+    project.load(tournament(prompts=2))
+    project.index(-1)
+    with closing(sqlite3.connect(project.path)) as connection:
+        assert connection.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall():
+            connection.execute(f"SELECT * FROM {name}").fetchall()
