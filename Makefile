@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench docs screenshot
+.PHONY: demo test lint bench docs screenshot promises
 
 demo: .venv/app
 	$(BIN)/rejudge demo
@@ -18,11 +18,15 @@ lint: .venv/dev
 bench: .venv/dev .venv/peers/installed
 	$(BIN)/python -m tests.bench.speed
 	$(BIN)/python -m tests.bench.screens
+	$(BIN)/python -m tests.bench.scale
 	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.calibration
 
 docs: .venv/dev
 	$(BIN)/python -m tests.generated_docs
+
+promises: .venv/dev
+	$(BIN)/python -m tests.promises.surface
 
 screenshot: .venv/dev
 	$(BIN)/python -m tests.screenshot

@@ -16,6 +16,8 @@ __all__ = [
     "LeaderboardRow",
     "Project",
     "RejudgeError",
+    "Settings",
+    "Status",
     "render",
 ]
 
@@ -28,7 +30,9 @@ if TYPE_CHECKING:
     from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
     from rejudge.engine.project import Project
     from rejudge.engine.reports.rendering import render
+    from rejudge.engine.settings import Settings
     from rejudge.engine.stats.intervals import Estimate
+    from rejudge.engine.status import Status
 else:
     _MODULES = {
         "Agreement": "agreement",
@@ -40,6 +44,8 @@ else:
         "Leaderboard": "leaderboard",
         "LeaderboardRow": "leaderboard",
         "Project": "project",
+        "Settings": "settings",
+        "Status": "status",
         "render": "reports.rendering",
     }
 

@@ -169,12 +169,20 @@ class Project:
 
         return build_grades(self._store, judge, choose_filters(self._store, model, category, turn))
 
-    def correlate(self, x: str | None = None, y: str | None = None, **choices: Any) -> Correlations:
-        """Rank correlations between figures, ours or imported. `choices` are those of `leaderboard`."""
+    def correlate(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        category: Names = (),
+        turn: int | None = None,
+        **choices: Any,
+    ) -> Correlations:
+        """Rank correlations between figures, ours or imported. The other `choices` are those of `leaderboard`."""
         from rejudge.engine.correlating import build_correlations
 
-        board = self.leaderboard(**choices) if contents.has_pairs(self._store) else None
-        filters = choose_filters(self._store, (), choices.get("category", ()), choices.get("turn"))
+        board = self.leaderboard(category=category, turn=turn, **choices) if contents.has_pairs(self._store) else None
+        filters = choose_filters(self._store, (), category, turn)
         return build_correlations(self._store, board, filters, x, y)
 
     def aliases(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
@@ -216,12 +224,12 @@ class Project:
         seed: int = 0,
         format: str | None = None,
         reviewer: str | None = None,
-        **selection: Any,
+        judge: str | None = None,
+        model: Names = (),
+        category: Names = (),
+        turn: int | None = None,
     ) -> int:
-        """Write a queue's next pairs with an empty `winner`, and return how many. Audit draws are recorded.
-
-        `selection` is `judge`, `model`, `category` and `turn`.
-        """
+        """Write a queue's next pairs with an empty `winner`, and return how many. Audit draws are recorded."""
         from rejudge.engine import exporting
         from rejudge.engine.review import handout
         from rejudge.engine.review.choosing import make_queue
@@ -229,7 +237,8 @@ class Project:
         if queue == DISPUTED:
             raise RejudgeError("Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`.")
         # Where no pair has texts, the reviewer must have them elsewhere.
-        scope = self._scope(reviewer, need_texts=queues.has_reviewable_pairs(self._store), **selection)
+        need_texts = queues.has_reviewable_pairs(self._store)
+        scope = self._scope(reviewer, judge=judge, model=model, category=category, turn=turn, need_texts=need_texts)
         blind = blind or self.settings().require_blind
         rows = handout.handout(make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind)
         return exporting.write(self._store, to, format, handout.COLUMNS, rows)

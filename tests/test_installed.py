@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.samples import tournament, write
+from tests.server import Server
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("db", "engine", "tui")
@@ -65,8 +67,14 @@ class Tmux:
             time.sleep(0.02)
         return screen
 
+    def everything(self):
+        return self("capture-pane", "-p", "-J", "-S", "-", "-t", self._session)
+
+    def ask(self, what):
+        return self("display", "-p", "-t", self._session, what).strip()
+
     def kill(self):
-        os.kill(int(self("display", "-p", "-t", self._session, "#{pane_pid}")), signal.SIGKILL)
+        os.kill(int(self.ask("#{pane_pid}")), signal.SIGKILL)
 
 
 @pytest.fixture
@@ -112,3 +120,78 @@ def test_every_vote_survives_kill_9(rejudge, tmux, tmp_path):
     assert len(output("export", "votes").splitlines()) == 20
     rows = json.loads(output("leaderboard", "--format", "json"))["rows"]
     assert any(row["reviewed_win_rate"] != row["win_rate"] for row in rows)
+
+
+def test_a_crash_restores_the_terminal_and_prints_no_local_variables(tmux, project):
+    project.load(tournament(prompts=1))
+    script = """
+from rejudge.engine.review.session import Review
+from rejudge.tui.__main__ import main
+
+def skip(self):
+    private = "sk-" + "secret"
+    return 1 / 0
+
+Review.skip = skip
+main()
+"""
+    tmux.start(
+        "sh", "-c", f"{sys.executable} -c {shlex.quote(script)}; echo ended $?; stty -a | grep -o ' icanon'; sleep 60"
+    )
+    tmux.wait_for("0 voted")
+    tmux.press("s")
+    tmux.wait_for("icanon")
+    screen = tmux.everything()
+    assert all(words in screen for words in ("ZeroDivisionError", "rejudge has crashed", "ended 1"))
+    assert not any(words in screen for words in ("sk-secret", "Question 0"))
+    assert tmux.ask("#{alternate_on} #{mouse_any_flag} #{cursor_flag}") == "0 0 1"
+
+
+def test_bash_completes_commands_flags_and_names(rejudge, project):
+    project.load(tournament(prompts=1))
+
+    def completed(*words):
+        script = f"""eval "$(rejudge completion bash)"
+                     COMP_WORDS=(rejudge {shlex.join(words)}); COMP_CWORD={len(words)}
+                     _rejudge_completion rejudge; echo "${{COMPREPLY[@]}}" """
+        environment = os.environ | {"PATH": f"{Path(rejudge).parent}:{os.environ['PATH']}"}
+        return subprocess.run(
+            ["bash", "-c", script], env=environment, capture_output=True, text=True, check=False
+        ).stdout.split()
+
+    assert completed("lead") == ["leaderboard"]
+    assert completed("leaderboard", "--len") == ["--length-control"]
+    assert completed("compare", "ant", "b") == ["bee"]
+    assert completed("--db", "missing.db", "compare", "b") == []
+
+
+def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    commands = [line for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL) for line in block.splitlines()]
+    said = ""
+    with Server() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        for name, *words in (shlex.split(line, comments=True) for line in commands):
+            assert name == "rejudge"
+            if words[0] == "review":
+                tmux.start(rejudge, *words)
+                vote_as_the_tutorial_says(tmux, int(re.search(r"says `(\d+) voted`", page)[1]))
+            else:
+                result = subprocess.run([rejudge, *words], capture_output=True, text=True, check=False)
+                assert result.returncode == 0, result.stderr
+                said += result.stdout
+    shown = [line for block in re.findall(r"```text\n(.*?)```", page, re.DOTALL) for line in block.splitlines()]
+    assert [line for line in shown if line not in said] == []
+    assert "Calibrated" in said
+    assert "calibrated win rate" in Path("report.html").read_text(encoding="utf-8")
+    assert server.bodies
+
+
+def vote_as_the_tutorial_says(tmux, votes):
+    for number in range(votes):
+        tmux.wait_for(f" {number} voted")
+        tmux.press("12"[number % 2])
+        if "judge disagrees" in tmux.wait_for(f" {number + 1} voted"):
+            tmux.press("y")
+            tmux.wait_for("hidden until you vote")
+    tmux.press("q")

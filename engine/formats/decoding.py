@@ -196,6 +196,9 @@ class Decoder:
         try:
             header = next(reader)
             names = self._renamed(tuple(name.strip() for name in header))
+            if _SURROGATE.search("".join(header)):
+                yield Row(place, {}, problem=_NOT_UNICODE)
+                return
             if twice := [name for name in self._known.values() if names.count(name) > 1]:
                 yield Row(place, {}, problem=f"there are two columns named {twice[0]}")
                 return

@@ -41,13 +41,17 @@ def launch(*command, marker=b" word"):
         return terminal.until(marker) - terminal.started
 
 
-def key_times(store, keys=KEYS):
-    """Seconds for a vote and for a bare repaint, taking turns."""
-    with Terminal(REJUDGE, "--db", store) as ours, Terminal(sys.executable, BASELINES, "repaint", store) as bare:
-        for terminal in (ours, bare):
+def key_times(command, baseline, keys=KEYS):
+    """Seconds for a key in each of two apps, taking turns. In rejudge it is a vote, and otherwise a bare repaint."""
+
+    def press(terminal, words, number):
+        return terminal.press(b"12"[number % 2 :][:1], b" voted") if words[0] == REJUDGE else terminal.press(b"w")
+
+    with Terminal(*command) as ours, Terminal(*baseline) as theirs:
+        for terminal in (ours, theirs):
             terminal.until(b" word")
             terminal.settle(1)
-        times = [(ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w")) for n in range(keys)]
+        times = [(press(ours, command, n), press(theirs, baseline, n)) for n in range(keys)]
     return [p95(column) for column in zip(*times, strict=True)]
 
 
@@ -58,7 +62,11 @@ def measure_app(board, store, suffix=""):
         rounds=9,
     )
     board.ratio(f"Launch to first pair{suffix}", *times, 2)
-    board.ratio(f"Key to next pair painted, p95{suffix}", *key_times(store), 2)
+    board.ratio(
+        f"Key to next pair painted, p95{suffix}",
+        *key_times([REJUDGE, "--db", store], [sys.executable, BASELINES, "repaint", store]),
+        2,
+    )
 
 
 def audited_arena(folder):

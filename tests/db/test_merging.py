@@ -3,6 +3,7 @@ from itertools import permutations
 
 import pytest
 
+from rejudge.db import merging
 from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.db.runs import Run
 from rejudge.engine import RejudgeError
@@ -167,3 +168,12 @@ def test_the_other_store_is_only_read_and_what_is_not_one_is_refused(project, ne
     assert dump(project.path) == before
     assert project.import_files(sent).added["votes"] == 1
     assert (sent.read_bytes(), [path.name for path in sent.parent.iterdir()]) == (data, ["r1.db"])
+
+
+def test_every_table_is_merged_or_is_known_not_to_be(project):
+    tables = {name for (name,) in query(project.path, "SELECT name FROM sqlite_master WHERE type = 'table'")}
+    left_out = {
+        name for name in tables - merging._SHARED.keys() - merging._OF_A_BATCH.keys() if "pair_words" not in name
+    }
+    derived = {"live_batches", "superseded", "matchups", "indexed_pairs", "_sqlite_migrations"}
+    assert left_out == {"batches", "submitted", "claims", *derived}

@@ -94,7 +94,7 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
 def test_judging(project, killed, monkeypatch, run):
     project.load(outputs("base", "poor", 12) + outputs("ant", "good", 12))
     counts = set()
-    with Server() as server:
+    with Server(delay=0.04) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         for acknowledged in killed("judging"):
             stored = {key for (key,) in query(STORE, "SELECT request_id FROM replies")}

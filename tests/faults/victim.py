@@ -61,7 +61,7 @@ def judging(store):
         return outcome(self, task, job)
 
     runner.Runner._outcome = logged
-    cli.main(["--db", store, "judge", "--baseline", "base"], standalone_mode=False)
+    cli.main(["--db", store, "judge", "--baseline", "base", "--concurrency", "2"], standalone_mode=False)
 
 
 def migrating(store):
@@ -91,6 +91,8 @@ def serve():
 
 
 if __name__ == "__main__":
+    import openai.resources.chat  # noqa: F401
+
     import rejudge.engine.importing
     import rejudge.tui.cli.judging  # noqa: F401
 

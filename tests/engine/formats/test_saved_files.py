@@ -90,6 +90,7 @@ BROKEN = {
     "csv cut between cells": (sheet()[:-12].encode(), "line 5.*cells"),
     "gzip cut": (gzip.compress(LINES.encode())[:-20], "cut off or damaged"),
     "Latin-1": (sheet(rows=[ROWS[2] | {"output_a": "café"}]).encode("latin-1"), "line 2.*not UTF-8"),
+    "Latin-1 heading": ("model,précision\na,1\n".encode("latin-1"), "line 1.*not UTF-8"),
     "unknown winner": (LINES.replace('"tie"', '"both"').encode(), "line 2: winner is 'both'"),
     "no model": (LINES.replace('"model_b": "bee"', '"model_b": null').encode(), "line 1: model_b is missing"),
     "a list for an answer": (json.dumps([verdict(output_a=["x"])]).encode(), "row 1: output_a must be text"),

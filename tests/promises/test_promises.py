@@ -1,0 +1,46 @@
+import json
+import lzma
+from pathlib import Path
+
+import pytest
+
+from rejudge.db.migrations import known_formats
+from tests.conftest import Sandbox
+from tests.promises.old_stores import FOLDER, contents
+from tests.promises.surface import promised, surface
+
+MAY_CHANGE = {"notes", "version"}
+
+
+def test_nothing_that_was_promised_is_gone():
+    assert sorted(promised() - surface()) == []
+
+
+def test_what_is_new_is_promised_on_purpose():
+    assert sorted(surface() - promised()) == [], "make it private, or run `make promises`"
+
+
+def assert_holds(old, new, path=""):
+    """Keys may have been added."""
+    if isinstance(old, dict):
+        for key in old.keys() - MAY_CHANGE:
+            assert_holds(old[key], new[key], f"{path}.{key}")
+    elif isinstance(old, list):
+        for place, both in enumerate(zip(old, new, strict=True)):
+            assert_holds(*both, f"{path}[{place}]")
+    else:
+        assert new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old), path
+
+
+@pytest.mark.parametrize("name", sorted(known_formats()))
+def test_a_store_of_each_format_opens_whole_and_merges(name, project):
+    Path("old.db").write_bytes(lzma.decompress((FOLDER / f"{name}.db.xz").read_bytes()))
+    expected = json.loads(lzma.decompress((FOLDER / f"{name}.json.xz").read_bytes()))
+    project.import_files("old.db")
+    for what in ("votes", "verdicts", "grades"):
+        assert_holds(expected[what], project.exported(what))
+    with Sandbox("old.db") as store:
+        assert_holds(expected, contents(store))
+        assert store.check() == []
+        store.review().vote(1)
+        assert len(store.exported("votes")) == len(expected["votes"]) + 1
