@@ -1,6 +1,7 @@
 """Draws: the record of which pairs chance chose."""
 
 import json
+from collections.abc import Iterable
 
 from rejudge.db.filtering import JUDGED, matching
 from rejudge.db.records import AUDIT, Draw, Filters, Matchup, timestamp
@@ -48,24 +49,35 @@ def read_draw(drawn_at: str, judge: str | None, categories: str, turn: int | Non
 DRAW_COLUMNS = "drawn_at, d.judge, categories, turn, population"
 
 
-def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[tuple[int, int, Matchup, Draw]]:
-    """Draws of a judge's pairs, newer than `after`: each one's number, pair, match-up and record."""
+def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[tuple[Matchup, Draw, list[int]]]:
+    """Draws numbered above `after`, with the pairs of each match-up and record.
+
+    Where there is one judge and no filter, some may be of pairs that no longer count.
+    """
     where, parameters = in_frame(filters, need_texts=False)
+    narrowed = filters != Filters() or store.value("SELECT min(judge) != max(judge) FROM matchups")
+    among = f"EXISTS (SELECT 1 FROM pairs AS p WHERE p.id = d.pair_id AND {where})" if narrowed else "true"
     rows = store.rows(
-        f"""SELECT d.seq, p.id, model_a, model_b, {DRAW_COLUMNS} FROM live_draws AS d
-            CROSS JOIN pairs AS p ON p.id = d.pair_id WHERE d.seq > :after AND {where} ORDER BY d.seq""",
+        f"""SELECT model_a, model_b, json_group_array(pair_id), {DRAW_COLUMNS} FROM live_draws AS d
+            WHERE d.seq > :after AND {among} GROUP BY 1, 2, {DRAW_COLUMNS}""",
         {**parameters, "judge": judge, "after": after},
     )
-    return [(seq, pair_id, (a, b), read_draw(*draw)) for seq, pair_id, a, b, *draw in rows]
+    return [((a, b), read_draw(*draw), json.loads(pair_ids)) for a, b, pair_ids, *draw in rows]
+
+
+def progress(store: Store) -> tuple[int, int]:
+    """The number of the latest draw, and of the latest retraction, which can open a draw again."""
+    draw, retraction = store.rows("SELECT (SELECT max(seq) FROM draws), (SELECT max(rowid) FROM retractions)")[0]
+    return draw or 0, retraction or 0
 
 
 def skipped_pairs(store: Store) -> list[int]:
     return store.column("SELECT pair_id FROM standing_skips")
 
 
-def add_draw(store: Store, pair_id: int, reviewer: str, draw: Draw) -> None:
+def add_draw(store: Store, pair_id: int, matchup: Matchup, reviewer: str, draw: Draw) -> None:
     with store.writing():
-        store.add("draws", [draw_row(draw, None, pair_id, None, reviewer, timestamp())])
+        store.add("draws", [draw_row(draw, None, pair_id, None, matchup, reviewer, timestamp())])
 
 
 def has_vote(store: Store, pair_id: int) -> bool:
@@ -73,20 +85,21 @@ def has_vote(store: Store, pair_id: int) -> bool:
 
 
 def open_draws(
-    store: Store, reviewer: str, judge: str, filters: Filters, *, need_texts: bool
+    store: Store, reviewer: str, judge: str, filters: Filters, among: Iterable[int] | None, *, need_texts: bool
 ) -> list[tuple[int, bool, bool]]:
     """Draws without a vote: each one's pair, whether it was drawn for this reviewer, and whether they skipped it.
 
-    They come oldest first, and skipped ones in the order of skipping.
+    They come oldest first, and skipped ones in the order of skipping. `among` are the pairs to look at, if not all.
     """
     where, parameters = in_frame(filters, need_texts=need_texts)
+    only = "" if among is None else "AND pair_id IN (SELECT value FROM json_each(:among))"
     return store.rows(
         f"""SELECT id, mine, skip IS NOT NULL FROM (
                 SELECT pair_id, max(reviewer = :reviewer) AS mine, min(drawn_at) AS first, (
                     SELECT max(marked_at) FROM standing_skips WHERE reviewer = :reviewer AND pair_id = d.pair_id
-                ) AS skip {OPEN_DRAWS} GROUP BY pair_id)
+                ) AS skip {OPEN_DRAWS} {only} GROUP BY pair_id)
             CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY skip, first""",
-        {**parameters, "judge": judge, "reviewer": reviewer},
+        {**parameters, "judge": judge, "reviewer": reviewer, "among": json.dumps(list(among or ()))},
     )
 
 

@@ -91,8 +91,8 @@ def _copy_steps(store: Store, tables: Iterable[str], batch_id: str) -> Iterator[
             f"SELECT max(rowid) FROM (SELECT rowid FROM staged.{table} WHERE rowid > ? ORDER BY rowid LIMIT ?)",
             [start := last, _ROWS_AT_ONCE],
         ):
-            store.run(
-                f"""INSERT INTO main.{table} SELECT {", ".join(columns)} FROM staged.{table}
+            store.run(  # With no need to undo it alone, SQLite keeps no journal for the statement.
+                f"""INSERT OR ROLLBACK INTO main.{table} SELECT {", ".join(columns)} FROM staged.{table}
                     WHERE rowid > ? AND rowid <= ? ORDER BY rowid ON CONFLICT DO NOTHING""",
                 [start, last],
             )
@@ -116,17 +116,21 @@ def effects(store: Store, number: int) -> Effects:
     )[0]
     without_texts, self_pairs = store.rows(
         """SELECT count(*) FILTER (WHERE NOT has_texts), count(*) FILTER (WHERE model_a = model_b)
-           FROM pairs WHERE id IN (
-               SELECT pair_id FROM verdicts WHERE batch_id = :n UNION ALL
-               SELECT pair_id FROM votes WHERE batch_id = :n UNION ALL
-               SELECT pair_id FROM undecided WHERE batch_id = :n)""",
+           FROM pairs AS p WHERE (NOT has_texts OR model_a = model_b) AND (
+               EXISTS (SELECT 1 FROM verdicts
+                       WHERE judge IN (SELECT judge FROM matchups) AND pair_id = p.id AND +batch_id = :n)
+               OR EXISTS (SELECT 1 FROM votes WHERE pair_id = p.id AND batch_id = :n)
+               OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = p.id AND batch_id = :n))""",
         {"n": number},
     )[0]
     side_by_side = store.value(
-        """SELECT count(DISTINCT p.id) FROM standing_verdicts AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
-           CROSS JOIN pairs AS twin USING (prompt_id, model_a, model_b)
-           CROSS JOIN standing_verdicts AS w ON (w.judge, w.pair_id, +w.batch_id) = (v.judge, twin.id, :n)
-           WHERE v.batch_id = :n AND twin.id != p.id""",
+        """SELECT coalesce(sum(pairs), 0) FROM (
+               SELECT count(DISTINCT p.id) AS pairs
+               FROM (SELECT model_a, model_b, prompt_id FROM pairs GROUP BY 1, 2, 3 HAVING count(*) > 1)
+               CROSS JOIN pairs AS p USING (model_a, model_b, prompt_id)
+               CROSS JOIN (SELECT DISTINCT judge FROM matchups) AS j
+               CROSS JOIN standing_verdicts AS v ON (v.judge, v.pair_id, +v.batch_id) = (j.judge, p.id, :n)
+               GROUP BY j.judge, model_a, model_b, prompt_id HAVING pairs > 1)""",
         {"n": number},
     )
     outdated = store.value(

@@ -1,7 +1,7 @@
 """Finding pairs to review."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rejudge.db.auditing import OPEN_DRAWS
 from rejudge.db.filtering import JUDGED, matching
@@ -62,24 +62,34 @@ def skipped_pairs(store: Store, reviewer: str, judge: str | None, filters: Filte
 
 
 def second_opinions(
-    store: Store, reviewer: str, judge: str | None, filters: Filters, share: float, through: Sequence[str]
-) -> list[tuple[int, bool]]:
+    store: Store,
+    reviewer: str,
+    judge: str | None,
+    filters: Filters,
+    share: float,
+    through: Sequence[str],
+    skipped: bool,
+) -> Iterator[int]:
     """Pairs in the `share` that goes to two reviewers, on which one colleague has voted `through` these queues.
 
-    Each comes with whether the reviewer has skipped it.
     The share is taken by the pairs' ids, so it is the same in every copy of the store and owes nothing to the votes.
     """
     where, parameters = matching(filters)
-    return store.rows(
-        f"""SELECT DISTINCT p.id, EXISTS (SELECT 1 {_SKIPS} AND pair_id = p.id)
-            FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
-            WHERE v.pair_id % 10000 < :share * 10000 AND v.reviewer != :reviewer AND v.undone_at IS NULL
-                AND v.queue IN (SELECT value FROM json_each(:through))
-                AND NOT EXISTS (
-                    SELECT 1 FROM live_votes WHERE pair_id = v.pair_id AND reviewer != v.reviewer AND undone_at IS NULL)
-                AND p.has_texts AND {where} AND (:judge IS NULL OR {JUDGED}) AND {_NOT_DRAWN} ORDER BY v.voted_at""",
-        {**parameters, "judge": judge, "reviewer": reviewer, "share": share, "through": json.dumps(through)},
-    )
+    parameters |= {"judge": judge, "reviewer": reviewer, "share": share, "through": json.dumps(through)}
+    after = 0
+    while page := store.rows(
+        f"""SELECT v.seq, p.id FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
+            WHERE v.seq > :after AND v.pair_id % 10000 < :share * 10000 AND v.reviewer != :reviewer
+                AND v.queue IN (SELECT value FROM json_each(:through)) AND v.undone_at IS NULL
+                AND NOT EXISTS (SELECT 1 FROM live_votes WHERE pair_id = v.pair_id AND undone_at IS NULL
+                                AND (reviewer != v.reviewer OR seq < v.seq))
+                AND EXISTS (SELECT 1 {_SKIPS} AND pair_id = v.pair_id) = {skipped}
+                AND p.has_texts AND {where} AND (:judge IS NULL OR {JUDGED}) AND {_NOT_DRAWN}
+            ORDER BY v.seq LIMIT 8""",
+        {**parameters, "after": after},
+    ):
+        yield from (pair_id for _, pair_id in page)
+        after = page[-1][0]
 
 
 def disputes(store: Store, filters: Filters, *, need_texts: bool) -> list[int]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -171,7 +171,10 @@ class Rows:
         row = vote_row(vote, placed, self._batch, self._now, self._numbered(hash(said)))
         self._tables["votes"].append(row)
         if vote.draw:
-            self._tables["draws"].append(draw_row(vote.draw, self._batch, *placed[:2], vote.reviewer, self._now))
+            matchup = sorted(answer.model for answer in vote.pair)
+            self._tables["draws"].append(
+                draw_row(vote.draw, self._batch, *placed[:2], matchup, vote.reviewer, self._now)
+            )
         if vote.reasons:
             mark = (vote.reviewer, "reasons", json.dumps(vote.reasons), vote.voted_at or self._now)
             self._tables["marks"].append((None, self._batch, *placed[:2], *mark))
@@ -244,6 +247,8 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
     )
 
 
-def draw_row(draw: Draw, batch: int | None, pair: int, listed: int | None, reviewer: str, now: str) -> Row:
+def draw_row(
+    draw: Draw, batch: int | None, pair: int, listed: int | None, matchup: Sequence[str], reviewer: str, now: str
+) -> Row:
     frame = (draw.judge, json.dumps(sorted(draw.categories)), draw.turn, draw.population)
-    return (None, batch, pair, listed, reviewer, draw.drawn_at or now, *frame)
+    return (None, batch, pair, listed, *matchup, reviewer, draw.drawn_at or now, *frame)

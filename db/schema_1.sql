@@ -197,6 +197,8 @@ CREATE TABLE draws (
     batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was drawn in this store
     pair_id INTEGER NOT NULL REFERENCES pairs (id),  -- The pair
     listed_pair_id INTEGER REFERENCES pairs (id),  -- As in verdicts
+    model_a TEXT NOT NULL,  -- As in pairs. It is repeated here, so that launch need not look up every drawn pair
+    model_b TEXT NOT NULL,  -- The same
     reviewer TEXT NOT NULL,  -- For whom it was drawn
     drawn_at TEXT NOT NULL,  -- When
     judge TEXT,  -- Whose pairs it was drawn from. NULL for a sample declared with --sample random

@@ -208,6 +208,7 @@ def scratch(store: Store) -> Iterator[None]:
     store.run("ATTACH '' AS staged")
     try:
         store.run("PRAGMA staged.synchronous = OFF")
+        store.run("PRAGMA staged.journal_mode = OFF")  # Or each statement would first copy every page that it touches.
         store.run(f"PRAGMA staged.page_size = {PAGE_SIZE}")
         store.run("PRAGMA staged.cache_size = -32768")
         yield

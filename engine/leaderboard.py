@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from rejudge.db import contents
-from rejudge.db.records import Filters
 from rejudge.db.store import Store
 from rejudge.engine import word_ranges
 from rejudge.engine.calibrating import parted
+from rejudge.engine.caveats import coverage_notes, range_notes, rating_notes
 from rejudge.engine.evidence import Evidence
 from rejudge.engine.length_control import control_length, length_features
 from rejudge.engine.other_benchmarks import Others, read_others
 from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Mask, outcome
-from rejudge.engine.stats.design import Design, Figures
+from rejudge.engine.stats.design import Figures
 from rejudge.engine.stats.differences import rank_ranges
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import weighted_win_rates
-from rejudge.engine.stats.ratings import has_sweep, linked, ratings
+from rejudge.engine.stats.ratings import ratings
 from rejudge.engine.study import Question, Study, mean_figures, open_study, with_even_baselines
 from rejudge.engine.text import counted, some_of
 from rejudge.engine.version import __version__
@@ -106,29 +105,6 @@ def _standard_error(figures: Figures | None, model: int) -> float | None:
     return float(100 * np.sqrt(max(figures.covariance[model, model], 0) * prompts / (prompts - 1)))
 
 
-def _rating_notes(models: list[str], design: Design, scores: Floats) -> Iterator[str]:
-    groups = {tuple(np.flatnonzero(row)) for row in linked(design) if row.sum() > 1}
-    if len(groups) > 1:
-        names = "; ".join(some_of([models[model] for model in group], 3) for group in sorted(groups))
-        yield f"The models fall into {len(groups)} groups that never met, whose figures cannot be compared: {names}."
-    if has_sweep(design, scores):
-        yield "Some models won or lost everything, so the gaps in rating are only known to be large."
-
-
-def _coverage_notes(evidence: Evidence, raw: Figures) -> Iterator[str]:
-    scored = ~np.isnan(evidence.scores)
-    prompts = evidence.rate_design(evidence.counted & scored).prompts.max(initial=-1) + 1
-    if short := np.flatnonzero((raw.prompts > 0) & (raw.prompts < prompts)).tolist():
-        names = [f"{evidence.models[m]} has {raw.prompts[m]:,}" for m in sorted(short, key=raw.prompts.__getitem__)]
-        yield f"The models were not all judged on the same {counted(prompts, 'prompt')}: {some_of(names, 4)}."
-    if failed := int((evidence.counted & ~scored).sum()):
-        yield f"The verdict failed on {counted(failed, 'pair')}: counted but not scored."
-    unscored = [name for name, count in zip(evidence.models, raw.prompts, strict=True) if not count]
-    if unscored := [name for name in unscored if name not in evidence.baselines]:
-        against = " against the baseline" if evidence.baselines else ""
-        yield f"No win rate without a scored verdict{against}: {some_of(unscored)}."
-
-
 def _weighted(evidence: Evidence) -> Figures | None:
     rows = evidence.counted & ~np.isnan(evidence.scores) & (evidence.weights > 0)
     return (
@@ -136,18 +112,6 @@ def _weighted(evidence: Evidence) -> Figures | None:
         if rows.any()
         else None
     )
-
-
-def _range_notes(store: Store, evidence: Evidence, filters: Filters) -> Iterator[str]:
-    yield "Each answer met the reference in its own range of words, so the win rate is AdapAlpaca's."
-    judged = np.bincount(evidence.design.a[evidence.counted], minlength=len(evidence.models))
-    answered = {} if str(filters) else contents.answer_counts(store)
-    if short := [
-        f"{m} has {answered[m] - n:,}"
-        for m, n in zip(evidence.models, judged, strict=True)
-        if answered.get(m, 0) > n > 0
-    ]:
-        yield f"Answers with no reference in their range, or not judged yet, are left out: {', '.join(short)}."
 
 
 def _ranks(evidence: Evidence, figures: Figures) -> dict[int, Rank]:
@@ -251,7 +215,7 @@ def build_leaderboard(store: Store, question: Question, benchmark: Names = ()) -
         control = control_length(store, study.evidence, question.length_control)
         others = read_others(store, question.filters).only(benchmark)
         if _is_by_length(study.evidence):
-            study.notes.extend(_range_notes(store, study.evidence, question.filters))
+            study.notes.extend(range_notes(store, study.evidence, question.filters))
     evidence, calibration, filters = study.evidence, study.calibration, question.filters
     reviewed = evidence.reviewed_scores()
     rated = evidence.scores if evidence.judge else reviewed
@@ -273,10 +237,10 @@ def build_leaderboard(store: Store, question: Question, benchmark: Names = ()) -
     if evidence.judge is None:
         notes.append("The store has no verdicts, so the reviewed win rates and ratings come from votes alone.")
     else:
-        notes += [*calibration.notes(), *_coverage_notes(evidence, raw), *control.notes]
+        notes += [*calibration.notes(), *coverage_notes(evidence, raw), *control.notes]
     if not evidence.baselines:
         notes.append("With no baseline, each win rate is against that model's own opponents: compare ratings.")
-    notes += _rating_notes(evidence.models, design, rated)
+    notes += rating_notes(evidence.models, design, rated)
     if evidence.votes.elsewhere and not (filters.categories or filters.turn or filters.prompts):
         left_out = counted(evidence.votes.elsewhere, "pair")
         notes.append(f"Votes on {left_out} are left out: those are superseded, excluded or not judged by this judge.")

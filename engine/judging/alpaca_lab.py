@@ -8,7 +8,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Answer
 from rejudge.db.runs import Run
 from rejudge.engine.judging import evaluate
-from rejudge.engine.judging.configs import Caller, Judge
+from rejudge.engine.judging.callers import Caller, Judge
 from rejudge.engine.judging.endpoints import Access
 from rejudge.engine.judging.generate import generate
 from rejudge.engine.judging.judge import judge_pairs

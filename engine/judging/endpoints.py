@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.judging.configs import Caller, read_yaml
+from rejudge.engine.judging.callers import Caller
+from rejudge.engine.judging.configs import read_yaml
 from rejudge.engine.judging.environment import environment
 
 OPENAI = "https://api.openai.com/v1"

@@ -22,7 +22,7 @@ from rejudge.engine.files import replacing
 from rejudge.engine.formats import alpaca_eval
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import read_records
-from rejudge.engine.judging.configs import Judge
+from rejudge.engine.judging.callers import Judge
 from rejudge.engine.judging.environment import environment
 from rejudge.engine.judging.judge import standing_verdicts
 from rejudge.engine.leaderboard import Leaderboard, build_leaderboard, ranked

@@ -8,7 +8,7 @@ from rejudge.db.answers import Answers
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Answer, Prompt
 from rejudge.db.runs import Run
-from rejudge.engine.judging.configs import Caller
+from rejudge.engine.judging.callers import Caller
 from rejudge.engine.judging.requests import Reply, Request, Unusable, without_thinking
 from rejudge.engine.judging.runner import Job, Tally
 from rejudge.engine.judging.tasks import RunOptions, Step, Task, check, perform

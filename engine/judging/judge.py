@@ -18,7 +18,7 @@ from rejudge.engine.formats.alpaca_eval import reasoning_in
 from rejudge.engine.formats.alpaca_order import is_swapped
 from rejudge.engine.formats.pair_rows import SIDES
 from rejudge.engine.formats.row import quoted
-from rejudge.engine.judging.configs import Judge
+from rejudge.engine.judging.callers import Judge
 from rejudge.engine.judging.parsers import parse, parse_grade
 from rejudge.engine.judging.requests import Reply, Request, without_thinking
 from rejudge.engine.judging.runner import Job, Tally

@@ -14,7 +14,7 @@ from rejudge.db.records import REFERENCE, Answer, Grade, Pair, Prompt, Result
 from rejudge.db.runs import Run
 from rejudge.engine.formats.format import ImportOptions
 from rejudge.engine.formats.reading import read_records
-from rejudge.engine.judging.configs import Caller, Judge
+from rejudge.engine.judging.callers import Caller, Judge
 from rejudge.engine.judging.generate import generate
 from rejudge.engine.judging.judge import grade_answers, judge_pairs
 from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs

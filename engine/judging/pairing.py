@@ -8,7 +8,7 @@ from rejudge.db.answers import Answers
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt
 from rejudge.engine.formats.row import quoted
-from rejudge.engine.judging.configs import Judge
+from rejudge.engine.judging.callers import Judge
 from rejudge.engine.selection import Names, matches
 from rejudge.engine.text import counted, no_such, some_of
 from rejudge.engine.word_ranges import RANGES, SUFFIX, baseline_name, range_of

@@ -9,7 +9,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Record
 from rejudge.db.runs import Run
 from rejudge.engine.judging.adapting import Adapter
-from rejudge.engine.judging.configs import Caller
+from rejudge.engine.judging.callers import Caller
 from rejudge.engine.judging.endpoints import Access, find_endpoints
 from rejudge.engine.judging.environment import environment
 from rejudge.engine.judging.requests import Prices

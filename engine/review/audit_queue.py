@@ -29,7 +29,10 @@ class AuditQueue(Queue):
         self._sizes: dict[Matchup, int] = {}
         self._plan = AuditPlan({}, self._pairs_of, self._seed)
         self._drawn: defaultdict[Matchup, set[int]] = defaultdict(set)
-        self._latest_draw = 0
+        self._valid: set[int] = set()
+        self._maybe_open: set[int] | None = None
+        """Pairs whose draws may lack a vote, so that a key press need not go through every draw. None for all."""
+        self._progress = (0, 0)
         self._revision: object = None
         self._rest = AllQueue(scope) if then_the_rest else None
 
@@ -40,32 +43,35 @@ class AuditQueue(Queue):
 
     def _catch_up(self) -> None:
         """Take in what other processes have added: verdicts, and their own draws."""
-        store, filters = self.scope.store, self.scope.filters
+        store, filters, (latest, retractions) = self.scope.store, self.scope.filters, self._progress
+        self._progress = auditing.progress(store)
         if (revision := contents.revision(store)) != self._revision:
-            self._revision, self._latest_draw, self._drawn = revision, 0, defaultdict(set)
+            self._revision, latest, self._drawn, self._valid = revision, 0, defaultdict(set), set()
             self._sizes = auditing.matchup_sizes(store, self._judge, filters, need_texts=self._need_texts)
             self._frames = Frames(store, self._judge, filters)
             self._plan = AuditPlan(self._sizes, self._pairs_of, self._seed)
-        for number, pair_id, matchup, draw in auditing.draws_since(store, self._judge, filters, self._latest_draw):
-            self._latest_draw = number
+        if not latest or retractions != self._progress[1]:
+            self._maybe_open = None
+        for matchup, draw, pair_ids in auditing.draws_since(store, self._judge, filters, latest):
             if self._frames.covers(draw, matchup):
-                self._drawn[matchup].add(pair_id)
+                for known in (self._drawn[matchup], self._valid, self._maybe_open):
+                    if known is not None:
+                        known.update(pair_ids)
 
     def _open(self, *, record: bool) -> Iterator[Pick]:
+        self._catch_up()
         scope, models = self.scope, set(self.scope.filters.models)
         waiting = auditing.open_draws(
-            scope.store, scope.reviewer, self._judge, scope.filters, need_texts=self._need_texts
+            scope.store, scope.reviewer, self._judge, scope.filters, self._maybe_open, need_texts=self._need_texts
         )
-        self._catch_up()
-        known = set[int]().union(*self._drawn.values())
-        waiting = [entry for entry in waiting if entry[0] in known]
+        waiting = [entry for entry in waiting if entry[0] in self._valid]
+        self._maybe_open = {entry[0] for entry in waiting}
         yield from (Pick(pair_id) for pair_id, mine, skipped in waiting if mine and not skipped)
-        seconds, skipped_seconds = self._second_opinions([AUDIT])
-        yield from (pick for pick in seconds if pick.pair_id in known)
+        yield from (pick for pick in self._second_opinions([AUDIT]) if pick.pair_id in self._valid)
         for matchup, pair_id in self._plan.draws(self._drawn, lambda two: not (models and models.isdisjoint(two))):
             if record:
                 draw = Draw(None, self._judge, scope.filters.categories, scope.filters.turn, self._sizes[matchup])
-                auditing.add_draw(scope.store, pair_id, scope.reviewer, draw)
+                auditing.add_draw(scope.store, pair_id, matchup, scope.reviewer, draw)
             if not auditing.has_vote(scope.store, pair_id):  # One that has a vote counts with it.
                 yield Pick(pair_id)
         yield from (
@@ -76,5 +82,5 @@ class AuditQueue(Queue):
             Pick(pick.pair_id, "outside the audit, which is done", queue=ALL) for pick in rest if not pick.reason
         )
         yield from (Pick(pair_id, SKIPPED) for pair_id, _, skipped in waiting if skipped)
-        yield from (pick for pick in skipped_seconds if pick.pair_id in known)
+        yield from (pick for pick in self._second_opinions([AUDIT], skipped=True) if pick.pair_id in self._valid)
         yield from (replace(pick, queue=ALL) for pick in rest if pick.reason)

@@ -73,14 +73,10 @@ class Queue:
             left = islice(self._open(record=False), len(held))
             return sorted({held[pick.pair_id] for pick in left if pick.pair_id in held})
 
-    def _second_opinions(self, through: Sequence[str]) -> tuple[list[Pick], list[Pick]]:
-        """Those to serve first, and those that the reviewer has skipped."""
-        scope = self.scope
-        share = read_settings(scope.store).overlap / 100
-        found = queues.second_opinions(scope.store, scope.reviewer, scope.judge, scope.filters, share, through)
-        return [Pick(key) for key, skipped in found if not skipped], [
-            Pick(key, SKIPPED) for key, skipped in found if skipped
-        ]
+    def _second_opinions(self, through: Sequence[str], *, skipped: bool = False) -> Iterator[Pick]:
+        scope, share = self.scope, read_settings(self.scope.store).overlap / 100
+        found = queues.second_opinions(scope.store, scope.reviewer, scope.judge, scope.filters, share, through, skipped)
+        return (Pick(pair_id, SKIPPED * skipped) for pair_id in found)
 
 
 class AllQueue(Queue):
@@ -101,8 +97,7 @@ class AllQueue(Queue):
 
     def _open(self, *, record: bool) -> Iterator[Pick]:
         scope, start = self.scope, self._passed
-        seconds, skipped_seconds = self._second_opinions([ALL, AUDIT])
-        yield from seconds
+        yield from self._second_opinions([ALL, AUDIT])
         for pair_id in self._after(start):
             if record:
                 self._passed, record = pair_id - 1, False
@@ -111,4 +106,4 @@ class AllQueue(Queue):
             yield from (Pick(pair_id) for pair_id in self._after(-1) if pair_id <= start)
         skipped = queues.skipped_pairs(scope.store, scope.reviewer, scope.judge, scope.filters)
         yield from (Pick(pair_id, SKIPPED) for pair_id in skipped)
-        yield from skipped_seconds
+        yield from self._second_opinions([ALL, AUDIT], skipped=True)

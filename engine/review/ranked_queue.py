@@ -60,7 +60,7 @@ class PickedQueue(Queue):
 
     def __init__(self, scope: Scope, picked: Picked) -> None:
         super().__init__(scope)
-        self._pair_ids, self.tells_verdict, self._place = *picked, 0
+        self._pair_ids, self.tells_verdict, self._place = picked.pair_ids, picked.by_verdict, 0
 
     def _held(self) -> dict[int, str]:
         return {}  # The reviewer asked for these very pairs.

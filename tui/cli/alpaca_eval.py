@@ -11,7 +11,8 @@ import click
 from rejudge.engine import RejudgeError
 from rejudge.engine.judging import evaluate as steps
 from rejudge.engine.judging.alpaca_lab import AlpacaLab, Evaluation
-from rejudge.engine.judging.configs import Caller, load_judge, load_models
+from rejudge.engine.judging.callers import Caller
+from rejudge.engine.judging.configs import load_judge, load_models
 from rejudge.engine.judging.endpoints import Access
 from rejudge.engine.judging.lab import open_lab
 from rejudge.engine.judging.tasks import RunOptions

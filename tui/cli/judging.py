@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from rejudge.engine.judging.configs import load_judge, load_models, plain_model, with_temperature
+from rejudge.engine.judging.callers import plain_model, with_temperature
+from rejudge.engine.judging.configs import load_judge, load_models
 from rejudge.engine.judging.lab import Lab, open_lab
 from rejudge.tui.cli import options, printing, running
 

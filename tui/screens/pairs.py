@@ -42,6 +42,7 @@ class PairsScreen(ReadingScreen):
         super().__init__()
         self.search = Search()
         self.box = Input(placeholder="Search prompts and answers", compact=True, select_on_focus=False)
+        self.box.cursor_blink = False  # Each blink is a frame over SSH.
         self.list = PairList(self.workspace)
         self.found = Static(id="found")
         self.pair.add_class("-preview").display = False
