@@ -234,7 +234,7 @@ def test_a_blind_spreadsheet_comes_back_as_audit_votes(judged, tmp_path):
     rows[0][header.index("winner")] = ""
     with path.open("w", newline="") as file:
         csv.writer(file, delimiter=";").writerows([header, *rows])
-    assert judged.import_files(path).added == {"verdicts": 0, "votes": 29, "answers": 0, "prompts": 0, "pairs": 0}
+    assert +Counter(judged.import_files(path).added) == {"votes": 29}
     assert judged.row("base").n_audit == 29
     assert {row[row["winner"]] for row in judged.exported("votes")} == {"ant", "bee", "cat"}
 
