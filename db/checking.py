@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rejudge.db import history, ids
+from rejudge.db import ids
+from rejudge.db.attaching import ATTACHED_TABLES
+from rejudge.db.settling import settle
+from rejudge.db.shadows import SETTLED, shadow_settled
 from rejudge.db.store import Store
 
 _DERIVED = {
     "live_batches": "id",
     "superseded": "verdict_seq",
     "matchups": "judge, model_a, model_b, pairs, with_texts",
+    **dict.fromkeys(ATTACHED_TABLES, "batch_id, pair_id, listed_pair_id"),
     "verdicts": "batch_id, pair_id, judge, fingerprint",
 }
 _MOST_NAMED = 5
@@ -21,8 +25,10 @@ def _wrong_ids(store: Store) -> Iterator[str]:
     connection.create_function("text_id", 1, ids.bytes_id)
     connection.create_function("answer_id", 4, ids.answer_id)
     connection.create_function("pair_id", 2, ids.pair_id)
+    connection.create_function("content_id", -1, ids.content_id)
     for table, made in (
         ("texts", "text_id(CAST(text AS BLOB))"),
+        ("prompts", "content_id('prompt', turn, text_id, earlier, dataset, question_id)"),
         ("answers", "answer_id(prompt_id, model, text_id, earlier)"),
         ("pairs", "pair_id(answer_a, answer_b)"),
     ):
@@ -39,7 +45,10 @@ def problems(store: Store) -> list[str]:
         found = [f"Rows of {table} whose row in {parent} is gone: {n:,}." for (table, parent), n in orphans.items()]
         if found := [*found, *_wrong_ids(store)]:
             return found
-    with history.settled_afresh(store):
+    store.run("PRAGMA foreign_keys = OFF")
+    with store.reading():
+        shadow_settled(store, list(dict.fromkeys([*SETTLED, *ATTACHED_TABLES])))
+        settle(store, everything=True)
         for table, columns in _DERIVED.items():
             ours, fresh = (f"SELECT {columns} FROM {schema}.{table}" for schema in ("main", "temp"))
             if store.rows(f"{ours} EXCEPT {fresh} LIMIT 1") or store.rows(f"{fresh} EXCEPT {ours} LIMIT 1"):

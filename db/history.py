@@ -1,10 +1,7 @@
 """The store as it was at an earlier moment."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-
 from rejudge.db.settling import settle
+from rejudge.db.shadows import SETTLED, shadow, shadow_settled
 from rejudge.db.store import Store
 
 _CAST_HERE = {
@@ -17,7 +14,6 @@ _CAST_HERE = {
     "settings": "changed_at",
 }
 _MATTERS = {"marks": " AND kind IN ('skip', 'unskip', 'reasons')", "settings": " AND name GLOB 'alias *'"}
-_SETTLED = ("live_batches", "verdicts", "grades", "undecided", "superseded", "matchups")
 
 
 def latest_change(store: Store) -> str | None:
@@ -31,41 +27,18 @@ def latest_change(store: Store) -> str | None:
     return latest
 
 
-def _shadow(store: Store, name: str, where: str = "true", moment: str | None = None) -> None:
-    """Copy a table or a view into the temporary schema, in which SQLite looks for a name first."""
-    for kind, sql in store.rows("SELECT type, sql FROM main.sqlite_master WHERE tbl_name = ? AND sql NOT NULL", [name]):
-        store.run(re.sub(r"^CREATE (\w+) ", r"CREATE \1 temp.", sql))
-        if kind == "table":
-            store.run(f"INSERT INTO temp.{name} SELECT * FROM main.{name} WHERE {where}", {"moment": moment})
-
-
-def _shadow_settled(store: Store, tables: Sequence[str]) -> None:
-    for name in [*tables, *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'")]:
-        _shadow(store, name)
-
-
-@contextmanager
-def settled_afresh(store: Store) -> Iterator[None]:
-    """Work the derived tables out again in the temporary schema, to compare with those in the file."""
-    store.run("PRAGMA foreign_keys = OFF")
-    with store.reading():
-        _shadow_settled(store, (*_SETTLED, "votes", "draws", "marks"))
-        settle(store, everything=True)
-        yield
-
-
 def rewind(store: Store, moment: str) -> None:
     """Make this connection see the store as it was, and write nothing. Every query then works unchanged."""
     store.run("PRAGMA foreign_keys = OFF")
     with store.reading():
-        _shadow(store, "batches")
+        shadow(store, "batches")
         changed = store.run("UPDATE temp.batches SET finished_at = NULL WHERE finished_at > ?", [moment]).rowcount
         changed += store.value("SELECT count(*) FROM take_backs WHERE taken_at > ?", [moment])
         runs = store.column("SELECT id FROM temp.batches WHERE extended_at > ?", [moment])
         changed += len(runs)
         for table, column in _CAST_HERE.items():
-            _shadow(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
-        _shadow_settled(store, _SETTLED if changed else ())
+            shadow(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
+        shadow_settled(store, SETTLED if changed else ())
         for run in runs:
             for table in ("verdicts", "grades"):
                 store.run(f"DELETE FROM temp.{table} WHERE batch_id = ? AND recorded_at > ?", [run, moment])

@@ -7,11 +7,11 @@ arrive as themselves, known by their `uid`. What reviewers did in the other stor
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from rejudge.db.batches import begin, copy_in
-from rejudge.db.copying import copy_store
+from rejudge.db.copying import copy_store, is_sound
 from rejudge.db.errors import StoreError
 from rejudge.db.opening import inspect
 from rejudge.db.staging import scratch
@@ -48,7 +48,7 @@ _OF_A_BATCH = {
 
 _ORIGINS = """
     SELECT 0 AS id, 0 AS origin, 'merge' AS kind UNION ALL
-    SELECT id, iif(kind = 'merge', 0, uid), kind FROM {}.held_batches WHERE kind != 'merge' OR withdrawn_at IS NULL
+    SELECT id, iif(kind = 'merge', 0, uid), kind FROM {}.held_batches WHERE kind != 'merge' OR taken_back_at IS NULL
 """
 """Where a store's rows first came from: an import's or a run's uid, or 0 for what reviewers did."""
 
@@ -60,9 +60,9 @@ def private_copy(source: Path) -> Iterator[Path]:
         raise StoreError(f"{source} is an empty database.")
     with tempfile.TemporaryDirectory(prefix="rejudge-") as folder:
         copy_store(source, copy := Path(folder, source.name))
-        with closing(Store(copy)) as store:
-            if store.value("PRAGMA quick_check(1)") != "ok":
-                raise StoreError(f"{source} is damaged, so nothing was merged. Copy it with `rejudge backup`.")
+        if not is_sound(copy):
+            raise StoreError(f"{source} is damaged, so nothing was merged. Copy it with `rejudge backup`.")
+        Store(copy).close()
         yield copy
 
 

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Literal
 
 from sqlite_utils import Database
 
@@ -19,7 +18,7 @@ _OLDEST_SQLITE = (3, 37)
 _TROUBLE = {
     sqlite3.SQLITE_BUSY: "another program has held its lock for too long. Close that program and try again",
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that the folder exists and that you may write to it",
-    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore a backup, or try `sqlite3 FILE .recover` on a copy",
+    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore a backup, or try `sqlite3 FILE .recover | sqlite3 NEW`",
     sqlite3.SQLITE_FULL: "the disk is full (or the one with the temporary folder). Free space and try again",
     sqlite3.SQLITE_IOERR: "the disk reported an error. Check that it is connected and has free space",
     sqlite3.SQLITE_NOTADB: "it is not a SQLite database, and was left untouched. Name another file with --db",
@@ -53,25 +52,28 @@ def is_read_only(path: Path) -> bool:
     return path.exists() and not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
 
 
-def connect(path: Path, mode: Literal["ro", "rwc"]) -> Database:
+def connect(path: Path, how: str = "mode=rwc") -> Database:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StoreError(f"rejudge needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
-    how = f"mode={mode}"
-    if not Path(f"{path.resolve()}-wal").exists():
-        if is_read_only(path):
-            how = "mode=ro&immutable=1"  # Otherwise even reading would need a new file beside it.
-        elif mode == "ro":
-            how = "mode=rw"  # A read-only connection could neither undo a half-done write nor tidy its files away.
     uri = f"{path.absolute().as_uri()}?{how}"
     return Database(sqlite3.connect(uri, uri=True, timeout=LOCK_PATIENCE), execute_plugins=False)
+
+
+def visit(path: Path) -> Database:
+    """A short connection for reading, which leaves the file and its folder as they were."""
+    has_log, has_journal = (Path(f"{path.resolve()}-{name}").exists() for name in ("wal", "journal"))
+    if has_log:  # Closing a writable connection would fold another program's log into its file.
+        return connect(path, "mode=ro")
+    if not is_read_only(path):  # A read-only one could neither undo a half-done write nor tidy its own files away.
+        return connect(path, "mode=rw")
+    return connect(path, "mode=ro" if has_journal else "mode=ro&immutable=1")  # Or it would need a new file.
 
 
 def inspect(path: Path) -> set[str] | None:
     """The formats that a store has been through, or None if there is nothing there yet. Refuses what is not ours."""
     if not path.exists():
         return None
-    # Closing a writable connection would fold another program's write-ahead log into its file.
-    with explained(path), closing(connect(path, "ro")) as db, db.atomic():
+    with explained(path), closing(visit(path)) as db, db.atomic():
         owner = db.execute("PRAGMA application_id").fetchone()[0]
         if owner == 0 and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             return None

@@ -323,7 +323,7 @@ CREATE VIEW held_batches AS
     )
     SELECT *, (
         SELECT min(taken_at) FROM take_backs WHERE uid = batches.uid AND (batch_id IS NULL OR batch_id IN merges)
-    ) AS withdrawn_at
+    ) AS taken_back_at
     FROM batches WHERE finished_at IS NOT NULL AND (merge_id IS NULL OR merge_id IN merges);
 
 CREATE VIEW live_questions AS

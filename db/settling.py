@@ -65,7 +65,7 @@ def settle(store: Store, *, everything: bool = False) -> None:
     """
     before = set(store.column("SELECT id FROM live_batches"))
     store.run("DELETE FROM live_batches")
-    store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE withdrawn_at IS NULL")
+    store.run("INSERT INTO live_batches SELECT id FROM held_batches WHERE taken_back_at IS NULL")
     changed = f"batch_id IN ({', '.join(map(str, before ^ set(store.column('SELECT id FROM live_batches'))))})"
     moved, count = Attacher(store).run(), store.value(f"SELECT count(*) FROM verdicts WHERE {changed}")
     by_graders = f"SELECT 1 FROM verdicts WHERE {changed} AND +judge IN (SELECT judge FROM grades)"

@@ -3,11 +3,13 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from rejudge.db.copying import back_up, copy_store
 from rejudge.db.errors import StoreError
 from rejudge.db.migrations import migrations
 from rejudge.db.mounts import is_on_network
@@ -35,30 +37,44 @@ class Store:
                     f"There is no store at {path}. Start one with `rejudge import PATH`, name another "
                     "with --db, or look around with `rejudge demo`."
                 )
-            self.db = connect(path, "rwc")
-            self._execute = self.db.conn.execute
+            self._resources = ExitStack()
             try:
-                self._prepare(is_new=formats is None)
+                if formats and is_read_only(path):
+                    self._connect(self._snapshot(), "mode=ro")
+                else:
+                    self._connect(path)
+                    self._prepare(is_new=formats is None)
             except BaseException:
-                self.db.close()
+                self.close()
                 raise
 
-    def _prepare(self, *, is_new: bool) -> None:
+    def _connect(self, path: Path, how: str = "mode=rwc") -> None:
+        self.db = self._resources.enter_context(closing(connect(path, how)))
+        self._execute = self.db.conn.execute
         for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -65536", f"page_size = {PAGE_SIZE}"):
-            self.db.execute(f"PRAGMA {pragma}")
-        if migrations.pending(self.db):
-            with self.writing():
-                if not is_new and migrations.pending(self.db):  # Another process may have got here first.
-                    from rejudge.db.copying import back_up
+            self._execute(f"PRAGMA {pragma}")
 
-                    back_up(self.path, label="before-upgrade")
+    def _snapshot(self) -> Path:
+        """Without the right to write, the store could be neither locked against its owner nor upgraded."""
+        copy = Path(self._resources.enter_context(TemporaryDirectory(prefix="rejudge-")), "copy.db")
+        copy_store(self.path, copy)
+        with closing(connect(copy)) as db:
+            migrations.apply(db)
+        return copy
+
+    def _prepare(self, *, is_new: bool) -> None:
+        if migrations.pending(self.db):
+            with ExitStack() as on_failure, self.writing():
+                if not is_new and migrations.pending(self.db):  # Another process may have got here first.
+                    on_failure.callback(back_up(self.path, label="before-upgrade").unlink)
                 migrations.apply(self.db)
+                on_failure.pop_all()
         mode = "delete" if is_on_network(self.path) else "wal"
-        if self.value("PRAGMA journal_mode") != mode and not is_read_only(self.path):
+        if self.value("PRAGMA journal_mode") != mode:
             self._when_free(f"PRAGMA journal_mode = {mode}")
 
     def close(self) -> None:
-        self.db.close()
+        self._resources.close()
 
     def explained(self) -> AbstractContextManager[None]:
         return explained(self.path)

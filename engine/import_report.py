@@ -25,26 +25,28 @@ class ImportReport:
     skipped_rows: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def summary(self) -> list[str]:
-        lines = [
-            f"Read {counted(self.files, 'file')}" + (f" as import {self.number}." if self.number else "."),
-            f"Added: {amounts(self.added)}.",
-        ]
-        if any(self.known.values()):
-            lines.append(f"Already known: {amounts(self.known)}.")
-        if self.failed_verdicts:
-            pairs = counted(self.failed_pairs, "pair")
-            lines.append(f"Failed: {counted(self.failed_verdicts, 'verdict')} on {pairs}, kept but not scored.")
-        if self.failed_grades:
-            lines.append(f"Failed: {counted(self.failed_grades, 'grade')}, kept but not scored.")
-        return lines
 
-    def remarks(self) -> list[str]:
-        return [
-            *_skipped("file", self.skipped_files),
-            *_skipped("bad row", self.skipped_rows),
-            *(f"Note: {note}" for note in self.notes),
-        ]
+def summary(report: ImportReport) -> list[str]:
+    lines = [
+        f"Read {counted(report.files, 'file')}" + (f" as import {report.number}." if report.number else "."),
+        f"Added: {amounts(report.added)}.",
+    ]
+    if any(report.known.values()):
+        lines.append(f"Already known: {amounts(report.known)}.")
+    if report.failed_verdicts:
+        pairs = counted(report.failed_pairs, "pair")
+        lines.append(f"Failed: {counted(report.failed_verdicts, 'verdict')} on {pairs}, kept but not scored.")
+    if report.failed_grades:
+        lines.append(f"Failed: {counted(report.failed_grades, 'grade')}, kept but not scored.")
+    return lines
+
+
+def remarks(report: ImportReport) -> list[str]:
+    return [
+        *_skipped("file", report.skipped_files),
+        *_skipped("bad row", report.skipped_rows),
+        *(f"Note: {note}" for note in report.notes),
+    ]
 
 
 def _skipped(noun: str, lines: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from itertools import cycle, pairwise
 from pathlib import Path
 
 from rejudge.db import batches, contents
+from rejudge.db.effects import Effects, effects_of
 from rejudge.db.errors import RejudgeError
 from rejudge.db.opening import is_database
 from rejudge.db.staging import STAGED_BATCH, Stage, staging
@@ -65,7 +66,7 @@ def _refuse_pooling(readings: Sequence[Reading]) -> None:
             )
 
 
-def _notes(effects: batches.Effects, number: int) -> Iterator[str]:
+def _notes(effects: Effects, number: int) -> Iterator[str]:
     way_back = f"To keep both, run `rejudge take-back {number}` and import again"
     if effects.new_texts:
         yield (
@@ -159,7 +160,7 @@ def import_files(
         if new:
             report.number = batches.publish(stage, given, amounts(report.added))
     if report.number:
-        effects = batches.effects(store, report.number)
+        effects = effects_of(store, report.number)
         report.superseded = effects.new_texts + effects.new_verdicts
         report.notes += [*_notes(effects, report.number), *_look_alikes(contents.models(store))]
     return report

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from rejudge.db import batches, contents, exclusions, history, queues
+from rejudge.db import batches, contents, copying, exclusions, history, queues
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import DISPUTED, timestamp
@@ -63,7 +63,7 @@ class Project:
         self, path: PathName = "rejudge.db", *, create: bool = False, as_of: str | datetime | None = None
     ) -> None:
         """With `as_of`, a time in ISO 8601, the store is read-only and is seen as it was then."""
-        self.path = Path(os.path.expanduser(path))
+        self.path = Path(os.path.expanduser(path)).absolute()
         self._is_new = not self.path.exists()
         moment = as_of and _moment(as_of)
         self._store = Store(self.path, create=create)
@@ -264,9 +264,11 @@ class Project:
 
     def backup(self, to: PathName | None = None) -> Path:
         """Copy the store, which may be in use, to a new file. By default that is beside it, named by the time."""
-        from rejudge.db.copying import back_up
-
-        return back_up(self.path, Path(os.path.expanduser(to)) if to else None)
+        target = Path(os.path.expanduser(to)) if to else None
+        copy = copying.back_up(self.path, target, in_folder=str(to).endswith(("/", os.sep)))
+        if not copying.is_sound(copy):
+            raise RejudgeError(f"Wrote {copy}, but the store is damaged, and so is that copy. Keep your older backups.")
+        return copy
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. With `repair`, the derived tables are rebuilt first."""

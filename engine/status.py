@@ -21,7 +21,7 @@ class Status:
     """The pairs that each has judged."""
     reviewers: dict[str, int]
     """The standing votes of each."""
-    graders: dict[str, int]
+    grades: dict[str, int]
     """The answers that each judge has graded."""
     benchmarks: list[str]
     disputed: int
@@ -55,12 +55,12 @@ def build_status(store: Store) -> Status:
         graders, results = grades.graders(store), list(benchmarks.results(store))
         return Status(
             store=str(store.path),
-            models=contents.models(store),
+            models=sorted({*contents.models(store), *contents.answer_counts(store)}),
             categories=contents.categories(store),
             **asdict(totals),
             judges=contents.judges(store),
             reviewers=reviewers,
-            graders=graders,
+            grades=graders,
             benchmarks=results,
             disputed=contents.disputes(store),
             excluded_prompts=exclusions.count_excluded(store),

@@ -49,7 +49,7 @@ def open_study(store: Store, question: Question) -> Study:
             if grades.graders(store)
             else "Imported results stand beside a judge's verdicts, and there are none yet. See `rejudge correlate`."
             if benchmarks.benchmarked_models(store)
-            else "The store has no verdicts or votes between two models. Add some with `rejudge import PATH`."
+            else "The store has no verdicts or votes between two models. `rejudge status` names the next step."
         )
     calibration = calibrating.Calibration(evidence, read_sample(store, evidence, filters), question.calibration)
     return Study(evidence, calibration, history.latest_change(store), notes + evidence.notes + exclusion_notes(store))

@@ -18,7 +18,7 @@ _SELECTION = ("judge", "model", "category", "turn")
 class Workspace:
     def __init__(self, path: Path, choices: Mapping[str, Any]) -> None:
         """`choices` are keywords for `Desk.review`. Where there is no store yet, none is made until an import."""
-        self.path = path.expanduser()
+        self.path = path.expanduser().absolute()
         self.background = Background(self.path)
         self.reviewer: str = choices.get("reviewer") or default_reviewer()
         self._seed, self._blind = choices.get("seed", 0), choices.get("blind")

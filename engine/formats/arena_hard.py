@@ -46,7 +46,7 @@ def _prompt(row: Row, context: Context, text: str | None) -> Prompt:
 
 
 def _said_by(role: str, messages: Any) -> str | None:
-    said = [one for one in messages or () if isinstance(one, dict) and one.get("role") == role]
+    said = [one for one in messages or () if isinstance(one, dict) and str(one.get("role")).strip().lower() == role]
     return message_text(said[-1].get("content")) if said else None
 
 

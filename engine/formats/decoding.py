@@ -61,11 +61,12 @@ class Decoder:
 
         return tuple(map(ours, names))
 
-    def rows(self, source: Source, *, may_have_title: bool) -> Iterator[Row]:
+    def rows(self, source: Source, *, is_likely: bool) -> Iterator[Row]:
+        """A file that `is_likely` ours is searched further for its columns."""
         if source.parquet:
             rows = (self._row(f"row {number}", row) for number, row in enumerate(parquet_rows(source.parquet), 1))
         else:
-            rows = (row for row in self._text_rows(source.stream, may_have_title))
+            rows = (row for row in self._text_rows(source.stream, is_likely))
         if (first := next(rows, None)) is None:
             return rows
         if first.cells and (missing := [theirs for theirs, ours in self._mapped.items() if ours not in first.cells]):
@@ -82,7 +83,7 @@ class Decoder:
             if key.isdecimal():
                 yield self._row(f"row {key}", {**value, "key": key} if isinstance(value, dict) else value)
 
-    def _text_rows(self, stream: io.BufferedReader, may_have_title: bool) -> Iterator[Row]:
+    def _text_rows(self, stream: io.BufferedReader, is_likely: bool) -> Iterator[Row]:
         raw_head = stream.peek()
         encoding = json.detect_encoding(raw_head)
         head = raw_head.decode(encoding, "replace").lstrip("\ufeff")
@@ -94,15 +95,15 @@ class Decoder:
             raise Unreadable("it is a workbook. Save the sheet as CSV UTF-8")
         errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
         if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', head):
-            if not any(_loosely(key) in self._known for key in re.findall(r'"([\w \-]{1,40})"\s*:', head)):
+            # A large file in a folder is not read to its end unless its start looks like ours.
+            keys = re.findall(r'"([\w \-]{1,40})"\s*:', head)
+            if not (is_likely and keys) and not any(_loosely(key) in self._known for key in keys):
                 raise Unreadable("it has no rows" if head.strip() == "[]" else "it has none of the known columns")
-            if re.match(r"\s*\{[^\n]*\S", head) and not re.match(r"\s*\{[^\n]*[\[{,]\s*\n\s", head):
+            if re.match(r"\s*\{[^\r\n]*\S", head) and not re.match(r"\s*\{[^\r\n]*[\[{,]\s*[\r\n]\s", head):
                 return self._lines(_limited(io.TextIOWrapper(stream, encoding, errors)))
             return self._whole(limits.read_whole(stream), encoding, errors)
         return self._sheet(
-            _limited(io.TextIOWrapper(stream, encoding, errors, newline="")),
-            head,
-            _TITLE_LINES if may_have_title else 1,
+            _limited(io.TextIOWrapper(stream, encoding, errors, newline="")), head, _TITLE_LINES if is_likely else 1
         )
 
     def _row(self, place: str, value: Any) -> Row:
@@ -111,6 +112,8 @@ class Decoder:
         names = tuple(value)
         if (renamed := self._renamed(names)) != names:
             value = dict(zip(renamed, value.values(), strict=True))
+            if len(value) < len(names):
+                return Row(place, value, problem=f"there are two columns named {max(renamed, key=renamed.count)}")
         return Row(place, value)
 
     def _strict_row(self, place: str, source: bytes) -> Row:
@@ -225,7 +228,7 @@ class Decoder:
         except csv.Error as error:
             problem = f"a quoted cell is not closed properly, or the file is cut off ({error})"
             if "field limit" in str(error):
-                problem = f"a cell has over {limits.TEXT:,} characters, which is the limit. Is a closing quote missing?"
+                problem = f"a cell has over {limits.TEXT:,} characters, which is the limit, or lacks its closing quote"
             yield Row(f"{place} and all after it", {}, problem=problem)
 
 

@@ -17,6 +17,10 @@ DEPTH = 100
 """Levels of lists and objects in a row."""
 
 
+ARCHIVES = 4
+"""Levels of packing. A .tar.gz is two."""
+
+
 class TooLarge(RejudgeError):
     """The message says which limit the file is past."""
 

@@ -5,11 +5,20 @@ from dataclasses import replace
 
 from rejudge.db.records import Prompt, Record
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
-from rejudge.engine.formats.row import BadRow, Row
+from rejudge.engine.formats.row import BadRow, Row, quoted
+from rejudge.engine.text import some_of
 
 
 def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
+    ours = PROMPTS.required | PROMPTS.optional | {"prompt", ""}
+    ignored = some_of([quoted(name) for name in first_rows[0].cells if name not in ours])
+
     def read(row: Row) -> Iterator[Record]:
+        if ignored:
+            context.remarks[
+                f"taken as prompts only, ignoring {ignored} (for answers, --map columns to instruction, "
+                "output and generator)"
+            ] += 1
         if (instruction := row.prose("instruction") or row.prose("prompt")) is None:
             raise BadRow("instruction is missing")
         text = "\n\n".join(filter(None, [instruction, row.prose("input")]))

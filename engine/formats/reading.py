@@ -102,7 +102,7 @@ class _FileReader:
         try:
             # A README in a folder may well list column names, so only a sheet is searched for its header.
             is_sheet = source.named or not {".csv", ".tsv"}.isdisjoint(map(str.lower, source.path.suffixes))
-            yield from self._records(source, self._decoder.rows(source, may_have_title=is_sheet), found)
+            yield from self._records(source, self._decoder.rows(source, is_likely=is_sheet), found)
             found.files += 1
         except TooLarge as reason:
             raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 from rejudge.db.records import PUBLISHED, Record, Result
@@ -18,7 +19,7 @@ _OF_OTHER_FORMATS = columns("model_a model_b winner instruction prompt output qu
 def _figure(row: Row, column: str) -> float | None:
     """Tables mark a missing figure with a dash, and may have a percent sign."""
     if isinstance(cell := row.cells.get(column), str):
-        cell = cell.strip().removesuffix("%")
+        cell = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", cell.strip().removesuffix("%"))
         if _THOUSANDS.fullmatch(cell) and "." not in cell and cell.count(",") == 1:
             raise BadRow(f"{column} is '{cell}', which could be a thousand or a fraction. Write it without the comma")
         cell = "" if cell in ("-", "–", "—") else cell.replace(",", "") if _THOUSANDS.fullmatch(cell) else cell
@@ -37,7 +38,7 @@ def _is_numeric(rows: Sequence[Row], column: str) -> bool:
     """Mostly so. A stray word in a column of figures is then a bad row, and does not hide the column."""
     cells = [str(cell).strip() for row in rows if (cell := row.cells.get(column)) is not None]
     filled = [cell for cell in cells if cell.lower() not in ("", "-", "–", "—", "n/a", "na", "nan")]
-    return 2 * sum(bool(re.fullmatch(r"[-−+]?[\d.,]+(e[-+]?\d+)?\s*%?", cell, re.I)) for cell in filled) > len(filled)
+    return 2 * sum(bool(re.fullmatch(r"[-−+]?[\d.,\s]+(e[-+]?\d+)?\s*%?", cell, re.I)) for cell in filled) > len(filled)
 
 
 def _wide(context: Context, first_rows: Sequence[Row]) -> RowReader:
@@ -69,7 +70,10 @@ def _long(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 def _published(context: Context, first_rows: Sequence[Row]) -> RowReader:
-    first = next(iter(first_rows[0].cells))  # pandas leaves the column of names without a heading.
+    names = list(first_rows[0].cells)  # pandas leaves the column of models without a heading.
+    first = next(
+        (name for name in names if name.lower() in ("", "model", "name") or name.startswith("Unnamed")), names[0]
+    )
 
     def read(row: Row) -> Iterator[Record]:
         if (model := row.name(first)) is None:
@@ -85,12 +89,13 @@ def _summary(context: Context, first_rows: Sequence[Row]) -> RowReader:
     def name(row: Row) -> str:
         return f"{row.name('dataset')} {row.name('metric') or ''}"
 
+    is_figures = cache(partial(_is_numeric, first_rows))
     modes = Counter(name for name, _ in {(name(row), row.name("mode")) for row in first_rows})
 
     def read(row: Row) -> Iterator[Record]:
         benchmark = name(row) + f" {row.name('mode')}" * (modes[name(row)] > 1)
         for model in row.cells:
-            if model and model not in OPENCOMPASS_SUMMARY.required:
+            if model not in ("", *OPENCOMPASS_SUMMARY.required) and is_figures(model):
                 yield from _result(context, model, benchmark, _figure(row, model))
 
     return read

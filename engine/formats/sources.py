@@ -15,16 +15,15 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.formats.limits import read_whole
+from rejudge.engine.formats import limits
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
-    b"BZh9": bz2.open,
+    **{f"BZh{level}1AY".encode(): bz2.open for level in range(1, 10)},
 }
-_DEEPEST_ARCHIVE = 4
 _HEAD = 1 << 16
 
 
@@ -100,14 +99,18 @@ def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> It
     stream: io.BufferedReader = io.BufferedReader(_Raw(raw), _HEAD)
     head = stream.peek()
     unpacker = next((opener for magic, opener in _UNPACKERS.items() if head.startswith(magic)), None)
-    if depth >= _DEEPEST_ARCHIVE:
-        yield Source(path, named, stream)
-    elif unpacker:
+    if depth > limits.ARCHIVES:
+        raise limits.TooLarge(f"it has archives within archives over {limits.ARCHIVES} levels deep, which is the limit")
+    if unpacker:
         yield from unpack(path, unpacker(stream), named=named, depth=depth + 1)
     elif head.startswith(b"PAR1"):
-        yield Source(path, named, stream, raw if depth == 0 and raw.seekable() else io.BytesIO(read_whole(stream)))
+        yield Source(
+            path, named, stream, raw if depth == 0 and raw.seekable() else io.BytesIO(limits.read_whole(stream))
+        )
     elif head.startswith(b"PK\x03\x04") and path.suffix.lower() not in (".xlsx", ".ods"):
-        with zipfile.ZipFile(raw if depth == 0 and raw.seekable() else io.BytesIO(read_whole(stream))) as archive:
+        with zipfile.ZipFile(
+            raw if depth == 0 and raw.seekable() else io.BytesIO(limits.read_whole(stream))
+        ) as archive:
             for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
                 if entry.flag_bits & 1:
                     raise zipfile.BadZipFile("it is protected by a password")

@@ -1,5 +1,6 @@
 """A leaderboard as a table, and as rows for a spreadsheet."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -60,9 +61,7 @@ def extra_columns(board: Leaderboard) -> dict[str, list[Cell]]:
     columns: dict[str, list[Cell]] = {}
     if any(row.published_rank for row in board.rows):
         columns["Published #"] = [row.published_rank for row in board.rows]
-    for name in dict.fromkeys(
-        name for row in sorted(board.rows, key=lambda row: -len(row.benchmarks)) for name in row.benchmarks
-    ):
+    for name, _ in Counter(name for row in board.rows for name in row.benchmarks).most_common():
         values = [row.benchmarks.get(name) for row in board.rows]
         largest = max(abs(value or 0) for value in values)
         decimals = 0 if largest > 500 else 1 if largest > 10 else 2 if largest > 1 else 3
@@ -77,6 +76,7 @@ def caption(board: Leaderboard) -> str:
             "Baseline": board.baseline,
             "Length control (LC)": length_method(board),
             "Calibration": is_calibrated(board) and board.calibration,
+            "(!)": any(row.flagged for row in board.rows) and "people and the judge part ways",
             "Ranked by": MEANINGS[board.ranked_by],
         },
     )

@@ -134,7 +134,7 @@ def test_settling_only_what_changed_is_settling_everything(project, seed):
     chance, rows = random.Random(seed), [row for row in made_up(seed) if "judge" in row]
     project.load(rows)
     for _ in range(8):
-        if chance.random() < 0.3 and (live := [one.number for one in project.imports()[1:] if not one.withdrawn_at]):
+        if chance.random() < 0.3 and (live := [one.number for one in project.imports()[1:] if not one.taken_back_at]):
             project.take_back(chance.choice(live))
         else:
             changes = [

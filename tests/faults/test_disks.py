@@ -86,7 +86,7 @@ def test_a_damaged_store_gets_a_clear_message(project, run, harm):
         "a table": data[:start] + b"\xff" * 99 + data[start + 99 :],
     }
     path.write_bytes(harmed[harm])
-    for command in (["leaderboard"], ["export", "verdicts"], ["check"], ["status"]):
+    for command in (["leaderboard"], ["export", "verdicts"], ["check"], ["status"], ["backup"]):
         said = run("--db", path, *command, code=1).stderr
         assert "damage" in said or "not a SQLite database" in said
 
@@ -96,6 +96,7 @@ def test_a_damaged_store_gets_a_clear_message(project, run, harm):
     [
         ("UPDATE texts SET text = 'x' WHERE seq = 1", "Rows of texts that were changed", False),
         ("UPDATE answers SET model = 'x'", "Rows of answers that were changed", False),
+        ("UPDATE prompts SET turn = 2", "Rows of prompts that were changed", False),
         ("DELETE FROM pairs", "Rows of verdicts whose row in pairs is gone", False),
         ("UPDATE matchups SET pairs = 1", "table matchups", True),
         ("DELETE FROM superseded", "table superseded", True),
@@ -158,14 +159,28 @@ def test_a_migration_backs_up_first_and_one_that_fails_changes_nothing(project, 
     monkeypatch.setattr(migrations, "_migrations", list(migrations._migrations))
 
     @migrations()
-    def format_that_fails(db):
+    def format_that_fails_once(db):
         db.execute("DELETE FROM votes")
-        raise RejudgeError("It failed.")
+        if not attempts.pop():
+            raise RejudgeError("It failed.")
 
+    attempts = [True, False]
     with pytest.raises(RejudgeError, match="It failed"):
         Project(path)
+    assert (dump(path), list(Path().glob("old-*"))) == (before, [])
+    Project(path).close()
     [backup] = Path().glob("old-before-upgrade-*.db")
-    assert dump(path) == dump(backup) == before
+    assert dump(backup) == before != dump(path)
+
+
+def test_a_backup_goes_where_it_is_told_and_is_of_this_store(project, run, tmp_path, monkeypatch):
+    project.load([vote()])
+    run("backup", "kept/")
+    run("backup", "kept/", "--db", project.path)
+    with Project("rejudge.db") as relative:
+        monkeypatch.chdir("kept")
+        assert dump(relative.backup("copy.db")) == dump(project.path)
+    assert len(list(tmp_path.glob("kept/rejudge-backup-*.db"))) == 2
 
 
 def test_a_store_stays_open_to_other_tools(project):

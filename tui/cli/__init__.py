@@ -35,11 +35,17 @@ class _Commands(click.Group):
         return None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """As with `alpaca_eval`, the flags of `evaluate` need no command before them."""
-        start = 2 if args[:1] == ["--db"] else int(bool(args) and args[0].startswith("--db="))
-        rest = args[start:]
-        if rest and rest[0].startswith("--") and any(word.partition("=")[0] == "--model_outputs" for word in rest):
-            args = [*args[:start], "evaluate", *rest]
+        """`--db` may also follow the command. As with `alpaca_eval`, the flags of `evaluate` need no command."""
+        flags = args[: args.index("--")] if "--" in args else args
+        at = next((n for n, word in enumerate(flags) if word.partition("=")[0] == "--db"), len(args))
+        end = at + (1 if "=" in "".join(args[at : at + 1]) else 2)
+        if end <= len(args):
+            store, args = args[at:end], args[:at] + args[end:]
+        else:
+            store = []
+        if args and args[0].startswith("--") and any(word.partition("=")[0] == "--model_outputs" for word in args):
+            args = ["evaluate", *args]
+        args = store + args
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:

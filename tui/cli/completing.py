@@ -14,7 +14,8 @@ def names_of(kind: str) -> Callable[[click.Context, click.Parameter, str], list[
 
         try:
             with Desk(context.find_root().params["db"]) as desk:
-                return [name for name in desk.choices()[kind] if name.startswith(typed) and name == one_line(name)]
+                names = desk.status().models if kind == "answered" else desk.choices()[kind]
+                return [name for name in names if name.startswith(typed) and name == one_line(name)]
         except RejudgeError:
             return []
 

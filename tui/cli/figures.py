@@ -124,7 +124,7 @@ def status(db: Path, /, form: str | None) -> None:
         "Judges": some_of([f"{name} ({counted(n, 'pair')})" for name, n in held.judges.items()], 8) or "none",
         "Superseded": held.superseded and counted(held.superseded, "verdict"),
         "Reviewers": some_of([f"{name} ({counted(n, 'vote')})" for name, n in held.reviewers.items()]) or "none",
-        "Grades": some_of([f"{name} ({counted(n, 'answer')})" for name, n in held.graders.items()], 8),
+        "Grades": some_of([f"{name} ({counted(n, 'answer')})" for name, n in held.grades.items()], 8),
         "Benchmarks": some_of(held.benchmarks, 4),
         "Disputed": held.disputed and f"{counted(held.disputed, 'pair')}: `rejudge review --queue disputed`",
         "Excluded": held.excluded_prompts and f"{counted(held.excluded_prompts, 'prompt')}: `rejudge exclude`",

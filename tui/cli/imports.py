@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rejudge.engine import Project
+from rejudge.engine.import_report import remarks, summary
 from rejudge.engine.reports.table import Cell, Report, Table
 from rejudge.tui.cli import options as shared
 from rejudge.tui.cli import printing
@@ -63,9 +64,9 @@ def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
             *paths, progress=lambda done, total: bar.update(900 * done // max(total, 1) - bar.pos), **options
         )
         bar.update(_STEPS - bar.pos)
-    for line in report.summary():
+    for line in summary(report):
         printing.say(line)
-    printing.tell(report.remarks())
+    printing.tell(remarks(report))
 
 
 @click.command()
@@ -77,7 +78,7 @@ def imports(db: Path) -> None:
             [
                 batch.number,
                 batch.finished_at[:16].replace("T", " "),
-                batch.summary + " (taken back)" * bool(batch.withdrawn_at),
+                batch.summary + " (taken back)" * bool(batch.taken_back_at),
                 batch.source,
             ]
             for batch in project.imports()
@@ -97,5 +98,5 @@ def take_back(db: Path, /, number: int) -> None:
     """
     with Project(db) as project:
         printing.say(f"Took back import {number}: {project.take_back(number).summary}.")
-        if any(one.number > number and not one.withdrawn_at for one in project.imports()):
+        if any(one.number > number and not one.taken_back_at for one in project.imports()):
             printing.tell(["Note: If a later import had some of the same rows, import it again to keep those."])

@@ -9,6 +9,7 @@ from rejudge.engine.judging.callers import plain_model, with_temperature
 from rejudge.engine.judging.configs import load_judge, load_models
 from rejudge.engine.judging.lab import Lab, open_lab
 from rejudge.tui.cli import options, printing, running
+from rejudge.tui.cli.completing import names_of
 
 configs = click.option(
     "--configs",
@@ -79,7 +80,9 @@ def generate(
 )
 @running.judge_model
 @configs
-@click.option("--baseline", metavar="MODEL", help="Compare each model with this one.")
+@click.option(
+    "--baseline", metavar="MODEL", shell_complete=names_of("answered"), help="Compare each model with this one."
+)
 @click.option("--all-pairs", is_flag=True, help="Compare all models with each other.")
 @click.option("--both-orders", is_flag=True, help="Judge each pair both ways round, at twice the cost.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Of the order in which answers are shown. Default: 0.")

@@ -10,9 +10,9 @@ from rejudge.tui.cli import printing
 
 
 @click.command()
-@click.argument("to", required=False, type=click.Path(path_type=Path))
+@click.argument("to", required=False, type=click.Path())
 @click.pass_obj
-def backup(db: Path, /, to: Path | None) -> None:
+def backup(db: Path, /, to: str | None) -> None:
     """Copy the store to a new file or into a folder, even while it is in use.
 
     With no TO, the copy goes beside the store, with the time in its name.
@@ -29,7 +29,9 @@ def check(db: Path, /, repair: bool) -> None:
     with Project(db) as project:
         if problems := project.check(repair=repair):
             raise RejudgeError(
-                "\n  ".join([f"{db} has problems. Keep a copy of it before you change anything.", *problems])
+                "\n  ".join(
+                    [f"{db} has problems. Where --repair is not named, only a backup can put them right.", *problems]
+                )
             )
     printing.say(f"{db} is sound.")
 

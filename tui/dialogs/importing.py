@@ -14,6 +14,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Label, Select, Static
 
 from rejudge.engine import RejudgeError
+from rejudge.engine.import_report import remarks, summary
 from rejudge.engine.review.desk import Desk
 from rejudge.engine.text import one_line, visible
 from rejudge.tui.dialogs.base import Dialog
@@ -50,7 +51,7 @@ class ImportDialog(Dialog[None]):
     def compose(self) -> ComposeResult:
         with self.framed(
             VerticalScroll(can_focus=False),
-            f"Import into {self._workspace.path}",
+            f"Import into {self._workspace.path.name}",
             {"tab": "Next", "enter": "Import", "escape": "Close"},
         ):
             yield Grid(
@@ -87,8 +88,8 @@ class ImportDialog(Dialog[None]):
         except RejudgeError as error:
             self._outcome.update(Content.styled(f"✗ {visible(str(error))}", "$error"))
         else:
-            remarks = "".join(f"\n{one_line(line)}" for line in report.remarks())
-            self._outcome.update(Content.assemble((f"✓ {' '.join(report.summary())}", "bold $success"), remarks))
+            more = "".join(f"\n{one_line(line)}" for line in remarks(report))
+            self._outcome.update(Content.assemble((f"✓ {' '.join(summary(report))}", "bold $success"), more))
             self._path.clear()
         finally:
             self._is_busy = False

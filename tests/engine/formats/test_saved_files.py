@@ -1,11 +1,13 @@
 """A file as people really save it reads like a clean one, or is refused with its cause."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
 import tarfile
 import zipfile
+from functools import reduce
 
 import pytest
 
@@ -53,6 +55,9 @@ SAVED = {
     "array in UTF-16 without a BOM": ARRAY.encode("utf-16-le"),
     "array with a trailing comma": (ARRAY[:-2] + ",\n]").encode(),
     "gzip": gzip.compress(LINES.encode()),
+    "bzip2": bz2.compress(LINES.encode(), 5),
+    "a long field first": "".join(json.dumps({"log": "x" * 70_000} | row) + "\n" for row in ROWS).encode(),
+    "array with CR": ARRAY.replace("\n", "\r").encode(),
     "zip": zipped(**{"rows.jsonl": LINES, "__MACOSX/._rows.jsonl": "\0", "README": "hello"}),
     "tar.xz": tarred(ARRAY.encode()),
     "csv": sheet().encode(),
@@ -97,6 +102,8 @@ BROKEN = {
     "no object": ((LINES + "[1]\n").encode(), "line 4.*not a JSON object"),
     "nested too deeply": ((LINES + "[" * 100_000).encode(), "line 4.*nested too deeply"),
     "twice the same column": (b"model_a,model_b,winner,Model_A,winner\n", "two columns named winner"),
+    "twice the same key": (LINES.replace('"winner"', '"WINNER": "b", "Winner"').encode(), "two columns named winner"),
+    "archives in archives": (reduce(lambda data, _: zipped(z=data), range(5), LINES), "over 4 levels"),
     "other columns": (b'[{"instruction": "x", "model_a": "y"}]', "also needs model_b"),
     "empty": (b"", "it is empty"),
     "prose": (b"Dear diary", "neither JSON nor a table"),
