@@ -56,7 +56,9 @@ def connect(path: Path, how: str = "mode=rwc") -> Database:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StoreError(f"rejudge needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
     uri = f"{path.absolute().as_uri()}?{how}"
-    return Database(sqlite3.connect(uri, uri=True, timeout=LOCK_PATIENCE), execute_plugins=False)
+    # No transaction may begin unasked: later writes would join it, and never be committed.
+    connection = sqlite3.connect(uri, uri=True, timeout=LOCK_PATIENCE, isolation_level=None)
+    return Database(connection, execute_plugins=False)
 
 
 def visit(path: Path) -> Database:

@@ -46,7 +46,7 @@ def fill(store):
 
 def contents(store):
     found = {what: store.exported(what) for what in ("votes", "verdicts", "grades")}
-    found |= {name: getattr(store, name)().to_dict() for name in RESULTS}
+    found |= {f"{name}()": getattr(store, name)().to_dict() for name in RESULTS}
     found["kept"] = [store.settings().guidelines, [one.reason for one in store.exclusions()], len(store.imports())]
     found["paid"] = [row[0] for row in store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")]
     return found

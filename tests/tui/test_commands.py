@@ -21,7 +21,7 @@ def test_import_reports_what_was_added_known_failed_and_skipped(run, tmp_path):
         "Read 2 files as import 2.",
         "Added: 1 verdict.",
         "Already known: 2 verdicts, 1 vote.",
-        "Failed: 1 verdict in the files, kept but not scored.",
+        "Failed: 1 verdict on 1 pair, kept but not scored.",
     ]
     assert "notes.txt" in result.stderr
     assert "Took back import 2" in run("take-back", 2).stdout
