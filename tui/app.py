@@ -80,6 +80,8 @@ class Rejudge(App[None]):
         if self.screen_stack and isinstance(self.screen, MainScreen):
             with suppress(RejudgeError):  # The next thing that the user does will report it.
                 self.screen.catch_up(changed=(changed := self.workspace.has_changed()))
+                if changed:  # An idle app must draw nothing, since each frame goes over SSH.
+                    self.screen.refresh_bars()
                 if changed and self._has_new_guidelines():  # A dialog now could swallow a vote.
                     self.notify(
                         f"The guidelines have changed. Press {self.key_for('app.guidelines')}.",

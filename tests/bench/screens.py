@@ -36,7 +36,7 @@ def measure_search(board, store):
             terminal.until(b" word")
             terminal.settle(1)
         ours.press(b"P", b"Search")
-        ours.settle(3)
+        ours.settle(2)
         ours.press(b"/")
         times = []
         for words in SEARCHES * 3:

@@ -35,7 +35,6 @@ class FiguresScreen(MainScreen):
         self.redraw()
 
     def catch_up(self, *, changed: bool) -> None:
-        self.refresh_bars()
         if monotonic() >= self._next_load:
             self.load_if_stale()
 

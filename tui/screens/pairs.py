@@ -58,11 +58,11 @@ class PairsScreen(ReadingScreen):
         yield from (self.list, self.pair, self.message, self.key_bar)
 
     def on_screen_resume(self) -> None:
+        self.refresh_bars()
         self._find()
         self.catch_up(changed=False)
 
     def catch_up(self, *, changed: bool) -> None:
-        self.refresh_bars()
         self._is_stale |= changed
         if self._is_stale and self._is_complete:
             self._find()

@@ -77,11 +77,13 @@ class ReviewScreen(ReadingScreen):
         if changed or self.review.card is None:
             had_pair = self.pair.display and self.pair.card and self.pair.card.pair_id
             self.review.catch_up()
-            if (card := self.review.card) is None or card.pair_id != had_pair:
+            if (card := self.review.card) is None:
+                if had_pair or self._why_empty() != self.empty.content:
+                    self._show(self.message.content)
+            elif card.pair_id != had_pair:
                 self._show(self.message.content)
             elif (card, self.review.verdict_in_view) != (self.pair.card, self.pair.verdict_in_view):
                 self.pair.show(card, self.review.verdict_in_view)
-            self.refresh_bars()
 
     def _hint(self, action: str, label: str) -> Content:
         return key_hint(self.rejudge.keys[action][0], self.rejudge.key_for(action), label)

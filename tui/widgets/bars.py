@@ -29,8 +29,9 @@ class Line(Widget):
         self.content = Content()
 
     def update(self, content: Content) -> None:
-        self.content = content
-        self.refresh()
+        if not content.is_same(self.content):
+            self.content = content
+            self.refresh()
 
     def render(self) -> Content:
         return self.content

@@ -1,7 +1,7 @@
 import pytest
 
 from rejudge.engine import RejudgeError
-from tests.samples import pair, verdict, vote, write
+from tests.samples import pair, query, verdict, vote, write
 
 
 def test_a_file_that_does_not_say_who_decided_asks(project):
@@ -91,7 +91,11 @@ def test_conversations_are_cut_to_the_turn(project):
 
 def test_reference_answers_are_not_a_contestant(project, data):
     report = project.import_files(data / "mt_bench")
-    assert (report.added["answers"], report.added["votes"], report.added["verdicts"]) == (1020, 3355, 7200)
+    assert (report.added["votes"], report.added["verdicts"]) == (3355, 7200)
+    assert query(project.path, "SELECT variant, count(*) FROM batch_answers GROUP BY 1") == [
+        ("", 960),
+        ("reference", 60),
+    ]
     assert project.status().pairs_without_texts == 0
 
 
