@@ -1,6 +1,7 @@
 """The app on 100,000 pairs, and on a 100 KB answer: `python -m tests.bench.screens`."""
 
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -39,13 +40,13 @@ def measure_search(board, store):
         ours.settle(2)
         ours.press(b"/")
         times = []
-        for words in SEARCHES * 3:
-            ours.press(b"\x15" + PASTE % b"qqqq")
-            ours.settle(0.5)
-            # Until the frame that has the first rows. A long list's count comes later.
-            marker = b"Judge "
-            ours.press(b"\x1b[1;2H")  # Select the text, so that one paste replaces it.
-            times.append((ours.first_frame(PASTE % words.encode(), marker), bare.press(b"w")))
+        for words in SEARCHES * 2:
+            # An empty list first, and its text selected, so that one paste replaces it.
+            for keys in (b"\x15", PASTE % b"qqqq", b"\x1b[1;2H"):
+                os.write(ours.master, keys)
+                ours.settle(0.4)
+            # Until the frame that has the first rows and their preview. A long list's count comes later.
+            times.append((ours.first_frame(PASTE % words.encode(), b" word"), bare.press(b"w")))
             ours.settle(1)
     board.ratio("Search to first results painted, p95", *map(p95, zip(*times, strict=True)), 5)
 
