@@ -32,7 +32,8 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        trouble = _TROUBLE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        is_garbled = str(error).startswith("Could not decode")  # Python's own complaint, which has no code.
+        trouble = _TROUBLE.get(sqlite3.SQLITE_CORRUPT if is_garbled else getattr(error, "sqlite_errorcode", 0) & 0xFF)
         if trouble is None:
             raise
         raise StoreError(f"Cannot use the store {path}: {trouble}.") from error

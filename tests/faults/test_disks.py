@@ -91,6 +91,15 @@ def test_a_damaged_store_gets_a_clear_message(project, run, harm):
         assert "damage" in said or "not a SQLite database" in said
 
 
+def test_a_garbled_text_is_damage_too(project, run):
+    project.load([verdict(output_a="a private text")])
+    path = project.backup("bad.db")
+    path.write_bytes(path.read_bytes().replace(b"a private", b"\xff private"))
+    said = run("--db", path, "export", "verdicts", code=1).stderr
+    assert ("it is damaged" in said, "private" in said) == (True, False)
+    assert "Rows of texts" in run("--db", path, "check", code=1).stderr
+
+
 @pytest.mark.parametrize(
     ("edit", "said", "is_derived"),
     [

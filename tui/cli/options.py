@@ -74,7 +74,11 @@ def queue(command: Command) -> Command:
     for option in (
         click.option("--seed", type=int, default=0, metavar="N", help="Of the audit's random order. Default: 0."),
         click.option("--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."),
-        click.option("--queue", type=click.Choice(list(QUEUES)), help="Default: audit, the one that calibrates."),
+        click.option(
+            "--queue",
+            type=click.Choice(list(QUEUES)),
+            help="Default: audit, which calibrates; in the app, your last choice.",
+        ),
         click.option(
             "--reviewer", metavar="NAME", help="Who is voting. Default: REJUDGE_REVIEWER, else your login name."
         ),
