@@ -14,6 +14,7 @@ from rejudge.db.batches import begin, copy_in
 from rejudge.db.copying import copy_store, is_sound
 from rejudge.db.errors import StoreError
 from rejudge.db.opening import inspect
+from rejudge.db.records import DISPUTED
 from rejudge.db.staging import scratch
 from rejudge.db.store import Store
 
@@ -134,3 +135,18 @@ def merge(
         here = "(SELECT here FROM staged.theirs WHERE theirs.id = coalesce(batch_id, 0))"
         copy_in(store, number, [*_SHARED, "submitted", *_OF_A_BATCH], here)
     return number, new
+
+
+def changed_votes(store: Store, number: int) -> dict[str, int]:
+    """For each reviewer: the pairs on which a vote that this merge brought differs from one that was here."""
+    return dict(
+        store.rows(
+            f"""SELECT reviewer, count(DISTINCT pair_id) FROM live_votes AS new
+                CROSS JOIN live_votes AS old USING (pair_id, reviewer)
+                WHERE new.batch_id = :n AND old.batch_id IS NOT :n AND old.preference != new.preference
+                    AND coalesce(old.undone_at, new.undone_at) IS NULL
+                    AND (old.queue IS '{DISPUTED}') = (new.queue IS '{DISPUTED}')
+                GROUP BY 1""",
+            {"n": number},
+        )
+    )

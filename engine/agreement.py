@@ -50,8 +50,9 @@ class Agreement(Matches):
     judge: str | None
     filters: str
     kappa: Estimate | None
+    n_audit: int
     audit_agreement: Estimate | None
-    """Over the audit votes, weighted so that it estimates agreement on all pairs."""
+    """Over those `n_audit` votes, weighted so that it estimates agreement on all pairs."""
     human_human: Ceiling
     outcomes: list[str]
     confusion: list[list[int]]
@@ -136,7 +137,6 @@ def _by_audit_reviewers(evidence: Evidence, sample: Sample) -> Mask:
 
 
 def _audit_agreement(evidence: Evidence, sample: Sample, among: Mask) -> Estimate | None:
-    among = among & ~np.isnan(evidence.scores[evidence.votes.rows])
     rows = evidence.votes.rows[among]
     agreed = evidence.votes.scores[among] == outcome(evidence.scores[rows])
     return mean_rate(
@@ -186,7 +186,8 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         pace, reasons = paces(store, evidence, names), override_reasons(store, evidence, chosen)
         judges = judge_rows(store, filters, names)
         notes += exclusion_notes(store)
-    used = chosen & ~np.isnan(evidence.scores[votes.rows])
+    scored = ~np.isnan(evidence.scores[votes.rows])
+    used, audited = chosen & scored, sample.used & theirs & scored
     rows = votes.rows[used]
     scores, people, prompts = evidence.scores[rows], votes.scores[used], evidence.design.prompts[rows]
     verdicts = outcome(scores)
@@ -205,7 +206,8 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         judge=judge,
         filters=str(filters),
         kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
-        audit_agreement=_audit_agreement(evidence, sample, sample.used & theirs),
+        n_audit=int(audited.sum()),
+        audit_agreement=_audit_agreement(evidence, sample, audited),
         human_human=_ceiling(evidence, votes.independent & theirs),
         outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
         confusion=confusion(down, across).tolist(),
@@ -218,7 +220,7 @@ def build_agreement(store: Store, judge: str | None, filters: Filters, reviewer:
         override_reasons=reasons,
         judges=judges,
         _confused=[[Traced(_pairs=pair_ids[(down == d) & (across == a)]) for a in (1, 0.5, 0)] for d in (1, 0.5, 0)],
-        _audited=Traced(_pairs=evidence.pair_ids[votes.rows[sample.used & theirs]]),
+        _audited=Traced(_pairs=evidence.pair_ids[votes.rows[audited]]),
         as_of=as_of,
         version=__version__,
         notes=notes,

@@ -141,7 +141,7 @@ def import_files(
         if not read:
             reasons = [*report.skipped_files, *report.skipped_rows, *report.notes][:10]
             raise RejudgeError("\n  ".join([f"Found nothing to import in {given}.", *reasons]))
-        new = stage.finish()
+        new, outranked = stage.finish()
         report.added = {f"{kind}s": new[f"{kind}s"] for kind in _KINDS}
         report.known = {f"{kind}s": read[kind.title()] - new[f"{kind}s"] for kind in _KINDS}
         if options.sample and not read["Vote"]:
@@ -155,7 +155,7 @@ def import_files(
         report.notes += [
             f"Later ones still stand in place of {counted(count, kind)} that the store already had. To restore "
             "those, take the later import back: see `rejudge imports`."
-            for kind, count in (+stage.outranked).items()
+            for kind, count in outranked.items()
         ]
         if new:
             report.number = batches.publish(stage, given, amounts(report.added))

@@ -37,6 +37,12 @@ def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
         for path, copy in [(path, copies.enter_context(merging.private_copy(path))) for path in paths]:
             number, new = merging.merge(store, copy, visible(str(path)), lambda new: f"merged: {amounts(_added(new))}")
             report.number, rows = number or report.number, rows + new
+            report.notes += [
+                f"{reviewer} voted differently in the two stores on {counted(pairs, 'pair')}, and the later votes "
+                f"stand. If these are two people, run `rejudge take-back {number}`, export only the second's votes "
+                "and import them with --reviewer NAME."
+                for reviewer, pairs in (merging.changed_votes(store, number) if number else {}).items()
+            ]
     report.added = _added(rows)
     if also := [counted(rows[table], noun) for table, noun in _ALSO.items() if rows[table]]:
         report.notes.append(f"Also merged: {', '.join(also)}.")

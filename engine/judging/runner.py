@@ -101,6 +101,7 @@ class Runner:
         self._tally, self._progress = tally, progress
         self._flying: dict[asyncio.Task[Reply], Job] = {}
         self._reserved = 0.0
+        """The most that the requests in flight may cost."""
         self._streak = 0
         self.is_proven = False
         self.passed_over = False

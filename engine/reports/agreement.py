@@ -50,7 +50,9 @@ def summary_table(result: Agreement) -> Table:
         _matches("Between reviewers", ceiling, Figure(ceiling.alpha, 3)),
     ]
     if result.audit_agreement:
-        lines.insert(1, _of(result._audited, "Audit: first votes", Figure(result.audit_agreement), *[None] * 4))
+        lines.insert(
+            1, _of(result._audited, "Audit: first votes", Figure(result.audit_agreement), result.n_audit, *[None] * 3)
+        )
     return _table("Agreement", ["", *_MATCHES, "Kappa, alpha"], lines)
 
 
@@ -135,7 +137,7 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
     for who, biases in (("judge", result.judge_bias), ("reviewers", result.reviewer_bias)):
         for key in _BIASES:
             yield row("bias", who, key, getattr(biases, key).n, getattr(biases, key).rate)
-    yield row("overall", "", "audit_agreement", result.n, result.audit_agreement)
+    yield row("overall", "", "audit_agreement", result.n_audit, result.audit_agreement)
     for band in result.length_curve:
         yield row("length", band.name, "judge", band.judge.n, band.judge.rate)
         yield row("length", band.name, "reviewers", band.reviewers.n, band.reviewers.rate)

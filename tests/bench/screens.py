@@ -13,7 +13,7 @@ from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
 from tests.bench.speed import BASELINES, measure_app
 
-SEARCHES = ["the", "python", "recipe chicken", "photosynthesis", '"in conclusion"', "中文", "a", "inter", "write"]
+SEARCHES = ["the", "python", "recipe chicken", "photosynthesis", '"in conclusion"', "帮助", "a", "inter", "write"]
 PASTE = b"\x1b[200~%b\x1b[201~"
 
 

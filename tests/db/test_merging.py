@@ -177,3 +177,21 @@ def test_every_table_is_merged_or_is_known_not_to_be(project):
     }
     derived = {"live_batches", "superseded", "matchups", "indexed_pairs", "_sqlite_migrations"}
     assert left_out == {"batches", "submitted", "claims", *derived}
+
+
+def test_two_people_with_one_login_are_pointed_out_and_can_be_parted(project, copy_of):
+    project.load(tournament(prompts=10, baseline="ant"))
+    other = copy_of(project)
+    for store, choice in ((other, 1), (project, 0)):
+        review = store.review(reviewer="ubuntu")
+        for _ in range(4):
+            review.vote(choice)
+        review.close()
+    report = project.import_files(other.path)
+    assert any("ubuntu voted differently in the two stores on 4 pairs" in note for note in report.notes)
+
+    project.take_back(report.number)
+    other.export("votes", "theirs.jsonl")
+    project.import_files("theirs.jsonl", reviewer="second")
+    assert project.status().reviewers == {"second": 4, "ubuntu": 4}
+    assert project.agreement().n_audit == 8

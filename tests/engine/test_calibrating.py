@@ -66,6 +66,14 @@ def test_ordinary_reviewing_calibrates_and_tells_the_share_in_view(judged):
     assert judged.agreement().audit_agreement.value == 100
 
 
+def test_the_audits_agreement_is_exported_with_its_own_count(judged):
+    audit(judged, 12)
+    judged.review(reviewer="picky", queue="doubtful").vote(1)
+    rows = csv.DictReader(io.StringIO(render(judged.agreement(), "csv")))
+    counts = {row["figure"]: row["n"] for row in rows if row["section"] == "overall"}
+    assert (counts["agreement"], counts["audit_agreement"]) == ("13", "12")
+
+
 @pytest.mark.parametrize("method", ["pooled", "ppi"])
 def test_with_every_pair_audited_it_is_the_human_win_rate(judged, method):
     audit(judged, 1000, lambda row: "model_a" if len(row["instruction"]) % 2 else "base")

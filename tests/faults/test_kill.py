@@ -1,6 +1,7 @@
 """`kill -9` at 40 seeded moments of each of five jobs."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -24,7 +25,8 @@ def killed(project):
     def trials(*job):
         original, chance = project.backup("original.db"), random.Random(job[0])
         command = [sys.executable, Path(__file__).with_name("victim.py")]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as victim:
+        tidy = os.environ | {"TMPDIR": str(Path.cwd())}  # A killed merge leaves its copy behind.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=tidy) as victim:
 
             def attempt(seconds):
                 for path in Path().glob("victim*"):
