@@ -35,25 +35,28 @@ class BoardTable(Grid):
         """The figure in each column; empty for the others."""
 
     def draw(self, board: Leaderboard, picked: str | None) -> None:
-        columns = self._columns(board, picked)
-        widths = [max(cell_len(title), *(cell.cell_len for cell in cells)) for title, cells in columns.items()]
+        columns, barred = self._columns(board, picked)
+        from_left = {"Model", *barred}  # Over the end of a bar, a heading would seem to belong to the next figure.
         self.show(
             [
-                Column(title, width, title != "Model")
-                for (title, cells), width in zip(columns.items(), widths, strict=True)
+                Column(title, max(cell_len(title), *(cell.cell_len for cell in cells)), title not in from_left)
+                for title, cells in columns.items()
             ],
             len(board.rows),
             lambda row: [cells[row] for cells in columns.values()],
         )
+        self.styles.max_height = self.header_rows + len(board.rows) + 1
 
-    def _columns(self, board: Leaderboard, picked: str | None) -> dict[str, list[Text]]:
-        """As much as fits: figures before names in full, and those before counts and bars."""
+    def _columns(self, board: Leaderboard, picked: str | None) -> tuple[dict[str, list[Text]], list[str]]:
+        """As much as fits, and which have bars. Figures go before names in full, and those before counts and bars."""
         rows = board.rows
         figures = {key: aligned([figure(row, key) for row in rows], compact=True) for key in shown_figures(board)}
         room = self.screen.size.width - FRAME - (len(str(len(rows))) + 2)
 
+        titles = {key: TITLES[key] + "▼" * (key == board.ranked_by) for key in figures}
+
         def width(key: str) -> int:
-            return max(len(TITLES[key]) + (key == board.ranked_by), *(cell.cell_len for cell in figures[key]))
+            return max(len(titles[key]), *(cell.cell_len for cell in figures[key]))
 
         while len(figures) > 1 and room - sum(width(key) + 2 for key in figures) < _SHORTEST_NAME:
             del figures[next(key for key in reversed(figures) if key != board.ranked_by)]
@@ -84,19 +87,22 @@ class BoardTable(Grid):
             }
         barred = list(figures) if room // len(figures) - 1 >= _BAR_WIDTHS[0] else [board.ranked_by]
         bar_width = min(room // len(barred) - 1, _BAR_WIDTHS[-1])
-        for key in barred if bar_width in _BAR_WIDTHS else []:
+        barred = [key for key in barred if key in figures and bar_width in _BAR_WIDTHS]
+        for key in barred:
             alike = [other for other in figures if other.endswith("rating") == key.endswith("rating")]
             axis = Axis.around(getattr(row, other) for row in rows for other in alike)
-            for cell, row in zip(figures.get(key, ()), rows, strict=False):
+            widest = max(cell.cell_len for cell in figures[key])
+            for cell, row in zip(figures[key], rows, strict=True):
+                cell.pad_left(widest - cell.cell_len)
                 cell.append(" ").append(bar(axis, getattr(row, key), bar_width, _colour(self.app.current_theme, key)))
         self.keys = ["", "", *figures]
         return {
             "#": [Text(plain(place(row, board.ranked_by)[0]), "dim") for row in rows],
             "Model": names,
-            **{TITLES[key] + "▼" * (key == board.ranked_by): cells for key, cells in figures.items()},
+            **{titles[key]: cells for key, cells in figures.items()},
             **extra,
             **counts,
-        }
+        }, [titles[key] for key in barred]
 
 
 class ModelDetail(Static):
