@@ -1,8 +1,10 @@
 """Small helpers for text that people read."""
 
+import json
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from typing import Any
 
 # Controls other than tab and newline, direction controls, zero-width spaces, line separators and surrogates.
 # Joiners stay: scripts and emoji need them.
@@ -10,6 +12,7 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
     "\U000e0000-\U000e007f]"
 )
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _symbol(match: re.Match[str]) -> str:
@@ -25,6 +28,11 @@ def visible(text: str) -> str:
 def one_line(text: str) -> str:
     """`visible`, for a name or a table cell."""
     return visible(text).replace("\n", "␊").replace("\t", "␉")
+
+
+def well_formed(value: Any) -> Any:
+    """Parsed JSON with U+FFFD in place of each half of an emoji, which SQLite could not hold."""
+    return json.loads(SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -18,11 +18,10 @@ from rejudge.engine.formats.parquet import parquet_rows
 from rejudge.engine.formats.row import Row
 from rejudge.engine.formats.sources import Source
 from rejudge.engine.row_files import ESCAPED_CELL
-from rejudge.engine.text import some_of
+from rejudge.engine.text import SURROGATE, some_of, well_formed
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_STRICT_JSON = (msgspec.MsgspecError, UnicodeError, RecursionError)
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
 _NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
@@ -124,11 +123,11 @@ class Decoder:
         return self._row(place, value)
 
     def _lenient_row(self, place: str, value: Any, source: str) -> Row:
-        """For what Python's own parser read. It takes NaN and half an emoji, which SQLite could not hold."""
+        """For what Python's own parser read. It takes NaN and half an emoji."""
         if limits.is_too_deep(value):
             return Row(place, {}, problem=_json_problem(RecursionError()))
-        row = self._row(place, json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))))
-        if _SURROGATE.search(source):
+        row = self._row(place, well_formed(value))
+        if SURROGATE.search(source):
             row.problem = _NOT_UNICODE
         return row
 
@@ -199,7 +198,7 @@ class Decoder:
         try:
             header = next(reader)
             names = self._renamed(tuple(name.strip() for name in header))
-            if _SURROGATE.search("".join(header)):
+            if SURROGATE.search("".join(header)):
                 yield Row(place, {}, problem=_NOT_UNICODE)
                 return
             if twice := [name for name in self._known.values() if names.count(name) > 1]:
@@ -217,7 +216,7 @@ class Decoder:
                 if ours:
                     cells = [cell[1:] if cell[:1] == "'" and ESCAPED_CELL.match(cell) else cell for cell in cells]
                 row = Row(place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)), from_sheet=True)
-                if _SURROGATE.search(whole):
+                if SURROGATE.search(whole):
                     row.problem = _NOT_UNICODE
                 elif any(cells[len(names) :]) or any(names[len(cells) :]):
                     row.is_short = len(cells) < len(names)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rejudge.db.records import timestamp
 from rejudge.engine.formats import limits
+from rejudge.engine.text import well_formed
 
 T = TypeVar("T")
 
@@ -127,12 +128,13 @@ class Row:
         value = self.cells.get(column)
         if value is None or value == "":
             return None
-        try:
-            value = json.loads(value) if isinstance(value, str) else value
-        except (ValueError, RecursionError):
-            value = None
-        if self.from_sheet and limits.is_too_deep(value):
-            raise BadRow(f"{column} is nested too deeply (the limit is {limits.DEPTH} levels)")
+        if isinstance(value, str):
+            try:
+                value = well_formed(json.loads(value))
+            except (ValueError, RecursionError):
+                value = None
+            if limits.is_too_deep(value):
+                raise BadRow(f"{column} is nested too deeply (the limit is {limits.DEPTH} levels)")
         if not isinstance(value, kind):
             raise BadRow(f"{column} must be a JSON {called}")
         return value

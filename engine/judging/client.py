@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import random
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,12 +17,12 @@ from rejudge.db.errors import RejudgeError
 from rejudge.engine.judging.adapting import Adapter
 from rejudge.engine.judging.endpoints import NO_KEY, OPENAI, Endpoint
 from rejudge.engine.judging.requests import Prices, Reply, Request, Unusable, read_reply
+from rejudge.engine.text import well_formed
 
 FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120
 _PER_POOL = 22
 _MOST_CHANGES = 12
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @contextmanager
@@ -93,11 +92,7 @@ class Client:
             data = json.loads(text := self.scrub(text, is_error=is_error))
         except (ValueError, RecursionError):
             return text
-        return (
-            json.loads(_SURROGATE.sub("\ufffd", json.dumps(data, ensure_ascii=False)))
-            if "\\ud" in text.lower()
-            else data
-        )
+        return well_formed(data) if "\\ud" in text.lower() else data
 
     async def send(self, request: Request) -> Reply:
         """Raises `Unusable` if this request fails for good."""

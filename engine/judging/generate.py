@@ -97,8 +97,7 @@ def generate(
     if off_range:
         tally.notes.append(
             f"{counted(len(off_range), 'reference')} missed the range of words that was asked for. Each still "
-            "stands for "
-            "that range, so lengths match less well."
+            "stands for that range, so lengths match less well."
         )
     if cut_off:
         tally.notes.append(

@@ -99,6 +99,6 @@ def check_references(answers: Answers, judge: Judge, prompts: Iterable[Prompt], 
         categories = some_of(sorted({one.category or "no category" for one in lacking}))
         raise RejudgeError(
             f"This judge needs a reference answer for {counted(len(lacking), 'prompt')} ({categories}). "
-            "Import MT-Bench's "
-            "reference_answer folder, get some with `rejudge generate --references`, or choose others with --category."
+            "Import MT-Bench's reference_answer folder, get some with `rejudge generate --references`, or choose "
+            "others with --category."
         )

@@ -335,3 +335,18 @@ def test_the_llama_judge_has_373_failures_and_ranks_below_gpt_4(project, data):
     gpt_4, llama = project.agreement().judges
     assert (gpt_4.name, project.leaderboard(judge=llama.name).failed_pairs) == ("gpt4_pair", 373)
     assert gpt_4.agreement.low > llama.agreement.high
+
+
+def sheet(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    return path
+
+
+@pytest.mark.parametrize("save", [sheet, parquet, write])
+def test_half_an_emoji_in_a_cell_of_json_is_replaced(project, tmp_path, save):
+    row = {"model_a": "ant", "model_b": "bee", "winner_model_a": 1, "winner_model_b": 0, "winner_tie": 0}
+    row |= {"prompt": '["Hi"]', "response_a": r'["half \ud83d"]', "response_b": r'["whole \ud83d\ude00"]'}
+    project.import_files(save(tmp_path / "train", [row]), kind="votes")
+    [vote] = project.exported("votes")
+    assert (vote["output_a"], vote["output_b"]) == ("half \ufffd", "whole 😀")
