@@ -8,7 +8,7 @@ from rejudge.db.records import Filters
 from rejudge.db.store import Store
 from rejudge.engine.evidence import Evidence, gather
 from rejudge.engine.selection import choose_judge
-from rejudge.engine.stats.arrays import Floats, Mask, mean_by, sum_by
+from rejudge.engine.stats.arrays import Floats, Mask, mean_by
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +38,8 @@ def build_head_to_head(store: Store, judge: str | None, filters: Filters, baseli
     with store.reading():
         evidence = gather(store, choose_judge(store, judge)[0], filters, baseline)
     scores = evidence.scores if evidence.judge else evidence.reviewed_scores()
-    scored, size = ~np.isnan(scores), len(evidence.models)
-    a, b = evidence.design.a[scored], evidence.design.b[scored]
-    cells = np.concatenate([a * size + b, b * size + a])
-    wins = sum_by(cells, np.concatenate([scores[scored], 1 - scores[scored]]), size * size).reshape(size, size)
+    scored = ~np.isnan(scores)
+    wins = evidence.design.only(scored).wins(scores[scored])
     counts = wins + wins.T
     met = counts > 0
     if evidence.baselines:

@@ -12,11 +12,11 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.records import PUBLISHED, Filters
 from rejudge.db.store import Store
 from rejudge.engine.selection import Names, matches
-from rejudge.engine.text import no_such, some_of
+from rejudge.engine.text import loosely, no_such, some_of
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.rpartition("/")[2].lower())
+def _spelling(name: str) -> str:
+    return loosely(name.rpartition("/")[2])
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +59,11 @@ def read_others(store: Store, filters: Filters) -> Others:
 
 def likely_aliases(theirs: Collection[str], ours: Collection[str]) -> dict[str, str]:
     """Names that differ only in case, punctuation, an organisation or a letter or two, and never in a number."""
-    by_spelling, found = {_loosely(name): name for name in theirs}, {}
+    by_spelling, found = {_spelling(name): name for name in theirs}, {}
     for name in ours:
-        digits = re.sub(r"\D", "", _loosely(name))
+        digits = re.sub(r"\D", "", _spelling(name))
         alike = [spelling for spelling in by_spelling if re.sub(r"\D", "", spelling) == digits]
-        for spelling in get_close_matches(_loosely(name), alike, 1, 0.9):
+        for spelling in get_close_matches(_spelling(name), alike, 1, 0.9):
             found[by_spelling[spelling]] = name
     return found
 

@@ -18,7 +18,7 @@ from rejudge.engine.formats.parquet import parquet_rows
 from rejudge.engine.formats.row import Row
 from rejudge.engine.formats.sources import Source
 from rejudge.engine.row_files import ESCAPED_CELL
-from rejudge.engine.text import SURROGATE, some_of, well_formed
+from rejudge.engine.text import SURROGATE, loosely, some_of, well_formed
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
@@ -29,32 +29,28 @@ _USUAL = "instruction, model_a, model_b, output_a, output_b or winner"
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
 class Decoder:
     """Yields rows whose column names are spelt as in `known`: `Model A` becomes `model_a`."""
 
     def __init__(self, known: Iterable[str], mapping: Mapping[str, str]) -> None:
         """`mapping` is from a file's names to ours. Where only its key is ours, it is taken the other way round."""
-        self._known = {_loosely(name): name for name in known}
+        self._known = {loosely(name): name for name in known}
         self._mapped: dict[str, str] = {}
         for theirs, ours in mapping.items():
-            theirs, ours = (theirs, ours) if _loosely(ours) in self._known else (ours, theirs)
-            if _loosely(ours) not in self._known:
+            theirs, ours = (theirs, ours) if loosely(ours) in self._known else (ours, theirs)
+            if loosely(ours) not in self._known:
                 raise RejudgeError(f"--map {ours}={theirs} names no column of rejudge's, such as {_USUAL}.")
-            self._mapped[theirs] = self._known[_loosely(ours)]
-        self._known |= {_loosely(theirs): ours for theirs, ours in self._mapped.items()}
+            self._mapped[theirs] = self._known[loosely(ours)]
+        self._known |= {loosely(theirs): ours for theirs, ours in self._mapped.items()}
         self._renamed = lru_cache(256)(self._rename)
 
     def _rename(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        mapped = {_loosely(theirs): ours for theirs, ours in self._mapped.items()}
-        displaced = {mapped[_loosely(name)] for name in names if _loosely(name) in mapped}
+        mapped = {loosely(theirs): ours for theirs, ours in self._mapped.items()}
+        displaced = {mapped[loosely(name)] for name in names if loosely(name) in mapped}
 
         def ours(name: str) -> str:
-            spelt = self._known.get(_loosely(name), name)
-            if _loosely(name) in mapped:
+            spelt = self._known.get(loosely(name), name)
+            if loosely(name) in mapped:
                 return spelt
             return f"{name} (replaced)" if spelt in displaced else name if spelt in names else spelt
 
@@ -96,7 +92,7 @@ class Decoder:
         if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', head):
             # A large file in a folder is not read to its end unless its start looks like ours.
             keys = re.findall(r'"([\w \-]{1,40})"\s*:', head)
-            if not (is_likely and keys) and not any(_loosely(key) in self._known for key in keys):
+            if not (is_likely and keys) and not any(loosely(key) in self._known for key in keys):
                 raise Unreadable("it has no rows" if head.strip() == "[]" else "it has none of the known columns")
             if re.match(r"\s*\{[^\r\n]*\S", head) and not re.match(r"\s*\{[^\r\n]*[\[{,]\s*[\r\n]\s", head):
                 return self._lines(_limited(io.TextIOWrapper(stream, encoding, errors)))
@@ -180,7 +176,7 @@ class Decoder:
         """The number and text of the first line with known column names, and the delimiter between them."""
         for number, line in zip(range(1, within + 1), lines, strict=False):
             for delimiter in _DELIMITERS:
-                names = {_loosely(cell) for cell in line[:10_000].split(delimiter)}
+                names = {loosely(cell) for cell in line[:10_000].split(delimiter)}
                 if "model" in names and len(names) > 1 and within > 1:
                     return number, line.lstrip("\ufeff"), delimiter
                 if len(names & self._known.keys()) >= 2 or (number == 1 and names & {"instruction", "prompt"}):

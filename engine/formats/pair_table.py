@@ -11,7 +11,7 @@ from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict
 from rejudge.engine.formats.format import Context, Format, RowReader, columns
 from rejudge.engine.formats.pair_rows import SIDES, VERDICT_COLUMNS, VOTE_COLUMNS, WINNERS, alias, winner_of
 from rejudge.engine.formats.row import BadRow, Row, as_text, message_text, quoted
-from rejudge.engine.text import some_of
+from rejudge.engine.text import loosely, some_of
 
 _TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
 _ALIAS = re.compile(r"hidden-[0-9a-f]{8}")
@@ -22,21 +22,17 @@ _FAILURES = {"failed", "error"}
 _SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
 
 
-def _word(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
-
-
 def _side(row: Row, column: str) -> Side | None:
     """The side that a cell names, as `model_a`, `model_b` or a model's name."""
     if (text := row.name(column)) is None:
         return None
     if text in ("model_a", "model_b"):
-        return _SIDE_WORDS[_word(text)]
+        return _SIDE_WORDS[loosely(text)]
     names = {side: row.name(f"model_{side}") or "" for side in SIDES}
     for spelling in (str, str.casefold):
         if len(sides := [side for side in SIDES if spelling(names[side]) == spelling(text)]) == 1:
             return sides[0]
-    return _SIDE_WORDS.get(_word(text))
+    return _SIDE_WORDS.get(loosely(text))
 
 
 def _strict_side(row: Row, column: str) -> Side | None:
@@ -52,8 +48,8 @@ def _preference(row: Row) -> float | None:
         return probability
     if side := _side(row, "winner"):
         preference: float | None = float(side == "a")
-    elif _word(winner) in _TIES | _FAILURES:
-        preference = 0.5 if _word(winner) in _TIES else None
+    elif loosely(winner) in _TIES | _FAILURES:
+        preference = 0.5 if loosely(winner) in _TIES else None
     else:
         raise BadRow(f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model")
     if probability is not None and winner_of(probability) != winner_of(preference):

@@ -1,12 +1,11 @@
 """Agreement as tables, and as rows for a spreadsheet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from rejudge.engine.agreement import Agreement
 from rejudge.engine.biases import Rate
 from rejudge.engine.matches import Matches
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe, ends
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.tracing import Traced
 
@@ -123,8 +122,7 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
     about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
 
     def row(section: str, group: str, name: str, n: int, estimate: Estimate | None) -> dict[str, object]:
-        bounds = asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
-        return {"section": section, "group": group, "figure": name, "n": n, **bounds, **about}
+        return {"section": section, "group": group, "figure": name, "n": n, **ends(estimate), **about}
 
     sections: list[tuple[str, str, Matches]] = [("overall", "", result), ("human_human", "", result.human_human)]
     sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]

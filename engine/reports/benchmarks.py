@@ -1,16 +1,10 @@
 """Grades and correlations as tables, and as rows for a spreadsheet."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterator
 
 from rejudge.engine.correlating import Correlations
 from rejudge.engine.grading import Grades
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
-from rejudge.engine.stats.intervals import Estimate
-
-
-def _ends(estimate: Estimate | None, name: Callable[[str], str] = str) -> dict[str, object]:
-    return {name(end): asdict(estimate)[end] if estimate else None for end in ("value", "low", "high")}
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe, ends
 
 
 def grades_report(result: Grades) -> Report:
@@ -36,7 +30,7 @@ def grade_rows(result: Grades) -> Iterator[dict[str, object]]:
     for row in result.rows:
         groups = [(None, None, row.grade), *((turn, None, one) for turn, one in row.by_turn.items())]
         for turn, category, estimate in [*groups, *((None, name, one) for name, one in row.by_category.items())]:
-            yield {"model": row.model, "turn": turn, "category": category, **_ends(estimate), **about}
+            yield {"model": row.model, "turn": turn, "category": category, **ends(estimate), **about}
 
 
 def correlations_report(result: Correlations) -> Report:
@@ -50,11 +44,9 @@ def correlations_report(result: Correlations) -> Report:
 def correlation_rows(result: Correlations) -> Iterator[dict[str, object]]:
     about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
     for row in result.rows:
-        ends = _ends(row.spearman, "spearman_{}".format) | _ends(row.kendall, "kendall_{}".format)
-        yield {
-            "x": row.x,
-            "y": row.y,
-            "n": row.n,
-            **{key.removesuffix("_value"): end for key, end in ends.items()},
-            **about,
+        cells = {
+            f"{name}_{end}".removesuffix("_value"): cell
+            for name in ("spearman", "kendall")
+            for end, cell in ends(getattr(row, name)).items()
         }
+        yield {"x": row.x, "y": row.y, "n": row.n, **cells, **about}

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from rejudge.engine.comparing import Comparison
 from rejudge.engine.reports.leaderboard import TITLES, length_method
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
+from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe, ends
 from rejudge.engine.text import counted
 
 FIGURES = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
@@ -25,7 +25,6 @@ def comparison_report(result: Comparison) -> Report:
 
 
 def flat_rows(result: Comparison) -> Iterator[dict[str, object]]:
-    fields = asdict(result)
-    about = {key: value for key, value in fields.items() if key not in (*FIGURES, "notes")}
+    about = {key: value for key, value in asdict(result).items() if key not in (*FIGURES, "notes")}
     for key in FIGURES:
-        yield {"figure": key, **(fields[key] or dict.fromkeys(("value", "low", "high"))), **about}
+        yield {"figure": key, **ends(getattr(result, key)), **about}

@@ -1,7 +1,7 @@
 """A table that any output can show: the terminal, the app, Markdown, LaTeX or HTML."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Protocol
 
 from rejudge.engine.stats.intervals import Estimate
@@ -46,6 +46,11 @@ class Figure:
         if self.decimals == 1 and wider - narrower > 3 and one.low >= 0:
             return f"{one.low:.0f}–{one.high:.0f}"
         return f"±{wider:.{self.decimals}f}"
+
+
+def ends(estimate: Estimate | None) -> dict[str, object]:
+    """An estimate as three cells of a spreadsheet."""
+    return asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
 
 
 Cell = str | int | Figure | None

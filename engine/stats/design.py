@@ -51,6 +51,12 @@ class Design:
         sides = zip((self.a, self.b), columns, strict=False)
         return sum((sum_by(models, own, self.models) for models, own in sides), np.zeros(self.models))
 
+    def wins(self, scores: Floats) -> Floats:
+        """How much each model won against each other."""
+        size = self.models
+        cells = np.concatenate([self.a * size + self.b, self.b * size + self.a])
+        return sum_by(cells, np.concatenate([scores, 1 - scores]), size * size).reshape(size, size)
+
     def by_model(self, values: Floats) -> Sparse:
         """A value for each credited model, in that model's column."""
         return Sparse(len(self), self.models, list(zip((self.a, self.b), values.T, strict=False)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Mask, sum_by
+from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
 from rejudge.engine.stats.strengths import fit_strengths
 
@@ -21,21 +21,14 @@ def _reachable(edges: Mask) -> Mask:
     return reach
 
 
-def _wins(design: Design, scores: Floats) -> Floats:
-    """How much each model won against each other."""
-    size = design.models
-    cells = np.concatenate([design.a * size + design.b, design.b * size + design.a])
-    return sum_by(cells, np.concatenate([scores, 1 - scores]), size * size).reshape(size, size)
-
-
 def linked(design: Design) -> Mask:
     """Which models are joined by a chain of pairs."""
-    return _reachable(_wins(design, np.full(len(design), 0.5)) > 0)
+    return _reachable(design.wins(np.full(len(design), 0.5)) > 0)
 
 
 def has_sweep(design: Design, scores: Floats) -> bool:
     """Whether some models won everything against the rest, so that the best-fitting gap is infinite."""
-    return not np.array_equal(_reachable(_wins(design, scores) > _A_REAL_WIN), linked(design))
+    return not np.array_equal(_reachable(design.wins(scores) > _A_REAL_WIN), linked(design))
 
 
 def ratings(design: Design, scores: Floats) -> Fit:

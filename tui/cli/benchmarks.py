@@ -14,9 +14,7 @@ from rejudge.tui.cli.figures import show
 @click.command()
 @click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most grades.")
 @options.filters
-@options.as_of
-@options.format_among(["table", *COMMON_FORMATS])
-@options.output
+@options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
 def grades(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Show mean grades by turn and category, as MT-Bench reports them."""
@@ -27,16 +25,10 @@ def grades(db: Path, /, as_of: str | None, form: str | None, output: Path | None
 @click.command()
 @click.argument("x", required=False)
 @click.argument("y", required=False)
-@options.judge
-@options.baseline
-@options.length_control
-@options.style
-@options.calibration
+@options.methods
 @options.category
 @options.turn
-@options.as_of
-@options.format_among(["table", *COMMON_FORMATS])
-@options.output
+@options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
 def correlate(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Give Spearman's and Kendall's correlations between figures, ours or imported.

@@ -20,9 +20,7 @@ from rejudge.tui.cli import options, printing
 @click.option("--with-verdicts", is_flag=True, help="For preferences: use the verdict where a pair has no vote.")
 @options.reviewers
 @options.filters
-@options.as_of
-@options.format_among(ROW_FORMATS)
-@options.output
+@options.result_as(ROW_FORMATS)
 @click.pass_obj
 def export(db: Path, /, what: str, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Write votes, verdicts, grades, annotations or preferences.

@@ -45,19 +45,13 @@ def show(result: Result, form: str | None, output: Path | None, store: Path, bes
 
 
 @click.command()
-@options.judge
-@options.baseline
-@options.length_control
-@options.style
-@options.calibration
+@options.methods
 @click.option(
     "--benchmark", multiple=True, metavar="NAME", help="Show only this imported benchmark. Repeat it, or use a glob."
 )
 @click.option("--sort", type=click.Choice(list(TITLES)), metavar="FIGURE", help=f"Rank by one of {', '.join(TITLES)}.")
 @options.filters
-@options.as_of
-@options.format_among(["table", *LEADERBOARD_FORMATS])
-@options.output
+@options.result_as(["table", *LEADERBOARD_FORMATS])
 @click.pass_obj
 def leaderboard(
     db: Path, /, sort: str | None, as_of: str | None, form: str | None, output: Path | None, **choices: Any
@@ -73,16 +67,10 @@ def leaderboard(
 @click.command()
 @click.argument("a", shell_complete=names_of("model"))
 @click.argument("b", shell_complete=names_of("model"))
-@options.judge
-@options.baseline
-@options.length_control
-@options.style
-@options.calibration
+@options.methods
 @options.category
 @options.turn
-@options.as_of
-@options.format_among(["table", *COMMON_FORMATS])
-@options.output
+@options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
 def compare(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Say whether model A is better than B, and what would settle it."""
@@ -94,9 +82,7 @@ def compare(db: Path, /, as_of: str | None, form: str | None, output: Path | Non
 @options.judge
 @options.reviewers
 @options.filters
-@options.as_of
-@options.format_among(["table", *COMMON_FORMATS])
-@options.output
+@options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
 def agreement(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
     """Show how far the judge agrees with reviewers, and what sways it."""

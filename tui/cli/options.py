@@ -89,3 +89,13 @@ def queue(command: Command) -> Command:
 
 def format_among(choices: Sequence[str]) -> Callable[[Command], Command]:
     return click.option("--format", "form", type=click.Choice(choices), help=f"Default: {choices[0]}.")
+
+
+def methods(command: Command) -> Command:
+    """Whose verdicts a leaderboard is of, and how its figures are fitted."""
+    return judge(baseline(length_control(style(calibration(command)))))
+
+
+def result_as(formats: Sequence[str]) -> Callable[[Command], Command]:
+    """The moment, format and destination of a result."""
+    return lambda command: as_of(format_among(formats)(output(command)))

@@ -27,6 +27,17 @@ _WIDEST_CARD = 104
 _MOST_ROWS = 10
 
 
+def _curves(result: Agreement) -> dict[str, list[curves.Point]]:
+    """By the title of the table that each goes above."""
+    return {
+        reliability_table(result).title: [curves.Point(p.name, p.confidence, p.reviewers) for p in result.reliability],
+        length_table(result).title: [
+            curves.Point(p.name, p.judge.rate.value if p.judge.rate else None, p.reviewers.rate)
+            for p in result.length_curve
+        ],
+    }
+
+
 class TableCard(Vertical):
     def __init__(self, table: Table, width: int, chart: Static | None) -> None:
         self.table, cells, widths = fit(table, width - 2 - FRAME + 1)
@@ -64,16 +75,7 @@ class AgreementScreen(FiguresScreen):
         self.result = await self.workspace.background.call(Desk.agreement, **self.workspace.selection)
         self.redraw()
 
-    def _card(self, result: Agreement, table: Table, width: int) -> TableCard:
-        points = {
-            reliability_table(result).title: [
-                curves.Point(p.name, p.confidence, p.reviewers) for p in result.reliability
-            ],
-            length_table(result).title: [
-                curves.Point(p.name, p.judge.rate.value if p.judge.rate else None, p.reviewers.rate)
-                for p in result.length_curve
-            ],
-        }.get(table.title)
+    def _card(self, table: Table, width: int, points: list[curves.Point] | None = None) -> TableCard:
         theme = self.app.current_theme
         chart = points and Static(
             curves.curves(points, width - 4, (theme.primary, str(theme.success))), classes="chart"
@@ -82,11 +84,14 @@ class AgreementScreen(FiguresScreen):
 
     def _widgets(self, result: Agreement) -> list[Widget]:
         """The summary and the notes, and then each card under the shortest column so far."""
-        report, width = agreement_report(result), self.size.width - 1
+        report, points, width = agreement_report(result), _curves(result), self.size.width - 1
         count = max(min(width // _NARROWEST_CARD, -(-width // _WIDEST_CARD)), 1)
-        summary = self._card(result, report.tables[0], width if width // count < 80 else width // count)
+        summary = self._card(report.tables[0], width if width // count < 80 else width // count)
         notes = Static("\n".join(f"• {one_line(note)}" for note in report.notes), markup=False, classes="notes")
-        self._cards = [summary, *(self._card(result, table, width // count) for table in report.tables[1:])]
+        self._cards = [
+            summary,
+            *(self._card(table, width // count, points.get(table.title)) for table in report.tables[1:]),
+        ]
         columns: list[list[TableCard]] = [[] for _ in range(count)]
         for card in self._cards[1:]:
             min(columns, key=lambda cards: sum(one.rows for one in cards)).append(card)
