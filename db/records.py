@@ -20,7 +20,7 @@ DISPUTED = "disputed"
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
 
-HIGHEST_GRADE = 10
+MAX_GRADE = 10
 
 PUBLISHED = {"win_rate": "Published win rate", "length_controlled_winrate": "Published LC"}
 """The benchmarks that come from the columns of AlpacaEval's leaderboard."""
@@ -123,7 +123,9 @@ class Filters:
     with_excluded: bool = False
 
     def __str__(self) -> str:
-        return ", ".join([*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])])
+        return ", ".join(
+            [*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])]
+        )
 
 
 class Draw(NamedTuple):
@@ -161,13 +163,13 @@ Record = Prompt | Answer | Pair | Verdict | Vote | Grade | Result
 """A `Pair` on its own is one that nobody has decided yet."""
 
 
-def other(side: Side) -> Side:
+def other_side(side: Side) -> Side:
     return "b" if side == "a" else "a"
 
 
 def side_from(listed_first: Side, side: Side | None) -> Side | None:
     """Translate a side between the stored order and an order that starts with `listed_first`, either way."""
-    return side if side is None or listed_first == "a" else other(side)
+    return side if side is None or listed_first == "a" else other_side(side)
 
 
 def share_of(side: Side, preference: float) -> float:
@@ -175,7 +177,7 @@ def share_of(side: Side, preference: float) -> float:
     return round(preference if side == "a" else 1 - preference, 12)
 
 
-def cut(preference: float) -> float:
+def to_outcome(preference: float) -> float:
     """A preference as 1, 0.5 or 0: a win, a tie or a loss."""
     return ((preference > 0.5) + (preference >= 0.5)) / 2
 
@@ -189,4 +191,8 @@ def timestamp(moment: datetime | None = None) -> str:
 def now_after(latest: str | None) -> str:
     """Now, unless a clock that went back would put that before the `latest` of its kind."""
     now = timestamp()
-    return timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1)) if latest and latest >= now else now
+    return (
+        timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
+        if latest and latest >= now
+        else now
+    )

@@ -56,7 +56,9 @@ class Rows:
 
     def take(self) -> Tables:
         tables, self._tables = self._tables, defaultdict(list)
-        if len(self._seen) > _REMEMBERED:  # It only saves work: the tables' keys keep out duplicates.
+        if (
+            len(self._seen) > _REMEMBERED
+        ):  # It only saves work: the tables' keys keep out duplicates.
             self._seen.clear()
         return tables
 
@@ -80,8 +82,12 @@ class Rows:
             case Answer():
                 self._tables["given_answers"].append((self._answer(record)[1],))
             case Prompt():
-                if not (record.category or record.question_id):  # This row is what makes a bare prompt live.
-                    self._tables["questions"].append((self._prompt(record), self._batch, record.dataset, "", ""))
+                if not (
+                    record.category or record.question_id
+                ):  # This row is what makes a bare prompt live.
+                    self._tables["questions"].append(
+                        (self._prompt(record), self._batch, record.dataset, "", "")
+                    )
                 self._tables["given_prompts"].append((self._prompt(record),))
 
     def _is_new(self, key: int) -> bool:
@@ -105,7 +111,13 @@ class Rows:
         if self._is_new(key):
             self._tables["prompts"].append(row)
         if prompt.category or (prompt.turns and prompt.question_id):
-            said = (key, self._batch, prompt.dataset, prompt.question_id or "", prompt.category or "")
+            said = (
+                key,
+                self._batch,
+                prompt.dataset,
+                prompt.question_id or "",
+                prompt.category or "",
+            )
             if self._is_new(hash(said)):
                 self._tables["questions"].append(said)
         if prompt.excluded:
@@ -131,7 +143,9 @@ class Rows:
         key, listed, first = placed = _placed(pair, a, b)
         if self._is_new(key):
             sides = (
-                (pair.a.model, pair.b.model, a[1], b[1]) if first == "a" else (pair.b.model, pair.a.model, b[1], a[1])
+                (pair.a.model, pair.b.model, a[1], b[1])
+                if first == "a"
+                else (pair.b.model, pair.a.model, b[1], a[1])
             )
             self._tables["pairs"].append((key, self._prompt(pair.prompt), *sides, listed is None))
         return placed
@@ -153,21 +167,52 @@ class Rows:
         spent = (verdict.served_model, verdict.tokens, verdict.cost, verdict.seconds)
         identity = fingerprint(said, self._numbered(hash((pair, verdict.recorded_at, said))))
         self._tables["verdicts"].append(
-            (None, self._batch, pair, listed, *said, *spent, verdict.recorded_at or self._now, identity, 0)
+            (
+                None,
+                self._batch,
+                pair,
+                listed,
+                *said,
+                *spent,
+                verdict.recorded_at or self._now,
+                identity,
+                0,
+            )
         )
 
     def _grade(self, grade: Grade) -> None:
         pair, listed, _ = self._pair(Pair(grade.answer, grade.answer))
-        texts = (None if text is None else self._text(text) for text in (grade.reasoning, grade.reply))
-        said = (grade.judge, None if grade.grade is None else float(grade.grade), grade.failure, *texts)
+        texts = (
+            None if text is None else self._text(text) for text in (grade.reasoning, grade.reply)
+        )
+        said = (
+            grade.judge,
+            None if grade.grade is None else float(grade.grade),
+            grade.failure,
+            *texts,
+        )
         spent = (grade.served_model, grade.tokens, grade.cost, grade.seconds)
         self._tables["grades"].append(
-            (None, self._batch, pair, listed, *said, *spent, grade.recorded_at or self._now, fingerprint(said))
+            (
+                None,
+                self._batch,
+                pair,
+                listed,
+                *said,
+                *spent,
+                grade.recorded_at or self._now,
+                fingerprint(said),
+            )
         )
 
     def _vote(self, vote: Vote) -> None:
         placed = self._pair(vote.pair)
-        said = (placed.pair_id, vote.reviewer, vote.voted_at, share_of(placed.listed_first, vote.preference))
+        said = (
+            placed.pair_id,
+            vote.reviewer,
+            vote.voted_at,
+            share_of(placed.listed_first, vote.preference),
+        )
         row = vote_row(vote, placed, self._batch, self._now, self._numbered(hash(said)))
         self._tables["votes"].append(row)
         if vote.draw:
@@ -186,7 +231,9 @@ def fingerprint(said: Row, repeat: int = 1) -> int:
     return ids.content_id("verdict", repeat, *said)
 
 
-def _text_ids(texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id) -> tuple[int | None, str | None]:
+def _text_ids(
+    texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id
+) -> tuple[int | None, str | None]:
     """The id of the last text, and those before it as JSON."""
     if not texts:
         return None, None
@@ -194,7 +241,11 @@ def _text_ids(texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id) 
 
 
 def _prompt_row(prompt: Prompt, texts: tuple[int | None, str | None]) -> tuple[int, *Row]:
-    cells = (prompt.turn, *texts, *((None, None) if prompt.turns else (prompt.dataset, prompt.question_id)))
+    cells = (
+        prompt.turn,
+        *texts,
+        *((None, None) if prompt.turns else (prompt.dataset, prompt.question_id)),
+    )
     return (ids.content_id("prompt", *cells), *cells)
 
 
@@ -210,7 +261,9 @@ def _placed(pair: Pair, a: tuple[int | None, int], b: tuple[int | None, int]) ->
     """`a` and `b` are each answer's text id and own id. The model whose name sorts first is stored as side a."""
     first: Side = "b" if (pair.a.model, a[0] or 0) > (pair.b.model, b[0] or 0) else "a"
     key = ids.pair_id(a[1], b[1]) if first == "a" else ids.pair_id(b[1], a[1])
-    return Placed(key, None if pair.a.prompt.turns and pair.a.replies and pair.b.replies else key, first)
+    return Placed(
+        key, None if pair.a.prompt.turns and pair.a.replies and pair.b.replies else key, first
+    )
 
 
 def place(pair: Pair) -> Placed:
@@ -228,7 +281,9 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
     preference = share_of(first, float(vote.preference))
     return (
         None,
-        ids.content_id("vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.queue, vote.note),
+        ids.content_id(
+            "vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.queue, vote.note
+        ),
         batch,
         pair,
         listed,
@@ -248,7 +303,13 @@ def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: in
 
 
 def draw_row(
-    draw: Draw, batch: int | None, pair: int, listed: int | None, matchup: Sequence[str], reviewer: str, now: str
+    draw: Draw,
+    batch: int | None,
+    pair: int,
+    listed: int | None,
+    matchup: Sequence[str],
+    reviewer: str,
+    now: str,
 ) -> Row:
     frame = (draw.judge, json.dumps(sorted(draw.categories)), draw.turn, draw.population)
     return (None, batch, pair, listed, *matchup, reviewer, draw.drawn_at or now, *frame)

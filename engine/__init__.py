@@ -22,30 +22,30 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from rejudge.engine.agreement import Agreement
-    from rejudge.engine.comparing import Comparison
-    from rejudge.engine.correlating import Correlations
-    from rejudge.engine.grading import Grades
-    from rejudge.engine.import_report import ImportReport
-    from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
+    from rejudge.engine.analysis.agreement import Agreement
+    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.correlation import Correlations
+    from rejudge.engine.analysis.grades import Grades
+    from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
+    from rejudge.engine.analysis.status import Status
+    from rejudge.engine.importing.report import ImportReport
     from rejudge.engine.project import Project
     from rejudge.engine.reports.rendering import render
     from rejudge.engine.settings import Settings
     from rejudge.engine.stats.intervals import Estimate
-    from rejudge.engine.status import Status
 else:
     _MODULES = {
-        "Agreement": "agreement",
-        "Comparison": "comparing",
-        "Correlations": "correlating",
-        "Grades": "grading",
+        "Agreement": "analysis.agreement",
+        "Comparison": "analysis.comparison",
+        "Correlations": "analysis.correlation",
+        "Grades": "analysis.grades",
         "Estimate": "stats.intervals",
-        "ImportReport": "import_report",
-        "Leaderboard": "leaderboard",
-        "LeaderboardRow": "leaderboard",
+        "ImportReport": "importing.report",
+        "Leaderboard": "analysis.leaderboard",
+        "LeaderboardRow": "analysis.leaderboard",
         "Project": "project",
         "Settings": "settings",
-        "Status": "status",
+        "Status": "analysis.status",
         "render": "reports.rendering",
     }
 

@@ -12,27 +12,36 @@ from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from rejudge.db import batches, contents, copying, exclusions, history, queues
+from rejudge.db.connection.backup import back_up, passes_quick_check
+from rejudge.db.connection.store import Store
+from rejudge.db.derived.as_of import open_as_of
+from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import parse_pair_name
+from rejudge.db.ingest import batches
+from rejudge.db.queries import exclusions, queues, summary
 from rejudge.db.records import DISPUTED, timestamp
-from rejudge.db.store import Store
-from rejudge.engine.review.queues import Scope
-from rejudge.engine.selection import Names, choose_filters, choose_judge, default_reviewer
+from rejudge.engine.analysis.calibration import CalibrationMethod
+from rejudge.engine.review.queues.base import make_scope
+from rejudge.engine.selection import (
+    Names,
+    Selection,
+    choose_filters,
+    default_reviewer,
+)
 from rejudge.engine.settings import Settings, change_settings, read_settings
 
 if TYPE_CHECKING:
-    from rejudge.engine import calibrating
-    from rejudge.engine import length_control as length
-    from rejudge.engine.agreement import Agreement
-    from rejudge.engine.comparing import Comparison
-    from rejudge.engine.correlating import Correlations
-    from rejudge.engine.exporting import ExportReport
-    from rejudge.engine.grading import Grades
-    from rejudge.engine.import_report import ImportReport
-    from rejudge.engine.importing import Progress
-    from rejudge.engine.leaderboard import Leaderboard
-    from rejudge.engine.status import Status
+    from rejudge.engine.analysis import length_control as length
+    from rejudge.engine.analysis.agreement import Agreement
+    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.correlation import Correlations
+    from rejudge.engine.analysis.grades import Grades
+    from rejudge.engine.analysis.leaderboard import Leaderboard
+    from rejudge.engine.analysis.status import Status
+    from rejudge.engine.exporting.tables import ExportReport
+    from rejudge.engine.importing.pipeline import Progress
+    from rejudge.engine.importing.report import ImportReport
 
 PathName = str | os.PathLike[str]
 
@@ -44,12 +53,16 @@ def _moment(given: str | datetime) -> str:
             moment = datetime.combine(moment, time.max)
         return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
-        raise RejudgeError(f"'{given}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31.") from None
+        raise RejudgeError(
+            f"'{given}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31."
+        ) from None
 
 
 def _pair(name: str) -> int:
     if (pair_id := parse_pair_name(name.strip())) is None:
-        raise RejudgeError(f"'{name}' is not a pair_id, which is a p and 16 hex digits. Exports and the app show them.")
+        raise RejudgeError(
+            f"'{name}' is not a pair_id, which is a p and 16 hex digits. Exports and the app show them."
+        )
     return pair_id
 
 
@@ -60,7 +73,11 @@ class Project:
     """
 
     def __init__(
-        self, path: PathName = "rejudge.db", *, create: bool = False, as_of: str | datetime | None = None
+        self,
+        path: PathName = "rejudge.db",
+        *,
+        create: bool = False,
+        as_of: str | datetime | None = None,
     ) -> None:
         """With `as_of`, a time in ISO 8601, the store is read-only and is seen as it was then."""
         self.path = Path(os.path.expanduser(path)).absolute()
@@ -70,15 +87,17 @@ class Project:
         if moment:
             if moment < (first := min((one.finished_at for one in self.imports()), default=moment)):
                 self.close()
-                raise RejudgeError(f"The store had no data as of {as_of}. Its first came at {first}.")
-            history.rewind(self._store, moment)
+                raise RejudgeError(
+                    f"The store had no data as of {as_of}. Its first came at {first}."
+                )
+            open_as_of(self._store, moment)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
         """A store that was created only to fail is removed again."""
-        unwanted = error is not None and self._is_new and contents.is_unused(self._store)
+        unwanted = error is not None and self._is_new and summary.is_unused(self._store)
         self.close()
         if unwanted:
             self.path.unlink(missing_ok=True)
@@ -86,10 +105,12 @@ class Project:
     def close(self) -> None:
         self._store.close()
 
-    def import_files(self, *paths: PathName, progress: Progress | None = None, **options: Any) -> ImportReport:
+    def import_files(
+        self, *paths: PathName, progress: Progress | None = None, **options: Any
+    ) -> ImportReport:
         """Import files, folders and globs: all of them, or none. `options` are the fields of `ImportOptions`."""
-        from rejudge.engine.formats.format import ImportOptions
-        from rejudge.engine.importing import import_files
+        from rejudge.engine.formats.base import ImportOptions
+        from rejudge.engine.importing.pipeline import import_files
 
         return import_files(self._store, paths, ImportOptions(**options), progress)
 
@@ -102,7 +123,7 @@ class Project:
         return batches.take_back(self._store, number)
 
     def status(self) -> Status:
-        from rejudge.engine.status import build_status
+        from rejudge.engine.analysis.status import build_status
 
         return build_status(self._store)
 
@@ -111,20 +132,22 @@ class Project:
         *,
         judge: str | None = None,
         baseline: str | None = None,
-        length_control: length.Method = "auto",
+        length_control: length.LengthMethod = "auto",
         style: bool = False,
-        calibration: calibrating.Method = "pooled",
+        calibration: CalibrationMethod = "pooled",
         benchmark: Names = (),
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
     ) -> Leaderboard:
-        from rejudge.engine.leaderboard import build_leaderboard
-        from rejudge.engine.study import Question
+        from rejudge.engine.analysis.context import AnalysisOptions
+        from rejudge.engine.analysis.leaderboard import build_leaderboard
 
         filters = choose_filters(self._store, model, category, turn)
         return build_leaderboard(
-            self._store, Question(judge, filters, baseline, length_control, calibration, style), benchmark
+            self._store,
+            AnalysisOptions(judge, filters, baseline, length_control, calibration, style),
+            benchmark,
         )
 
     def compare(
@@ -134,19 +157,21 @@ class Project:
         *,
         judge: str | None = None,
         baseline: str | None = None,
-        length_control: length.Method = "auto",
+        length_control: length.LengthMethod = "auto",
         style: bool = False,
-        calibration: calibrating.Method = "pooled",
+        calibration: CalibrationMethod = "pooled",
         category: Names = (),
         turn: int | None = None,
     ) -> Comparison:
         """Model `a` less model `b`, on the prompts that they share."""
-        from rejudge.engine.comparing import build_comparison
-        from rejudge.engine.study import Question
+        from rejudge.engine.analysis.comparison import build_comparison
+        from rejudge.engine.analysis.context import AnalysisOptions
 
         filters = choose_filters(self._store, (), category, turn)
         return build_comparison(
-            self._store, (a, b), Question(judge, filters, baseline, length_control, calibration, style)
+            self._store,
+            (a, b),
+            AnalysisOptions(judge, filters, baseline, length_control, calibration, style),
         )
 
     def agreement(
@@ -158,14 +183,21 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Agreement:
-        from rejudge.engine.agreement import build_agreement
+        from rejudge.engine.analysis.agreement import build_agreement
 
-        return build_agreement(self._store, judge, choose_filters(self._store, model, category, turn), reviewer)
+        return build_agreement(
+            self._store, judge, choose_filters(self._store, model, category, turn), reviewer
+        )
 
     def grades(
-        self, *, judge: str | None = None, model: Names = (), category: Names = (), turn: int | None = None
+        self,
+        *,
+        judge: str | None = None,
+        model: Names = (),
+        category: Names = (),
+        turn: int | None = None,
     ) -> Grades:
-        from rejudge.engine.grading import build_grades
+        from rejudge.engine.analysis.grades import build_grades
 
         return build_grades(self._store, judge, choose_filters(self._store, model, category, turn))
 
@@ -179,15 +211,19 @@ class Project:
         **choices: Any,
     ) -> Correlations:
         """Rank correlations between figures, ours or imported. The other `choices` are those of `leaderboard`."""
-        from rejudge.engine.correlating import build_correlations
+        from rejudge.engine.analysis.correlation import build_correlations
 
-        board = self.leaderboard(category=category, turn=turn, **choices) if contents.has_pairs(self._store) else None
+        board = (
+            self.leaderboard(category=category, turn=turn, **choices)
+            if summary.has_pairs(self._store)
+            else None
+        )
         filters = choose_filters(self._store, (), category, turn)
         return build_correlations(self._store, board, filters, x, y)
 
     def aliases(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
         """From names in imported results to ours, after any `changes`. None removes an alias."""
-        from rejudge.engine.other_benchmarks import change_aliases
+        from rejudge.engine.analysis.other_benchmarks import change_aliases
 
         return change_aliases(self._store, changes or {})
 
@@ -206,12 +242,16 @@ class Project:
         turn: int | None = None,
     ) -> ExportReport:
         """Write `votes`, `verdicts`, `grades`, `annotations` or `preferences`. A file's extension picks the format."""
-        from rejudge.engine import exporting
+        from rejudge.engine.exporting import tables
 
-        request = exporting.Request(
-            judge, choose_filters(self._store, model, category, turn), reviewer, baseline, with_verdicts
+        request = tables.ExportRequest(
+            judge,
+            choose_filters(self._store, model, category, turn),
+            reviewer,
+            baseline,
+            with_verdicts,
         )
-        return exporting.export(self._store, what, to, format, request)
+        return tables.export(self._store, what, to, format, request)
 
     def hand_out(
         self,
@@ -230,18 +270,22 @@ class Project:
         turn: int | None = None,
     ) -> int:
         """Write a queue's next pairs with an empty `winner`, and return how many. Audit draws are recorded."""
-        from rejudge.engine import exporting
-        from rejudge.engine.review import handout
-        from rejudge.engine.review.choosing import make_queue
+        from rejudge.engine.exporting import handouts, tables
+        from rejudge.engine.review.queues.factory import make_queue
 
         if queue == DISPUTED:
-            raise RejudgeError("Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`.")
+            raise RejudgeError(
+                "Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`."
+            )
         # Where no pair has texts, the reviewer must have them elsewhere.
         need_texts = queues.has_reviewable_pairs(self._store)
-        scope = self._scope(reviewer, judge=judge, model=model, category=category, turn=turn, need_texts=need_texts)
+        selection = Selection(judge=judge, model=model, category=category, turn=turn)
+        scope = make_scope(self._store, reviewer, selection, need_texts=need_texts)
         blind = blind or self.settings().require_blind
-        rows = handout.handout(make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind)
-        return exporting.write(self._store, to, format, handout.COLUMNS, rows)
+        rows = handouts.handout_rows(
+            make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind
+        )
+        return tables.write_table(self._store, to, format, handouts.COLUMNS, rows)
 
     def settings(self, **changes: Any) -> Settings:
         """The rules for everyone who reviews here, after any `changes` to the fields of `Settings`."""
@@ -253,43 +297,38 @@ class Project:
         """Take a pair's prompt out of every figure and queue, for everyone."""
         if not reason.strip():
             raise RejudgeError("Give a reason for excluding the prompt, with --reason.")
-        exclusions.set_excluded(self._store, _pair(pair_id), reviewer or default_reviewer(), reason.strip())
+        exclusions.set_excluded(
+            self._store, _pair(pair_id), reviewer or default_reviewer(), reason.strip()
+        )
 
     def restore(self, pair_id: str, *, reviewer: str | None = None) -> None:
         """Put a pair's excluded prompt back."""
         exclusions.set_excluded(self._store, _pair(pair_id), reviewer or default_reviewer(), None)
 
     def exclusions(self) -> list[exclusions.Exclusion]:
-        return exclusions.excluded(self._store)
+        return exclusions.list_exclusions(self._store)
 
     def backup(self, to: PathName | None = None) -> Path:
         """Copy the store, which may be in use, to a new file. By default that is beside it, named by the time."""
         target = Path(os.path.expanduser(to)) if to else None
-        copy = copying.back_up(self.path, target, in_folder=str(to).endswith(("/", os.sep)))
-        if not copying.is_sound(copy):
-            raise RejudgeError(f"Wrote {copy}, but the store is damaged, and so is that copy. Keep your older backups.")
+        copy = back_up(self.path, target, in_folder=str(to).endswith(("/", os.sep)))
+        if not passes_quick_check(copy):
+            raise RejudgeError(
+                f"Wrote {copy}, but the store is damaged, and so is that copy. Keep your older backups."
+            )
         return copy
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. With `repair`, the derived tables are rebuilt first."""
-        from rejudge.db import checking, settling
+        from rejudge.db.derived import integrity
 
         if repair:
             with self._store.writing():
-                settling.settle(self._store, everything=True)
+                refresh_derived(self._store, everything=True)
         with closing(Store(self.path)) as store:
-            return checking.problems(store)
+            return integrity.find_problems(store)
 
-    def _scope(
-        self,
-        reviewer: str | None,
-        *,
-        judge: str | None = None,
-        model: Names = (),
-        category: Names = (),
-        turn: int | None = None,
-        need_texts: bool = True,
-    ) -> Scope:
-        store = self._store
-        filters = choose_filters(store, model, category, turn)
-        return Scope(store, reviewer or default_reviewer(), choose_judge(store, judge)[0], filters, need_texts)
+
+def store_of(project: Project) -> Store:
+    """Give the engine's own services a project's store. It is no part of the public interface."""
+    return project._store

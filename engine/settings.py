@@ -3,11 +3,11 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.settings import PROJECT, save_setting, setting
-from rejudge.db.store import Store
+from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
 
-MOST_REASONS = 9
+MAX_REASONS = 9
 """Each has a digit for its key."""
 
 
@@ -31,7 +31,7 @@ class Settings:
 
 
 def read_settings(store: Store) -> Settings:
-    saved = {field.name: setting(store, PROJECT, field.name) for field in fields(Settings)}
+    saved = {field.name: read_setting(store, PROJECT, field.name) for field in fields(Settings)}
     saved["reasons"] = saved["reasons"] and tuple(saved["reasons"])
     return Settings(**{name: value for name, value in saved.items() if value is not None})
 
@@ -42,8 +42,10 @@ def change_settings(store: Store, changes: dict[str, Any]) -> None:
         raise RejudgeError("The overlap is a percentage, from 0 to 100.")
     if "reasons" in changes:
         changes["reasons"] = list(dict.fromkeys(filter(None, map(str.strip, changes["reasons"]))))
-        if not 1 <= len(changes["reasons"]) <= MOST_REASONS:
-            raise RejudgeError(f"Give from 1 to {MOST_REASONS} reasons, since each has a digit for its key.")
+        if not 1 <= len(changes["reasons"]) <= MAX_REASONS:
+            raise RejudgeError(
+                f"Give from 1 to {MAX_REASONS} reasons, since each has a digit for its key."
+            )
     with store.writing():
         for name, value in changes.items():
             save_setting(store, PROJECT, name, value)

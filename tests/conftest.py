@@ -8,7 +8,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from rejudge.engine.review.desk import Desk
+from rejudge.engine import Project
+from rejudge.engine.project import store_of
+from rejudge.engine.review.browser import PairBrowser
+from rejudge.engine.review.service import ReviewService
+from rejudge.engine.selection import Selection
 from rejudge.tui.cli import cli
 from tests import reference, samples
 
@@ -17,22 +21,40 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--fuzz", type=int, default=60, help="How many damaged inputs to try on each reader and parser.")
+    parser.addoption(
+        "--fuzz",
+        type=int,
+        default=60,
+        help="How many damaged inputs to try on each reader and parser.",
+    )
 
 
-class Sandbox(Desk):
+class Sandbox(Project):
     """A real store, with short ways to put rows in and get them out."""
 
     _files = count()
 
     def load(self, rows, name=None, **options):
         return self.import_files(
-            samples.write(self.path.parent / (name or f"{next(self._files)}.jsonl"), rows), **options
+            samples.write(self.path.parent / (name or f"{next(self._files)}.jsonl"), rows),
+            **options,
         )
 
     def exported(self, what, **options):
         self.export(what, stream := io.StringIO(), format="json", **options)
         return json.loads(stream.getvalue())
+
+    @property
+    def reviews(self):
+        return ReviewService(store_of(self))
+
+    @property
+    def pairs(self):
+        return PairBrowser(store_of(self))
+
+    def review(self, *, judge=None, model=(), category=(), turn=None, **options):
+        selection = Selection(judge=judge, model=model, category=category, turn=turn)
+        return self.reviews.start(selection, **options)
 
     def row(self, model, **options):
         return samples.by_model(self.leaderboard(**options))[model]
@@ -44,7 +66,9 @@ def own_surroundings(tmp_path, monkeypatch):
     monkeypatch.delenv("REJUDGE_DB", raising=False)
     monkeypatch.setenv("REJUDGE_REVIEWER", "me")
     for name in [
-        name for name in os.environ if name.startswith(("OPENAI_", "AZURE_OPENAI_", "IS_ALPACA", "REJUDGE_JUDGE"))
+        name
+        for name in os.environ
+        if name.startswith(("OPENAI_", "AZURE_OPENAI_", "IS_ALPACA", "REJUDGE_JUDGE"))
     ]:
         monkeypatch.delenv(name)
     # Whatever a test gets wrong, no request leaves this machine.
@@ -60,7 +84,9 @@ def new_project(tmp_path):
     opened = []
 
     def make():
-        opened.append(Sandbox(tmp_path / (f"other{len(opened)}.db" if opened else "rejudge.db"), create=True))
+        opened.append(
+            Sandbox(tmp_path / (f"other{len(opened)}.db" if opened else "rejudge.db"), create=True)
+        )
         return opened[-1]
 
     yield make

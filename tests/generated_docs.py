@@ -19,7 +19,13 @@ MARK = "<!-- The rest of this page is generated: make docs -->\n"
 
 def commands():
     root = click.Context(cli, info_name="rejudge", terminal_width=100, **cli.context_settings)
-    contexts = [root, *(click.Context(cli.get_command(root, name), root, name) for name in cli.list_commands(root))]
+    contexts = [
+        root,
+        *(
+            click.Context(cli.get_command(root, name), root, name)
+            for name in cli.list_commands(root)
+        ),
+    ]
     return "".join(f"\n## {one.command_path}\n\n```\n{one.get_help()}\n```\n" for one in contexts)
 
 
@@ -27,7 +33,9 @@ def schema():
     with tempfile.TemporaryDirectory() as folder:
         Project(path := Path(folder, "empty.db"), create=True).close()
         with closing(sqlite3.connect(path)) as connection:
-            objects = connection.execute("SELECT type, name, sql FROM sqlite_master WHERE sql LIKE '%--%'").fetchall()
+            objects = connection.execute(
+                "SELECT type, name, sql FROM sqlite_master WHERE sql LIKE '%--%'"
+            ).fetchall()
     text = ""
     for kind, name, sql in objects:
         about = " ".join(re.findall(r"^\s+-- (.*)", sql, re.MULTILINE))

@@ -5,7 +5,10 @@ import tarfile
 from pathlib import Path
 
 DATA = Path(os.environ.get("REJUDGE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-MT_BENCH = [DATA / "mt_bench" / name for name in ("question.jsonl", "model_answer", "gpt4_pair.jsonl", "human.jsonl")]
+MT_BENCH = [
+    DATA / "mt_bench" / name
+    for name in ("question.jsonl", "model_answer", "gpt4_pair.jsonl", "human.jsonl")
+]
 
 
 def unpacked(archive, folder):

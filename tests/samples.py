@@ -45,7 +45,11 @@ def annotation(number=0, preference=2, model="bee", **cells):
 
 def outputs(model, quality="", count=10):
     return [
-        {"instruction": f"Question {n}?", "output": f"{quality} answer {n} " + "pad " * (n % 7), "generator": model}
+        {
+            "instruction": f"Question {n}?",
+            "output": f"{quality} answer {n} " + "pad " * (n % 7),
+            "generator": model,
+        }
         for n in range(count)
     ]
 
@@ -60,9 +64,17 @@ def tournament(seed=0, prompts=30, models=("ant", "bee", "cat", "dog"), baseline
             for j, b in enumerate(models[:i]):
                 if baseline in (None, a, b):
                     gap = 0.5 * (i - j) + np.log(len(texts[a]) / len(texts[b])) + random.normal()
-                    cells = {"output_a": texts[a], "output_b": texts[b], "category": "odd" if number % 2 else "even"}
+                    cells = {
+                        "output_a": texts[a],
+                        "output_b": texts[b],
+                        "category": "odd" if number % 2 else "even",
+                    }
                     chance = round(1 / (1 + np.exp(-gap)), 4)
-                    rows.append(verdict(number, None, a, b, probability_a=chance, baseline=baseline, **cells))
+                    rows.append(
+                        verdict(
+                            number, None, a, b, probability_a=chance, baseline=baseline, **cells
+                        )
+                    )
     return rows
 
 

@@ -17,7 +17,9 @@ def completion(text="", tops=None, **message):
         "message": {"role": "assistant", "content": text, **message},
         "text": text,
     }
-    likely = [{"token": token, "logprob": math.log(chance)} for token, chance in (tops or {}).items()]
+    likely = [
+        {"token": token, "logprob": math.log(chance)} for token, chance in (tops or {}).items()
+    ]
     choice["logprobs"] = {"content": [{**likely[0], "top_logprobs": likely}]} if tops else None
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     return 200, {
@@ -40,7 +42,11 @@ def prompt_of(body):
 
 def fair(body):
     """Answers a prompt, or as a built-in judge prefers the answer that has "good" in it."""
-    if not (slots := re.search(r"=== answer A \w+ ===(.*)=== answer B \w+ ===(.*)", prompt_of(body), re.DOTALL)):
+    if not (
+        slots := re.search(
+            r"=== answer A \w+ ===(.*)=== answer B \w+ ===(.*)", prompt_of(body), re.DOTALL
+        )
+    ):
         return completion(f" {body['model']} answers {prompt_of(body)} ")
     winner, loser = "AB" if "good" in slots[1] else "BA"
     return (
@@ -61,7 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(*self.server.get(self.path))
 
     def do_POST(self):
-        self._reply(*self.server.post(self.path, self.headers, self.rfile.read(int(self.headers["content-length"]))))
+        self._reply(
+            *self.server.post(
+                self.path, self.headers, self.rfile.read(int(self.headers["content-length"]))
+            )
+        )
 
     def _reply(self, status, data, headers=()):
         payload = data.encode() if isinstance(data, str) else json.dumps(data).encode()
@@ -98,11 +108,15 @@ class Server(ThreadingHTTPServer):
 
     def post(self, path, headers, raw):
         if path == "/v1/files":
-            self.files[name := f"file-{len(self.files)}"] = "\n".join(re.findall(r'\{"custom_id".*\}', raw.decode()))
+            self.files[name := f"file-{len(self.files)}"] = "\n".join(
+                re.findall(r'\{"custom_id".*\}', raw.decode())
+            )
             return 200, {"id": name}
         body = json.loads(raw)
         if path == "/v1/batches":
-            self.batches.append({"id": f"batch-{len(self.batches)}", "status": "in_progress", **body})
+            self.batches.append(
+                {"id": f"batch-{len(self.batches)}", "status": "in_progress", **body}
+            )
             return refusal(502, "Bad gateway") if self.lose_receipt else (200, self.batches[-1])
         self.bodies.append(body)
         self.headers.append(headers)
@@ -121,9 +135,14 @@ class Server(ThreadingHTTPServer):
 
     def finish(self, batch, status="completed", leave_out=0):
         """Answer a batch's rows, last first."""
-        rows = [json.loads(line) for line in self.files[batch["input_file_id"]].split("\n")][leave_out:][::-1]
+        rows = [json.loads(line) for line in self.files[batch["input_file_id"]].split("\n")][
+            leave_out:
+        ][::-1]
         results = [
-            {"custom_id": row["custom_id"], "response": {"status_code": 200, "body": self.respond(row["body"])[1]}}
+            {
+                "custom_id": row["custom_id"],
+                "response": {"status_code": 200, "body": self.respond(row["body"])[1]},
+            }
             for row in rows
         ]
         self.files[name := f"file-{len(self.files)}"] = "\n".join(map(json.dumps, results))

@@ -7,7 +7,9 @@ from tests.generated_docs import DOCS
 
 def test_generated_pages_are_current():
     for path, text in generated_docs.pages():
-        assert path.read_text(encoding="utf-8") == text, f"{path.name} is out of date: run `make docs`"
+        assert path.read_text(encoding="utf-8") == text, (
+            f"{path.name} is out of date: run `make docs`"
+        )
 
 
 def test_links_between_pages_lead_somewhere():

@@ -25,7 +25,11 @@ FOLDERS = ("db", "engine", "tui")
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    shutil.copytree(ROOT, folder / "tree", ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build"))
+    shutil.copytree(
+        ROOT,
+        folder / "tree",
+        ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build"),
+    )
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation", "-o", folder, folder / "tree"],
         check=True,
@@ -39,9 +43,20 @@ def rejudge(wheel):
     """The wheel in an environment of its own, which borrows the dependencies but not the editable install."""
     home = wheel.parent / "environment"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
-    install = ["-m", "pip", "--python", home / "bin" / "python", "install", "--no-deps", "--no-index", wheel]
+    install = [
+        "-m",
+        "pip",
+        "--python",
+        home / "bin" / "python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        wheel,
+    ]
     subprocess.run([sys.executable, *install], check=True, capture_output=True)
-    (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
     return str(home / "bin" / "rejudge")
 
 
@@ -54,7 +69,9 @@ class Tmux:
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
     def start(self, *command):
-        self._session = self("new-session", "-dP", "-x", "100", "-y", "30", f"exec {shlex.join(command)}").strip()
+        self._session = self(
+            "new-session", "-dP", "-x", "100", "-y", "30", f"exec {shlex.join(command)}"
+        ).strip()
 
     def press(self, keys):
         time.sleep(0.15)  # Any sooner would count as a held key.
@@ -89,7 +106,10 @@ def tmux():
 
 def test_the_wheel_holds_the_whole_tree(wheel):
     tree = {
-        f"rejudge/{path.relative_to(ROOT)}" for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_file()
+        f"rejudge/{path.relative_to(ROOT)}"
+        for name in FOLDERS
+        for path in (ROOT / name).rglob("*")
+        if path.is_file()
     }
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("rejudge/")}
     assert packed == {name for name in tree if "__pycache__" not in name}
@@ -125,18 +145,20 @@ def test_every_vote_survives_kill_9(rejudge, tmux, tmp_path):
 def test_a_crash_restores_the_terminal_and_prints_no_local_variables(tmux, project):
     project.load(tournament(prompts=1))
     script = """
-from rejudge.engine.review.session import Review
+from rejudge.engine.review.session import ReviewSession
 from rejudge.tui.__main__ import main
 
 def skip(self):
     private = "sk-" + "secret"
     return 1 / 0
 
-Review.skip = skip
+ReviewSession.skip = skip
 main()
 """
     tmux.start(
-        "sh", "-c", f"{sys.executable} -c {shlex.quote(script)}; echo ended $?; stty -a | grep -o ' icanon'; sleep 60"
+        "sh",
+        "-c",
+        f"{sys.executable} -c {shlex.quote(script)}; echo ended $?; stty -a | grep -o ' icanon'; sleep 60",
     )
     tmux.wait_for("0 voted")
     tmux.press("s")
@@ -167,7 +189,11 @@ def test_bash_completes_commands_flags_and_names(rejudge, project):
 
 def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    commands = [line for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL) for line in block.splitlines()]
+    commands = [
+        line
+        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+        for line in block.splitlines()
+    ]
     said = ""
     with Server() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
@@ -177,10 +203,16 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
                 tmux.start(rejudge, *words)
                 vote_as_the_tutorial_says(tmux, int(re.search(r"says `(\d+) voted`", page)[1]))
             else:
-                result = subprocess.run([rejudge, *words], capture_output=True, text=True, check=False)
+                result = subprocess.run(
+                    [rejudge, *words], capture_output=True, text=True, check=False
+                )
                 assert result.returncode == 0, result.stderr
                 said += result.stdout
-    shown = [line for block in re.findall(r"```text\n(.*?)```", page, re.DOTALL) for line in block.splitlines()]
+    shown = [
+        line
+        for block in re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+        for line in block.splitlines()
+    ]
     assert [line for line in shown if line not in said] == []
     assert "Calibrated" in said
     assert "calibrated win rate" in Path("report.html").read_text(encoding="utf-8")

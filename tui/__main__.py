@@ -22,14 +22,20 @@ def _import_sqlite_utils_alone() -> None:
 
 def _as_typed(word: str) -> str:
     """Under a locale that is not UTF-8, Python hands over non-ASCII arguments as escaped bytes."""
-    return word if os.path.exists(word) else word.encode(errors="surrogateescape").decode(errors="replace")
+    return (
+        word
+        if os.path.exists(word)
+        else word.encode(errors="surrogateescape").decode(errors="replace")
+    )
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small: more threads only add waiting.
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Our matrices are small: more threads only add waiting.
     memory.starting()
     _import_sqlite_utils_alone()
     from rejudge.tui.cli import cli

@@ -14,12 +14,12 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import Search
-from rejudge.engine.text import visible
+from rejudge.engine.review import Search
+from rejudge.engine.support import escape_controls
 from rejudge.tui import memory
 from rejudge.tui.actions import ACTIONS, Action
+from rejudge.tui.key_guard import KeyGuard
 from rejudge.tui.keymap import DEFAULTS, Keymap, as_typed
-from rejudge.tui.keys import KeyGuard
 from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.screens.review import ReviewScreen
 from rejudge.tui.themes import DARK, LIGHT
@@ -40,21 +40,31 @@ def _later(name: str) -> Callable[[], Screen[Any]]:
 class Rejudge(App[None]):
     TITLE = "rejudge"
     CSS_PATH = "app.tcss"
-    MODES: ClassVar = {"review": ReviewScreen} | {name: _later(name) for name in ("pairs", "leaderboard", "agreement")}
+    MODES: ClassVar = {"review": ReviewScreen} | {
+        name: _later(name) for name in ("pairs", "leaderboard", "agreement")
+    }
     DEFAULT_MODE = "review"
     ALLOW_SELECT = False
 
-    def __init__(self, workspace: Workspace, keys: Keymap = DEFAULTS, notice: str | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, keys: Keymap = DEFAULTS, notice: str | None = None
+    ) -> None:
         super().__init__()
         self.workspace, self.keys, self.notice = workspace, keys, notice
         self.guard, self._guidelines = KeyGuard(), ""
         self.animation_level = "none"  # Every frame of an animation costs a round trip over SSH.
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
-        remembered = workspace.desk.setting(workspace.reviewer, "theme")
+        remembered = workspace.services.reviews.preference(workspace.reviewer, "theme")
         self.theme = remembered if remembered in self.available_themes else DARK.name
         if keys != DEFAULTS:
-            self.set_keymap({action: ",".join(mine) for action, mine in keys.items() if mine != DEFAULTS[action]})
+            self.set_keymap(
+                {
+                    action: ",".join(mine)
+                    for action, mine in keys.items()
+                    if mine != DEFAULTS[action]
+                }
+            )
 
     def on_ready(self) -> None:
         memory.running()
@@ -65,9 +75,12 @@ class Rejudge(App[None]):
 
     def _has_new_guidelines(self) -> bool:
         """True once for each text that the reviewer has not read."""
-        desk, before = self.workspace.desk, self._guidelines
-        self._guidelines = text = desk.settings().guidelines
-        return bool(text.strip()) and text not in (before, desk.setting(self.workspace.reviewer, "has_read"))
+        services, before = self.workspace.services, self._guidelines
+        self._guidelines = text = services.project.settings().guidelines
+        return bool(text.strip()) and text not in (
+            before,
+            services.reviews.preference(self.workspace.reviewer, "has_read"),
+        )
 
     def on_unmount(self) -> None:
         self.workspace.background.close()
@@ -93,7 +106,7 @@ class Rejudge(App[None]):
         """Textual's crash report shows local variables, which hold private texts. It has no setting for that."""
         if self._exception:
             cause = getattr(self._exception, "error", self._exception)
-            print(visible("".join(traceback.format_exception(cause))), file=sys.stderr)
+            print(escape_controls("".join(traceback.format_exception(cause))), file=sys.stderr)
             print("rejudge has crashed. Every vote that it acknowledged is saved.", file=sys.stderr)
 
     def get_key_display(self, binding: Binding) -> str:
@@ -107,16 +120,24 @@ class Rejudge(App[None]):
         return self.get_key_display(Binding(self.keys[action][0], ""))
 
     def complain(self, error: object, title: str = "") -> None:
-        self.notify(visible(str(error)), title=title, severity="error", timeout=15, markup=False)
+        self.notify(
+            escape_controls(str(error)), title=title, severity="error", timeout=15, markup=False
+        )
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         async def run(action: Action, node: Any) -> None:
             with self.guard.chosen():
                 await self.run_action(action.run, node)
 
-        offered = {active.binding.id: active.node for active in screen.active_bindings.values() if active.enabled}
+        offered = {
+            active.binding.id: active.node
+            for active in screen.active_bindings.values()
+            if active.enabled
+        }
         for action in ACTIONS:
-            if action.id in offered and not action.run.startswith(("scroll", "page", "move", "app.command_palette")):
+            if action.id in offered and not action.run.startswith(
+                ("scroll", "page", "move", "app.command_palette")
+            ):
                 help = f"{action.help} ({self.key_for(action.id)})".replace("[", r"\[")
                 yield SystemCommand(action.label, help, partial(run, action, offered[action.id]))
 
@@ -153,7 +174,7 @@ class Rejudge(App[None]):
         self.push_screen(GuidelinesDialog(self.workspace))
 
     def action_import(self) -> None:
-        from rejudge.tui.dialogs.importing import ImportDialog
+        from rejudge.tui.dialogs.import_files import ImportDialog
 
         def closed(result: None) -> None:
             self.call_later(self.poll)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from rejudge.engine.review.desk import Desk
-from rejudge.engine.workers import Worker
+from rejudge.engine.services import Services
+from rejudge.engine.support import Worker
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,8 +17,8 @@ T = TypeVar("T")
 def _on_store(store: Path, method: Callable[..., Any], args: Any, kwargs: Any) -> Iterator[Any]:
     if hasattr(os, "nice") and os.nice(0) < 10:
         os.nice(10)
-    with Desk(store, create=True) as desk:
-        yield method(desk, *args, **kwargs)
+    with Services(store, create=True) as services:
+        yield method(services, *args, **kwargs)
 
 
 class Background:
@@ -28,14 +28,18 @@ class Background:
         self._one_at_a_time = threading.Lock()
         self._closed = False
 
-    async def call(self, method: Callable[Concatenate[Desk, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(
+        self, method: Callable[Concatenate[Services, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Run a method of the project on the same store."""
 
         def exchange() -> T:
             with self._one_at_a_time:
                 if self._worker is None or not (self._worker.is_alive or self._closed):
                     self._worker = Worker()
-                results: Iterator[T] = self._worker.stream(_on_store, self.store, method, args, kwargs)
+                results: Iterator[T] = self._worker.stream(
+                    _on_store, self.store, method, args, kwargs
+                )
                 [result] = results
                 return result
 

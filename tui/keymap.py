@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.keys import Keys, key_to_character
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.text import no_such
+from rejudge.engine.support import unknown_name_message
 from rejudge.tui.actions import ACTIONS, PLACES, TOGETHER
 
 Keymap = dict[str, list[str]]
@@ -19,23 +19,31 @@ DEFAULTS: Keymap = {action.id: action.keys.split(",") for action in ACTIONS}
 
 
 def keymap_path() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "rejudge", "keys.toml")
+    return Path(
+        os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "rejudge", "keys.toml"
+    )
 
 
 def as_typed(key: str) -> str:
     """`?` for `question_mark`."""
-    character = "/" if key == "slash" else key_to_character(key)  # Textual knows that one in one direction only.
+    character = (
+        "/" if key == "slash" else key_to_character(key)
+    )  # Textual knows that one in one direction only.
     return character if character and character.isprintable() and character != " " else key
 
 
 def _key(word: object) -> str:
     word = str(word).strip() if isinstance(word, str | int) else ""
     if len(word) == 1:
-        return "comma" if word == "," else next(iter(Binding.make_bindings([Binding(word, "")]))).key
+        return (
+            "comma" if word == "," else next(iter(Binding.make_bindings([Binding(word, "")]))).key
+        )
     *modifiers, name = (word := {"esc": "escape"}.get(word.lower(), word.lower())).split("+")
     is_known = len(name) == 1 or name in {key.value for key in Keys} or as_typed(name) != name
     if not is_known or not set(modifiers) <= {"ctrl", "shift", "alt"}:
-        raise ValueError(f'\'{word}\' is not a key. Keys look like "a", "?", "ctrl+a", "left" or "f2"')
+        raise ValueError(
+            f'\'{word}\' is not a key. Keys look like "a", "?", "ctrl+a", "left" or "f2"'
+        )
     return word
 
 
@@ -44,7 +52,11 @@ def _changes(tables: Mapping[str, Any]) -> Keymap:
     for place, table in tables.items():
         for name, keys in table.items() if isinstance(table, dict) else [("", table)]:
             if (action := f"{place}.{name}".rstrip(".")) not in DEFAULTS:
-                raise ValueError(no_such("action", action, list(DEFAULTS)).partition(" The store")[0].rstrip("."))
+                raise ValueError(
+                    unknown_name_message("action", action, list(DEFAULTS))
+                    .partition(" The store")[0]
+                    .rstrip(".")
+                )
             changes[action] = [_key(key) for key in (keys if isinstance(keys, list) else [keys])]
             if not changes[action]:
                 raise ValueError(f"{action} has no key")
@@ -58,7 +70,9 @@ def _resolved(changes: Keymap) -> Keymap:
         together = [action.id for action in ACTIONS if action.place in places]
         for mine in filter(changes.__contains__, together):
             for other in together:
-                if other != mine and (shared := [key for key in keymap[other] if key in keymap[mine]]):
+                if other != mine and (
+                    shared := [key for key in keymap[other] if key in keymap[mine]]
+                ):
                     keymap[other] = [key for key in keymap[other] if key not in shared]
                     if other in changes or not keymap[other]:
                         raise ValueError(
@@ -75,7 +89,9 @@ def read_keymap() -> Keymap:
     try:
         return _resolved(_changes(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
     except (ValueError, OSError) as error:
-        raise RejudgeError(f"Cannot use {path}: {error}. `rejudge keys` prints a file to start from.") from None
+        raise RejudgeError(
+            f"Cannot use {path}: {error}. `rejudge keys` prints a file to start from."
+        ) from None
 
 
 def keymap_text() -> str:

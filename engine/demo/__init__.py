@@ -7,7 +7,7 @@ the verdicts of a judge that is made to fall for padding. None of it measures an
 from pathlib import Path
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.files import replacing
+from rejudge.engine.support.files import atomic_write
 
 NOTICE = "Model-written sample data: the four models and the judge are fictional."
 FILES = [Path(__file__).with_name(f"{name}.jsonl") for name in ("questions", "answers", "verdicts")]
@@ -17,8 +17,10 @@ SEED = 14
 
 def write_files(folder: Path) -> list[str]:
     if taken := [folder / file.name for file in FILES if (folder / file.name).exists()]:
-        raise RejudgeError(f"{taken[0]} exists already, and will not be overwritten. Name another folder.")
+        raise RejudgeError(
+            f"{taken[0]} exists already, and will not be overwritten. Name another folder."
+        )
     for file in FILES:
-        with replacing(folder / file.name, store=file) as stream:
+        with atomic_write(folder / file.name, store=file) as stream:
             stream.write(file.read_text(encoding="utf-8"))
     return [file.name for file in FILES]

@@ -1,34 +1,8 @@
-"""File formats. Each is a module that turns rows into records; the first in `FORMATS` that fits reads a file."""
+"""File formats: one module for each, which turns rows into records and back.
 
-from rejudge.engine.formats import (
-    alpaca_eval,
-    arena_hard,
-    grade_table,
-    mt_bench,
-    opencompass,
-    pair_table,
-    prompt_list,
-    result_tables,
-)
-from rejudge.engine.formats.format import Format
+`__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
+"""
 
-FORMATS: tuple[Format, ...] = (
-    pair_table.TABLE,
-    grade_table.TABLE,
-    grade_table.SINGLE,
-    alpaca_eval.ANNOTATIONS,
-    alpaca_eval.OUTPUTS,
-    mt_bench.QUESTIONS,
-    mt_bench.ANSWERS,
-    mt_bench.PAIRWISE,
-    arena_hard.ANSWERS,
-    arena_hard.JUDGMENTS,
-    opencompass.RECORDS,
-    result_tables.OPENCOMPASS_SUMMARY,
-    result_tables.LEADERBOARD,
-    result_tables.HARNESS,
-    result_tables.LONG,
-    result_tables.WIDE,
-    prompt_list.PROMPTS,
-    prompt_list.PROMPTS_BY_OTHER_NAME,
-)
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

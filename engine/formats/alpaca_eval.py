@@ -9,7 +9,7 @@ import msgspec
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, Vote
 from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_evidence
-from rejudge.engine.formats.format import Context, Format, RowReader, columns
+from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row
 
 ANNOTATION_COLUMNS = """dataset instruction output_1 generator_1 output_2 generator_2 annotator preference
@@ -18,7 +18,7 @@ ANNOTATION_COLUMNS = """dataset instruction output_1 generator_1 output_2 genera
 _STANDARD_NAMES = ("annotations", "annotation", "model_outputs", "reference_outputs")
 
 
-def _folders(context: Context, judge: str | None) -> list[str]:
+def _folders(context: FileContext, judge: str | None) -> list[str]:
     """The folders above the file, nearest first, leaving out the one named after the judge."""
     folders = [part for part in context.path.parts[:-1] if part != context.path.anchor][::-1]
     in_judge_folder = folders[:1] == [judge] or (
@@ -27,7 +27,7 @@ def _folders(context: Context, judge: str | None) -> list[str]:
     return folders[1:] if in_judge_folder else folders
 
 
-def _tree_model(context: Context, judge: str | None) -> str | None:
+def _tree_model(context: FileContext, judge: str | None) -> str | None:
     """The model that a `results/MODEL/` folder names."""
     folders = _folders(context, judge)
     if context.stem in ("annotations", "model_outputs") and folders[1:2] == ["results"]:
@@ -35,16 +35,22 @@ def _tree_model(context: Context, judge: str | None) -> str | None:
     return None
 
 
-def _path_model(context: Context, judge: str | None) -> str:
+def _path_model(context: FileContext, judge: str | None) -> str:
     if context.stem == "reference_outputs":
         return context.options.baseline or "baseline"
-    return next(iter(_folders(context, judge)), "model") if context.stem in _STANDARD_NAMES else context.stem
+    return (
+        next(iter(_folders(context, judge)), "model")
+        if context.stem in _STANDARD_NAMES
+        else context.stem
+    )
 
 
 class _Naming:
     """Gives the contestant its name: from `--model`, else its `results/` folder, else the rows, else the path."""
 
-    def __init__(self, context: Context, named: set[str | None], judge: str | None = None) -> None:
+    def __init__(
+        self, context: FileContext, named: set[str | None], judge: str | None = None
+    ) -> None:
         self._context = context
         self._fallback = _path_model(context, judge)
         self._folder = _tree_model(context, judge) if len(named) == 1 else None
@@ -53,17 +59,27 @@ class _Naming:
         context = self._context
         name = self._folder or generator or self._fallback
         if name != generator and not context.options.model:
-            said = f"the generator is given as {generator}" if generator else "no generator is named"
-            context.remarks[f"{said}, so the model is named {name}, after its path (--model names it)"] += 1
+            said = (
+                f"the generator is given as {generator}" if generator else "no generator is named"
+            )
+            context.remarks[
+                f"{said}, so the model is named {name}, after its path (--model names it)"
+            ] += 1
         return context.contestant(name)
 
 
-def _prompt(row: Row, context: Context) -> Prompt:
+def _prompt(row: Row, context: FileContext) -> Prompt:
     if (instruction := row.prose("instruction")) is None:
         raise BadRow("instruction is missing")
     if extra := row.prose("input"):
         instruction = f"{instruction}\n\n{extra}"
-    return Prompt((instruction,), 1, None, context.options.dataset, row.name("dataset") or row.name("category"))
+    return Prompt(
+        (instruction,),
+        1,
+        None,
+        context.options.dataset,
+        row.name("dataset") or row.name("category"),
+    )
 
 
 def _preference(row: Row) -> float | None:
@@ -72,7 +88,9 @@ def _preference(row: Row) -> float | None:
     if number is None or number == -1:
         return None
     if number != 0 and not 1 <= number <= 2:
-        raise BadRow(f"preference is {number:g}, but must be from 1 to 2 (or 0 for a tie, null for a failure)")
+        raise BadRow(
+            f"preference is {number:g}, but must be from 1 to 2 (or 0 for a tie, null for a failure)"
+        )
     return 0.5 if number == 0 else 2 - number
 
 
@@ -90,7 +108,11 @@ def _reply(raw: Any) -> tuple[str | None, Any]:
 def _reasoning(reply: Any) -> str | None:
     if isinstance(reply, dict):
         reply = reply.get("concise_explanation") or reply.get("text")
-    is_prose = isinstance(reply, str) and " " in reply.strip() and not reply.lstrip().startswith(("{", "[{"))
+    is_prose = (
+        isinstance(reply, str)
+        and " " in reply.strip()
+        and not reply.lstrip().startswith(("{", "[{"))
+    )
     return reply.strip() if is_prose else None
 
 
@@ -101,18 +123,30 @@ def reasoning_in(text: str) -> str | None:
 
 def _baseline(rows: Sequence[Row]) -> str | None:
     """The generator that is in every row, if one is. It is usually `generator_1`, but rows may be swapped."""
-    names = [(str(row.cells.get("generator_1") or ""), str(row.cells.get("generator_2") or "")) for row in rows]
+    names = [
+        (str(row.cells.get("generator_1") or ""), str(row.cells.get("generator_2") or ""))
+        for row in rows
+    ]
     firsts = Counter(first for first, _ in names)
-    return next((name.strip() for name, _ in firsts.most_common() if all(name in two for two in names)), None)
+    return next(
+        (name.strip() for name, _ in firsts.most_common() if all(name in two for two in names)),
+        None,
+    )
 
 
-def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _annotations(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     options, baseline = context.options, _baseline(first_rows)
     annotator = str(first_rows[0].cells.get("annotator") or "") or None
-    generators = {str(row.cells.get(f"generator_{n}") or "").strip() for row in first_rows for n in (1, 2)}
-    contestant = _Naming(context, {name or None for name in generators - {baseline}} or {None}, annotator)
+    generators = {
+        str(row.cells.get(f"generator_{n}") or "").strip() for row in first_rows for n in (1, 2)
+    }
+    contestant = _Naming(
+        context, {name or None for name in generators - {baseline}} or {None}, annotator
+    )
     folder_judge = (
-        context.path.parent.name if _tree_model(context, None) not in (None, context.path.parent.name) else None
+        context.path.parent.name
+        if _tree_model(context, None) not in (None, context.path.parent.name)
+        else None
     )
     decided = any("preference" in row.cells for row in first_rows)
     # Without generator names the file is from 2023, when the shuffle was seeded differently.
@@ -123,7 +157,9 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
         one, two = row.name("generator_1"), row.name("generator_2")
         side: Side | None = "b" if baseline and two == baseline != one else "a"
         if one is None and not options.baseline:
-            context.remarks["the first generator is not named, so it is named baseline (--baseline names it)"] += 1
+            context.remarks[
+                "the first generator is not named, so it is named baseline (--baseline names it)"
+            ] += 1
         if side == "b":
             models = (contestant(one), context.model(two or ""))
         else:
@@ -142,7 +178,9 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
             return
         person = row.identifier("annotator_index")
         who = context.decider(
-            pair, judge=row.name("annotator") or folder_judge, reviewer=person and f"annotator_{person}"
+            pair,
+            judge=row.name("annotator") or folder_judge,
+            reviewer=person and f"annotator_{person}",
         )
         preference = _preference(row)
         if not who.is_person:
@@ -158,10 +196,17 @@ def _annotations(context: Context, first_rows: Sequence[Row]) -> RowReader:
 
 
 def _verdict(
-    row: Row, pair: Pair, judge: str, preference: float | None, baseline: Side | None, shuffle_known: bool
+    row: Row,
+    pair: Pair,
+    judge: str,
+    preference: float | None,
+    baseline: Side | None,
+    shuffle_known: bool,
 ) -> Verdict:
     prefix = (
-        "preference_" if "preference_price_per_example" in row.cells or "preference_raw_completion" in row.cells else ""
+        "preference_"
+        if "preference_price_per_example" in row.cells or "preference_raw_completion" in row.cells
+        else ""
     )
     reply, data = _reply(row.cells.get(f"{prefix}raw_completion"))
     swapped = swapped_by_evidence(data, row.cells.get("referenced_models"), preference)
@@ -184,7 +229,7 @@ def _verdict(
     )
 
 
-def _outputs(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _outputs(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     contestant = _Naming(context, {str(row.cells.get("generator")) for row in first_rows})
     usually = "word-ranges" if "output_word_count" in first_rows[0].cells else "answers"
 
@@ -212,11 +257,16 @@ ANNOTATIONS = Format(
     _annotations,
 )
 OUTPUTS = Format(
-    "AlpacaEval outputs", columns("instruction output"), columns("generator dataset input output_word_count"), _outputs
+    "AlpacaEval outputs",
+    columns("instruction output"),
+    columns("generator dataset input output_word_count"),
+    _outputs,
 )
 
 
-def annotation_row(verdict: Verdict, annotator: str, preference: float | None, votes: int) -> dict[str, object]:
+def annotation_row(
+    verdict: Verdict, annotator: str, preference: float | None, votes: int
+) -> dict[str, object]:
     """A row for a verdict whose side `a` is the baseline. `preference` is the share that it finally wins."""
     pair = verdict.pair
     return {
@@ -231,6 +281,8 @@ def annotation_row(verdict: Verdict, annotator: str, preference: float | None, v
         "price_per_example": verdict.cost,
         "time_per_example": verdict.seconds,
         "raw_completion": None if votes else _reply(verdict.reply)[1],
-        "judge_preference": None if verdict.preference is None else round(2 - verdict.preference, 12),
+        "judge_preference": None
+        if verdict.preference is None
+        else round(2 - verdict.preference, 12),
         "n_votes": votes,
     }

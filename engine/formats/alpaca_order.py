@@ -25,9 +25,14 @@ def _winning_label(reply: Any) -> Any:
     return label
 
 
-def swapped_by_evidence(reply: Any, referenced_models: Any, preference: float | None) -> bool | None:
+def swapped_by_evidence(
+    reply: Any, referenced_models: Any, preference: float | None
+) -> bool | None:
     """Whether the row itself shows that `output_2` came first. `preference` is the share won by `output_1`."""
-    if isinstance(referenced_models, dict) and referenced_models.get("m") in ("output_1", "output_2"):
+    if isinstance(referenced_models, dict) and referenced_models.get("m") in (
+        "output_1",
+        "output_2",
+    ):
         return bool(referenced_models["m"] == "output_2")
     label = _winning_label(reply)
     if label not in ("m", "M") or preference is None or abs(preference - 0.5) < 1e-6:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rejudge.db.records import HIGHEST_GRADE, Answer, Grade, Prompt, Record
-from rejudge.engine.formats.format import Context, Format, RowReader, columns
+from rejudge.db.records import MAX_GRADE, Answer, Grade, Prompt, Record
+from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.mt_bench import judge_of
 from rejudge.engine.formats.pair_rows import messages_of
 from rejudge.engine.formats.pair_table import conversation
@@ -17,8 +17,12 @@ COLUMNS = """dataset question_id turn category instruction model output grade ju
     served_model tokens cost seconds recorded_at conversation""".split()
 
 
-def _answer(row: Row, context: Context) -> Answer:
-    instruction, output, question = row.prose("instruction"), row.text("output"), row.identifier("question_id")
+def _answer(row: Row, context: FileContext) -> Answer:
+    instruction, output, question = (
+        row.prose("instruction"),
+        row.text("output"),
+        row.identifier("question_id"),
+    )
     has_output = output is not None and bool(output or not row.from_sheet or instruction)
     turns, replies = conversation(row, "conversation") or (
         (instruction,) if instruction else (),
@@ -31,13 +35,15 @@ def _answer(row: Row, context: Context) -> Answer:
     return Answer(prompt, context.contestant(row.required_name("model")), replies)
 
 
-def _reader(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     is_fastchat = "grade" not in first_rows[0].cells
 
     def read(row: Row) -> Iterator[Record]:
         grade, judge = row.number("score" if is_fastchat else "grade"), judge_of(row)
-        if grade is not None and grade != -1 and not 0 <= grade <= HIGHEST_GRADE:
-            raise BadRow(f"the grade is {grade:g}, but must be from 0 to {HIGHEST_GRADE}, or -1 for a failure")
+        if grade is not None and grade != -1 and not 0 <= grade <= MAX_GRADE:
+            raise BadRow(
+                f"the grade is {grade:g}, but must be from 0 to {MAX_GRADE}, or -1 for a failure"
+            )
         has_failed = grade in (None, -1)
         yield Grade(
             _answer(row, context),

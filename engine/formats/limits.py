@@ -30,7 +30,9 @@ def read_whole(stream: IO[bytes]) -> bytearray:
     while piece := stream.read(1 << 24):
         data += piece
         if len(data) > WHOLE:
-            raise TooLarge(f"it is over {WHOLE // 10**6:,} MB and must be read whole. JSON Lines and CSV have no limit")
+            raise TooLarge(
+                f"it is over {WHOLE // 10**6:,} MB and must be read whole. JSON Lines and CSV have no limit"
+            )
     return data
 
 
@@ -38,5 +40,6 @@ def is_too_deep(value: object, allowed: int = DEPTH) -> bool:
     if not isinstance(value, dict | list):
         return False
     return not allowed or any(
-        is_too_deep(one, allowed - 1) for one in (value.values() if isinstance(value, dict) else value)
+        is_too_deep(one, allowed - 1)
+        for one in (value.values() if isinstance(value, dict) else value)
     )

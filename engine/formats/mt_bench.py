@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict
-from rejudge.engine.formats.format import Context, Format, RowReader, columns
+from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.pair_table import with_baseline
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
 
@@ -12,7 +12,7 @@ _PREFERENCES = {"model_1": 1.0, "model_2": 0.0, "tie": 0.5, "error": None}
 _GAMES: dict[str, Side] = {"g1": "a", "g2": "b"}
 
 
-def _named_prompt(row: Row, context: Context, turn: int, turns: tuple[str, ...] = ()) -> Prompt:
+def _named_prompt(row: Row, context: FileContext, turn: int, turns: tuple[str, ...] = ()) -> Prompt:
     if (question := row.identifier("question_id")) is None:
         raise BadRow("question_id is missing")
     return Prompt(turns, turn, question, context.options.dataset, row.name("category"))
@@ -21,10 +21,12 @@ def _named_prompt(row: Row, context: Context, turn: int, turns: tuple[str, ...] 
 def _turns(turns: Any) -> list[str | None]:
     if not isinstance(turns, list) or not turns:
         raise BadRow("turns must be a list with a text for each turn")
-    return [as_text(turn.get("content") if isinstance(turn, dict) else turn, "a turn") for turn in turns]
+    return [
+        as_text(turn.get("content") if isinstance(turn, dict) else turn, "a turn") for turn in turns
+    ]
 
 
-def _questions(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _questions(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
         turns: tuple[str, ...] = ()
         for text in _turns(row.items("turns")):
@@ -36,7 +38,7 @@ def _questions(context: Context, first_rows: Sequence[Row]) -> RowReader:
     return read
 
 
-def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _answers(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     usually = "references" if context.path.parent.name == "reference_answer" else "answers"
 
     def read(row: Row) -> Iterator[Record]:
@@ -47,10 +49,14 @@ def _answers(context: Context, first_rows: Sequence[Row]) -> RowReader:
         replies: tuple[str, ...] = ()
         for text in _turns(choices[0].get("turns")):
             if text is None:
-                context.remarks["a reply is null, so there is no answer to import from that turn on"] += 1
+                context.remarks[
+                    "a reply is null, so there is no answer to import from that turn on"
+                ] += 1
                 return
             replies += (text,)
-            yield from context.answer(_named_prompt(row, context, len(replies)), model, replies, usually)
+            yield from context.answer(
+                _named_prompt(row, context, len(replies)), model, replies, usually
+            )
 
     return read
 
@@ -63,14 +69,18 @@ def judge_of(row: Row) -> str | None:
     return as_text(judge[0], "judge") if isinstance(judge, list) and judge else row.name("judge")
 
 
-def _pairwise(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _pairwise(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
         prompt = _named_prompt(row, context, row.turn() or 1)
-        pair = Pair(*(Answer(prompt, context.model(row.required_name(f"model_{n}"))) for n in (1, 2)))
+        pair = Pair(
+            *(Answer(prompt, context.model(row.required_name(f"model_{n}"))) for n in (1, 2))
+        )
         for game, shown_first in _GAMES.items():
             winner = row.required_name(f"{game}_winner").lower()
             if winner not in _PREFERENCES:
-                raise BadRow(f"{game}_winner is {quoted(winner)}, but must be one of {', '.join(_PREFERENCES)}")
+                raise BadRow(
+                    f"{game}_winner is {quoted(winner)}, but must be one of {', '.join(_PREFERENCES)}"
+                )
             reply = row.prose(f"{game}_judgment")
             verdict = Verdict(
                 pair,
@@ -87,7 +97,9 @@ def _pairwise(context: Context, first_rows: Sequence[Row]) -> RowReader:
     return read
 
 
-QUESTIONS = Format("MT-Bench questions", columns("question_id turns"), columns("category"), _questions)
+QUESTIONS = Format(
+    "MT-Bench questions", columns("question_id turns"), columns("category"), _questions
+)
 ANSWERS = Format("MT-Bench answers", columns("question_id choices"), columns("model_id"), _answers)
 PAIRWISE = Format(
     "MT-Bench pairwise judgments",

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from rejudge.db.ids import content_id, pair_name
-from rejudge.db.records import Answer, Draw, Pair, Side, Verdict, Vote, cut
+from rejudge.db.records import Answer, Draw, Pair, Side, Verdict, Vote, to_outcome
 
 SIDES: tuple[Side, Side] = ("a", "b")
 PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
@@ -24,7 +24,7 @@ def alias(pair_id: int, model: str) -> str:
 
 
 def winner_of(preference: float | None) -> str:
-    return "failed" if preference is None else WINNERS[cut(preference)]
+    return "failed" if preference is None else WINNERS[to_outcome(preference)]
 
 
 def messages_of(answer: Answer) -> list[dict[str, str | None]]:
@@ -85,7 +85,11 @@ def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, obj
 
 
 def draw_cells(draw: Draw | None) -> dict[str, object]:
-    frame = {key: value for key, value in draw._asdict().items() if value and key != "drawn_at"} if draw else None
+    frame = (
+        {key: value for key, value in draw._asdict().items() if value and key != "drawn_at"}
+        if draw
+        else None
+    )
     return {"drawn_at": draw and draw.drawn_at, "drawn_from": frame}
 
 

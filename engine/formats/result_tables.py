@@ -7,13 +7,15 @@ from functools import cache, partial
 from typing import Any
 
 from rejudge.db.records import PUBLISHED, Record, Result
-from rejudge.engine.formats.format import Context, Format, RowReader, Unreadable, columns
+from rejudge.engine.formats.base import FileContext, Format, RowReader, Unreadable, columns
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.text import counted, some_of
+from rejudge.engine.support.text import join_truncated, pluralize
 
 _SHARES = re.compile(r"acc|exact_match|em$|f1$|mc[12]$|pass|.*_acc$")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_OF_OTHER_FORMATS = columns("model_a model_b winner instruction prompt output question_id uid messages choices games")
+_OF_OTHER_FORMATS = columns(
+    "model_a model_b winner instruction prompt output question_id uid messages choices games"
+)
 
 
 def _figure(row: Row, column: str) -> float | None:
@@ -21,12 +23,22 @@ def _figure(row: Row, column: str) -> float | None:
     if isinstance(cell := row.cells.get(column), str):
         cell = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", cell.strip().removesuffix("%"))
         if _THOUSANDS.fullmatch(cell) and "." not in cell and cell.count(",") == 1:
-            raise BadRow(f"{column} is '{cell}', which could be a thousand or a fraction. Write it without the comma")
-        cell = "" if cell in ("-", "–", "—") else cell.replace(",", "") if _THOUSANDS.fullmatch(cell) else cell
+            raise BadRow(
+                f"{column} is '{cell}', which could be a thousand or a fraction. Write it without the comma"
+            )
+        cell = (
+            ""
+            if cell in ("-", "–", "—")
+            else cell.replace(",", "")
+            if _THOUSANDS.fullmatch(cell)
+            else cell
+        )
     return Row(row.place, {column: cell}).number(column)
 
 
-def _result(context: Context, model: str, benchmark: str, value: float | None) -> Iterator[Result]:
+def _result(
+    context: FileContext, model: str, benchmark: str, value: float | None
+) -> Iterator[Result]:
     if value is not None:
         name = " ".join(f"{context.options.dataset} {benchmark}".split())
         if (before := context.results.setdefault((model, name), value)) != value:
@@ -38,17 +50,25 @@ def _is_numeric(rows: Sequence[Row], column: str) -> bool:
     """Mostly so. A stray word in a column of figures is then a bad row, and does not hide the column."""
     cells = [str(cell).strip() for row in rows if (cell := row.cells.get(column)) is not None]
     filled = [cell for cell in cells if cell.lower() not in ("", "-", "–", "—", "n/a", "na", "nan")]
-    return 2 * sum(bool(re.fullmatch(r"[-−+]?[\d.,\s]+(e[-+]?\d+)?\s*%?", cell, re.I)) for cell in filled) > len(filled)
+    return 2 * sum(
+        bool(re.fullmatch(r"[-−+]?[\d.,\s]+(e[-+]?\d+)?\s*%?", cell, re.I)) for cell in filled
+    ) > len(filled)
 
 
-def _wide(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _wide(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     names = [
-        name for name in dict.fromkeys(name for row in first_rows for name in row.cells) if name not in ("model", "")
+        name
+        for name in dict.fromkeys(name for row in first_rows for name in row.cells)
+        if name not in ("model", "")
     ]
     if not (numeric := [name for name in names if _is_numeric(first_rows, name)]):
         raise Unreadable("it has a column of models, but none of figures")
-    ignored = some_of(
-        [name for name in names if name not in numeric and any(row.cells.get(name) for row in first_rows)]
+    ignored = join_truncated(
+        [
+            name
+            for name in names
+            if name not in numeric and any(row.cells.get(name) for row in first_rows)
+        ]
     )
 
     def read(row: Row) -> Iterator[Record]:
@@ -63,16 +83,21 @@ def _wide(context: Context, first_rows: Sequence[Row]) -> RowReader:
     return read
 
 
-def _long(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _long(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     return lambda row: _result(
         context, row.required_name("model"), row.required_name("benchmark"), _figure(row, "score")
     )
 
 
-def _published(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _published(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     names = list(first_rows[0].cells)  # pandas leaves the column of models without a heading.
     first = next(
-        (name for name in names if name.lower() in ("", "model", "name") or name.startswith("Unnamed")), names[0]
+        (
+            name
+            for name in names
+            if name.lower() in ("", "model", "name") or name.startswith("Unnamed")
+        ),
+        names[0],
     )
 
     def read(row: Row) -> Iterator[Record]:
@@ -85,7 +110,7 @@ def _published(context: Context, first_rows: Sequence[Row]) -> RowReader:
     return read
 
 
-def _summary(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _summary(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def name(row: Row) -> str:
         return f"{row.name('dataset')} {row.name('metric') or ''}"
 
@@ -101,10 +126,12 @@ def _summary(context: Context, first_rows: Sequence[Row]) -> RowReader:
     return read
 
 
-def _harness_model(row: Row, context: Context) -> str:
+def _harness_model(row: Row, context: FileContext) -> str:
     arguments = (row.record("config") or {}).get("model_args")
     given = re.search(r"pretrained'?[=:] ?'?([^,'}]+)", str(arguments))
-    return context.contestant(row.name("model_name") or (given[1] if given else context.path.parent.name))
+    return context.contestant(
+        row.name("model_name") or (given[1] if given else context.path.parent.name)
+    )
 
 
 def _shots(task: str, shots: dict[str, Any], members: dict[str, Any]) -> Any:
@@ -116,34 +143,58 @@ def _shots(task: str, shots: dict[str, Any], members: dict[str, Any]) -> Any:
     return shots.get(task)
 
 
-def _harness(context: Context, first_rows: Sequence[Row]) -> RowReader:
+def _harness(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
         tasks, members = row.record("results") or {}, row.record("group_subtasks") or {}
-        figures = {task: Row(row.place, cells) for task, cells in tasks.items() if isinstance(cells, dict)}
-        summed = {task for task, one in figures.items() if any(isinstance(x, float) for x in one.cells.values())}
-        rolled_up = {str(one) for group in summed if isinstance(members.get(group), list) for one in members[group]}
+        figures = {
+            task: Row(row.place, cells) for task, cells in tasks.items() if isinstance(cells, dict)
+        }
+        summed = {
+            task
+            for task, one in figures.items()
+            if any(isinstance(x, float) for x in one.cells.values())
+        }
+        rolled_up = {
+            str(one)
+            for group in summed
+            if isinstance(members.get(group), list)
+            for one in members[group]
+        }
         if rolled_up:
-            context.remarks[f"left out, since groups sum them up: {counted(len(rolled_up), 'subtask')}"] += 1
+            context.remarks[
+                f"left out, since groups sum them up: {pluralize(len(rolled_up), 'subtask')}"
+            ] += 1
         model = _harness_model(row, context)
         for task in (task for task in figures if task not in rolled_up):
             shots = _shots(task, row.record("n-shot") or {}, members)
             for key, cell in figures[task].cells.items():
                 metric, _, kind = key.partition(",")
-                if type(cell) in (int, float) and not metric.endswith(("stderr", "samples", "sample_len")):
+                if type(cell) in (int, float) and not metric.endswith(
+                    ("stderr", "samples", "sample_len")
+                ):
                     value = figures[task].number(key)
                     if value is not None and _SHARES.match(metric) and 0 <= value <= 1:
                         value = round(100 * value, 10)
                     parts = [task, metric, kind != "none" and kind, shots and f"({shots}-shot)"]
-                    yield from _result(context, model, " ".join(str(part) for part in parts if part), value)
+                    yield from _result(
+                        context, model, " ".join(str(part) for part in parts if part), value
+                    )
 
     return read
 
 
-OPENCOMPASS_SUMMARY = Format("OpenCompass summary", columns("dataset version metric mode"), columns(""), _summary)
-LEADERBOARD = Format(
-    "AlpacaEval leaderboard", columns("win_rate n_total"), columns("length_controlled_winrate"), _published
+OPENCOMPASS_SUMMARY = Format(
+    "OpenCompass summary", columns("dataset version metric mode"), columns(""), _summary
 )
-HARNESS = Format("lm-evaluation-harness results", columns("results versions"), columns("model_name"), _harness)
+LEADERBOARD = Format(
+    "AlpacaEval leaderboard",
+    columns("win_rate n_total"),
+    columns("length_controlled_winrate"),
+    _published,
+)
+HARNESS = Format(
+    "lm-evaluation-harness results", columns("results versions"), columns("model_name"), _harness
+)
 LONG = Format("table of results", columns("model benchmark score"), columns(""), _long)
 WIDE = Format(
     "table of results",

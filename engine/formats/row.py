@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from rejudge.db.records import timestamp
 from rejudge.engine.formats import limits
-from rejudge.engine.text import well_formed
+from rejudge.engine.support.text import replace_surrogates
 
 T = TypeVar("T")
 
@@ -40,7 +40,11 @@ class Row:
     def text(self, column: str) -> str | None:
         """The cell exactly as written. A number or a boolean is its JSON spelling."""
         value = self.cells.get(column)
-        return value if value is None or (type(value) is str and len(value) <= limits.TEXT) else as_text(value, column)
+        return (
+            value
+            if value is None or (type(value) is str and len(value) <= limits.TEXT)
+            else as_text(value, column)
+        )
 
     def said(self, column: str, role: str) -> str | None:
         """`text`, or from a list of messages the only one in this role."""
@@ -49,7 +53,9 @@ class Row:
             if len(own) == 1:
                 return message_text(own[0].get("content"))
             if own:
-                raise BadRow(f"{column} has several turns. Map such columns to conversation_a and conversation_b")
+                raise BadRow(
+                    f"{column} has several turns. Map such columns to conversation_a and conversation_b"
+                )
         return self.text(column)
 
     def prose(self, column: str) -> str | None:
@@ -83,7 +89,9 @@ class Row:
         try:
             if isinstance(value, bool):
                 raise TypeError
-            number = float(value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value)
+            number = float(
+                value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value
+            )
         except (TypeError, ValueError, OverflowError):
             raise BadRow(f"{column} is {quoted(value)}, which is not a number") from None
         if math.isinf(number):
@@ -121,7 +129,9 @@ class Row:
             moment = datetime.fromisoformat(text)
             return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         except (ValueError, OverflowError):
-            raise BadRow(f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z") from None
+            raise BadRow(
+                f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z"
+            ) from None
 
     def _nested(self, column: str, kind: type[T], called: str) -> T | None:
         """In a spreadsheet, the cell holds it as JSON."""
@@ -130,7 +140,7 @@ class Row:
             return None
         if isinstance(value, str):
             try:
-                value = well_formed(json.loads(value))
+                value = replace_surrogates(json.loads(value))
             except (ValueError, RecursionError):
                 value = None
             if limits.is_too_deep(value):
@@ -164,7 +174,8 @@ def message_text(content: object) -> str | None:
     """A message's content: a text, a list of parts, or an object with the text under a name."""
     if isinstance(content, list):
         return "".join(
-            as_text(part.get("text") if isinstance(part, dict) else part, "a message") or "" for part in content
+            as_text(part.get("text") if isinstance(part, dict) else part, "a message") or ""
+            for part in content
         )
     if isinstance(content, dict):
         content = content.get("answer", content.get("content"))

@@ -13,11 +13,12 @@ from typing import Any
 import yaml
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.judging.callers import Caller, Case, Judge
-from rejudge.engine.judging.environment import environment
+from rejudge.engine.judging.definition import Judge, TemplateRule
 from rejudge.engine.judging.parsers import check_parser, reads_tokens
-from rejudge.engine.judging.requests import Prices
-from rejudge.engine.judging.templates import Template
+from rejudge.engine.llm.environment import environment
+from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.requests import Prices
+from rejudge.engine.llm.templates import Template
 
 DEFAULT_JUDGE_MODEL = "gpt-5.4-mini"
 
@@ -30,7 +31,11 @@ _STAND_INS = {
 _SWITCHES = {"is_randomize_output_order": True, "both_orders": False, "must_agree": False}
 _DEFAULTS = {"max_tokens": 2048, "temperature": 0.7, "top_p": 1.0}
 _IN_PROCESS = ("huggingface_local_completions", "vllm_local_completions")
-_RENAMED = {"max_new_tokens": "max_tokens", "max_length": "max_tokens", "eos_token_id": "stop_token_ids"}
+_RENAMED = {
+    "max_new_tokens": "max_tokens",
+    "max_length": "max_tokens",
+    "eos_token_id": "stop_token_ids",
+}
 _NOT_SENT = """model_name num_procs batch_size price_per_token is_strip requires_chatml is_chat client_kwargs sleep_time
     n_retries openai_api_base model_kwargs do_sample gpu is_fast_tokenizer cache_dir use_beam_search""".split()
 _UNSUPPORTED = """tokens_to_avoid tokens_to_favor client_config_path openai_api_keys openai_organization_ids
@@ -48,7 +53,9 @@ def _about(path: Path, name: str = "") -> Iterator[None]:
     except RejudgeError as error:
         raise RejudgeError(f"Cannot use {name + ' in ' if name else ''}{path}: {error}.") from None
     except (OSError, UnicodeError) as error:
-        raise RejudgeError(f"Cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8')}.") from None
+        raise RejudgeError(
+            f"Cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8')}."
+        ) from None
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
@@ -57,7 +64,9 @@ def read_yaml(path: Path) -> dict[Any, Any]:
             data = yaml.safe_load(path.read_bytes())
         except yaml.YAMLError as error:  # Its own message quotes the line, which may hold a key.
             mark = getattr(error, "problem_mark", None)
-            raise RejudgeError(f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+            raise RejudgeError(
+                f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}"
+            ) from None
         if not isinstance(data, dict) or not data:
             raise RejudgeError("it must map a name to its settings")
         return data
@@ -66,30 +75,52 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 def _folders(kind: str, given: Path | None) -> list[Path]:
     """Where names are looked up. An installed alpaca-eval is found without being imported."""
     package = find_spec("alpaca_eval")
-    roots = [*([given] if given else []), *map(Path, (package and package.submodule_search_locations) or ())]
+    roots = [
+        *([given] if given else []),
+        *map(Path, (package and package.submodule_search_locations) or ()),
+    ]
     return [folder for root in roots for folder in (root / kind, root) if folder.is_dir()]
 
 
 def _locate(name: str, folders: list[Path]) -> Path | None:
     places = [Path(os.path.expanduser(name)), *(folder / name for folder in folders)]
-    return next((file for place in places for file in (place / "configs.yaml", place) if file.is_file()), None)
+    return next(
+        (file for place in places for file in (place / "configs.yaml", place) if file.is_file()),
+        None,
+    )
 
 
-def _template(config: Mapping[str, Any], path: Path, folders: list[Path], needs: set[str]) -> Template:
+def _template(
+    config: Mapping[str, Any], path: Path, folders: list[Path], needs: set[str]
+) -> Template:
     name = str(config.get("prompt_template") or "")
     here = path.absolute().parent
-    file = next((file for folder in (here.parent, here, *folders, Path()) if (file := folder / name).is_file()), None)
+    file = next(
+        (
+            file
+            for folder in (here.parent, here, *folders, Path())
+            if (file := folder / name).is_file()
+        ),
+        None,
+    )
     if file is None:
-        raise RejudgeError(f"its prompt_template ({name or 'not given'}) is not in {here} or the folder above")
+        raise RejudgeError(
+            f"its prompt_template ({name or 'not given'}) is not in {here} or the folder above"
+        )
     template = Template(file.read_text(encoding="utf-8-sig"))
     if missing := needs - template.placeholders:
         raise RejudgeError(f"its template {file} has no {{{min(missing)}}}")
     return template
 
 
-def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: str | None, served: bool) -> Caller:
+def _caller(
+    name: str, config: Mapping[str, Any], template: Template, *, model: str | None, served: bool
+) -> ModelConfig:
     """`served` says that the user has named a server, which is what a config that loads weights needs."""
-    function, given = config.get("fn_completions", "openai_completions"), config.get("completions_kwargs") or {}
+    function, given = (
+        config.get("fn_completions", "openai_completions"),
+        config.get("completions_kwargs") or {},
+    )
     if function != "openai_completions" and function not in _IN_PROCESS:
         raise RejudgeError(
             f"fn_completions is {function or 'empty'}, and only OpenAI-compatible endpoints are supported"
@@ -99,12 +130,18 @@ def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: 
     if refused := [key for key in _UNSUPPORTED if given.get(key)]:
         raise RejudgeError(f"{refused[0]} is not supported")
     parameters = {
-        _RENAMED.get(key, key): value for key, value in given.items() if key not in (*_NOT_SENT, *_UNSUPPORTED)
+        _RENAMED.get(key, key): value
+        for key, value in given.items()
+        if key not in (*_NOT_SENT, *_UNSUPPORTED)
     }
     if misplaced := [key for key in parameters if _ABOUT_THE_CLIENT.search(str(key))]:
-        raise RejudgeError(f"{misplaced[0]} would be sent in the request and stored. Move it under client_kwargs")
+        raise RejudgeError(
+            f"{misplaced[0]} would be sent in the request and stored. Move it under client_kwargs"
+        )
     if wrong := [
-        key for key in ("max_tokens", "max_completion_tokens") if not isinstance(parameters.get(key) or 0, int)
+        key
+        for key in ("max_tokens", "max_completion_tokens")
+        if not isinstance(parameters.get(key) or 0, int)
     ]:
         raise RejudgeError(f"{wrong[0]} must be a whole number")
     if function in _IN_PROCESS:
@@ -126,16 +163,30 @@ def _caller(name: str, config: Mapping[str, Any], template: Template, *, model: 
         )
         is_chat, parameters = bool(given.get("requires_chatml", not legacy)), _DEFAULTS | parameters
     try:
-        price, client = float(given.get("price_per_token") or 0) * 1e6, dict(given.get("client_kwargs") or {})
-        parameters = json.loads(json.dumps({key: value for key, value in parameters.items() if value is not None}))
+        price, client = (
+            float(given.get("price_per_token") or 0) * 1e6,
+            dict(given.get("client_kwargs") or {}),
+        )
+        parameters = json.loads(
+            json.dumps({key: value for key, value in parameters.items() if value is not None})
+        )
         parameters |= parameters.pop("extra_body", {})
     except (TypeError, ValueError) as error:
-        raise RejudgeError(f"completions_kwargs has a value of the wrong kind ({type(error).__name__})") from None
+        raise RejudgeError(
+            f"completions_kwargs has a value of the wrong kind ({type(error).__name__})"
+        ) from None
     if given.get("openai_api_base"):
         client.setdefault("base_url", given["openai_api_base"])
     strips = function not in _IN_PROCESS and bool(given.get("is_strip", True))
-    return Caller(
-        name, str(model), template, parameters, is_chat, strips, Prices(price, price) if price else None, client
+    return ModelConfig(
+        name,
+        str(model),
+        template,
+        parameters,
+        is_chat,
+        strips,
+        Prices(price, price) if price else None,
+        client,
     )
 
 
@@ -143,7 +194,9 @@ def built_in() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
 
 
-def _cases(config: Mapping[str, Any], path: Path, folders: list[Path], needs: set[str]) -> Iterator[Case]:
+def _cases(
+    config: Mapping[str, Any], path: Path, folders: list[Path], needs: set[str]
+) -> Iterator[TemplateRule]:
     cases = config.get("templates") or []
     for case in cases if isinstance(cases, list) else [None]:
         if not (
@@ -152,11 +205,19 @@ def _cases(config: Mapping[str, Any], path: Path, folders: list[Path], needs: se
             and isinstance(case.get("categories", []), list)
             and isinstance(case.get("turn", 1), int)
         ):
-            raise RejudgeError("templates must list entries with a prompt_template, and a list of categories or a turn")
-        yield Case(tuple(map(str, case.get("categories", ()))), case.get("turn"), _template(case, path, folders, needs))
+            raise RejudgeError(
+                "templates must list entries with a prompt_template, and a list of categories or a turn"
+            )
+        yield TemplateRule(
+            tuple(map(str, case.get("categories", ()))),
+            case.get("turn"),
+            _template(case, path, folders, needs),
+        )
 
 
-def load_judge(name: str, *, model: str | None = None, folder: Path | None = None, served: bool = False) -> Judge:
+def load_judge(
+    name: str, *, model: str | None = None, folder: Path | None = None, served: bool = False
+) -> Judge:
     """A built-in judge, a path, or a name in `folder` or in an installed alpaca-eval."""
     folders, notes = _folders("evaluators_configs", folder), []
     path = BUILT_IN / f"{name}.yaml" if name in built_in() else _locate(name, folders)
@@ -173,12 +234,18 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
     (own_name, config), *others = read_yaml(path).items()
     with _about(path, str(own_name)):
         if others or not isinstance(config, dict):
-            raise RejudgeError("a judge's file must have one name with its settings; a pool of judges is not supported")
+            raise RejudgeError(
+                "a judge's file must have one name with its settings; a pool of judges is not supported"
+            )
         if unknown := [key for key in config if key not in _JUDGE_KEYS]:
             raise RejudgeError(f"{unknown[0]} is not supported")
         if config.get("batch_size", 1) != 1:
             raise RejudgeError("a batch_size over 1 (several pairs in one prompt) is not supported")
-        if unknown := [key for key in config.get("processors_to_kwargs") or () if key != "ChainOfThoughtProcessor"]:
+        if unknown := [
+            key
+            for key in config.get("processors_to_kwargs") or ()
+            if key != "ChainOfThoughtProcessor"
+        ]:
             raise RejudgeError(f"the processor {unknown[0]} is not supported")
         if path.parent == BUILT_IN:
             model = model or environment().get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
@@ -190,8 +257,13 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
         if not (arguments or "fn_completion_parser" in config):
             raise RejudgeError("it has no fn_completion_parser, such as verdict_line")
         check_parser(str(parser), arguments)
-        needs = {"instruction", "output_1"} | (set() if (grades := str(parser).startswith("grade_")) else {"output_2"})
-        template, cases = _template(config, path, folders, needs), tuple(_cases(config, path, folders, needs))
+        needs = {"instruction", "output_1"} | (
+            set() if (grades := str(parser).startswith("grade_")) else {"output_2"}
+        )
+        template, cases = (
+            _template(config, path, folders, needs),
+            tuple(_cases(config, path, folders, needs)),
+        )
         caller = _caller(own_name, config, template, model=model, served=served)
         if reads_tokens(parser) and not caller.parameters.get("logprobs"):
             raise RejudgeError(f"{parser} needs `logprobs: true` in completions_kwargs")
@@ -199,11 +271,15 @@ def load_judge(name: str, *, model: str | None = None, folder: Path | None = Non
     return Judge(caller, parser, arguments, shuffles, notes, cases, both, agree, grades)
 
 
-def load_models(name: str, *, folder: Path | None = None, served: bool = False) -> list[Caller]:
+def load_models(
+    name: str, *, folder: Path | None = None, served: bool = False
+) -> list[ModelConfig]:
     """The models in a `models_configs` file."""
     folders = _folders("models_configs", folder)
     if (path := _locate(name, folders)) is None:
-        raise RejudgeError(f"There is no model config '{name}'. Give a YAML file, or the name of one of alpaca-eval's.")
+        raise RejudgeError(
+            f"There is no model config '{name}'. Give a YAML file, or the name of one of alpaca-eval's."
+        )
     callers = []
     for own_name, config in read_yaml(path).items():
         with _about(path, str(own_name)):

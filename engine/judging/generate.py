@@ -3,20 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from rejudge.db import replies
-from rejudge.db.answers import Answers
 from rejudge.db.errors import RejudgeError
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import replies
+from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import Answer, Prompt
-from rejudge.db.runs import Run
-from rejudge.engine.judging.callers import Caller
-from rejudge.engine.judging.requests import Reply, Request, Unusable, without_thinking
-from rejudge.engine.judging.runner import Job, Tally
-from rejudge.engine.judging.tasks import RunOptions, Step, Task, check, perform
-from rejudge.engine.text import counted
-from rejudge.engine.word_ranges import RANGES, range_of
+from rejudge.engine.formats.word_ranges import RANGES, range_of
+from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.requests import Reply, Request, RequestFailed, without_thinking
+from rejudge.engine.llm.runner import Job, RunStats
+from rejudge.engine.llm.tasks import RunOptions, Step, Task, check, perform
+from rejudge.engine.support.text import pluralize
 
 
-def _request(caller: Caller, prompt: Prompt, earlier: tuple[str, ...], variant: str) -> Request:
+def _request(
+    caller: ModelConfig, prompt: Prompt, earlier: tuple[str, ...], variant: str
+) -> Request:
     instruction = prompt.turns[0]
     if variant in RANGES:
         instruction += f"\n\nAnswer in {RANGES[variant][0]} to {RANGES[variant][1]} words."
@@ -24,16 +26,19 @@ def _request(caller: Caller, prompt: Prompt, earlier: tuple[str, ...], variant: 
     if prompt.category and prompt.category in caller.temperatures:
         request.body["temperature"] = caller.temperatures[prompt.category]
     for reply, turn in zip(earlier, prompt.turns[1:], strict=True):
-        request.body["messages"] += [{"role": "assistant", "content": reply}, {"role": "user", "content": turn}]
+        request.body["messages"] += [
+            {"role": "assistant", "content": reply},
+            {"role": "user", "content": turn},
+        ]
     return request
 
 
 def generate(
     run: Run,
-    callers: Sequence[Caller],
+    callers: Sequence[ModelConfig],
     prompts: Callable[[], Iterable[Prompt]],
     options: RunOptions,
-    tally: Tally,
+    tally: RunStats,
     *,
     strip: bool = True,
     variants: Sequence[str] = ("",),
@@ -41,11 +46,15 @@ def generate(
     """Answers that a model already has are kept. A later turn goes out once the one before it is in."""
     turns = sorted({len(prompt.turns) for prompt in prompts()})
     if not turns:
-        raise RejudgeError("There are no prompts to answer. Give a file of them with --prompts, or import some.")
+        raise RejudgeError(
+            "There are no prompts to answer. Give a file of them with --prompts, or import some."
+        )
     for caller in callers:
         check(caller, options)
         if turns[-1] > 1 and not caller.is_chat:
-            raise RejudgeError(f"{caller.name} has a template for one turn, and these prompts have more. Add --turn 1.")
+            raise RejudgeError(
+                f"{caller.name} has a template for one turn, and these prompts have more. Add --turn 1."
+            )
     if turns[-1] > 1 and variants[0] in RANGES:
         raise RejudgeError(
             "References by length are for single instructions, and these prompts have more. Add --turn 1."
@@ -53,10 +62,12 @@ def generate(
     off_range: set[tuple[int, str]] = set()
     cut_off: set[tuple[int, str]] = set()
 
-    def answer(caller: Caller, prompt: Prompt, earlier: tuple[str, ...], variant: str, reply: Reply) -> Answer:
+    def answer(
+        caller: ModelConfig, prompt: Prompt, earlier: tuple[str, ...], variant: str, reply: Reply
+    ) -> Answer:
         reason, text = reply.choice.get("finish_reason"), without_thinking(reply.text)
         if not text.strip() and reason in ("content_filter", "length"):
-            raise Unusable(
+            raise RequestFailed(
                 "a content filter withheld the answer"
                 if reason != "length"
                 else "the token limit came before any answer"
@@ -67,12 +78,16 @@ def generate(
             off_range.add((hash(prompt), caller.name + variant))
         return Answer(prompt, caller.name, (*earlier, text.strip() if strip else text), variant)
 
-    def steps(caller: Caller, turn: int) -> Iterator[Step]:
-        answers = Answers(run.store, [caller.name])
+    def steps(caller: ModelConfig, turn: int) -> Iterator[Step]:
+        answers = LatestAnswers(run.store, [caller.name])
         for prompt, variant in ((prompt, variant) for prompt in prompts() for variant in variants):
             if len(prompt.turns) != turn:
                 continue
-            before = answers.latest(Prompt(prompt.turns[:-1], turn - 1), caller.name, variant) if turn > 1 else None
+            before = (
+                answers.latest(Prompt(prompt.turns[:-1], turn - 1), caller.name, variant)
+                if turn > 1
+                else None
+            )
             if answers.latest(prompt, caller.name, variant):
                 yield None
             elif turn == 1 or before or options.dry_run:
@@ -82,24 +97,37 @@ def generate(
                     partial(answer, caller, prompt, earlier, variant),
                 )
                 is_retry = replies.has_failed(run.store, request.id)
-                yield Job(request, succeed, lambda *_: None, is_retry, "A model that thinks needs more --max-tokens.")
+                yield Job(
+                    request,
+                    succeed,
+                    lambda *_: None,
+                    is_retry,
+                    "A model that thinks needs more --max-tokens.",
+                )
 
     for caller in callers:
         for turn in turns:
             perform(
                 run,
-                Task(f"{caller.name}, turn {turn}", caller, partial(steps, caller, turn), is_judge=False),
+                Task(
+                    f"{caller.name}, turn {turn}",
+                    caller,
+                    partial(steps, caller, turn),
+                    is_judge=False,
+                ),
                 options,
                 tally,
             )
     if tally.known and not (tally.planned or tally.free or tally.in_batches):
-        tally.notes.append("Every answer was there already, and is kept. To use other settings, give a new name.")
+        tally.notes.append(
+            "Every answer was there already, and is kept. To use other settings, give a new name."
+        )
     if off_range:
         tally.notes.append(
-            f"{counted(len(off_range), 'reference')} missed the range of words that was asked for. Each still "
+            f"{pluralize(len(off_range), 'reference')} missed the range of words that was asked for. Each still "
             "stands for that range, so lengths match less well."
         )
     if cut_off:
         tally.notes.append(
-            f"The token limit cut off {counted(len(cut_off), 'answer')}, which will count against the model."
+            f"The token limit cut off {pluralize(len(cut_off), 'answer')}, which will count against the model."
         )

@@ -8,21 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from rejudge.db.answers import Answers, live_prompts
 from rejudge.db.errors import RejudgeError
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries.answers import LatestAnswers, active_prompts
 from rejudge.db.records import REFERENCE, Answer, Grade, Pair, Prompt, Result
-from rejudge.db.runs import Run
-from rejudge.engine.formats.format import ImportOptions
-from rejudge.engine.formats.reading import read_records
-from rejudge.engine.judging.callers import Caller, Judge
+from rejudge.engine.formats.base import ImportOptions
+from rejudge.engine.formats.word_ranges import RANGES, baseline_name
+from rejudge.engine.importing.read import read_records
+from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.generate import generate
 from rejudge.engine.judging.judge import grade_answers, judge_pairs
 from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
-from rejudge.engine.judging.runner import Tally
-from rejudge.engine.judging.tasks import RunOptions
+from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.runner import RunStats
+from rejudge.engine.llm.tasks import RunOptions
 from rejudge.engine.project import Project
 from rejudge.engine.selection import Names, choose_filters
-from rejudge.engine.word_ranges import RANGES, baseline_name
 
 
 class Lab(Project):
@@ -30,7 +31,11 @@ class Lab(Project):
         """The prompts of a file in any format."""
         records = read_records(path, self.path, ImportOptions(kind="verdicts"))[0]
         found = (
-            one if isinstance(one, Prompt) else one.prompt if isinstance(one, Answer | Pair) else one.pair.prompt
+            one
+            if isinstance(one, Prompt)
+            else one.prompt
+            if isinstance(one, Answer | Pair)
+            else one.pair.prompt
             for one in records
             if not isinstance(one, Grade | Result)
         )
@@ -38,16 +43,16 @@ class Lab(Project):
 
     def generate(
         self,
-        callers: Sequence[Caller],
+        callers: Sequence[ModelConfig],
         options: RunOptions,
         *,
         prompts: str | None,
         category: Names,
         turn: int | None,
         kind: Literal["answers", "references", "word ranges"],
-    ) -> Tally:
+    ) -> RunStats:
         """Answer the prompts of a file, or else those in the store. `turn` is the last one to answer."""
-        tally, store = Tally(), self._store
+        tally, store = RunStats(), self._store
         if prompts is not None and category:
             raise RejudgeError(
                 "--category picks among the store's prompts. Import the file first, and leave out --prompts."
@@ -63,7 +68,7 @@ class Lab(Project):
                 callers,
                 lambda: (
                     one
-                    for one in (live_prompts(store, filters) if listed is None else listed)
+                    for one in (active_prompts(store, filters) if listed is None else listed)
                     if one.turn <= (turn or one.turn)
                 ),
                 options,
@@ -83,15 +88,23 @@ class Lab(Project):
         model: Names,
         category: Names,
         turn: int | None,
-    ) -> Tally:
-        tally, answers, filters = Tally(), Answers(self._store), choose_filters(self._store, (), category, turn)
+    ) -> RunStats:
+        tally, answers, filters = (
+            RunStats(),
+            LatestAnswers(self._store),
+            choose_filters(self._store, (), category, turn),
+        )
         with Run(self._store, f"judge: {judge.name}") as run:
             if judge.gives_grades:
                 chosen = stored_answers(answers, model, filters)
-                check_references(answers, judge, (answer.prompt for answer in chosen()), tally.notes)
+                check_references(
+                    answers, judge, (answer.prompt for answer in chosen()), tally.notes
+                )
                 grade_answers(run, judge, chosen, answers, options, tally)
             else:
-                pairs = stored_pairs(answers, model, baseline, filters, tally.notes, name_all=options.dry_run)
+                pairs = stored_pairs(
+                    answers, model, baseline, filters, tally.notes, name_all=options.dry_run
+                )
                 check_references(answers, judge, (pair.prompt for pair in pairs()), tally.notes)
                 judge_pairs(
                     run,
@@ -114,6 +127,10 @@ AnyLab = TypeVar("AnyLab", bound=Lab)
 def open_lab(kind: type[AnyLab], path: Path, *, create: bool, dry_run: bool) -> Iterator[AnyLab]:
     """A dry run adds no data, so it leaves no new store behind."""
     with tempfile.TemporaryDirectory() as scratch:
-        place = Path(scratch, "dry.db") if create and dry_run and not os.path.exists(os.path.expanduser(path)) else path
+        place = (
+            Path(scratch, "dry.db")
+            if create and dry_run and not os.path.exists(os.path.expanduser(path))
+            else path
+        )
         with kind(place, create=create) as lab:
             yield lab

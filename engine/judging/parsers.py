@@ -12,9 +12,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import HIGHEST_GRADE
+from rejudge.db.records import MAX_GRADE
 from rejudge.engine.formats.arena_hard import level
-from rejudge.engine.judging.requests import Reply, Unusable, without_thinking
+from rejudge.engine.llm.requests import Reply, RequestFailed, without_thinking
 
 _VERDICT_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?verdict)[\s*_]*:(.*)$", re.MULTILINE)
 _GRADE_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?grade)[\s*_]*:(.*)$", re.MULTILINE)
@@ -37,14 +37,18 @@ def _alternatives(choice: Mapping[str, Any], index: int) -> list[tuple[str, floa
         ]
     else:
         places = [
-            (place["token"], [(top["token"], top["logprob"]) for top in place.get("top_logprobs") or [place]])
+            (
+                place["token"],
+                [(top["token"], top["logprob"]) for top in place.get("top_logprobs") or [place]],
+            )
             for place in logprobs.get("content") or ()
         ]
     if not places:
         if choice.get("finish_reason") == "content_filter":
-            raise Unusable("a content filter withheld the reply")
-        raise Unusable(
-            "the reply has no logprobs. This server or model gives none: use `--judge reasons`", hopeless=True
+            raise RequestFailed("a content filter withheld the reply")
+        raise RequestFailed(
+            "the reply has no logprobs. This server or model gives none: use `--judge reasons`",
+            fatal=True,
         )
     whole = "".join(token for token, _ in places)
     end = whole.rfind("</think>") + len("</think>") if "</think>" in whole else 0
@@ -54,18 +58,24 @@ def _alternatives(choice: Mapping[str, Any], index: int) -> list[tuple[str, floa
             kept.append(tops)
         position += len(token)
     if "<think>" in whole[end:] or not kept:
-        raise Unusable("the reply ended before a verdict. For a model that thinks first, use `--judge reasons`")
-    return [(token, math.exp(min(logprob, 0))) for token, logprob in kept[index] if logprob is not None]
+        raise RequestFailed(
+            "the reply ended before a verdict. For a model that thinks first, use `--judge reasons`"
+        )
+    return [
+        (token, math.exp(min(logprob, 0))) for token, logprob in kept[index] if logprob is not None
+    ]
 
 
-def _masses(tops: list[tuple[str, float]], labels: Sequence[str], spelling: Callable[[str], str]) -> list[float]:
+def _masses(
+    tops: list[tuple[str, float]], labels: Sequence[str], spelling: Callable[[str], str]
+) -> list[float]:
     return [sum(chance for token, chance in tops if spelling(token) == label) for label in labels]
 
 
 def label_probability(choice: Mapping[str, Any], labels: Sequence[str]) -> float:
     first, second = _masses(_alternatives(choice, 0), [str(label) for label in labels], _bare)
     if first + second < _LEAST_MASS:
-        raise Unusable(f"the reply is neither {labels[0]} nor {labels[1]}")
+        raise RequestFailed(f"the reply is neither {labels[0]} nor {labels[1]}")
     return 1 + second / (first + second)
 
 
@@ -77,11 +87,14 @@ def logprob_parser(
     log_prob_index: int | str = "batch",
 ) -> float:
     tops = _alternatives(choice, 0 if log_prob_index == "batch" else int(log_prob_index))
-    labels = [str(numerator_token), *(str(token) for token in denominator_tokens if token != numerator_token)]
+    labels = [
+        str(numerator_token),
+        *(str(token) for token in denominator_tokens if token != numerator_token),
+    ]
     masses = _masses(tops, labels, str)
     first, *others = masses if sum(masses) else _masses(tops, labels, _bare)
     if not first + sum(others):
-        raise Unusable(f"none of {', '.join(labels)} is among the likely tokens")
+        raise RequestFailed(f"none of {', '.join(labels)} is among the likely tokens")
     return (1 if first > max(others) else 2) if is_binarize else 2 - first / (first + sum(others))
 
 
@@ -96,21 +109,27 @@ def _level(label: str) -> Weighted | None:
 
 
 def grade_line(text: str) -> float:
-    said = {re.sub(r"\s*(/|out of)\s*10$", "", line.strip(" \t\r*_`[].")) for line in _GRADE_LINE.findall(text)}
+    said = {
+        re.sub(r"\s*(/|out of)\s*10$", "", line.strip(" \t\r*_`[]."))
+        for line in _GRADE_LINE.findall(text)
+    }
     if len(said) != 1:
-        raise Unusable("the reply does not have one line `Grade:` with only a number")
+        raise RequestFailed("the reply does not have one line `Grade:` with only a number")
     return float(said.pop().strip("*_`]"))
 
 
 def _bracketed(label: str, text: str) -> str:
     if len(said := set(re.findall(rf"\[\[({label})\]\]", text))) != 1:
-        raise Unusable(f"the reply names {len(said)} results in [[ ]], not one")
+        raise RequestFailed(f"the reply names {len(said)} results in [[ ]], not one")
     return str(said.pop())
 
 
 def verdict_brackets(text: str) -> float | Weighted:
     """For FastChat's and Arena-Hard's own prompts: `[[A]]`, `[[B]]` or `[[C]]` for a tie, or `[[A>>B]]`."""
-    return _level(label := _bracketed("[ABC]|[AB][<>=]{1,2}[AB]", text)) or {"A": 1, "B": 2, "C": 1.5}[label]
+    return (
+        _level(label := _bracketed("[ABC]|[AB][<>=]{1,2}[AB]", text))
+        or {"A": 1, "B": 2, "C": 1.5}[label]
+    )
 
 
 def grade_brackets(text: str) -> float:
@@ -121,22 +140,29 @@ def verdict_line(text: str) -> float | Weighted:
     levels = {_level(line.strip(" \t\r*_`[].")) for line in _VERDICT_LINE.findall(text)}
     if len(levels) == 1 and (found := levels.pop()):
         return found
-    said = {re.sub(r"[^\w<>=]+|_", " ", line).strip().removeprefix("Answer ") for line in _VERDICT_LINE.findall(text)}
+    said = {
+        re.sub(r"[^\w<>=]+|_", " ", line).strip().removeprefix("Answer ")
+        for line in _VERDICT_LINE.findall(text)
+    }
     if len(said) != 1 or ((label := said.pop()) not in ("A", "B") and label.lower() != "tie"):
-        raise Unusable("the reply does not have one line `Verdict:` with only one of its labels")
+        raise RequestFailed(
+            "the reply does not have one line `Verdict:` with only one of its labels"
+        )
     return {"A": 1, "B": 2}.get(label, 1.5)
 
 
 def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
     found = []
     while matches := [
-        (m.start(), m.end(), value) for value, rule in outputs_to_match.items() if (m := re.search(rule, text)) and m[0]
+        (m.start(), m.end(), value)
+        for value, rule in outputs_to_match.items()
+        if (m := re.search(rule, text)) and m[0]
     ]:
         _, end, value = min(matches, key=lambda match: match[0])
         found.append(value)
         text = text[end:]
     if len(found) != 1:
-        raise Unusable(f"the reply names {len(found)} verdicts, not one")
+        raise RequestFailed(f"the reply names {len(found)} verdicts, not one")
     return found[0]
 
 
@@ -144,7 +170,7 @@ def ranking_parser(ranking: Any, model_1_name: str = "model_1") -> Any:
     entries = ast.literal_eval(ranking.strip()) if isinstance(ranking, str) else ranking
     rank = next(entry["rank"] for entry in entries if entry["model"] == model_1_name)
     if rank not in (1, 2):
-        raise Unusable(f"the reply gives the rank {rank}")
+        raise RequestFailed(f"the reply gives the rank {rank}")
     return rank
 
 
@@ -172,7 +198,9 @@ def replace_parser(text: Any, replacer: Mapping[Any, Any], default_replacer: Any
     return replacer.get(text, text if default_replacer == "auto" else default_replacer)
 
 
-def pipeline_meta_parser(value: Any, parsers_to_kwargs: Mapping[str, Any], is_squeeze: bool = True) -> Any:
+def pipeline_meta_parser(
+    value: Any, parsers_to_kwargs: Mapping[str, Any], is_squeeze: bool = True
+) -> Any:
     for name, arguments in parsers_to_kwargs.items():
         value = PARSERS[name](value, **(arguments or {}))
     return value
@@ -191,7 +219,9 @@ _OF_TEXT = (
     eval_parser,
     replace_parser,
 )
-PARSERS: dict[str, Callable[..., Any]] = {one.__name__: one for one in (*_OF_TOKENS, *_OF_TEXT, pipeline_meta_parser)}
+PARSERS: dict[str, Callable[..., Any]] = {
+    one.__name__: one for one in (*_OF_TOKENS, *_OF_TEXT, pipeline_meta_parser)
+}
 
 
 def reads_tokens(name: str) -> bool:
@@ -228,19 +258,23 @@ def _read(reply: Reply, name: str, arguments: Mapping[str, Any]) -> Weighted:
         MemoryError,
         OverflowError,
     ):
-        cut_off = " (it was cut off at the token limit)" if reply.choice.get("finish_reason") == "length" else ""
-        raise Unusable(f"{name} cannot read the reply{cut_off}") from None
+        cut_off = (
+            " (it was cut off at the token limit)"
+            if reply.choice.get("finish_reason") == "length"
+            else ""
+        )
+        raise RequestFailed(f"{name} cannot read the reply{cut_off}") from None
 
 
 def parse(reply: Reply, name: str, arguments: Mapping[str, Any]) -> tuple[float, float]:
     """The share won by the answer that was shown first, and the verdict's weight."""
     value, weight = _read(reply, name, arguments)
     if value != 0 and not 1 <= value <= 2:
-        raise Unusable(f"{name} read {value:g}, which is no verdict")
+        raise RequestFailed(f"{name} read {value:g}, which is no verdict")
     return 0.5 if value == 0 else 2 - value, weight
 
 
 def parse_grade(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
-    if not 0 <= (grade := _read(reply, name, arguments).value) <= HIGHEST_GRADE:
-        raise Unusable(f"{name} read {grade:g}, which is no grade from 0 to {HIGHEST_GRADE}")
+    if not 0 <= (grade := _read(reply, name, arguments).value) <= MAX_GRADE:
+        raise RequestFailed(f"{name} read {grade:g}, which is no grade from 0 to {MAX_GRADE}")
     return grade

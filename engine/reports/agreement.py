@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 
-from rejudge.engine.agreement import Agreement
-from rejudge.engine.biases import Rate
-from rejudge.engine.matches import Matches
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe, ends
+from rejudge.engine.analysis.agreement import Agreement
+from rejudge.engine.analysis.biases import Rate
+from rejudge.engine.analysis.drill_down import HasPairs
+from rejudge.engine.analysis.matches import Matches
+from rejudge.engine.reports.table import (
+    Cell,
+    EstimateCell,
+    Report,
+    Table,
+    caption_for,
+    estimate_columns,
+)
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.tracing import Traced
 
 _BIASES = {
     "prefers_longer": "Prefers longer",
@@ -15,42 +22,62 @@ _BIASES = {
     "prefers_first": "Prefers first",
     "flips": "Order flips it",
 }
-_WAYS = {"confidence": "the judge's confidence", "view": "what was in view", "sample": "how pairs were chosen"}
+_WAYS = {
+    "confidence": "the judge's confidence",
+    "view": "what was in view",
+    "sample": "how pairs were chosen",
+}
 _MATCHES = ["Agreement %", "n", "Without ties %", "Decided"]
 _RATES = ["Judge %", "n", "Reviewers %", "Votes"]
 
-Line = list[tuple[Cell, Traced | None]]
+Line = list[tuple[Cell, HasPairs | None]]
 
 
-def _table(title: str, header: list[str], lines: list[Line], spare: tuple[str, ...] = ("Decided",)) -> Table:
-    cells, sources = [[cell for cell, _ in line] for line in lines], [[one for _, one in line] for line in lines]
+def _table(
+    title: str, header: list[str], lines: list[Line], spare: tuple[str, ...] = ("Decided",)
+) -> Table:
+    cells, sources = (
+        [[cell for cell, _ in line] for line in lines],
+        [[one for _, one in line] for line in lines],
+    )
     return Table(title, header, cells, tuple(name for name in spare if name in header), sources)
 
 
-def _of(source: Traced, *cells: Cell) -> Line:
+def _of(source: HasPairs, *cells: Cell) -> Line:
     return [(cell, source) for cell in cells]
 
 
 def _matches(name: str, matches: Matches, *more: Cell) -> Line:
-    decided = _of(matches._decided, Figure(matches.agreement_no_ties), matches.n_no_ties)
-    return _of(matches, name, Figure(matches.agreement), matches.n) + decided + _of(matches, *more)
+    decided = _of(matches._decided, EstimateCell(matches.agreement_no_ties), matches.n_no_ties)
+    return (
+        _of(matches, name, EstimateCell(matches.agreement), matches.n)
+        + decided
+        + _of(matches, *more)
+    )
 
 
 def _rates(name: str, judge: Rate, reviewers: Rate) -> Line:
-    return _of(judge, name, Figure(judge.rate), judge.n or None) + _of(
-        reviewers, Figure(reviewers.rate), reviewers.n or None
+    return _of(judge, name, EstimateCell(judge.rate), judge.n or None) + _of(
+        reviewers, EstimateCell(reviewers.rate), reviewers.n or None
     )
 
 
 def summary_table(result: Agreement) -> Table:
     ceiling = result.human_human
     lines = [
-        _matches("Judge and reviewers", result, Figure(result.kappa, 3)),
-        _matches("Between reviewers", ceiling, Figure(ceiling.alpha, 3)),
+        _matches("Judge and reviewers", result, EstimateCell(result.kappa, 3)),
+        _matches("Between reviewers", ceiling, EstimateCell(ceiling.alpha, 3)),
     ]
     if result.audit_agreement:
         lines.insert(
-            1, _of(result._audited, "Audit: first votes", Figure(result.audit_agreement), result.n_audit, *[None] * 3)
+            1,
+            _of(
+                result._audited,
+                "Audit: first votes",
+                EstimateCell(result.audit_agreement),
+                result.n_audit,
+                *[None] * 3,
+            ),
         )
     return _table("Agreement", ["", *_MATCHES, "Kappa, alpha"], lines)
 
@@ -58,7 +85,9 @@ def summary_table(result: Agreement) -> Table:
 def confusion_table(result: Agreement) -> Table:
     lines: list[Line] = [
         [(name, None), *zip(counts, sources, strict=True)]
-        for name, counts, sources in zip(result.outcomes, result.confusion, result._confused, strict=True)
+        for name, counts, sources in zip(
+            result.outcomes, result.confusion, result._confused, strict=True
+        )
     ]
     return _table("Who won: the judge down, reviewers across", ["", *result.outcomes], lines)
 
@@ -73,10 +102,20 @@ def bias_table(result: Agreement) -> Table:
 
 def reliability_table(result: Agreement) -> Table:
     lines = [
-        _of(point, point.name, Figure.exactly(point.confidence), Figure(point.reviewers), point.n)
+        _of(
+            point,
+            point.name,
+            EstimateCell.exactly(point.confidence),
+            EstimateCell(point.reviewers),
+            point.n,
+        )
         for point in result.reliability
     ]
-    return _table("Reliability: support for the judge's pick", ["Confidence", "Judge %", "Reviewers %", "n"], lines)
+    return _table(
+        "Reliability: support for the judge's pick",
+        ["Confidence", "Judge %", "Reviewers %", "n"],
+        lines,
+    )
 
 
 def length_table(result: Agreement) -> Table:
@@ -85,14 +124,25 @@ def length_table(result: Agreement) -> Table:
 
 
 def reasons_table(result: Agreement) -> Table:
-    lines = [_of(reason, reason.name, reason.n, Figure.exactly(reason.share)) for reason in result.override_reasons]
+    lines = [
+        _of(reason, reason.name, reason.n, EstimateCell.exactly(reason.share))
+        for reason in result.override_reasons
+    ]
     return _table("Reasons for overrides", ["", "n", "% of overrides"], lines)
 
 
 def judges_table(result: Agreement) -> Table:
-    lines = [_matches(row.name, row, row.n_failed, Figure.exactly(row.cost_per_1000_pairs, 2)) for row in result.judges]
+    lines = [
+        _matches(row.name, row, row.n_failed, EstimateCell.exactly(row.cost_per_1000_pairs, 2))
+        for row in result.judges
+    ]
     header = ["", *_MATCHES, "Failed", "$ per 1,000"]
-    return _table("Judges, by agreement with reviewers", header, lines, ("Decided", "Without ties %", "Failed"))
+    return _table(
+        "Judges, by agreement with reviewers",
+        header,
+        lines,
+        ("Decided", "Without ties %", "Failed"),
+    )
 
 
 def group_tables(result: Agreement) -> Iterator[Table]:
@@ -101,9 +151,14 @@ def group_tables(result: Agreement) -> Iterator[Table]:
         paced = way == "reviewer" and bool(seconds)
         if len(groups) > 1 or paced:  # One group would repeat the summary.
             lines = [
-                _matches(group.name, group, *[Figure.exactly(seconds.get(group.name))] * paced) for group in groups
+                _matches(
+                    group.name, group, *[EstimateCell.exactly(seconds.get(group.name))] * paced
+                )
+                for group in groups
             ]
-            yield _table(f"By {_WAYS.get(way, way)}", ["", *_MATCHES, *["Seconds a vote"] * paced], lines)
+            yield _table(
+                f"By {_WAYS.get(way, way)}", ["", *_MATCHES, *["Seconds a vote"] * paced], lines
+            )
 
 
 def agreement_report(result: Agreement) -> Report:
@@ -112,7 +167,9 @@ def agreement_report(result: Agreement) -> Report:
         tables.append(confusion_table(result))
     tables += [bias_table(result), length_table(result), reliability_table(result)]
     tables += [reasons_table(result), judges_table(result), *group_tables(result)]
-    caption = describe(result, {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"})
+    caption = caption_for(
+        result, {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"}
+    )
     return Report([table for table in tables if table.rows], caption, result.notes)
 
 
@@ -121,10 +178,22 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
 
     about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
 
-    def row(section: str, group: str, name: str, n: int, estimate: Estimate | None) -> dict[str, object]:
-        return {"section": section, "group": group, "figure": name, "n": n, **ends(estimate), **about}
+    def row(
+        section: str, group: str, name: str, n: int, estimate: Estimate | None
+    ) -> dict[str, object]:
+        return {
+            "section": section,
+            "group": group,
+            "figure": name,
+            "n": n,
+            **estimate_columns(estimate),
+            **about,
+        }
 
-    sections: list[tuple[str, str, Matches]] = [("overall", "", result), ("human_human", "", result.human_human)]
+    sections: list[tuple[str, str, Matches]] = [
+        ("overall", "", result),
+        ("human_human", "", result.human_human),
+    ]
     sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]
     sections += [("judges", judge.name, judge) for judge in result.judges]
     for section, group, matches in sections:
@@ -143,12 +212,28 @@ def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
         yield row("reliability", point.name, "reviewers", point.n, point.reviewers)
     for judge in result.judges:
         yield row(
-            "judges", judge.name, "cost_per_1000_pairs", judge.n, Figure.exactly(judge.cost_per_1000_pairs).estimate
+            "judges",
+            judge.name,
+            "cost_per_1000_pairs",
+            judge.n,
+            EstimateCell.exactly(judge.cost_per_1000_pairs).estimate,
         )
     for pace in result.pace:
-        yield row("reviewer", pace.name, "median_seconds", pace.n, Figure.exactly(pace.median_seconds).estimate)
+        yield row(
+            "reviewer",
+            pace.name,
+            "median_seconds",
+            pace.n,
+            EstimateCell.exactly(pace.median_seconds).estimate,
+        )
     for reason in result.override_reasons:
-        yield row("override_reasons", reason.name, "share", reason.n, Figure.exactly(reason.share).estimate)
+        yield row(
+            "override_reasons",
+            reason.name,
+            "share",
+            reason.n,
+            EstimateCell.exactly(reason.share).estimate,
+        )
     for verdict, counts in zip(result.outcomes, result.confusion, strict=True):
         for vote, count in zip(result.outcomes, counts, strict=True):
             yield row("confusion", f"judge: {verdict}", f"reviewers: {vote}", count, None)

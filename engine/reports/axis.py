@@ -22,7 +22,9 @@ class Axis:
 
     @property
     def ticks(self) -> range:
-        return range(self.low, self.high + 1, self.step * ceil((self.high - self.low) / self.step / 10))
+        return range(
+            self.low, self.high + 1, self.step * ceil((self.high - self.low) / self.step / 10)
+        )
 
     def share(self, value: float) -> float:
         """How far along the axis a value is, from 0 to 1."""

@@ -3,28 +3,39 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from rejudge.engine.comparing import Comparison
-from rejudge.engine.reports.leaderboard import TITLES, length_method
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe, ends
-from rejudge.engine.text import counted
+from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.reports.leaderboard import METRIC_TITLES, length_method
+from rejudge.engine.reports.table import (
+    Cell,
+    EstimateCell,
+    Report,
+    Table,
+    caption_for,
+    estimate_columns,
+)
+from rejudge.engine.support.text import pluralize
 
-FIGURES = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
+METRICS = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
 
 
 def comparison_report(result: Comparison) -> Report:
-    rows: list[list[Cell]] = [[TITLES[key], Figure(getattr(result, key))] for key in FIGURES]
+    rows: list[list[Cell]] = [
+        [METRIC_TITLES[key], EstimateCell(getattr(result, key))] for key in METRICS
+    ]
     table = Table(
-        f"{result.a} less {result.b}", [f"On {counted(result.n, 'shared prompt')}", f"{result.a} − {result.b}"], rows
+        f"{result.a} less {result.b}",
+        [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"],
+        rows,
     )
     methods = {
         "Baseline": result.baseline,
         "Length control (LC)": length_method(result),
         "Calibration": result.calibrated_win_rate and result.calibration,
     }
-    return Report([table], describe(result, methods), result.notes, lead=result.summary)
+    return Report([table], caption_for(result, methods), result.notes, lead=result.summary)
 
 
 def flat_rows(result: Comparison) -> Iterator[dict[str, object]]:
-    about = {key: value for key, value in asdict(result).items() if key not in (*FIGURES, "notes")}
-    for key in FIGURES:
-        yield {"figure": key, **ends(getattr(result, key)), **about}
+    about = {key: value for key, value in asdict(result).items() if key not in (*METRICS, "notes")}
+    for key in METRICS:
+        yield {"figure": key, **estimate_columns(getattr(result, key)), **about}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from rejudge.engine.agreement import Agreement
-from rejudge.engine.leaderboard import Leaderboard
+from rejudge.engine.analysis.agreement import Agreement
+from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.reports import agreement as agreement_tables
 from rejudge.engine.reports import leaderboard
 from rejudge.engine.reports.axis import Axis
-from rejudge.engine.reports.table import Figure, plain
-from rejudge.engine.text import counted, one_line
+from rejudge.engine.reports.table import EstimateCell, cell_text
+from rejudge.engine.support.text import one_line, pluralize
 
 _LENGTH_CONTROLS = {
     "alpaca": "AlpacaEval 2's regression, fitted for each model",
@@ -37,7 +37,8 @@ class Move:
 def _moves(board: Leaderboard, before: str, after: str) -> list[Move]:
     rows = [row for row in board.rows if before in row.ranks and after in row.ranks]
     first, second = (
-        [row.model for row in sorted(rows, key=lambda row: row.ranks[key].value)] for key in (before, after)
+        [row.model for row in sorted(rows, key=lambda row: row.ranks[key].value)]
+        for key in (before, after)
     )
     return [Move(model, line, second.index(model)) for line, model in enumerate(first)]
 
@@ -47,10 +48,10 @@ def methods(board: Leaderboard) -> str:
     contestants = [row for row in board.rows if not row.is_baseline]
     against = f"against {board.baseline}" if board.baseline else "with each other"
     text = (
-        f"{counted(len(contestants), 'model')} were compared {against} on up to "
-        f"{counted(max((row.n_prompts for row in contestants), default=0), 'prompt')} each, "
+        f"{pluralize(len(contestants), 'model')} were compared {against} on up to "
+        f"{pluralize(max((row.n_prompts for row in contestants), default=0), 'prompt')} each, "
         f"{f'by the judge {board.judge}' if board.judge else 'by reviewers alone'}: "
-        f"{counted(board.pairs, 'scored pair')}, and {board.failed_pairs:,} whose verdict failed. "
+        f"{pluralize(board.pairs, 'scored pair')}, and {board.failed_pairs:,} whose verdict failed. "
         "A win rate is the mean share of a pair won, with a tie as a half. "
     )
     if not board.baseline:
@@ -62,7 +63,7 @@ def methods(board: Leaderboard) -> str:
         text += f"Length-controlled (LC) win rates are predictions at equal length{style} from {method}. "
     if leaderboard.is_calibrated(board):
         text += (
-            f"Reviewers voted on {counted(board.audited_pairs, 'pair')} drawn at random. Calibrated figures estimate "
+            f"Reviewers voted on {pluralize(board.audited_pairs, 'pair')} drawn at random. Calibrated figures estimate "
             f"what they would have said of every pair, by {_CALIBRATIONS[board.calibration]}. "
         )
     if any(row.n_votes for row in board.rows):
@@ -71,7 +72,7 @@ def methods(board: Leaderboard) -> str:
 
 
 def html_report(board: Leaderboard, agreement: Agreement | None) -> str:
-    report, shown = leaderboard.leaderboard_report(board), leaderboard.shown_figures(board)
+    report, shown = leaderboard.leaderboard_report(board), leaderboard.shown_metrics(board)
     rated = board.ranked_by.endswith("rating")
     plotted = [
         key
@@ -82,17 +83,23 @@ def html_report(board: Leaderboard, agreement: Agreement | None) -> str:
     plotted = plotted if board.ranked_by in plotted else [*plotted, board.ranked_by]
     raw = "rating" if rated else "win_rate"
     final = next((key for key in (f"calibrated_{raw}", f"lc_{raw}") if key in shown), raw)
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"plain": plain, "line": one_line}
-    environment.tests["figure"] = lambda cell: isinstance(cell, Figure)
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"plain": cell_text, "line": one_line}
+    environment.tests["figure"] = lambda cell: isinstance(cell, EstimateCell)
+    template = environment.from_string(
+        Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    )
     return template.render(
         board=board,
         report=report,
-        titles=leaderboard.TITLES,
-        meanings=leaderboard.MEANINGS,
+        titles=leaderboard.METRIC_TITLES,
+        meanings=leaderboard.METRIC_MEANINGS,
         plotted=plotted,
-        axis=Axis.around((getattr(row, key) for row in board.rows for key in plotted), 100 if rated else 10),
+        axis=Axis.around(
+            (getattr(row, key) for row in board.rows for key in plotted), 100 if rated else 10
+        ),
         raw=raw,
         final=final,
         moves=_moves(board, raw, final) if final != raw else [],

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from rejudge.engine.comparing import Comparison
-from rejudge.engine.leaderboard import Leaderboard, LeaderboardRow
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, describe
+from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
+from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, caption_for
 
-TITLES = {
+METRIC_TITLES = {
     "win_rate": "Win rate",
     "weighted_win_rate": "Weighted",
     "lc_win_rate": "LC win rate",
@@ -18,7 +18,7 @@ TITLES = {
     "rating": "Rating",
     "calibrated_rating": "Calibrated rating",
 }
-MEANINGS = {
+METRIC_MEANINGS = {
     "win_rate": "win rate",
     "weighted_win_rate": "win rate weighted by the verdicts' strength",
     "lc_win_rate": "length-controlled win rate",
@@ -30,21 +30,32 @@ MEANINGS = {
 }
 
 
-_TAKEN = {"#", "Range", "Model", "Pairs", "Failed", "Votes", "Audit", "Length", "Published #", *TITLES.values()}
+_TAKEN = {
+    "#",
+    "Range",
+    "Model",
+    "Pairs",
+    "Failed",
+    "Votes",
+    "Audit",
+    "Length",
+    "Published #",
+    *METRIC_TITLES.values(),
+}
 
 
-def figure(row: LeaderboardRow, key: str) -> Figure:
-    return Figure(getattr(row, key), 0 if key.endswith("rating") else 1)
+def estimate_cell(row: LeaderboardRow, key: str) -> EstimateCell:
+    return EstimateCell(getattr(row, key), 0 if key.endswith("rating") else 1)
 
 
-def shown_figures(board: Leaderboard) -> list[str]:
+def shown_metrics(board: Leaderboard) -> list[str]:
     """The figures that say something on this board."""
     idle = set()
     if not any(row.n_votes for row in board.rows):
         idle.add("reviewed_win_rate")
     if board.baseline:
-        idle |= {key for key in TITLES if key.endswith("rating")}
-    present = [key for key in TITLES if any(getattr(row, key) for row in board.rows)]
+        idle |= {key for key in METRIC_TITLES if key.endswith("rating")}
+    present = [key for key in METRIC_TITLES if any(getattr(row, key) for row in board.rows)]
     return [key for key in present if key not in idle or key == board.ranked_by]
 
 
@@ -65,19 +76,21 @@ def extra_columns(board: Leaderboard) -> dict[str, list[Cell]]:
         values = [row.benchmarks.get(name) for row in board.rows]
         largest = max(abs(value or 0) for value in values)
         decimals = 0 if largest > 500 else 1 if largest > 10 else 2 if largest > 1 else 3
-        columns[name + " (imported)" * (name in _TAKEN)] = [Figure.exactly(value, decimals) for value in values]
+        columns[name + " (imported)" * (name in _TAKEN)] = [
+            EstimateCell.exactly(value, decimals) for value in values
+        ]
     return columns
 
 
 def caption(board: Leaderboard) -> str:
-    return describe(
+    return caption_for(
         board,
         {
             "Baseline": board.baseline,
             "Length control (LC)": length_method(board),
             "Calibration": is_calibrated(board) and board.calibration,
             "(!)": any(row.flagged for row in board.rows) and "people and the judge part ways",
-            "Ranked by": MEANINGS[board.ranked_by],
+            "Ranked by": METRIC_MEANINGS[board.ranked_by],
         },
     )
 
@@ -85,24 +98,30 @@ def caption(board: Leaderboard) -> str:
 def place(row: LeaderboardRow, key: str) -> tuple[int | None, str | None]:
     """The model's rank by a figure, and its plausible range."""
     rank = row.ranks.get(key)
-    return (rank.value, f"{rank.low}–{rank.high}" if rank.low < rank.high else str(rank.low)) if rank else (None, None)
+    return (
+        (rank.value, f"{rank.low}–{rank.high}" if rank.low < rank.high else str(rank.low))
+        if rank
+        else (None, None)
+    )
 
 
 def leaderboard_report(board: Leaderboard) -> Report:
-    keys = shown_figures(board)
+    keys = shown_metrics(board)
     counts = {"Pairs": "n", "Failed": "n_failed", "Votes": "n_votes", "Audit": "n_audit"}
-    counts = {title: key for title, key in counts.items() if any(getattr(row, key) for row in board.rows)}
+    counts = {
+        title: key for title, key in counts.items() if any(getattr(row, key) for row in board.rows)
+    }
     rows: list[list[Cell]] = [
         [
             *place(row, board.ranked_by),
             row.model + " (!)" * row.flagged,
-            *(figure(row, key) for key in keys),
+            *(estimate_cell(row, key) for key in keys),
             *(getattr(row, key) for key in counts.values()),
             None if row.avg_length is None else round(row.avg_length),
         ]
         for row in board.rows
     ]
-    header = ["#", "Range", "Model", *(TITLES[key] for key in keys), *counts, "Length"]
+    header = ["#", "Range", "Model", *(METRIC_TITLES[key] for key in keys), *counts, "Length"]
     if all(row.avg_length is None for row in board.rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
     extra = extra_columns(board)
@@ -121,7 +140,9 @@ def leaderboard_report(board: Leaderboard) -> Report:
         "Pairs",
         "LC win rate",
     ]
-    spare = [title for title in spare if title in header and title != TITLES[board.ranked_by]]
+    spare = [
+        title for title in spare if title in header and title != METRIC_TITLES[board.ranked_by]
+    ]
     return Report([Table("Leaderboard", header, rows, tuple(spare))], caption(board), board.notes)
 
 
@@ -132,14 +153,22 @@ def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
     for row in board.rows:
         flat: dict[str, object] = {}
         for key, value in asdict(row).items():
-            if key in TITLES:
+            if key in METRIC_TITLES:
                 value = value or {}
-                flat |= {key: value.get("value"), f"{key}_low": value.get("low"), f"{key}_high": value.get("high")}
+                flat |= {
+                    key: value.get("value"),
+                    f"{key}_low": value.get("low"),
+                    f"{key}_high": value.get("high"),
+                }
             elif key == "benchmarks":
                 flat |= {f"benchmark: {name}": value.get(name) for name in benchmarks}
             elif key == "ranks":
                 rank = value.get(board.ranked_by, {})
-                flat |= {"rank": rank.get("value"), "rank_low": rank.get("low"), "rank_high": rank.get("high")}
+                flat |= {
+                    "rank": rank.get("value"),
+                    "rank_low": rank.get("low"),
+                    "rank_high": rank.get("high"),
+                }
             else:
                 flat[key] = value
         yield flat | about
@@ -148,7 +177,11 @@ def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
 def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
     """AlpacaEval's `leaderboard.csv`, in which the baseline has tied with itself on every prompt."""
     for row in board.rows:
-        wins, ties, total = (0, row.n_prompts, row.n_prompts) if row.is_baseline else (row.n_wins, row.n_ties, row.n)
+        wins, ties, total = (
+            (0, row.n_prompts, row.n_prompts)
+            if row.is_baseline
+            else (row.n_wins, row.n_ties, row.n)
+        )
         yield {
             "": row.model,
             "win_rate": row.win_rate and row.win_rate.value,

@@ -2,7 +2,7 @@
 
 import re
 
-from rejudge.engine.reports.table import Cell, Figure, Report, Table, plain
+from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, cell_text
 
 _LATEX_COLUMNS = 7
 """About what fits across a page."""
@@ -27,34 +27,48 @@ _LATEX = str.maketrans(
 
 
 def _markdown_text(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", plain(text)).translate(_ENTITIES)
+    return _MARKDOWN.sub(r"\\\g<0>", cell_text(text)).translate(_ENTITIES)
 
 
 def _markdown_table(table: Table) -> str:
     rows = [
-        [_markdown_text(cell) if isinstance(cell, str) else plain(cell) for cell in row] for row in table.with_header()
+        [_markdown_text(cell) if isinstance(cell, str) else cell_text(cell) for cell in row]
+        for row in table.with_header()
     ]
-    rows.insert(1, [":--" if table.is_text(column) else "--:" for column in range(len(table.header))])
-    return f"**{_markdown_text(table.title)}**\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows.insert(
+        1, [":--" if table.is_text(column) else "--:" for column in range(len(table.header))]
+    )
+    return f"**{_markdown_text(table.title)}**\n\n" + "\n".join(
+        f"| {' | '.join(row)} |" for row in rows
+    )
 
 
 def markdown(report: Report) -> str:
     notes = "\n".join(f"- {_markdown_text(note)}" for note in report.notes)
-    parts = [_markdown_text(report.lead), *map(_markdown_table, report.tables), _markdown_text(report.caption), notes]
+    parts = [
+        _markdown_text(report.lead),
+        *map(_markdown_table, report.tables),
+        _markdown_text(report.caption),
+        notes,
+    ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _latex_cell(cell: Cell) -> str:
-    if isinstance(cell, Figure) and cell.bounds:
+    if isinstance(cell, EstimateCell) and cell.bounds:
         return f"${cell.value}$ {{\\scriptsize $[{cell.bounds[0]}, {cell.bounds[1]}]$}}"
-    return plain(cell).translate(_LATEX)
+    return cell_text(cell).translate(_LATEX)
 
 
 def _latex_table(table: Table, caption: str) -> str:
     while len(table.header) > _LATEX_COLUMNS and table.spare:
         table = table.without(table.spare[0])
-    alignment = "".join("l" if table.is_text(column) else "r" for column in range(len(table.header)))
-    header, *rows = ("    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in table.with_header())
+    alignment = "".join(
+        "l" if table.is_text(column) else "r" for column in range(len(table.header))
+    )
+    header, *rows = (
+        "    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in table.with_header()
+    )
     return "\n".join(
         [
             r"\begin{table}",
@@ -74,6 +88,10 @@ def _latex_table(table: Table, caption: str) -> str:
 
 def latex(report: Report) -> str:
     comments = "\n".join(
-        f"% {plain(note)}" for note in [r"Needs \usepackage{booktabs}.", *filter(None, [report.lead]), *report.notes]
+        f"% {cell_text(note)}"
+        for note in [r"Needs \usepackage{booktabs}.", *filter(None, [report.lead]), *report.notes]
     )
-    return "\n\n".join([comments, *(_latex_table(table, report.caption) for table in report.tables)]) + "\n"
+    return (
+        "\n\n".join([comments, *(_latex_table(table, report.caption) for table in report.tables)])
+        + "\n"
+    )

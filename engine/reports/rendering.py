@@ -7,22 +7,28 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.agreement import Agreement
-from rejudge.engine.comparing import Comparison
-from rejudge.engine.correlating import Correlations
-from rejudge.engine.files import extension
-from rejudge.engine.grading import Grades
-from rejudge.engine.leaderboard import Leaderboard
+from rejudge.engine.analysis.agreement import Agreement
+from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.analysis.correlation import Correlations
+from rejudge.engine.analysis.grades import Grades
+from rejudge.engine.analysis.leaderboard import Leaderboard
+from rejudge.engine.formats.row_writer import write_rows
 from rejudge.engine.reports import agreement, benchmarks, comparison, leaderboard, markup
 from rejudge.engine.reports.table import Report
-from rejudge.engine.row_files import write_rows
-from rejudge.engine.text import visible
+from rejudge.engine.support.files import extension
+from rejudge.engine.support.text import escape_controls
 
 Result = Leaderboard | Agreement | Comparison | Grades | Correlations
 
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
 LEADERBOARD_FORMATS = (*COMMON_FORMATS, "html", "alpaca")
-FORMAT_OF_EXTENSION = {"json": "json", "csv": "csv", "md": "markdown", "tex": "latex", "html": "html"}
+FORMAT_OF_EXTENSION = {
+    "json": "json",
+    "csv": "csv",
+    "md": "markdown",
+    "tex": "latex",
+    "html": "html",
+}
 
 
 def format_of(path: Path, formats: Mapping[str, str] = FORMAT_OF_EXTENSION) -> str:
@@ -46,7 +52,14 @@ def report_of(result: Result) -> Report:
 def as_json(data: object) -> str:
     """Readable UTF-8, except that characters which would steer a terminal are escaped."""
     text = json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False)
-    return re.sub(r"[^\x00-\x7e]", lambda m: m[0] if visible(m[0]) == m[0] else json.dumps(m[0])[1:-1], text) + "\n"
+    return (
+        re.sub(
+            r"[^\x00-\x7e]",
+            lambda m: m[0] if escape_controls(m[0]) == m[0] else json.dumps(m[0])[1:-1],
+            text,
+        )
+        + "\n"
+    )
 
 
 def _csv(rows: Iterable[dict[str, object]]) -> str:

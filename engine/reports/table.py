@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Protocol
 
+from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.text import one_line
-from rejudge.engine.tracing import Traced
+from rejudge.engine.support.text import one_line
 
 MISSING = "–"
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class EstimateCell:
     """An estimate with the number of decimals that it is shown to."""
 
     estimate: Estimate | None
     decimals: int = 1
 
     @classmethod
-    def exactly(cls, value: float | None, decimals: int = 1) -> "Figure":
+    def exactly(cls, value: float | None, decimals: int = 1) -> "EstimateCell":
         """A number that has no interval."""
         return cls(None if value is None else Estimate(value, value, value), decimals)
 
@@ -48,16 +48,16 @@ class Figure:
         return f"±{wider:.{self.decimals}f}"
 
 
-def ends(estimate: Estimate | None) -> dict[str, object]:
+def estimate_columns(estimate: Estimate | None) -> dict[str, object]:
     """An estimate as three cells of a spreadsheet."""
     return asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
 
 
-Cell = str | int | Figure | None
+Cell = str | int | EstimateCell | None
 
 
-def plain(cell: Cell) -> str:
-    if isinstance(cell, Figure):
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, EstimateCell):
         return f"{cell.value} {cell.interval}".rstrip()
     if cell is None:
         return MISSING
@@ -71,7 +71,7 @@ class Table:
     rows: list[list[Cell]]
     spare: tuple[str, ...] = ()
     """The columns to give up where there is no room, least useful first."""
-    sources: list[list[Traced | None]] = field(default_factory=list)
+    sources: list[list[HasPairs | None]] = field(default_factory=list)
     """For each cell, if the table has them: the pairs behind it."""
 
     def without(self, title: str) -> "Table":
@@ -113,7 +113,7 @@ class Dated(Protocol):
     def version(self) -> str: ...
 
 
-def describe(result: Dated, methods: Mapping[str, object]) -> str:
+def caption_for(result: Dated, methods: Mapping[str, object]) -> str:
     """A caption from which the figures can be made again."""
     facts = {"Judge": result.judge, **methods, "Only": result.filters}
     said = " ".join(f"{name}: {value}." for name, value in facts.items() if value)

@@ -1,1 +1,8 @@
-"""Reviewing: which pair comes next, what the reviewer may see of it, and what each key does."""
+"""Serving pairs to a reviewer, and saving what they do.
+
+`__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

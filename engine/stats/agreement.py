@@ -20,7 +20,9 @@ def confusion(first: Floats, second: Floats) -> Ints:
 def _tables(first: Floats, second: Floats, prompts: Ints, weights: Floats) -> Floats:
     """A confusion matrix for each prompt."""
     clusters = numbered(prompts)
-    return sum_by(clusters * 9 + _cells(first, second), weights, 9 * (clusters.max() + 1)).reshape(-1, 3, 3)
+    return sum_by(clusters * 9 + _cells(first, second), weights, 9 * (clusters.max() + 1)).reshape(
+        -1, 3, 3
+    )
 
 
 def _mirrored(tables: Floats) -> Floats:
@@ -42,7 +44,9 @@ def _beyond_chance(tables: Floats, by_chance: Callable[[Floats], Floats]) -> Est
     variance = ((left_out - left_out.mean()) ** 2).sum() * ((prompts - 1) / prompts) ** 2
     # The interval is made on the scale of observed agreement, where it stays sound at perfect agreement.
     rate = rate_estimate(float(observed[0]), float(variance * room[0] ** 2), prompts)
-    value, low, high = (max(-1.0, 1 - (1 - x / 100) / float(room[0])) for x in (rate.value, rate.low, rate.high))
+    value, low, high = (
+        max(-1.0, 1 - (1 - x / 100) / float(room[0])) for x in (rate.value, rate.low, rate.high)
+    )
     return Estimate(value, low, high)
 
 
@@ -57,7 +61,9 @@ def kappa(first: Floats, second: Floats, prompts: Ints, *, sides_differ: bool) -
     tables = _tables(first, second, prompts, np.ones(len(first)))
 
     def by_chance(samples: Floats) -> Floats:
-        return np.asarray((samples.sum(axis=1) * samples.sum(axis=2)).sum(axis=1) / samples.sum(axis=(1, 2)) ** 2)
+        return np.asarray(
+            (samples.sum(axis=1) * samples.sum(axis=2)).sum(axis=1) / samples.sum(axis=(1, 2)) ** 2
+        )
 
     return _beyond_chance(tables if sides_differ else _mirrored(tables), by_chance)
 
@@ -75,13 +81,17 @@ def every_two(pairs: Ints) -> tuple[Ints, Ints]:
     return np.concatenate(first), np.concatenate(second)
 
 
-def krippendorff_alpha(votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool) -> Estimate | None:
+def krippendorff_alpha(
+    votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool
+) -> Estimate | None:
     """Krippendorff's alpha for nominal data, with sides treated as in `kappa`."""
     first, second = every_two(pairs)
     if not len(first):
         return None
     units = numbered(pairs)
-    tables = _tables(votes[first], votes[second], prompts[first], 1 / (np.bincount(units)[units[first]] - 1))
+    tables = _tables(
+        votes[first], votes[second], prompts[first], 1 / (np.bincount(units)[units[first]] - 1)
+    )
     tables = tables + tables.transpose(0, 2, 1)
 
     def by_chance(samples: Floats) -> Floats:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, logistic
-from rejudge.engine.stats.design import Design, Figures
+from rejudge.engine.stats.design import Design, ModelEstimates
 
 BASELINE = "gpt4_1106_preview"
 
@@ -49,7 +49,9 @@ def _fit_one(scores: Floats, shortfall: Floats, difficulty: Floats) -> tuple[flo
     weights = np.array([0.0, 0.0, np.log((scores.sum() + 1) / ((1 - scores).sum() + 1))])
     for _ in range(100):
         chances, anchored = logistic(features @ weights), logistic(anchor @ weights)
-        gradient = features.T @ (scores - chances) + _ANCHOR_WEIGHT * (_ANCHOR_LABEL_SUMS - anchor.T @ anchored)
+        gradient = features.T @ (scores - chances) + _ANCHOR_WEIGHT * (
+            _ANCHOR_LABEL_SUMS - anchor.T @ anchored
+        )
         hessian = (features.T * (chances * (1 - chances))) @ features + _RIDGE
         hessian += _ANCHOR_WEIGHT * (anchor.T * (anchored * (1 - anchored))) @ anchor
         step = np.linalg.solve(hessian, gradient - _RIDGE @ weights)
@@ -64,11 +66,15 @@ def _fit_one(scores: Floats, shortfall: Floats, difficulty: Floats) -> tuple[flo
     return float(level.mean()), (influence - influence.mean()) / len(scores)
 
 
-def alpaca_lc_win_rates(design: Design, scores: Floats, shortfall: Floats, difficulty: Floats) -> Figures:
+def alpaca_lc_win_rates(
+    design: Design, scores: Floats, shortfall: Floats, difficulty: Floats
+) -> ModelEstimates:
     """Each model's figure from a fit of its own. `shortfall` is the baseline's characters less the model's."""
     values, influence = np.full(design.models, np.nan), np.zeros(len(design))
     order = np.argsort(design.a, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(design.a[order])) + 1):
-        values[design.a[rows[0]]], influence[rows] = _fit_one(scores[rows], shortfall[rows], difficulty[rows])
+        values[design.a[rows[0]]], influence[rows] = _fit_one(
+            scores[rows], shortfall[rows], difficulty[rows]
+        )
     covariance = design.by_model(influence[:, None]).clustered_square(design.prompts)
-    return Figures(values, covariance, design.prompt_counts)
+    return ModelEstimates(values, covariance, design.prompt_counts)

@@ -16,14 +16,16 @@ def inverse(matrix: Floats) -> Floats:
     return np.linalg.inv(matrix).astype(np.float64, copy=False)
 
 
-def outcome(scores: Floats) -> Floats:
+def to_outcomes(scores: Floats) -> Floats:
     """Scores cut to 1, 0.5 or 0: a win, a tie or a loss. NaN stays NaN."""
     return 0.5 + 0.5 * np.sign(scores - 0.5)
 
 
 def numbered(labels: Ints) -> Ints:
     """The same grouping with labels 0, 1, 2, ..."""
-    if len(labels) and labels.min() >= 0 and labels.max() < 4 * len(labels):  # Small labels need no sorting.
+    if (
+        len(labels) and labels.min() >= 0 and labels.max() < 4 * len(labels)
+    ):  # Small labels need no sorting.
         return np.asarray(np.cumsum(np.bincount(labels) > 0)[labels] - 1)
     return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 

@@ -7,18 +7,20 @@ import numpy as np
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.intervals import Estimate, Z
 
-FEWEST_MODELS = 5
+MIN_MODELS = 5
 
 
 def _estimate(value: float, error: float, nearest: float) -> Estimate:
     """A perfect correlation is infinite on that scale, so its interval is that of the `nearest` imperfect one."""
     centre = atanh(max(-nearest, min(value, nearest)))
-    return Estimate(value, min(tanh(centre - Z * error), value), max(tanh(centre + Z * error), value))
+    return Estimate(
+        value, min(tanh(centre - Z * error), value), max(tanh(centre + Z * error), value)
+    )
 
 
 def rank_correlations(x: Floats, y: Floats) -> tuple[Estimate, Estimate] | None:
     """Spearman's rho and Kendall's tau-b. None with too few models, or if either figure is the same for all."""
-    if (n := len(x)) < FEWEST_MODELS or not (np.ptp(x) and np.ptp(y)):
+    if (n := len(x)) < MIN_MODELS or not (np.ptp(x) and np.ptp(y)):
         return None
     from scipy.stats import kendalltau, spearmanr  # Over a second to import.
 

@@ -29,7 +29,13 @@ class Design:
     def only(self, rows: Mask) -> "Design":
         if rows.all():
             return self
-        return Design(self.a[rows], self.b[rows], numbered(self.prompts[rows]), self.models, self.against_baseline)
+        return Design(
+            self.a[rows],
+            self.b[rows],
+            numbered(self.prompts[rows]),
+            self.models,
+            self.against_baseline,
+        )
 
     @cached_property
     def credited(self) -> Ints:
@@ -47,9 +53,13 @@ class Design:
 
     def total(self, values: Floats) -> Floats:
         """Each model's sum of a value given per pair, or per credited model."""
-        columns = np.broadcast_to(values if values.ndim == 2 else values[:, None], (len(self), len(self.signs))).T
+        columns = np.broadcast_to(
+            values if values.ndim == 2 else values[:, None], (len(self), len(self.signs))
+        ).T
         sides = zip((self.a, self.b), columns, strict=False)
-        return sum((sum_by(models, own, self.models) for models, own in sides), np.zeros(self.models))
+        return sum(
+            (sum_by(models, own, self.models) for models, own in sides), np.zeros(self.models)
+        )
 
     def wins(self, scores: Floats) -> Floats:
         """How much each model won against each other."""
@@ -78,7 +88,7 @@ class Design:
 
 
 @dataclass(frozen=True, slots=True)
-class Figures:
+class ModelEstimates:
     """One figure per model, NaN where there is none, with their covariance over samples of prompts."""
 
     values: Floats
@@ -92,11 +102,19 @@ class Figures:
         if np.isnan(self.values[model]):
             return None
         interval = rate_estimate if self.are_rates else plain_estimate
-        estimate = interval(float(self.values[model]), float(self.covariance[model, model]), int(self.prompts[model]))
+        estimate = interval(
+            float(self.values[model]),
+            float(self.covariance[model, model]),
+            int(self.prompts[model]),
+        )
         if self.from_votes is None:
             return estimate
         variance = float(self.from_votes[model, model])
-        return widened(estimate, 100**2 * variance, (0, 100)) if self.are_rates else widened(estimate, variance)
+        return (
+            widened(estimate, 100**2 * variance, (0, 100))
+            if self.are_rates
+            else widened(estimate, variance)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,21 +130,33 @@ class Sensitivity:
     by_prompt: Floats | None = None
 
     def only(self, rows: Mask) -> "Sensitivity":
-        return Sensitivity(self.matrix.only(rows), self.response, self.prompts[rows], self.by_prompt)
+        return Sensitivity(
+            self.matrix.only(rows), self.response, self.prompts[rows], self.by_prompt
+        )
 
     def cross(self, other: Sparse, weights: Floats | float = 1.0) -> Floats:
         """S'WY."""
         total = self.response.T @ self.matrix.cross(other, weights)
         if self.by_prompt is not None:
-            total += self.by_prompt.T @ indicators(self.prompts, len(self.by_prompt)).cross(other, weights)
+            total += self.by_prompt.T @ indicators(self.prompts, len(self.by_prompt)).cross(
+                other, weights
+            )
         return np.asarray(total)
 
     def square(self, weights: Floats) -> Floats:
         """S'WS."""
         total = self.response.T @ self.matrix.square(weights) @ self.response
         if (effects := self.by_prompt) is not None:
-            mixed = effects.T @ indicators(self.prompts, len(effects)).cross(self.matrix, weights) @ self.response
-            total += mixed + mixed.T + (effects.T * sum_by(self.prompts, weights, len(effects))) @ effects
+            mixed = (
+                effects.T
+                @ indicators(self.prompts, len(effects)).cross(self.matrix, weights)
+                @ self.response
+            )
+            total += (
+                mixed
+                + mixed.T
+                + (effects.T * sum_by(self.prompts, weights, len(effects))) @ effects
+            )
         return np.asarray(total)
 
 
@@ -134,5 +164,5 @@ class Sensitivity:
 class Fit:
     """Figures, and how they would move if the scores did."""
 
-    figures: Figures
+    figures: ModelEstimates
     sensitivity: Callable[[], Sensitivity]

@@ -20,7 +20,13 @@ def t_quantile(degrees: int) -> float:
     """Student's 97.5% point to three digits, without the second that importing SciPy costs."""
     if degrees <= len(_SMALL_T):
         return _SMALL_T[max(degrees, 1) - 1]
-    return Z + 2.372271 / degrees + 2.822499 / degrees**2 + 2.555850 / degrees**3 + 1.589534 / degrees**4
+    return (
+        Z
+        + 2.372271 / degrees
+        + 2.822499 / degrees**2
+        + 2.555850 / degrees**3
+        + 1.589534 / degrees**4
+    )
 
 
 def _small_sample(prompts: int) -> float:
@@ -37,7 +43,11 @@ def rate_estimate(share: float, variance: float, prompts: int) -> Estimate:
     """
     share = min(max(share, 0.0), 1.0)
     padded = (prompts * share + 0.5) / (prompts + 1)
-    squares = variance * prompts**2 + prompts * (share - padded) ** 2 + (padded**2 + (1 - padded) ** 2) / 2
+    squares = (
+        variance * prompts**2
+        + prompts * (share - padded) ** 2
+        + (padded**2 + (1 - padded) ** 2) / 2
+    )
     spread = squares / ((prompts + 1) * padded * (1 - padded))
     # A mean of scores cannot spread more than wins and losses do, so the allowance stops there.
     spread = min(spread * _small_sample(prompts), max(spread, 1.0))
@@ -54,8 +64,13 @@ def plain_estimate(value: float, variance: float, prompts: int) -> Estimate:
     return Estimate(value, value - half, value + half)
 
 
-def widened(estimate: Estimate, variance: float, bounds: tuple[float, float] = (-inf, inf)) -> Estimate:
+def widened(
+    estimate: Estimate, variance: float, bounds: tuple[float, float] = (-inf, inf)
+) -> Estimate:
     """The estimate with a further, independent error, added in quadrature on either side (Zou and Donner, 2008)."""
     value, more = estimate.value, Z * sqrt(max(variance, 0.0))
-    low, high = value - hypot(value - estimate.low, more), value + hypot(estimate.high - value, more)
+    low, high = (
+        value - hypot(value - estimate.low, more),
+        value + hypot(estimate.high - value, more),
+    )
     return Estimate(value, max(low, float(bounds[0])), min(high, float(bounds[1])))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, logistic
-from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
+from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.rates import model_means
 from rejudge.engine.stats.sparse import indicators
 from rejudge.engine.stats.strengths import fit_strengths
@@ -15,12 +15,12 @@ _RIDGE = 0.02
 """Only enough to keep a model that loses everything finite."""
 
 
-def length_lead(length_a: Floats, length_b: Floats) -> Floats:
+def length_advantage(length_a: Floats, length_b: Floats) -> Floats:
     """How much longer `a` is, from -1 to 1. A ratio, so that it means the same on short and long prompts."""
     return np.tanh(np.log((length_a + 1) / (length_b + 1)))
 
 
-def style_lead(count_a: Floats, count_b: Floats, length_a: Floats, length_b: Floats) -> Floats:
+def style_advantage(count_a: Floats, count_b: Floats, length_a: Floats, length_b: Floats) -> Floats:
     """How much denser `a` is in some markdown, by Arena-Hard's contrast, with four characters for a token.
 
     It is scaled but not centred, so that zero still means equal style.
@@ -42,7 +42,9 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit
     means, influence = model_means(design, level)
 
     # How the figures follow the coefficients: directly, and through the prompt effects that adjust to them.
-    slope = design.by_model((level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited])
+    slope = design.by_model(
+        (level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited]
+    )
     jacobian = slope.cross(replace(fit.matrix, entries=fit.matrix.entries[:2]))
     if design.against_baseline:
         adjusting = slope.scaled(1 / fit.curvature[prompts]).beside(fit.matrix.scaled(fit.weights))
@@ -56,7 +58,9 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit
         if not design.against_baseline:
             return Sensitivity(fit.matrix, response.T, prompts)
         each = indicators(prompts, len(fit.effects))
-        by_effect = (each.cross(slope) - each.cross(fit.matrix, fit.weights) @ response.T) / fit.curvature[:, None]
+        by_effect = (
+            each.cross(slope) - each.cross(fit.matrix, fit.weights) @ response.T
+        ) / fit.curvature[:, None]
         return Sensitivity(fit.matrix, response.T, prompts, by_effect)
 
-    return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)
+    return Fit(ModelEstimates(means, covariance, design.prompt_counts), sensitivity)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, numbered, sum_by
-from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
+from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.intervals import Estimate, rate_estimate
 
 
@@ -34,13 +34,15 @@ def win_rates(design: Design, scores: Floats) -> Fit:
         shares = design.by_model(design.signs / design.pair_counts[design.credited])
         return Sensitivity(shares, np.eye(design.models), design.prompts)
 
-    return Fit(Figures(means, covariance, design.prompt_counts), sensitivity)
+    return Fit(ModelEstimates(means, covariance, design.prompt_counts), sensitivity)
 
 
-def weighted_win_rates(design: Design, scores: Floats, weights: Floats) -> Figures:
+def weighted_win_rates(design: Design, scores: Floats, weights: Floats) -> ModelEstimates:
     """Each model's mean score by the pairs' weights: a ratio of two sums, with the delta method's covariance."""
     totals = np.where(design.pair_counts > 0, design.total(weights), np.nan)
     shares = design.shares(scores)
     means = design.total(shares * weights[:, None]) / totals
     influence = weights[:, None] * (shares - means[design.credited]) / totals[design.credited]
-    return Figures(means, design.by_model(influence).clustered_square(design.prompts), design.prompt_counts)
+    return ModelEstimates(
+        means, design.by_model(influence).clustered_square(design.prompts), design.prompt_counts
+    )

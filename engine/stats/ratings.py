@@ -3,7 +3,7 @@
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Mask
-from rejudge.engine.stats.design import Design, Figures, Fit, Sensitivity
+from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.strengths import fit_strengths
 
 ELO_SCALE = 400 / np.log(10)
@@ -48,5 +48,5 @@ def ratings(design: Design, scores: Floats) -> Fit:
     prompts = Design(design.a, design.b, design.prompts, size).prompt_counts
     values = np.where(prompts > 0, ELO_MEAN + centred @ fit.coefficients, np.nan)
 
-    figures = Figures(values, response @ meat @ response, prompts, are_rates=False)
+    figures = ModelEstimates(values, response @ meat @ response, prompts, are_rates=False)
     return Fit(figures, lambda: Sensitivity(fit.matrix, response, design.prompts))

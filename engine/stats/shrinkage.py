@@ -22,7 +22,9 @@ def _log_normal(x: Floats, variance: Floats) -> Floats:
     return np.asarray(-0.5 * (x**2 / variance + np.log(variance)))
 
 
-def _at_scale(precision: Floats, pull: Floats, shrunk: Mask, variances: Floats) -> tuple[Floats, Floats, float]:
+def _at_scale(
+    precision: Floats, pull: Floats, shrunk: Mask, variances: Floats
+) -> tuple[Floats, Floats, float]:
     """The posterior mean and covariance, and the log evidence. `variances` is coefficients by mixture parts."""
     places = np.flatnonzero(shrunk)
     site_precision, site_pull = 1 / (variances @ _SHARES), np.zeros(len(places))
@@ -38,33 +40,51 @@ def _at_scale(precision: Floats, pull: Floats, shrunk: Mask, variances: Floats) 
         said = rest * (mean[places] / own - site_pull)
         log_parts = np.log(_SHARES) + _log_normal(said[:, None], rest[:, None] + variances)
         log_total = np.logaddexp.reduce(log_parts, axis=1)
-        parts, kept = np.exp(log_parts - log_total[:, None]), variances / (variances + rest[:, None])
+        parts, kept = (
+            np.exp(log_parts - log_total[:, None]),
+            variances / (variances + rest[:, None]),
+        )
         first = (parts * kept).sum(axis=1) * said
-        second = (parts * (kept * rest[:, None] + (kept * said[:, None] - first[:, None]) ** 2)).sum(axis=1)
+        second = (
+            parts * (kept * rest[:, None] + (kept * said[:, None] - first[:, None]) ** 2)
+        ).sum(axis=1)
         stand_in = _log_normal(said - site_pull / site_precision, rest + 1 / site_precision)
-        evidence = (log_total - stand_in + 0.5 * (np.log(site_precision) - site_pull**2 / site_precision)).sum()
+        evidence = (
+            log_total - stand_in + 0.5 * (np.log(site_precision) - site_pull**2 / site_precision)
+        ).sum()
         evidence += 0.5 * (shift @ mean - np.linalg.slogdet(total)[1])
         # A site may not have negative precision. Where it would, the mean is matched and the prior is all but flat.
         wanted = np.maximum(1 / second - 1 / rest, 0.1)
-        if max(np.abs(first - mean[places]).max(), np.abs((wanted + 1 / rest) ** -0.5 - own**0.5).max()) < 1e-4:
+        if (
+            max(
+                np.abs(first - mean[places]).max(),
+                np.abs((wanted + 1 / rest) ** -0.5 - own**0.5).max(),
+            )
+            < 1e-4
+        ):
             break
         site_pull += 0.7 * (first * (wanted + 1 / rest) - said / rest - site_pull)
         site_precision += 0.7 * (wanted - site_precision)
     return mean, covariance, float(evidence)
 
 
-def shrunk_posterior(precision: Floats, pull: Floats, shrunk: Mask, relative: Floats) -> tuple[Floats, Floats]:
+def shrunk_posterior(
+    precision: Floats, pull: Floats, shrunk: Mask, relative: Floats
+) -> tuple[Floats, Floats]:
     """The coefficients' mean and covariance.
 
     `precision` and `pull` are X'WX and X'Wy, with the normal priors of the other coefficients added. `relative`
     multiplies the common scale for each shrunk coefficient.
     """
     fits = [
-        _at_scale(precision, pull, shrunk, np.outer(scale * relative, _MULTIPLES) ** 2 + _FAR**2) for scale in _SCALES
+        _at_scale(precision, pull, shrunk, np.outer(scale * relative, _MULTIPLES) ** 2 + _FAR**2)
+        for scale in _SCALES
     ]
     means, covariances, evidence = (np.array(column) for column in zip(*fits, strict=True))
     # A half-Cauchy prior on the scale, times the width of each cell of the grid.
     weights = np.exp(evidence - evidence.max()) * _SCALES / (1 + (_SCALES / _LIKELY_SCALE) ** 2)
     weights /= weights.sum()
     mean = weights @ means
-    return mean, np.tensordot(weights, covariances, 1) + ((means - mean).T * weights) @ (means - mean)
+    return mean, np.tensordot(weights, covariances, 1) + ((means - mean).T * weights) @ (
+        means - mean
+    )

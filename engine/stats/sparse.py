@@ -30,10 +30,14 @@ class Sparse:
     def only(self, rows: Mask) -> "Sparse":
         if rows.all():
             return self
-        return Sparse(int(rows.sum()), self.size, [(_at(c, rows), _at(v, rows)) for c, v in self.entries])  # type: ignore[misc]
+        return Sparse(
+            int(rows.sum()), self.size, [(_at(c, rows), _at(v, rows)) for c, v in self.entries]
+        )  # type: ignore[misc]
 
     def scaled(self, factors: Floats) -> "Sparse":
-        return Sparse(self.rows, self.size, [(column, value * factors) for column, value in self.entries])
+        return Sparse(
+            self.rows, self.size, [(column, value * factors) for column, value in self.entries]
+        )
 
     def beside(self, other: "Sparse") -> "Sparse":
         shifted = [(column + self.size, value) for column, value in other.entries]
@@ -41,7 +45,9 @@ class Sparse:
 
     def times(self, coefficients: Floats) -> Floats:
         """Xb."""
-        return sum((coefficients[column] * value for column, value in self.entries), np.zeros(self.rows))
+        return sum(
+            (coefficients[column] * value for column, value in self.entries), np.zeros(self.rows)
+        )
 
     def _sum(self, cells: Ints | int, values: Floats | float, into: Floats) -> None:
         values = np.broadcast_to(values, self.rows)
@@ -72,7 +78,11 @@ class Sparse:
         for place, (column, value) in enumerate(self.entries):
             start, weighted = column * self.size, value * weights
             for offset, (other_column, other_value) in enumerate(self.entries[place:]):
-                self._sum(start + other_column, weighted * (other_value if offset else other_value / 2), half)
+                self._sum(
+                    start + other_column,
+                    weighted * (other_value if offset else other_value / 2),
+                    half,
+                )
         return (matrix := half.reshape(self.size, self.size)) + matrix.T
 
     def _blocks(self, groups: Ints, count: int) -> Iterator[Floats]:
@@ -85,7 +95,10 @@ class Sparse:
         """X'X, after adding up the rows of each group. `groups` are numbered from 0."""
         if len(counts := np.bincount(groups)) == self.rows and counts.max(initial=0) <= 1:
             return self.square()
-        return sum((block.T @ block for block in self._blocks(groups, len(counts))), np.zeros((self.size, self.size)))
+        return sum(
+            (block.T @ block for block in self._blocks(groups, len(counts))),
+            np.zeros((self.size, self.size)),
+        )
 
 
 def indicators(groups: Ints, count: int) -> Sparse:

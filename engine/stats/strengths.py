@@ -38,13 +38,20 @@ class Strengths:
 def plain_strengths(design: Design, scores: Floats, ridge: float) -> Floats:
     """With no features or effects, a match-up's total says all, so the cost does not grow with the pairs."""
     size = design.models
-    counts, wins = (sum_by(design.a * size + design.b, x, size * size) for x in (np.ones(len(design)), scores))
+    counts, wins = (
+        sum_by(design.a * size + design.b, x, size * size) for x in (np.ones(len(design)), scores)
+    )
     met = np.flatnonzero(counts)
-    matrix, strengths = Sparse(len(met), size, [(met // size, 1.0), (met % size, -1.0)]), np.zeros(size)
+    matrix, strengths = (
+        Sparse(len(met), size, [(met // size, 1.0), (met % size, -1.0)]),
+        np.zeros(size),
+    )
     for _ in range(_MOST_STEPS):
         chances = logistic(matrix.times(strengths))
         hessian = matrix.square(counts[met] * chances * (1 - chances)) + ridge * np.eye(size)
-        step = np.linalg.solve(hessian, matrix.total(wins[met] - counts[met] * chances) - ridge * strengths)
+        step = np.linalg.solve(
+            hessian, matrix.total(wins[met] - counts[met] * chances) - ridge * strengths
+        )
         strengths += step * _LONGEST_STEP / max(longest := np.abs(step).max(), _LONGEST_STEP)
         if longest < 1e-7:
             break
@@ -52,10 +59,17 @@ def plain_strengths(design: Design, scores: Floats, ridge: float) -> Floats:
 
 
 def fit_strengths(
-    design: Design, scores: Floats, features: Floats, *, ridge: float, prompt_ridge: float | None = None
+    design: Design,
+    scores: Floats,
+    features: Floats,
+    *,
+    ridge: float,
+    prompt_ridge: float | None = None,
 ) -> Strengths:
     size, prompts = design.models + features.shape[1], design.prompts
-    slopes = [(design.models + n, np.ascontiguousarray(column)) for n, column in enumerate(features.T)]
+    slopes = [
+        (design.models + n, np.ascontiguousarray(column)) for n, column in enumerate(features.T)
+    ]
     matrix = Sparse(len(design), size, [(design.a, 1.0), (design.b, -1.0), *slopes])
     coefficients = np.append(plain_strengths(design, scores, ridge), np.zeros(len(slopes)))
     effects = np.zeros(prompts.max() + 1)
@@ -67,13 +81,17 @@ def fit_strengths(
         if prompt_ridge is not None:
             curvature = sum_by(prompts, weights) + prompt_ridge
             pull = (sum_by(prompts, residuals) - prompt_ridge * effects) / curvature
-            hessian -= matrix.scaled(weights / np.sqrt(curvature)[prompts]).clustered_square(prompts)
+            hessian -= matrix.scaled(weights / np.sqrt(curvature)[prompts]).clustered_square(
+                prompts
+            )
         gradient = matrix.total(residuals - weights * pull[prompts]) - ridge * coefficients
         step = np.linalg.solve(hessian, gradient).astype(np.float64)
         effect_step = pull - sum_by(prompts, weights * matrix.times(step)) / curvature
         longest = max(np.abs(step).max(), np.abs(effect_step).max())
         damping = _LONGEST_STEP / max(longest, _LONGEST_STEP)
         coefficients, effects = coefficients + damping * step, effects + damping * effect_step
-        if longest < 1e-5:  # Convergence is quadratic, so the step just taken leaves far less than this.
+        if (
+            longest < 1e-5
+        ):  # Convergence is quadratic, so the step just taken leaves far less than this.
             break
     return Strengths(coefficients, effects, matrix, residuals, weights, curvature, inverse(hessian))

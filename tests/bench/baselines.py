@@ -21,4 +21,4 @@ else:
             for widget in self.screen.walk_children(with_self=True):
                 widget.refresh()
 
-    Repainting(Workspace(Path(sys.argv[2]), {"reviewer": "baseline"})).run()
+    Repainting(Workspace(Path(sys.argv[2]), reviewer="baseline")).run()

@@ -8,11 +8,14 @@ from math import exp, log
 
 MODELS = 300
 VOTES = 10_000
-COLUMNS = (
-    "instruction category model_a model_b output_a output_b winner probability_a baseline shown_first judge".split()
-)
+COLUMNS = "instruction category model_a model_b output_a output_b winner probability_a baseline shown_first judge".split()
 
-_WORDS = [f"{a}{b}{c}" for a in ("ta", "re", "mo", "pli", "su", "ken", "da", "vo") for b in "lmnrstv" for c in "aeiou"]
+_WORDS = [
+    f"{a}{b}{c}"
+    for a in ("ta", "re", "mo", "pli", "su", "ken", "da", "vo")
+    for b in "lmnrstv"
+    for c in "aeiou"
+]
 _CHANCES = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 
@@ -29,7 +32,12 @@ def verdicts(count):
     for number in range(count):
         model, prompt = divmod(number, len(prompts))
         answer = text(number, 100, 700)
-        lead = 3 * model / MODELS - 2 + log(len(answer) / len(prompts[prompt][1])) + chance.gauss(0, 1.5)
+        lead = (
+            3 * model / MODELS
+            - 2
+            + log(len(answer) / len(prompts[prompt][1]))
+            + chance.gauss(0, 1.5)
+        )
         cells = (
             prompts[prompt][0],
             f"topic-{prompt % 8}",
@@ -39,7 +47,12 @@ def verdicts(count):
             prompts[prompt][1],
             None,
         )
-        cells += (round(1 / (1 + exp(-lead)), 4), "model_b", chance.choice(["model_a", "model_b"]), "simulated")
+        cells += (
+            round(1 / (1 + exp(-lead)), 4),
+            "model_b",
+            chance.choice(["model_a", "model_b"]),
+            "simulated",
+        )
         yield dict(zip(COLUMNS, cells, strict=True))
 
 
@@ -56,6 +69,9 @@ def write_files(folder, count, form):
             sheet.writerow(row) if form == "csv" else rows.write(json.dumps(row) + "\n")
             if number in voted:
                 winner = "model_a" if chance.random() < row["probability_a"] else "model_b"
-                vote = {name: row[name] for name in COLUMNS[:6]} | {"winner": winner, "reviewer": f"sim-{number % 3}"}
+                vote = {name: row[name] for name in COLUMNS[:6]} | {
+                    "winner": winner,
+                    "reviewer": f"sim-{number % 3}",
+                }
                 votes.write(json.dumps(vote) + "\n")
     return paths

@@ -41,7 +41,9 @@ def by_pair(rows):
 
 
 def share(rows, model):
-    return np.mean([0.5 if row["winner"].startswith("tie") else row[row["winner"]] == model for row in rows])
+    return np.mean(
+        [0.5 if row["winner"].startswith("tie") else row[row["winner"]] == model for row in rows]
+    )
 
 
 def rows_of(write_to):
@@ -76,9 +78,13 @@ class Experiment:
         path = self.store.with_name("votes.jsonl")
         if not through_queue:
             drawn = random.Random(seed).sample(list(self.votes), count)
-            project.import_files(write(path, [row for pair in drawn for row in self.votes[pair]]), sample="random")
+            project.import_files(
+                write(path, [row for pair in drawn for row in self.votes[pair]]), sample="random"
+            )
             return set(drawn)
-        drawn = rows_of(lambda stream: project.hand_out(stream, limit=count, seed=seed, reviewer="bench"))
+        drawn = rows_of(
+            lambda stream: project.hand_out(stream, limit=count, seed=seed, reviewer="bench")
+        )
         filled = [
             row | {"winner": vote.get(vote["winner"], "tie"), "reviewer": vote["judge"]}
             for row in drawn
@@ -94,21 +100,36 @@ class Experiment:
             with copy_of(self.store) as project:
                 drawn = self._audit(project, count, seed, through_queue)
                 for method in methods:
-                    rows = {row.model: row.calibrated_win_rate for row in project.leaderboard(calibration=method).rows}
+                    rows = {
+                        row.model: row.calibrated_win_rate
+                        for row in project.leaderboard(calibration=method).rows
+                    }
                     results[method].append([triple(rows[model]) for model in self.shares])
             plain = []
             for shares in self.shares.values():
                 audited = [pair for pair in shares if pair in drawn]
-                votes, verdicts = (np.array([shares[pair][column] for pair in audited]) for column in (0, 1))
-                plain.append(triple(mean_rate(votes, np.array([hash(pair[:2]) for pair in audited]))))
+                votes, verdicts = (
+                    np.array([shares[pair][column] for pair in audited]) for column in (0, 1)
+                )
+                plain.append(
+                    triple(mean_rate(votes, np.array([hash(pair[:2]) for pair in audited])))
+                )
                 cases.append(
-                    [votes.tolist(), verdicts.tolist(), [v for pair, (_, v) in shares.items() if pair not in drawn]]
+                    [
+                        votes.tolist(),
+                        verdicts.tolist(),
+                        [v for pair, (_, v) in shares.items() if pair not in drawn],
+                    ]
                 )
             results["plain"].append(plain)
         if "ppi" in methods:
             command = [reference.PEERS / "bin" / "python", Path(__file__).with_name("ppi_peer.py")]
             printed = subprocess.run(
-                command, input="\n".join(map(json.dumps, cases)), text=True, capture_output=True, check=True
+                command,
+                input="\n".join(map(json.dumps, cases)),
+                text=True,
+                capture_output=True,
+                check=True,
             )
             results["ppi-python"] = np.reshape(
                 [json.loads(line) for line in printed.stdout.splitlines()], (trials, -1, 3)
@@ -120,7 +141,9 @@ class Experiment:
         ours, plain = results[method], results["plain"]
         both = ~np.isnan(ours[..., 0] + plain[..., 0])
         errors = [((one[..., 0] - self.truth) ** 2)[both].mean() for one in (plain, ours)]
-        covered = np.where(both, (ours[..., 1] <= self.truth) & (self.truth <= ours[..., 2]), np.nan)
+        covered = np.where(
+            both, (ours[..., 1] <= self.truth) & (self.truth <= ours[..., 2]), np.nan
+        )
         widths = [(one[..., 2] - one[..., 1])[both].mean() for one in (ours, plain)]
         return (
             errors[0] / errors[1],
@@ -139,7 +162,9 @@ def measure_efficiency(board, experiment, count, least, curve):
     efficiency, coverage, worst, width = experiment.score(results, "pooled")
     name = f"{experiment.name}, {count:,} votes"
     board.check(f"{name}: efficiency", efficiency, least=least)
-    board.check(f"{name}: coverage", coverage, least=93, unit="%", detail=f"worst model {worst:.0f}%")
+    board.check(
+        f"{name}: coverage", coverage, least=93, unit="%", detail=f"worst model {worst:.0f}%"
+    )
     board.check(f"{name}: width", width, most=1)
     results["judge alone"] = np.broadcast_to(experiment.judged[:, None], results["plain"].shape)
     print(f"  judge alone: {experiment.score(results, 'judge alone')[0]:.2f}×")
@@ -149,15 +174,21 @@ def measure_efficiency(board, experiment, count, least, curve):
                 method, *experiment.score(results, method)
             )
         )
-    if count <= 100:  # The queue's even spread also helps the plain mean, so efficiency against that is lower.
+    if (
+        count <= 100
+    ):  # The queue's even spread also helps the plain mean, so efficiency against that is lower.
         queued = experiment.run(count, TRIALS, ["pooled"], through_queue=True)
         own, coverage, *_ = experiment.score(queued, "pooled")
         simple = experiment.score(queued | {"plain": results["plain"]}, "pooled")[0]
-        print(f"  audit queue: {simple:.2f}× a simple sample's mean, {own:.2f}× its own, coverage {coverage:.1f}%")
+        print(
+            f"  audit queue: {simple:.2f}× a simple sample's mean, {own:.2f}× its own, coverage {coverage:.1f}%"
+        )
     for votes, trials in curve:
         figures = experiment.score(experiment.run(votes, trials, ["pooled"]), "pooled")
         print(
-            "  pooled, {:,} votes, {} trials: {:.2f}×, coverage {:.1f}%, worst {:.0f}%".format(votes, trials, *figures),
+            "  pooled, {:,} votes, {} trials: {:.2f}×, coverage {:.1f}%, worst {:.0f}%".format(
+                votes, trials, *figures
+            ),
             flush=True,
         )
 
@@ -166,15 +197,22 @@ def measure_fooled_judge(board, folder):
     results, store = reference.unpacked("results.tar.xz", folder), folder / "fooled.db"
     with Project(store, create=True) as project:
         project.import_files(*(results / model for model in FOOLED))
-        verdicts = {row["pair_id"]: row for row in rows_of(lambda stream: project.export("verdicts", stream))}
+        verdicts = {
+            row["pair_id"]: row
+            for row in rows_of(lambda stream: project.export("verdicts", stream))
+        }
     rates, flags, false_flags = [], [], []
     for seed in range(TRIALS):
         chance = random.Random(seed)
         with copy_of(store) as project:
-            rows = rows_of(lambda stream: project.hand_out(stream, limit=160, seed=seed, reviewer="bench"))  # noqa: B023
+            rows = rows_of(
+                lambda stream: project.hand_out(stream, limit=160, seed=seed, reviewer="bench")
+            )  # noqa: B023
             for row in rows:
                 verdict = verdicts[row["pair_id"]]
-                baseline_wins = verdict["model_b"] == "NullModel" or chance.random() < verdict["probability_a"]
+                baseline_wins = (
+                    verdict["model_b"] == "NullModel" or chance.random() < verdict["probability_a"]
+                )
                 row["winner"] = verdict["model_a" if baseline_wins else "model_b"]
             project.import_files(write(folder / "votes.jsonl", rows))
             figures = {row.model: row for row in project.leaderboard().rows}
@@ -182,20 +220,37 @@ def measure_fooled_judge(board, folder):
         flags.append(null.flagged)
         false_flags += [row.flagged for row in figures.values() if not row.is_baseline]
     board.check(
-        "Fooled judge, 160 votes: NullModel", np.mean(rates), most=15, unit="%", detail=f"highest {max(rates):.1f}%"
+        "Fooled judge, 160 votes: NullModel",
+        np.mean(rates),
+        most=15,
+        unit="%",
+        detail=f"highest {max(rates):.1f}%",
     )
     detail = f"the others {100 * np.mean(false_flags):.1f}%"
-    board.check("Fooled judge, 160 votes: flagged", 100 * np.mean(flags), least=100, unit="%", detail=detail)
+    board.check(
+        "Fooled judge, 160 votes: flagged", 100 * np.mean(flags), least=100, unit="%", detail=detail
+    )
 
 
 def measure_doubt(board, experiment):
     def overridden(pairs):
         """The share of these pairs' votes that go against the judge."""
         said = {pair: share(experiment.verdicts[pair], pair[2]) for pair in pairs}
-        return np.mean([share([vote], pair[2]) != said[pair] for pair in pairs for vote in experiment.votes[pair]])
+        return np.mean(
+            [
+                share([vote], pair[2]) != said[pair]
+                for pair in pairs
+                for vote in experiment.votes[pair]
+            ]
+        )
 
     def lift(project):
-        order = list(map(key, rows_of(lambda stream: project.hand_out(stream, queue="doubtful", limit=10_000))))
+        order = list(
+            map(
+                key,
+                rows_of(lambda stream: project.hand_out(stream, queue="doubtful", limit=10_000)),
+            )
+        )
         return overridden(order[: len(order) // 10]) / overridden(order)
 
     lifts, votes = [], [row for rows in experiment.votes.values() for row in rows]
@@ -204,7 +259,10 @@ def measure_doubt(board, experiment):
     for seed in range(20):
         with copy_of(experiment.store) as project:
             project.import_files(
-                write(experiment.store.with_name("votes.jsonl"), random.Random(seed).sample(votes, 200))
+                write(
+                    experiment.store.with_name("votes.jsonl"),
+                    random.Random(seed).sample(votes, 200),
+                )
             )
             lifts.append(lift(project))
     detail = f"lowest of 20: {min(lifts):.2f}; before any vote: {at_first:.2f}"
@@ -220,9 +278,15 @@ def main():
         measure_efficiency(board, mt_bench, 100, 2.5, [(30, TRIALS), (200, TRIALS), (500, TRIALS)])
         measure_doubt(board, mt_bench)
         measure_fooled_judge(board, folder)
-        for judge, file, least in (("GPT-4", "gpt-4-0125-preview", 3), ("GPT-3.5", "gpt-3.5-turbo", 1.2)):
+        for judge, file, least in (
+            ("GPT-4", "gpt-4-0125-preview", 3),
+            ("GPT-3.5", "gpt-3.5-turbo", 1.2),
+        ):
             experiment = Experiment(
-                folder, f"Arena, {judge}", lines(arena / "human.json"), lines(arena / f"{file}.json")
+                folder,
+                f"Arena, {judge}",
+                lines(arena / "human.json"),
+                lines(arena / f"{file}.json"),
             )
             measure_efficiency(board, experiment, 1000, least, [(300, 25), (3000, 25)])
     board.finish()

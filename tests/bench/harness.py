@@ -16,7 +16,9 @@ import time
 from pathlib import Path
 
 REJUDGE = str(Path(sys.executable).with_name("rejudge"))
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
+}
 ENVIRONMENT |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
 FRAME_END = b"\x1b[?2026l"
 
@@ -24,8 +26,14 @@ FRAME_END = b"\x1b[?2026l"
 def _resident(pid):
     """Megabytes that a process and its children hold now. Linux only; elsewhere 0."""
     try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-        return own + sum(map(_resident, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+        own = (
+            int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+            * os.sysconf("SC_PAGE_SIZE")
+            / 1e6
+        )
+        return own + sum(
+            map(_resident, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        )
     except OSError:
         return 0
 
@@ -35,7 +43,10 @@ def timed(*command, environment=None):
     with tempfile.TemporaryFile() as errors:
         start, samples, ended = time.perf_counter(), [0], threading.Event()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, env=environment or ENVIRONMENT
+            list(map(str, command)),
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            env=environment or ENVIRONMENT,
         )
 
         def watch():
@@ -49,7 +60,9 @@ def timed(*command, environment=None):
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    return seconds, max(samples) or usage.ru_maxrss / 1e6  # On Linux that one includes this process's own peak.
+    return seconds, max(
+        samples
+    ) or usage.ru_maxrss / 1e6  # On Linux that one includes this process's own peak.
 
 
 def in_turns(*jobs, rounds=5):
@@ -130,11 +143,25 @@ class Scoreboard:
     def check(self, name, value, *, most=None, least=None, unit="×", detail=""):
         met = (most is None or value <= most) and (least is None or value >= least)
         self.missed |= not met
-        limit = f"at most {most:g}" if most is not None else f"at least {least:g}" if least is not None else ""
-        print(f"{name:<52}{value:8.2f} {unit:<3}{limit:<14}{'' if met else 'MISSED':<7}{detail}", flush=True)
+        limit = (
+            f"at most {most:g}"
+            if most is not None
+            else f"at least {least:g}"
+            if least is not None
+            else ""
+        )
+        print(
+            f"{name:<52}{value:8.2f} {unit:<3}{limit:<14}{'' if met else 'MISSED':<7}{detail}",
+            flush=True,
+        )
 
     def ratio(self, name, ours, baseline, most=None):
-        self.check(name, ours / baseline, most=most, detail=f"{ours * 1000:,.0f} ms against {baseline * 1000:,.0f} ms")
+        self.check(
+            name,
+            ours / baseline,
+            most=most,
+            detail=f"{ours * 1000:,.0f} ms against {baseline * 1000:,.0f} ms",
+        )
 
     def finish(self):
         sys.exit(self.missed)

@@ -18,13 +18,21 @@ def main():
     board, numbers = Scoreboard(), count()
     with (
         tempfile.TemporaryDirectory() as name,
-        Server(lambda body: completion("m", {"m": 0.4, "M": 0.2, "A": 0.2, "B": 0.2}), LATENCY) as server,
+        Server(
+            lambda body: completion("m", {"m": 0.4, "M": 0.2, "A": 0.2, "B": 0.2}), LATENCY
+        ) as server,
     ):
         folder = Path(name)
         rows = json.loads(
-            next(reference.unpacked("results.tar.xz", folder).glob("claude/*/annotations.json")).read_text()
+            next(
+                reference.unpacked("results.tar.xz", folder).glob("claude/*/annotations.json")
+            ).read_text()
         )
-        environment = ENVIRONMENT | {"OPENAI_API_BASE": server.url, "OPENAI_API_KEY": "none", "HF_HUB_OFFLINE": "1"}
+        environment = ENVIRONMENT | {
+            "OPENAI_API_BASE": server.url,
+            "OPENAI_API_KEY": "none",
+            "HF_HUB_OFFLINE": "1",
+        }
         environment |= {"OPENAI_MAX_CONCURRENCY": str(CONCURRENCY)}
 
         def files(copies):
@@ -56,16 +64,27 @@ def main():
         def ours():
             server.bodies.clear()
             seconds = timed(
-                REJUDGE, "--db", folder / f"{next(numbers)}.db", *flags, "--base_dir", package, environment=environment
+                REJUDGE,
+                "--db",
+                folder / f"{next(numbers)}.db",
+                *flags,
+                "--base_dir",
+                package,
+                environment=environment,
             )[0]
             assert len(server.bodies) == len(rows)
             return seconds
 
         [seconds] = in_turns(ours, rounds=3)
         own = ["--caching_path", folder / "cache.json", "--is_cache_leaderboard", "False"]
-        theirs = timed(reference.PEERS / "bin" / "alpaca_eval", *flags, *own, environment=environment)[0]
+        theirs = timed(
+            reference.PEERS / "bin" / "alpaca_eval", *flags, *own, environment=environment
+        )[0]
         board.ratio(
-            "Judging 805 pairs, against the latency floor", seconds, ceil(len(rows) / CONCURRENCY) * LATENCY, 2.5
+            "Judging 805 pairs, against the latency floor",
+            seconds,
+            ceil(len(rows) / CONCURRENCY) * LATENCY,
+            2.5,
         )
         board.ratio("alpaca-eval, against rejudge", theirs, seconds)
 
@@ -73,10 +92,16 @@ def main():
         for copies in (1, 10, 30):
             store = folder / f"{next(numbers)}.db"
             timed(REJUDGE, "--db", store, "import", *files(copies))
-            peaks.append(timed(REJUDGE, "--db", store, "judge", "--baseline", "m1", environment=environment)[1])
+            peaks.append(
+                timed(REJUDGE, "--db", store, "judge", "--baseline", "m1", environment=environment)[
+                    1
+                ]
+            )
             server.bodies.clear()
         detail = "{:.0f} MB at 805 pairs, {:.0f} at 8,050, {:.0f} at 24,150".format(*peaks)
-        board.check("Memory of `judge`, at 30× the pairs", peaks[2] / peaks[0], most=1.25, detail=detail)
+        board.check(
+            "Memory of `judge`, at 30× the pairs", peaks[2] / peaks[0], most=1.25, detail=detail
+        )
     board.finish()
 
 

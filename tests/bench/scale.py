@@ -45,7 +45,9 @@ def measure_app(board, small, large):
     """As a reviewer who has cast a third of the votes."""
     stores = [[REJUDGE, "--db", store, "review", "--reviewer", "sim-0"] for store in (large, small)]
     board.ratio(
-        "Launch, beside a small store", *in_turns(*(lambda one=one: launch(*one) for one in stores), rounds=9), 1.5
+        "Launch, beside a small store",
+        *in_turns(*(lambda one=one: launch(*one) for one in stores), rounds=9),
+        1.5,
     )
     board.ratio("Key to paint, p95, beside a small store", *key_times(*stores), 1.5)
 
@@ -61,7 +63,9 @@ def measure(board, folder):
         ["export", "verdicts", "-o", out / "v.csv"],
         ["export", "annotations", "-o", out],
     ):
-        growth(board, " ".join(words[:2]), [timed(REJUDGE, "--db", store, *words) for store in stores])
+        growth(
+            board, " ".join(words[:2]), [timed(REJUDGE, "--db", store, *words) for store in stores]
+        )
         shutil.rmtree(out, ignore_errors=True)
     times = in_turns(
         lambda: timed(REJUDGE, "--db", stores[1], "leaderboard")[0],

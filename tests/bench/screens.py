@@ -8,31 +8,50 @@ import tempfile
 import time
 from pathlib import Path
 
-from rejudge.engine.review.desk import Desk, Search
+from rejudge.engine.review import Search
+from rejudge.engine.selection import Selection
+from rejudge.engine.services import Services
 from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
 from tests.bench.speed import BASELINES, measure_app
 
-SEARCHES = ["the", "python", "recipe chicken", "photosynthesis", '"in conclusion"', "帮助", "a", "inter", "write"]
+SEARCHES = [
+    "the",
+    "python",
+    "recipe chicken",
+    "photosynthesis",
+    '"in conclusion"',
+    "帮助",
+    "a",
+    "inter",
+    "write",
+]
 PASTE = b"\x1b[200~%b\x1b[201~"
 
 
 def big_store(folder):
     """AlpacaEval's results three times over, under other names: 106,000 pairs with real texts."""
     results = reference.unpacked("results.tar.xz", folder)
-    with Desk(Path(folder, "big.db"), create=True) as desk:
+    with Services(Path(folder, "big.db"), create=True) as services:
         for copy in range(3):
             models = [path.name for path in results.iterdir() if path.name != "gpt4_1106_preview"]
-            desk.import_files(results, renames={name: f"{name}-{copy}" for name in models})
+            services.project.import_files(
+                results, renames={name: f"{name}-{copy}" for name in models}
+            )
         started, after = time.perf_counter(), -1
-        while (after := desk.index(after)) is not None:
+        while (after := services.extend_index(after)) is not None:
             pass
-        print(f"{desk.status().pairs:,} pairs, indexed in {time.perf_counter() - started:.0f} s")
-    return desk.path
+        print(
+            f"{services.project.status().pairs:,} pairs, indexed in {time.perf_counter() - started:.0f} s"
+        )
+    return services.path
 
 
 def measure_search(board, store):
-    with Terminal(REJUDGE, "--db", store) as ours, Terminal(sys.executable, BASELINES, "repaint", store) as bare:
+    with (
+        Terminal(REJUDGE, "--db", store) as ours,
+        Terminal(sys.executable, BASELINES, "repaint", store) as bare,
+    ):
         for terminal in (ours, bare):
             terminal.until(b" word")
             terminal.settle(1)
@@ -52,9 +71,13 @@ def measure_search(board, store):
 
 
 def measure_long_answers(board, folder, source):
-    with Desk(source) as desk:
-        pairs = next(desk.find(Search()))
-        text = "\n\n".join(a.replies[0] for p in pairs for a in desk.preview(p, "", None, blind=True).pair)[:100_000]
+    with Services(source) as services:
+        pairs = next(services.pairs.find(Search(), Selection()))
+        text = "\n\n".join(
+            a.replies[0]
+            for p in pairs
+            for a in services.pairs.preview(p, "", None, blind=True).pair
+        )[:100_000]
     rows = [
         {
             "instruction": f"Question {n}",
@@ -68,13 +91,19 @@ def measure_long_answers(board, folder, source):
         for n in range(40)
     ]
     Path(folder, "long.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with Desk(store := Path(folder, "long.db"), create=True) as desk:
-        desk.import_files(Path(folder, "long.jsonl"))
-    with Terminal(REJUDGE, "--db", store) as ours, Terminal(sys.executable, BASELINES, "repaint", store) as bare:
+    with Services(store := Path(folder, "long.db"), create=True) as services:
+        services.project.import_files(Path(folder, "long.jsonl"))
+    with (
+        Terminal(REJUDGE, "--db", store) as ours,
+        Terminal(sys.executable, BASELINES, "repaint", store) as bare,
+    ):
         for terminal in (ours, bare):
             terminal.until(b" word")
             terminal.settle(1)
-        times = [(ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w"), ours.press(b" ")) for n in range(30)]
+        times = [
+            (ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w"), ours.press(b" "))
+            for n in range(30)
+        ]
     vote, repaint, page = zip(*times, strict=True)
     board.ratio("Key to two 100 KB answers, half of them diffed, p95", p95(vote), p95(repaint))
     board.ratio("Page down in them, median", statistics.median(page), statistics.median(repaint))

@@ -23,7 +23,11 @@ def measure_import(board, results, store):
         peaks.append(megabytes)
         return seconds
 
-    board.ratio("Import", *in_turns(ours, lambda: timed(sys.executable, "-c", ONLY_PARSE, results)[0], rounds=3), 5)
+    board.ratio(
+        "Import",
+        *in_turns(ours, lambda: timed(sys.executable, "-c", ONLY_PARSE, results)[0], rounds=3),
+        5,
+    )
     board.check("Import, peak memory", max(peaks), most=300, unit="MB")
 
 
@@ -45,7 +49,11 @@ def key_times(command, baseline, keys=KEYS):
     """Seconds for a key in each of two apps, taking turns. In rejudge it is a vote, and otherwise a bare repaint."""
 
     def press(terminal, words, number):
-        return terminal.press(b"12"[number % 2 :][:1], b" voted") if words[0] == REJUDGE else terminal.press(b"w")
+        return (
+            terminal.press(b"12"[number % 2 :][:1], b" voted")
+            if words[0] == REJUDGE
+            else terminal.press(b"w")
+        )
 
     with Terminal(*command) as ours, Terminal(*baseline) as theirs:
         for terminal in (ours, theirs):
@@ -71,7 +79,9 @@ def measure_app(board, store, suffix=""):
 
 def audited_arena(folder):
     store, sample = folder / "arena.db", folder / "sample.jsonl"
-    sample.write_text("\n".join(random.Random(0).sample((ARENA / "human.json").read_text().splitlines(), 1000)))
+    sample.write_text(
+        "\n".join(random.Random(0).sample((ARENA / "human.json").read_text().splitlines(), 1000))
+    )
     timed(REJUDGE, "--db", store, "import", ARENA / "gpt-4-0125-preview.json", "--as", "verdicts")
     timed(REJUDGE, "--db", store, "import", sample, "--sample", "random")
     return store
@@ -84,9 +94,21 @@ def main():
         measure_import(board, reference.unpacked("results.tar.xz", folder), store)
         measure_leaderboard(board, store)
         measure_app(board, store)
-        measure_leaderboard(board, audited_arena(Path(folder)), "Calibrated leaderboard, Arena, 1,000 audit votes")
-        timed(REJUDGE, "--db", Path(folder, "arena.db"), "import", ARENA / "human.json", "--sample", "random")
-        measure_leaderboard(board, Path(folder, "arena.db"), "Calibrated leaderboard, Arena, every vote")
+        measure_leaderboard(
+            board, audited_arena(Path(folder)), "Calibrated leaderboard, Arena, 1,000 audit votes"
+        )
+        timed(
+            REJUDGE,
+            "--db",
+            Path(folder, "arena.db"),
+            "import",
+            ARENA / "human.json",
+            "--sample",
+            "random",
+        )
+        measure_leaderboard(
+            board, Path(folder, "arena.db"), "Calibrated leaderboard, Arena, every vote"
+        )
     board.finish()
 
 

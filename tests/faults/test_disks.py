@@ -12,16 +12,16 @@ from pathlib import Path
 
 import pytest
 
-from rejudge.db import mounts
-from rejudge.db.migrations import migrations
+from rejudge.db.connection import mounts
+from rejudge.db.connection.migrations import migrations
 from rejudge.engine import Project, RejudgeError
 from tests.conftest import Sandbox
 from tests.samples import dump, query, tournament, verdict, vote, write
 
 CONFINED = """
 import os, resource, sys
-import rejudge.db.copying, rejudge.engine.importing, rejudge.engine.exporting, rejudge.tui.cli.figures
-import rejudge.tui.cli.imports, rejudge.tui.cli.exports, rejudge.tui.cli.upkeep, encodings.utf_8_sig, click._termui_impl
+import rejudge.db.connection.backup, rejudge.engine.importing.pipeline, rejudge.engine.exporting.tables, rejudge.tui.cli.results
+import rejudge.tui.cli.imports, rejudge.tui.cli.exports, rejudge.tui.cli.maintenance, encodings.utf_8_sig, click._termui_impl
 from rejudge.tui.cli import cli
 with open(os.devnull, "w") as sys.stdout:  # Load all that it will need, while it still may.
     cli.main(["--db", sys.argv[1], "leaderboard", "--format", "json"], standalone_mode=False)
@@ -53,12 +53,21 @@ def test_a_full_disk_is_named_and_costs_nothing(project, confined, tmp_path):
     for words in (["import", big], ["export", "verdicts", "-o", "out.csv"], ["backup", "copy.db"]):
         code, said = confined(FULL, *words)
         assert (code, "space" in said or "too large" in said) == (1, True), said
-    assert (project.exported("verdicts"), project.check(), set(tmp_path.iterdir())) == (before, [], files)
+    assert (project.exported("verdicts"), project.check(), set(tmp_path.iterdir())) == (
+        before,
+        [],
+        files,
+    )
 
 
-def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(project, confined, tmp_path):
+def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(
+    project, confined, tmp_path
+):
     with tempfile.TemporaryDirectory() as folder:
-        store, rows = project.backup(Path(folder, "kept.db")), write(Path(folder, "rows.jsonl"), [vote()])
+        store, rows = (
+            project.backup(Path(folder, "kept.db")),
+            write(Path(folder, "rows.jsonl"), [vote()]),
+        )
         Project(store).close()
         store.chmod(0o444)
         os.chmod(folder, 0o555)
@@ -79,7 +88,9 @@ def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(projec
 def test_a_damaged_store_gets_a_clear_message(project, run, harm):
     project.load(tournament(prompts=10))
     data = (path := project.backup("bad.db")).read_bytes()
-    start = 16384 * (query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'pairs'")[0][0] - 1)
+    start = 16384 * (
+        query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'pairs'")[0][0] - 1
+    )
     harmed = {
         "cut off": data[: len(data) // 2],
         "header": b"x" * 50 + data[50:],
@@ -149,7 +160,7 @@ def test_backups_made_during_voting_are_whole(project, run):
     def vote_on_all():
         with Sandbox(project.path) as own:
             review = own.review()
-            while review.card:
+            while review.item:
                 acknowledged.append(review.vote(1))
 
     (voter := threading.Thread(target=vote_on_all)).start()
@@ -194,8 +205,10 @@ def test_a_backup_goes_where_it_is_told_and_is_of_this_store(project, run, tmp_p
 
 def test_a_store_stays_open_to_other_tools(project):
     project.load(tournament(prompts=2))
-    project.index(-1)
+    project.pairs.extend_index(-1)
     with closing(sqlite3.connect(project.path)) as connection:
         assert connection.execute("PRAGMA quick_check").fetchall() == [("ok",)]
-        for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall():
+        for (name,) in connection.execute(
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+        ).fetchall():
             connection.execute(f"SELECT * FROM {name}").fetchall()

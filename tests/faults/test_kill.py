@@ -26,14 +26,20 @@ def killed(project):
         original, chance = project.backup("original.db"), random.Random(job[0])
         command = [sys.executable, Path(__file__).with_name("victim.py")]
         tidy = os.environ | {"TMPDIR": str(Path.cwd())}  # A killed merge leaves its copy behind.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=tidy) as victim:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=tidy
+        ) as victim:
 
             def attempt(seconds):
                 for path in Path().glob("victim*"):
                     path.unlink()
                 shutil.copy(original, STORE)
                 Path("acknowledged").write_text("")
-                print(json.dumps([seconds, job[0], str(STORE), *job[1:]]), file=victim.stdin, flush=True)
+                print(
+                    json.dumps([seconds, job[0], str(STORE), *job[1:]]),
+                    file=victim.stdin,
+                    flush=True,
+                )
                 took, code = json.loads(victim.stdout.readline())
                 assert code in (0, -9)
                 return took, code
@@ -64,7 +70,7 @@ def test_voting(project, killed):
         assert len(stored) - len(acknowledged) in (0, 1)
         with Sandbox(STORE) as store:
             assert store.check() == []
-            assert store.review(reviewer="victim").card.pair_id not in dict(stored)
+            assert store.review(reviewer="victim").item.pair_id not in dict(stored)
         counts.add(len(acknowledged))
     assert len(counts) > 5
 
@@ -114,7 +120,11 @@ def test_migrating(project, killed):
     votes = query(project.path, "SELECT * FROM votes")
     for acknowledged in killed("migrating"):
         is_new = bool(query(STORE, "SELECT 1 FROM sqlite_master WHERE name = 'ballots'"))
-        assert is_new == (len(query(STORE, "SELECT * FROM _sqlite_migrations")) == 2) >= bool(acknowledged)
+        assert (
+            is_new
+            == (len(query(STORE, "SELECT * FROM _sqlite_migrations")) == 2)
+            >= bool(acknowledged)
+        )
         backups = list(Path().glob("victim-before-upgrade-*.db"))
         assert len(backups) >= is_new
         assert all(query(path, "SELECT * FROM votes") == votes for path in (STORE, *backups))

@@ -8,10 +8,15 @@ import sys
 import time
 import traceback
 
-from rejudge.db import batches, migrations
+from rejudge.db.connection import migrations
+from rejudge.db.ingest import batches
 from rejudge.engine import Project
-from rejudge.engine.judging import client, runner  # noqa: F401
-from rejudge.engine.review.desk import Desk
+from rejudge.engine.llm import (
+    client,  # noqa: F401
+    runner,
+)
+from rejudge.engine.selection import Selection
+from rejudge.engine.services import Services
 from rejudge.tui.cli import cli
 
 batches._ROWS_AT_ONCE, batches._LOCK_SECONDS, batches._LOCK_SECONDS_ALONE = (
@@ -39,11 +44,11 @@ def acknowledge(said):
 
 def voting(store):
     chance = random.Random(0)
-    with Desk(store) as desk:
-        review = desk.review(reviewer="victim")
+    with Services(store) as services:
+        review = services.reviews.start(Selection(), reviewer="victim")
         for _ in range(25):
-            card = review.vote(chance.choice([0, 0.5, 1]))
-            acknowledge([card.pair_id, card.vote if card.first == "a" else 1 - card.vote])
+            item = review.vote(chance.choice([0, 0.5, 1]))
+            acknowledge([item.pair_id, item.vote if item.first == "a" else 1 - item.vote])
 
 
 def importing(store, *paths):
@@ -61,7 +66,9 @@ def judging(store):
         return outcome(self, task, job)
 
     runner.Runner._outcome = logged
-    cli.main(["--db", store, "judge", "--baseline", "base", "--concurrency", "2"], standalone_mode=False)
+    cli.main(
+        ["--db", store, "judge", "--baseline", "base", "--concurrency", "2"], standalone_mode=False
+    )
 
 
 def migrating(store):
@@ -93,7 +100,7 @@ def serve():
 if __name__ == "__main__":
     import openai.resources.chat  # noqa: F401
 
-    import rejudge.engine.importing
+    import rejudge.engine.importing.pipeline
     import rejudge.tui.cli.judging  # noqa: F401
 
     serve()

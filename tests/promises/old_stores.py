@@ -11,10 +11,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from rejudge.db.migrations import known_formats
+from rejudge.db.connection.migrations import known_formats
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries.replies import StoredReply, add_judge, add_reply
 from rejudge.db.records import Answer, Prompt
-from rejudge.db.replies import StoredReply, add_judge, add_reply
-from rejudge.db.runs import Run
 from tests.conftest import Sandbox
 from tests.engine.formats.examples import EXAMPLES
 from tests.screenshot import reviewed_demo
@@ -31,24 +31,41 @@ def fill(store):
     store.take_back(store.load(EXAMPLES["annotations"]).number)
     with Run(store._store, "generate: m") as run:
         add_judge(store._store, "j@000000", "{}")
-        add_reply(store._store, run.number, 1, StoredReply('{"text": "Paid for."}', "{}", "m", 3, 0.01, 1.0))
+        add_reply(
+            store._store,
+            run.number,
+            1,
+            StoredReply('{"text": "Paid for."}', "{}", "m", 3, 0.01, 1.0),
+        )
         run.add([Answer(Prompt(("Q1",)), "m", ("Paid for.",), "reference")])
     with Sandbox(store.backup("colleague.db")) as colleague:
         review = colleague.review(reviewer="sim-third")
         review.write_note("A note.")
-        for step in (review.accept, review.skip, review.accept, review.undo, lambda: review.exclude("Broken.")):
+        for step in (
+            review.accept,
+            review.skip,
+            review.accept,
+            review.undo,
+            lambda: review.exclude("Broken."),
+        ):
             step()
         colleague.review(reviewer="sim-third", queue="disputed").vote(0.5)
         colleague.settings(guidelines="Be fair.")
     store.import_files("colleague.db")
-    store.index(-1)
+    store.pairs.extend_index(-1)
 
 
 def contents(store):
     found = {what: store.exported(what) for what in ("votes", "verdicts", "grades")}
     found |= {f"{name}()": getattr(store, name)().to_dict() for name in RESULTS}
-    found["kept"] = [store.settings().guidelines, [one.reason for one in store.exclusions()], len(store.imports())]
-    found["paid"] = [row[0] for row in store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")]
+    found["kept"] = [
+        store.settings().guidelines,
+        [one.reason for one in store.exclusions()],
+        len(store.imports()),
+    ]
+    found["paid"] = [
+        row[0] for row in store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")
+    ]
     return found
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rejudge.db.migrations import known_formats
+from rejudge.db.connection.migrations import known_formats
 from tests.conftest import Sandbox
 from tests.promises.old_stores import FOLDER, contents
 from tests.promises.surface import promised, surface

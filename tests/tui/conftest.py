@@ -3,9 +3,10 @@ from contextlib import asynccontextmanager, closing, suppress
 import pytest
 from textual.worker import WorkerCancelled
 
-from rejudge.tui import keys
+from rejudge.tui import key_guard
 from rejudge.tui.app import Rejudge
 from rejudge.tui.keymap import read_keymap
+from rejudge.tui.place import Place
 from rejudge.tui.workspace import Workspace
 
 
@@ -18,7 +19,9 @@ class Driver:
     async def settle(self):
         """Wait for the workers, and for those that they start. One that waits for a dialog's answer is let be."""
         await self.pilot.pause()
-        while busy := [worker for worker in self.app.workers if not (worker.is_finished or self._waits(worker))]:
+        while busy := [
+            worker for worker in self.app.workers if not (worker.is_finished or self._waits(worker))
+        ]:
             with suppress(WorkerCancelled):
                 await busy[0].wait()
             await self.pilot.pause()
@@ -59,19 +62,29 @@ class Driver:
         return self.app.screen
 
     @property
-    def card(self):
-        return self.app.workspace.review.card
+    def item(self):
+        return self.app.workspace.review.item
 
 
 @pytest.fixture
 def opened(project, monkeypatch):
-    monkeypatch.setattr(keys, "REPEAT_GAP", 0)  # The pilot presses faster than a finger.
+    monkeypatch.setattr(key_guard, "REPEAT_GAP", 0)  # The pilot presses faster than a finger.
     monkeypatch.setattr("rejudge.tui.app.POLL_SECONDS", 3600)  # Tests say when.
 
     @asynccontextmanager
-    async def open_app(size=(120, 40), path=None, **launch):
-        with closing(Workspace(path or project.path, launch)) as workspace:
-            async with Rejudge(workspace, read_keymap()).run_test(size=size, notifications=True) as pilot:
+    async def open_app(size=(120, 40), path=None, reviewer=None, seed=0, blind=None, **place):
+        with closing(
+            Workspace(
+                path or project.path,
+                Place.from_dict(place),
+                reviewer=reviewer,
+                seed=seed,
+                blind=blind,
+            )
+        ) as workspace:
+            async with Rejudge(workspace, read_keymap()).run_test(
+                size=size, notifications=True
+            ) as pilot:
                 driver = Driver(pilot)
                 await driver.settle()
                 yield driver

@@ -70,7 +70,11 @@ CASES = {
     "leaderboard.sort": ("L", "", shows(" Win rate▼")),
     "leaderboard.compare": ("L", "down c", shows("shared prompts")),
     "leaderboard.matrix": ("L", "", shows("Win % of row")),
-    "leaderboard.export": ("L", "enter", lambda app: app.app.workspace.path.with_name("leaderboard.html").exists()),
+    "leaderboard.export": (
+        "L",
+        "enter",
+        lambda app: app.app.workspace.path.with_name("leaderboard.html").exists(),
+    ),
     "leaderboard.style": ("L", "", shows("holds markdown equal")),
     "leaderboard.grades": ("L", "", shows("Mean grade")),
     "leaderboard.notes": ("L", "", shows("Intervals are 95%")),
@@ -94,7 +98,11 @@ CASES = {
     "app.agreement": ("", "", mode("agreement")),
     "app.next": ("", "", mode("pairs")),
     "app.previous": ("", "", mode("agreement")),
-    "app.guidelines": ("", "e o k ctrl+s", lambda app: app.app.workspace.desk.settings().guidelines == "ok"),
+    "app.guidelines": (
+        "",
+        "e o k ctrl+s",
+        lambda app: app.app.workspace.services.project.settings().guidelines == "ok",
+    ),
     "app.import": ("", "n o enter", shows("There is no file or folder at no")),
     "app.theme": ("", "", lambda app: not app.app.current_theme.dark),
     "app.palette": ("", "", shows("Search for commands")),
@@ -109,12 +117,16 @@ async def test_action(action, project, opened):
     rows = tournament(prompts=4)
     project.load(
         [
-            row | {side: f"{row[side]}\n{LONG}" for side in ("output_a", "output_b")} | {"reply": "the raw words"}
+            row
+            | {side: f"{row[side]}\n{LONG}" for side in ("output_a", "output_b")}
+            | {"reply": "the raw words"}
             for row in rows
         ]
     )
     if action == "leaderboard.grades":
-        project.load([{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}])
+        project.load(
+            [{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}]
+        )
     async with opened(queue="all" if action == "list.open" else None) as app:
         app.differed = app.screen.pair.marks.shows_differences
         await app.press(*before.split())

@@ -6,19 +6,19 @@ from pathlib import Path
 import click
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.text import visible
+from rejudge.engine.support import escape_controls
 from rejudge.engine.version import __version__
 
 FAMILIES = {
-    "reviewing": ("demo", "review", "keys"),
+    "app": ("demo", "review", "keys"),
     "team": ("settings", "exclude"),
     "imports": ("import", "imports", "take-back"),
-    "figures": ("leaderboard", "compare", "agreement", "status"),
+    "results": ("leaderboard", "compare", "agreement", "status"),
     "benchmarks": ("grades", "correlate", "alias"),
     "judging": ("generate", "judge"),
     "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),
-    "upkeep": ("backup", "check", "completion"),
+    "maintenance": ("backup", "check", "completion"),
 }
 """The commands in each module. Only the one that is asked for is imported."""
 
@@ -31,19 +31,29 @@ class _Commands(click.Group):
         for family, names in FAMILIES.items():
             if cmd_name in names:
                 members = vars(import_module(f"{__name__}.{family}")).values()
-                return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+                return next(
+                    one
+                    for one in members
+                    if isinstance(one, click.Command) and one.name == cmd_name
+                )
         return None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--db` may also follow the command. As with `alpaca_eval`, the flags of `evaluate` need no command."""
         flags = args[: args.index("--")] if "--" in args else args
-        at = next((n for n, word in enumerate(flags) if word.partition("=")[0] == "--db"), len(args))
+        at = next(
+            (n for n, word in enumerate(flags) if word.partition("=")[0] == "--db"), len(args)
+        )
         end = at + (1 if "=" in "".join(args[at : at + 1]) else 2)
         if end <= len(args):
             store, args = args[at:end], args[:at] + args[end:]
         else:
             store = []
-        if args and args[0].startswith("--") and any(word.partition("=")[0] == "--model_outputs" for word in args):
+        if (
+            args
+            and args[0].startswith("--")
+            and any(word.partition("=")[0] == "--model_outputs" for word in args)
+        ):
             args = ["evaluate", *args]
         args = store + args
         return super().parse_args(ctx, args)
@@ -52,7 +62,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except RejudgeError as error:
-            raise click.ClickException(visible(str(error))) from None
+            raise click.ClickException(escape_controls(str(error))) from None
 
 
 @click.group(
@@ -77,7 +87,7 @@ def cli(context: click.Context, db: Path) -> None:
     """
     context.obj = db
     if context.invoked_subcommand is None:
-        from rejudge.tui.cli.reviewing import review
+        from rejudge.tui.cli.app import review
 
         with review.make_context("review", [], parent=context) as inner:
             review.invoke(inner)

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from rejudge.engine import Project
-from rejudge.engine.reports.rendering import COMMON_FORMATS
+from rejudge.engine.reports import COMMON_FORMATS
 from rejudge.tui.cli import options, printing
-from rejudge.tui.cli.figures import show
+from rejudge.tui.cli.results import show
 
 
 @click.command()
@@ -16,7 +16,9 @@ from rejudge.tui.cli.figures import show
 @options.filters
 @options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
-def grades(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+def grades(
+    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+) -> None:
     """Show mean grades by turn and category, as MT-Bench reports them."""
     with Project(db, as_of=as_of) as project:
         show(project.grades(**choices), form, output, project.path)
@@ -30,7 +32,9 @@ def grades(db: Path, /, as_of: str | None, form: str | None, output: Path | None
 @options.turn
 @options.result_as(["table", *COMMON_FORMATS])
 @click.pass_obj
-def correlate(db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any) -> None:
+def correlate(
+    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+) -> None:
     """Give Spearman's and Kendall's correlations between figures, ours or imported.
 
     X and Y are each a name such as lc_win_rate, a glob, or some words of a name such as "elo feb". Without Y, X is
@@ -51,5 +55,7 @@ def alias(db: Path, /, theirs: str | None, ours: str | None, remove: bool) -> No
         raise click.UsageError("Give THEIRS and OURS, or THEIRS and --remove.")
     with Project(db) as project:
         aliases = project.aliases({theirs: ours} if theirs else None)
-    for line in [f"{name} is {model}" for name, model in aliases.items()] or ["There are no aliases."]:
-        printing.say(line)
+    for line in [f"{name} is {model}" for name, model in aliases.items()] or [
+        "There are no aliases."
+    ]:
+        printing.echo(line)

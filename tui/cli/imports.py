@@ -7,15 +7,17 @@ from typing import Any
 import click
 
 from rejudge.engine import Project
-from rejudge.engine.import_report import remarks, summary
-from rejudge.engine.reports.table import Cell, Report, Table
+from rejudge.engine.importing import remark_lines, summary_lines
+from rejudge.engine.reports import Cell, Report, Table
 from rejudge.tui.cli import options as shared
 from rejudge.tui.cli import printing
 
 _STEPS = 1000
 
 
-def _mapping(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _mapping(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
     pairs = [value.partition("=")[::2] for value in values]
     if not all(old and new for old, new in pairs):
         raise click.BadParameter(f"give it as {option.metavar}")
@@ -34,19 +36,58 @@ def _mapping(context: click.Context, option: click.Parameter, values: tuple[str,
     ),
 )
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
-@click.option("--reviewer", metavar="NAME", help="Name the reviewer, in place of what the files say.")
+@click.option(
+    "--reviewer", metavar="NAME", help="Name the reviewer, in place of what the files say."
+)
 @click.option("--model", metavar="NAME", help="Name the model that the files are about.")
 @click.option("--baseline", metavar="MODEL", help="Record this model as the baseline.")
-@click.option("--rename", "renames", multiple=True, metavar="OLD=NEW", callback=_mapping, help="Rename a model.")
-@click.option("--map", "columns", multiple=True, metavar="THEIRS=OURS", callback=_mapping, help="Rename a column.")
-@click.option("--set", "constants", multiple=True, metavar="COLUMN=VALUE", callback=_mapping, help="Fill in a column.")
-@click.option("--dataset", default="", metavar="NAME", help="The data set that the question ids belong to.")
 @click.option(
-    "--sample", type=click.Choice(["random"]), help="Declare the votes a random sample, so that they calibrate."
+    "--rename",
+    "renames",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=_mapping,
+    help="Rename a model.",
 )
-@click.option("--category", multiple=True, metavar="NAME", help="With --sample: it was drawn from this category only.")
-@click.option("--turn", type=shared.COUNT, metavar="N", help="With --sample: it was drawn from this turn only.")
-@click.option("--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones.")
+@click.option(
+    "--map",
+    "columns",
+    multiple=True,
+    metavar="THEIRS=OURS",
+    callback=_mapping,
+    help="Rename a column.",
+)
+@click.option(
+    "--set",
+    "constants",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    callback=_mapping,
+    help="Fill in a column.",
+)
+@click.option(
+    "--dataset", default="", metavar="NAME", help="The data set that the question ids belong to."
+)
+@click.option(
+    "--sample",
+    type=click.Choice(["random"]),
+    help="Declare the votes a random sample, so that they calibrate.",
+)
+@click.option(
+    "--category",
+    multiple=True,
+    metavar="NAME",
+    help="With --sample: it was drawn from this category only.",
+)
+@click.option(
+    "--turn",
+    type=shared.COUNT,
+    metavar="N",
+    help="With --sample: it was drawn from this turn only.",
+)
+@click.option(
+    "--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones."
+)
 @click.pass_obj
 def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
     """Import files, folders, globs and archives.
@@ -57,16 +98,20 @@ def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
     """
     with (
         Project(db, create=True) as project,
-        click.progressbar(length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar,
+        click.progressbar(
+            length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
+        ) as bar,
     ):
         # The last tenth is for writing to the store.
         report = project.import_files(
-            *paths, progress=lambda done, total: bar.update(900 * done // max(total, 1) - bar.pos), **options
+            *paths,
+            progress=lambda done, total: bar.update(900 * done // max(total, 1) - bar.pos),
+            **options,
         )
         bar.update(_STEPS - bar.pos)
-    for line in summary(report):
-        printing.say(line)
-    printing.tell(remarks(report))
+    for line in summary_lines(report):
+        printing.echo(line)
+    printing.echo_err(remark_lines(report))
 
 
 @click.command()
@@ -84,7 +129,9 @@ def imports(db: Path) -> None:
             for batch in project.imports()
         ]
     if rows:
-        printing.print_report(Report([Table("Imports", ["#", "When (UTC)", "Added", "From"], rows)], ""), sys.stdout)
+        printing.print_report(
+            Report([Table("Imports", ["#", "When (UTC)", "Added", "From"], rows)], ""), sys.stdout
+        )
 
 
 @click.command("take-back")
@@ -97,6 +144,10 @@ def take_back(db: Path, /, number: int) -> None:
     imported again.
     """
     with Project(db) as project:
-        printing.say(f"Took back import {number}: {project.take_back(number).summary}.")
+        printing.echo(f"Took back import {number}: {project.take_back(number).summary}.")
         if any(one.number > number and not one.taken_back_at for one in project.imports()):
-            printing.tell(["Note: If a later import had some of the same rows, import it again to keep those."])
+            printing.echo_err(
+                [
+                    "Note: If a later import had some of the same rows, import it again to keep those."
+                ]
+            )

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-from rejudge.engine.judging.callers import plain_model, with_temperature
-from rejudge.engine.judging.configs import load_judge, load_models
-from rejudge.engine.judging.lab import Lab, open_lab
-from rejudge.tui.cli import options, printing, running
-from rejudge.tui.cli.completing import names_of
+from rejudge.engine.judging import Lab, load_judge, load_models, open_lab
+from rejudge.engine.llm import plain_model, with_temperature
+from rejudge.tui.cli import model_runs, options, printing
+from rejudge.tui.cli.completion import names_of
 
 configs = click.option(
     "--configs",
@@ -20,17 +19,33 @@ configs = click.option(
 )
 
 
-def _temperature(context: click.Context, option: click.Parameter, value: str | None) -> str | float | None:
+def _temperature(
+    context: click.Context, option: click.Parameter, value: str | None
+) -> str | float | None:
     return value if value in (None, "mt-bench") else click.FloatRange(0)(value, option, context)
 
 
 @click.command()
 @click.option(
-    "--model", "models", multiple=True, metavar="NAME[=SERVED]", help="A chat model at the endpoint. Repeat it."
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME[=SERVED]",
+    help="A chat model at the endpoint. Repeat it.",
 )
-@click.option("--config", "files", multiple=True, metavar="YAML", help="An AlpacaEval model config, by path or name.")
+@click.option(
+    "--config",
+    "files",
+    multiple=True,
+    metavar="YAML",
+    help="An AlpacaEval model config, by path or name.",
+)
 @configs
-@click.option("--prompts", metavar="FILE", help="Any file with instructions. Default: the prompts in the store.")
+@click.option(
+    "--prompts",
+    metavar="FILE",
+    help="Any file with instructions. Default: the prompts in the store.",
+)
 @options.category
 @click.option("--turn", type=options.COUNT, metavar="N", help="Stop conversations after this turn.")
 @click.option("--system", metavar="TEXT", help="With --model: a system message.")
@@ -40,13 +55,33 @@ def _temperature(context: click.Context, option: click.Parameter, value: str | N
     metavar="T",
     help="A number, or mt-bench for its own by category. Default: the config's, else the server's.",
 )
-@click.option("--references", is_flag=True, help="Store the answers as references for a judge, not as a contestant's.")
-@click.option("--word-ranges", is_flag=True, help="Get AdapAlpaca's five references, as the baseline NAME-by-length.")
-@click.option("--max-tokens", type=options.COUNT, default=2048, metavar="N", help="With --model. Default: 2048.")
-@running.run_options
+@click.option(
+    "--references",
+    is_flag=True,
+    help="Store the answers as references for a judge, not as a contestant's.",
+)
+@click.option(
+    "--word-ranges",
+    is_flag=True,
+    help="Get AdapAlpaca's five references, as the baseline NAME-by-length.",
+)
+@click.option(
+    "--max-tokens",
+    type=options.COUNT,
+    default=2048,
+    metavar="N",
+    help="With --model. Default: 2048.",
+)
+@model_runs.run_options
 @click.pass_obj
 def generate(
-    db: Path, /, models: tuple[str, ...], files: tuple[str, ...], folder: Path | None, system: str | None, **flags: Any
+    db: Path,
+    /,
+    models: tuple[str, ...],
+    files: tuple[str, ...],
+    folder: Path | None,
+    system: str | None,
+    **flags: Any,
 ) -> None:
     """Get answers from models at an OpenAI-compatible endpoint.
 
@@ -54,20 +89,26 @@ def generate(
     """
     if not (models or files):
         raise click.UsageError("Name a model with --model or --config.")
-    temperature, references, by_length = (flags.pop(name) for name in ("temperature", "references", "word_ranges"))
+    temperature, references, by_length = (
+        flags.pop(name) for name in ("temperature", "references", "word_ranges")
+    )
     if references and by_length:
         raise click.UsageError("Give only one of --references and --word-ranges.")
     parameters = {"max_tokens": flags.pop("max_tokens")}
     callers = [plain_model(name, system=system, parameters=parameters) for name in models]
-    callers += [one for file in files for one in load_models(file, folder=folder, served=bool(flags["base_url"]))]
+    callers += [
+        one
+        for file in files
+        for one in load_models(file, folder=folder, served=bool(flags["base_url"]))
+    ]
     callers = [with_temperature(one, temperature) for one in callers]
     flags["kind"] = "word ranges" if by_length else "references" if references else "answers"
     with (
         open_lab(Lab, db, create=bool(flags["prompts"]), dry_run=flags["dry_run"]) as lab,
-        running.running(flags) as run,
+        model_runs.running(flags) as run,
     ):
         tally = lab.generate(callers, run, **flags)
-    running.report(tally, run)
+    model_runs.report(tally, run)
 
 
 @click.command()
@@ -78,18 +119,37 @@ def generate(
     metavar="JUDGE",
     help="logprob (default), reasons, mt-bench, mt-bench-grades, arena-hard, a YAML file, or one of AlpacaEval's.",
 )
-@running.judge_model
+@model_runs.judge_model
 @configs
 @click.option(
-    "--baseline", metavar="MODEL", shell_complete=names_of("answered"), help="Compare each model with this one."
+    "--baseline",
+    metavar="MODEL",
+    shell_complete=names_of("answered"),
+    help="Compare each model with this one.",
 )
 @click.option("--all-pairs", is_flag=True, help="Compare all models with each other.")
-@click.option("--both-orders", is_flag=True, help="Judge each pair both ways round, at twice the cost.")
-@click.option("--seed", type=int, default=0, metavar="N", help="Of the order in which answers are shown. Default: 0.")
+@click.option(
+    "--both-orders", is_flag=True, help="Judge each pair both ways round, at twice the cost."
+)
+@click.option(
+    "--seed",
+    type=int,
+    default=0,
+    metavar="N",
+    help="Of the order in which answers are shown. Default: 0.",
+)
 @options.filters
-@running.run_options
+@model_runs.run_options
 @click.pass_obj
-def judge(db: Path, /, name: str, judge_model: str | None, folder: Path | None, all_pairs: bool, **flags: Any) -> None:
+def judge(
+    db: Path,
+    /,
+    name: str,
+    judge_model: str | None,
+    folder: Path | None,
+    all_pairs: bool,
+    **flags: Any,
+) -> None:
     """Judge or grade the answers in the store. A rerun sends only what is missing or failed."""
     chosen = load_judge(name, model=judge_model, folder=folder, served=bool(flags["base_url"]))
     if chosen.gives_grades and (all_pairs or flags["baseline"] or flags["both_orders"]):
@@ -98,7 +158,7 @@ def judge(db: Path, /, name: str, judge_model: str | None, folder: Path | None, 
         )
     if not chosen.gives_grades and all_pairs == bool(flags["baseline"]):
         raise click.UsageError("Give either --baseline MODEL or --all-pairs.")
-    with Lab(db) as lab, running.running(flags) as run:
+    with Lab(db) as lab, model_runs.running(flags) as run:
         tally = lab.judge(chosen, run, **flags)
-    printing.say(f"Judge: {chosen.name}")
-    running.report(tally, run)
+    printing.echo(f"Judge: {chosen.name}")
+    model_runs.report(tally, run)

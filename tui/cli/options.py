@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from rejudge.engine.review.queues import QUEUES
-from rejudge.tui.cli.completing import names_of
+from rejudge.engine.review import QUEUES
+from rejudge.tui.cli.completion import names_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,7 +26,10 @@ baseline = click.option(
     help="The model to beat, or `none`. Default: the one that was recorded.",
 )
 reviewers = click.option(
-    "--reviewer", multiple=True, metavar="GLOB", help="Only votes by these reviewers, such as 'expert_*'."
+    "--reviewer",
+    multiple=True,
+    metavar="GLOB",
+    help="Only votes by these reviewers, such as 'expert_*'.",
 )
 output = click.option(
     "-o",
@@ -35,14 +38,18 @@ output = click.option(
     metavar="FILE",
     help="Write here; the extension picks the format.",
 )
-as_of = click.option("--as-of", metavar="TIME", help="Use the data as it was then. Every result prints its own TIME.")
+as_of = click.option(
+    "--as-of", metavar="TIME", help="Use the data as it was then. Every result prints its own TIME."
+)
 length_control = click.option(
     "--length-control",
     type=click.Choice(["auto", "alpaca", "pooled"]),
     default="auto",
     help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
 )
-style = click.option("--style", is_flag=True, help="Hold markdown equal too: headings, lists and bold.")
+style = click.option(
+    "--style", is_flag=True, help="Hold markdown equal too: headings, lists and bold."
+)
 calibration = click.option(
     "--calibration",
     type=click.Choice(["pooled", "ppi"]),
@@ -72,15 +79,27 @@ def filters(command: Command) -> Command:
 
 def queue(command: Command) -> Command:
     for option in (
-        click.option("--seed", type=int, default=0, metavar="N", help="Of the audit's random order. Default: 0."),
-        click.option("--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."),
+        click.option(
+            "--seed",
+            type=int,
+            default=0,
+            metavar="N",
+            help="Of the audit's random order. Default: 0.",
+        ),
+        click.option(
+            "--against",
+            metavar="JUDGE",
+            help="With disagreements: only where this other judge differs.",
+        ),
         click.option(
             "--queue",
             type=click.Choice(list(QUEUES)),
             help="Default: audit, which calibrates; in the app, your last choice.",
         ),
         click.option(
-            "--reviewer", metavar="NAME", help="Who is voting. Default: REJUDGE_REVIEWER, else your login name."
+            "--reviewer",
+            metavar="NAME",
+            help="Who is voting. Default: REJUDGE_REVIEWER, else your login name.",
         ),
     ):
         command = option(command)
@@ -88,7 +107,9 @@ def queue(command: Command) -> Command:
 
 
 def format_among(choices: Sequence[str]) -> Callable[[Command], Command]:
-    return click.option("--format", "form", type=click.Choice(choices), help=f"Default: {choices[0]}.")
+    return click.option(
+        "--format", "form", type=click.Choice(choices), help=f"Default: {choices[0]}."
+    )
 
 
 def methods(command: Command) -> Command:

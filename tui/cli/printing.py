@@ -9,16 +9,15 @@ from typing import TextIO
 
 import click
 
-from rejudge.engine.files import replacing
-from rejudge.engine.reports.table import Report
-from rejudge.engine.text import one_line, visible
+from rejudge.engine.reports import Report
+from rejudge.engine.support import atomic_write, escape_controls, one_line
 
 _UNLIMITED = 10_000
 
 
 class _Defused(io.StringIO):
     def write(self, text: str) -> int:
-        return sys.stdout.write(visible(text))
+        return sys.stdout.write(escape_controls(text))
 
 
 def stdout() -> TextIO:
@@ -26,11 +25,11 @@ def stdout() -> TextIO:
     return _Defused() if sys.stdout.isatty() else sys.stdout
 
 
-def say(line: str = "") -> None:
+def echo(line: str = "") -> None:
     click.echo(one_line(line))
 
 
-def tell(notes: Iterable[str]) -> None:
+def echo_err(notes: Iterable[str]) -> None:
     for note in notes:
         click.echo(one_line(note), err=True)
 
@@ -53,7 +52,9 @@ def print_report(report: Report, stream: TextIO) -> None:
             console.print()
         if report.caption:
             console.print(Text(one_line(report.caption), "dim"))
-    stream.writelines(line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n"))
+    stream.writelines(
+        line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n")
+    )
 
 
 @contextmanager
@@ -62,5 +63,5 @@ def destination(output: Path | None, store: Path) -> Iterator[TextIO]:
         yield stdout()
         sys.stdout.flush()
     else:
-        with replacing(output, store=store) as stream:
+        with atomic_write(output, store=store) as stream:
             yield stream

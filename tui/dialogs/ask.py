@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from rejudge.engine.text import one_line
+from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
 
 

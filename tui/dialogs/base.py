@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from rejudge.engine.text import one_line
+from rejudge.engine.support import one_line
 from rejudge.tui.widgets.bars import key_hint
 
 if TYPE_CHECKING:
@@ -28,7 +28,10 @@ class Dialog(ModalScreen[T | None]):
     def framed(self, box: W, title: str, keys: dict[str, str]) -> W:
         box.add_class("dialog").auto_links = False
         box.border_title = Content(one_line(title))
-        hints = (key_hint(key, self.app.get_key_display(Binding(key, "")), label) for key, label in keys.items())
+        hints = (
+            key_hint(key, self.app.get_key_display(Binding(key, "")), label)
+            for key, label in keys.items()
+        )
         box.border_subtitle = Content("").join(hints)
         return box
 

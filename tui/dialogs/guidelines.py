@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.text import visible
+from rejudge.engine.support import escape_controls
 from rejudge.tui.dialogs.base import Dialog
 from rejudge.tui.dialogs.text import TextDialog
 from rejudge.tui.widgets.source import Passage
@@ -26,17 +26,24 @@ class _Editor(Dialog[str]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._field = workspace, TextArea(visible(workspace.desk.settings().guidelines))
+        self._workspace, self._field = (
+            workspace,
+            TextArea(escape_controls(workspace.services.project.settings().guidelines)),
+        )
 
     def compose(self) -> ComposeResult:
-        yield self.framed(self._field, "Guidelines, for everyone", {"ctrl+s": "Save", "escape": "Discard"})
+        yield self.framed(
+            self._field, "Guidelines, for everyone", {"ctrl+s": "Save", "escape": "Discard"}
+        )
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # A stray click must not cost the text.
 
     def action_save(self) -> None:
         try:
-            self.finish(self._workspace.desk.settings(guidelines=self._field.text).guidelines)
+            self.finish(
+                self._workspace.services.project.settings(guidelines=self._field.text).guidelines
+            )
         except RejudgeError as error:
             self.rejudge.complain(error, "Not saved")
 
@@ -48,7 +55,7 @@ class GuidelinesDialog(TextDialog):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Guidelines")
         self._workspace = workspace
-        self._show(workspace.desk.settings().guidelines)
+        self._show(workspace.services.project.settings().guidelines)
 
     def _show(self, text: str | None) -> None:
         if text is not None:
@@ -57,7 +64,7 @@ class GuidelinesDialog(TextDialog):
             self.call_later(self.on_resize)
 
     def action_edit(self) -> None:
-        if self._workspace.desk.path == self._workspace.path:
+        if self._workspace.services.path == self._workspace.path:
             self.app.push_screen(_Editor(self._workspace), self._show)
         else:
             self.rejudge.complain("There is no store to keep them in yet. Import something first.")

@@ -36,11 +36,20 @@ class HelpDialog(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         with self.framed(
-            VerticalScroll(), "Keys · `rejudge keys` shows how to change them", {"pagedown": "More", "escape": "Close"}
+            VerticalScroll(),
+            "Keys · `rejudge keys` shows how to change them",
+            {"pagedown": "More", "escape": "Close"},
         ):
             for place in self._places:
-                about = [Content.styled(_ABOUT[place], "$foreground 70%")] if place in _ABOUT else []
-                lines = [self._line(action.id, action.help) for action in ACTIONS if action.place == place]
+                about = (
+                    [Content.styled(_ABOUT[place], "$foreground 70%")] if place in _ABOUT else []
+                )
+                lines = [
+                    self._line(action.id, action.help)
+                    for action in ACTIONS
+                    if action.place == place
+                ]
                 yield Static(
-                    Content("\n").join([Content.styled(PLACES[place], "bold"), *about, *lines]), classes="section"
+                    Content("\n").join([Content.styled(PLACES[place], "bold"), *about, *lines]),
+                    classes="section",
                 )

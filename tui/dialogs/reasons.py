@@ -9,24 +9,37 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import OptionList
 
-from rejudge.engine.text import one_line
+from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
 
 
 class ReasonsDialog(Dialog[list[str]]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", priority=True), Binding("space", "tick")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "save", priority=True),
+        Binding("space", "tick"),
+    ]
 
     def __init__(self, title: str, offered: Sequence[str], given: Sequence[str]) -> None:
         super().__init__()
-        self._title, self._tags, self._ticked = title, list(dict.fromkeys([*offered, *given])), set(given)
-        self._list = OptionList(*map(self._label, range(len(self._tags))))  # A SelectionList ticks by colour alone.
+        self._title, self._tags, self._ticked = (
+            title,
+            list(dict.fromkeys([*offered, *given])),
+            set(given),
+        )
+        self._list = OptionList(
+            *map(self._label, range(len(self._tags)))
+        )  # A SelectionList ticks by colour alone.
 
     def _label(self, index: int) -> Content:
         tag = self._tags[index]
         return Content(f"{index + 1} [{'✓' if tag in self._ticked else ' '}] {one_line(tag)}")
 
     def compose(self) -> ComposeResult:
-        yield self.framed(self._list, self._title, {"space": "or a digit: Tick", "enter": "Save", "escape": "Cancel"})
+        yield self.framed(
+            self._list,
+            self._title,
+            {"space": "or a digit: Tick", "enter": "Save", "escape": "Cancel"},
+        )
 
     def _tick(self, index: int) -> None:
         self._ticked ^= {self._tags[index]}

@@ -8,8 +8,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from rejudge.engine.reports.table import Report
-from rejudge.engine.text import one_line
+from rejudge.engine.reports import Report
+from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
 from rejudge.tui.tables import Fitted
 
@@ -28,5 +28,8 @@ class ReportDialog(Dialog[None]):
             for table in self._report.tables:
                 yield Static(Fitted(table), classes="section")
             yield Static(
-                Content.styled("\n".join(f"• {one_line(note)}" for note in self._report.notes), "$foreground 70%")
+                Content.styled(
+                    "\n".join(f"• {one_line(note)}" for note in self._report.notes),
+                    "$foreground 70%",
+                )
             )

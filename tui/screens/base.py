@@ -1,5 +1,6 @@
 """What the main screens share."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual.binding import BindingType
@@ -7,8 +8,9 @@ from textual.content import Content
 from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.text import counted, one_line
+from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
+from rejudge.tui.place import Place
 from rejudge.tui.widgets.bars import KeyBar, Line, TopBar
 from rejudge.tui.workspace import Workspace
 
@@ -48,7 +50,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         workspace, review = self.workspace, self.workspace.review
         facts = {
             workspace.reviewer: 5,
-            f"{counted(workspace.judged, 'pair')} judged": 4,
+            f"{pluralize(workspace.judged, 'pair')} judged": 4,
             review.queue.name: 1,
             str(review.scope.filters): 0,
             "blind" if review.blind else "": 1,
@@ -69,7 +71,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         from rejudge.tui.dialogs.filter import FilterDialog
 
         workspace, own = self.workspace, self.own_fields()
-        shared = workspace.desk.choices()
+        shared = asdict(workspace.services.choices())
         usual = shared["queue"][0]
 
         def apply(chosen: dict[str, Any] | None) -> None:
@@ -78,10 +80,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 if chosen["queue"] == usual:
                     del chosen["queue"]
                 try:
-                    workspace.select(chosen)
+                    workspace.select(Place.from_dict(chosen))
                 except RejudgeError as error:
                     self.rejudge.complain(error)
 
         choices = {name: values for name, (values, _) in own.items()} | shared
-        current = {name: value for name, (_, value) in own.items()} | {"queue": usual} | workspace.place
+        current = (
+            {name: value for name, (_, value) in own.items()}
+            | {"queue": usual}
+            | workspace.place.to_dict()
+        )
         self.app.push_screen(FilterDialog(choices, current), apply)

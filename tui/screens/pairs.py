@@ -14,11 +14,13 @@ from textual.widgets import Input, Static
 from textual.worker import get_current_worker
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import CONFIDENCE_BANDS, OUTCOMES, STATES, Desk, Picked, Search, search_terms
-from rejudge.engine.text import counted, one_line
+from rejudge.engine.review import CONFIDENCE_BANDS, OUTCOMES, STATES, Picked, Search, search_terms
+from rejudge.engine.selection import Selection
+from rejudge.engine.services import Services
+from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.ask import AskDialog
-from rejudge.tui.screens.reading import ReadingScreen
+from rejudge.tui.screens.pair_screen import PairScreen
 from rejudge.tui.widgets.pair_list import PairList
 
 
@@ -33,7 +35,7 @@ def _next(values: list[str], current: str | None) -> str | None:
     return cycle[(cycle.index(current) + 1) % len(cycle)]
 
 
-class PairsScreen(ReadingScreen):
+class PairsScreen(PairScreen):
     BINDINGS: ClassVar[list[BindingType]] = bindings("pairs")
     PLACES = ("pairs", "list", "read")
     AUTO_FOCUS = "PairList"
@@ -41,7 +43,9 @@ class PairsScreen(ReadingScreen):
     def __init__(self) -> None:
         super().__init__()
         self.search = Search()
-        self.box = Input(placeholder="Search prompts and answers", compact=True, select_on_focus=False)
+        self.box = Input(
+            placeholder="Search prompts and answers", compact=True, select_on_focus=False
+        )
         self.box.cursor_blink = False  # Each blink is a frame over SSH.
         self.list = PairList(self.workspace)
         self.found = Static(id="found")
@@ -54,7 +58,9 @@ class PairsScreen(ReadingScreen):
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
-        yield Horizontal(Static(Content.styled(" ⌕ ", "bold $accent")), self.box, self.found, id="search")
+        yield Horizontal(
+            Static(Content.styled(" ⌕ ", "bold $accent")), self.box, self.found, id="search"
+        )
         yield from (self.list, self.pair, self.message, self.key_bar)
 
     def on_screen_resume(self) -> None:
@@ -66,8 +72,12 @@ class PairsScreen(ReadingScreen):
         self._is_stale |= changed
         if self._is_stale and self._is_complete:
             self._find()
-        revision = self.workspace.desk.revision()[0]
-        if not self._indexing and revision != self._indexed_for and self.workspace.desk.has_pairs():
+        revision = self.workspace.services.revision().verdicts
+        if (
+            not self._indexing
+            and revision != self._indexed_for
+            and self.workspace.services.has_pairs()
+        ):
             self._indexing, self._indexed_for = True, revision
             self._index()
 
@@ -91,9 +101,11 @@ class PairsScreen(ReadingScreen):
         after: int | None = -1
         try:
             while after is not None:
-                after = await self.workspace.background.call(Desk.index, after)
+                after = await self.workspace.background.call(Services.extend_index, after)
                 if after is not None and self.is_active:
-                    self.say(f"Building the search index, once: {after / 2**63:.0%}. Until then, results are partial.")
+                    self.say(
+                        f"Building the search index, once: {after / 2**63:.0%}. Until then, results are partial."
+                    )
                 self._is_stale |= bool(self.search.text)
         except RejudgeError as error:
             self.rejudge.complain(error, "Search will miss some pairs")
@@ -105,17 +117,17 @@ class PairsScreen(ReadingScreen):
     def _find(self) -> None:
         """A new search starts at the top. The same one again keeps the list until it has all of the new."""
         selection = self.workspace.selection
-        asked = (replace(self.search, only_judged="judge" in selection), selection)
+        asked = (replace(self.search, only_judged=selection.judge is not None), selection)
         self._asked, self._is_complete, self._is_stale = asked, False, False
         self._run_search(asked, asked != self._shown)
 
     @work(thread=True, exclusive=True, group="search")
-    def _run_search(self, asked: tuple[Search, dict[str, Any]], is_new: bool) -> None:
+    def _run_search(self, asked: tuple[Search, Selection], is_new: bool) -> None:
         worker, pair_ids = get_current_worker(), list[int]()
         show = partial(self.app.call_from_thread, self._show, asked)
         try:
-            with Desk(self.workspace.desk.path) as desk:
-                for page in desk.find(asked[0], **asked[1]):
+            with Services(self.workspace.services.path) as services:
+                for page in services.pairs.find(*asked):
                     if worker.is_cancelled:
                         return
                     if is_new and not pair_ids:
@@ -126,7 +138,9 @@ class PairsScreen(ReadingScreen):
         if not worker.is_cancelled:
             show(pair_ids, is_complete=True, from_the_top=False)
 
-    def _show(self, asked: object, pair_ids: list[int], *, is_complete: bool, from_the_top: bool) -> None:
+    def _show(
+        self, asked: object, pair_ids: list[int], *, is_complete: bool, from_the_top: bool
+    ) -> None:
         if asked != self._asked:
             return
         self._shown = asked
@@ -141,7 +155,7 @@ class PairsScreen(ReadingScreen):
             self.on_grid_moved()
         facts = [self._drill and self._drill.title, search.outcome, search.state, search.confidence]
         about = Content.styled("".join(f"{one_line(fact)} · " for fact in facts if fact), "$accent")
-        count = counted(len(pair_ids), "pair") if is_complete else "counting…"
+        count = pluralize(len(pair_ids), "pair") if is_complete else "counting…"
         room = self.size.width * 3 // 4 - len(count) - 2
         if about.cell_length > room:
             about = Content.styled("…" + about.plain[1 - room :], "$accent")
@@ -153,7 +167,7 @@ class PairsScreen(ReadingScreen):
 
     def _why_empty(self) -> str:
         key = self.rejudge.key_for
-        if not self.workspace.desk.has_pairs():
+        if not self.workspace.services.has_pairs():
             return f"There are no pairs yet. Press {key('app.import')} to import some."
         if self._indexing and self.search.text:
             return "Nothing yet: the search index is still being built."
@@ -164,8 +178,10 @@ class PairsScreen(ReadingScreen):
         self.pair.display = pair_id is not None and self._wants_preview
         if pair_id is not None and self._wants_preview:
             blind = workspace.review.blind
-            card = workspace.desk.preview(pair_id, workspace.reviewer, workspace.review.scope.judge, blind=blind)
-            self.pair.show(card, not blind or card.vote is not None, names_in_view=not blind)
+            item = workspace.services.pairs.preview(
+                pair_id, workspace.reviewer, workspace.review.scope.judge, blind=blind
+            )
+            self.pair.show(item, not blind or item.vote is not None, names_in_view=not blind)
         self.key_bar.refresh()
 
     def on_grid_opened(self) -> None:
@@ -173,7 +189,7 @@ class PairsScreen(ReadingScreen):
 
     def _review(self) -> None:
         pair_ids = self.list.pair_ids[self.list.row :]
-        if reason := self.workspace.desk.why_not(pair_ids[0]):
+        if reason := self.workspace.services.pairs.why_not_reviewable(pair_ids[0]):
             raise RejudgeError(reason)
         self.workspace.pick(Picked(pair_ids, self.search.goes_by_verdict))
         self.app.switch_mode("review")
@@ -220,12 +236,21 @@ class PairsScreen(ReadingScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "leave":
-            return bool(self.pair.alone or self._drill or self.search != Search() or self.focused is self.box)
+            return bool(
+                self.pair.alone
+                or self._drill
+                or self.search != Search()
+                or self.focused is self.box
+            )
         if action in ("search", "next_pane") and self.focused is self.box:
             return False
         if action == "outcome":
             return self.search.model is not None and not self.workspace.review.blind
-        return self.list.current is not None if action == "exclude" else super().check_action(action, parameters)
+        return (
+            self.list.current is not None
+            if action == "exclude"
+            else super().check_action(action, parameters)
+        )
 
     def action_search(self) -> None:
         self.box.focus()
@@ -244,17 +269,27 @@ class PairsScreen(ReadingScreen):
 
     def action_exclude(self) -> None:
         workspace = self.workspace
-        card = workspace.desk.preview(self.list.current or 0, workspace.reviewer, None, blind=True)
+        item = workspace.services.pairs.preview(
+            self.list.current or 0, workspace.reviewer, None, blind=True
+        )
 
         def exclude(reason: str | None) -> None:
             if reason is not None:
-                self._attempt(lambda: workspace.desk.exclude(card.name, reason, reviewer=workspace.reviewer))
+                self._attempt(
+                    lambda: workspace.services.project.exclude(
+                        item.name, reason, reviewer=workspace.reviewer
+                    )
+                )
 
-        if card.pair.prompt.excluded:
-            self._attempt(lambda: workspace.desk.restore(card.name, reviewer=workspace.reviewer))
+        if item.pair.prompt.excluded:
+            self._attempt(
+                lambda: workspace.services.project.restore(item.name, reviewer=workspace.reviewer)
+            )
             self._find()
         else:
-            self.app.push_screen(AskDialog("Exclude this prompt for everyone. What is wrong with it?"), exclude)
+            self.app.push_screen(
+                AskDialog("Exclude this prompt for everyone. What is wrong with it?"), exclude
+            )
 
     def action_leave(self) -> None:
         if self.pair.alone:

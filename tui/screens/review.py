@@ -12,13 +12,11 @@ from textual.content import Content
 from textual.widgets import Static
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.card import Card
-from rejudge.engine.review.desk import Desk
-from rejudge.engine.review.ranked_queue import RankedQueue
-from rejudge.engine.review.session import NotNow, Review
-from rejudge.engine.text import one_line
+from rejudge.engine.review import NotApplicable, RankedQueue, ReviewItem, ReviewSession
+from rejudge.engine.services import Services
+from rejudge.engine.support import one_line
 from rejudge.tui.actions import bindings
-from rejudge.tui.screens.reading import ReadingScreen
+from rejudge.tui.screens.pair_screen import PairScreen
 from rejudge.tui.screens.welcome import welcome
 from rejudge.tui.widgets.bars import key_hint
 
@@ -27,19 +25,19 @@ T = TypeVar("T")
 _REFIT_EVERY = 10
 
 
-def _saved(card: Card) -> Content:
+def _saved(item: ReviewItem) -> Content:
     """What was voted, now with the models' names."""
-    winner, loser = (card.pair.b, card.pair.a) if card.vote == 0 else (card.pair.a, card.pair.b)
-    said = f"{one_line(winner.model)} {'ties' if card.vote == 0.5 else 'beats'} {one_line(loser.model)}"
-    if card.is_settling:
+    winner, loser = (item.pair.b, item.pair.a) if item.vote == 0 else (item.pair.a, item.pair.b)
+    said = f"{one_line(winner.model)} {'ties' if item.vote == 0.5 else 'beats'} {one_line(loser.model)}"
+    if item.is_adjudicating:
         return Content.assemble(("✓ Settled  ", "bold $success"), said)
-    if card.is_override:
+    if item.is_override:
         return Content.assemble(("≠ Overrode  ", "bold $warning"), said)
-    has_pick = card.opinion is not None and card.opinion.pick is not None
+    has_pick = item.judge_summary is not None and item.judge_summary.pick is not None
     return Content.assemble(("✓ Accepted  " if has_pick else "✓ Saved  ", "bold $success"), said)
 
 
-class ReviewScreen(ReadingScreen):
+class ReviewScreen(PairScreen):
     BINDINGS: ClassVar[list[BindingType]] = bindings("review")
     PLACES = ("review", "read")
 
@@ -53,7 +51,7 @@ class ReviewScreen(ReadingScreen):
         self._learnt_at: tuple[RankedQueue | None, int] = (None, 0)
 
     @property
-    def review(self) -> Review:
+    def review(self) -> ReviewSession:
         return self.workspace.review
 
     def compose(self) -> ComposeResult:
@@ -64,7 +62,9 @@ class ReviewScreen(ReadingScreen):
             self._said = Content.styled(notice, "$warning")
         elif self.workspace.is_resumed:
             key = self.rejudge.key_for("app.filter")
-            self._said = Content.styled(f"Back in the queue and filter that you left. {key} changes them.", "$warning")
+            self._said = Content.styled(
+                f"Back in the queue and filter that you left. {key} changes them.", "$warning"
+            )
 
     def on_screen_resume(self) -> None:
         with suppress(RejudgeError):  # The next step will report it.
@@ -74,49 +74,63 @@ class ReviewScreen(ReadingScreen):
 
     def catch_up(self, *, changed: bool) -> None:
         """An empty queue is asked every time, because a colleague's claim runs out without a change."""
-        if changed or self.review.card is None:
-            had_pair = self.pair.display and self.pair.card and self.pair.card.pair_id
+        if changed or self.review.item is None:
+            had_pair = self.pair.display and self.pair.item and self.pair.item.pair_id
             self.review.catch_up()
-            if (card := self.review.card) is None:
+            if (item := self.review.item) is None:
                 if had_pair or self._why_empty() != self.empty.content:
                     self._show(self.message.content)
-            elif card.pair_id != had_pair:
+            elif item.pair_id != had_pair:
                 self._show(self.message.content)
-            elif (card, self.review.verdict_in_view) != (self.pair.card, self.pair.verdict_in_view):
-                self.pair.show(card, self.review.verdict_in_view)
+            elif (item, self.review.verdict_in_view) != (self.pair.item, self.pair.verdict_in_view):
+                self.pair.show(item, self.review.verdict_in_view)
 
     def _hint(self, action: str, label: str) -> Content:
         return key_hint(self.rejudge.keys[action][0], self.rejudge.key_for(action), label)
 
     def _why_empty(self) -> Content:
-        if not self.workspace.desk.has_pairs():
+        if not self.workspace.services.has_pairs():
             return welcome(self.workspace, self._hint("app.import", "Import files"))
-        hints = [self._hint("app.filter", "Another queue"), self._hint("app.leaderboard", "Leaderboard")]
+        hints = [
+            self._hint("app.filter", "Another queue"),
+            self._hint("app.leaderboard", "Leaderboard"),
+        ]
         if self.workspace.is_picking:
             hints[0] = self._hint("review.leave", "Back to the list")
         return Content(self.review.why_empty() + "\n\n") + Content("  ").join(hints)
 
     def _show(self, said: Content | None = None) -> None:
-        review, card = self.review, self.review.card
-        self.pair.display, self.empty.display = card is not None, card is None
-        if card:
-            if self.pair.card is None or self.pair.card.pair_id != card.pair_id:
+        review, item = self.review, self.review.item
+        self.pair.display, self.empty.display = item is not None, item is None
+        if item:
+            if self.pair.item is None or self.pair.item.pair_id != item.pair_id:
                 self.pair.marks.find(())
-            self.pair.show(card, review.verdict_in_view)
-            self.pair.prompt.border_subtitle = Content(review.reason and f"Why: {one_line(review.reason)}")
+            self.pair.show(item, review.verdict_in_view)
+            self.pair.prompt.border_subtitle = Content(
+                review.reason and f"Why: {one_line(review.reason)}"
+            )
         elif (why := self._why_empty()) != self.empty.content:
             self.empty.update(why)
         parts = [said] if said else []
         if review.reconsidering:
             parts = [
-                Content.styled("Saved, but the judge disagrees. Keep your vote, or accept after all.", "bold $warning")
+                Content.styled(
+                    "Saved, but the judge disagrees. Keep your vote, or accept after all.",
+                    "bold $warning",
+                )
             ]
         elif review.is_looking_back and not said:
-            parts.append(Content.styled("An earlier pair; voting again changes your vote.", "$foreground 70%"))
-        elif self.workspace.is_picking and card and card.vote is not None:
-            parts.append(Content.styled("You have voted here; voting again changes it.", "$foreground 70%"))
-        if card and card.note and not (said and said.plain.startswith("Note  ")):
-            parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(card.note)))
+            parts.append(
+                Content.styled(
+                    "An earlier pair; voting again changes your vote.", "$foreground 70%"
+                )
+            )
+        elif self.workspace.is_picking and item and item.vote is not None:
+            parts.append(
+                Content.styled("You have voted here; voting again changes it.", "$foreground 70%")
+            )
+        if item and item.note and not (said and said.plain.startswith("Note  ")):
+            parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(item.note)))
         self.message.update(Content("   ").join(parts))
         self.refresh_bars()
         self._changes += 1
@@ -126,7 +140,9 @@ class ReviewScreen(ReadingScreen):
     def _painted(self, change: int) -> None:
         if change == self._changes:
             self.rejudge.guard.painted(monotonic())
-            with suppress(RejudgeError):  # Looking ahead only saves time. The real read will report any trouble.
+            with suppress(
+                RejudgeError
+            ):  # Looking ahead only saves time. The real read will report any trouble.
                 if upcoming := self.review.peek():
                     self.pair.prepare(upcoming)
             queue, learnt_at = self.review.queue, self._learnt_at
@@ -142,7 +158,9 @@ class ReviewScreen(ReadingScreen):
     async def _learn(self, queue: RankedQueue) -> None:
         """Put the rest of the doubtful queue in the order that the votes so far suggest."""
         with suppress(RejudgeError):  # The present order will do.
-            queue.picks = await self.workspace.background.call(Desk.doubtful, **self.workspace.selection)
+            queue.picks = await self.workspace.background.call(
+                Services.rank_doubtful, self.workspace.selection
+            )
 
     def _step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
         """Take a step and show where it leads, or say why it was not taken."""
@@ -151,7 +169,7 @@ class ReviewScreen(ReadingScreen):
             return
         try:
             self._show(step())
-        except NotNow as reason:
+        except NotApplicable as reason:
             self.say(str(reason), "$warning")
         except RejudgeError as error:
             self.say("NOT SAVED. This pair stays here; try again.", "bold reverse $error")
@@ -165,27 +183,37 @@ class ReviewScreen(ReadingScreen):
 
         return done
 
-    def _ask(self, question: str, answer: str, step: Callable[[str], Content | None], *, replace: bool = False) -> None:
+    def _ask(
+        self,
+        question: str,
+        answer: str,
+        step: Callable[[str], Content | None],
+        *,
+        replace: bool = False,
+    ) -> None:
         from rejudge.tui.dialogs.ask import AskDialog
 
         self.app.push_screen(AskDialog(question, answer, replace=replace), self._after_dialog(step))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        review, has_pair = self.review, self.review.card is not None
+        review, has_pair = self.review, self.review.item is not None
         applies = {
             "keep": review.reconsidering,
             "forward": review.can_go_forward,
             "skip": has_pair and not review.reconsidering,
             "accept": review.verdict_in_view,
             "reasons": review.to_explain is not None,
-            "leave": self.workspace.is_picking or (has_pair and bool(self.pair.alone or self.pair.marks.terms)),
+            "leave": self.workspace.is_picking
+            or (has_pair and bool(self.pair.alone or self.pair.marks.terms)),
             **dict.fromkeys(("vote", "note", "blind", "find", "exclude"), has_pair),
         }
         return applies[action] if action in applies else super().check_action(action, parameters)
 
-    def _voted(self, card: Card) -> Content:
-        return _saved(card) + (
-            Content("  ") + self._hint("review.reasons", "Say why") if self.review.to_explain else Content()
+    def _voted(self, item: ReviewItem) -> Content:
+        return _saved(item) + (
+            Content("  ") + self._hint("review.reasons", "Say why")
+            if self.review.to_explain
+            else Content()
         )
 
     def action_vote(self, preference: float) -> None:
@@ -195,14 +223,17 @@ class ReviewScreen(ReadingScreen):
         self._step(lambda: self._voted(self.review.accept()))
 
     def action_keep(self) -> None:
-        if self.review.card and self.review.card.vote is not None:
-            self.action_vote(self.review.card.vote)
+        if self.review.item and self.review.item.vote is not None:
+            self.action_vote(self.review.item.vote)
 
     def action_skip(self) -> None:
         def skip() -> Content:
             self.review.skip()
             return Content.styled(
-                "Passed over." if self.workspace.is_picking else "Skipped. It comes back at the end.", "bold"
+                "Passed over."
+                if self.workspace.is_picking
+                else "Skipped. It comes back at the end.",
+                "bold",
             )
 
         self._step(skip)
@@ -210,9 +241,11 @@ class ReviewScreen(ReadingScreen):
     def action_undo(self) -> None:
         def undo() -> Content:
             self.review.undo()
-            stands = self.review.card is not None and self.review.card.vote is not None
+            stands = self.review.item is not None and self.review.item.vote is not None
             return Content.styled(
-                "↶ Undone. " + ("Your vote before that stands." if stands else "This pair is open again."), "bold"
+                "↶ Undone. "
+                + ("Your vote before that stands." if stands else "This pair is open again."),
+                "bold",
             )
 
         self._step(undo)
@@ -227,12 +260,18 @@ class ReviewScreen(ReadingScreen):
         self._step(lambda: self.workspace.set_blind(not self.review.blind))
 
     def action_note(self) -> None:
-        self._ask("Note on this pair", (self.review.card and self.review.card.note) or "", self.review.write_note)
+        self._ask(
+            "Note on this pair",
+            (self.review.item and self.review.item.note) or "",
+            self.review.write_note,
+        )
 
     def action_exclude(self) -> None:
         def exclude(reason: str) -> Content:
             self.review.exclude(reason)
-            return Content.styled("Excluded that prompt for everyone. ", "bold") + self._hint("review.undo", "Undo")
+            return Content.styled("Excluded that prompt for everyone. ", "bold") + self._hint(
+                "review.undo", "Undo"
+            )
 
         self._ask("Exclude this prompt for everyone. What is wrong with it?", "", exclude)
 
@@ -241,12 +280,17 @@ class ReviewScreen(ReadingScreen):
 
         def explain(reasons: list[str]) -> Content:
             self.review.explain(reasons)
-            return Content.assemble(("Reasons  ", "bold $accent"), one_line(", ".join(reasons) or "none"))
+            return Content.assemble(
+                ("Reasons  ", "bold $accent"), one_line(", ".join(reasons) or "none")
+            )
 
-        if card := self.review.to_explain:
-            title = f"Why did you override {'this' if card is self.review.card else 'the last'} verdict?"
+        if item := self.review.to_explain:
+            title = f"Why did you override {'this' if item is self.review.item else 'the last'} verdict?"
             self.app.push_screen(
-                ReasonsDialog(title, self.workspace.desk.settings().reasons, card.reasons), self._after_dialog(explain)
+                ReasonsDialog(
+                    title, self.workspace.services.project.settings().reasons, item.reasons
+                ),
+                self._after_dialog(explain),
             )
 
     def action_find(self) -> None:
@@ -255,16 +299,18 @@ class ReviewScreen(ReadingScreen):
             self.pair.markdown = False  # Marks are on the source.
             self.pair.show_again()
             if not (words.strip() and self.pair.marks.stops):
-                return Content.styled(f"'{one_line(words)}' is not in this pair." if words.strip() else "", "$warning")
+                return Content.styled(
+                    f"'{one_line(words)}' is not in this pair." if words.strip() else "", "$warning"
+                )
             self.call_after_refresh(self.action_match, 1)
             return Content()
 
         self._ask("Find in this pair", "".join(self.pair.marks.terms), find, replace=True)
 
     def action_leave(self) -> None:
-        if self.review.card and self.pair.alone:
+        if self.review.item and self.pair.alone:
             self.pair.single_out(None)
-        elif self.review.card and self.pair.marks.terms:
+        elif self.review.item and self.pair.marks.terms:
             self.pair.marks.find(())
         else:
             self._step(self.workspace.stop_picking, guarded=False)

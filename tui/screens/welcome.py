@@ -2,16 +2,16 @@
 
 from textual.content import Content
 
-from rejudge.engine.text import counted, one_line
+from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.workspace import Workspace
 
 
 def welcome(workspace: Workspace, import_key: Content) -> Content:
-    name, status = one_line(workspace.path.name), workspace.desk.status()
+    name, status = one_line(workspace.path.name), workspace.services.project.status()
     if status.grades or (status.benchmarks and not status.answers):
         state, way = f"{name} has no pairs yet.", status.next_step
     elif status.answers:
-        state = f"{name} has {counted(status.answers, 'answer')}, but no pairs yet."
+        state = f"{name} has {pluralize(status.answers, 'answer')}, but no pairs yet."
         way = "Run `rejudge judge --baseline MODEL` in another terminal. Verdicts appear here as they arrive."
     else:
         state = (

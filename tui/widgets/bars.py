@@ -17,7 +17,10 @@ def clickable(content: Content, action: str) -> Content:
 
 def key_hint(key: str, shown_as: str, label: str) -> Content:
     """A key and what it does. Clicking it presses the key."""
-    return clickable(Content.assemble((f" {shown_as}", "bold $accent"), f" {label} "), f"app.simulate_key({key!r})")
+    return clickable(
+        Content.assemble((f" {shown_as}", "bold $accent"), f" {label} "),
+        f"app.simulate_key({key!r})",
+    )
 
 
 class Line(Widget):
@@ -58,8 +61,12 @@ class TopBar(Line):
         room, facts = self.size.width - tabs.cell_length - menu.cell_length, dict(self._facts)
         while len(facts) > 1 and cell_len(" · ".join(facts)) >= room:
             del facts[max(facts, key=facts.__getitem__)]
-        said = Content.styled(" · ".join(facts), "$foreground 70%").truncate(max(room - 1, 0), ellipsis=True)
-        return tabs + Content(" " * (room - said.cell_length)) + clickable(said, "app.filter") + menu
+        said = Content.styled(" · ".join(facts), "$foreground 70%").truncate(
+            max(room - 1, 0), ellipsis=True
+        )
+        return (
+            tabs + Content(" " * (room - said.cell_length)) + clickable(said, "app.filter") + menu
+        )
 
 
 class KeyBar(Line):
@@ -69,12 +76,22 @@ class KeyBar(Line):
         if action.id == "list.open":
             return str(getattr(self.screen.focused, "open_label", action.label))
         is_stacked = self.size.width < SIDE_BY_SIDE
-        return {"Left": "Top", "Right": "Bottom"}.get(action.label, action.label) if is_stacked else action.label
+        return (
+            {"Left": "Top", "Right": "Bottom"}.get(action.label, action.label)
+            if is_stacked
+            else action.label
+        )
 
     def render(self) -> Content:
-        active = {one.binding.id: one.binding for one in reversed(self.screen.active_bindings.values())}
+        active = {
+            one.binding.id: one.binding for one in reversed(self.screen.active_bindings.values())
+        }
         items = {
-            action: key_hint(active[action.id].key, self.app.get_key_display(active[action.id]), self._label(action))
+            action: key_hint(
+                active[action.id].key,
+                self.app.get_key_display(active[action.id]),
+                self._label(action),
+            )
             for action in sorted(ACTIONS, key=lambda action: action.place != "list")
             if action.rank and action.id in active
         }

@@ -9,10 +9,17 @@ from textual.theme import Theme
 from textual.widgets import Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow
-from rejudge.engine.reports.axis import Axis
-from rejudge.engine.reports.leaderboard import TITLES, extra_columns, figure, place, shown_figures
-from rejudge.engine.reports.table import MISSING, plain
-from rejudge.engine.text import counted, one_line
+from rejudge.engine.reports import (
+    METRIC_TITLES,
+    MISSING,
+    Axis,
+    cell_text,
+    estimate_cell,
+    extra_columns,
+    place,
+    shown_metrics,
+)
+from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.tables import aligned
 from rejudge.tui.widgets.grid import FRAME, Column, Grid
 from rejudge.tui.widgets.intervals import bar
@@ -25,7 +32,9 @@ def _colour(theme: Theme, key: str) -> str:
     """A figure's colour, the same in the table and below it."""
     if key.startswith("calibrated"):
         return str(theme.success)
-    return str({"lc_win_rate": theme.accent, "reviewed_win_rate": theme.warning}.get(key, theme.primary))
+    return str(
+        {"lc_win_rate": theme.accent, "reviewed_win_rate": theme.warning}.get(key, theme.primary)
+    )
 
 
 class BoardTable(Grid):
@@ -36,10 +45,17 @@ class BoardTable(Grid):
 
     def draw(self, board: Leaderboard, picked: str | None) -> None:
         columns, barred = self._columns(board, picked)
-        from_left = {"Model", *barred}  # Over the end of a bar, a heading would seem to belong to the next figure.
+        from_left = {
+            "Model",
+            *barred,
+        }  # Over the end of a bar, a heading would seem to belong to the next figure.
         self.show(
             [
-                Column(title, max(cell_len(title), *(cell.cell_len for cell in cells)), title not in from_left)
+                Column(
+                    title,
+                    max(cell_len(title), *(cell.cell_len for cell in cells)),
+                    title not in from_left,
+                )
                 for title, cells in columns.items()
             ],
             len(board.rows),
@@ -47,13 +63,18 @@ class BoardTable(Grid):
         )
         self.styles.max_height = self.header_rows + len(board.rows) + 1
 
-    def _columns(self, board: Leaderboard, picked: str | None) -> tuple[dict[str, list[Text]], list[str]]:
+    def _columns(
+        self, board: Leaderboard, picked: str | None
+    ) -> tuple[dict[str, list[Text]], list[str]]:
         """As much as fits, and which have bars. Figures go before names in full, and those before counts and bars."""
         rows = board.rows
-        figures = {key: aligned([figure(row, key) for row in rows], compact=True) for key in shown_figures(board)}
+        figures = {
+            key: aligned([estimate_cell(row, key) for row in rows], compact=True)
+            for key in shown_metrics(board)
+        }
         room = self.screen.size.width - FRAME - (len(str(len(rows))) + 2)
 
-        titles = {key: TITLES[key] + "▼" * (key == board.ranked_by) for key in figures}
+        titles = {key: METRIC_TITLES[key] + "▼" * (key == board.ranked_by) for key in figures}
 
         def width(key: str) -> int:
             return max(len(titles[key]), *(cell.cell_len for cell in figures[key]))
@@ -77,7 +98,10 @@ class BoardTable(Grid):
         extra = {}
         for title, cells in extra_columns(board).items():
             shown = aligned(cells, compact=True)
-            if (needs := max(cell_len(title := one_line(title)), *(cell.cell_len for cell in shown)) + 2) <= room:
+            if (
+                needs := max(cell_len(title := one_line(title)), *(cell.cell_len for cell in shown))
+                + 2
+            ) <= room:
                 extra[title], room = shown, room - needs
         if room >= 16:
             room -= 16
@@ -89,15 +113,19 @@ class BoardTable(Grid):
         bar_width = min(room // len(barred) - 1, _BAR_WIDTHS[-1])
         barred = [key for key in barred if key in figures and bar_width in _BAR_WIDTHS]
         for key in barred:
-            alike = [other for other in figures if other.endswith("rating") == key.endswith("rating")]
+            alike = [
+                other for other in figures if other.endswith("rating") == key.endswith("rating")
+            ]
             axis = Axis.around(getattr(row, other) for row in rows for other in alike)
             widest = max(cell.cell_len for cell in figures[key])
             for cell, row in zip(figures[key], rows, strict=True):
                 cell.pad_left(widest - cell.cell_len)
-                cell.append(" ").append(bar(axis, getattr(row, key), bar_width, _colour(self.app.current_theme, key)))
+                cell.append(" ").append(
+                    bar(axis, getattr(row, key), bar_width, _colour(self.app.current_theme, key))
+                )
         self.keys = ["", "", *figures]
         return {
-            "#": [Text(plain(place(row, board.ranked_by)[0]), "dim") for row in rows],
+            "#": [Text(cell_text(place(row, board.ranked_by)[0]), "dim") for row in rows],
             "Model": names,
             **{titles[key]: cells for key, cells in figures.items()},
             **extra,
@@ -107,30 +135,46 @@ class BoardTable(Grid):
 
 class ModelDetail(Static):
     def draw(self, board: Leaderboard, row: LeaderboardRow) -> None:
-        keys = [key for key in shown_figures(board) if getattr(row, key)]
+        keys = [key for key in shown_metrics(board) if getattr(row, key)]
         axes = {
             rated: Axis.around(getattr(row, key) for key in keys if key.endswith("rating") == rated)
             for rated in (False, True)
         }
-        values = aligned([figure(row, key) for key in keys], compact=False)
-        width = self.screen.size.width - 32 - max((len(TITLES[key]) for key in keys), default=0) - 10
+        values = aligned([estimate_cell(row, key) for key in keys], compact=False)
+        width = (
+            self.screen.size.width
+            - 32
+            - max((len(METRIC_TITLES[key]) for key in keys), default=0)
+            - 10
+        )
         grid = Table.grid(padding=(0, 1))
         for justify in ("left", "right", "right", "left", "left"):
             grid.add_column(justify=justify, no_wrap=True)
         for key, value in zip(keys, values, strict=True):
             axis = axes[key.endswith("rating")]
             line = bar(axis, getattr(row, key), width, _colour(self.app.current_theme, key))
-            grid.add_row(TITLES[key], value, Text(f"  {axis.low:g}", "dim"), line, Text(f"{axis.high:g}", "dim"))
+            grid.add_row(
+                METRIC_TITLES[key],
+                value,
+                Text(f"  {axis.low:g}", "dim"),
+                line,
+                Text(f"{axis.high:g}", "dim"),
+            )
         place_in_board = board.rows.index(row)
-        others = [f"{title} {plain(cells[place_in_board])}" for title, cells in extra_columns(board).items()]
+        others = [
+            f"{title} {cell_text(cells[place_in_board])}"
+            for title, cells in extra_columns(board).items()
+        ]
         said = one_line(" · ".join(fact for fact in others if not fact.endswith(MISSING)))
-        self.update(Group(grid, Text(said, "dim", no_wrap=True, overflow="ellipsis")) if others else grid)
+        self.update(
+            Group(grid, Text(said, "dim", no_wrap=True, overflow="ellipsis")) if others else grid
+        )
         facts = [
             one_line(row.model),
             "baseline" * row.is_baseline,
-            f"rank {plain(place(row, board.ranked_by)[1])}",
-            counted(row.n, "pair"),
-            counted(row.n_votes, "vote"),
+            f"rank {cell_text(place(row, board.ranked_by)[1])}",
+            pluralize(row.n, "pair"),
+            pluralize(row.n_votes, "vote"),
         ]
         self.border_title = Content(" · ".join(filter(None, facts)))
         warnings = ["! people and the judge part ways"] * row.flagged

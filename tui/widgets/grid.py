@@ -72,14 +72,21 @@ class Grid(Scroller, can_focus=True):
     def row_count(self) -> int:
         return self._count
 
-    def show(self, columns: Sequence[Column], count: int, cells: Callable[[int], Sequence[Text]]) -> None:
+    def show(
+        self, columns: Sequence[Column], count: int, cells: Callable[[int], Sequence[Text]]
+    ) -> None:
         self.columns, self._count, self._cells = columns, count, cells
         self._titles = [
-            textwrap.wrap(one.title, max(one.width - one.is_centred, 1), max_lines=3, placeholder="…")
+            textwrap.wrap(
+                one.title, max(one.width - one.is_centred, 1), max_lines=3, placeholder="…"
+            )
             for one in columns
         ]
         self.header_rows = max(map(len, self._titles), default=0)
-        self.row, self.column = max(min(self.row, count - 1), 0), max(min(self.column, len(columns) - 1), 1)
+        self.row, self.column = (
+            max(min(self.row, count - 1), 0),
+            max(min(self.column, len(columns) - 1), 1),
+        )
         self.refresh()
 
     def _in_view(self) -> Iterator[tuple[int, int]]:
@@ -121,11 +128,14 @@ class Grid(Scroller, can_focus=True):
         row, style = self.first_in_frame + y - self.header_rows, self._looks[""]
         if row >= self._count and y >= self.header_rows:
             return self.with_scrollbar(Strip([]), y, style)
-        is_current = y >= self.header_rows and row == self.row and (self.has_focus or not self.by_cell)
+        is_current = (
+            y >= self.header_rows and row == self.row and (self.has_focus or not self.by_cell)
+        )
         if y < self.header_rows:
             style = self._looks["header"]
             cells: Sequence[Text] = [
-                Text(([""] * self.header_rows + lines)[y - self.header_rows]) for lines in self._titles
+                Text(([""] * self.header_rows + lines)[y - self.header_rows])
+                for lines in self._titles
             ]
         else:
             style, cells = self._looks["row"] if is_current else style, self._cells(row)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from rejudge.engine.review.card import Card
-from rejudge.engine.review.differences import Stretch, are_nearly_the_same, differences
-from rejudge.engine.text import counted
+from rejudge.engine.review import ReviewItem, Stretch, are_nearly_the_same, word_differences
+from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.pane import Pane
 
 
@@ -18,10 +17,12 @@ class Marks:
         self._differences: dict[Pane, list[Stretch]] = {}
         self._current = -1
 
-    def start(self, card: Card) -> None:
+    def start(self, item: ReviewItem) -> None:
         """For a new pair. Answers that are nearly the same show their differences unasked."""
         self._differences, self._current = {}, -1
-        self.shows_differences = are_nearly_the_same(*("".join(answer.replies[-1:]) for answer in card.pair))
+        self.shows_differences = are_nearly_the_same(
+            *("".join(answer.replies[-1:]) for answer in item.pair)
+        )
 
     def find(self, terms: Sequence[str]) -> None:
         if terms != self.terms:
@@ -35,7 +36,9 @@ class Marks:
 
     def _compare(self) -> dict[Pane, list[Stretch]]:
         layouts = [pane.source for pane in self._answers]
-        found = differences(*([layout.lines[n].text for n in layout.last_passage] for layout in layouts))
+        found = word_differences(
+            *([layout.lines[n].text for n in layout.last_passage] for layout in layouts)
+        )
         return {
             pane: [(layout.last_passage[line], start, end) for line, start, end in stretches]
             for pane, layout, stretches in zip(self._answers, layouts, found, strict=True)
@@ -48,7 +51,10 @@ class Marks:
         for pane in self._panes:
             lines = enumerate(pane.source.lines if self.terms else ())
             self._matches[pane] = [
-                (n, *match.span()) for n, line in lines if line.kind != "rule" for match in pattern.finditer(line.text)
+                (n, *match.span())
+                for n, line in lines
+                if line.kind != "rule"
+                for match in pattern.finditer(line.text)
             ]
             pane.mark("changed", self._differences.get(pane, ()) if self.shows_differences else ())
             pane.mark("match", self._matches[pane])
@@ -64,7 +70,7 @@ class Marks:
             return ""
         if not any(self._differences.values()):
             return "same words"
-        return f"{counted(len(self._differences[pane]), 'difference')} underlined"
+        return f"{pluralize(len(self._differences[pane]), 'difference')} underlined"
 
     def step(self, step: int) -> tuple[Pane, str] | None:
         """Go to the next or the previous stop. Returns its pane, and which it is."""
@@ -75,4 +81,7 @@ class Marks:
         pane, stretch = stops[self._current]
         self._mark_current()
         pane.reveal(stretch)
-        return pane, f"{'Match' if self.terms else 'Difference'} {self._current + 1:,} of {len(stops):,}"
+        return (
+            pane,
+            f"{'Match' if self.terms else 'Difference'} {self._current + 1:,} of {len(stops):,}",
+        )

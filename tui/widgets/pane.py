@@ -11,15 +11,27 @@ from rich.theme import Theme
 from textual.message import Message
 from textual.strip import Strip
 
-from rejudge.engine.review.differences import Stretch
-from rejudge.engine.text import visible
+from rejudge.engine.review import Stretch
+from rejudge.engine.support import escape_controls
 from rejudge.tui.widgets.scroller import Scroller
 from rejudge.tui.widgets.source import Layout, Passage, lay_out, spans
 
 LONGEST_RENDERED = 30_000
 """Characters. Rendering more than this as Markdown would stall the screen, so it stays source."""
 
-_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "match", "current", "changed")
+_KINDS = (
+    "heading",
+    "code",
+    "strong",
+    "marker",
+    "symbol",
+    "context",
+    "rule",
+    "tag",
+    "match",
+    "current",
+    "changed",
+)
 
 
 class Pane(Scroller):
@@ -69,7 +81,9 @@ class Pane(Scroller):
         if not top <= row < top + self.size.height:
             self.go_to(row - self.size.height // 3)
 
-    def show(self, passages: tuple[Passage, ...], *, rendered: bool = False, from_the_top: bool = False) -> None:
+    def show(
+        self, passages: tuple[Passage, ...], *, rendered: bool = False, from_the_top: bool = False
+    ) -> None:
         """It opens at the last passage, unless `from_the_top`."""
         self._from_the_top = from_the_top
         rendered = rendered and sum(len(passage.text) for passage in passages) <= LONGEST_RENDERED
@@ -103,12 +117,18 @@ class Pane(Scroller):
             if passage.heading:
                 rule = Text(f"── {passage.heading} ".ljust(width, "─"), "dim")
                 self._rendered.append(Strip(rule.render(console)))
-            markdown = Markdown(visible(passage.text), code_theme, hyperlinks=False)
-            with console.use_theme(Theme({"markdown.code": self._style("code")})):  # Rich's own is on black.
-                lines = console.render_lines(markdown, console.options.update(width=width, height=None))
+            markdown = Markdown(escape_controls(passage.text), code_theme, hyperlinks=False)
+            with console.use_theme(
+                Theme({"markdown.code": self._style("code")})
+            ):  # Rich's own is on black.
+                lines = console.render_lines(
+                    markdown, console.options.update(width=width, height=None)
+                )
             for segments in lines:
                 # An entity such as &#x202e; becomes a control character only now.
-                self._rendered.append(Strip(one._replace(text=visible(one.text)) for one in segments))
+                self._rendered.append(
+                    Strip(one._replace(text=escape_controls(one.text)) for one in segments)
+                )
         return anchor
 
     def notify_style_update(self) -> None:
@@ -116,8 +136,12 @@ class Pane(Scroller):
         self._styles_by_kind = {}
 
     def _style(self, kind: str) -> Style:
-        if not self._styles_by_kind:  # Looking a style up for each row took a third of the time to paint.
-            self._styles_by_kind = {name: self.get_component_rich_style(f"pane--{name}") for name in _KINDS}
+        if (
+            not self._styles_by_kind
+        ):  # Looking a style up for each row took a third of the time to paint.
+            self._styles_by_kind = {
+                name: self.get_component_rich_style(f"pane--{name}") for name in _KINDS
+            }
             self._styles_by_kind[""] = self.rich_style
         return self._styles_by_kind[kind]
 
@@ -128,17 +152,27 @@ class Pane(Scroller):
         line = self._source.lines[number]
         text = Text(" " * indent + line.text[start:end])
         text.stylize(self._style(line.kind))
-        marks = [(*span, kind) for kind, by_line in self._marks.items() for span in by_line.get(number, ())]
+        marks = [
+            (*span, kind)
+            for kind, by_line in self._marks.items()
+            for span in by_line.get(number, ())
+        ]
         for first, last, kind in spans(line) + sorted(marks, key=lambda mark: mark[2] == "current"):
             if first < end and last > start:
-                text.stylize(self._style(kind), max(first, start) - start + indent, last - start + indent)
+                text.stylize(
+                    self._style(kind), max(first, start) - start + indent, last - start + indent
+                )
         return Strip(text.render(self.app.console))
 
     def render_line(self, y: int) -> Strip:
         index = self.first_in_frame + y
-        return self.with_scrollbar(self._row(index) if index < self.rows_in_frame else Strip([]), y, self._style(""))
+        return self.with_scrollbar(
+            self._row(index) if index < self.rows_in_frame else Strip([]), y, self._style("")
+        )
 
     def wheel(self, rows: int) -> bool:
         if self.id is None:
             return super().wheel(rows)
-        return self.post_message(self.Wheel(self, rows))  # Its pair decides whether both answers move.
+        return self.post_message(
+            self.Wheel(self, rows)
+        )  # Its pair decides whether both answers move.

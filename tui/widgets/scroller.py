@@ -54,7 +54,9 @@ class Scroller(Widget):
         """What every row needs is worked out once a frame."""
         height, top, count = self.rows_in_view, self.top, self.row_count
         length = max(1, height * height // count) if count > height else 0
-        start = self.header_rows + (round(top * (height - length) / (count - height)) if length else 0)
+        start = self.header_rows + (
+            round(top * (height - length) / (count - height)) if length else 0
+        )
         self.first_in_frame, self.rows_in_frame, self._width = top, count, self.size.width
         self._thumb = range(start, start + length)
         if length:
@@ -65,7 +67,10 @@ class Scroller(Widget):
         row = row.apply_style(style)  # Under NO_COLOR, Textual fails on a segment without one.
         if y not in self._thumb:
             return row.adjust_cell_length(self._width, style)
-        return Strip([*row.adjust_cell_length(self._width - 1, style), Segment("▐", self._thumb_style)], self._width)
+        return Strip(
+            [*row.adjust_cell_length(self._width - 1, style), Segment("▐", self._thumb_style)],
+            self._width,
+        )
 
     def is_on_scrollbar(self, event: events.MouseEvent) -> bool:
         return bool(self._thumb) and event.x >= self.region.width - self.gutter.right - 2

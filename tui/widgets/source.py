@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from rejudge.engine.review.card import PANE_TAG
-from rejudge.engine.text import one_line, visible
+from rejudge.engine.review import PANE_TAG
+from rejudge.engine.support import escape_controls, one_line
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _HANGING = re.compile(r" *(?:(?:[-*+•>]|\d{1,3}[.)]) +)?")
@@ -62,9 +62,11 @@ class Layout:
 
 def _lines(passage: Passage, width: int) -> Iterator[SourceLine]:
     if passage.heading:
-        yield SourceLine(set_cell_size(f"── {one_line(passage.heading)} {'─' * width}", width), "rule")
+        yield SourceLine(
+            set_cell_size(f"── {one_line(passage.heading)} {'─' * width}", width), "rule"
+        )
     in_code = False
-    for text in visible(passage.text).expandtabs(4).split("\n"):
+    for text in escape_controls(passage.text).expandtabs(4).split("\n"):
         is_fence = _FENCE.match(text) is not None and text.count("```") < 2
         in_code ^= is_fence
         kind = "code" if in_code or is_fence else "heading" if _HEADING.match(text) else ""
@@ -86,7 +88,9 @@ def _wrap(number: int, text: str, width: int) -> Iterator[ScreenRow]:
             return
         if text[end] == " ":
             end += 1  # The break stands for this space.
-        elif (space := piece.rfind(" ")) > (0 if start else hanging) and cell_len(piece[space:]) < 25:
+        elif (space := piece.rfind(" ")) > (0 if start else hanging) and cell_len(
+            piece[space:]
+        ) < 25:
             end = start + space + 1
         yield ScreenRow(number, start, end, indent)
         if end >= len(text):
@@ -110,5 +114,9 @@ def lay_out(passages: tuple[Passage, ...], width: int) -> Layout:
 
 @lru_cache(512)
 def spans(line: SourceLine) -> list[Span]:
-    found = [] if line.kind else [(*match.span(), match.lastgroup or "") for match in _INLINE.finditer(line.text)]
+    found = (
+        []
+        if line.kind
+        else [(*match.span(), match.lastgroup or "") for match in _INLINE.finditer(line.text)]
+    )
     return found + [(*match.span(), "symbol") for match in _SYMBOL.finditer(line.text)]

@@ -6,7 +6,10 @@ TEXT = 'Two lines,\nwith "quotes"; and 日本語 🙂'
 SHOWN = "\n\n".join(
     [
         f"<|User Prompt|>\n{TEXT}",
-        *(f"<|The Start of Assistant {x}'s Answer|>\n{x}\n<|The End of Assistant {x}'s Answer|>" for x in "AB"),
+        *(
+            f"<|The Start of Assistant {x}'s Answer|>\n{x}\n<|The End of Assistant {x}'s Answer|>"
+            for x in "AB"
+        ),
     ]
 )
 
@@ -17,15 +20,35 @@ def _three(row):
 
 EXAMPLES = {
     "pair table": _three(lambda n: verdict(n, "tie", output_a=TEXT, cost=n / 2)),
-    "votes": _three(lambda n: vote(n, note=TEXT, reasons=["too long"], voted_at="2026-01-31T09:30:00Z")),
-    "grades": _three(lambda n: {"instruction": f"Q{n}", "model": "m", "output": TEXT, "judge": "j", "grade": n + 0.5}),
+    "votes": _three(
+        lambda n: vote(n, note=TEXT, reasons=["too long"], voted_at="2026-01-31T09:30:00Z")
+    ),
+    "grades": _three(
+        lambda n: {
+            "instruction": f"Q{n}",
+            "model": "m",
+            "output": TEXT,
+            "judge": "j",
+            "grade": n + 0.5,
+        }
+    ),
     "single": _three(
-        lambda n: {"question_id": n, "model": "m", "judge": ["j", "single"], "judgment": TEXT, "score": n}
+        lambda n: {
+            "question_id": n,
+            "model": "m",
+            "judge": ["j", "single"],
+            "judgment": TEXT,
+            "score": n,
+        }
     ),
     "annotations": _three(lambda n: annotation(n, 1.5, output_1=TEXT)),
     "outputs": outputs("m", TEXT, 3),
-    "questions": _three(lambda n: {"question_id": n, "category": "c", "turns": [TEXT, f"And {n}?"]}),
-    "answers": _three(lambda n: {"question_id": n, "model_id": "m", "choices": [{"turns": [TEXT, "b"]}]}),
+    "questions": _three(
+        lambda n: {"question_id": n, "category": "c", "turns": [TEXT, f"And {n}?"]}
+    ),
+    "answers": _three(
+        lambda n: {"question_id": n, "model_id": "m", "choices": [{"turns": [TEXT, "b"]}]}
+    ),
     "pairwise": _three(
         lambda n: {
             "question_id": n,
@@ -41,11 +64,19 @@ EXAMPLES = {
         lambda n: {
             "uid": f"u{n}",
             "model": "m",
-            "messages": [{"role": "user", "content": f"Q{n}"}, {"role": "assistant", "content": {"answer": TEXT}}],
+            "messages": [
+                {"role": "user", "content": f"Q{n}"},
+                {"role": "assistant", "content": {"answer": TEXT}},
+            ],
         }
     ),
     "arena judgments": _three(
-        lambda n: {"uid": f"u{n}", "model": f"m{n}", "judge": "j", "games": [{"user_prompt": SHOWN, "score": "A>>B"}]}
+        lambda n: {
+            "uid": f"u{n}",
+            "model": f"m{n}",
+            "judge": "j",
+            "games": [{"user_prompt": SHOWN, "score": "A>>B"}],
+        }
     ),
     "opencompass": _three(
         lambda n: {
@@ -55,7 +86,15 @@ EXAMPLES = {
             "gold": {"answer1": "a", "answer2": f"b{n}"},
         }
     ),
-    "summary": _three(lambda n: {"dataset": f"d{n}", "version": "v", "metric": "acc", "mode": "gen", "ant": n + 0.5}),
+    "summary": _three(
+        lambda n: {
+            "dataset": f"d{n}",
+            "version": "v",
+            "metric": "acc",
+            "mode": "gen",
+            "ant": n + 0.5,
+        }
+    ),
     "leaderboard": _three(lambda n: {"name": f"m{n}", "win_rate": n + 0.5, "n_total": 805}),
     "harness": [
         {

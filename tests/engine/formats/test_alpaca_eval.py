@@ -31,24 +31,38 @@ def test_any_other_folder_does_not_rename(project, path):
 
 def test_a_missing_generator_comes_from_the_flag_or_the_path(project):
     rows = [
-        {"instruction": "Q", "input": "more", "output_1": "x", "output_2": "y", "annotator": "owl", "preference": 2}
+        {
+            "instruction": "Q",
+            "input": "more",
+            "output_1": "x",
+            "output_2": "y",
+            "annotator": "owl",
+            "preference": 2,
+        }
     ]
     project.load(rows, "step-900/annotations.json")
     project.load(rows, "other.json", model="named", baseline="ref")
     exported = project.exported("verdicts")
-    assert [(row["model_a"], row["model_b"]) for row in exported] == [("baseline", "step-900"), ("ref", "named")]
+    assert [(row["model_a"], row["model_b"]) for row in exported] == [
+        ("baseline", "step-900"),
+        ("ref", "named"),
+    ]
     assert exported[0]["instruction"] == "Q\n\nmore"
 
 
 def test_one_name_is_not_given_to_two_models(project, tmp_path):
-    files = [write(tmp_path / f"{model}.json", [annotation(model=model)]) for model in ("bee", "cat")]
+    files = [
+        write(tmp_path / f"{model}.json", [annotation(model=model)]) for model in ("bee", "cat")
+    ]
     with pytest.raises(RejudgeError, match="--model would give one name to both bee and cat"):
         project.import_files(*files, model="mine")
 
 
 def test_a_swapped_first_row_gives_the_same_result(new_project):
     rows = [annotation(n, 1.2 + n / 10) for n in range(4)]
-    swapped = annotation(0, 1.8, output_1="bee says 0", generator_1="bee", output_2="base says 0", generator_2="base")
+    swapped = annotation(
+        0, 1.8, output_1="bee says 0", generator_1="bee", output_2="base says 0", generator_2="base"
+    )
     plain, other = new_project(), new_project()
     plain.load(rows, "results/bee/owl/annotations.json")
     other.load([swapped, *rows[1:]], "results/bee/owl/annotations.json")
@@ -64,7 +78,13 @@ def test_the_baseline_against_itself_disturbs_nothing(project):
 
 
 def test_the_shuffle_is_alpaca_evals():
-    assert [is_swapped(text) for text in ("2+2", "Say hi", "a", "b", "c")] == [False, False, True, True, False]
+    assert [is_swapped(text) for text in ("2+2", "Say hi", "a", "b", "c")] == [
+        False,
+        False,
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("prefix", ["", "preference_"])
@@ -75,11 +95,19 @@ def test_the_reply_tells_the_order_in_either_dialect(project, prefix):
     cells = {f"{prefix}raw_completion": reply, f"{prefix}price_per_example": 0.01}
     project.load([annotation(0, 1.9, instruction="2+2", **cells)])
     [row] = project.exported("verdicts")
-    assert (row["shown_first"], row["tokens"], row["cost"], json.loads(row["reply"])) == ("model_b", 321, 0.01, reply)
+    assert (row["shown_first"], row["tokens"], row["cost"], json.loads(row["reply"])) == (
+        "model_b",
+        321,
+        0.01,
+        reply,
+    )
 
 
 def test_outputs_import_as_answers(project):
-    rows = [{"instruction": f"Q{n}", "output": text, "generator": "bee"} for n, text in enumerate(["x", "", None])]
+    rows = [
+        {"instruction": f"Q{n}", "output": text, "generator": "bee"}
+        for n, text in enumerate(["x", "", None])
+    ]
     report = project.load(rows, "model_outputs.json")
     assert report.added["answers"] == 2
     assert "1 row: output is null" in report.notes[0]
@@ -89,7 +117,11 @@ def test_outputs_import_as_answers(project):
 def test_published_replies_bear_out_the_shuffle(alpaca_results):
     rows = json.loads(next(alpaca_results.glob("claude/*/annotations.json")).read_text())
     told = [
-        (swapped_by_evidence(row["raw_completion"], None, 2 - row["preference"]), row["instruction"]) for row in rows
+        (
+            swapped_by_evidence(row["raw_completion"], None, 2 - row["preference"]),
+            row["instruction"],
+        )
+        for row in rows
     ]
     assert sum(swapped is not None for swapped, _ in told) > 790
     assert all(swapped in (None, is_swapped(instruction)) for swapped, instruction in told)
@@ -99,13 +131,21 @@ def test_older_published_judges(project, data):
     report = project.import_files(data / "alpaca_eval" / "other_judges.tar.xz")
     assert (report.added["verdicts"], report.added["answers"]) == (8050, 3220)
     rows = by_model(project.leaderboard(judge="alpaca_eval_gpt4"))
-    assert (round(rows["claude-2"].win_rate.value, 2), rows["claude-2"].n, rows["claude-2"].n_failed) == (91.36, 804, 1)
+    assert (
+        round(rows["claude-2"].win_rate.value, 2),
+        rows["claude-2"].n,
+        rows["claude-2"].n_failed,
+    ) == (91.36, 804, 1)
     assert rows["falcon-7b-instruct"].n == rows["falcon-40b-instruct"].n
-    first = project.exported("verdicts", judge="alpaca_eval_cot_gpt4_turbo_fn", model="alpaca-7b")[0]
+    first = project.exported("verdicts", judge="alpaca_eval_cot_gpt4_turbo_fn", model="alpaca-7b")[
+        0
+    ]
     assert (first["shown_first"], first["reasoning"][:7]) == ("model_b", "Model M")
 
 
 def test_the_published_2023_schema(project, data):
-    report = project.import_files(data / "formats" / "alpaca_eval_2023_annotations.json", model="mine")
+    report = project.import_files(
+        data / "formats" / "alpaca_eval_2023_annotations.json", model="mine"
+    )
     assert report.added["verdicts"] == 648
     assert project.row("mine").win_rate.value == pytest.approx(100 * 296 / 648)

@@ -11,9 +11,9 @@ from contextlib import suppress
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.formats import FORMATS, limits
-from rejudge.engine.formats.reading import _format_of
+from rejudge.engine.formats.registry import FORMATS, limits
 from rejudge.engine.formats.row import Row
+from rejudge.engine.importing.read import _format_of
 from tests.engine.formats.examples import EXAMPLES, facts
 from tests.samples import dump, verdict
 
@@ -38,7 +38,11 @@ def sheet(rows, delimiter=",", heading=str, point="."):
 
 
 def titled(name):
-    return name.replace("_", " ").title() if any(name in one.required | one.optional for one in FORMATS) else name
+    return (
+        name.replace("_", " ").title()
+        if any(name in one.required | one.optional for one in FORMATS)
+        else name
+    )
 
 
 WAYS = {
@@ -48,7 +52,9 @@ WAYS = {
     "csv, BOM, CRLF": lambda rows: sheet(rows).replace("\n", "\r\n").encode("utf-8-sig"),
     "semicolons and decimal commas": lambda rows: sheet(rows, ";", point=",").encode(),
     "tabs, UTF-16": lambda rows: sheet(rows, "\t").encode("utf-16"),
-    "a title, and Model A": lambda rows: ("Results, March\n\n" + sheet(rows, heading=titled)).encode(),
+    "a title, and Model A": lambda rows: (
+        "Results, March\n\n" + sheet(rows, heading=titled)
+    ).encode(),
 }
 
 
@@ -103,7 +109,13 @@ ODD += [
 
 
 def places(value, path=()):
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    for key, item in (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    ):
         yield (*path, key)
         yield from places(item, (*path, key))
 
@@ -111,7 +123,9 @@ def places(value, path=()):
 def with_odd_cells(rows, chance):
     rows, columns = copy.deepcopy(rows), sorted(_format_of([Row("", rows[0])]).optional)
     for _ in range(chance.randint(1, 2)):
-        *path, key = chance.choice([place for place in places(rows) if len(place) > 1] or [(0, "x")])
+        *path, key = chance.choice(
+            [place for place in places(rows) if len(place) > 1] or [(0, "x")]
+        )
         holder = rows
         for step in path:
             holder = holder[step]
@@ -150,7 +164,10 @@ def test_any_input_gives_a_result_or_a_clear_error(project, tmp_path, name, requ
         )
         batches = len(project.imports())
         if error := refusal(project, path):
-            assert ("rows.json" in error or "--" in error, len(project.imports())) == (True, batches), error
+            assert ("rows.json" in error or "--" in error, len(project.imports())) == (
+                True,
+                batches,
+            ), error
         outcomes.add("error" if error else "result")
     assert (outcomes, project.check()) == ({"result", "error"}, [])
     for use in (project.leaderboard, project.agreement, project.grades, project.correlate):
@@ -167,7 +184,10 @@ def nested(levels):
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (lines([verdict(output_a="x" * 2001)]), "output_a has 2,001 characters, and the limit is 2,000"),
+        (
+            lines([verdict(output_a="x" * 2001)]),
+            "output_a has 2,001 characters, and the limit is 2,000",
+        ),
         (sheet([verdict(output_a="x" * 2001)]), "a cell has over 2,000 characters"),
         (lines([verdict(), verdict(other="x" * 5000)]), "line 2 has over 5,000 characters"),
         (json.dumps([verdict()] * 500), "must be read whole"),

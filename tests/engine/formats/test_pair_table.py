@@ -13,13 +13,19 @@ def test_a_file_that_does_not_say_who_decided_asks(project):
 
 
 def test_people_in_the_judge_column_are_reviewers(project):
-    project.load([verdict(judge=name) for name in ("expert_3", "author_0", "arena_user_12", "gpt4_pair")])
+    project.load(
+        [verdict(judge=name) for name in ("expert_3", "author_0", "arena_user_12", "gpt4_pair")]
+    )
     assert set(project.status().reviewers) == {"expert_3", "author_0", "arena_user_12"}
     assert list(project.status().judges) == ["gpt4_pair"]
 
 
 def test_unsigned_votes_on_one_pair_all_stand(project):
-    project.load([pair(winner="model_a"), pair(winner="model_b"), pair(winner="model_b")], "crowd.jsonl", kind="votes")
+    project.load(
+        [pair(winner="model_a"), pair(winner="model_b"), pair(winner="model_b")],
+        "crowd.jsonl",
+        kind="votes",
+    )
     assert project.row("bee").reviewed_win_rate.value == pytest.approx(200 / 3)
 
 
@@ -46,13 +52,27 @@ def test_a_vote_may_name_its_pair_by_id_even_if_a_spreadsheet_changed_the_text(p
     project.load(
         [
             vote(pair_id=name, output_a="ant says 0 "),
-            {"pair_id": name, "model_a": "bee", "model_b": "ant", "winner": "ant", "reviewer": "r2"},
+            {
+                "pair_id": name,
+                "model_a": "bee",
+                "model_b": "ant",
+                "winner": "ant",
+                "reviewer": "r2",
+            },
         ]
     )
     assert (project.agreement().n, project.agreement().agreement.value) == (2, 100)
     with pytest.raises(RejudgeError, match="no pair 'p0000000000000001'"):
         project.load(
-            [{"pair_id": "p0000000000000001", "model_a": "ant", "model_b": "bee", "winner": "tie", "reviewer": "r"}]
+            [
+                {
+                    "pair_id": "p0000000000000001",
+                    "model_a": "ant",
+                    "model_b": "bee",
+                    "winner": "tie",
+                    "reviewer": "r",
+                }
+            ]
         )
 
 
@@ -114,7 +134,9 @@ def test_columns_that_are_not_understood_are_told(project):
 
 
 def test_names_that_differ_only_in_case_are_told(project):
-    assert "Bee and bee count as different" in project.load([verdict(0), verdict(1, b="Bee")]).notes[0]
+    assert (
+        "Bee and bee count as different" in project.load([verdict(0), verdict(1, b="Bee")]).notes[0]
+    )
 
 
 def test_two_unsigned_files_of_one_name_do_not_silently_replace_each_other(project, tmp_path):
@@ -123,7 +145,10 @@ def test_two_unsigned_files_of_one_name_do_not_silently_replace_each_other(proje
         project.import_files(*files, kind="votes")
     project.import_files(files[0], kind="votes")
     assert "replaces a different one" in project.import_files(files[1], kind="votes").notes[-1]
-    assert "Later ones still stand in place of 1 vote" in project.import_files(files[0], kind="votes").notes[-1]
+    assert (
+        "Later ones still stand in place of 1 vote"
+        in project.import_files(files[0], kind="votes").notes[-1]
+    )
 
 
 def test_a_vote_that_was_undone_in_the_app_can_be_imported(project):

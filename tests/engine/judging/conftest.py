@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from rejudge.engine.judging import client
+from rejudge.engine.llm import client
 from tests.samples import outputs
 from tests.server import Server
 

@@ -5,11 +5,18 @@ import re
 import pytest
 
 from rejudge.engine.judging.parsers import parse, parse_grade
-from rejudge.engine.judging.requests import Reply, Unusable
+from rejudge.engine.llm.requests import Reply, RequestFailed
 from tests.samples import outputs, write
 from tests.server import completion, prompt_of
 
-CATEGORIES = {"writing": 0.7, "roleplay": 0.7, "stem": 0.1, "humanities": 0.1, "math": 0, "extraction": 0}
+CATEGORIES = {
+    "writing": 0.7,
+    "roleplay": 0.7,
+    "stem": 0.1,
+    "humanities": 0.1,
+    "math": 0,
+    "extraction": 0,
+}
 
 
 def slot(name, text):
@@ -40,15 +47,18 @@ def mt_bench_answers(project, server, run):
         ]
     )
     run("generate", "--model", "good", "--model", "poor", "--temperature", "mt-bench")
-    assert {(body["messages"][0]["content"][3:-1], body["temperature"]) for body in server.bodies} == set(
-        CATEGORIES.items()
-    )
+    assert {
+        (body["messages"][0]["content"][3:-1], body["temperature"]) for body in server.bodies
+    } == set(CATEGORIES.items())
     assert sorted(len(body["messages"]) for body in server.bodies) == [1] * 12 + [3] * 12
     server.bodies.clear()
 
 
 def test_an_mt_bench_run(project, server, run, tmp_path, mt_bench_answers):
-    assert "reference answer for 2 prompts (math)" in run("judge", "--judge", "mt-bench", "--all-pairs", code=1).output
+    assert (
+        "reference answer for 2 prompts (math)"
+        in run("judge", "--judge", "mt-bench", "--all-pairs", code=1).output
+    )
     assert server.bodies == []
     reference = {"question_id": 4, "model_id": "oracle", "choices": [{"turns": ["Four.", "Five."]}]}
     project.import_files(write(tmp_path / "reference_answer" / "oracle.jsonl", [reference]))
@@ -57,14 +67,17 @@ def test_an_mt_bench_run(project, server, run, tmp_path, mt_bench_answers):
     texts = [prompt_of(body) for body in server.bodies]
     assert len(texts) == 48
     assert all(
-        ("Four." in text) == ("On math?" in text) and ("Five." in text) == ("On math?\n\n[Turn 2]" in text)
+        ("Four." in text) == ("On math?" in text)
+        and ("Five." in text) == ("On math?\n\n[Turn 2]" in text)
         for text in texts
     )
     pairwise, grader = sorted(project.status().judges, key=lambda name: "grades" in name)
     assert project.status().models == ["good", "poor"]
     assert project.row("good", judge=pairwise).win_rate.value == pytest.approx(100 * 11 / 12)
     assert project.row("good", judge=grader).win_rate.value == 100
-    assert [(row.model, row.grade.value, row.by_turn["2"].value) for row in project.grades().rows] == [
+    assert [
+        (row.model, row.grade.value, row.by_turn["2"].value) for row in project.grades().rows
+    ] == [
         ("good", 9, 9),
         ("poor", 4, 4),
     ]
@@ -72,14 +85,22 @@ def test_an_mt_bench_run(project, server, run, tmp_path, mt_bench_answers):
     assert "already done: 24" in run("judge", "--judge", "mt-bench-grades").output
 
 
-def test_references_can_be_generated_and_a_failed_grade_is_tried_again(project, server, run, mt_bench_answers):
+def test_references_can_be_generated_and_a_failed_grade_is_tried_again(
+    project, server, run, mt_bench_answers
+):
     run("generate", "--model", "oracle", "--references", "--category", "math")
-    server.respond = lambda body: completion("No idea.") if "poor on On stem" in prompt_of(body) else respond(body)
+    server.respond = lambda body: (
+        completion("No idea.") if "poor on On stem" in prompt_of(body) else respond(body)
+    )
     run("judge", "--judge", "mt-bench-grades")
     assert (project.grades().rows[1].n_failed, project.leaderboard().failed_pairs) == (2, 2)
     server.respond, server.bodies = respond, []
     run("judge", "--judge", "mt-bench-grades")
-    assert (len(server.bodies), project.leaderboard().failed_pairs, list(project.status().judges.values())) == (
+    assert (
+        len(server.bodies),
+        project.leaderboard().failed_pairs,
+        list(project.status().judges.values()),
+    ) == (
         2,
         0,
         [12],
@@ -89,12 +110,17 @@ def test_references_can_be_generated_and_a_failed_grade_is_tried_again(project, 
 def test_an_arena_hard_run_keeps_the_strength(project, server, judge):
     server.respond = respond
     judge("--judge", "arena-hard")
-    assert (len(server.bodies), sorted({row["weight"] for row in project.exported("verdicts")})) == (20, [1, 3])
+    assert (
+        len(server.bodies),
+        sorted({row["weight"] for row in project.exported("verdicts")}),
+    ) == (20, [1, 3])
     assert project.row("ant").weighted_win_rate.value == 100
 
 
 def by_length(model, words):
-    return [row | {"output": "good " * count} for row, count in zip(outputs(model), words, strict=False)]
+    return [
+        row | {"output": "good " * count} for row, count in zip(outputs(model), words, strict=False)
+    ]
 
 
 def test_an_adapalpaca_run(project, server, run):
@@ -102,10 +128,13 @@ def test_an_adapalpaca_run(project, server, run):
     project.load(by_length("mine", [0, 200, 201, 650, 1000, 1001]) + by_length("ref", [10] * 6))
     run("generate", "--model", "ref", "--word-ranges")
     assert len(server.bodies) == 30
-    said = run("judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine").output
+    said = run(
+        "judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine"
+    ).output
     assert "1 answer of mine, to 'Question 5?' (1,001 words)" in said
     lengths = sorted(
-        (len(row["output_b"].split()), len(row["output_a"].split())) for row in project.exported("verdicts")
+        (len(row["output_b"].split()), len(row["output_a"].split()))
+        for row in project.exported("verdicts")
     )
     assert lengths == [(0, 150), (200, 150), (201, 350), (650, 750), (1000, 950)]
     project.load(
@@ -114,9 +143,18 @@ def test_an_adapalpaca_run(project, server, run):
             for row in project.exported("verdicts")
         ]
     )
-    assert "Done: 0" in run("judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine").output
+    assert (
+        "Done: 0"
+        in run(
+            "judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine"
+        ).output
+    )
     board = project.leaderboard()
-    assert (board.baseline, board.ranked_by, project.row("mine").n) == ("ref-by-length", "win_rate", 5)
+    assert (board.baseline, board.ranked_by, project.row("mine").n) == (
+        "ref-by-length",
+        "win_rate",
+        5,
+    )
     assert any("mine has 1" in note for note in board.notes)
 
 
@@ -125,8 +163,14 @@ def test_imported_references_live_side_by_side(project, server, run):
     for words, name in ((100, "ref_0_200"), (300, "ref_200_400")):
         project.load([row | {"output_word_count": words} for row in by_length(name, [words] * 3)])
     project.load(by_length("mine", [50, 250, 450]))
-    assert "'Question 2?' (450 words)" in run("judge", "--judge", "reasons", "--baseline", "ref").output
-    assert sorted(len(row["output_a"].split()) for row in project.exported("verdicts")) == [100, 300]
+    assert (
+        "'Question 2?' (450 words)"
+        in run("judge", "--judge", "reasons", "--baseline", "ref").output
+    )
+    assert sorted(len(row["output_a"].split()) for row in project.exported("verdicts")) == [
+        100,
+        300,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +195,7 @@ def test_imported_references_live_side_by_side(project, server, run):
 def test_levels_and_grades_are_read_and_never_guessed(read, parser, text, expected):
     reply = Reply(completion(text)[1]["choices"][0], {}, None, None, None, None)
     if expected is None:
-        with pytest.raises(Unusable):
+        with pytest.raises(RequestFailed):
             read(reply, parser, {})
     else:
         assert read(reply, parser, {}) == expected

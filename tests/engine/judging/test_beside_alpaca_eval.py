@@ -22,7 +22,9 @@ def package(monkeypatch, tmp_path):
     if not (PEERS / "installed").exists():
         pytest.skip("alpaca-eval is not installed: make .venv/peers/installed")
     (tmp_path / "site").mkdir()
-    (tmp_path / "site" / "alpaca_eval").symlink_to(found := next(PEERS.glob("lib/*/site-packages/alpaca_eval")))
+    (tmp_path / "site" / "alpaca_eval").symlink_to(
+        found := next(PEERS.glob("lib/*/site-packages/alpaca_eval"))
+    )
     monkeypatch.syspath_prepend(tmp_path / "site")
     return found
 
@@ -35,24 +37,35 @@ def by_hash(body):
         return completion("m", {"m": 0.9 * chance, "M": 0.9 * (1 - chance), " m": 0.1})
     if body.get("tools"):
         arguments = json.dumps(
-            {"ordered_models": [{"model": model, "rank": rank} for model, rank in zip("mM", ranks, strict=True)]}
+            {
+                "ordered_models": [
+                    {"model": model, "rank": rank} for model, rank in zip("mM", ranks, strict=True)
+                ]
+            }
         )
         return completion(
-            None, tool_calls=[{"id": "1", "type": "function", "function": {"name": "f", "arguments": arguments}}]
+            None,
+            tool_calls=[
+                {"id": "1", "type": "function", "function": {"name": "f", "arguments": arguments}}
+            ],
         )
     if "Output (a)" in str(body["messages"]):
         return completion(f"Output ({'ab'[ranks[0] - 1]})")
-    return completion(str([{"model": f"model_{n}", "rank": rank} for n, rank in enumerate(ranks, 1)]))
+    return completion(
+        str([{"model": f"model_{n}", "rank": rank} for n, rank in enumerate(ranks, 1)])
+    )
 
 
 @pytest.mark.parametrize(
-    "config", ["weighted_alpaca_eval_gpt4_turbo", "alpaca_eval_gpt4_turbo_fn", "alpaca_eval_gpt4", "chatgpt"]
+    "config",
+    ["weighted_alpaca_eval_gpt4_turbo", "alpaca_eval_gpt4_turbo_fn", "alpaca_eval_gpt4", "chatgpt"],
 )
 def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_path, config):
     server.respond = by_hash
-    ours = [row | {"output": f' "{row["output"]}" \\ {{x}} 日本\n'} for row in outputs("ant", "good", 23)] + outputs(
-        "ant", "poor", 24
-    )[23:]
+    ours = [
+        row | {"output": f' "{row["output"]}" \\ {{x}} 日本\n'}
+        for row in outputs("ant", "good", 23)
+    ] + outputs("ant", "poor", 24)[23:]
     flags = [
         "--model_outputs",
         write(tmp_path / "m.json", ours),
@@ -69,9 +82,21 @@ def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_pa
         "--max_instances",
         "20",
     ]
-    own = ["--output_path", "theirs", "--caching_path", tmp_path / "cache.json", "--is_cache_leaderboard", "False"]
+    own = [
+        "--output_path",
+        "theirs",
+        "--caching_path",
+        tmp_path / "cache.json",
+        "--is_cache_leaderboard",
+        "False",
+    ]
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "OPENAI_API_BASE": server.url}
-    subprocess.run([PEERS / "bin" / "alpaca_eval", *flags, *own], env=environment, check=True, capture_output=True)
+    subprocess.run(
+        [PEERS / "bin" / "alpaca_eval", *flags, *own],
+        env=environment,
+        check=True,
+        capture_output=True,
+    )
     theirs, server.bodies = server.bodies, []
     run(*flags, "--output_path", "ours")
     assert len(theirs) >= 19
@@ -80,7 +105,10 @@ def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_pa
     def results(folder):
         rows = json.loads(Path(folder, config, "annotations.json").read_text())
         board = {
-            row[""]: row for row in csv.DictReader(Path(folder, config, "leaderboard.csv").read_text().splitlines())
+            row[""]: row
+            for row in csv.DictReader(
+                Path(folder, config, "leaderboard.csv").read_text().splitlines()
+            )
         }
         return {row["instruction"]: row["preference"] for row in rows} | {
             key: float(board["ant"][key]) for key in ("win_rate", "standard_error", "n_wins")
@@ -91,7 +119,9 @@ def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_pa
     shown = [
         {
             row["instruction"]: row["shown_first"]
-            for row in map(json.loads, run("export", "verdicts", "--judge", judge).stdout.splitlines())
+            for row in map(
+                json.loads, run("export", "verdicts", "--judge", judge).stdout.splitlines()
+            )
         }
         for judge in (config, load_judge(config).name)
     ]
@@ -110,16 +140,24 @@ def test_every_bundled_config_loads_or_is_refused_by_name(package):
         return found
 
     judges = refusals("evaluators_configs", load_judge)
-    assert {name for name, why in judges.items() if "in-process" not in why and "fn_completions" not in why} <= {
+    assert {
+        name
+        for name, why in judges.items()
+        if "in-process" not in why and "fn_completions" not in why
+    } <= {
         "alpaca_farm",
         "alpaca_farm_greedy_gpt4",
         "test",
     }
-    assert "llama-2-7b-chat-hf" not in refusals("models_configs", lambda name: load_models(name, served=True))
+    assert "llama-2-7b-chat-hf" not in refusals(
+        "models_configs", lambda name: load_models(name, served=True)
+    )
 
 
 def test_alpaca_eval_reads_exported_annotations_and_the_leaderboard(package, project, run):
-    project.load([annotation(n, preference) for n, preference in enumerate([1.25, 1, 2, None, 1.5])])
+    project.load(
+        [annotation(n, preference) for n, preference in enumerate([1.25, 1, 2, None, 1.5])]
+    )
     project.load([vote(1, "bee", a="base")])
     run("export", "annotations", "-o", "annotations.json")
     run("leaderboard", "--format", "alpaca", "-o", "leaderboard.csv")
@@ -127,6 +165,10 @@ def test_alpaca_eval_reads_exported_annotations_and_the_leaderboard(package, pro
 print(metrics.get_winrate(utils.load_or_convert_to_dataframe("annotations.json"))["win_rate"])
 print(utils.get_precomputed_leaderboard("leaderboard.csv", None, None)[0]["bee"]["win_rate"])"""
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
-    printed = subprocess.run([PEERS / "bin" / "python", "-c", script], env=environment, capture_output=True, check=True)
+    printed = subprocess.run(
+        [PEERS / "bin" / "python", "-c", script], env=environment, capture_output=True, check=True
+    )
     row = project.row("bee")
-    assert list(map(float, printed.stdout.split())) == pytest.approx([row.reviewed_win_rate.value, row.win_rate.value])
+    assert list(map(float, printed.stdout.split())) == pytest.approx(
+        [row.reviewed_win_rate.value, row.win_rate.value]
+    )

@@ -25,18 +25,36 @@ def model_config(function="openai_completions", template="{instruction}", **sett
 
 def test_from_a_list_of_prompts_to_a_leaderboard(server, run, project):
     Path("prompts.csv").write_text('instruction\nWhy?\n"How, then?"\n')
-    command = ["generate", "--prompts", "prompts.csv", "--model", "step-9=good", "--model", "base", "--temperature", 0]
+    command = [
+        "generate",
+        "--prompts",
+        "prompts.csv",
+        "--model",
+        "step-9=good",
+        "--model",
+        "base",
+        "--temperature",
+        0,
+    ]
     run(*command)
     assert "already done: 4" in run(*command).stdout
-    assert {(body["model"], body["temperature"]) for body in server.bodies} == {("good", 0), ("base", 0)}
+    assert {(body["model"], body["temperature"]) for body in server.bodies} == {
+        ("good", 0),
+        ("base", 0),
+    }
     run("judge", "--baseline", "base", "--judge", "reasons")
     assert (project.row("step-9").n, project.row("step-9").win_rate.value) == (2, 100)
-    assert {row["output_b"] for row in project.exported("verdicts")} == {"good answers Why?", "good answers How, then?"}
+    assert {row["output_b"] for row in project.exported("verdicts")} == {
+        "good answers Why?",
+        "good answers How, then?",
+    }
 
 
 def test_a_conversation_is_answered_turn_by_turn_and_judged_whole(server, run, project):
     project.load([{"question_id": 1, "turns": ["One?", "Two?"]}])
-    project.load([{"question_id": 1, "model_id": "base", "choices": [{"turns": ["first", "second"]}]}])
+    project.load(
+        [{"question_id": 1, "model_id": "base", "choices": [{"turns": ["first", "second"]}]}]
+    )
     run("generate", "--model", "good", "--system", "Be brief.")
     assert [message["content"] for message in server.bodies[1]["messages"]] == [
         "Be brief.",
@@ -58,19 +76,33 @@ def test_a_failed_answer_is_asked_for_again_and_thinking_is_left_out(server, run
     server.respond = fair
     run("generate", "--model", "m")
     run("judge", "--baseline", "base")
-    assert sorted(row["output_b"] for row in project.exported("verdicts")) == ["Yes", "Yes", "m answers Question 1?"]
+    assert sorted(row["output_b"] for row in project.exported("verdicts")) == [
+        "Yes",
+        "Yes",
+        "m answers Question 1?",
+    ]
 
 
 def test_a_config_that_loads_weights_runs_on_a_server_with_its_own_template(server, run, project):
     project.load(outputs("base", count=1))
-    settings = {"max_new_tokens": 77, "do_sample": True, "temperature": 0.6, "model_kwargs": {"torch_dtype": "float16"}}
+    settings = {
+        "max_new_tokens": 77,
+        "do_sample": True,
+        "temperature": 0.6,
+        "model_kwargs": {"torch_dtype": "float16"},
+    }
     model_config("huggingface_local_completions", "[INST] {instruction} [/INST] ", **settings)
     command = ["generate", "--config", "mine", "--configs", "configs"]
     assert "`vllm serve org/good --port 8000`" in run(*command, code=1).stderr
     run(*command, "--base-url", server.url)
     assert server.paths == ["/v1/completions"]
     assert server.bodies == [
-        {"model": "org/good", "prompt": "[INST] Question 0? [/INST] ", "max_tokens": 77, "temperature": 0.6}
+        {
+            "model": "org/good",
+            "prompt": "[INST] Question 0? [/INST] ",
+            "max_tokens": 77,
+            "temperature": 0.6,
+        }
     ]
 
 
@@ -105,10 +137,27 @@ def test_evaluate_needs_no_command_and_writes_alpaca_evals_files(server, run, fi
         (f"Question {n}?", "ant", 1.8) for n in range(12)
     ]
     first = next(csv.DictReader((folder / "leaderboard.csv").read_text().splitlines()))
-    assert (first[""], float(first["win_rate"]), first["n_total"]) == ("ant", pytest.approx(80), "12")
-    assert len(json.loads(Path("out", "model_outputs.json").read_text())) == project.row("ant").n == 12
-    run("evaluate", "--model_outputs", files[0], "--reference_outputs", files[1], "--max_instances", 5)
-    assert next(csv.DictReader((folder / "leaderboard.csv").read_text().splitlines()))["n_total"] == "5"
+    assert (first[""], float(first["win_rate"]), first["n_total"]) == (
+        "ant",
+        pytest.approx(80),
+        "12",
+    )
+    assert (
+        len(json.loads(Path("out", "model_outputs.json").read_text())) == project.row("ant").n == 12
+    )
+    run(
+        "evaluate",
+        "--model_outputs",
+        files[0],
+        "--reference_outputs",
+        files[1],
+        "--max_instances",
+        5,
+    )
+    assert (
+        next(csv.DictReader((folder / "leaderboard.csv").read_text().splitlines()))["n_total"]
+        == "5"
+    )
     assert len(server.bodies) == 12
 
 
@@ -124,8 +173,12 @@ def test_evaluate_needs_no_command_and_writes_alpaca_evals_files(server, run, fi
         (["--dry-run"], 0, "Would send 12"),
     ],
 )
-def test_nothing_is_spent_or_left_behind_before_the_inputs_are_checked(server, run, files, flags, code, cause):
-    result = run("evaluate", "--model_outputs", files[0], "--reference_outputs", files[1], *flags, code=code)
+def test_nothing_is_spent_or_left_behind_before_the_inputs_are_checked(
+    server, run, files, flags, code, cause
+):
+    result = run(
+        "evaluate", "--model_outputs", files[0], "--reference_outputs", files[1], *flags, code=code
+    )
     assert cause in result.output
     assert KEY not in result.output
     assert (server.bodies, list(Path().glob("*.db"))) == ([], [])
@@ -142,11 +195,20 @@ def test_the_default_references_download_once(server, run, files, monkeypatch):
     assert "main/alpaca_eval.json" in run("evaluate", "--model_outputs", files[0], code=1).stderr
 
 
-def test_the_model_and_the_judge_may_have_their_own_endpoints_and_keys(server, run, files, monkeypatch, project):
+def test_the_model_and_the_judge_may_have_their_own_endpoints_and_keys(
+    server, run, files, monkeypatch, project
+):
     monkeypatch.setenv("LOCAL_KEY", "key-of-the-model")
     with Server() as local:
         where = ["--base-url", local.url, "--api-key-env", "LOCAL_KEY"]
-        run("evaluate_from_model", "--model_configs", model_config(), "--evaluation_dataset", files[1], *where)
+        run(
+            "evaluate_from_model",
+            "--model_configs",
+            model_config(),
+            "--evaluation_dataset",
+            files[1],
+            *where,
+        )
     assert [{one["authorization"] for one in at.headers} for at in (local, server)] == [
         {"Bearer key-of-the-model"},
         {f"Bearer {KEY}"},
@@ -161,21 +223,25 @@ def test_the_model_and_the_judge_may_have_their_own_endpoints_and_keys(server, r
 
 def test_prompts_that_always_fail_hold_nothing_up(server, run, project):
     project.load(outputs("base", count=40))
-    server.respond = lambda body: refusal(400, "Filtered") if prompt_of(body)[-2] in "123" else fair(body)
+    server.respond = lambda body: (
+        refusal(400, "Filtered") if prompt_of(body)[-2] in "123" else fair(body)
+    )
     run("generate", "--model", "a", "--limit", 25, "--concurrency", 1)
     run("generate", "--model", "a", "--model", "b", "--concurrency", 1)
     assert project.status().answers == 40 + 28 + 28
 
 
-def test_an_answer_keeps_words_that_look_like_a_dummy_key_or_thinking(server, run, project, monkeypatch):
+def test_an_answer_keeps_words_that_look_like_a_dummy_key_or_thinking(
+    server, run, project, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", "anything")
     project.load(outputs("base", count=1))
     said = "Ask me anything about <think> and </think> tags."
     server.respond = lambda body: completion(said)
     run("generate", "--model", "m")
-    assert query(project.path, "SELECT text FROM answers JOIN texts ON texts.id = text_id WHERE model = 'm'") == [
-        (said,)
-    ]
+    assert query(
+        project.path, "SELECT text FROM answers JOIN texts ON texts.id = text_id WHERE model = 'm'"
+    ) == [(said,)]
 
 
 def test_one_budget_covers_the_batches_of_every_model(server, run, project):
@@ -199,8 +265,26 @@ def test_one_budget_covers_the_batches_of_every_model(server, run, project):
 
 
 def test_an_input_file_is_never_written_over(server, run, files, tmp_path):
-    mine = write(tmp_path / "model_outputs.json", [row | {"extra": 1} for row in outputs("ant", "good")])
+    mine = write(
+        tmp_path / "model_outputs.json", [row | {"extra": 1} for row in outputs("ant", "good")]
+    )
     before = mine.read_text()
-    run("evaluate", "--model_outputs", mine.name, "--reference_outputs", files[1], "--output_path", tmp_path)
-    run("evaluate", "--model_outputs", files[0], "--reference_outputs", files[1], "--output_path", tmp_path)
+    run(
+        "evaluate",
+        "--model_outputs",
+        mine.name,
+        "--reference_outputs",
+        files[1],
+        "--output_path",
+        tmp_path,
+    )
+    run(
+        "evaluate",
+        "--model_outputs",
+        files[0],
+        "--reference_outputs",
+        files[1],
+        "--output_path",
+        tmp_path,
+    )
     assert mine.read_text() == before

@@ -12,8 +12,14 @@ URL = os.environ.get("REJUDGE_TEST_LIVE_URL")
 @pytest.mark.skipif(not URL, reason="REJUDGE_TEST_LIVE_URL names no llama.cpp server on loopback")
 def test_generate_judge_and_rank(run):
     Path("prompts.csv").write_text("instruction\nName a colour.\nWhat is two and two?\n")
-    Path("prompt.txt").write_text("<|im_start|>user\nIn verse: {instruction}<|im_end|>\n<|im_start|>assistant\n")
-    settings = {"model_name": "smol", "max_new_tokens": 12, "model_kwargs": {"torch_dtype": "float16"}}
+    Path("prompt.txt").write_text(
+        "<|im_start|>user\nIn verse: {instruction}<|im_end|>\n<|im_start|>assistant\n"
+    )
+    settings = {
+        "model_name": "smol",
+        "max_new_tokens": 12,
+        "model_kwargs": {"torch_dtype": "float16"},
+    }
     config = {
         "prompt_template": "prompt.txt",
         "fn_completions": "huggingface_local_completions",
@@ -21,11 +27,27 @@ def test_generate_judge_and_rank(run):
     }
     Path("poet.yaml").write_text(json.dumps({"poet": config}))
     server = ["--base-url", URL, "--concurrency", 1]
-    models = ["--model", "plain=smol", "--temperature", 0, "--max-tokens", 12, "--config", "poet.yaml"]
+    models = [
+        "--model",
+        "plain=smol",
+        "--temperature",
+        0,
+        "--max-tokens",
+        12,
+        "--config",
+        "poet.yaml",
+    ]
     assert "Done: 4." in run("generate", "--prompts", "prompts.csv", *models, *server).stdout
-    assert "Done: 4." in run("judge", "--baseline", "plain", "--judge-model", "smol", "--both-orders", *server).stdout
+    assert (
+        "Done: 4."
+        in run(
+            "judge", "--baseline", "plain", "--judge-model", "smol", "--both-orders", *server
+        ).stdout
+    )
     poet = next(
-        row for row in json.loads(run("leaderboard", "--format", "json").stdout)["rows"] if row["model"] == "poet"
+        row
+        for row in json.loads(run("leaderboard", "--format", "json").stdout)["rows"]
+        if row["model"] == "poet"
     )
     assert (poet["n"], poet["n_failed"]) == (2, 0)
     assert 0 < poet["win_rate"]["value"] < 100

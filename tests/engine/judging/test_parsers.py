@@ -5,23 +5,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rejudge.engine.judging.parsers import parse
-from rejudge.engine.judging.requests import Reply, Unusable
+from rejudge.engine.llm.requests import Reply, RequestFailed
 from tests.server import completion
 
 REGEX = ("regex_parser", {"outputs_to_match": {1: r"\bm\b", 2: r"\bM\b"}})
 LINE = ("verdict_line", {})
-SOFT = ("logprob_parser", {"numerator_token": "m", "denominator_tokens": ["m", "M"], "is_binarize": False})
+SOFT = (
+    "logprob_parser",
+    {"numerator_token": "m", "denominator_tokens": ["m", "M"], "is_binarize": False},
+)
 LABELS = ("label_probability", {"labels": ["A", "B"]})
 RANKS = (
     "pipeline_meta_parser",
-    {"parsers_to_kwargs": {"json_parser": {"annotation_key": "r"}, "ranking_parser": {"model_1_name": "m"}}},
+    {
+        "parsers_to_kwargs": {
+            "json_parser": {"annotation_key": "r"},
+            "ranking_parser": {"model_1_name": "m"},
+        }
+    },
 )
 
 
 def read(choice, parser):
     try:
         return parse(Reply(choice, {}, None, None, None, None), *parser)[0]
-    except Unusable:
+    except RequestFailed:
         return None
 
 
@@ -45,7 +53,11 @@ def choice(*details, **message):
         ("Verdict: A\nVerdict: B", LINE, None),
         ("Final verdict: Tie.", LINE, 0.5),
         ("7, 7\nbecause", ("lmsys_parser", {}), 0.5),
-        ("[{'model': 'model_2', 'rank': 1}, {'model': 'model_1', 'rank': 2}]", ("ranking_parser", {}), 0),
+        (
+            "[{'model': 'model_2', 'rank': 1}, {'model': 'model_1', 'rank': 2}]",
+            ("ranking_parser", {}),
+            0,
+        ),
         ('```json\n{"r": [{"model": "M", "rank": 2}, {"model": "m", "rank": 1}]}\n```', RANKS, 1),
         ("5", ("eval_parser", {}), None),
     ],
@@ -69,7 +81,10 @@ def test_probabilities_come_from_the_labels_alone(tops, parser, share):
 
 
 def test_logprobs_of_thinking_are_passed_over():
-    places = [{"token": token, "logprob": math.log(0.9)} for token in ("<think>", "A", "</", "think>", "\n", "B")]
+    places = [
+        {"token": token, "logprob": math.log(0.9)}
+        for token in ("<think>", "A", "</", "think>", "\n", "B")
+    ]
     assert read({"logprobs": {"content": places}}, LABELS) == 0
 
 
@@ -78,7 +93,10 @@ JSON = st.recursive(
     lambda inner: (
         st.lists(inner, max_size=2)
         | st.dictionaries(
-            st.sampled_from("message content logprobs top_logprobs token tool_calls function".split()), inner
+            st.sampled_from(
+                "message content logprobs top_logprobs token tool_calls function".split()
+            ),
+            inner,
         )
     ),
     max_leaves=8,

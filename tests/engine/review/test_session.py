@@ -1,9 +1,9 @@
 import pytest
 
-from rejudge.db import reviewing
+from rejudge.db.queries import reviews
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.card import name_panes
-from rejudge.engine.review.session import NotNow
+from rejudge.engine.review.item import name_panes
+from rejudge.engine.review.session import NotApplicable
 from tests.samples import tournament, verdict
 
 
@@ -13,44 +13,51 @@ def review(project):
     return project.review()
 
 
-def against(card):
-    return 1 - card.opinion.pick
+def against(item):
+    return 1 - item.judge_summary.pick
 
 
 def test_undo_restores_every_figure_and_history_keeps_both(project, review):
     review.accept()
     before = (project.leaderboard().rows, project.agreement().agreement)
-    overridden = review.vote(against(review.card))
+    overridden = review.vote(against(review.item))
     assert project.leaderboard().rows != before[0]
     assert (review.voted, review.overridden) == (2, 1)
     review.undo()
     assert (project.leaderboard().rows, project.agreement().agreement) == before
-    assert (review.card.pair_id, review.card.vote, review.voted, review.overridden) == (overridden.pair_id, None, 1, 0)
+    assert (review.item.pair_id, review.item.vote, review.voted, review.overridden) == (
+        overridden.pair_id,
+        None,
+        1,
+        0,
+    )
     assert [bool(row["undone_at"]) for row in project.exported("votes")] == [False, True]
 
 
 def test_each_pair_appears_once_across_restarts_and_reviewers_keep_their_own_place(project, review):
     seen = []
-    while review.card:
+    while review.item:
         seen.append(review.vote(0.5).pair_id)
-        waiting = review.card and review.card.pair_id
+        waiting = review.item and review.item.pair_id
         review = project.review()
-        assert (review.card and review.card.pair_id) == waiting
+        assert (review.item and review.item.pair_id) == waiting
     assert len(seen) == len(set(seen)) == 18
-    assert project.review(reviewer="someone else").card is not None
+    assert project.review(reviewer="someone else").item is not None
 
 
 def test_a_vote_is_for_the_answer_in_the_pane_whichever_way_it_was_shuffled(project, review):
     firsts = set()
-    while review.card:
-        firsts.add(review.card.pair.a.model == "ant")
-        review.vote(float(review.card.pair.a.model != "ant"))
+    while review.item:
+        firsts.add(review.item.pair.a.model == "ant")
+        review.vote(float(review.item.pair.a.model != "ant"))
     assert firsts == {True, False}
-    assert [row.reviewed_win_rate.value for row in project.leaderboard().rows if row.model != "ant"] == [100] * 3
+    assert [
+        row.reviewed_win_rate.value for row in project.leaderboard().rows if row.model != "ant"
+    ] == [100] * 3
 
 
 def test_accepting_always_agrees_and_records_what_was_seen(project, review):
-    while review.card:
+    while review.item:
         review.accept()
     assert project.agreement().agreement.value == 100
     judged = {row["pair_id"]: row["probability_a"] for row in project.exported("verdicts")}
@@ -60,49 +67,53 @@ def test_accepting_always_agrees_and_records_what_was_seen(project, review):
 
 
 def test_a_skipped_pair_comes_last_and_only_for_me(project, review):
-    skipped = review.card.pair_id
+    skipped = review.item.pair_id
     review.skip()
     review = project.review()
     assert [review.vote(1).pair_id for _ in range(18)][-1] == skipped
-    assert review.card is None
+    assert review.item is None
 
 
 def test_undo_returns_to_a_skipped_pair_and_reaches_into_an_earlier_run(project, review):
     voted = review.vote(1).pair_id
     review = project.review()
-    skipped = review.card.pair_id
+    skipped = review.item.pair_id
     review.skip()
     review.undo()
-    assert (review.card.pair_id, review.voted) == (skipped, 1)
+    assert (review.item.pair_id, review.voted) == (skipped, 1)
     review.undo()
-    assert (review.card.pair_id, review.voted) == (voted, 0)
-    with pytest.raises(NotNow, match="nothing to undo"):
+    assert (review.item.pair_id, review.voted) == (voted, 0)
+    with pytest.raises(NotApplicable, match="nothing to undo"):
         review.undo()
 
 
 def test_going_back_shows_my_vote_and_a_new_one_replaces_it(project, review):
     first, second = review.vote(1).pair_id, review.vote(1).pair_id
-    waiting = review.card.pair_id
+    waiting = review.item.pair_id
     review.back()
     review.back()
-    assert (review.card.pair_id, review.card.vote) == (first, 1)
+    assert (review.item.pair_id, review.item.vote) == (first, 1)
     review.forward()
-    assert review.card.pair_id == second
+    assert review.item.pair_id == second
     review.vote(0.5)
-    assert (review.card.pair_id, review.voted) == (waiting, 2)
+    assert (review.item.pair_id, review.voted) == (waiting, 2)
     assert [row["winner"] for row in project.exported("votes") if row["standing"]][-1] == "tie"
 
 
 def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, review):
     review = project.review(reviewer="fresh", blind=True)
-    with pytest.raises(NotNow, match="hidden"):
+    with pytest.raises(NotApplicable, match="hidden"):
         review.accept()
-    review.vote(review.card.opinion.pick)
+    review.vote(review.item.judge_summary.pick)
     assert not review.verdict_in_view
-    disputed = review.vote(against(review.card)).pair_id
-    assert (review.card.pair_id, review.reconsidering, review.verdict_in_view) == (disputed, True, True)
+    disputed = review.vote(against(review.item)).pair_id
+    assert (review.item.pair_id, review.reconsidering, review.verdict_in_view) == (
+        disputed,
+        True,
+        True,
+    )
     review.accept()
-    assert review.card.pair_id != disputed
+    assert review.item.pair_id != disputed
     assert [(row["blind"], row["standing"]) for row in project.exported("votes")] == [
         (True, True),
         (True, False),
@@ -112,7 +123,7 @@ def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, revie
 
 def test_hiding_a_verdict_that_was_seen_does_not_make_the_vote_blind(project, review):
     review.set_blind(True)
-    review.vote(review.card.opinion.pick)
+    review.vote(review.item.judge_summary.pick)
     assert project.exported("votes")[0]["blind"] is False
 
 
@@ -126,19 +137,21 @@ def test_a_note_is_kept_at_once_and_goes_with_the_vote(project, review):
 
 
 def test_a_vote_that_cannot_be_saved_leaves_the_pair_in_view(project, review):
-    card = review.card
+    item = review.item
     project._store.run("PRAGMA query_only = ON")
     with pytest.raises(RejudgeError, match="read-only"):
         review.vote(1)
-    assert (review.card, review.voted) == (card, 0)
+    assert (review.item, review.voted) == (item, 0)
 
 
 def test_the_latest_vote_stands_even_if_the_clock_went_back(project, review, monkeypatch):
     review.vote(1)
     review.back()
-    real = reviewing.timestamp
+    real = reviews.timestamp
     monkeypatch.setattr(
-        reviewing, "timestamp", lambda moment=None: real(moment) if moment else "2001-01-01T00:00:00.000000Z"
+        reviews,
+        "timestamp",
+        lambda moment=None: real(moment) if moment else "2001-01-01T00:00:00.000000Z",
     )
     review.vote(0.5)
     assert [row["winner"] for row in project.exported("votes") if row["standing"]] == ["tie"]
@@ -146,36 +159,43 @@ def test_the_latest_vote_stands_even_if_the_clock_went_back(project, review, mon
 
 def test_filters_choose_the_pairs(project, review):
     review, seen = project.review(model="cat", category="odd"), []
-    while review.card:
+    while review.item:
         seen.append(review.vote(1).pair)
-    assert [(pair.prompt.category, "cat" in (pair.a.model, pair.b.model)) for pair in seen] == [("odd", True)] * 3
+    assert [(pair.prompt.category, "cat" in (pair.a.model, pair.b.model)) for pair in seen] == [
+        ("odd", True)
+    ] * 3
 
 
 def test_reasoning_names_the_right_pane(project):
-    project.load([verdict(n, shown_first="model_b", reasoning="Assistant A wins.") for n in range(8)])
+    project.load(
+        [verdict(n, shown_first="model_b", reasoning="Assistant A wins.") for n in range(8)]
+    )
     review = project.review()
-    while review.card:
-        pane = 1 if review.card.pair.a.model == "bee" else 2
-        assert review.card.opinion.reasoning == f"Assistant A‹{pane}› wins."
+    while review.item:
+        pane = 1 if review.item.pair.a.model == "bee" else 2
+        assert review.item.judge_summary.reasoning == f"Assistant A‹{pane}› wins."
         review.vote(1)
 
 
 def test_only_labels_are_tagged():
     text = "Model M is 5 m long, but m's isn't. I'm sure. A model answer 1.5 [[B]]"
-    assert name_panes(text, "b") == "Model M‹1› is 5 m long, but m‹2›'s isn't. I'm sure. A model answer 1.5 [[B]]‹1›"
+    assert (
+        name_panes(text, "b")
+        == "Model M‹1› is 5 m long, but m‹2›'s isn't. I'm sure. A model answer 1.5 [[B]]‹1›"
+    )
     assert name_panes(text, None) == text
 
 
 def test_an_undone_skip_is_no_skip(project, review):
-    skipped = review.card.pair_id
+    skipped = review.item.pair_id
     review.skip()
     review.undo()
-    assert project.review().card.pair_id == skipped
+    assert project.review().item.pair_id == skipped
     assert "Skipped" not in " ".join(project.leaderboard().notes)
 
 
 def test_a_verdict_seen_in_an_earlier_run_is_still_seen(project, review):
     review = project.review(blind=True)
     for _ in range(2):
-        review.vote(review.card.opinion.pick)
+        review.vote(review.item.judge_summary.pick)
     assert [row["blind"] for row in project.exported("votes")] == [False, True]

@@ -3,16 +3,16 @@ import sys
 
 import pytest
 
-from rejudge.db import claims
+from rejudge.db.queries import claims
 from rejudge.db.records import timestamp
-from rejudge.engine import RejudgeError
-from rejudge.engine.review.desk import Desk, Picked
-from rejudge.engine.tracing import pairs_behind
+from rejudge.engine import Project, RejudgeError
+from rejudge.engine.analysis.drill_down import pairs_behind
+from rejudge.engine.review import Picked
 from tests.samples import numbers, query, tournament, verdict, vote, write
 
 
 def vote_for(review, model):
-    return review.vote(float(review.card.pair.a.model == model))
+    return review.vote(float(review.item.pair.a.model == model))
 
 
 @pytest.mark.parametrize("queue", ["audit", "all"])
@@ -21,11 +21,11 @@ def test_three_reviewers_share_the_pairs_and_the_set_share_goes_to_two(project, 
     project.load(tournament(prompts=20))
     project.settings(overlap=overlap)
     team = [project.review(reviewer=name, queue=queue) for name in ("r1", "r2", "r3")]
-    while any(review.card or review.catch_up() for review in team):
+    while any(review.item or review.catch_up() for review in team):
         for review in team:
-            shown = [one.card.pair_id for one in team if one.card]
+            shown = [one.item.pair_id for one in team if one.item]
             assert len(shown) == len(set(shown))
-            if review.card:
+            if review.item:
                 review.vote(0.5)
     counts = [n for (n,) in query(project.path, "SELECT count(*) FROM votes GROUP BY pair_id")]
     assert (len(counts), max(counts)) == (120, 2 if overlap else 1)
@@ -38,10 +38,10 @@ def test_a_dead_reviewers_pair_is_held_and_then_comes_free(project, monkeypatch,
     project.load([verdict(0)])
     killed = project.review(reviewer="killed", queue=queue)
     mine = project.review(queue=queue)
-    assert mine.card is None
+    assert mine.item is None
     assert "held by killed" in mine.why_empty()
     assert "done" not in mine.why_empty()
-    monkeypatch.setattr(claims, "LIFETIME", -1)
+    monkeypatch.setattr(claims, "CLAIM_SECONDS", -1)
     killed.keep_claim()
     assert mine.catch_up()
     mine.vote(1)
@@ -53,20 +53,20 @@ def test_an_adjudication_settles_the_reviewed_rate_and_leaves_agreement_and_cali
     project.settings(overlap=100)
     for name, favourite in (("r1", "ant"), ("r2", "bee")):
         review = project.review(reviewer=name)
-        while review.card:
+        while review.item:
             vote_for(review, favourite)
     before, agreement = project.row("bee"), numbers(project.agreement())
     assert (before.reviewed_win_rate.value, project.status().disputed) == (50, 40)
     review = project.review(reviewer="r1", queue="disputed")
-    while review.card:
-        assert {vote.reviewer for vote in review.card.votes} == {"r1", "r2"}
+    while review.item:
+        assert {vote.reviewer for vote in review.item.votes} == {"r1", "r2"}
         vote_for(review, "bee")
     after = project.row("bee")
     assert (after.reviewed_win_rate.value, project.status().disputed) == (100, 0)
     assert (after.calibrated_win_rate, after.n_votes) == (before.calibrated_win_rate, 80)
     assert numbers(project.agreement()) == agreement
     review.undo()
-    assert (project.status().disputed, review.card.is_settling) == (1, True)
+    assert (project.status().disputed, review.item.is_adjudicating) == (1, True)
 
 
 def test_skip_tie_and_exclude_are_different_things(project):
@@ -74,16 +74,16 @@ def test_skip_tie_and_exclude_are_different_things(project):
     review, whole = project.review(queue="all"), project.leaderboard()
     review.skip()
     assert (project.leaderboard().rows, project.exported("votes")) == (whole.rows, [])
-    prompt = review.card.pair.prompt.turns
+    prompt = review.item.pair.prompt.turns
     review.exclude("cut off")
     assert (project.leaderboard().pairs, project.exported("votes")) == (15, [])
     assert any("1 excluded prompt" in note for note in project.leaderboard().notes)
-    with Desk(project.path, as_of=whole.as_of) as past:
+    with Project(project.path, as_of=whole.as_of) as past:
         assert past.leaderboard().rows == whole.rows
     for queue in ("audit", "doubtful", "all"):
         colleague = project.review(reviewer=queue, queue=queue)
         assert prompt not in [
-            project.preview(pick.pair_id, "", None, blind=True).pair.prompt.turns
+            project.pairs.preview(pick.pair_id, "", None, blind=True).pair.prompt.turns
             for pick in colleague.queue.upcoming(99)
         ]
     review.undo()
@@ -99,7 +99,9 @@ def test_exclusions_by_command_are_listed_exported_and_reversible(project, new_p
     assert "asks nothing" in run("exclude", pair_id, "--reason", "asks nothing").output
     (other := new_project()).load(project.exported("verdicts"))
     assert (len(other.exported("verdicts")), other.leaderboard().pairs) == (18, 15)
-    assert "No prompt is excluded" in run("exclude", project.exclusions()[0].pair_id, "--undo").output
+    assert (
+        "No prompt is excluded" in run("exclude", project.exclusions()[0].pair_id, "--undo").output
+    )
     assert project.leaderboard().pairs == 18
 
 
@@ -129,7 +131,11 @@ def test_reasons_are_summed_up_exported_and_count_only_on_overrides(project, new
     (other := new_project()).load(project.exported("verdicts") + project.exported("votes"))
     for store in (project, other):
         reasons = store.agreement().override_reasons
-        assert [(one.name, one.n) for one in reasons] == [("too long", 2), ("unsafe", 1), ("(none given)", 1)]
+        assert [(one.name, one.n) for one in reasons] == [
+            ("too long", 2),
+            ("unsafe", 1),
+            ("(none given)", 1),
+        ]
         assert len(pairs_behind(reasons[0])) == 2
 
 
@@ -138,7 +144,9 @@ def test_judges_are_ranked_by_agreement_with_their_cost_and_reviewers_have_a_pac
     project.load([verdict(n, "failed" if n == 3 else "model_a", judge="lark") for n in range(4)])
     project.load([vote(n, seconds=s) for n, s in enumerate([1, 2, 4, 600])])
     result = project.agreement()
-    assert [(j.name, j.n, j.n_failed, j.agreement.value, j.cost_per_1000_pairs) for j in result.judges] == [
+    assert [
+        (j.name, j.n, j.n_failed, j.agreement.value, j.cost_per_1000_pairs) for j in result.judges
+    ] == [
         ("lark", 3, 1, 100, None),
         ("owl", 4, 0, 0, pytest.approx(2)),
     ]
@@ -150,12 +158,15 @@ def test_a_vote_changed_after_seeing_a_colleagues_stays_out_of_the_ceiling(proje
     project.settings(overlap=100, require_blind=True)
     vote_for(project.review(reviewer="r1"), "ant")
     vote_for(review := project.review(reviewer="r2"), "bee")
-    assert (review.reconsidering, review.card.votes) == (True, ())
+    assert (review.reconsidering, review.item.votes) == (True, ())
     review.forward()
     review.back()
-    assert review.card.votes
+    assert review.item.votes
     vote_for(review, "ant")
-    assert (project.agreement().agreement.value, project.agreement().human_human.agreement.value) == (100, 0)
+    assert (
+        project.agreement().agreement.value,
+        project.agreement().human_human.agreement.value,
+    ) == (100, 0)
 
 
 def test_undo_among_disputes_leaves_earlier_votes_alone(project):
@@ -178,27 +189,34 @@ def test_a_skipped_second_opinion_comes_back(project, queue):
 
 def test_what_others_change_reaches_a_running_review_but_never_swaps_its_pair(project):
     project.load([verdict(n) for n in range(3)])
-    card = (review := project.review()).card
-    project.exclude(card.name, "broken")
+    item = (review := project.review()).item
+    project.exclude(item.name, "broken")
     project.settings(require_blind=True)
     assert review.catch_up()
-    assert (review.card.pair_id, review.card.pair.prompt.excluded, review.blind) == (card.pair_id, "broken", True)
+    assert (review.item.pair_id, review.item.pair.prompt.excluded, review.blind) == (
+        item.pair_id,
+        "broken",
+        True,
+    )
 
 
 def test_a_picked_pair_is_served_though_it_is_held_and_is_not_blind_if_the_list_told(project):
     project.load([verdict(n) for n in range(2)])
-    held = project.review(reviewer="r1", queue="all").card.pair_id
-    assert project.review(picked=Picked([held], by_verdict=True), blind=True).vote(1).pair_id == held
+    held = project.review(reviewer="r1", queue="all").item.pair_id
+    assert (
+        project.review(picked=Picked([held], by_verdict=True), blind=True).vote(1).pair_id == held
+    )
     assert [row["blind"] for row in project.exported("votes")] == [False]
 
 
 VOTER = """
 import sys
 from pathlib import Path
-from rejudge.engine.review.desk import Desk
+from rejudge.engine.services import Services
+from rejudge.engine.selection import Selection
 
-with Desk(sys.argv[1]) as desk:
-    review = desk.review(reviewer=sys.argv[2], queue=sys.argv[3])
+with Services(sys.argv[1]) as services:
+    review = services.reviews.start(Selection(), reviewer=sys.argv[2], queue=sys.argv[3])
     while not Path("stop").exists():
         if review.card or review.catch_up():
             print(review.vote(1).name, flush=True)
@@ -210,7 +228,9 @@ def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_p
     big = write(tmp_path / "big.jsonl", [verdict(n, a="eel", b="fox") for n in range(30_000)])
     command = [sys.executable, "-c", VOTER, project.path]
     voters = {
-        name: subprocess.Popen([*command, name, queue], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        name: subprocess.Popen(
+            [*command, name, queue], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
         for name, queue in (("r1", "audit"), ("r2", "audit"), ("r3", "all"), ("r4", "all"))
     }
     try:
@@ -223,6 +243,11 @@ def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_p
     for name, voter in voters.items():
         acknowledged += [(name, pair_id) for pair_id in (first[name] + voter.stdout.read()).split()]
         assert (voter.communicate()[1], voter.returncode) == ("", 0)
-    assert sorted(acknowledged) == sorted(query(project.path, "SELECT reviewer, printf('p%016x', pair_id) FROM votes"))
+    assert sorted(acknowledged) == sorted(
+        query(project.path, "SELECT reviewer, printf('p%016x', pair_id) FROM votes")
+    )
     finished = project.imports()[-1].finished_at
-    assert query(project.path, f"SELECT 1 FROM votes WHERE voted_at < '{finished}' AND voted_at > '{started}'")
+    assert query(
+        project.path,
+        f"SELECT 1 FROM votes WHERE voted_at < '{finished}' AND voted_at > '{started}'",
+    )

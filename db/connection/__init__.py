@@ -1,0 +1,1 @@
+"""Opening a store file safely: transactions, migrations and backups. Others use `store.Store`."""

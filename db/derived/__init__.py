@@ -1,0 +1,1 @@
+"""Tables that follow from the stored facts, and the store as it was at an earlier time."""

@@ -1,0 +1,1 @@
+"""Adding rows in bulk: imports, runs of a model, and merges of other stores."""

@@ -1,0 +1,1 @@
+from .tables import EXPORT_KINDS as EXPORT_KINDS

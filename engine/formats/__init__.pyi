@@ -1,0 +1,1 @@
+from .row_writer import ROW_FORMATS as ROW_FORMATS

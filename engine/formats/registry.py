@@ -1,0 +1,34 @@
+"""Every format that can be imported. The first that fits a file reads it."""
+
+from rejudge.engine.formats import (
+    alpaca_eval,
+    arena_hard,
+    grade_table,
+    mt_bench,
+    opencompass,
+    pair_table,
+    prompt_list,
+    result_tables,
+)
+from rejudge.engine.formats.base import Format
+
+FORMATS: tuple[Format, ...] = (
+    pair_table.TABLE,
+    grade_table.TABLE,
+    grade_table.SINGLE,
+    alpaca_eval.ANNOTATIONS,
+    alpaca_eval.OUTPUTS,
+    mt_bench.QUESTIONS,
+    mt_bench.ANSWERS,
+    mt_bench.PAIRWISE,
+    arena_hard.ANSWERS,
+    arena_hard.JUDGMENTS,
+    opencompass.RECORDS,
+    result_tables.OPENCOMPASS_SUMMARY,
+    result_tables.LEADERBOARD,
+    result_tables.HARNESS,
+    result_tables.LONG,
+    result_tables.WIDE,
+    prompt_list.PROMPTS,
+    prompt_list.PROMPTS_BY_OTHER_NAME,
+)

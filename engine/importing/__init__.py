@@ -1,0 +1,8 @@
+"""Bringing files and other stores in: discover, decode, read, store and report.
+
+`__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

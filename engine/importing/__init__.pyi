@@ -1,0 +1,2 @@
+from .report import remark_lines as remark_lines
+from .report import summary_lines as summary_lines

@@ -1,0 +1,167 @@
+"""What a front end opens: one store, with its project, review service and pair browser.
+
+`Project` is the public interface, and takes keywords. The app keeps a `Selection` instead, and
+needs a few things that are not public. Slow work is a method of `Services` itself, so that the app
+can hand it to a second process by name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from rejudge.db.queries import grades, summary
+from rejudge.db.records import DISPUTED
+from rejudge.engine.project import PathName, Project, store_of
+from rejudge.engine.review.browser import PairBrowser
+from rejudge.engine.review.queues.base import ALL, QUEUES, QueueItem
+from rejudge.engine.review.service import ReviewService
+from rejudge.engine.selection import NO_BASELINE, Selection, choose_filters
+from rejudge.engine.support.files import atomic_write
+
+if TYPE_CHECKING:
+    from rejudge.engine.analysis.agreement import Agreement
+    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.grades import Grades
+    from rejudge.engine.analysis.leaderboard import Leaderboard
+    from rejudge.engine.analysis.win_matrix import WinMatrix
+    from rejudge.engine.importing.report import ImportReport
+
+
+class Revision(NamedTuple):
+    """Two values to compare with earlier ones, to learn whether the store has changed."""
+
+    verdicts: object
+    """Changes with the pairs, the verdicts and the excluded prompts."""
+    votes: object
+    """Changes with the votes and the project's settings."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choices:
+    """The values that the queue and each field of a `Selection` can take in one store."""
+
+    queue: list[str]
+    judge: list[str]
+    baseline: list[str]
+    model: list[str]
+    category: list[str]
+    turn: list[int]
+
+
+class Services:
+    """One open store. Use it from the thread that opened it."""
+
+    def __init__(self, path: PathName, *, create: bool = False) -> None:
+        self.project = Project(path, create=create)
+        self.store = store_of(self.project)
+        self.reviews = ReviewService(self.store)
+        self.pairs = PairBrowser(self.store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.project.__exit__(kind, error, traceback)
+
+    @property
+    def path(self) -> Path:
+        return self.project.path
+
+    def revision(self) -> Revision:
+        return Revision(summary.verdict_revision(self.store), summary.vote_revision(self.store))
+
+    def judges(self) -> dict[str, int]:
+        """Count the pairs that each judge has judged."""
+        return summary.judges(self.store)
+
+    def graders(self) -> dict[str, int]:
+        """Count the answers that each judge has graded."""
+        return grades.graders(self.store)
+
+    def has_pairs(self) -> bool:
+        return summary.has_pairs(self.store)
+
+    def choices(self) -> Choices:
+        models = summary.models(self.store)
+        judges = list(self.judges())
+        return Choices(
+            queue=list(QUEUES) if judges else [ALL, DISPUTED],
+            judge=judges,
+            baseline=[NO_BASELINE, *models],
+            model=models,
+            category=summary.categories(self.store),
+            turn=summary.turns(self.store),
+        )
+
+    def import_files(self, /, paths: Sequence[str], **options: Any) -> ImportReport:
+        return self.project.import_files(*paths, **options)
+
+    def leaderboard(self, selection: Selection, *, style: bool) -> Leaderboard:
+        return self.project.leaderboard(
+            judge=selection.judge,
+            baseline=selection.baseline,
+            style=style,
+            model=selection.model,
+            category=selection.category,
+            turn=selection.turn,
+        )
+
+    def compare(self, a: str, b: str, selection: Selection, *, style: bool) -> Comparison:
+        return self.project.compare(
+            a,
+            b,
+            judge=selection.judge,
+            baseline=selection.baseline,
+            style=style,
+            category=selection.category,
+            turn=selection.turn,
+        )
+
+    def agreement(self, selection: Selection) -> Agreement:
+        return self.project.agreement(
+            judge=selection.judge,
+            model=selection.model,
+            category=selection.category,
+            turn=selection.turn,
+        )
+
+    def grades(self, selection: Selection) -> Grades:
+        return self.project.grades(
+            judge=selection.judge,
+            model=selection.model,
+            category=selection.category,
+            turn=selection.turn,
+        )
+
+    def win_matrix(self, selection: Selection) -> WinMatrix:
+        """Work out each model's win rate against each other, whichever models are selected."""
+        from rejudge.engine.analysis.win_matrix import build_win_matrix
+
+        filters = choose_filters(self.store, category=selection.category, turn=selection.turn)
+        return build_win_matrix(self.store, selection.judge, filters, selection.baseline)
+
+    def save_report(self, board: Leaderboard, to: str, selection: Selection) -> None:
+        """Write a leaderboard in the format that the file's name says."""
+        from rejudge.engine.reports.rendering import format_of, render
+
+        path = Path(to).expanduser()
+        file_format = format_of(path)
+        agreement = self.agreement(selection) if file_format == "html" else None
+        text = render(board, file_format, agreement)
+        with atomic_write(path, store=self.path) as stream:
+            stream.write(text)
+
+    def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
+        return self.reviews.rank_doubtful(selection)
+
+    def extend_index(self, after: int) -> int | None:
+        return self.pairs.extend_index(after)

@@ -1,0 +1,8 @@
+"""What any program needs: safe text, whole files and worker processes.
+
+`__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

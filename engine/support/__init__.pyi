@@ -1,0 +1,9 @@
+from .encoding import read_text as read_text
+from .files import atomic_write as atomic_write
+from .files import extension as extension
+from .text import escape_controls as escape_controls
+from .text import join_truncated as join_truncated
+from .text import one_line as one_line
+from .text import pluralize as pluralize
+from .text import unknown_name_message as unknown_name_message
+from .workers import Worker as Worker

@@ -1,0 +1,24 @@
+"""Checking what a user gives, in a config file or as keywords, against a typed struct."""
+
+import re
+from typing import TypeVar
+
+import msgspec
+
+from rejudge.db.errors import RejudgeError
+
+T = TypeVar("T")
+
+
+def validate(values: object, kind: type[T]) -> T:
+    """Convert plain values to `kind`, reading "false" as False and "3" as 3.
+
+    The error names the field, and has no full stop, so that a caller can say whose field it is.
+    """
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at ")
+        field = re.sub(r"`\$\.?|`", "", place)
+        problem = problem[0].lower() + problem[1:].replace("`", "")
+        raise RejudgeError(f"{field}: {problem}" if field else problem) from None

@@ -1,0 +1,98 @@
+"""Running a function in a second process, for work that would otherwise hold the interpreter lock.
+
+It is a plain child on a pipe. A process pool would run the user's script again in each worker, and its workers
+would outlive a parent that is killed.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
+
+from rejudge.db.errors import RejudgeError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_STOPPED = (
+    "A process that rejudge started has stopped, perhaps for lack of memory. The store is unharmed."
+)
+
+
+class Worker:
+    """Takes one job at a time."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pipesize=1 << 20 if sys.platform == "linux" else -1,
+        )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def stream(
+        self, job: Callable[P, Iterator[T]], *args: P.args, **kwargs: P.kwargs
+    ) -> Iterator[T]:
+        """Start a generator function now. Its items, or its exception, come through the iterator."""
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):  # If the child has gone, reading from it will say so.
+            pickle.dump((job, args, kwargs), self._process.stdin)
+            self._process.stdin.flush()
+        return self._results()
+
+    def _results(self) -> Iterator[Any]:
+        assert self._process.stdout is not None
+        while True:
+            try:
+                item = pickle.load(self._process.stdout)
+            except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+                raise RejudgeError(_STOPPED) from None
+            if isinstance(item, StopIteration):
+                return
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def close(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _serve() -> None:
+    def send(item: object) -> None:
+        sys.stdout.buffer.write(pickle.dumps(item))
+        sys.stdout.buffer.flush()
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    with suppress(EOFError):
+        while True:
+            job, args, kwargs = pickle.load(sys.stdin.buffer)
+            try:
+                for item in job(*args, **kwargs):
+                    send(item)
+                send(StopIteration())
+            except RejudgeError as error:
+                send(error)
+            except Exception:
+                send(RuntimeError(traceback.format_exc()))
+
+
+if __name__ == "__main__":
+    import gc
+
+    gc.set_threshold(50_000)
+    _serve()

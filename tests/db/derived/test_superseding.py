@@ -1,0 +1,114 @@
+import pytest
+
+from rejudge.engine import RejudgeError
+from tests.samples import query, verdict, vote
+
+OLD = [verdict(n, "model_a") for n in range(3)]
+NEW = [verdict(n, "model_b", output_a=f"retrained {n}") for n in range(3)]
+
+
+def test_new_text_supersedes_says_so_and_inherits_no_vote(project):
+    project.load([*OLD, vote(0, "tie")])
+    report = project.load(NEW)
+    assert report.superseded == 3
+    assert "Superseded 3 older pairs" in report.notes[0]
+    assert "--rename" in report.notes[0]
+    row = project.row("ant")
+    assert (row.n, row.n_votes, row.win_rate.value) == (3, 0, 0)
+    assert [row["standing"] for row in project.exported("verdicts")] == [False] * 3 + [True] * 3
+    assert len(project.exported("votes")) == 1
+
+
+def test_taking_an_import_back_restores_what_it_superseded(project):
+    project.load([*OLD, vote(0, "tie")])
+    before = project.leaderboard().rows
+    number = project.load(NEW).number
+    project.take_back(number)
+    assert project.leaderboard().rows == before
+    with pytest.raises(RejudgeError, match="already taken back"):
+        project.take_back(number)
+    project.load(NEW, renames={"ant": "ant-2"})
+    assert {row.model for row in project.leaderboard().rows} == {"ant", "ant-2", "bee"}
+
+
+def test_votes_survive_taking_back_and_importing_again(project):
+    number = project.load(OLD).number
+    project.review().vote(0.5)
+    project.take_back(number)
+    assert project.load(OLD).added["verdicts"] == 3
+    assert project.row("ant").n_votes == 1
+
+
+def test_importing_superseded_files_again_adds_nothing_and_says_what_stands(project):
+    for rows in (OLD, NEW):
+        project.load(rows)
+    for rows in (OLD, OLD + NEW):
+        report = project.load(rows)
+        assert (report.number, project.row("ant").n, project.row("ant").win_rate.value) == (
+            None,
+            3,
+            0,
+        )
+        assert "Later ones still stand in place of 3 verdicts" in report.notes[0]
+
+
+def test_a_verdict_that_is_outdated_on_arrival_is_told(project):
+    project.load(OLD)
+    assert (
+        "dated before others"
+        in project.load([NEW[0] | {"recorded_at": "2020-01-01T00:00:00Z"}]).notes[0]
+    )
+
+
+def test_another_judge_supersedes_nothing(project):
+    project.load(OLD)
+    assert project.load(NEW, judge="hawk").superseded == 0
+    assert project.row("ant", judge="owl").win_rate.value == 100
+
+
+def test_a_rerun_replaces_a_failed_verdict(project):
+    project.load([verdict(0, "failed"), verdict(1)])
+    assert project.load([verdict(0, "model_b"), verdict(1)]).superseded == 1
+    row = project.row("ant")
+    assert (row.n, row.n_failed, row.win_rate.value) == (2, 0, 50)
+
+
+def test_the_other_order_completes_a_pair(project):
+    project.load([verdict(0, "model_a")])
+    assert project.load([verdict(0, "model_a", a="bee", b="ant")]).superseded == 0
+    assert (project.row("ant").n, project.row("ant").win_rate.value) == (1, 50)
+    assert project.agreement().judge_bias.flips.rate.value == 100
+
+
+def test_variants_that_arrive_together_stand_side_by_side(project):
+    project.load(OLD)
+    assert "All of them count" in project.load(OLD + NEW).notes[-1]
+    assert project.row("ant").n == 6
+    assert project.load(OLD + NEW).number is None
+
+
+def test_the_scores_view_and_the_statistics_combine_orders_alike(project):
+    cases = [
+        ("model_a", "model_b", False, 0.5),
+        ("model_a", "tie", False, 0.75),
+        ("model_a", "tie", True, 0.5),
+    ]
+    cases += [("model_a", "model_a", True, 1.0), ("model_a", "failed", False, None)]
+    for number, (one, two, must_agree, _) in enumerate(cases):
+        orders = ((one, "model_a"), (two, "model_b"))
+        project.load(
+            [
+                verdict(0, w, b=f"m{number}", shown_first=first, must_agree=must_agree)
+                for w, first in orders
+            ]
+        )
+    expected = [score for *_, score in cases]
+    in_view = query(
+        project.path, "SELECT score FROM scores JOIN pairs ON id = pair_id ORDER BY model_b"
+    )
+    rates = [project.row(f"m{number}").win_rate for number in range(len(cases))]
+    assert (
+        [score for (score,) in in_view]
+        == expected
+        == [rate and 1 - rate.value / 100 for rate in rates]
+    )

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from rejudge.engine import RejudgeError, render
+from tests.samples import tournament, verdict, vote
+
+
+def test_figures_on_a_case_worked_by_hand(project):
+    judged = ["model_a", "model_a", "tie", "model_b", "failed"]
+    votes = [vote(0), vote(1, "model_b"), vote(2), vote(3, "model_b"), vote(4)]
+    others = [
+        vote(0, reviewer="r2"),
+        vote(1, "tie", reviewer="r2"),
+        vote(0, "model_b", reviewer="r3", blind=True),
+    ]
+    project.load(
+        [
+            verdict(n, winner, baseline="bee", category=f"c{n % 2}")
+            for n, winner in enumerate(judged)
+        ]
+        + votes
+        + others
+    )
+    result = project.agreement()
+    assert (result.n, result.n_no_ties, result.human_human.n) == (7, 5, 4)
+    assert (result.agreement.value, result.agreement_no_ties.value) == pytest.approx((300 / 7, 60))
+    assert result.human_human.agreement.value == 25
+    assert result.confusion == [[2, 1, 2], [1, 0, 0], [0, 0, 1]]
+    assert result.kappa.value == pytest.approx((3 / 7 - 19 / 49) / (1 - 19 / 49))
+    assert [(group.name, group.n) for group in result.by["category"]] == [("c0", 4), ("c1", 3)]
+    assert [(group.name, group.n) for group in result.by["view"]] == [
+        ("blind", 1),
+        ("not recorded", 6),
+    ]
+    assert "1 vote on pairs whose verdict failed" in " ".join(result.notes)
+    assert project.agreement(reviewer="r[23]").n == 3
+    with pytest.raises(RejudgeError, match="no reviewer"):
+        project.agreement(reviewer="nobody*")
+
+
+def test_biases_count_only_decided_pairs_that_differ(project):
+    long, listed = "x" * 60, "- one"
+    project.load(
+        [
+            verdict(0, "model_a", output_a=long, shown_first="model_b"),
+            verdict(1, "model_a", output_b=long, shown_first="model_a"),
+            verdict(2, "model_b", output_b=long, shown_first="model_b"),
+            verdict(3, "tie", output_a=long, shown_first="model_a"),
+            verdict(4, "model_b", output_b=listed),
+            vote(0, "model_b", output_a=long),
+        ]
+    )
+    result = project.agreement()
+    judge = result.judge_bias
+    assert (
+        judge.prefers_longer.n,
+        judge.prefers_lists.n,
+        judge.prefers_first.n,
+        judge.flips.n,
+    ) == (3, 1, 3, 0)
+    assert (
+        judge.prefers_longer.rate.value == judge.prefers_first.rate.value == pytest.approx(200 / 3)
+    )
+    assert result.reviewer_bias.prefers_longer.rate.value == 0
+
+
+def test_the_reliability_curve_bands_by_confidence(project):
+    chances = [0.95, 0.05, 0.6, 0.65]
+    project.load(
+        [verdict(n, None, probability_a=p) for n, p in enumerate(chances)]
+        + [vote(n) for n in range(4)]
+    )
+    curve = [
+        (point.name, point.n, point.confidence, point.reviewers.value)
+        for point in project.agreement().reliability
+    ]
+    assert curve == [("60–70%", 2, pytest.approx(62.5), 100), ("90–100%", 2, pytest.approx(95), 50)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        tournament(prompts=2),
+        [vote()],
+        [verdict(), vote()],
+        [verdict(0), verdict(1), vote(0), vote(1)],
+    ],
+)
+def test_too_little_data_gives_null_and_a_reason(project, rows):
+    project.load(rows, baseline="bee")
+    result = json.loads(render(project.agreement(), "json"))
+    assert result["kappa"] is result["human_human"]["agreement"] is None
+    assert result["notes"]
+    for form in ("csv", "markdown", "latex"):
+        assert "nan" not in render(project.agreement(), form).lower()
+
+
+def test_asking_for_one_model_does_not_make_it_the_baseline(project):
+    project.load(tournament(prompts=3))
+    project.review(model="cat").accept()
+    result = project.agreement(model="cat")
+    assert (result.n, result.outcomes[0]) == (1, "first")
+    assert "cat" in [group.name for group in result.by["model"]]

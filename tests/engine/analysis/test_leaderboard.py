@@ -1,0 +1,166 @@
+import json
+import random
+
+import pytest
+
+from rejudge.engine import RejudgeError, render
+from tests.samples import by_model, numbers, tournament, verdict, vote
+
+
+def swapped(row):
+    sides = {
+        "model_a": row["model_b"],
+        "model_b": row["model_a"],
+        "output_a": row["output_b"],
+        "output_b": row["output_a"],
+    }
+    return row | sides | {"probability_a": round(1 - row["probability_a"], 4)}
+
+
+@pytest.mark.parametrize("baseline", [None, "bee"])
+def test_the_order_of_rows_and_sides_changes_nothing(new_project, baseline):
+    rows = tournament(baseline=baseline)
+    plain, mixed = new_project(), new_project()
+    plain.load(rows)
+    random.Random(0).shuffle(rows)
+    mixed.load([swapped(row) if n % 3 else row for n, row in enumerate(rows)])
+    assert numbers(mixed.leaderboard()) == pytest.approx(numbers(plain.leaderboard()))
+
+
+@pytest.mark.parametrize("baseline", [None, "bee"])
+def test_the_same_verdicts_under_other_names_give_the_same_figures(new_project, baseline):
+    plain, renamed = new_project(), new_project()
+    plain.load(tournament(baseline=baseline))
+    renamed.load(
+        tournament(baseline=baseline), renames={"ant": "zebra", "dog": "aardvark"}, judge="hawk"
+    )
+    assert numbers(renamed.leaderboard()) == pytest.approx(numbers(plain.leaderboard()))
+
+
+def test_the_json_has_the_promised_keys_and_null_with_a_reason(project):
+    project.load([verdict(n, baseline="bee") for n in range(5)])
+    board = json.loads(render(project.leaderboard(), "json"))
+    assert {"judge", "baseline", "length_control", "notes", "rows"} <= board.keys()
+    first = board["rows"][0]
+    assert (first["model"], first["n"], first["n_failed"], first["n_votes"], first["n_audit"]) == (
+        "ant",
+        5,
+        0,
+        0,
+        0,
+    )
+    assert first["win_rate"].keys() == first["rating"].keys() == {"value", "low", "high"}
+    assert (
+        first["lc_win_rate"]
+        is first["calibrated_win_rate"]
+        is first["calibrated_lc_win_rate"]
+        is None
+    )
+    assert any("No length control" in note for note in board["notes"])
+
+
+def test_custom_prompts_get_pooled_length_control(project):
+    project.load(tournament(prompts=50, baseline="ant"))
+    board = project.leaderboard()
+    assert (board.length_control, board.ranked_by, by_model(board)["ant"].win_rate.value) == (
+        "pooled",
+        "lc_win_rate",
+        50,
+    )
+    with pytest.raises(RejudgeError, match="Use pooled"):
+        project.leaderboard(length_control="alpaca")
+
+
+def test_the_baseline_is_asked_for_recorded_or_in_every_pair(new_project):
+    star, everyone = new_project(), new_project()
+    star.load([verdict(0, a=model, b="hub") for model in ("x", "y")])
+    everyone.load(tournament())
+    assert star.leaderboard().baseline == "hub"
+    assert star.leaderboard(baseline="none").ranked_by == "rating"
+    assert everyone.leaderboard().baseline is None
+    assert everyone.row("dog", baseline="ant").n == 30
+    with pytest.raises(RejudgeError, match="Did you mean ant"):
+        everyone.leaderboard(baseline="antt")
+
+
+def test_the_baseline_may_differ_by_prompt(project):
+    project.load(
+        [
+            verdict(0, "model_a", b="one", baseline="one"),
+            verdict(1, "model_b", b="two", baseline="two"),
+        ]
+    )
+    assert (
+        project.leaderboard().baseline,
+        project.row("ant").n,
+        project.row("ant").win_rate.value,
+    ) == (
+        "one, two",
+        2,
+        50,
+    )
+
+
+def test_two_baselines_on_the_same_prompts_are_not_pooled(project):
+    project.load(
+        [verdict(n, b="one", baseline="one") for n in range(3)]
+        + [verdict(0, "tie", b="two", baseline="two")]
+    )
+    assert (project.leaderboard().baseline, project.row("ant").win_rate.value) == ("one", 100)
+    assert any("other baselines (two)" in note for note in project.leaderboard().notes)
+
+
+def test_gaps_in_coverage_and_separate_groups_are_told(project):
+    project.load(
+        [verdict(n, "tie") for n in range(4)] + [verdict(n, "tie", "cat", "dog") for n in range(2)]
+    )
+    notes = " ".join(project.leaderboard().notes)
+    assert "cat has 2" in notes
+    assert "2 groups that never met" in notes
+
+
+def test_votes_replace_a_verdict_by_their_mean(project):
+    split = [
+        vote(0, winner, reviewer=f"r{n}") for n, winner in enumerate(["model_a", "model_b"] * 2)
+    ]
+    changed = [vote(1, "model_a"), vote(1, "model_b")]
+    project.load(
+        [
+            verdict(0),
+            verdict(1),
+            verdict(2),
+            verdict(3, "failed"),
+            *split,
+            *changed,
+            vote(3, "model_a"),
+        ]
+    )
+    row = project.row("ant")
+    assert (row.win_rate.value, row.reviewed_win_rate.value, row.n_votes) == (
+        100,
+        100 * (0.5 + 0 + 1 + 1) / 4,
+        6,
+    )
+
+
+def test_judges_are_never_pooled_and_the_choice_is_named(project):
+    project.load([verdict(0), verdict(1), verdict(0, "model_b", judge="hawk")])
+    assert project.row("ant").win_rate.value == 100
+    assert "Using owl" in project.leaderboard().notes[0]
+    assert project.row("ant", judge="hawk").win_rate.value == 0
+
+
+def test_filters_narrow_the_prompts_but_choosing_models_changes_no_figure(project):
+    project.load(tournament())
+    assert project.row("ant", category="odd").n == 45
+    assert project.leaderboard(model="ca*").rows == [project.row("cat")]
+    with pytest.raises(RejudgeError, match="no turn '2'"):
+        project.leaderboard(turn=2)
+
+
+def test_a_judge_that_only_failed_gives_reasons_not_figures(project):
+    project.load([verdict(0, "failed")])
+    row = project.row("ant")
+    assert (row.n, row.n_failed, row.win_rate, row.rating) == (0, 1, None, None)
+    assert "No win rate" in " ".join(project.leaderboard().notes)
+    assert "ant" in render(project.leaderboard(), "markdown")

@@ -1,0 +1,110 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from rich.console import Console
+
+from rejudge.engine.reports.leaderboard import leaderboard_report
+from rejudge.tui.tables import Fitted
+from tests.samples import tournament, verdict, vote, write
+
+
+def test_import_reports_what_was_added_known_failed_and_skipped(run, tmp_path):
+    write(tmp_path / "in" / "a.jsonl", [verdict(0), verdict(1, "failed"), vote(0)])
+    run("import", "in")
+    write(tmp_path / "in" / "b.jsonl", [verdict(2)])
+    (tmp_path / "in" / "notes.txt").write_text("hello")
+    result = run("import", "in")
+    assert result.stdout.splitlines() == [
+        "Read 2 files as import 2.",
+        "Added: 1 verdict.",
+        "Already known: 2 verdicts, 1 vote.",
+        "Failed: 1 verdict on 1 pair, kept but not scored.",
+    ]
+    assert "notes.txt" in result.stderr
+    assert "Took back import 2" in run("take-back", 2).stdout
+    assert "(taken back)" in run("imports").stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["leaderboard", "agreement", "status", "export votes", "review", "", "import nope", "imports"],
+)
+def test_only_adding_data_creates_a_store(run, tmp_path, words):
+    assert run(*words.split(), code=1).stderr.startswith("Error: There is no ")
+    assert not list(tmp_path.iterdir())
+
+
+def test_bad_usage_exits_with_2(run):
+    assert "'pdf' is not one of" in run("leaderboard", "--format", "pdf", code=2).stderr
+
+
+def test_the_store_is_the_flag_then_the_environment(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("REJUDGE_DB", "env.db")
+    rows = write(tmp_path / "a.jsonl", [verdict()])
+    run("import", rows)
+    run("--db", "flag.db", "import", rows)
+    assert {file.name for file in tmp_path.glob("*.db")} == {"env.db", "flag.db"}
+
+
+def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, tmp_path):
+    project.load(tournament())
+    result = run("leaderboard", "--sort", "win_rate")
+    assert result.stdout.splitlines()[1].split()[:3] == ["1", "1", "dog"]
+    assert "Note:" in result.stderr
+    for name, start in {
+        "b.md": "**Lead",
+        "b.tex": "% Needs",
+        "b.csv": "model,n,",
+        "b.json": "{",
+    }.items():
+        assert run("leaderboard", "-o", name).stdout == ""
+        assert (tmp_path / name).read_text().startswith(start)
+    assert "End it in .json" in run("leaderboard", "-o", "b.xyz", code=1).stderr
+    assert not (tmp_path / "b.xyz").exists()
+    assert "is a store" in run("leaderboard", "-o", "rejudge.db", code=1).stderr
+    assert json.loads(run("status", "--format", "json").stdout)["pairs"] == 180
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "leaderboard",
+        "leaderboard --format json",
+        "leaderboard --format markdown",
+        "status",
+        "agreement",
+    ],
+)
+def test_escapes_in_names_do_not_reach_the_terminal(run, project, words):
+    project.load([verdict(a="a\x1b[2J\u202e[/b]", judge="j\x9b"), vote(a="a\x1b[2J\u202e[/b]")])
+    assert not set(run(*words.split()).output) & set("\x1b\u202e\x9b")
+
+
+def test_japanese_survives_a_locale_that_is_not_utf8(project, new_project):
+    project.load([verdict(a="モデル🙂", output_a="日本語")])
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "rejudge.tui", "export", "verdicts", "--model", "モデル🙂"]
+    printed = subprocess.run(
+        command, env=environment, capture_output=True, check=True
+    ).stdout.decode()
+    assert "日本語" in printed
+    assert json.loads(printed) == project.exported("verdicts")[0]
+
+
+def test_a_narrow_table_drops_columns_and_breaks_no_name_or_figure(project):
+    project.load(
+        tournament(models=("a-model-with-quite-a-long-name-v2", "bee", "cat"), baseline="cat")
+    )
+    review = project.review()
+    for _ in range(30):
+        review.vote(1)
+    console = Console(width=80, record=True)
+    console.print(Fitted(leaderboard_report(project.leaderboard()).tables[0]))
+    text = console.export_text()
+    assert all(
+        words in text
+        for words in ("a-model-with-quite-a-long-name-v2", "Calibrated", "No room for:")
+    )
