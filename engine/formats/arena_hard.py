@@ -1,139 +1,196 @@
-"""Arena-Hard's answers and judgments. Its questions, and its answers of 2024, are read as prompts and as MT-Bench's."""
+"""Read Arena-Hard's answers and judgments.
+
+Its questions are read as a list of prompts, and its answers of 2024 as MT-Bench's. A judgment has
+up to two "games": the first shows the baseline as answer A, and the second shows it as answer B.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, share_of
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
-from rejudge.engine.formats.row import BadRow, Row, message_text, quoted
+from rejudge.engine.formats.row import BadRow, Row, content_text, quoted
 
-STRONG = 3.0
+
+class Level(NamedTuple):
+    """What a label such as `A>>B` means."""
+
+    preference: float
+    """The share won by the answer that was shown first."""
+    weight: float = 1.0
+
+
+class ShownTexts(NamedTuple):
+    """The question and the two answers, in the order that a judge saw them."""
+
+    question: str
+    first_answer: str
+    second_answer: str
+
+
+STRONG_WEIGHT = 3.0
 """How many times Arena-Hard counts a verdict of "much better"."""
 
 LEVELS = {
-    "A>>B": (1.0, STRONG),
-    "A>B": (1.0, 1.0),
-    "A=B": (0.5, 1.0),
-    "B>A": (0.0, 1.0),
-    "B>>A": (0.0, STRONG),
+    "A>>B": Level(1.0, weight=STRONG_WEIGHT),
+    "A>B": Level(1.0),
+    "A=B": Level(0.5),
+    "B>A": Level(0.0),
+    "B>>A": Level(0.0, weight=STRONG_WEIGHT),
 }
-"""The share won by the answer shown first, and the verdict's weight."""
 
-FIRST_BASELINE = "gpt-4-0314"
+DEFAULT_BASELINE = "gpt-4-0314"
+"""The baseline of Arena-Hard v0.1, whose files do not name it."""
 
-_LAYOUT = re.compile(
-    r"<\|User Prompt\|>\n(.*?)\n\n<\|The Start of Assistant A's Answer\|>\n(.*?)\n<\|The End of Assistant A's Answer\|>"
-    r"\n\n<\|The Start of Assistant B's Answer\|>\n(.*)\n<\|The End of Assistant B's Answer\|>",
+_SHOWN_FIRST_BY_GAME: tuple[Side, Side] = ("a", "b")
+
+_MARKERS = (
+    "<|The Start of Assistant A's Answer|>",
+    "<|The End of Assistant A's Answer|>",
+    "<|The Start of Assistant B's Answer|>",
+    "<|The End of Assistant B's Answer|>",
+)
+_JUDGE_PROMPT = re.compile(
+    r"<\|User Prompt\|>\n(?P<question>.*?)\n\n"
+    r"<\|The Start of Assistant A's Answer\|>\n(?P<first_answer>.*?)\n"
+    r"<\|The End of Assistant A's Answer\|>\n\n"
+    r"<\|The Start of Assistant B's Answer\|>\n(?P<second_answer>.*)\n"
+    r"<\|The End of Assistant B's Answer\|>",
     re.DOTALL,
 )
 
 
-def level(label: str) -> tuple[float, float] | None:
-    """Judges also write `B<A` for `A>B`."""
+def level(label: str) -> Level | None:
+    """Return what a judge's label means, or None if it is not one of Arena-Hard's."""
     label = "".join(label.split())
-    return LEVELS.get(label[::-1].replace("<", ">") if "<" in label or label == "B=A" else label)
+    # Judges also write labels backwards, such as `B<A` for `A>B`.
+    if "<" in label or label == "B=A":
+        label = label[::-1].replace("<", ">")
+    return LEVELS.get(label)
 
 
-def texts_in(judges_prompt: str) -> tuple[str, str, str] | None:
-    """The question, answer A and answer B. None unless every marker occurs once, since an answer can forge one."""
-    if any(
-        judges_prompt.count(f"<|The {end} of Assistant {x}'s Answer|>") != 1
-        for end in ("Start", "End")
-        for x in "AB"
-    ):
+def parse_judge_prompt(judge_prompt: str) -> ShownTexts | None:
+    """Return the texts in a judge's prompt, or None if it is not laid out as Arena-Hard's.
+
+    Every marker must occur exactly once, since an answer can forge one.
+    """
+    if any(judge_prompt.count(marker) != 1 for marker in _MARKERS):
         return None
-    found = _LAYOUT.search(judges_prompt)
-    return found and (found[1], found[2], found[3])
+    match = _JUDGE_PROMPT.search(judge_prompt)
+    return ShownTexts(**match.groupdict()) if match else None
 
 
-def _prompt(row: Row, context: FileContext, text: str | None) -> Prompt:
-    if (question := row.identifier("uid") or row.identifier("question_id")) is None:
+def _read_prompt(row: Row, context: FileContext, text: str | None) -> Prompt:
+    question_id = row.identifier("uid") or row.identifier("question_id")
+    if question_id is None:
         raise BadRow("uid is missing")
     return Prompt(
-        (text,) if text else (), 1, question, context.options.dataset, row.name("category")
+        turns=(text,) if text else (),
+        question_id=question_id,
+        dataset=context.options.dataset,
+        category=row.name("category"),
     )
 
 
-def _said_by(role: str, messages: Any) -> str | None:
-    said = [
-        one
-        for one in messages or ()
-        if isinstance(one, dict) and str(one.get("role")).strip().lower() == role
-    ]
-    return message_text(said[-1].get("content")) if said else None
+def _last_message(messages: list[Any] | None, role: str) -> str | None:
+    """Return the text of the last message in a role."""
+    for message in reversed(messages or []):
+        if isinstance(message, dict) and str(message.get("role")).strip().lower() == role:
+            return content_text(message.get("content"))
+    return None
 
 
-def _answers(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+def _make_answer_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
-        prompt = _prompt(row, context, _said_by("user", messages := row.items("messages")))
-        if (reply := _said_by("assistant", messages)) is None:
-            context.remarks["the reply is null, so there is no answer to import"] += 1
-        else:
-            yield from context.answer(
-                prompt, context.contestant(row.required_name("model")), (reply,)
-            )
+        messages = row.json_list("messages")
+        prompt = _read_prompt(row, context, _last_message(messages, "user"))
+        reply = _last_message(messages, "assistant")
+        if reply is None:
+            context.remark("the reply is null, so there is no answer to import")
+            return
+        model = context.contestant(row.required_name("model"))
+        yield from context.answer(prompt, model, (reply,))
 
     return read
 
 
-def _games(row: Row) -> list[Row]:
-    games = row.items("games") or []
-    if not (1 <= len(games) <= 2 and all(game is None or isinstance(game, dict) for game in games)):
+def _read_games(row: Row) -> list[Row]:
+    games = row.json_list("games") or []
+    all_are_objects = all(game is None or isinstance(game, dict) for game in games)
+    if len(games) not in (1, 2) or not all_are_objects:
         raise BadRow("games must be a list of one or two judgments")
     return [Row(row.place, game or {}) for game in games]
 
 
-def _pair(row: Row, context: FileContext, games: Sequence[Row]) -> Pair:
-    """The baseline is side `a`. The texts are those that the judge saw, where the file has them."""
-    if (baseline := row.name("baseline") or context.options.baseline) is None:
-        context.remarks[
-            f"no baseline is named, so it is {FIRST_BASELINE}, as in v0.1 (--baseline names it)"
-        ] += 1
-    models = (
-        context.model(baseline or FIRST_BASELINE),
-        context.contestant(row.required_name("model")),
+def _read_pair(row: Row, context: FileContext, games: Sequence[Row]) -> Pair:
+    """Return the pair, with the baseline as side `a`.
+
+    The texts are those that the judge saw, where the file has them.
+    """
+    baseline = row.name("baseline") or context.options.baseline
+    if baseline is None:
+        context.remark(
+            f"no baseline is named, so it is {DEFAULT_BASELINE}, as in v0.1 (--baseline names it)"
+        )
+    model_a = context.model(baseline or DEFAULT_BASELINE)
+    model_b = context.contestant(row.required_name("model"))
+
+    for shown_first, game in zip(_SHOWN_FIRST_BY_GAME, games, strict=False):
+        judge_prompt = game.text("user_prompt") or _last_message(game.json_list("prompt"), "user")
+        texts = parse_judge_prompt(judge_prompt or "")
+        if texts is None:
+            continue
+        prompt = _read_prompt(row, context, texts.question)
+        text_a = texts.first_answer if shown_first == "a" else texts.second_answer
+        text_b = texts.second_answer if shown_first == "a" else texts.first_answer
+        return Pair(Answer(prompt, model_a, (text_a,)), Answer(prompt, model_b, (text_b,)))
+
+    prompt = _read_prompt(row, context, text=None)
+    return Pair(Answer(prompt, model_a), Answer(prompt, model_b))
+
+
+def _read_verdict(game: Row, pair: Pair, judge: str, shown_first: Side) -> Verdict:
+    label = game.name("score")
+    reply = content_text(game.cells.get("judgment"))
+    verdict = Verdict(
+        pair=pair,
+        judge=judge,
+        preference=None,
+        shown_first=shown_first,
+        baseline="a",
+        reasoning=reply,
+        reply=reply,
     )
-    for is_swapped, game in enumerate(games):
-        if texts := texts_in(
-            game.text("user_prompt") or _said_by("user", game.items("prompt")) or ""
-        ):
-            prompt, replies = (
-                _prompt(row, context, texts[0]),
-                texts[:0:-1] if is_swapped else texts[1:],
-            )
-            return Pair(
-                *(
-                    Answer(prompt, model, (reply,))
-                    for model, reply in zip(models, replies, strict=True)
-                )
-            )
-    return Pair(*(Answer(_prompt(row, context, None), model) for model in models))
+    if label is None:
+        return verdict._replace(failure="no verdict was recorded")
+    outcome = level(label)
+    if outcome is None:
+        return verdict._replace(failure=f"{quoted(label)} is no verdict")
+    preference = share_of(shown_first, outcome.preference)
+    return verdict._replace(preference=preference, weight=outcome.weight)
 
 
-def _judgments(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+def _make_judgment_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     def read(row: Row) -> Iterator[Record]:
-        pair, judge = _pair(row, context, games := _games(row)), context.judge(row.name("judge"))
-        orders: tuple[Side, Side] = ("a", "b")
-        for first, game in zip(orders, games, strict=False):
-            label, reply = game.name("score"), message_text(game.cells.get("judgment"))
-            verdict = Verdict(
-                pair, judge, None, shown_first=first, baseline="a", reasoning=reply, reply=reply
-            )
-            if found := label and level(label):
-                yield verdict._replace(preference=share_of(first, found[0]), weight=found[1])
-            else:
-                yield verdict._replace(
-                    failure=f"{quoted(label)} is no verdict" if label else "no verdict was recorded"
-                )
+        games = _read_games(row)
+        pair = _read_pair(row, context, games)
+        judge = context.judge(row.name("judge"))
+        for shown_first, game in zip(_SHOWN_FIRST_BY_GAME, games, strict=False):
+            yield _read_verdict(game, pair, judge, shown_first)
 
     return read
 
 
-ANSWERS = Format("Arena-Hard answers", columns("uid model messages"), columns("category"), _answers)
+ANSWERS = Format(
+    name="Arena-Hard answers",
+    required=columns("uid model messages"),
+    optional=columns("category"),
+    reader=_make_answer_reader,
+)
 JUDGMENTS = Format(
-    "Arena-Hard judgments",
-    columns("model games"),
-    columns("uid question_id judge baseline"),
-    _judgments,
+    name="Arena-Hard judgments",
+    required=columns("model games"),
+    optional=columns("uid question_id judge baseline"),
+    reader=_make_judgment_reader,
 )

@@ -1,69 +1,114 @@
-"""Grades of single answers: FastChat's single-answer judgments, and rejudge's own export of grades."""
+"""Read and write grades of single answers.
+
+Two formats share one reader: rejudge's own table of grades, and FastChat's single-answer judgments.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from rejudge.db.records import MAX_GRADE, Answer, Grade, Prompt, Record
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
-from rejudge.engine.formats.mt_bench import judge_of
-from rejudge.engine.formats.pair_rows import messages_of
-from rejudge.engine.formats.pair_table import conversation
-from rejudge.engine.formats.row import BadRow, Row
+from rejudge.engine.formats.conversations import Conversation, messages_of, read_conversation
+from rejudge.engine.formats.mt_bench import read_judge
+from rejudge.engine.formats.row import BadRow, Row, as_turns
 
-SUFFIX = "-grades"
-"""FastChat names a judge by its model, whether it compares or grades. These are two judges, and must not pool."""
+JUDGE_SUFFIX = "-grades"
+"""Ends the name of a FastChat judge that grades.
 
-COLUMNS = """dataset question_id turn category instruction model output grade judge standing failure reasoning reply
-    served_model tokens cost seconds recorded_at conversation""".split()
+FastChat names a judge by its model, whether it compares or grades. Those are two judges, and must
+not be pooled.
+"""
+
+COLUMNS = """
+    dataset question_id turn category instruction model output grade judge standing failure
+    reasoning reply served_model tokens cost seconds recorded_at conversation
+""".split()
 
 
-def _answer(row: Row, context: FileContext) -> Answer:
-    instruction, output, question = (
-        row.prose("instruction"),
-        row.text("output"),
-        row.identifier("question_id"),
-    )
-    has_output = output is not None and bool(output or not row.from_sheet or instruction)
-    turns, replies = conversation(row, "conversation") or (
-        (instruction,) if instruction else (),
-        (output or "",) * has_output,
-    )
-    if not (turns or question):
+def _read_answer(row: Row, context: FileContext) -> Answer:
+    instruction = row.optional_text("instruction")
+    output = row.text("output")
+    question_id = row.identifier("question_id")
+    # In a spreadsheet, an empty output with no instruction beside it is missing, not blank.
+    if row.from_sheet and not output and not instruction:
+        output = None
+
+    conversation = read_conversation(row, "conversation")
+    if conversation is None:
+        conversation = Conversation(turns=as_turns(instruction), replies=as_turns(output))
+    if not conversation.turns and not question_id:
         raise BadRow("it needs an instruction or a question_id to name its prompt")
-    dataset = context.options.dataset or row.name("dataset") or ""
-    prompt = Prompt(turns, row.turn() or len(turns) or 1, question, dataset, row.name("category"))
-    return Answer(prompt, context.contestant(row.required_name("model")), replies)
+
+    prompt = Prompt(
+        turns=conversation.turns,
+        question_id=question_id,
+        dataset=context.options.dataset or row.name("dataset") or "",
+        turn=row.turn() or len(conversation.turns) or 1,
+        category=row.name("category"),
+    )
+    model = context.contestant(row.required_name("model"))
+    return Answer(prompt, model, conversation.replies)
 
 
-def _reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+def _read_grade(row: Row, context: FileContext, *, is_fastchat: bool) -> Grade:
+    grade = row.number("score" if is_fastchat else "grade")
+    judge = read_judge(row)
+    if judge and is_fastchat:
+        judge += JUDGE_SUFFIX
+    if grade == -1:
+        grade = None
+    if grade is not None and not 0 <= grade <= MAX_GRADE:
+        raise BadRow(
+            f"the grade is {grade:g}, but must be from 0 to {MAX_GRADE}, or -1 for a failure"
+        )
+
+    answer = _read_answer(row, context)
+    judge = context.judge(judge)
+    failure = None
+    if grade is None:
+        failure = row.optional_text("failure") or "no grade was recorded"
+    return Grade(
+        answer=answer,
+        judge=judge,
+        grade=grade,
+        failure=failure,
+        reasoning=row.optional_text("reasoning") or row.optional_text("judgment"),
+        reply=row.optional_text("reply") or row.optional_text("judgment"),
+        served_model=row.name("served_model"),
+        tokens=row.integer("tokens"),
+        cost=row.number("cost"),
+        seconds=row.number("seconds"),
+        recorded_at=row.timestamp("recorded_at"),
+    )
+
+
+def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     is_fastchat = "grade" not in first_rows[0].cells
 
     def read(row: Row) -> Iterator[Record]:
-        grade, judge = row.number("score" if is_fastchat else "grade"), judge_of(row)
-        if grade is not None and grade != -1 and not 0 <= grade <= MAX_GRADE:
-            raise BadRow(
-                f"the grade is {grade:g}, but must be from 0 to {MAX_GRADE}, or -1 for a failure"
-            )
-        has_failed = grade in (None, -1)
-        yield Grade(
-            _answer(row, context),
-            context.judge(judge + SUFFIX if judge and is_fastchat else judge),
-            None if has_failed else grade,
-            (row.prose("failure") or "no grade was recorded") if has_failed else None,
-            row.prose("reasoning") or row.prose("judgment"),
-            row.prose("reply") or row.prose("judgment"),
-            row.name("served_model"),
-            row.whole("tokens"),
-            row.number("cost"),
-            row.number("seconds"),
-            row.moment("recorded_at"),
-        )
+        yield _read_grade(row, context, is_fastchat=is_fastchat)
 
     return read
 
 
-def grade_row(grade: Grade, standing: bool) -> dict[str, object]:
-    answer, prompt = grade.answer, grade.answer.prompt
+TABLE = Format(
+    name="table of grades",
+    required=columns("model grade"),
+    optional=frozenset(COLUMNS),
+    reader=_make_reader,
+)
+SINGLE = Format(
+    name="MT-Bench single-answer judgments",
+    required=columns("question_id model score"),
+    optional=columns("judgment"),
+    reader=_make_reader,
+)
+
+
+def grade_row(grade: Grade, is_current: bool) -> dict[str, object]:
+    """Return a grade as a row of the table. It is current unless a later one has replaced it."""
+    answer = grade.answer
+    prompt = answer.prompt
+    needs_conversation = prompt.turn > 1 or not answer.replies
     return {
         "dataset": prompt.dataset or None,
         "question_id": prompt.question_id,
@@ -72,16 +117,16 @@ def grade_row(grade: Grade, standing: bool) -> dict[str, object]:
         "instruction": prompt.turns[-1] if prompt.turns else None,
         "model": answer.model,
         "output": answer.replies[-1] if answer.replies else None,
-        "standing": standing,
-        **{name: value for name, value in grade._asdict().items() if name != "answer"},
-        "conversation": messages_of(answer) if prompt.turn > 1 or not answer.replies else None,
+        "standing": is_current,
+        "judge": grade.judge,
+        "grade": grade.grade,
+        "failure": grade.failure,
+        "reasoning": grade.reasoning,
+        "reply": grade.reply,
+        "served_model": grade.served_model,
+        "tokens": grade.tokens,
+        "cost": grade.cost,
+        "seconds": grade.seconds,
+        "recorded_at": grade.recorded_at,
+        "conversation": messages_of(answer) if needs_conversation else None,
     }
-
-
-TABLE = Format("table of grades", columns("model grade"), frozenset(COLUMNS), _reader)
-SINGLE = replace(
-    TABLE,
-    name="MT-Bench single-answer judgments",
-    required=columns("question_id model score"),
-    optional=columns("judgment"),
-)

@@ -1,4 +1,7 @@
-"""How much a file may hold. Each is far above real use, and keeps a wrong file from exhausting memory."""
+"""Limits on how much a file may hold.
+
+Each is far above real use, and keeps a wrong file from exhausting memory.
+"""
 
 from typing import IO
 
@@ -11,35 +14,42 @@ LINE = 100_000_000
 """Characters in one line of JSON Lines or of a table."""
 
 WHOLE = 500_000_000
-"""Bytes, unpacked, of a file that cannot be streamed: a JSON array, or a zip or Parquet file inside an archive."""
+"""Unpacked bytes in a file that cannot be streamed.
+
+That is a JSON array, or a zip or Parquet file inside an archive.
+"""
 
 DEPTH = 100
 """Levels of lists and objects in a row."""
 
-
 ARCHIVES = 4
 """Levels of packing. A .tar.gz is two."""
 
+_CHUNK_SIZE = 16 * 1024 * 1024
+
 
 class TooLarge(RejudgeError):
-    """The message says which limit the file is past."""
+    """A file is past one of the limits. The message says which."""
 
 
 def read_whole(stream: IO[bytes]) -> bytearray:
+    """Read a stream to its end, or raise `TooLarge` as soon as it passes the limit."""
     data = bytearray()
-    while piece := stream.read(1 << 24):
-        data += piece
+    while chunk := stream.read(_CHUNK_SIZE):
+        data += chunk
         if len(data) > WHOLE:
             raise TooLarge(
-                f"it is over {WHOLE // 10**6:,} MB and must be read whole. JSON Lines and CSV have no limit"
+                f"it is over {WHOLE // 10**6:,} MB and must be read whole. "
+                "JSON Lines and CSV have no limit"
             )
     return data
 
 
 def is_too_deep(value: object, allowed: int = DEPTH) -> bool:
+    """Return whether a value has more than `allowed` levels of lists and objects."""
     if not isinstance(value, dict | list):
         return False
-    return not allowed or any(
-        is_too_deep(one, allowed - 1)
-        for one in (value.values() if isinstance(value, dict) else value)
-    )
+    if allowed == 0:
+        return True
+    children = value.values() if isinstance(value, dict) else value
+    return any(is_too_deep(child, allowed - 1) for child in children)

@@ -1,168 +1,227 @@
-"""OpenCompass's predictions and subjective results. Both are objects keyed by the example's number."""
+"""Read OpenCompass's predictions and subjective results.
+
+Both are objects keyed by the example's number. A result does not record its verdict, or always its
+texts, so they are parsed from the judge's prompt and reply.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from rejudge.db.records import Answer, Pair, Prompt, Record, Verdict
 from rejudge.engine.formats import arena_hard
-from rejudge.engine.formats.base import FileContext, Format, NotForImport, RowReader, columns
-from rejudge.engine.formats.pair_table import with_baseline
-from rejudge.engine.formats.row import BadRow, Row, message_text
+from rejudge.engine.formats.arena_hard import Level, ShownTexts
+from rejudge.engine.formats.base import (
+    FileContext,
+    Format,
+    NotForImport,
+    RowReader,
+    columns,
+    with_baseline,
+)
+from rejudge.engine.formats.row import BadRow, Row, as_turns, content_text
 
-_LAYOUTS = {
-    # What starts the last example in a judge's prompt: the question, if it is there, and the two answers.
-    "<问题开始> ": r"(.*?) <问题结束>\s*回答 1: <回答 1 开始> (.*) <回答 1 结束>"
-    r"\s*回答 2: <回答 2 开始> (.*) <回答 2 结束>",
-    "[回答1开始]\n": r"()(.*)\n\[回答1结束\]\n\[回答2开始\]\n(.*)\n\[回答2结束\]",
-    '"model_identifier": "m",': r'()\s*"output": "(.*)"\s*\},'
-    r'\s*\{\s*"model_identifier": "M",\s*"output": "(.*)"\s*\}\s*\}',
+# A judge's prompt may have worked examples before the real one. Each key is what starts an example,
+# and its pattern matches the rest: the question, if it is there, and the two answers.
+_PROMPT_LAYOUTS = {
+    "<问题开始> ": (
+        r"(?P<question>.*?) <问题结束>"
+        r"\s*回答 1: <回答 1 开始> (?P<first_answer>.*) <回答 1 结束>"
+        r"\s*回答 2: <回答 2 开始> (?P<second_answer>.*) <回答 2 结束>"
+    ),
+    "[回答1开始]\n": (
+        r"(?P<question>)(?P<first_answer>.*)\n\[回答1结束\]\n"
+        r"\[回答2开始\]\n(?P<second_answer>.*)\n\[回答2结束\]"
+    ),
+    '"model_identifier": "m",': (
+        r'(?P<question>)\s*"output": "(?P<first_answer>.*)"\s*\},'
+        r'\s*\{\s*"model_identifier": "M",\s*"output": "(?P<second_answer>.*)"\s*\}\s*\}'
+    ),
 }
+
+# This matches "Choice: A", in English or Chinese, but not "Choice: A or B".
 _CHOICE = re.compile(
-    r"(?:选择|Choice)\s*[：:]\s*([A-D])\b(?!\s*(?:或|和|or|and|[/、,])\s*[A-D]\b)", re.ASCII
-)  # noqa: RUF001
+    r"(?:选择|Choice)\s*[\N{FULLWIDTH COLON}:]\s*([A-D])\b"
+    r"(?!\s*(?:或|和|or|and|[/、,])\s*[A-D]\b)",
+    re.ASCII,
+)
+_BRACKETED_COMPARISON = re.compile(r"\[\[([AB<>=]{3,4})\]\]")
+_BRACKETED_LETTER = re.compile(r"\[\[([ABC])\]\]")
+_LETTERED_LINE = re.compile(r"^[A-D]\. ", re.MULTILINE)
 _NEITHER_WINS = re.compile(r"都|平局|\b(both|neither|tie|equal)", re.IGNORECASE)
-_USUAL_CHOICES = {"A": 1.0, "B": 0.0, "C": 0.5, "D": 0.5}
+_DEFAULT_PREFERENCES = {"A": 1.0, "B": 0.0, "C": 0.5, "D": 0.5}
+_ALPACA_PREFERENCES = {"m": 1.0, "M": 0.0}
 
 
-def _users_turns(row: Row) -> list[str] | None:
-    """For a model that takes messages. For any other, the prompt is one text inside the model's chat template."""
-    if not isinstance(messages := row.cells.get("origin_prompt"), list):
-        return None
-    mine = (
-        one
-        for one in messages
-        if isinstance(one, dict) and str(one.get("role")).lower() in ("human", "user")
-    )
-    return [message_text(one.get("prompt", one.get("content"))) or "" for one in mine]
+def _parse_judge_prompt(judge_prompt: str) -> ShownTexts | None:
+    """Return the texts in a judge's prompt, or None if its layout is not a known one."""
+    for start, pattern in _PROMPT_LAYOUTS.items():
+        if start not in judge_prompt:
+            continue
+        _, _, last_example = judge_prompt.rpartition(start)
+        match = re.match(pattern, last_example, re.DOTALL)
+        if match:
+            return ShownTexts(**match.groupdict())
+    return arena_hard.parse_judge_prompt(judge_prompt)
 
 
-def _prompt(row: Row, context: FileContext, gold: Row, question: str | None) -> Prompt:
-    question = gold.prose("question") or question
-    name = f"{context.stem}/{row.required_name('key')}"
-    return Prompt(
-        (question,) if question else (), 1, name, context.options.dataset, gold.name("capability")
-    )
-
-
-def _texts(judges_prompt: str) -> tuple[str, str, str] | None:
-    for start, rest in _LAYOUTS.items():
-        if start in judges_prompt and (
-            found := re.match(rest, judges_prompt.rpartition(start)[2], re.DOTALL)
-        ):
-            return found[1], found[2], found[3]
-    return arena_hard.texts_in(judges_prompt)
-
-
-def _choice(letter: str, judges_prompt: str) -> float:
-    """What a letter means, by the line of the judge's prompt that defines it."""
-    if line := re.search(
-        rf"^{letter}\. (.*(?:回答|(?i:answer|response)).*)", judges_prompt, re.MULTILINE
-    ):
-        if _NEITHER_WINS.search(line[1]):
+def _preference_of_letter(letter: str, judge_prompt: str) -> float:
+    """Return what a letter means, going by the line of the judge's prompt that defines it."""
+    pattern = rf"^{letter}\. (?P<definition>.*(?:回答|(?i:answer|response)).*)"
+    line = re.search(pattern, judge_prompt, re.MULTILINE)
+    if line:
+        if _NEITHER_WINS.search(line["definition"]):
             return 0.5
-        if number := re.search("[12]", line[1]):
-            return float(number[0] == "1")
-    return _USUAL_CHOICES[letter]
+        winner = re.search("[12]", line["definition"])
+        if winner:
+            return 1.0 if winner.group() == "1" else 0.0
+    return _DEFAULT_PREFERENCES[letter]
 
 
-def _decision(reply: str, judges_prompt: str) -> tuple[float, float] | None:
-    """The share won by the first answer and the weight, if the reply gives one verdict."""
-    said = {(_choice(letter, judges_prompt), 1.0) for letter in _CHOICE.findall(reply)}
-    said |= {
-        found
-        for label in re.findall(r"\[\[([AB<>=]{3,4})\]\]", reply)
-        if (found := arena_hard.level(label))
-    }
-    said |= {(_USUAL_CHOICES[letter], 1.0) for letter in re.findall(r"\[\[([ABC])\]\]", reply)}
-    said |= {(float(reply.strip() == "m"), 1.0)} if reply.strip() in ("m", "M") else set()
-    return said.pop() if len(said) == 1 else None
+def _parse_reply(reply: str, judge_prompt: str) -> Level | None:
+    """Return the verdict in a judge's reply, or None if it has none or several that differ."""
+    outcomes = set()
+    for letter in _CHOICE.findall(reply):
+        outcomes.add(Level(_preference_of_letter(letter, judge_prompt)))
+    for label in _BRACKETED_COMPARISON.findall(reply):
+        outcome = arena_hard.level(label)
+        if outcome is not None:
+            outcomes.add(outcome)
+    for letter in _BRACKETED_LETTER.findall(reply):
+        outcomes.add(Level(_DEFAULT_PREFERENCES[letter]))
+    if reply.strip() in _ALPACA_PREFERENCES:
+        outcomes.add(Level(_ALPACA_PREFERENCES[reply.strip()]))
+    return outcomes.pop() if len(outcomes) == 1 else None
 
 
-def _verdict(row: Row, context: FileContext, gold: Row) -> Verdict:
-    shown = (
-        "\n".join(turns)
-        if (turns := _users_turns(row)) is not None
-        else row.text("origin_prompt") or ""
+def _without_lettered_texts(judge_prompt: str, pair: Pair) -> str:
+    """Remove a question or answer with lettered choices, which could pass for the judge's own."""
+    for text in (*pair.prompt.turns, *pair.a.replies, *pair.b.replies):
+        if _LETTERED_LINE.search(text):
+            judge_prompt = judge_prompt.replace(text, "")
+    return judge_prompt
+
+
+def _read_user_turns(row: Row) -> list[str] | None:
+    """Return the user's turns in `origin_prompt`, if the model was one that takes messages.
+
+    For any other model, the prompt is one text inside its chat template, and this returns None.
+    """
+    messages = row.cells.get("origin_prompt")
+    if not isinstance(messages, list):
+        return None
+    turns = []
+    for message in messages:
+        if isinstance(message, dict) and str(message.get("role")).lower() in ("human", "user"):
+            content = message.get("prompt", message.get("content"))
+            turns.append(content_text(content) or "")
+    return turns
+
+
+def _read_gold(row: Row) -> Row:
+    """Return the `gold` cell, which describes the example, as a row of its own."""
+    gold = row.cells.get("gold")
+    if row.from_sheet and str(gold).startswith('{"'):
+        gold = row.json_object("gold")
+    return Row(row.place, gold if isinstance(gold, dict) else {})
+
+
+def _read_prompt(row: Row, context: FileContext, gold: Row, shown_question: str | None) -> Prompt:
+    question = gold.optional_text("question") or shown_question
+    return Prompt(
+        turns=(question,) if question else (),
+        question_id=f"{context.stem}/{row.required_name('key')}",
+        dataset=context.options.dataset,
+        category=gold.name("capability"),
     )
-    question, *texts = _texts(shown) or (None, None, None)
-    prompt, answers = _prompt(row, context, gold, question), []
-    for number, text in enumerate(texts, 1):
-        text = gold.text(f"prediction{number}") or text
-        answers.append(
-            Answer(
-                prompt,
-                context.model(gold.required_name(f"answer{number}")),
-                () if text is None else (text,),
-            )
-        )
-    if (
-        not (judge := context.path.parent.name.partition("judged-by--")[2])
-        and not context.options.judge
-    ):
-        context.remarks[
-            "the judge is not named, so it is named opencompass (--judge names it)"
-        ] += 1
+
+
+def _read_pair(row: Row, context: FileContext, gold: Row, judge_prompt: str) -> Pair:
+    """Return the pair, with its texts from `gold`, or else from the judge's prompt."""
+    shown = _parse_judge_prompt(judge_prompt)
+    prompt = _read_prompt(row, context, gold, shown.question if shown else None)
+
+    def read_answer(number: int, shown_text: str | None) -> Answer:
+        text = gold.text(f"prediction{number}") or shown_text
+        model = context.model(gold.required_name(f"answer{number}"))
+        return Answer(prompt, model, as_turns(text))
+
+    answer_a = read_answer(1, shown.first_answer if shown else None)
+    answer_b = read_answer(2, shown.second_answer if shown else None)
+    return Pair(answer_a, answer_b)
+
+
+def _judge_from_folder(context: FileContext) -> str:
+    """Return the judge that ends the folder's name, as in `base_mine_judged-by--gpt4`."""
+    _, _, judge = context.path.parent.name.partition("judged-by--")
+    if not judge and not context.options.judge:
+        context.remark("the judge is not named, so it is named opencompass (--judge names it)")
+    return judge or "opencompass"
+
+
+def _read_baseline(context: FileContext, gold: Row) -> str | None:
+    if context.options.baseline:
+        return context.options.baseline
+    base_models = gold.json_list("base_models")
+    return context.model(str(base_models[0])) if base_models else None
+
+
+def _read_verdict(row: Row, context: FileContext) -> Verdict:
+    gold = _read_gold(row)
+    turns = _read_user_turns(row)
+    judge_prompt = (row.text("origin_prompt") or "") if turns is None else "\n".join(turns)
+    pair = _read_pair(row, context, gold, judge_prompt)
+    judge = _judge_from_folder(context)
     reply = row.text("prediction") or ""
-    for quoted in (
-        *prompt.turns,
-        *answers[0].replies,
-        *answers[1].replies,
-    ):  # These may have lettered choices too.
-        shown = (
-            shown.replace(quoted, "") if re.search(r"^[A-D]\. ", quoted, re.MULTILINE) else shown
-        )
-    preference, weight = _decision(reply, shown) or (None, 1.0)
-    failure = "the reply does not give one verdict" if preference is None else None
+    outcome = _parse_reply(reply, _without_lettered_texts(judge_prompt, pair))
     verdict = Verdict(
-        Pair(*answers),
-        context.judge(judge or "opencompass"),
-        preference,
-        failure,
-        "a",
-        weight=weight,
+        pair=pair,
+        judge=context.judge(judge),
+        preference=outcome.preference if outcome else None,
+        weight=outcome.weight if outcome else 1.0,
+        failure=None if outcome else "the reply does not give one verdict",
+        shown_first="a",
+        reasoning=reply or None,
+        reply=reply or None,
     )
-    baseline = context.options.baseline or next(
-        (context.model(str(one)) for one in gold.items("base_models") or ()), None
-    )
-    return with_baseline(verdict._replace(reasoning=reply or None, reply=reply or None), baseline)
+    return with_baseline(verdict, _read_baseline(context, gold))
 
 
-def _reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    def gold_of(row: Row) -> Row:
-        gold = (
-            row.record("gold")
-            if row.from_sheet and str(row.cells.get("gold"))[:2] == '{"'
-            else row.cells.get("gold")
-        )
-        return Row(row.place, gold if isinstance(gold, dict) else {})
+def _read_prediction(row: Row, context: FileContext) -> Iterator[Answer]:
+    if isinstance(row.cells.get("prediction"), list):
+        raise BadRow("its prediction is a list (several rounds or samples), which is not supported")
+    reply = row.text("prediction")
+    if reply is None:
+        context.remark("prediction is null, so there is no answer to import")
+        return
+    gold = _read_gold(row)
+    turns = _read_user_turns(row)
+    prompt = _read_prompt(row, context, gold, turns[-1] if turns else None)
+    model = context.contestant(context.path.parent.name)
+    yield from context.answer(prompt, model, (reply,))
 
-    is_judged = "answer2" in gold_of(first_rows[0]).cells
-    if not is_judged and "results" in context.path.parts[-3:-2]:
+
+def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    has_verdicts = "answer2" in _read_gold(first_rows[0]).cells
+    # OpenCompass keeps `predictions/MODEL/DATASET.json` and `results/MODEL/DATASET.json`.
+    is_result = context.path.parent.parent.name == "results"
+    if is_result and not has_verdicts:
         raise NotForImport(
-            "it holds OpenCompass results that compare no two answers. Import the summary CSV for those"
+            "it holds OpenCompass results that compare no two answers. "
+            "Import the summary CSV for those"
         )
 
     def read(row: Row) -> Iterator[Record]:
-        if is_judged:
-            yield _verdict(row, context, gold_of(row))
-        elif isinstance(row.cells.get("prediction"), list):
-            raise BadRow(
-                "its prediction is a list (several rounds or samples), which is not supported"
-            )
-        elif (reply := row.text("prediction")) is None:
-            context.remarks["prediction is null, so there is no answer to import"] += 1
+        if has_verdicts:
+            yield _read_verdict(row, context)
         else:
-            prompt = _prompt(row, context, gold_of(row), "".join((_users_turns(row) or [])[-1:]))
-            yield from context.answer(
-                prompt, context.contestant(context.path.parent.name), (reply,)
-            )
+            yield from _read_prediction(row, context)
 
     return read
 
 
 RECORDS = Format(
-    "OpenCompass predictions or results",
-    columns("key origin_prompt prediction"),
-    columns("gold"),
-    _reader,
+    name="OpenCompass predictions or results",
+    required=columns("key origin_prompt prediction"),
+    optional=columns("gold"),
+    reader=_make_reader,
 )

@@ -1,41 +1,46 @@
-"""The pair table's columns, and records as its rows."""
-
-from itertools import zip_longest
+"""The pair table's columns, and how pairs, verdicts and votes are written as its rows."""
 
 from rejudge.db.ids import content_id, pair_name
-from rejudge.db.records import Answer, Draw, Pair, Side, Verdict, Vote, to_outcome
+from rejudge.db.records import Draw, Pair, Side, Verdict, Vote, to_outcome
+from rejudge.engine.formats.conversations import messages_of
 
 SIDES: tuple[Side, Side] = ("a", "b")
-PAIR_COLUMNS = "pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner".split()
+
+PAIR_COLUMNS = """
+    pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner
+""".split()
 RARE_COLUMNS = "conversation_a conversation_b missing excluded".split()
-_OF_A_VERDICT = """judge standing probability_a weight failure shown_first baseline must_agree reasoning reply
-    served_model tokens cost seconds recorded_at""".split()
-_OF_A_VOTE = """reviewer standing note reasons voted_at undone_at queue shown_first blind seen_judge seen_probability_a
-    seconds saw_colleagues drawn_at drawn_from""".split()
-VERDICT_COLUMNS = PAIR_COLUMNS + _OF_A_VERDICT + RARE_COLUMNS
-VOTE_COLUMNS = PAIR_COLUMNS + _OF_A_VOTE + RARE_COLUMNS
+"""Most rows lack these, so they come last in a spreadsheet."""
+
+_VERDICT_ONLY_COLUMNS = """
+    judge standing probability_a weight failure shown_first baseline must_agree reasoning reply
+    served_model tokens cost seconds recorded_at
+""".split()
+_VOTE_ONLY_COLUMNS = """
+    reviewer standing note reasons voted_at undone_at queue shown_first blind seen_judge
+    seen_probability_a seconds saw_colleagues drawn_at drawn_from
+""".split()
+
+VERDICT_COLUMNS = PAIR_COLUMNS + _VERDICT_ONLY_COLUMNS + RARE_COLUMNS
+VOTE_COLUMNS = PAIR_COLUMNS + _VOTE_ONLY_COLUMNS + RARE_COLUMNS
 
 WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 
 
-def alias(pair_id: int, model: str) -> str:
-    """What stands for a model's name in a blind handout. It differs from pair to pair."""
+def hidden_name(pair_id: int, model: str) -> str:
+    """Return what stands for a model's name in a blind handout. It differs from pair to pair."""
     return f"hidden-{content_id(pair_id, model) % 16**8:08x}"
 
 
 def winner_of(preference: float | None) -> str:
-    return "failed" if preference is None else WINNERS[to_outcome(preference)]
-
-
-def messages_of(answer: Answer) -> list[dict[str, str | None]]:
-    return [
-        {"role": role, "content": content}
-        for exchange in zip_longest(answer.prompt.turns, answer.replies)
-        for role, content in zip(("user", "assistant"), exchange, strict=True)
-    ]
+    """Return the `winner` cell for a preference."""
+    if preference is None:
+        return "failed"
+    return WINNERS[to_outcome(preference)]
 
 
 def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
+    """Return a pair as a row with an empty `winner`."""
     prompt = pair.prompt
     row: dict[str, object] = {
         "pair_id": pair_name(pair_id),
@@ -51,28 +56,28 @@ def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
         "winner": None,
     }
     if max(len(prompt.turns), len(pair.a.replies), len(pair.b.replies)) > 1:
-        row |= {"conversation_a": messages_of(pair.a), "conversation_b": messages_of(pair.b)}
-    if missing := [f"output_{side}" for side in SIDES if not pair.answer(side).replies]:
+        row["conversation_a"] = messages_of(pair.a)
+        row["conversation_b"] = messages_of(pair.b)
+    # Without this list, a spreadsheet could not tell an unknown text from a blank one.
+    missing = [f"output_{side}" for side in SIDES if not pair.answer(side).replies]
+    if missing:
         row["missing"] = " ".join(missing)
     if prompt.excluded:
         row["excluded"] = prompt.excluded
     return row
 
 
-def _model(side: Side | None) -> str | None:
-    return side and f"model_{side}"
-
-
-def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, object]:
+def verdict_row(pair_id: int, verdict: Verdict, is_current: bool) -> dict[str, object]:
+    """Return a verdict as a row. It is current unless a later one has replaced it."""
     return pair_row(pair_id, verdict.pair) | {
         "winner": winner_of(verdict.preference),
         "judge": verdict.judge,
-        "standing": standing,
+        "standing": is_current,
         "probability_a": verdict.preference,
         "weight": verdict.weight,
         "failure": verdict.failure,
-        "shown_first": _model(verdict.shown_first),
-        "baseline": _model(verdict.baseline),
+        "shown_first": _side_cell(verdict.shown_first),
+        "baseline": _side_cell(verdict.baseline),
         "must_agree": verdict.must_agree,
         "reasoning": verdict.reasoning,
         "reply": verdict.reply,
@@ -84,26 +89,18 @@ def verdict_row(pair_id: int, verdict: Verdict, standing: bool) -> dict[str, obj
     }
 
 
-def draw_cells(draw: Draw | None) -> dict[str, object]:
-    frame = (
-        {key: value for key, value in draw._asdict().items() if value and key != "drawn_at"}
-        if draw
-        else None
-    )
-    return {"drawn_at": draw and draw.drawn_at, "drawn_from": frame}
-
-
-def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
+def vote_row(pair_id: int, vote: Vote, is_current: bool) -> dict[str, object]:
+    """Return a vote as a row. It is current unless it was undone or replaced."""
     return pair_row(pair_id, vote.pair) | {
         "winner": winner_of(vote.preference),
         "reviewer": vote.reviewer,
-        "standing": standing,
+        "standing": is_current,
         "note": vote.note,
         "reasons": list(vote.reasons) or None,
         "voted_at": vote.voted_at,
         "undone_at": vote.undone_at,
         "queue": vote.queue,
-        "shown_first": _model(vote.shown_first),
+        "shown_first": _side_cell(vote.shown_first),
         "blind": vote.blind,
         "seen_judge": vote.seen_judge,
         "seen_probability_a": vote.seen_preference,
@@ -111,3 +108,17 @@ def vote_row(pair_id: int, vote: Vote, standing: bool) -> dict[str, object]:
         "saw_colleagues": vote.saw_colleagues,
         **draw_cells(vote.draw),
     }
+
+
+def draw_cells(draw: Draw | None) -> dict[str, object]:
+    """Return the cells that say when a pair was drawn at random, and from which pairs."""
+    if draw is None:
+        return {"drawn_at": None, "drawn_from": None}
+    frame = draw._asdict()
+    del frame["drawn_at"]
+    filled_frame = {key: value for key, value in frame.items() if value}
+    return {"drawn_at": draw.drawn_at, "drawn_from": filled_frame}
+
+
+def _side_cell(side: Side | None) -> str | None:
+    return None if side is None else f"model_{side}"

@@ -1,4 +1,9 @@
-"""Reading the pair table: rejudge's own format, of which MT-Bench's and Chatbot Arena's votes are a case."""
+"""Read the pair table, which is rejudge's own format.
+
+Each row is a pair with a judge's verdict, a person's vote, or no winner yet. MT-Bench's and Chatbot
+Arena's votes are pair tables too. `pair_lookup.py` finds a row's pair, and `pair_rows.py` writes
+the table.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,324 +11,257 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ids import parse_pair_name
-from rejudge.db.records import Answer, Draw, Pair, Prompt, Record, Side, Verdict, Vote
-from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
+from rejudge.db.records import Draw, Pair, Record, Side, Verdict, Vote
+from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
+from rejudge.engine.formats.pair_lookup import read_pair
 from rejudge.engine.formats.pair_rows import (
     SIDES,
     VERDICT_COLUMNS,
     VOTE_COLUMNS,
     WINNERS,
-    alias,
     winner_of,
 )
-from rejudge.engine.formats.row import BadRow, Row, as_text, message_text, quoted
+from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
 from rejudge.engine.support.text import join_truncated, normalize_name
 
-_TIES = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
-_ALIAS = re.compile(r"hidden-[0-9a-f]{8}")
-_HARMLESS = {
-    "",
-    "why",
-    "num",
-    "id",
-    "tstamp",
-    "anony",
-    "language",
-    "openai_moderation",
-    "toxic_chat_tag",
-}
-_OUTCOME_COLUMNS = ("winner_model_a", "winner_model_b", "winner_tie")
-_ARENA_COLUMNS = {*_OUTCOME_COLUMNS, "prompt", "response_a", "response_b"}
-_FAILURES = {"failed", "error"}
+# These words are in the form that `normalize_name` gives.
 _SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
+_TIE_WORDS = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
+_FAILURE_WORDS = {"failed", "error"}
+
+_SILENTLY_IGNORED_COLUMNS = {""} | columns(
+    "why num id tstamp anony language openai_moderation toxic_chat_tag"
+)
+_ARENA_OUTCOME_COLUMNS = ("winner_model_a", "winner_model_b", "winner_tie")
+_ARENA_COLUMNS = {*_ARENA_OUTCOME_COLUMNS, "prompt", "response_a", "response_b"}
+
+_MAX_WEIGHT = 1_000_000
 
 
-def _side(row: Row, column: str) -> Side | None:
-    """The side that a cell names, as `model_a`, `model_b` or a model's name."""
-    if (text := row.name(column)) is None:
-        return None
-    if text in ("model_a", "model_b"):
-        return _SIDE_WORDS[normalize_name(text)]
-    names = {side: row.name(f"model_{side}") or "" for side in SIDES}
-    for spelling in (str, str.casefold):
-        if len(sides := [side for side in SIDES if spelling(names[side]) == spelling(text)]) == 1:
-            return sides[0]
+def _find_side(row: Row, text: str) -> Side | None:
+    """Return the side that a text names, as `model_a`, `model_b` or a model's name.
+
+    A model's name comes before a looser word for a side, since a model may be called "a".
+    """
+    if text == "model_a":
+        return "a"
+    if text == "model_b":
+        return "b"
+    models = {side: row.name(f"model_{side}") or "" for side in SIDES}
+    sides = [side for side in SIDES if models[side] == text]
+    if not sides:
+        sides = [side for side in SIDES if models[side].casefold() == text.casefold()]
+    if len(sides) == 1:
+        return sides[0]
     return _SIDE_WORDS.get(normalize_name(text))
 
 
-def _strict_side(row: Row, column: str) -> Side | None:
-    if (side := _side(row, column)) is None and (text := row.name(column)):
+def _read_side(row: Row, column: str) -> Side | None:
+    """Return the side that a cell names, or None if the cell is empty."""
+    text = row.name(column)
+    if text is None:
+        return None
+    side = _find_side(row, text)
+    if side is None:
         raise BadRow(
             f"{column} is {quoted(text)}, but must be model_a, model_b or the name of one of them"
         )
     return side
 
 
-def _preference(row: Row) -> float | None:
-    """The share won by `model_a`, or None for a failure."""
-    winner, probability = row.name("winner"), row.share("probability_a")
+def _parse_winner(row: Row, winner: str) -> float | None:
+    """Return the share that a `winner` cell gives to `model_a`, or None for a failure."""
+    side = _find_side(row, winner)
+    if side is not None:
+        return 1.0 if side == "a" else 0.0
+    word = normalize_name(winner)
+    if word in _TIE_WORDS:
+        return 0.5
+    if word in _FAILURE_WORDS:
+        return None
+    raise BadRow(
+        f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model"
+    )
+
+
+def _resolve_preference(row: Row, winner: str | None, probability: float | None) -> float | None:
+    """Return the share won by `model_a`, or None for a failure. The two cells must agree."""
     if winner is None:
         return probability
-    if side := _side(row, "winner"):
-        preference: float | None = float(side == "a")
-    elif normalize_name(winner) in _TIES | _FAILURES:
-        preference = 0.5 if normalize_name(winner) in _TIES else None
-    else:
+    preference = _parse_winner(row, winner)
+    if probability is None:
+        return preference
+    if winner_of(probability) != winner_of(preference):
         raise BadRow(
-            f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model"
+            f"winner is {quoted(winner)}, but probability_a is {probability:g}. "
+            "Correct or empty one"
         )
-    if probability is not None and winner_of(probability) != winner_of(preference):
-        raise BadRow(
-            f"winner is {quoted(winner)}, but probability_a is {probability:g}. Correct or empty one"
-        )
-    return preference if probability is None else probability
+    return probability
 
 
-def conversation(row: Row, column: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
-    """The user's turns and the model's replies, up to the row's turn."""
-    if (messages := row.items(column)) is None:
+def _read_draw(row: Row) -> Draw | None:
+    drawn_at = row.timestamp("drawn_at")
+    if drawn_at is None:
         return None
-    if not all(isinstance(message, dict) and "role" in message for message in messages):
-        raise BadRow(f"{column} must be a list of messages, each with a role and a content")
-
-    def said_by(role: str) -> tuple[str, ...]:
-        texts = [message_text(one.get("content")) for one in messages if one["role"] == role][
-            : row.turn()
-        ]
-        return () if None in texts else tuple(text or "" for text in texts)
-
-    turns, replies = said_by("user"), said_by("assistant")
-    if any(
-        part and len(part) != (row.turn() or len(turns or replies)) for part in (turns, replies)
-    ):
-        raise BadRow(f"{column} does not have a user's message and a reply for every turn")
-    return turns, replies
-
-
-def _outputs(row: Row, context: FileContext) -> list[tuple[str, ...]]:
-    texts = [row.said(f"output_{side}", "assistant") for side in SIDES]
-    if "missing" in row.cells:
-        texts = [
-            None if f"output_{s}" in (row.name("missing") or "") and not t else t
-            for s, t in zip(SIDES, texts, strict=True)
-        ]
-    elif row.from_sheet and not any(texts):
-        texts = [None, None]
-    elif any(
-        text is None and f"output_{side}" in row.cells
-        for side, text in zip(SIDES, texts, strict=True)
-    ):
-        context.remarks["an answer is null, so the pair is kept without its text"] += 1
-    return [() if text is None else (text,) for text in texts]
-
-
-def _listed_pair(row: Row, context: FileContext) -> Pair | None:
-    """The pair that the row's own cells describe, if they name a prompt."""
-    instruction = next(
-        (
-            text
-            for name in ("instruction", "prompt")
-            if (text := row.said(name, "user")) and text.strip()
-        ),
-        None,
+    frame = Row(row.place, row.json_object("drawn_from") or {})
+    categories = frame.json_list("categories") or []
+    return Draw(
+        drawn_at=drawn_at,
+        categories=tuple(as_text(category, "a category") or "" for category in categories),
+        judge=frame.name("judge"),
+        turn=frame.turn(),
+        population=frame.integer("population"),
     )
-    turns: tuple[str, ...] = (instruction,) if instruction else ()
-    replies = _outputs(row, context)
-    talks = [conversation(row, f"conversation_{side}") for side in SIDES]
-    if talks[0] and talks[1]:
-        if talks[0][0] != talks[1][0]:
-            raise BadRow("the user's turns differ between conversation_a and conversation_b")
-        turns, replies = talks[0][0], [talks[0][1], talks[1][1]]
-    question = row.identifier("question_id")
-    if not (turns or question):
-        return None
-    dataset = context.options.dataset or row.name("dataset") or ""
-    prompt = Prompt(
-        turns,
-        row.turn() or len(turns) or 1,
-        question,
-        dataset,
-        row.name("category"),
-        row.prose("excluded"),
-    )
-    a, b = (context.model(row.required_name(f"model_{side}")) for side in SIDES)
-    return Pair(Answer(prompt, a, replies[0]), Answer(prompt, b, replies[1]))
 
 
-def _pair(row: Row, context: FileContext) -> Pair:
-    listed = _listed_pair(row, context)
-    name = row.name("pair_id")
-    key = parse_pair_name(name) if name else None
-    # A spreadsheet may have trimmed or re-wrapped the texts, so a vote goes by its id. A verdict's texts count.
-    if (
-        key is not None
-        and (listed is None or not row.name("judge"))
-        and (stored := context.find_pair(key))
-    ):
-        hidden = {alias(key, answer.model): answer.model for answer in stored}
-        models = tuple(
-            context.model(hidden.get(m, m))
-            for m in (row.required_name(f"model_{side}") for side in SIDES)
-        )
-        if models[0] != models[1] or listed is None:
-            for pair in (stored, stored.swapped()):
-                if (pair.a.model, pair.b.model) == models:
-                    return pair
-        if listed is None:
-            raise BadRow(
-                f"pair {name} is between {stored.a.model} and {stored.b.model}, not these models"
-            )
-    if _ALIAS.fullmatch(row.name("model_a") or ""):
-        raise BadRow(
-            "its models' names are hidden, so it imports only into the store that handed it out, by pair_id"
-        )
-    if listed is None:
-        raise BadRow(
-            f"there is no pair {quoted(name)} in this store, and the row has no instruction or question_id"
-            if name
-            else "it needs an instruction, a question_id or a pair_id to name its prompt"
-        )
-    return listed
-
-
-def _draw(row: Row) -> Draw | None:
-    if (drawn_at := row.moment("drawn_at")) is None:
-        return None
-    frame = Row(row.place, row.record("drawn_from") or {})
-    categories = tuple(
-        as_text(name, "a category") or "" for name in frame.items("categories") or ()
-    )
-    return Draw(drawn_at, frame.name("judge"), categories, frame.turn(), frame.whole("population"))
-
-
-def _reasons(row: Row) -> tuple[str, ...]:
-    """A JSON list, or as a person would type them in a spreadsheet."""
+def _read_reasons(row: Row) -> tuple[str, ...]:
+    """Return the reasons, which are a JSON list or typed with commas or semicolons between them."""
     cell = row.cells.get("reasons")
-    listed = (
-        re.split("[,;]", cell)
-        if isinstance(cell, str) and not cell.startswith("[")
-        else row.items("reasons")
-    )
-    return tuple(tag for item in listed or () if (tag := (as_text(item, "a reason") or "").strip()))
+    if isinstance(cell, str) and not cell.startswith("["):
+        items = re.split("[,;]", cell)
+    else:
+        items = row.json_list("reasons") or []
+    reasons = []
+    for item in items:
+        reason = (as_text(item, "a reason") or "").strip()
+        if reason:
+            reasons.append(reason)
+    return tuple(reasons)
 
 
-def _vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
-    if preference not in WINNERS or preference is None:
+def _read_vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
+    if preference is None or preference not in WINNERS:
         raise BadRow("a vote must be model_a, model_b or tie")
     return Vote(
-        pair,
-        reviewer,
-        preference,
-        row.prose("note"),
-        row.moment("voted_at"),
-        row.name("queue"),
-        _strict_side(row, "shown_first"),
-        row.flag("blind"),
-        row.name("seen_judge"),
-        row.share("seen_probability_a"),
-        row.number("seconds"),
-        bool(row.flag("saw_colleagues")),
-        row.moment("undone_at"),
-        _draw(row),
-        _reasons(row),
+        pair=pair,
+        reviewer=reviewer,
+        preference=preference,
+        note=row.optional_text("note"),
+        voted_at=row.timestamp("voted_at"),
+        queue=row.name("queue"),
+        shown_first=_read_side(row, "shown_first"),
+        blind=row.flag("blind"),
+        seen_judge=row.name("seen_judge"),
+        seen_preference=row.probability("seen_probability_a"),
+        seconds=row.number("seconds"),
+        saw_colleagues=bool(row.flag("saw_colleagues")),
+        undone_at=row.timestamp("undone_at"),
+        draw=_read_draw(row),
+        reasons=_read_reasons(row),
     )
 
 
-def _weight(row: Row) -> float:
-    if (weight := row.number("weight")) is not None and not 0 < weight <= 1e6:
+def _read_weight(row: Row) -> float:
+    weight = row.number("weight")
+    if weight is None:
+        return 1.0
+    if not 0 < weight <= _MAX_WEIGHT:
         raise BadRow(f"weight is {weight:g}, but must be above 0 and at most a million")
-    return weight or 1.0
+    return weight
 
 
-def _as_ours(row: Row) -> Row:
-    """Chatbot Arena's release of 55,000 votes has a column for each outcome, and a conversation as three JSON lists."""
-    cells = dict(row.cells)
-    cells["winner"] = next(
-        (name.removeprefix("winner_") for name in _OUTCOME_COLUMNS if row.flag(name)), None
+def _read_verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verdict:
+    failure = None
+    if preference is None:
+        failure = row.optional_text("failure") or "the file marks it as failed"
+    return Verdict(
+        pair=pair,
+        judge=judge,
+        preference=preference,
+        failure=failure,
+        shown_first=_read_side(row, "shown_first"),
+        baseline=_read_side(row, "baseline"),
+        must_agree=bool(row.flag("must_agree")),
+        reasoning=row.optional_text("reasoning") or row.optional_text("note"),
+        reply=row.optional_text("reply"),
+        served_model=row.name("served_model"),
+        tokens=row.integer("tokens"),
+        cost=row.number("cost"),
+        seconds=row.number("seconds"),
+        recorded_at=row.timestamp("recorded_at"),
+        weight=_read_weight(row),
     )
-    turns = row.items("prompt") or []
+
+
+def _read_record(row: Row, pair: Pair, context: FileContext) -> Record:
+    """Return the row's vote or verdict, or the bare pair if nobody has decided it."""
+    winner = row.name("winner")
+    probability = row.probability("probability_a")
+    if winner is None and probability is None:
+        return pair
+    preference = _resolve_preference(row, winner, probability)
+    decider = context.decider(pair, judge=row.name("judge"), reviewer=row.name("reviewer"))
+    if decider.is_person:
+        vote = _read_vote(row, pair, decider.name, preference)
+        return context.mark_sampled(vote)
+    verdict = _read_verdict(row, pair, decider.name, preference)
+    return with_baseline(verdict, context.options.baseline)
+
+
+def _convert_arena_row(row: Row) -> Row:
+    """Return a row of Chatbot Arena's release of 55,000 votes as a row of ours.
+
+    That release has a column for each outcome, and a conversation as three JSON lists.
+    """
+    cells = dict(row.cells)
+    cells["winner"] = None
+    for column in _ARENA_OUTCOME_COLUMNS:
+        if row.flag(column):
+            cells["winner"] = column.removeprefix("winner_")
+            break
+
+    turns = row.json_list("prompt") or []
     for side in SIDES:
-        exchanges = zip(turns, row.items(f"response_{side}") or [], strict=False)
-        cells[f"conversation_{side}"] = [
-            {"role": role, "content": text}
-            for two in exchanges
-            for role, text in zip(("user", "assistant"), two, strict=True)
-        ]
+        replies = row.json_list(f"response_{side}") or []
+        messages = []
+        for turn, reply in zip(turns, replies, strict=False):
+            messages.append({"role": "user", "content": turn})
+            messages.append({"role": "assistant", "content": reply})
+        cells[f"conversation_{side}"] = messages
     return replace(row, cells=cells)
 
 
-def _verdict(row: Row, pair: Pair, judge: str, preference: float | None) -> Verdict:
-    return Verdict(
-        pair,
-        judge,
-        preference,
-        (row.prose("failure") or "the file marks it as failed") if preference is None else None,
-        _strict_side(row, "shown_first"),
-        _strict_side(row, "baseline"),
-        bool(row.flag("must_agree")),
-        row.prose("reasoning") or row.prose("note"),
-        row.prose("reply"),
-        row.name("served_model"),
-        row.whole("tokens"),
-        row.number("cost"),
-        row.number("seconds"),
-        row.moment("recorded_at"),
-        _weight(row),
-    )
+def _describe_unknown_columns(context: FileContext, names: set[str], *, is_arena: bool) -> str:
+    """Return the columns that will be ignored, each with a guess at what was meant.
 
-
-def with_baseline(verdict: Verdict, baseline: str | None) -> Verdict:
-    """The verdict, with the side that `--baseline` names marked as such."""
-    sides = [side for side in SIDES if verdict.pair.answer(side).model == baseline]
-    return verdict._replace(baseline=sides[0]) if sides else verdict
-
-
-def _reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    names = first_rows[0].cells.keys()
-    is_arena = names >= _ARENA_COLUMNS
+    A misspelt `winner` is an error, because every row would silently lose its verdict.
+    """
+    unknown = names - TABLE.required - TABLE.optional - _SILENTLY_IGNORED_COLUMNS
+    if is_arena:
+        unknown -= _ARENA_COLUMNS
     absent = sorted(TABLE.optional - names)
-    guesses = {
-        name: get_close_matches(name.lower(), absent, 1, 0.75)
-        for name in names
-        - TABLE.optional
-        - TABLE.required
-        - _HARMLESS
-        - (_ARENA_COLUMNS if is_arena else set())
-    }
-    if misspelt := [name for name, guess in guesses.items() if guess == ["winner"]]:
-        raise RejudgeError(
-            f"{context.path.name} has no column winner, but has {quoted(misspelt[0])}. Rename it."
-        )
-    ignored = join_truncated(
-        [
-            quoted(name) + "".join(f" (not {one}?)" for one in guesses[name])
-            for name in sorted(guesses)
-        ]
-    )
+
+    descriptions = []
+    for name in sorted(unknown):
+        guesses = get_close_matches(name.lower(), absent, n=1, cutoff=0.75)
+        if guesses == ["winner"]:
+            raise RejudgeError(
+                f"{context.path.name} has no column winner, but has {quoted(name)}. Rename it."
+            )
+        hint = f" (not {guesses[0]}?)" if guesses else ""
+        descriptions.append(quoted(name) + hint)
+    return join_truncated(descriptions)
+
+
+def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    names = set(first_rows[0].cells)
+    is_arena = names.issuperset(_ARENA_COLUMNS)
+    ignored = _describe_unknown_columns(context, names, is_arena=is_arena)
 
     def read(row: Row) -> Iterator[Record]:
-        pair = _pair(row := _as_ours(row) if is_arena else row, context)
+        if is_arena:
+            row = _convert_arena_row(row)
+        pair = read_pair(row, context)
         if ignored:
-            context.remarks[
-                f"these columns mean nothing to rejudge, and are ignored: {ignored}"
-            ] += 1
-        if row.name("winner") is None and row.share("probability_a") is None:
-            yield pair
-            return
-        preference = _preference(row)
-        who = context.decider(pair, judge=row.name("judge"), reviewer=row.name("reviewer"))
-        if who.is_person:
-            yield context.sampled(_vote(row, pair, who.name, preference))
-        else:
-            yield with_baseline(_verdict(row, pair, who.name, preference), context.options.baseline)
+            context.remark(f"these columns mean nothing to rejudge, and are ignored: {ignored}")
+        yield _read_record(row, pair, context)
 
     return read
 
 
 TABLE = Format(
-    "pair table",
-    columns("model_a model_b"),
-    frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}),
-    _reader,
+    name="pair table",
+    required=columns("model_a model_b"),
+    optional=frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}),
+    reader=_make_reader,
 )

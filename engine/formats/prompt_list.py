@@ -1,4 +1,4 @@
-"""A list of prompts that nobody has answered yet."""
+"""Read a list of prompts that nobody has answered yet."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,40 +9,48 @@ from rejudge.engine.formats.row import BadRow, Row, quoted
 from rejudge.engine.support.text import join_truncated
 
 
-def _reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    ours = PROMPTS.required | PROMPTS.optional | {"prompt", ""}
-    ignored = join_truncated([quoted(name) for name in first_rows[0].cells if name not in ours])
+def _read_prompt(row: Row, context: FileContext) -> Prompt:
+    text = row.optional_text("instruction") or row.optional_text("prompt")
+    if text is None:
+        raise BadRow("instruction is missing")
+    input_text = row.optional_text("input")
+    if input_text:
+        text = f"{text}\n\n{input_text}"
+    return Prompt(
+        turns=(text,),
+        category=row.name("category") or row.name("dataset"),
+        question_id=row.identifier("question_id") or row.identifier("uid"),
+        dataset=context.options.dataset,
+    )
+
+
+def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    known_columns = PROMPTS.required | PROMPTS.optional | {"prompt", ""}
+    unknown_columns = [name for name in first_rows[0].cells if name not in known_columns]
+    ignored = join_truncated([quoted(name) for name in unknown_columns])
 
     def read(row: Row) -> Iterator[Record]:
         if ignored:
-            context.remarks[
-                f"taken as prompts only, ignoring {ignored} (for answers, --map columns to instruction, "
-                "output and generator)"
-            ] += 1
-        if (instruction := row.prose("instruction") or row.prose("prompt")) is None:
-            raise BadRow("instruction is missing")
-        text = "\n\n".join(filter(None, [instruction, row.prose("input")]))
-        category = row.name("category") or row.name("dataset")
-        yield Prompt(
-            (text,),
-            1,
-            row.identifier("question_id") or row.identifier("uid"),
-            context.options.dataset,
-            category,
-        )
+            context.remark(
+                f"taken as prompts only, ignoring {ignored} "
+                "(for answers, --map columns to instruction, output and generator)"
+            )
+        yield _read_prompt(row, context)
 
     return read
 
 
 PROMPTS = Format(
-    "list of prompts",
-    columns("instruction"),
-    columns("input question_id uid category dataset chosen"),
-    _reader,
+    name="list of prompts",
+    required=columns("instruction"),
+    optional=columns("input question_id uid category dataset chosen"),
+    reader=_make_reader,
     ruled_out_by=columns(
         "model_a model_b output_a output_b output_1 output_2 winner preference generator"
     ),
 )
 PROMPTS_BY_OTHER_NAME = replace(
-    PROMPTS, required=columns("prompt"), ruled_out_by=PROMPTS.ruled_out_by | {"chosen"}
+    PROMPTS,
+    required=columns("prompt"),
+    ruled_out_by=PROMPTS.ruled_out_by | {"chosen"},
 )

@@ -1,9 +1,14 @@
-"""Every format that can be imported. The first that fits a file reads it."""
+"""The list of formats that can be imported. A new format needs one line in `FORMATS`.
+
+A file is read by the first format whose required columns it has. So a format must come before any
+other whose required columns its files have too. The package's docstring has an example.
+"""
 
 from rejudge.engine.formats import (
     alpaca_eval,
     arena_hard,
     grade_table,
+    lm_eval,
     mt_bench,
     opencompass,
     pair_table,
@@ -26,7 +31,7 @@ FORMATS: tuple[Format, ...] = (
     opencompass.RECORDS,
     result_tables.OPENCOMPASS_SUMMARY,
     result_tables.LEADERBOARD,
-    result_tables.HARNESS,
+    lm_eval.RESULTS,
     result_tables.LONG,
     result_tables.WIDE,
     prompt_list.PROMPTS,

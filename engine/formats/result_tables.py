@@ -1,207 +1,193 @@
-"""Other benchmarks' results: plain tables, and the files of OpenCompass, AlpacaEval and lm-evaluation-harness."""
+"""Read tables of other benchmarks' results.
+
+A wide table has a row for each model and a column for each benchmark. A long one has a row for each
+result. OpenCompass's summary has a column for each model, and AlpacaEval's leaderboard has two
+columns that we keep.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 from rejudge.db.records import PUBLISHED, Record, Result
 from rejudge.engine.formats.base import FileContext, Format, RowReader, Unreadable, columns
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.support.text import join_truncated, pluralize
+from rejudge.engine.support.text import join_truncated
 
-_SHARES = re.compile(r"acc|exact_match|em$|f1$|mc[12]$|pass|.*_acc$")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_OF_OTHER_FORMATS = columns(
+_DASHES = ("-", "–", "—")
+_EMPTY_CELLS = ("", *_DASHES, "n/a", "na", "nan")
+_LOOKS_NUMERIC = re.compile(r"[-−+]?[\d.,\s]+(e[-+]?\d+)?\s*%?", re.IGNORECASE)
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_COMMAS_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+
+_COLUMNS_OF_OTHER_FORMATS = columns(
     "model_a model_b winner instruction prompt output question_id uid messages choices games"
 )
 
 
-def _figure(row: Row, column: str) -> float | None:
-    """Tables mark a missing figure with a dash, and may have a percent sign."""
-    if isinstance(cell := row.cells.get(column), str):
-        cell = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", cell.strip().removesuffix("%"))
-        if _THOUSANDS.fullmatch(cell) and "." not in cell and cell.count(",") == 1:
-            raise BadRow(
-                f"{column} is '{cell}', which could be a thousand or a fraction. Write it without the comma"
-            )
-        cell = (
-            ""
-            if cell in ("-", "–", "—")
-            else cell.replace(",", "")
-            if _THOUSANDS.fullmatch(cell)
-            else cell
-        )
-    return Row(row.place, {column: cell}).number(column)
-
-
-def _result(
+def make_result(
     context: FileContext, model: str, benchmark: str, value: float | None
 ) -> Iterator[Result]:
-    if value is not None:
-        name = " ".join(f"{context.options.dataset} {benchmark}".split())
-        if (before := context.results.setdefault((model, name), value)) != value:
-            raise BadRow(f"{model} has a second figure for {name}: {value:g}, after {before:g}")
-        yield Result(context.model(model), name, value)
+    """Yield a result, unless its value is missing. A file may not give two values for one."""
+    if value is None:
+        return
+    words = f"{context.options.dataset} {benchmark}".split()
+    name = " ".join(words)
+    first_value = context.results.setdefault((model, name), value)
+    if first_value != value:
+        raise BadRow(f"{model} has a second figure for {name}: {value:g}, after {first_value:g}")
+    yield Result(context.model(model), name, value)
+
+
+def _read_score(row: Row, column: str) -> float | None:
+    """Return a number as tables print it: perhaps as 61.5%, 1 250, or a dash for a missing one."""
+    cell = row.cells.get(column)
+    if not isinstance(cell, str):
+        return row.number(column)
+    text = cell.strip().removesuffix("%")
+    text = _SPACE_IN_THOUSANDS.sub("", text)
+    if text in _DASHES:
+        return None
+    if _COMMAS_IN_THOUSANDS.fullmatch(text):
+        if "." not in text and text.count(",") == 1:
+            raise BadRow(
+                f"{column} is '{text}', which could be a thousand or a fraction. "
+                "Write it without the comma"
+            )
+        text = text.replace(",", "")
+    return Row(row.place, {column: text}).number(column)
 
 
 def _is_numeric(rows: Sequence[Row], column: str) -> bool:
-    """Mostly so. A stray word in a column of figures is then a bad row, and does not hide the column."""
-    cells = [str(cell).strip() for row in rows if (cell := row.cells.get(column)) is not None]
-    filled = [cell for cell in cells if cell.lower() not in ("", "-", "–", "—", "n/a", "na", "nan")]
-    return 2 * sum(
-        bool(re.fullmatch(r"[-−+]?[\d.,\s]+(e[-+]?\d+)?\s*%?", cell, re.I)) for cell in filled
-    ) > len(filled)
+    """Return whether most of a column's filled cells are numbers.
+
+    A stray word in a column of numbers is then a bad row, and does not hide the column.
+    """
+    cells = [row.cells.get(column) for row in rows]
+    texts = [str(cell).strip() for cell in cells if cell is not None]
+    filled = [text for text in texts if text.lower() not in _EMPTY_CELLS]
+    numbers = [text for text in filled if _LOOKS_NUMERIC.fullmatch(text)]
+    return len(numbers) > len(filled) / 2
 
 
-def _wide(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    names = [
-        name
-        for name in dict.fromkeys(name for row in first_rows for name in row.cells)
-        if name not in ("model", "")
-    ]
-    if not (numeric := [name for name in names if _is_numeric(first_rows, name)]):
+def _column_names(rows: Sequence[Row]) -> list[str]:
+    """Return the columns that any of the rows has, in order of appearance."""
+    names: dict[str, None] = {}
+    for row in rows:
+        names.update(dict.fromkeys(row.cells))
+    return list(names)
+
+
+def _make_wide_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    benchmarks = []
+    text_columns = []
+    for name in _column_names(first_rows):
+        if name in ("model", ""):
+            continue
+        if _is_numeric(first_rows, name):
+            benchmarks.append(name)
+        elif any(row.cells.get(name) for row in first_rows):
+            text_columns.append(name)
+    if not benchmarks:
         raise Unreadable("it has a column of models, but none of figures")
-    ignored = join_truncated(
-        [
-            name
-            for name in names
-            if name not in numeric and any(row.cells.get(name) for row in first_rows)
-        ]
-    )
+    ignored = join_truncated(text_columns)
 
     def read(row: Row) -> Iterator[Record]:
-        if (model := row.name("model")) is None:
-            context.remarks["no model is named, so the row is left out"] += 1
+        model = row.name("model")
+        if model is None:
+            context.remark("no model is named, so the row is left out")
             return
         if ignored:
-            context.remarks[f"these columns are not figures, and are ignored: {ignored}"] += 1
-        for name in numeric:
-            yield from _result(context, model, name, _figure(row, name))
+            context.remark(f"these columns are not figures, and are ignored: {ignored}")
+        for benchmark in benchmarks:
+            yield from make_result(context, model, benchmark, _read_score(row, benchmark))
 
     return read
 
 
-def _long(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    return lambda row: _result(
-        context, row.required_name("model"), row.required_name("benchmark"), _figure(row, "score")
-    )
+def _make_long_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    def read(row: Row) -> Iterator[Record]:
+        model = row.required_name("model")
+        benchmark = row.required_name("benchmark")
+        yield from make_result(context, model, benchmark, _read_score(row, "score"))
+
+    return read
 
 
-def _published(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    names = list(first_rows[0].cells)  # pandas leaves the column of models without a heading.
-    first = next(
-        (
-            name
-            for name in names
-            if name.lower() in ("", "model", "name") or name.startswith("Unnamed")
-        ),
-        names[0],
-    )
+def _find_model_column(names: Sequence[str]) -> str:
+    """Return the column of a leaderboard that names the models. pandas gives it no heading."""
+    for name in names:
+        if name.lower() in ("", "model", "name") or name.startswith("Unnamed"):
+            return name
+    return names[0]
+
+
+def _make_leaderboard_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    model_column = _find_model_column(list(first_rows[0].cells))
 
     def read(row: Row) -> Iterator[Record]:
-        if (model := row.name(first)) is None:
+        model = row.name(model_column)
+        if model is None:
             raise BadRow("its first cell, which names the model, is empty")
-        for column, title in PUBLISHED.items():
-            if (value := row.number(column)) is not None:
-                yield Result(context.model(model), title, value)
+        for column, benchmark in PUBLISHED.items():
+            value = row.number(column)
+            if value is not None:
+                yield Result(context.model(model), benchmark, value)
 
     return read
 
 
-def _summary(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    def name(row: Row) -> str:
-        return f"{row.name('dataset')} {row.name('metric') or ''}"
+def _summary_benchmark(row: Row) -> str:
+    dataset = row.name("dataset")
+    metric = row.name("metric") or ""
+    return f"{dataset} {metric}"
 
-    is_figures = cache(partial(_is_numeric, first_rows))
-    modes = Counter(name for name, _ in {(name(row), row.name("mode")) for row in first_rows})
+
+def _make_summary_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    runs = {(_summary_benchmark(row), row.name("mode")) for row in first_rows}
+    mode_counts = Counter(benchmark for benchmark, _ in runs)
+
+    @cache
+    def is_model_column(column: str) -> bool:
+        if column == "" or column in OPENCOMPASS_SUMMARY.required:
+            return False
+        return _is_numeric(first_rows, column)
 
     def read(row: Row) -> Iterator[Record]:
-        benchmark = name(row) + f" {row.name('mode')}" * (modes[name(row)] > 1)
-        for model in row.cells:
-            if model not in ("", *OPENCOMPASS_SUMMARY.required) and is_figures(model):
-                yield from _result(context, model, benchmark, _figure(row, model))
-
-    return read
-
-
-def _harness_model(row: Row, context: FileContext) -> str:
-    arguments = (row.record("config") or {}).get("model_args")
-    given = re.search(r"pretrained'?[=:] ?'?([^,'}]+)", str(arguments))
-    return context.contestant(
-        row.name("model_name") or (given[1] if given else context.path.parent.name)
-    )
-
-
-def _shots(task: str, shots: dict[str, Any], members: dict[str, Any]) -> Any:
-    """A group has none of its own, and takes its first task's."""
-    for _ in members:
-        if task in shots or not (isinstance(members.get(task), list) and members[task]):
-            break
-        task = str(members[task][0])
-    return shots.get(task)
-
-
-def _harness(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    def read(row: Row) -> Iterator[Record]:
-        tasks, members = row.record("results") or {}, row.record("group_subtasks") or {}
-        figures = {
-            task: Row(row.place, cells) for task, cells in tasks.items() if isinstance(cells, dict)
-        }
-        summed = {
-            task
-            for task, one in figures.items()
-            if any(isinstance(x, float) for x in one.cells.values())
-        }
-        rolled_up = {
-            str(one)
-            for group in summed
-            if isinstance(members.get(group), list)
-            for one in members[group]
-        }
-        if rolled_up:
-            context.remarks[
-                f"left out, since groups sum them up: {pluralize(len(rolled_up), 'subtask')}"
-            ] += 1
-        model = _harness_model(row, context)
-        for task in (task for task in figures if task not in rolled_up):
-            shots = _shots(task, row.record("n-shot") or {}, members)
-            for key, cell in figures[task].cells.items():
-                metric, _, kind = key.partition(",")
-                if type(cell) in (int, float) and not metric.endswith(
-                    ("stderr", "samples", "sample_len")
-                ):
-                    value = figures[task].number(key)
-                    if value is not None and _SHARES.match(metric) and 0 <= value <= 1:
-                        value = round(100 * value, 10)
-                    parts = [task, metric, kind != "none" and kind, shots and f"({shots}-shot)"]
-                    yield from _result(
-                        context, model, " ".join(str(part) for part in parts if part), value
-                    )
+        benchmark = _summary_benchmark(row)
+        mode = row.name("mode")
+        # The mode is part of the name only where it tells two rows apart.
+        if mode_counts[benchmark] > 1:
+            benchmark = f"{benchmark} {mode}"
+        for column in row.cells:
+            if is_model_column(column):
+                yield from make_result(context, column, benchmark, _read_score(row, column))
 
     return read
 
 
 OPENCOMPASS_SUMMARY = Format(
-    "OpenCompass summary", columns("dataset version metric mode"), columns(""), _summary
+    name="OpenCompass summary",
+    required=columns("dataset version metric mode"),
+    reader=_make_summary_reader,
 )
 LEADERBOARD = Format(
-    "AlpacaEval leaderboard",
-    columns("win_rate n_total"),
-    columns("length_controlled_winrate"),
-    _published,
+    name="AlpacaEval leaderboard",
+    required=columns("win_rate n_total"),
+    optional=columns("length_controlled_winrate"),
+    reader=_make_leaderboard_reader,
 )
-HARNESS = Format(
-    "lm-evaluation-harness results", columns("results versions"), columns("model_name"), _harness
+LONG = Format(
+    name="table of results",
+    required=columns("model benchmark score"),
+    reader=_make_long_reader,
 )
-LONG = Format("table of results", columns("model benchmark score"), columns(""), _long)
 WIDE = Format(
-    "table of results",
-    columns("model"),
-    columns(""),
-    _wide,
-    _OF_OTHER_FORMATS,
+    name="table of results",
+    required=columns("model"),
+    reader=_make_wide_reader,
+    ruled_out_by=_COLUMNS_OF_OTHER_FORMATS,
     only_if_named=True,
     has_ragged_rows=True,
 )

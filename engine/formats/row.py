@@ -1,4 +1,8 @@
-"""One row of a file, and its cells read as the types that formats need."""
+"""One row of a file, with methods that read its cells as the types that formats need.
+
+Each method returns None for a missing cell, and raises `BadRow` for one that makes no sense. They
+run several times for every row of an import, so the commonest case is tested first.
+"""
 
 import json
 import math
@@ -6,135 +10,172 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from rejudge.db.records import timestamp
+from rejudge.db import records
 from rejudge.engine.formats import limits
 from rejudge.engine.support.text import replace_surrogates
 
 T = TypeVar("T")
 
-_NOTHING = {"", "nan", "none", "null", "na", "n/a", "#n/a"}
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+INTEGER_LIMIT = 2**53
+"""Below this, a float holds every integer exactly."""
+
+_MAX_QUOTED_LENGTH = 60
+_MISSING_NUMBERS = {"", "nan", "none", "null", "na", "n/a", "#n/a"}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class BadRow(Exception):
-    """What is wrong with a row. The importer adds which file and row."""
+    """A row cannot be read. The message says why, and the importer adds which file and row."""
 
 
 def quoted(value: object) -> str:
+    """Return a value in quotes for a message, cut short if it is long."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:60]}…'"
+    if len(text) > _MAX_QUOTED_LENGTH:
+        return f"'{text[:_MAX_QUOTED_LENGTH]}…'"
+    return f"'{text}'"
 
 
 @dataclass(slots=True)
 class Row:
+    """A JSON object or a line of a table, as cells by column name."""
+
     place: str
-    """Such as `line 12`."""
+    """Where it is in its file, such as `line 12`."""
     cells: dict[str, Any]
     from_sheet: bool = False
-    """If so every cell is text, and an empty one cannot be told from a missing one."""
+    """In a spreadsheet every cell is text, and an empty one cannot be told from a missing one."""
     problem: str | None = None
     """Why the row could not be read at all."""
     is_short: bool = False
-    """Whether that is only because it has fewer cells than the header."""
+    """Whether the only problem is that it has fewer cells than the header."""
 
     def text(self, column: str) -> str | None:
-        """The cell exactly as written. A number or a boolean is its JSON spelling."""
+        """Return the cell exactly as written. A number or a boolean gets its JSON spelling."""
         value = self.cells.get(column)
-        return (
-            value
-            if value is None or (type(value) is str and len(value) <= limits.TEXT)
-            else as_text(value, column)
-        )
+        if value is None or (type(value) is str and len(value) <= limits.TEXT):
+            return value
+        return as_text(value, column)
 
-    def said(self, column: str, role: str) -> str | None:
-        """`text`, or from a list of messages the only one in this role."""
-        if type(messages := self.cells.get(column)) is list:
-            own = [one for one in messages if isinstance(one, dict) and one.get("role") == role]
-            if len(own) == 1:
-                return message_text(own[0].get("content"))
-            if own:
-                raise BadRow(
-                    f"{column} has several turns. Map such columns to conversation_a and conversation_b"
-                )
-        return self.text(column)
+    def message_text(self, column: str, role: str) -> str | None:
+        """Return the cell's text or, if it is a list of messages, the only one in this role."""
+        value = self.cells.get(column)
+        if type(value) is not list:
+            return self.text(column)
+        messages = [item for item in value if isinstance(item, dict) and item.get("role") == role]
+        if not messages:
+            return self.text(column)
+        if len(messages) > 1:
+            raise BadRow(
+                f"{column} has several turns. Map such columns to conversation_a and conversation_b"
+            )
+        return content_text(messages[0].get("content"))
 
-    def prose(self, column: str) -> str | None:
-        """Text for which blank means none, such as a note."""
+    def optional_text(self, column: str) -> str | None:
+        """Return the cell as written, or None if it is blank. This suits a note or a reason."""
         text = self.text(column)
-        return text if text and not text.isspace() else None
+        if not text or text.isspace():
+            return None
+        return text
 
     def name(self, column: str) -> str | None:
+        """Return the cell without the spaces around it, or None if it is blank."""
         value = self.cells.get(column)
-        if value is not None and (type(value) is not str or len(value) > limits.TEXT):
-            value = as_text(value, column)
-        return (value and value.strip()) or None
+        if value is None:
+            return None
+        if type(value) is not str or len(value) > limits.TEXT:
+            value = as_text(value, column) or ""
+        return value.strip() or None
 
     def required_name(self, column: str) -> str:
-        if (name := self.name(column)) is None:
+        """Return the cell without the spaces around it. A blank one makes the row bad."""
+        name = self.name(column)
+        if name is None:
             raise BadRow(f"{column} is missing")
         return name
 
     def identifier(self, column: str) -> str | None:
-        """A name that may be a whole number, however a spreadsheet spelt it: 81, "81" and 81.0 are one id."""
+        """Return a name that may be an integer, however it is spelt: 81, "81" and 81.0 are one."""
         name = self.name(column)
-        whole, point, fraction = (name or "").partition(".")
-        return whole if point and whole.isdigit() and set(fraction) == {"0"} else name
+        if name is None:
+            return None
+        digits, point, decimals = name.partition(".")
+        if point and digits.isdigit() and set(decimals) == {"0"}:
+            return digits
+        return name
 
     def number(self, column: str) -> float | None:
+        """Return the cell as a finite number. It may be written with a decimal comma."""
         value = self.cells.get(column)
+        if value is None:
+            return None
         if type(value) is float and math.isfinite(value):
             return value
-        if value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING):
+        if isinstance(value, str) and value.strip().lower() in _MISSING_NUMBERS:
             return None
-        try:
-            if isinstance(value, bool):
-                raise TypeError
-            number = float(
-                value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value
-            )
-        except (TypeError, ValueError, OverflowError):
-            raise BadRow(f"{column} is {quoted(value)}, which is not a number") from None
+        number = _parse_number(value)
+        if number is None:
+            raise BadRow(f"{column} is {quoted(value)}, which is not a number")
         if math.isinf(number):
             raise BadRow(f"{column} is infinite")
         return None if math.isnan(number) else number
 
-    def whole(self, column: str) -> int | None:
+    def integer(self, column: str) -> int | None:
+        """Return the cell as an integer of 0 or more."""
         number = self.number(column)
-        if number is not None and not (number.is_integer() and 0 <= number < 2**53):
+        if number is None:
+            return None
+        if not (number.is_integer() and 0 <= number < INTEGER_LIMIT):
             raise BadRow(f"{column} is {quoted(self.cells[column])}, which is not a whole number")
-        return None if number is None else int(number)
+        return int(number)
 
     def turn(self) -> int | None:
-        if (turn := self.whole("turn")) == 0:
+        """Return the `turn` column, which counts from 1."""
+        turn = self.integer("turn")
+        if turn == 0:
             raise BadRow("turn is 0, but turns count from 1")
         return turn
 
-    def share(self, column: str) -> float | None:
+    def probability(self, column: str) -> float | None:
+        """Return the cell as a number from 0 to 1."""
         number = self.number(column)
         if number is not None and not 0 <= number <= 1:
             raise BadRow(f"{column} is {number:g}, but must be between 0 and 1")
         return number
 
     def flag(self, column: str) -> bool | None:
+        """Return the cell as a boolean, from true or false, yes or no, 1 or 0."""
         word = self.identifier(column)
-        if word is not None and word.lower() not in _TRUTH:
+        if word is None:
+            return None
+        if word.lower() not in _BOOLEANS:
             raise BadRow(f"{column} is {quoted(word)}, but must be true or false")
-        return None if word is None else _TRUTH[word.lower()]
+        return _BOOLEANS[word.lower()]
 
-    def moment(self, column: str) -> str | None:
-        """A time in ISO 8601, in UTC unless it says otherwise."""
-        if (text := self.name(column)) is None:
+    def timestamp(self, column: str) -> str | None:
+        """Return an ISO 8601 time as the store writes it. One without a zone is in UTC."""
+        text = self.name(column)
+        if text is None:
             return None
         try:
-            moment = datetime.fromisoformat(text)
-            return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            time = datetime.fromisoformat(text)
+            if time.tzinfo is None:
+                time = time.replace(tzinfo=UTC)
+            return records.timestamp(time)
         except (ValueError, OverflowError):
             raise BadRow(
                 f"{column} is {quoted(text)}, but must be a time like 2026-01-31T09:30:00Z"
             ) from None
 
-    def _nested(self, column: str, kind: type[T], called: str) -> T | None:
-        """In a spreadsheet, the cell holds it as JSON."""
+    def json_list(self, column: str) -> list[Any] | None:
+        """Return the cell as a list. In a spreadsheet it is written as JSON."""
+        return self._json_value(column, list, "list")
+
+    def json_object(self, column: str) -> dict[str, Any] | None:
+        """Return the cell as a dict. In a spreadsheet it is written as JSON."""
+        return self._json_value(column, dict, "object")
+
+    def _json_value(self, column: str, expected_type: type[T], type_name: str) -> T | None:
         value = self.cells.get(column)
         if value is None or value == "":
             return None
@@ -145,38 +186,57 @@ class Row:
                 value = None
             if limits.is_too_deep(value):
                 raise BadRow(f"{column} is nested too deeply (the limit is {limits.DEPTH} levels)")
-        if not isinstance(value, kind):
-            raise BadRow(f"{column} must be a JSON {called}")
+        if not isinstance(value, expected_type):
+            raise BadRow(f"{column} must be a JSON {type_name}")
         return value
 
-    def items(self, column: str) -> list[Any] | None:
-        return self._nested(column, list, "list")
 
-    def record(self, column: str) -> dict[str, Any] | None:
-        return self._nested(column, dict, "object")
+def _parse_number(value: Any) -> float | None:
+    """Return a value as a float, or None if it is not a number."""
+    if isinstance(value, bool):
+        return None
+    if isinstance(value, str):
+        value = value.replace(",", ".").replace("−", "-")
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
-def as_text(value: object, what: str) -> str | None:
-    if isinstance(value, str) and len(value) > limits.TEXT:
-        raise BadRow(f"{what} has {len(value):,} characters, and the limit is {limits.TEXT:,}")
-    if isinstance(value, str) or value is None:
+def as_text(value: object, label: str) -> str | None:
+    """Return a single value as text. `label` is what an error calls it."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        if len(value) > limits.TEXT:
+            raise BadRow(f"{label} has {len(value):,} characters, and the limit is {limits.TEXT:,}")
         return value
     if isinstance(value, list | dict):
-        raise BadRow(f"{what} must be text, but is {quoted(value)}")
-    if isinstance(value, bytes):  # This and the last case come only from Parquet.
-        return value.decode(errors="replace")
-    if value != value:  # NaN is how pandas writes a missing value.
+        raise BadRow(f"{label} must be text, but is {quoted(value)}")
+    if value != value:
+        # Only NaN differs from itself, and it is how pandas writes a missing value.
         return None
-    return json.dumps(value) if isinstance(value, int | float) else str(value)
+    if isinstance(value, int | float):
+        return json.dumps(value)
+    # Bytes, dates and all other types come only from Parquet.
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value)
 
 
-def message_text(content: object) -> str | None:
-    """A message's content: a text, a list of parts, or an object with the text under a name."""
+def content_text(content: object) -> str | None:
+    """Return the text in a message's content: a string, a list of parts, or an object."""
     if isinstance(content, list):
-        return "".join(
-            as_text(part.get("text") if isinstance(part, dict) else part, "a message") or ""
-            for part in content
-        )
+        texts = []
+        for part in content:
+            text = part.get("text") if isinstance(part, dict) else part
+            texts.append(as_text(text, "a message") or "")
+        return "".join(texts)
     if isinstance(content, dict):
         content = content.get("answer", content.get("content"))
     return as_text(content, "a message")
+
+
+def as_turns(text: str | None) -> tuple[str, ...]:
+    """Return a text as the turns or replies of a one-turn conversation. None gives no turns."""
+    return () if text is None else (text,)
