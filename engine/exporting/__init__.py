@@ -1,4 +1,4 @@
-"""Writing votes, verdicts and handouts to files.
+"""Write votes, verdicts, grades, annotations, preferences and handouts to files.
 
 `__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
 """

@@ -1,4 +1,4 @@
-"""A queue's next pairs as a pair table, to vote on elsewhere."""
+"""Write a queue's next pairs as a pair table, for somebody to vote on in a spreadsheet."""
 
 from collections.abc import Iterator
 
@@ -9,36 +9,38 @@ from rejudge.engine.formats import pair_rows
 from rejudge.engine.review.item import first_side
 from rejudge.engine.review.queues.base import Queue
 
-COLUMNS = (
-    """pair_id category turn instruction output_a output_b winner note reviewer model_a model_b why queue blind
-    shown_first dataset question_id drawn_at drawn_from""".split()
-    + pair_rows.RARE_COLUMNS
-)
+_MAIN_COLUMNS = """
+    pair_id category turn instruction output_a output_b winner note reviewer model_a model_b why
+    queue blind shown_first dataset question_id drawn_at drawn_from
+""".split()
+COLUMNS = _MAIN_COLUMNS + pair_rows.RARE_COLUMNS
 
 
 def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict[str, object]]:
-    """Sides are shuffled as they are in the app, and no verdict is shown."""
+    """Yield a row with an empty `winner` for each of the queue's next `limit` pairs.
+
+    Sides are shuffled as they are in the app, and no verdict is shown.
+    """
     scope = queue.scope
     reader = RecordReader(scope.store)
-    for pick in queue.take(limit):
-        pair = reader.known_pair(pick.pair_id)
-        if first_side(scope.reviewer, pick.pair_id) == "b":
+    for item in queue.take(limit):
+        pair_id = item.pair_id
+        pair = reader.known_pair(pair_id)
+        if first_side(scope.reviewer, pair_id) == "b":
             pair = pair.swapped()
-        row = pair_rows.pair_row(pick.pair_id, pair)
+
+        row = pair_rows.pair_row(pair_id, pair)
         if hide_names:
-            row |= {
-                f"model_{side}": pair_rows.alias(pick.pair_id, pair.answer(side).model)
-                for side in pair_rows.SIDES
-            }
-        why = pick.reason if pick.hints_at_verdict and not hide_names else None
+            row["model_a"] = pair_rows.hidden_name(pair_id, pair.a.model)
+            row["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)
+        hint = item.reason if item.hints_at_verdict and not hide_names else None
+        draw = audit.draw_of(scope.store, pair_id) if queue.name == AUDIT else None
         yield row | {
             "note": None,
             "reviewer": scope.reviewer,
-            "why": why,
+            "why": hint,
             "queue": queue.name,
-            "blind": why is None,
+            "blind": hint is None,
             "shown_first": "model_a",
-            **pair_rows.draw_cells(
-                audit.draw_of(scope.store, pick.pair_id) if queue.name == AUDIT else None
-            ),
+            **pair_rows.draw_cells(draw),
         }

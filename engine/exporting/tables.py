@@ -1,277 +1,196 @@
-"""Votes, verdicts and annotations out of the store."""
+"""Export the store's votes, verdicts, grades, annotations or preferences to a file or a stream.
+
+`EXPORT_KINDS` lists the kinds. Each has a function that checks the request at once and then gives
+its rows lazily, so that a bad request writes nothing and a large export takes little memory.
+"""
 
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ids import pair_name
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Filters, Verdict
-from rejudge.engine.analysis.pair_data import load_pair_data
-from rejudge.engine.formats import alpaca_eval, grade_table, pair_rows
+from rejudge.engine.exporting import annotations, preferences
+from rejudge.engine.exporting.request import ExportRequest as ExportRequest
+from rejudge.engine.exporting.request import Rows
+from rejudge.engine.formats import grade_table, pair_rows
 from rejudge.engine.formats.row_writer import ROW_FORMATS, write_rows
-from rejudge.engine.selection import NO_BASELINE, Names, choose_grader, choose_judge, match_names
-from rejudge.engine.stats.arrays import Floats
+from rejudge.engine.selection import choose_grader, choose_judge, match_names
 from rejudge.engine.support.files import atomic_write, extension
-from rejudge.engine.support.text import pluralize
-from rejudge.engine.version import __version__
 
-Rows = Iterator[Mapping[str, object]]
+Destination = str | os.PathLike[str] | TextIO
 
-_SOURCE_COLUMNS = ["as_of", "rejudge_version"]
-_PREFERENCE_COLUMNS = (
-    "prompt chosen rejected chosen_model rejected_model chosen_share decided_by pair_id".split()
-)
-
-
-@dataclass(frozen=True, slots=True)
-class ExportRequest:
-    judge: str | None
-    filters: Filters
-    reviewer: Names = ()
-    baseline: str | None = None
-    with_verdicts: bool = False
-    notes: list[str] = field(default_factory=list)
-    """Filled as the rows are written."""
+_OPTIONS = ("baseline", "judge", "reviewer", "with_verdicts")
 
 
 @dataclass(frozen=True, slots=True)
 class ExportReport:
+    """What an export wrote."""
+
     rows: int
     as_of: str | None
+    """The time of the store's latest change, with which `--as-of` repeats the export."""
     notes: list[str]
 
 
-def _votes(store: Store, request: ExportRequest) -> Rows:
-    reader = RecordReader(store)
-    wanted = (
-        match_names("reviewer", request.reviewer, reader.voters()) if request.reviewer else None
-    )
-    votes = (
-        vote
-        for vote in reader.votes(request.filters)
-        if wanted is None or vote.record.reviewer in wanted
-    )
-    return (pair_rows.vote_row(*vote) for vote in votes)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportKind:
+    """One of the things that can be exported."""
 
-
-def _verdicts(store: Store, request: ExportRequest) -> Rows:
-    judge = request.judge and choose_judge(store, request.judge)[0]
-    return (
-        pair_rows.verdict_row(*verdict)
-        for verdict in RecordReader(store).verdicts(judge, request.filters)
-    )
-
-
-def _grades(store: Store, request: ExportRequest) -> Rows:
-    judge = request.judge and choose_grader(store, request.judge)[0]
-    return (
-        grade_table.grade_row(*grade[1:])
-        for grade in RecordReader(store).grades(judge, request.filters)
-    )
-
-
-def _source(store: Store) -> dict[str, object]:
-    return {"as_of": latest_change(store), "rejudge_version": __version__}
-
-
-def _preferences(store: Store, request: ExportRequest) -> Rows:
-    judge, notes = choose_judge(store, request.judge) if request.with_verdicts else (None, [])
-    request.notes.extend(notes)
-    scores: dict[int, tuple[float, str]] = {}
-    if judge:
-        evidence = load_pair_data(store, judge, request.filters, NO_BASELINE)
-        scores = {
-            key: (score, judge)
-            for key, score in zip(evidence.pair_ids.tolist(), evidence.scores.tolist(), strict=True)
-        }
-    evidence = load_pair_data(store, None, request.filters, NO_BASELINE)
-    means = evidence.mean_votes(request.reviewer)
-    scores |= {
-        key: (mean, "votes")
-        for key, mean in zip(evidence.pair_ids.tolist(), means.tolist(), strict=True)
-        if mean == mean
-    }
-
-    def preferences() -> Rows:
-        reader, source, left_out = RecordReader(store), _source(store), Counter[str]()
-        for pair_id, (score, decider) in scores.items():
-            pair = reader.known_pair(pair_id)
-            chosen, rejected = pair if score > 0.5 else pair.swapped()
-            if not abs(score - 0.5) > 0 or chosen.replies == rejected.replies != ():
-                left_out["that are tied, failed or identical"] += 1
-            elif not (pair.prompt.turns and chosen.replies and rejected.replies):
-                left_out["without texts"] += 1
-            elif pair.prompt.turn > 1:
-                left_out["from later turns, where the two answers do not share one history"] += 1
-            else:
-                texts = (pair.prompt.turns[0], chosen.replies[0], rejected.replies[0])
-                about = (
-                    chosen.model,
-                    rejected.model,
-                    round(max(score, 1 - score), 12),
-                    decider,
-                    pair_name(pair_id),
-                )
-                yield dict(zip(_PREFERENCE_COLUMNS, texts + about, strict=True)) | source
-        request.notes.extend(
-            f"Left out {pluralize(count, 'pair')} {why}." for why, count in left_out.items()
-        )
-
-    return preferences()
-
-
-def _annotations(store: Store, request: ExportRequest) -> Rows:
-    judge, notes = choose_judge(store, request.judge)
-    evidence = load_pair_data(store, judge, replace(request.filters, models=()), request.baseline)
-    if judge is None or not evidence.baselines:
-        raise RejudgeError(
-            "Annotations are a judge's verdicts against a baseline. Name one with --baseline."
-        )
-    request.notes.extend(notes)
-    wanted = np.array(
-        [not request.filters.models or name in request.filters.models for name in evidence.models]
-    )
-    rows = np.flatnonzero(evidence.counted & wanted[evidence.design.a])
-    used = evidence.votes.standing & evidence.votes.by(request.reviewer)
-    votes = np.bincount(evidence.votes.rows[used], minlength=len(evidence.scores))
-    # Under the judge's own name, a later import would pass the reviewers' overrides off as its verdicts.
-    annotator = f"{judge}_reviewed" if votes[evidence.counted].any() else judge
-    reader, reviewed = RecordReader(store), evidence.reviewed_scores(request.reviewer)
-    # AlpacaEval's length control goes by a row's position, so the rows keep the order in which they came.
-    arrival, source = reader.arrival(judge), _source(store)
-
-    def share(scores: Floats, row: int) -> float | None:
-        return None if np.isnan(scores[row]) else 1 - float(scores[row])
-
-    def annotations() -> Rows:
-        without_texts = 0
-        for row in sorted(
-            rows.tolist(),
-            key=lambda row: (evidence.design.a[row], arrival[int(evidence.pair_ids[row])]),
-        ):
-            pair = reader.known_pair(pair_id := int(evidence.pair_ids[row]))
-            if not (pair.prompt.turns and pair.a.replies and pair.b.replies):
-                without_texts += 1
-                continue
-            verdicts: list[Verdict] = reader.verdicts_on(pair_id, pair, judge)
-            verdict = verdicts[0]._replace(
-                pair=pair if evidence.swapped[row] else pair.swapped(),
-                preference=share(evidence.scores, row),
-            )
-            yield (
-                alpaca_eval.annotation_row(
-                    verdict, annotator, share(reviewed, row), int(votes[row])
-                )
-                | source
-            )
-        if without_texts:
-            request.notes.append(f"Left out {pluralize(without_texts, 'pair')} without texts.")
-
-    return annotations()
-
-
-@dataclass(frozen=True, slots=True)
-class _Kind:
-    rows: Callable[[Store, ExportRequest], Rows]
+    make_rows: Callable[[Store, ExportRequest], Rows]
     columns: Sequence[str]
-    takes: set[str]
+    options: set[str]
     """The options that mean something for it, besides the filters."""
     default_format: str = "jsonl"
 
 
+def _vote_rows(store: Store, request: ExportRequest) -> Rows:
+    reader = RecordReader(store)
+    reviewers = None
+    if request.reviewer:
+        reviewers = match_names("reviewer", request.reviewer, reader.voters())
+    return (
+        pair_rows.vote_row(pair_id, vote, is_current)
+        for pair_id, vote, is_current in reader.votes(request.filters)
+        if reviewers is None or vote.reviewer in reviewers
+    )
+
+
+def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
+    judge = request.judge
+    if judge:
+        judge, _ = choose_judge(store, judge)
+    verdicts = RecordReader(store).verdicts(judge, request.filters)
+    return (
+        pair_rows.verdict_row(pair_id, verdict, is_current)
+        for pair_id, verdict, is_current in verdicts
+    )
+
+
+def _grade_rows(store: Store, request: ExportRequest) -> Rows:
+    judge = request.judge
+    if judge:
+        judge, _ = choose_grader(store, judge)
+    grades = RecordReader(store).grades(judge, request.filters)
+    return (grade_table.grade_row(grade, is_current) for _, grade, is_current in grades)
+
+
 EXPORT_KINDS = {
-    "votes": _Kind(_votes, pair_rows.VOTE_COLUMNS, {"reviewer"}),
-    "verdicts": _Kind(_verdicts, pair_rows.VERDICT_COLUMNS, {"judge"}),
-    "grades": _Kind(_grades, grade_table.COLUMNS, {"judge"}),
-    "annotations": _Kind(
-        _annotations,
-        (*alpaca_eval.ANNOTATION_COLUMNS, "judge_preference", "n_votes", *_SOURCE_COLUMNS),
-        {"judge", "baseline", "reviewer"},
-        "json",
+    "votes": ExportKind(
+        make_rows=_vote_rows,
+        columns=pair_rows.VOTE_COLUMNS,
+        options={"reviewer"},
     ),
-    "preferences": _Kind(
-        _preferences, _PREFERENCE_COLUMNS + _SOURCE_COLUMNS, {"judge", "reviewer", "with_verdicts"}
+    "verdicts": ExportKind(
+        make_rows=_verdict_rows,
+        columns=pair_rows.VERDICT_COLUMNS,
+        options={"judge"},
+    ),
+    "grades": ExportKind(
+        make_rows=_grade_rows,
+        columns=grade_table.COLUMNS,
+        options={"judge"},
+    ),
+    "annotations": ExportKind(
+        make_rows=annotations.annotation_rows,
+        columns=annotations.COLUMNS,
+        options={"judge", "baseline", "reviewer"},
+        default_format="json",
+    ),
+    "preferences": ExportKind(
+        make_rows=preferences.preference_rows,
+        columns=preferences.COLUMNS,
+        options={"judge", "reviewer", "with_verdicts"},
     ),
 }
 
 
-def _write_tree(store: Store, folder: Path, rows: Rows) -> int:
-    """AlpacaEval's layout: MODEL/JUDGE/annotations.json."""
+def export(
+    store: Store, what: str, to: Destination, form: str | None, request: ExportRequest
+) -> ExportReport:
+    """Write one of `EXPORT_KINDS` to a file or a stream. Annotations may also go to a folder."""
+    if what not in EXPORT_KINDS:
+        raise RejudgeError(f"There is no export '{what}'. Choose from {', '.join(EXPORT_KINDS)}.")
+    kind = EXPORT_KINDS[what]
+    for option in _OPTIONS:
+        if option not in kind.options and getattr(request, option):
+            flag = "--" + option.replace("_", "-")
+            raise RejudgeError(f"{flag} does not apply to an export of {what}.")
 
-    def path_of(row: Mapping[str, object]) -> Path:
-        model, judge = (
-            re.sub(r"[/\\\0]", "_", str(row[key])).lstrip(".") or "_"
-            for key in ("generator_2", "annotator")
-        )
-        return folder / model / judge / "annotations.json"
-
-    counts: dict[Path, int] = {}
-    for (path, _), members in groupby(
-        rows, lambda row: (path_of(row), row["generator_2"])
-    ):  # They come model by model.
-        if path in counts:
-            raise RejudgeError(
-                f"Two models would both be written to {path}. Export them apart, with --model."
+    with store.reading():
+        rows = kind.make_rows(store, request)
+        folder = _as_folder(to, form) if what == "annotations" else None
+        if folder is not None:
+            count = _write_annotation_tree(store, folder, rows)
+        else:
+            count = write_table(
+                store, to, form=form, columns=kind.columns, rows=rows, default=kind.default_format
             )
-        with atomic_write(path, store=store.path) as stream:
-            counts[path] = write_rows(stream, "json", (), members)
-    return sum(counts.values())
+        return ExportReport(rows=count, as_of=latest_change(store), notes=request.notes)
 
 
 def write_table(
     store: Store,
-    to: str | os.PathLike[str] | TextIO,
+    to: Destination,
     form: str | None,
     columns: Sequence[str],
     rows: Rows,
     default: str = "jsonl",
 ) -> int:
-    """Write rows to a stream, or to a file whose extension picks the format. Returns how many."""
+    """Write rows to a stream or a file, and return how many there were.
+
+    Without `form`, a stream gets the `default` format, and a file's extension picks its own.
+    """
     if not isinstance(to, str | os.PathLike):
         return write_rows(to, form or default, columns, rows)
-    with atomic_write(path := Path(os.path.expanduser(to)), store=store.path) as stream:
-        if (form := form or extension(path)) not in ROW_FORMATS:
+    path = Path(os.path.expanduser(to))
+    with atomic_write(path, store=store.path) as stream:
+        form = form or extension(path)
+        if form not in ROW_FORMATS:
+            extensions = ", ".join(f".{name}" for name in ROW_FORMATS)
             raise RejudgeError(
-                f"Cannot tell the format of {to}. End it in .{', .'.join(ROW_FORMATS)}, or add --format."
+                f"Cannot tell the format of {to}. End it in {extensions}, or add --format."
             )
         return write_rows(stream, form, columns, rows)
 
 
-def export(
-    store: Store,
-    what: str,
-    to: str | os.PathLike[str] | TextIO,
-    form: str | None,
-    request: ExportRequest,
-) -> ExportReport:
-    if what not in EXPORT_KINDS:
-        raise RejudgeError(f"There is no export '{what}'. Choose from {', '.join(EXPORT_KINDS)}.")
-    kind = EXPORT_KINDS[what]
-    for option in sorted({"judge", "baseline", "reviewer", "with_verdicts"} - kind.takes):
-        if getattr(request, option):
+def _as_folder(to: Destination, form: str | None) -> Path | None:
+    """Return the destination if it is a folder, or a new path with nothing to say its format."""
+    if not isinstance(to, str | os.PathLike):
+        return None
+    path = Path(os.path.expanduser(to))
+    if path.is_dir():
+        return path
+    if form or path.suffix or path.exists():
+        return None
+    return path
+
+
+def _write_annotation_tree(store: Store, folder: Path, rows: Rows) -> int:
+    """Write annotations in AlpacaEval's layout, `MODEL/JUDGE/annotations.json`.
+
+    The rows must come model by model. Returns how many there were.
+    """
+    counts: dict[Path, int] = {}
+    by_model = groupby(rows, key=lambda row: (row["generator_2"], row["annotator"]))
+    for (model, judge), model_rows in by_model:
+        path = folder / _folder_name(model) / _folder_name(judge) / "annotations.json"
+        if path in counts:
             raise RejudgeError(
-                f"--{option.replace('_', '-')} does not apply to an export of {what}."
+                f"Two models would both be written to {path}. Export them apart, with --model."
             )
-    path = Path(os.path.expanduser(to)) if isinstance(to, str | os.PathLike) else None
-    with store.reading():
-        rows = kind.rows(store, request)
-        if (
-            what == "annotations"
-            and path
-            and (path.is_dir() or not (form or path.suffix or path.exists()))
-        ):
-            count = _write_tree(store, path, rows)
-        else:
-            count = write_table(store, to, form, kind.columns, rows, kind.default_format)
-        return ExportReport(count, latest_change(store), request.notes)
+        with atomic_write(path, store=store.path) as stream:
+            counts[path] = write_rows(stream, "json", columns=(), rows=model_rows)
+    return sum(counts.values())
+
+
+def _folder_name(name: object) -> str:
+    """Return a name as one visible folder, which cannot lead out of the folder that holds it."""
+    without_separators = re.sub(r"[/\\\0]", "_", str(name))
+    return without_separators.lstrip(".") or "_"
