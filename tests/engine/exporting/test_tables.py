@@ -33,7 +33,8 @@ TEXTS = st.sampled_from(AWKWARD) | st.text(max_size=12)
 
 def round_trip(source, target, ending):
     for what in ("verdicts", "votes"):
-        source.export(what, path := source.path.parent / f"{what}.{ending}")
+        path = source.path.parent / f"{what}.{ending}"
+        source.export(what, path)
         target.import_files(path)
         assert source.import_files(path).number is None
     for what in ("verdicts", "votes"):
@@ -63,7 +64,8 @@ def test_export_then_import_is_the_identity(one, two, three, probability, ending
 
 @pytest.mark.parametrize("ending", ["jsonl", "csv"])
 def test_history_conversations_and_missing_texts_come_back(new_project, ending):
-    source, target = new_project(), new_project()
+    source = new_project()
+    target = new_project()
     source.load(tournament(prompts=4, baseline="bee"))
     source.load(
         [
@@ -101,7 +103,8 @@ def test_history_conversations_and_missing_texts_come_back(new_project, ending):
 
 
 def test_a_later_export_brings_the_undo_along(new_project):
-    source, target = new_project(), new_project()
+    source = new_project()
+    target = new_project()
     source.load([verdict()])
     review = source.review()
     review.vote(1)
@@ -128,7 +131,8 @@ def test_names_stay_text_in_every_format(project, tmp_path):
 
 
 def test_annotations_have_the_overrides_under_another_judges_name(new_project, tmp_path):
-    source, target = new_project(), new_project()
+    source = new_project()
+    target = new_project()
     source.load([annotation(n, preference) for n, preference in enumerate([1.25, 1, None])])
     source.load([vote(1, "bee", a="base")])
     source.export("annotations", tmp_path / "results")
@@ -147,7 +151,8 @@ def test_annotations_have_the_overrides_under_another_judges_name(new_project, t
 
 def test_a_failed_export_leaves_the_old_file(project, tmp_path, monkeypatch):
     project.load([verdict()])
-    (folder := tmp_path / "out").mkdir()
+    folder = tmp_path / "out"
+    folder.mkdir()
     (folder / "v.csv").write_text("old")
 
     def half_way(stream, *rest):

@@ -1,5 +1,7 @@
 """A small file in every format, as rows, and a way to tell all that a store has taken from it."""
 
+import json
+
 from tests.samples import annotation, outputs, query, verdict, vote
 
 TEXT = 'Two lines,\nwith "quotes"; and 日本語 🙂'
@@ -124,3 +126,11 @@ _FACTS = (
 
 def facts(path):
     return [sorted(query(path, sql), key=str) for sql in _FACTS]
+
+
+def read_json_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def added(report):
+    return {kind: count for kind, count in report.added.items() if count}

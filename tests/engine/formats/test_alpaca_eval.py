@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_evidence
+from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_reply
 from tests.samples import annotation, by_model, numbers, write
 
 
@@ -63,7 +63,8 @@ def test_a_swapped_first_row_gives_the_same_result(new_project):
     swapped = annotation(
         0, 1.8, output_1="bee says 0", generator_1="bee", output_2="base says 0", generator_2="base"
     )
-    plain, other = new_project(), new_project()
+    plain = new_project()
+    other = new_project()
     plain.load(rows, "results/bee/owl/annotations.json")
     other.load([swapped, *rows[1:]], "results/bee/owl/annotations.json")
     assert other.leaderboard().baseline == "base"
@@ -116,15 +117,15 @@ def test_outputs_import_as_answers(project):
 
 def test_published_replies_bear_out_the_shuffle(alpaca_results):
     rows = json.loads(next(alpaca_results.glob("claude/*/annotations.json")).read_text())
-    told = [
+    orders = [
         (
-            swapped_by_evidence(row["raw_completion"], None, 2 - row["preference"]),
+            swapped_by_reply(row["raw_completion"], None, 2 - row["preference"]),
             row["instruction"],
         )
         for row in rows
     ]
-    assert sum(swapped is not None for swapped, _ in told) > 790
-    assert all(swapped in (None, is_swapped(instruction)) for swapped, instruction in told)
+    assert sum(swapped is not None for swapped, _ in orders) > 790
+    assert all(swapped in (None, is_swapped(instruction)) for swapped, instruction in orders)
 
 
 def test_older_published_judges(project, data):

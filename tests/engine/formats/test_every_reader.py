@@ -11,7 +11,8 @@ from contextlib import suppress
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.formats.registry import FORMATS, limits
+from rejudge.engine.formats import limits
+from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import Row
 from rejudge.engine.importing.read import _format_of
 from tests.engine.formats.examples import EXAMPLES, facts
@@ -24,25 +25,23 @@ def lines(rows):
 
 def sheet(rows, delimiter=",", heading=str, point="."):
     def cell(value):
-        return (
-            json.dumps(value)
-            if isinstance(value, list | dict)
-            else str(value).replace(".", point)
-            if isinstance(value, float)
-            else value
-        )
+        if isinstance(value, list | dict):
+            return json.dumps(value)
+        if isinstance(value, float):
+            return str(value).replace(".", point)
+        return value
 
-    writer = csv.writer(stream := io.StringIO(), delimiter=delimiter, lineterminator="\n")
-    writer.writerows([map(heading, rows[0]), *(map(cell, row.values()) for row in rows)])
+    stream = io.StringIO()
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(map(heading, rows[0]))
+    for row in rows:
+        writer.writerow(map(cell, row.values()))
     return stream.getvalue()
 
 
 def titled(name):
-    return (
-        name.replace("_", " ").title()
-        if any(name in one.required | one.optional for one in FORMATS)
-        else name
-    )
+    is_ours = any(name in form.required | form.optional for form in FORMATS)
+    return name.replace("_", " ").title() if is_ours else name
 
 
 WAYS = {
@@ -64,13 +63,15 @@ def test_there_is_an_example_of_every_format():
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_however_it_is_saved_it_reads_the_same(new_project, tmp_path, name):
-    found = {}
+    stored = {}
     for way, save in {"clean": lambda rows: lines(rows).encode(), **WAYS}.items():
-        (path := tmp_path / "rows.json").write_bytes(save(EXAMPLES[name]))
-        (store := new_project()).import_files(path)
-        found[way] = facts(store.path)
-    assert any(found["clean"])
-    assert [way for way in WAYS if found[way] != found["clean"]] == []
+        path = tmp_path / "rows.json"
+        path.write_bytes(save(EXAMPLES[name]))
+        store = new_project()
+        store.import_files(path)
+        stored[way] = facts(store.path)
+    assert any(stored["clean"])
+    assert [way for way in WAYS if stored[way] != stored["clean"]] == []
 
 
 ODD = [
@@ -109,31 +110,32 @@ ODD += [
 
 
 def places(value, path=()):
-    for key, item in (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value)
-        if isinstance(value, list)
-        else ()
-    ):
+    """Yield the path to every item inside a nested value."""
+    if not isinstance(value, dict | list):
+        return
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, item in items:
         yield (*path, key)
         yield from places(item, (*path, key))
 
 
-def with_odd_cells(rows, chance):
-    rows, columns = copy.deepcopy(rows), sorted(_format_of([Row("", rows[0])]).optional)
-    for _ in range(chance.randint(1, 2)):
-        *path, key = chance.choice(
+def with_odd_cells(rows, generator):
+    rows = copy.deepcopy(rows)
+    columns = sorted(_format_of([Row("", rows[0])]).optional)
+    for _ in range(generator.randint(1, 2)):
+        *path, key = generator.choice(
             [place for place in places(rows) if len(place) > 1] or [(0, "x")]
         )
         holder = rows
         for step in path:
             holder = holder[step]
-        if isinstance(holder, dict) and chance.random() < 0.15:
+        if isinstance(holder, dict) and generator.random() < 0.15:
             del holder[key]
         else:
-            is_new = len(path) == 1 and columns and chance.random() < 0.4
-            holder[chance.choice(columns) if is_new else key] = copy.deepcopy(chance.choice(ODD))
+            is_new = len(path) == 1 and columns and generator.random() < 0.4
+            holder[generator.choice(columns) if is_new else key] = copy.deepcopy(
+                generator.choice(ODD)
+            )
     return json.dumps(rows).encode()
 
 
@@ -145,11 +147,11 @@ def refusal(project, path):
     return None
 
 
-def with_odd_bytes(rows, chance):
-    data = bytearray(chance.choice(list(WAYS.values()))(rows))
-    for _ in range(chance.randint(1, 3)):
-        start = chance.randrange(len(data) + 1)
-        data[start : start + chance.choice([0, 1, 9, 10**6])] = chance.choice(
+def with_odd_bytes(rows, generator):
+    data = bytearray(generator.choice(list(WAYS.values()))(rows))
+    for _ in range(generator.randint(1, 3)):
+        start = generator.randrange(len(data) + 1)
+        data[start : start + generator.choice([0, 1, 9, 10**6])] = generator.choice(
             [b"", b'"', b"\0", b"\n", b"\r", b"\xff", b"{", b"]", b","]
         )
     return data
@@ -157,17 +159,17 @@ def with_odd_bytes(rows, chance):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_any_input_gives_a_result_or_a_clear_error(project, tmp_path, name, request):
-    chance, outcomes = random.Random(name), set()
+    generator = random.Random(name)
+    outcomes = set()
+    path = tmp_path / "rows.json"
     for number in range(request.config.getoption("--fuzz")):
-        (path := tmp_path / "rows.json").write_bytes(
-            (with_odd_cells if number % 3 else with_odd_bytes)(EXAMPLES[name], chance)
-        )
+        damage = with_odd_cells if number % 3 else with_odd_bytes
+        path.write_bytes(damage(EXAMPLES[name], generator))
         batches = len(project.imports())
-        if error := refusal(project, path):
-            assert ("rows.json" in error or "--" in error, len(project.imports())) == (
-                True,
-                batches,
-            ), error
+        error = refusal(project, path)
+        if error:
+            assert "rows.json" in error or "--" in error, error
+            assert len(project.imports()) == batches, error
         outcomes.add("error" if error else "result")
     assert (outcomes, project.check()) == ({"result", "error"}, [])
     for use in (project.leaderboard, project.agreement, project.grades, project.correlate):
@@ -182,7 +184,7 @@ def nested(levels):
 
 
 @pytest.mark.parametrize(
-    ("data", "said"),
+    ("data", "message"),
     [
         (
             lines([verdict(output_a="x" * 2001)]),
@@ -197,12 +199,13 @@ def nested(levels):
     ],
     ids=range(7),
 )
-def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, said):
+def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, message):
     for name, value in {"TEXT": 2000, "LINE": 5000, "WHOLE": 50_000}.items():
         monkeypatch.setattr(limits, name, value)
     project.load([verdict(output_a="x" * 2000, other=nested(99))])
     before = dump(project.path)
-    (path := tmp_path / "big.gz").write_bytes(gzip.compress(data.encode()))
-    with pytest.raises(RejudgeError, match=f"big.gz.*{said}"):
+    path = tmp_path / "big.gz"
+    path.write_bytes(gzip.compress(data.encode()))
+    with pytest.raises(RejudgeError, match=f"big.gz.*{message}"):
         project.import_files(path)
     assert dump(project.path) == before
