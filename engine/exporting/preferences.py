@@ -49,7 +49,7 @@ def _load_decisions(store: Store, request: ExportRequest) -> dict[int, _Decision
         for pair_id, score in zip(judged.pair_ids.tolist(), judged.scores.tolist(), strict=True):
             decisions[pair_id] = _Decision(score, judge)
 
-    # With no judge, this loads the pairs that have votes.
+    # Votes count on every pair, whichever judge has seen it.
     voted = load_pair_data(store, None, request.filters, NO_BASELINE)
     mean_votes = voted.mean_votes(request.reviewer)
     for pair_id, score in zip(voted.pair_ids.tolist(), mean_votes.tolist(), strict=True):

@@ -223,3 +223,17 @@ def test_an_option_is_honoured_or_refused(project):
     assert [row["preference"] for row in project.exported("annotations", reviewer="good")] == [1, 2]
     with pytest.raises(RejudgeError, match="--reviewer does not apply"):
         project.exported("verdicts", reviewer="good")
+
+
+def test_a_models_name_is_one_folder_of_the_annotations(project, tmp_path):
+    project.load([annotation(model="org/bee"), annotation(model="../cat")])
+    folder = tmp_path / "results"
+    project.export("annotations", folder)
+    assert sorted(path.name for path in folder.iterdir()) == ["_cat", "org_bee"]
+
+
+def test_identical_answers_are_no_preference(project, tmp_path):
+    project.load([vote(output_a="same", output_b="same")])
+    report = project.export("preferences", tmp_path / "preferences.jsonl")
+    assert report.rows == 0
+    assert "tied, failed or identical" in report.notes[0]

@@ -150,3 +150,12 @@ def test_the_published_2023_schema(project, data):
     )
     assert report.added["verdicts"] == 648
     assert project.row("mine").win_rate.value == pytest.approx(100 * 296 / 648)
+
+
+def test_the_order_is_not_guessed_for_a_file_from_2023(project):
+    old_row = annotation(1)
+    del old_row["generator_1"]
+    project.load([annotation(0)])
+    project.load([old_row], baseline="base")
+    order_is_known = [row["shown_first"] is not None for row in project.exported("verdicts")]
+    assert order_is_known == [True, False]

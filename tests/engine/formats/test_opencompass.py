@@ -85,3 +85,15 @@ def test_todays_opencompass(project, tmp_path, shown, reply, winner):
         "model_a",
     ]
     assert project.row("mine").benchmarks == {"set score": 61.5}
+
+
+def test_a_questions_own_choices_do_not_define_the_judges_letters(project):
+    question = "Which is right?\nA. Answer 2\nB. Answer 1"
+    result = {
+        "key": 0,
+        "origin_prompt": f"{question}\nA. Answer 1 is better\nB. Answer 2 is better",
+        "prediction": "Choice: A",
+        "gold": {"question": question, "answer1": "base", "answer2": "mine"},
+    }
+    project.load([result])
+    assert project.exported("verdicts")[0]["winner"] == "model_a"

@@ -157,3 +157,23 @@ def test_a_vote_that_was_undone_in_the_app_can_be_imported(project):
     review.vote(0.5)
     review.undo()
     assert project.load([vote(winner="tie", reviewer="me")]).added["votes"] == 1
+
+
+def test_unsigned_votes_on_one_pair_in_either_order_both_count(project):
+    rows = [pair(winner="ant"), pair(winner="bee", a="bee", b="ant")]
+    project.load(rows, "crowd.jsonl", kind="votes")
+    assert project.status().reviewers == {"crowd": 1, "crowd#2": 1}
+
+
+def test_a_verdict_goes_by_its_texts_and_not_by_its_pair_id(project):
+    project.load([verdict()])
+    name = project.exported("verdicts")[0]["pair_id"]
+    project.load([verdict(pair_id=name, judge="hawk", output_a="another answer")])
+    [row] = project.exported("verdicts", judge="hawk")
+    assert row["output_a"] == "another answer"
+
+
+@pytest.mark.parametrize("weight", [0, -1, 1_000_001])
+def test_a_weight_out_of_range_is_refused(project, weight):
+    with pytest.raises(RejudgeError, match="must be above 0 and at most a million"):
+        project.load([verdict(weight=weight)])
