@@ -17,7 +17,8 @@ from rejudge.db.queries import grades, summary
 from rejudge.db.records import DISPUTED
 from rejudge.engine.project import PathName, Project, store_of
 from rejudge.engine.review.browser import PairBrowser
-from rejudge.engine.review.queues.base import ALL, QUEUES, QueueItem
+from rejudge.engine.review.queues.base import ALL, QueueItem
+from rejudge.engine.review.queues.factory import QUEUES
 from rejudge.engine.review.service import ReviewService
 from rejudge.engine.selection import NO_BASELINE, Selection, choose_filters
 from rejudge.engine.support.files import atomic_write

@@ -4,13 +4,13 @@ from .browser import STATES as STATES
 from .browser import PairLine as PairLine
 from .browser import Search as Search
 from .browser import search_terms as search_terms
-from .item import PANE_TAG as PANE_TAG
-from .item import JudgeSummary as JudgeSummary
 from .item import ReviewItem as ReviewItem
 from .item import first_side as first_side
+from .judge_summary import JudgeSummary as JudgeSummary
 from .pair_history import vote_words as vote_words
-from .queues.base import QUEUES as QUEUES
-from .queues.ranked import Picked as Picked
+from .pane_tags import PANE_TAG as PANE_TAG
+from .queues.factory import QUEUES as QUEUES
+from .queues.picked import Picked as Picked
 from .queues.ranked import RankedQueue as RankedQueue
 from .session import NotApplicable as NotApplicable
 from .session import ReviewSession as ReviewSession

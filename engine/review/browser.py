@@ -62,7 +62,8 @@ class PairBrowser:
         pair = read_item(self._store, pair_id, reviewer="", judge=None).pair
         if pair.prompt.excluded:
             return "This pair's prompt is excluded. Put it back first."
-        if not (pair.prompt.turns and pair.a.replies and pair.b.replies):
+        has_texts = pair.prompt.turns and pair.a.replies and pair.b.replies
+        if not has_texts:
             return "This pair came without its texts, so it cannot be reviewed."
         if pair.a.model == pair.b.model:
             return "A model against itself counts in no figure, so it is not reviewed."

@@ -1,58 +1,36 @@
-"""One pair as one reviewer sees it: side `a` is pane 1."""
+"""One pair as one reviewer sees it.
 
-import re
+The two answers are shuffled into panes. In a `ReviewItem`, side `a` is pane 1, and a vote or a
+score is the share won by pane 1. The store keeps a pair in an order of its own: the stored order.
+"""
+
 from dataclasses import dataclass, replace
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import content_id, pair_name
 from rejudge.db.queries import reviews
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Pair, Side, Verdict, Vote, share_of, side_from, to_outcome
-
-PANE_TAG = re.compile(r"‹[12]›")
-
-_LABEL = re.compile(
-    r"""\b(?:[Aa]ssistant|[Aa]nswer|[Rr]esponse|[Mm]odel|[Oo]utput)[ _](?:[AB12mM]\b(?![.\-]\d)|\([abAB]\)|['"][mM]['"])
-      | \[\[[AB]\]\]""",
-    re.VERBOSE,
-)
-_BARE_LABEL = r"""| (?<![\w'’.\-/]) (?<!\d\ ) [mM] (?![\w\-/]|\.\w)"""
-_LABEL_OR_BARE = re.compile(_LABEL.pattern + _BARE_LABEL, re.VERBOSE)
+from rejudge.db.records import Pair, Side, Vote, share_of, to_outcome
+from rejudge.engine.review.judge_summary import JudgeSummary, read_judge_summary
 
 
-@dataclass(frozen=True, slots=True)
-class JudgeSummary:
-    """A judge's verdicts on a pair, taken together."""
-
-    judge: str
-    score: float | None
-    """The share won by pane 1, or None if the verdict failed."""
-    is_probability: bool
-    is_strong: bool
-    flipped: bool
-    reasoning: str
-    """With a pane's number after each name that the judge used for an answer; or why the verdict failed."""
-
-    @property
-    def pick(self) -> float | None:
-        """The vote that would accept it."""
-        return None if self.score is None else to_outcome(self.score)
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ReviewItem:
+    """A pair, with the judge's verdict and the reviewer's own vote, note and reasons."""
+
     pair_id: int
     first: Side
     """The stored side that is in pane 1."""
     pair: Pair
     judge_summary: JudgeSummary | None
     vote: float | None
-    """This reviewer's standing vote; when settling, their adjudication."""
+    """This reviewer's current vote or, when they are adjudicating, their adjudication."""
     note: str | None
     reasons: tuple[str, ...]
     is_adjudicating: bool
     """Whether a vote would be an adjudication."""
-    _votes: tuple[Vote, ...] | None
+    _other_votes: tuple[Vote, ...] | None
+    """None if they are withheld. Read them through `votes`, which hides them until it is time."""
 
     @property
     def name(self) -> str:
@@ -61,121 +39,88 @@ class ReviewItem:
 
     @property
     def stored_pair(self) -> Pair:
+        """The pair in its stored order."""
         return self.pair if self.first == "a" else self.pair.swapped()
 
     @property
     def shows_colleagues(self) -> bool:
-        return self.is_adjudicating or (self.vote is not None and self._votes is not None)
+        """Whether the reviewer may see what others did: after voting, or in order to adjudicate."""
+        if self.is_adjudicating:
+            return True
+        return self.vote is not None and self._other_votes is not None
 
     @property
     def votes(self) -> tuple[Vote, ...]:
-        """The pair's other votes and its adjudication, in its stored order, once the reviewer may see them."""
-        return (self._votes or ()) if self.shows_colleagues else ()
-
-    def without_colleagues(self) -> "ReviewItem":
-        return replace(self, _votes=None)
+        """The other votes and the adjudication, in stored order, once the reviewer may see them."""
+        if self._other_votes and self.shows_colleagues:
+            return self._other_votes
+        return ()
 
     @property
     def is_override(self) -> bool:
-        return (
-            self.vote is not None
-            and self.judge_summary is not None
-            and self.judge_summary.pick not in (None, self.vote)
-        )
+        """Whether the reviewer has voted against the judge."""
+        if self.vote is None or self.judge_summary is None:
+            return False
+        return overrides(self.vote, self.judge_summary.score)
+
+    def without_colleagues(self) -> "ReviewItem":
+        """Return a copy in which the others' votes stay hidden even after a vote."""
+        return replace(self, _other_votes=None)
 
 
-def name_panes(reasoning: str, pane_shown_first: Side | None) -> str:
-    """Say which pane the judge means by "Assistant A" or "model m"."""
-    if pane_shown_first is None:
-        return reasoning
-
-    def tagged(match: re.Match[str]) -> str:
-        means_first = match[0].rstrip("])'\"")[-1] in "Aa1m"
-        return match[0] + ("‹1›" if means_first == (pane_shown_first == "a") else "‹2›")
-
-    uses_m = re.search(r"\b[Mm]odel ['\"]?[mM]\b", reasoning)
-    return (_LABEL_OR_BARE if uses_m else _LABEL).sub(tagged, reasoning)
-
-
-def _reasoning(verdicts: list[Verdict], first: Side) -> str:
-    parts = []
-    for verdict in verdicts:
-        shown = side_from(first, verdict.shown_first)
-        text = " ".join(
-            filter(
-                None,
-                [
-                    verdict.failure and f"({verdict.failure})",
-                    name_panes(verdict.reasoning or "", shown),
-                ],
-            )
-        )
-        if text and shown and len(verdicts) > 1:
-            text = f"With ‹{1 if shown == 'a' else 2}› shown first: {text}"
-        parts.append(text)
-    return "\n\n".join(dict.fromkeys(filter(None, parts)))
-
-
-def grade_words(grade: float | None, reasoning: str | None) -> str:
-    return (
-        f"{'has no grade' if grade is None else f'is graded {grade:g}'}. {reasoning or ''}".rstrip()
-    )
-
-
-def read_judge_summary(
-    reader: RecordReader, pair_id: int, pair: Pair, first: Side, judge: str
-) -> JudgeSummary | None:
-    verdicts = reader.verdicts_on(pair_id, pair, judge)
-    if not verdicts:
-        return None
-    score, graded = (
-        reader.score(judge, pair_id),
-        reader.grades_on(pair_id, judge)[:: 1 if first == "a" else -1],
-    )
-    shares = [verdict.preference for verdict in verdicts if verdict.preference is not None]
-    return JudgeSummary(
-        judge,
-        None if score is None else share_of(first, score),
-        is_probability=any(share != to_outcome(share) for share in shares),
-        is_strong=all(verdict.weight > 1 for verdict in verdicts),
-        flipped=len(set(map(to_outcome, shares))) > 1,
-        reasoning=_reasoning(verdicts, first)
-        if not graded
-        else "\n\n".join(
-            f"‹{pane}› {grade_words(*grade[:2])}" for pane, grade in enumerate(graded, 1)
-        ),
-    )
+def overrides(vote: float, score: float | None) -> bool:
+    """Say whether a vote goes against a judge's score. No vote overrides a failed verdict."""
+    return score is not None and to_outcome(score) != vote
 
 
 def first_side(reviewer: str, pair_id: int) -> Side:
-    """A shuffle that is the same each time, and differs between reviewers."""
-    return "a" if content_id("side", pair_id, reviewer) & 1 else "b"
+    """Choose the stored side to show in pane 1.
+
+    The choice is the same each time, and differs between reviewers.
+    """
+    is_odd = content_id("side", pair_id, reviewer) & 1
+    return "a" if is_odd else "b"
 
 
 def read_item(
     store: Store, pair_id: int, reviewer: str, judge: str | None, *, is_adjudicating: bool = False
 ) -> ReviewItem:
-    reader, first = RecordReader(store), first_side(reviewer, pair_id)
+    """Read a pair for a reviewer. It records nothing about what they have seen."""
+    reader = RecordReader(store)
+    first = first_side(reviewer, pair_id)
     with store.reading():
-        pair = reader.known_pair(pair_id)
-        votes, settled = (
-            reader.votes_on(pair_id, pair, "standing_votes"),
-            reader.votes_on(pair_id, pair, "adjudications"),
-        )
-        mine = next(
-            (vote for vote in (settled if is_adjudicating else votes) if vote.reviewer == reviewer),
-            None,
-        )
-        # An adjudicator's note starts empty, or it would repeat the one on their own vote.
-        draft = None if is_adjudicating else reviews.latest_mark(store, pair_id, reviewer, "note")
-        return ReviewItem(
-            pair_id,
-            first,
-            pair if first == "a" else pair.swapped(),
-            read_judge_summary(reader, pair_id, pair, first, judge) if judge else None,
-            share_of(first, mine.preference) if mine else None,
-            mine.note if mine else draft,
-            reviews.reasons_for(store, pair_id, reviewer),
-            is_adjudicating,
-            tuple(vote for vote in votes + settled if vote is not mine),
-        )
+        stored_pair = reader.known_pair(pair_id)
+        votes = reader.votes_on(pair_id, stored_pair, "standing_votes")
+        adjudications = reader.votes_on(pair_id, stored_pair, "adjudications")
+        own_vote = _vote_by(reviewer, adjudications if is_adjudicating else votes)
+        reasons = reviews.reasons_for(store, pair_id, reviewer)
+
+        if own_vote:
+            note = own_vote.note
+        elif is_adjudicating:
+            # An adjudicator's note starts empty, or it would repeat the one on their own vote.
+            note = None
+        else:
+            note = reviews.latest_mark(store, pair_id, reviewer, "note")
+
+        judge_summary = None
+        if judge:
+            judge_summary = read_judge_summary(
+                reader, pair_id, stored_pair=stored_pair, first=first, judge=judge
+            )
+
+    return ReviewItem(
+        pair_id=pair_id,
+        first=first,
+        pair=stored_pair if first == "a" else stored_pair.swapped(),
+        judge_summary=judge_summary,
+        vote=share_of(first, own_vote.preference) if own_vote else None,
+        note=note,
+        reasons=reasons,
+        is_adjudicating=is_adjudicating,
+        _other_votes=tuple(vote for vote in votes + adjudications if vote is not own_vote),
+    )
+
+
+def _vote_by(reviewer: str, votes: list[Vote]) -> Vote | None:
+    return next((vote for vote in votes if vote.reviewer == reviewer), None)

@@ -8,127 +8,183 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import audit, exclusions, reviews, summary
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import DISPUTED, Verdict, Vote, share_of, side_from, to_outcome
-from rejudge.engine.review.item import ReviewItem, grade_words, name_panes
+from rejudge.engine.review.item import ReviewItem
+from rejudge.engine.review.judge_summary import PaneGrade, read_pane_grades
+from rejudge.engine.review.pane_tags import name_panes, pane_tag
 from rejudge.engine.support.text import pluralize
+
+_OUTCOME_WORDS = {1.0: "prefers ‹1›", 0.5: "tie", 0.0: "prefers ‹2›"}
+_MAX_SHOWN_PROBABILITY = 0.999
+"""A probability short of certainty is never rounded up to 100%."""
 
 
 class Section(NamedTuple):
+    """One verdict in full, under the name of its judge."""
+
     title: str
     text: str
 
 
-def choice_words(share: float | None) -> str:
-    """For a share won by pane 1."""
-    if share is None:
-        return "failed"
-    words = {1.0: "prefers ‹1›", 0.5: "tie", 0.0: "prefers ‹2›"}[to_outcome(share)]
-    return (
-        words
-        if share == to_outcome(share)
-        else f"{words} ({min(max(share, 1 - share), 0.999):.1%})"
-    )
+class _Event(NamedTuple):
+    timestamp: str
+    text: str
 
 
 def vote_words(item: ReviewItem, vote: Vote) -> str:
-    """For a vote in the pair's stored order."""
-    does = " settles it" if vote.queue == DISPUTED else ""
-    why = f" [{', '.join(vote.reasons)}]" if vote.reasons else ""
-    note = f" “{vote.note}”" if vote.note else ""
-    return (
-        f"{vote.reviewer}{does}: {choice_words(share_of(item.first, vote.preference))}{why}{note}"
-    )
+    """Describe a vote, given in the pair's stored order, with its reasons and note."""
+    subject = f"{vote.reviewer} settles it" if vote.queue == DISPUTED else vote.reviewer
+    text = f"{subject}: {_describe_preference(item, vote.preference)}"
+    if vote.reasons:
+        text += f" [{', '.join(vote.reasons)}]"
+    if vote.note:
+        text += f" “{vote.note}”"
+    return text
 
 
-def _verdict_words(item: ReviewItem, verdict: Verdict) -> str:
-    return choice_words(
-        None if verdict.preference is None else share_of(item.first, verdict.preference)
-    )
+def _describe_preference(item: ReviewItem, preference: float | None) -> str:
+    """Say which pane a preference in the stored order favours, and how surely."""
+    if preference is None:
+        return "failed"
+    share = share_of(item.first, preference)
+    outcome = to_outcome(share)
+    if share == outcome:
+        return _OUTCOME_WORDS[outcome]
+    probability = min(max(share, 1 - share), _MAX_SHOWN_PROBABILITY)
+    return f"{_OUTCOME_WORDS[outcome]} ({probability:.1%})"
 
 
 def verdict_sections(store: Store, item: ReviewItem) -> Iterator[Section]:
+    """Describe each current verdict on a pair, by any judge, with its raw reply."""
     reader = RecordReader(store)
     for judge in summary.judges(store):
         for verdict in reader.verdicts_on(item.pair_id, item.stored_pair, judge):
-            shown = side_from(item.first, verdict.shown_first)
-            facts = [
-                verdict.weight != 1 and f"counts {verdict.weight:g} times",
-                shown and f"saw ‹{1 if shown == 'a' else 2}› first",
-                verdict.served_model,
-                verdict.tokens and pluralize(verdict.tokens, "token"),
-                verdict.cost and f"${verdict.cost:.4f}",
-                verdict.seconds and f"{verdict.seconds:.1f} s",
-                verdict.failure,
-            ]
-            parts = [
-                _verdict_words(item, verdict) + "".join(f" · {fact}" for fact in facts if fact)
-            ]
-            if verdict.reasoning and verdict.reasoning != verdict.reply:
-                parts.append(name_panes(verdict.reasoning, shown))
-            graded = reader.grades_on(item.pair_id, judge)[:: 1 if item.first == "a" else -1]
-            parts += [
-                f"‹{pane}› {grade_words(grade, None)} Raw reply:\n{reply or why or 'none'}"
-                for pane, (grade, why, reply) in enumerate(graded, 1)
-            ]
-            if not graded:
-                parts.append(
-                    f"Raw reply:\n{verdict.reply}" if verdict.reply else "No raw reply is stored."
-                )
-            yield Section(judge, "\n\n".join(parts) + "\n")
+            grades = read_pane_grades(reader, item.pair_id, judge, item.first)
+            yield Section(title=judge, text=_describe_verdict(item, verdict, grades))
 
 
-def _verdict_events(store: Store, item: ReviewItem, in_view: bool) -> Iterator[tuple[str, str]]:
-    reader = RecordReader(store)
-    for judge in summary.judges(store):
-        for superseded in (False, True):
-            for verdict in reader.verdicts_on(
-                item.pair_id, item.stored_pair, judge, superseded=superseded
-            ):
-                said = _verdict_words(item, verdict) if in_view else "hidden until you vote"
-                yield (
-                    verdict.recorded_at or "",
-                    f"Judge {judge}: {said}" + " (since superseded)" * superseded,
-                )
+def _describe_verdict(item: ReviewItem, verdict: Verdict, grades: list[PaneGrade]) -> str:
+    paragraphs = [_verdict_headline(item, verdict)]
+    if verdict.reasoning and verdict.reasoning != verdict.reply:
+        pane_shown_first = side_from(item.first, verdict.shown_first)
+        paragraphs.append(name_panes(verdict.reasoning, pane_shown_first))
+
+    if grades:
+        for grade in grades:
+            reply = grade.reply or grade.reasoning or "none"
+            paragraphs.append(f"{grade.headline} Raw reply:\n{reply}")
+    elif verdict.reply:
+        paragraphs.append(f"Raw reply:\n{verdict.reply}")
+    else:
+        paragraphs.append("No raw reply is stored.")
+    return "\n\n".join(paragraphs) + "\n"
 
 
-def _review_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[tuple[str, str]]:
-    for vote in RecordReader(store).votes_on(item.pair_id, item.stored_pair, "live_votes"):
-        words = f"{vote.reviewer} voted (hidden until you vote)"
-        if item.shows_colleagues or vote.reviewer == reviewer:
-            how = [vote.queue, vote.blind and "blind", vote.seconds and f"{vote.seconds:.0f} s"]
-            words = vote_words(item, vote._replace(reasons=())) + "".join(
-                f" · {fact}" for fact in how if fact
-            )
-        yield vote.voted_at or "", words
-        if vote.undone_at:
-            yield vote.undone_at, f"{vote.reviewer} undid a vote"
-    for when, who, kind, note in reviews.marks_on(store, item.pair_id):
-        if item.shows_colleagues or who == reviewer:
-            if kind == "reasons":
-                yield (
-                    when,
-                    f"{who} gave as reasons: {', '.join(json.loads(note or '[]')) or 'none'}",
-                )
-            elif kind == "note":
-                yield when, f"{who} noted “{note}”" if note else f"{who} removed a note"
-            elif kind in ("skip", "unskip"):
-                yield when, f"{who} {'skipped it' if kind == 'skip' else 'undid a skip'}"
-    for when, who, reason in exclusions.changes_for(store, item.pair_id):
-        yield (
-            when,
-            f"{who or 'An import'} "
-            + (f"excluded the prompt: {reason}" if reason else "put the prompt back"),
-        )
-    if draw := audit.draw_of(store, item.pair_id):
-        yield draw.drawn_at or "", "Drawn at random for the audit"
+def _verdict_headline(item: ReviewItem, verdict: Verdict) -> str:
+    """Put a verdict's preference on one line with what is known of the request behind it."""
+    details = [_describe_preference(item, verdict.preference)]
+    if verdict.weight != 1:
+        details.append(f"counts {verdict.weight:g} times")
+    pane_shown_first = side_from(item.first, verdict.shown_first)
+    if pane_shown_first:
+        details.append(f"saw {pane_tag(pane_shown_first)} first")
+    if verdict.served_model:
+        details.append(verdict.served_model)
+    if verdict.tokens:
+        details.append(pluralize(verdict.tokens, "token"))
+    if verdict.cost:
+        details.append(f"${verdict.cost:.4f}")
+    if verdict.seconds:
+        details.append(f"{verdict.seconds:.1f} s")
+    if verdict.failure:
+        details.append(verdict.failure)
+    return " · ".join(details)
 
 
 def pair_history(store: Store, item: ReviewItem, reviewer: str, *, verdict_in_view: bool) -> str:
+    """List what has happened to a pair, oldest first, with one line for each event."""
     events = [
-        *_verdict_events(store, item, verdict_in_view),
-        *_review_events(store, item, reviewer),
+        *_verdict_events(store, item, verdict_in_view=verdict_in_view),
+        *_vote_events(store, item, reviewer),
+        *_mark_events(store, item, reviewer),
+        *_exclusion_events(store, item),
     ]
-    lines = (
-        f"• {when[:16].replace('T', ' ')}  {words}"
-        for when, words in sorted(events, key=lambda one: one[0])
-    )
-    return "\n".join(lines) or "Nothing has happened to this pair yet."
+    draw = audit.draw_of(store, item.pair_id)
+    if draw:
+        events.append(_Event(draw.drawn_at or "", "Drawn at random for the audit"))
+    if not events:
+        return "Nothing has happened to this pair yet."
+
+    lines = []
+    for event in sorted(events, key=lambda event: event.timestamp):
+        minute = event.timestamp[: len("YYYY-MM-DDTHH:MM")].replace("T", " ")
+        lines.append(f"• {minute}  {event.text}")
+    return "\n".join(lines)
+
+
+def _verdict_events(store: Store, item: ReviewItem, *, verdict_in_view: bool) -> Iterator[_Event]:
+    reader = RecordReader(store)
+    for judge in summary.judges(store):
+        for superseded in (False, True):
+            verdicts = reader.verdicts_on(
+                item.pair_id, item.stored_pair, judge, superseded=superseded
+            )
+            for verdict in verdicts:
+                if verdict_in_view:
+                    text = f"Judge {judge}: {_describe_preference(item, verdict.preference)}"
+                else:
+                    text = f"Judge {judge}: hidden until you vote"
+                if superseded:
+                    text += " (since superseded)"
+                yield _Event(verdict.recorded_at or "", text)
+
+
+def _vote_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Event]:
+    for vote in RecordReader(store).votes_on(item.pair_id, item.stored_pair, "live_votes"):
+        if item.shows_colleagues or vote.reviewer == reviewer:
+            text = _describe_past_vote(item, vote)
+        else:
+            text = f"{vote.reviewer} voted (hidden until you vote)"
+        yield _Event(vote.voted_at or "", text)
+        if vote.undone_at:
+            yield _Event(vote.undone_at, f"{vote.reviewer} undid a vote")
+
+
+def _describe_past_vote(item: ReviewItem, vote: Vote) -> str:
+    # Reasons are left out, because giving them is an event of its own.
+    details = [vote_words(item, vote._replace(reasons=()))]
+    if vote.queue:
+        details.append(vote.queue)
+    if vote.blind:
+        details.append("blind")
+    if vote.seconds:
+        details.append(f"{vote.seconds:.0f} s")
+    return " · ".join(details)
+
+
+def _mark_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Event]:
+    for marked_at, author, kind, note in reviews.marks_on(store, item.pair_id):
+        if author != reviewer and not item.shows_colleagues:
+            continue
+        action = _describe_mark(kind, note)
+        if action:
+            yield _Event(marked_at, f"{author} {action}")
+
+
+def _describe_mark(kind: str, note: str | None) -> str | None:
+    """Say what a reviewer did, or return None for a mark that only records what they saw."""
+    if kind == "reasons":
+        reasons = ", ".join(json.loads(note or "[]"))
+        return f"gave as reasons: {reasons or 'none'}"
+    if kind == "note":
+        return f"noted “{note}”" if note else "removed a note"
+    if kind == "skip":
+        return "skipped it"
+    if kind == "unskip":
+        return "undid a skip"
+    return None
+
+
+def _exclusion_events(store: Store, item: ReviewItem) -> Iterator[_Event]:
+    for changed_at, author, reason in exclusions.changes_for(store, item.pair_id):
+        action = f"excluded the prompt: {reason}" if reason else "put the prompt back"
+        yield _Event(changed_at, f"{author or 'An import'} {action}")

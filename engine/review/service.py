@@ -5,13 +5,13 @@ from typing import Any
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import settings
 from rejudge.engine.review.queues.base import QueueItem, make_scope
-from rejudge.engine.review.queues.factory import make_queue, rank
-from rejudge.engine.review.queues.ranked import Picked, PickedQueue
+from rejudge.engine.review.queues.factory import make_queue
+from rejudge.engine.review.queues.picked import Picked, PickedQueue
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection import Selection
 
 _MAX_RANKED_PAIRS = 5000
-"""More than anyone reviews in a day."""
+"""A ranking is cut off here, which is more than anyone reviews in a day."""
 
 
 class ReviewService:
@@ -41,13 +41,16 @@ class ReviewService:
             blind = bool(self.preference(scope.reviewer, "blind"))
         if picked:
             return ReviewSession(PickedQueue(scope, picked), blind=blind)
-        chosen = make_queue(scope, queue, against=against, seed=seed, in_app=True)
-        return ReviewSession(chosen, blind=blind)
+        named_queue = make_queue(scope, queue, against=against, seed=seed, in_app=True)
+        return ReviewSession(named_queue, blind=blind)
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
-        """List the pairs whose verdicts are the most likely to be overridden, the likeliest first."""
-        scope = make_scope(self._store, None, selection)
-        return rank(scope, "doubtful")[:_MAX_RANKED_PAIRS]
+        """List the pairs whose verdicts may be overridden, with the likeliest first."""
+        # Imported here so that the app starts without loading numpy.
+        from rejudge.engine.review.queues.doubt import rank_by_doubt
+
+        scope = make_scope(self._store, reviewer=None, selection=selection)
+        return rank_by_doubt(scope, learn=True)[:_MAX_RANKED_PAIRS]
 
     def preference(self, reviewer: str, name: str) -> Any:
         """Read one of a reviewer's own choices, such as the theme. None if it was never made."""

@@ -1,21 +1,34 @@
-"""The audit queue: pairs drawn at random, each recorded before it is shown."""
+"""The audit queue: pairs drawn at random, each recorded before it is shown.
+
+A draw is *open* until its pair has a vote. It is *valid* if it was drawn from enough of the pairs
+that its two models have now. A pair whose draw is no longer valid may be drawn again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from rejudge.db.ids import content_id
 from rejudge.db.queries import audit, summary
 from rejudge.db.queries.sampling_frame import SamplingFrame
 from rejudge.db.records import AUDIT, Draw, Matchup
+from rejudge.engine.review.queues.all_pairs import AllQueue
 from rejudge.engine.review.queues.audit_plan import AuditPlan
-from rejudge.engine.review.queues.base import ALL, SKIPPED, AllQueue, Queue, QueueItem, Scope
+from rejudge.engine.review.queues.base import ALL, SKIPPED, Queue, QueueItem, Scope
+
+
+class _OpenDraw(NamedTuple):
+    pair_id: int
+    is_mine: bool
+    is_skipped: bool
 
 
 class AuditQueue(Queue):
-    """Serves a reviewer's open draws, second opinions, new draws, open draws of others, and last those skipped.
+    """Serves random draws, in the order that `_candidates` lists.
 
-    With `then_the_rest`, once every pair is drawn it goes on to those that have no vote from the team.
+    With `then_the_rest`, once every pair is drawn it goes on to those that have no vote from the
+    team. Votes on those are recorded as coming from the queue of all pairs.
     """
 
     name = AUDIT
@@ -23,89 +36,139 @@ class AuditQueue(Queue):
     def __init__(self, scope: Scope, *, seed: int = 0, then_the_rest: bool = False) -> None:
         super().__init__(scope)
         assert scope.judge is not None
-        self._judge, self._need_texts = scope.judge, scope.need_texts
-        # With the reviewer in the seed, colleagues on separate copies of a store draw different pairs.
+        self._judge = scope.judge
+        self._fallback = AllQueue(scope) if then_the_rest else None
+        # With the reviewer in the seed, colleagues on separate copies of a store draw different
+        # pairs.
         self._seed = content_id(seed, scope.reviewer)
-        self._sizes: dict[Matchup, int] = {}
+
+        # The rest is a cache of the store, which `_refresh` keeps up to date.
+        self._verdict_revision: object = None
+        self._latest_draw = 0
+        self._latest_retraction = 0
+        self._matchup_sizes: dict[Matchup, int] = {}
         self._plan = AuditPlan({}, self._pairs_of, self._seed)
-        self._drawn: defaultdict[Matchup, set[int]] = defaultdict(set)
-        self._valid: set[int] = set()
+        # The pairs that have a valid draw, both by match-up and all together.
+        self._drawn_by_matchup: defaultdict[Matchup, set[int]] = defaultdict(set)
+        self._drawn: set[int] = set()
+        # The pairs whose draws may be open, so that a key press need not go through every draw.
+        # None means that any of them may be.
         self._maybe_open: set[int] | None = None
-        """Pairs whose draws may lack a vote, so that a key press need not go through every draw. None for all."""
-        self._progress = (0, 0)
-        self._revision: object = None
-        self._rest = AllQueue(scope) if then_the_rest else None
+
+    def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
+        self._refresh()
+        open_draws = self._open_draws()
+
+        for draw in open_draws:
+            if draw.is_mine and not draw.is_skipped:
+                yield QueueItem(draw.pair_id)
+        yield from self._valid_second_opinions(skipped=False)
+        yield from self._new_draws(record=record)
+        for draw in open_draws:
+            if not draw.is_mine and not draw.is_skipped:
+                yield QueueItem(draw.pair_id, reason="drawn for a colleague")
+
+        outside_audit = self._fallback.upcoming(2) if self._fallback else []
+        for item in outside_audit:
+            if item.reason != SKIPPED:
+                yield QueueItem(item.pair_id, reason="outside the audit, which is done", queue=ALL)
+
+        # Whatever the reviewer has skipped comes last.
+        for draw in open_draws:
+            if draw.is_skipped:
+                yield QueueItem(draw.pair_id, reason=SKIPPED)
+        yield from self._valid_second_opinions(skipped=True)
+        for item in outside_audit:
+            if item.reason == SKIPPED:
+                yield replace(item, queue=ALL)
+
+    def _open_draws(self) -> list[_OpenDraw]:
+        """Read the valid draws that have no vote, and narrow the next search to them."""
+        scope = self.scope
+        rows = audit.open_draws(
+            scope.store,
+            reviewer=scope.reviewer,
+            judge=self._judge,
+            filters=scope.filters,
+            among=self._maybe_open,
+            need_texts=scope.need_texts,
+        )
+        draws = [
+            _OpenDraw(pair_id, is_mine, is_skipped)
+            for pair_id, is_mine, is_skipped in rows
+            if pair_id in self._drawn
+        ]
+        self._maybe_open = {draw.pair_id for draw in draws}
+        return draws
+
+    def _valid_second_opinions(self, *, skipped: bool) -> Iterator[QueueItem]:
+        for item in self._second_opinions([AUDIT], skipped=skipped):
+            if item.pair_id in self._drawn:
+                yield item
+
+    def _new_draws(self, *, record: bool) -> Iterator[QueueItem]:
+        """Draw pairs, and yield those that need a vote."""
+        scope = self.scope
+        models = set(scope.filters.models)
+
+        def is_selected(matchup: Matchup) -> bool:
+            return not models or not models.isdisjoint(matchup)
+
+        for matchup, pair_id in self._plan.draws(self._drawn_by_matchup, is_selected):
+            if record:
+                self._record_draw(matchup, pair_id)
+            # A drawn pair that has a vote already counts with that vote.
+            if not audit.has_vote(scope.store, pair_id):
+                yield QueueItem(pair_id)
+
+    def _record_draw(self, matchup: Matchup, pair_id: int) -> None:
+        scope = self.scope
+        draw = Draw(
+            judge=self._judge,
+            categories=scope.filters.categories,
+            turn=scope.filters.turn,
+            population=self._matchup_sizes[matchup],
+        )
+        audit.add_draw(scope.store, pair_id, matchup, reviewer=scope.reviewer, draw=draw)
+
+    def _refresh(self) -> None:
+        """Take in the verdicts, draws and retractions that any process has added."""
+        store = self.scope.store
+        known_draw = self._latest_draw
+        known_retraction = self._latest_retraction
+        self._latest_draw, self._latest_retraction = audit.latest_draw_and_retraction(store)
+
+        revision = summary.verdict_revision(store)
+        if revision != self._verdict_revision:
+            self._verdict_revision = revision
+            self._replan()
+            known_draw = 0
+        # A retraction can open any draw again.
+        if known_draw == 0 or known_retraction != self._latest_retraction:
+            self._maybe_open = None
+
+        new_draws = audit.draws_since(store, self._judge, self.scope.filters, known_draw)
+        for matchup, draw, pair_ids in new_draws:
+            if not self._frame.covers(draw, matchup):
+                continue
+            self._drawn_by_matchup[matchup].update(pair_ids)
+            self._drawn.update(pair_ids)
+            if self._maybe_open is not None:
+                self._maybe_open.update(pair_ids)
+
+    def _replan(self) -> None:
+        """Start again from the pairs that there are now, which decide what draws are valid."""
+        scope = self.scope
+        self._drawn_by_matchup = defaultdict(set)
+        self._drawn = set()
+        self._matchup_sizes = audit.matchup_sizes(
+            scope.store, self._judge, scope.filters, need_texts=scope.need_texts
+        )
+        self._frame = SamplingFrame(scope.store, self._judge, scope.filters)
+        self._plan = AuditPlan(self._matchup_sizes, self._pairs_of, self._seed)
 
     def _pairs_of(self, matchup: Matchup) -> list[int]:
+        scope = self.scope
         return audit.matchup_pairs(
-            self.scope.store, self._judge, self.scope.filters, matchup, need_texts=self._need_texts
+            scope.store, self._judge, scope.filters, matchup=matchup, need_texts=scope.need_texts
         )
-
-    def _catch_up(self) -> None:
-        """Take in what other processes have added: verdicts, and their own draws."""
-        store, filters, (latest, retractions) = self.scope.store, self.scope.filters, self._progress
-        self._progress = audit.latest_draw_and_retraction(store)
-        if (revision := summary.verdict_revision(store)) != self._revision:
-            self._revision, latest, self._drawn, self._valid = revision, 0, defaultdict(set), set()
-            self._sizes = audit.matchup_sizes(
-                store, self._judge, filters, need_texts=self._need_texts
-            )
-            self._frames = SamplingFrame(store, self._judge, filters)
-            self._plan = AuditPlan(self._sizes, self._pairs_of, self._seed)
-        if not latest or retractions != self._progress[1]:
-            self._maybe_open = None
-        for matchup, draw, pair_ids in audit.draws_since(store, self._judge, filters, latest):
-            if self._frames.covers(draw, matchup):
-                for known in (self._drawn[matchup], self._valid, self._maybe_open):
-                    if known is not None:
-                        known.update(pair_ids)
-
-    def _open(self, *, record: bool) -> Iterator[QueueItem]:
-        self._catch_up()
-        scope, models = self.scope, set(self.scope.filters.models)
-        waiting = audit.open_draws(
-            scope.store,
-            scope.reviewer,
-            self._judge,
-            scope.filters,
-            self._maybe_open,
-            need_texts=self._need_texts,
-        )
-        waiting = [entry for entry in waiting if entry[0] in self._valid]
-        self._maybe_open = {entry[0] for entry in waiting}
-        yield from (
-            QueueItem(pair_id) for pair_id, mine, skipped in waiting if mine and not skipped
-        )
-        yield from (pick for pick in self._second_opinions([AUDIT]) if pick.pair_id in self._valid)
-        for matchup, pair_id in self._plan.draws(
-            self._drawn, lambda two: not (models and models.isdisjoint(two))
-        ):
-            if record:
-                draw = Draw(
-                    None,
-                    self._judge,
-                    scope.filters.categories,
-                    scope.filters.turn,
-                    self._sizes[matchup],
-                )
-                audit.add_draw(scope.store, pair_id, matchup, scope.reviewer, draw)
-            if not audit.has_vote(scope.store, pair_id):  # One that has a vote counts with it.
-                yield QueueItem(pair_id)
-        yield from (
-            QueueItem(pair_id, "drawn for a colleague")
-            for pair_id, mine, skipped in waiting
-            if not (mine or skipped)
-        )
-        rest = self._rest.upcoming(2) if self._rest else []
-        yield from (
-            QueueItem(pick.pair_id, "outside the audit, which is done", queue=ALL)
-            for pick in rest
-            if not pick.reason
-        )
-        yield from (QueueItem(pair_id, SKIPPED) for pair_id, _, skipped in waiting if skipped)
-        yield from (
-            pick
-            for pick in self._second_opinions([AUDIT], skipped=True)
-            if pick.pair_id in self._valid
-        )
-        yield from (replace(pick, queue=ALL) for pick in rest if pick.reason)

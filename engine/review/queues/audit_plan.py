@@ -1,6 +1,7 @@
 """The order of the audit: which match-up is drawn from next, and which of its pairs.
 
-Nothing here looks at a verdict or a vote, which is what makes the draws a random sample.
+Nothing here looks at a verdict or a vote, which is what makes the draws a random sample. The salts
+and the arithmetic decide which pairs a seed draws, so they must not change.
 """
 
 import heapq
@@ -10,58 +11,85 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from rejudge.db.ids import content_id
 from rejudge.db.records import Matchup
 
+_KEY_RANGE = 2**64
+_PRIME = 2**61 - 1
 
-def _scrambler(seed: int) -> Callable[[int], int]:
-    """Ids are hashes, so any seeded one-to-one map of them is a random order, at far less cost than hashing again."""
-    mask, multiplier = content_id("mask", seed), content_id("multiplier", seed) | 1
-    return lambda key: ((key ^ mask) * multiplier) % 2**64
+
+def _make_scrambler(seed: int) -> Callable[[int], int]:
+    """Return a function that maps ids one to one onto sort keys below `_KEY_RANGE`.
+
+    Ids are hashes, so any seeded one-to-one map of them is a random order, at far less cost than
+    hashing again.
+    """
+    mask = content_id("mask", seed)
+    odd_multiplier = content_id("multiplier", seed) | 1
+
+    def scramble(key: int) -> int:
+        return ((key ^ mask) * odd_multiplier) % _KEY_RANGE
+
+    return scramble
 
 
 class AuditPlan:
-    """Shares draws out so that each model gets about as many, whatever its number of pairs or opponents.
+    """Shares draws out so that each model gets about as many, however many pairs it has.
 
-    Each match-up has a quota and a random head start, and the one furthest behind its quota goes next. So a model
-    that is added later catches up, and a small audit is not biased toward large match-ups.
+    Each match-up has a quota and a random head start, and the one furthest behind its quota goes
+    next. So a model that is added later catches up, and a small audit is not biased toward large
+    match-ups.
+
+    `sizes` gives the number of pairs in each match-up, and `pairs_of` reads a match-up's pair ids.
     """
 
     def __init__(
         self, sizes: Mapping[Matchup, int], pairs_of: Callable[[Matchup], list[int]], seed: int
     ) -> None:
-        per_model: Counter[str] = Counter()
+        self._pairs_of = pairs_of
+        self._scramble = _make_scrambler(seed)
+        self._shuffled: dict[Matchup, list[int]] = {}
+
+        model_sizes: Counter[str] = Counter()
         for matchup, size in sizes.items():
             for model in matchup:
-                per_model[model] += size
-        self._quota = {
-            (a, b): size * (1 / per_model[a] + 1 / per_model[b]) for (a, b), size in sizes.items()
-        }
-        self._scramble, self._pairs_of = _scrambler(seed), pairs_of
-        keys = {model: content_id(model) for model in per_model}
-        self._start = {
-            (a, b): self._scramble(keys[a] * keys[b] % (2**61 - 1)) / 2**64 for a, b in sizes
-        }
-        self._orders: dict[Matchup, list[int]] = {}
+                model_sizes[model] += size
+        model_keys = {model: content_id(model) for model in model_sizes}
 
-    def _order(self, matchup: Matchup) -> list[int]:
-        if matchup not in self._orders:
-            self._orders[matchup] = sorted(self._pairs_of(matchup), key=self._scramble)
-        return self._orders[matchup]
+        self._quotas: dict[Matchup, float] = {}
+        self._head_starts: dict[Matchup, float] = {}
+        for matchup, size in sizes.items():
+            model_a, model_b = matchup
+            # The quota is the match-up's share of one model's pairs plus its share of the other's.
+            self._quotas[matchup] = size * (1 / model_sizes[model_a] + 1 / model_sizes[model_b])
+            matchup_key = model_keys[model_a] * model_keys[model_b] % _PRIME
+            self._head_starts[matchup] = self._scramble(matchup_key) / _KEY_RANGE
 
     def draws(
         self, drawn: Mapping[Matchup, Set[int]], wanted: Callable[[Matchup], bool]
     ) -> Iterator[tuple[Matchup, int]]:
-        """The pairs that follow those already drawn, in order, among the `wanted` match-ups."""
-        heap = [
-            ((len(drawn.get(m, ())) + start) / self._quota[m], m)
-            for m, start in self._start.items()
-            if wanted(m)
-        ]
+        """Yield the match-up and pair id of each next draw, among the `wanted` match-ups.
+
+        `drawn` has the ids of the pairs that were drawn already.
+        """
+        heap = []
+        for matchup, head_start in self._head_starts.items():
+            if wanted(matchup):
+                draw_count = len(drawn.get(matchup, ()))
+                progress = (draw_count + head_start) / self._quotas[matchup]
+                heap.append((progress, matchup))
         heapq.heapify(heap)
-        rest: dict[Matchup, Iterator[int]] = {}
+
+        undrawn: dict[Matchup, Iterator[int]] = {}
         while heap:
-            due, matchup = heapq.heappop(heap)
-            if matchup not in rest:
-                taken = drawn.get(matchup, ())
-                rest[matchup] = iter([pair for pair in self._order(matchup) if pair not in taken])
-            if (pair := next(rest[matchup], None)) is not None:
-                yield matchup, pair
-                heapq.heappush(heap, (due + 1 / self._quota[matchup], matchup))
+            progress, matchup = heapq.heappop(heap)
+            if matchup not in undrawn:
+                undrawn[matchup] = iter(self._undrawn_pairs(matchup, drawn))
+            pair_id = next(undrawn[matchup], None)
+            if pair_id is not None:
+                yield matchup, pair_id
+                heapq.heappush(heap, (progress + 1 / self._quotas[matchup], matchup))
+
+    def _undrawn_pairs(self, matchup: Matchup, drawn: Mapping[Matchup, Set[int]]) -> list[int]:
+        """Return the ids of a match-up's pairs that are yet to be drawn, in their random order."""
+        if matchup not in self._shuffled:
+            self._shuffled[matchup] = sorted(self._pairs_of(matchup), key=self._scramble)
+        drawn_ids = drawn.get(matchup, ())
+        return [pair_id for pair_id in self._shuffled[matchup] if pair_id not in drawn_ids]

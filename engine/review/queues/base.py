@@ -1,23 +1,23 @@
-"""Queues: the order in which pairs come up."""
+"""The base class of all queues, with what a queue is given and what it serves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import claims, queues
-from rejudge.db.records import AUDIT, DISPUTED, Filters
+from rejudge.db.records import Filters
 from rejudge.engine.selection import Selection, choose_judge, default_reviewer
 from rejudge.engine.settings import read_settings
 
 ALL = "all"
-QUEUES = (AUDIT, "doubtful", "disagreements", DISPUTED, ALL)
+"""The name of the queue of all pairs, which is also recorded for a vote that no queue asked for."""
+
 SKIPPED = "skipped earlier"
+"""The reason that is given for a pair that comes back after a skip."""
 
-_PAGE = 8
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Scope:
     """Who is reviewing which pairs."""
 
@@ -26,102 +26,119 @@ class Scope:
     judge: str | None
     filters: Filters
     need_texts: bool = True
+    """Whether to leave out pairs that were imported without their texts."""
 
 
 def make_scope(
     store: Store, reviewer: str | None, selection: Selection, *, need_texts: bool = True
 ) -> Scope:
-    """Look a selection up in a store. With no `reviewer`, it is the default one."""
+    """Look a selection up in a store. With no `reviewer`, the default reviewer is used."""
     filters = selection.filters(store)
     judge, _ = choose_judge(store, selection.judge)
-    return Scope(store, reviewer or default_reviewer(), judge, filters, need_texts)
+    return Scope(
+        store=store,
+        reviewer=reviewer or default_reviewer(),
+        judge=judge,
+        filters=filters,
+        need_texts=need_texts,
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class QueueItem:
+    """A pair that a queue serves."""
+
     pair_id: int
     reason: str = ""
-    """Why this pair, in words for the reviewer."""
+    """Why the pair comes up, in words for the reviewer."""
     hints_at_verdict: bool = False
+    """Whether the reason says something about the verdict, and so is hidden in blind review."""
     queue: str | None = None
-    """The queue to record, if it is not the one that served the pair."""
+    """The queue to record with the vote, if it is not the one that served the pair."""
 
 
 class Queue:
-    """A subclass says which pairs are open, and in what order. None is served while a colleague holds it."""
+    """An order of pairs for one reviewer.
+
+    A subclass sets `name` and writes `_candidates`. This class leaves out any pair that a colleague
+    has on screen.
+    """
 
     name: str
-    tells_verdict = False
+    reveals_verdict = False
+    """Whether a pair's being in the queue gives its verdict away, so that no vote is blind."""
+    repeats_until_voted = True
+    """Whether a pair comes up again until it has a new vote or is skipped."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
-    def _open(self, *, record: bool) -> Iterator[QueueItem]:
-        raise NotImplementedError
-
-    def _held(self) -> dict[int, str]:
-        return claims.held_by_others(self.scope.store, self.scope.reviewer)
-
-    def _free(self, count: int, *, record: bool) -> list[QueueItem]:
-        held = self._held()
-        return list(
-            islice((pick for pick in self._open(record=record) if pick.pair_id not in held), count)
-        )
-
     def upcoming(self, count: int) -> list[QueueItem]:
-        """The next pairs, without moving on or recording anything."""
+        """Return the next pairs, without moving on or recording anything."""
         with self.scope.store.reading():
-            return self._free(count, record=False)
+            return self._first_available(count, record=False)
 
     def take(self, count: int = 1) -> list[QueueItem]:
-        """The pairs to vote on now. Each comes up again until it has a vote or is skipped."""
+        """Return the pairs to vote on now. Each comes again until it has a vote or is skipped."""
         with self.scope.store.writing():
-            return self._free(count, record=True)
+            return self._first_available(count, record=True)
+
+    def leave(self, pair_id: int) -> None:
+        """Take note that the reviewer has left a pair. Most queues learn that from the store."""
 
     def holders(self) -> list[str]:
-        """Once there is nothing to take: the colleagues who hold what is left."""
+        """Name the colleagues who hold what is left, once there is nothing to take."""
         with self.scope.store.reading():
-            held = self._held()
-            left = islice(self._open(record=False), len(held))
-            return sorted({held[pick.pair_id] for pick in left if pick.pair_id in held})
+            held = self._held_by_others()
+            remaining = islice(self._candidates(record=False), len(held))
+            return sorted({held[item.pair_id] for item in remaining if item.pair_id in held})
+
+    def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
+        """Yield the pairs that still need a vote, in order.
+
+        This runs on every key press, and usually only the first pair is used, so it should be lazy.
+        With `record`, the pairs are about to be served: the queue may write to the store and move
+        its own position. Without it, nothing may be recorded.
+        """
+        raise NotImplementedError
+
+    def _held_by_others(self) -> dict[int, str]:
+        """Return the name of the colleague who holds each claimed pair."""
+        return claims.held_by_others(self.scope.store, self.scope.reviewer)
+
+    def _first_available(self, count: int, *, record: bool) -> list[QueueItem]:
+        held = self._held_by_others()
+        available = (item for item in self._candidates(record=record) if item.pair_id not in held)
+        return list(islice(available, count))
+
+    def _skipped_last(self, items: Iterable[QueueItem]) -> Iterator[QueueItem]:
+        """Move the pairs that the reviewer skipped to the end, in the order of skipping."""
+        skipped_at = queues.skips(self.scope.store, self.scope.reviewer)
+        postponed = []
+        for item in items:
+            if item.pair_id in skipped_at:
+                postponed.append(item.pair_id)
+            else:
+                yield item
+        for pair_id in sorted(postponed, key=lambda pair_id: skipped_at[pair_id]):
+            yield QueueItem(pair_id, reason=SKIPPED)
 
     def _second_opinions(
-        self, through: Sequence[str], *, skipped: bool = False
+        self, queue_names: Sequence[str], *, skipped: bool = False
     ) -> Iterator[QueueItem]:
-        scope, share = self.scope, read_settings(self.scope.store).overlap / 100
-        found = queues.second_opinions(
-            scope.store, scope.reviewer, scope.judge, scope.filters, share, through, skipped
-        )
-        return (QueueItem(pair_id, SKIPPED * skipped) for pair_id in found)
+        """Yield the pairs that go to two reviewers and have one vote, cast through these queues.
 
-
-class AllQueue(Queue):
-    """Second opinions, then every pair without a vote, shuffled, and then those that were skipped."""
-
-    name = ALL
-
-    def __init__(self, scope: Scope) -> None:
-        super().__init__(scope)
-        self._passed = -1
-
-    def _after(self, after: int) -> Iterator[int]:
+        `skipped` chooses between those that the reviewer has skipped and the others.
+        """
         scope = self.scope
-        whose = (scope.store, scope.reviewer, scope.judge, scope.filters)
-        while page := queues.open_pairs(
-            *whose, after=after, limit=_PAGE, need_texts=scope.need_texts
-        ):
-            yield from page
-            after = page[-1]
-
-    def _open(self, *, record: bool) -> Iterator[QueueItem]:
-        scope, start = self.scope, self._passed
-        yield from self._second_opinions([ALL, AUDIT])
-        for pair_id in self._after(start):
-            if record:
-                self._passed, record = pair_id - 1, False
-            yield QueueItem(pair_id)
-        if start >= 0:  # An undo or an import may have opened an earlier pair.
-            yield from (QueueItem(pair_id) for pair_id in self._after(-1) if pair_id <= start)
-        skipped = queues.skipped_pairs(scope.store, scope.reviewer, scope.judge, scope.filters)
-        yield from (QueueItem(pair_id, SKIPPED) for pair_id in skipped)
-        yield from self._second_opinions([ALL, AUDIT], skipped=True)
+        pair_ids = queues.second_opinions(
+            scope.store,
+            reviewer=scope.reviewer,
+            judge=scope.judge,
+            filters=scope.filters,
+            share=read_settings(scope.store).overlap / 100,
+            through=queue_names,
+            skipped=skipped,
+        )
+        for pair_id in pair_ids:
+            yield QueueItem(pair_id, reason=SKIPPED if skipped else "")

@@ -1,148 +1,207 @@
-"""Finding the verdicts that a reviewer is most likely to override."""
+"""The order of the doubtful queue: the verdicts that a reviewer is most likely to override.
+
+Each verdict is measured on a few signals, such as how unsure the judge was. Their weighted sum is
+the log odds of an override. The weights start as guesses, and are fitted to the reviewers' votes by
+logistic regression once there are enough.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rejudge.db.connection.store import Store
-from rejudge.db.queries import summary
-from rejudge.engine.analysis.pair_data import PairData, find_rows
-from rejudge.engine.analysis.scores import read_scores
-from rejudge.engine.review.queues.base import QueueItem
+from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.review.queues.base import QueueItem, Scope
+from rejudge.engine.review.queues.ranking_data import RankingData, load_ranking_data
 from rejudge.engine.stats.arrays import Floats, Mask, logistic, to_outcomes
 from rejudge.engine.stats.pooled_length import length_advantage
 from rejudge.engine.stats.strengths import fit_strengths
 
 MIN_VOTES_TO_LEARN = 30
-"""Votes, of which at least three must be overrides and three not."""
+_MIN_VOTES_OF_EACH_KIND = 3
+"""Learning needs this many overrides, and as many votes that accept the verdict."""
+
+_MAX_REASONS = 2
+_MIN_CONTRIBUTION = 0.1
+"""A signal is named as a reason only if it adds more than this to a pair's log odds."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Sign:
-    """A reason for doubt. Its weight, in log odds, is a guess that serves until there are votes to learn from."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Signal:
+    """A reason to doubt a verdict, with its value for each scored pair."""
 
     reason: str
     weight: float
+    """In log odds. It is a guess, which serves until there are votes to learn from."""
     values: Floats
-    below: tuple[float, str] = (-np.inf, "")
-    """Under this value the reason is a milder one."""
+    threshold: float = -np.inf
+    reason_below: str = ""
+    """The reason to give instead for a value below the threshold."""
 
     def reason_for(self, row: int) -> str:
-        return self.below[1] if self.values[row] < self.below[0] else self.reason
+        return self.reason_below if self.values[row] < self.threshold else self.reason
 
 
-def other_judges(store: Store, evidence: PairData) -> dict[str, Floats]:
-    """Every other judge's scores on the same pairs, NaN where it has none."""
-    found = {}
-    for judge in summary.judges(store).keys() - {evidence.judge}:
-        said, scores = read_scores(store, judge), np.full(len(evidence.scores), np.nan)
-        rows, here = find_rows(evidence.pair_ids, said.pair_ids)
-        scores[rows] = np.where(evidence.swapped[rows], 1 - said.scores[here], said.scores[here])
-        found[judge] = scores
-    return dict(sorted(found.items()))
+class _OverrideModel(NamedTuple):
+    """A logistic regression of overrides on the signals."""
+
+    weights: Floats
+    intercept: float
 
 
-def _signs(evidence: PairData, others: dict[str, Floats], scored: Mask) -> list[_Sign]:
-    design, scores = evidence.design.only(scored), evidence.scores[scored]
-    longer = np.nan_to_num(length_advantage(evidence.length_a, evidence.length_b)[scored])
-    fit = fit_strengths(design, scores, longer[:, None], ridge=0.25).coefficients
-    gap, pull = fit[design.a] - fit[design.b], fit[-1] * longer
-    pick = np.sign(scores - 0.5)
-    theirs = np.array([to_outcomes(their[scored]) for their in others.values()]).reshape(
-        len(others), len(scores)
-    )
-    apart = np.nansum(np.abs(theirs - to_outcomes(scores)), axis=0) / np.maximum(
-        (~np.isnan(theirs)).sum(axis=0), 1
-    )
-    flips = np.abs(to_outcomes(evidence.a_first) - to_outcomes(evidence.b_first))[scored] > 0
-    expected = 2 * logistic(gap) - 1
+def rank_by_doubt(scope: Scope, *, learn: bool) -> list[QueueItem]:
+    """List the scored pairs that nobody has voted on, with the likeliest override first.
+
+    Without `learn`, the guessed weights are used however many votes there are.
+    """
+    data = load_ranking_data(scope)
+    pairs = data.pairs
+    scored = ~np.isnan(pairs.scores)
+    if not scored.any():
+        return []
+
+    signals = _measure_signals(data, scored)
+    features = np.column_stack([signal.values for signal in signals])
+    guesses = np.array([signal.weight for signal in signals])
+    model = _fit_to_votes(pairs, scored, features, guesses) if learn else None
+    weights = model.weights if model else guesses
+    log_odds = features @ weights
+
+    order = np.argsort(-log_odds, kind="stable")
+    is_unvoted = np.isnan(pairs.mean_votes()[scored])
+    rows = order[is_unvoted[order]].tolist()
+    reasons = _describe_doubts(signals, features, weights, rows)
+    if model:
+        chances = logistic(log_odds + model.intercept)[rows].tolist()
+        reasons = [
+            f"{chance:.0%} chance of an override: {reason}"
+            for chance, reason in zip(chances, reasons, strict=True)
+        ]
+
+    pair_ids = pairs.pair_ids[scored][rows].tolist()
+    items = [
+        QueueItem(pair_id, reason=reason, hints_at_verdict=True)
+        for pair_id, reason in zip(pair_ids, reasons, strict=True)
+    ]
+    return data.readable(items)
+
+
+def _measure_signals(data: RankingData, scored: Mask) -> list[_Signal]:
+    """Measure every signal on the scored pairs."""
+    pairs = data.pairs
+    scores = pairs.scores[scored]
+    is_tie = to_outcomes(scores) == 0.5
+    uncertainty = ~is_tie * (1 - 2 * np.abs(scores - 0.5))
+    # Unlike `!=`, this is false for a pair that was judged in one order only.
+    flips = np.abs(to_outcomes(pairs.a_first) - to_outcomes(pairs.b_first))[scored] > 0
     return [
-        _Sign("the judge is unsure", 1.5, (pick != 0) * (1 - 2 * np.abs(scores - 0.5))),
-        _Sign("the verdict flips with the order", 0.7, flips.astype(float)),
-        _Sign("another judge disagrees", 1.0, apart),
-        # One scale runs from a favourite's win to an upset, so that a few votes are enough to learn its weight.
-        _Sign("an upset", 1.5, -pick * expected, below=(0.15, "the models are close")),
-        _Sign("a tie between unequal models", 1.5, (pick == 0) * np.abs(expected)),
-        _Sign("the judge called a tie", 0.0, (pick == 0).astype(float)),
-        _Sign(
-            "length alone explains the win",
-            0.3,
-            ((pick * gap <= 0) & (pick * (gap + pull) > 0)).astype(float),
-        ),
-        _Sign("the longer answer won", 0.0, pick * longer, below=(0, "the shorter answer won")),
+        _Signal(reason="the judge is unsure", weight=1.5, values=uncertainty),
+        _Signal(reason="the verdict flips with the order", weight=0.7, values=flips.astype(float)),
+        _Signal(reason="another judge disagrees", weight=1.0, values=_dissent(data, scored)),
+        *_strength_and_length_signals(pairs, scored),
     ]
 
 
-def _learn(features: Floats, guesses: Floats, overridden: Mask) -> tuple[Floats, float]:
-    """Weights and an intercept. The guesses together are one more feature, so that few votes only rescale them."""
-    from sklearn.linear_model import LogisticRegression  # Two seconds to import.
+def _dissent(data: RankingData, scored: Mask) -> Floats:
+    """Return the mean distance of the other judges' outcomes from the judge's, or 0 with none."""
+    outcomes = to_outcomes(data.pairs.scores[scored])
+    total_distance = np.zeros(len(outcomes))
+    judge_count = np.zeros(len(outcomes))
+    for other_scores in data.other_judges.values():
+        distance = np.abs(to_outcomes(other_scores[scored]) - outcomes)
+        total_distance += np.nan_to_num(distance)
+        judge_count += ~np.isnan(distance)
+    return total_distance / np.maximum(judge_count, 1)
 
-    model = LogisticRegression(C=0.3).fit(
-        np.column_stack([features, 2 * features @ guesses]), overridden
+
+def _strength_and_length_signals(pairs: PairData, scored: Mask) -> list[_Signal]:
+    """Compare each verdict with what the models' strengths and the answers' lengths predict."""
+    design = pairs.design.only(scored)
+    scores = pairs.scores[scored]
+    extra_length = np.nan_to_num(length_advantage(pairs.length_a, pairs.length_b)[scored])
+
+    # There is a coefficient for each model's strength, and a last one for length.
+    coefficients = fit_strengths(design, scores, extra_length[:, None], ridge=0.25).coefficients
+    strength_gap = coefficients[design.a] - coefficients[design.b]
+    length_effect = coefficients[-1] * extra_length
+
+    # Both of these run from -1, a win for side b, to 1, a win for side a.
+    winner = 2 * to_outcomes(scores) - 1
+    expected = 2 * logistic(strength_gap) - 1
+
+    is_tie = winner == 0
+    won_on_length = (winner * strength_gap <= 0) & (winner * (strength_gap + length_effect) > 0)
+    return [
+        # One scale runs from a favourite's win to an upset, so that a few votes are enough to learn
+        # its weight.
+        _Signal(
+            reason="an upset",
+            weight=1.5,
+            values=-winner * expected,
+            threshold=0.15,
+            reason_below="the models are close",
+        ),
+        _Signal(
+            reason="a tie between unequal models", weight=1.5, values=is_tie * np.abs(expected)
+        ),
+        _Signal(reason="the judge called a tie", weight=0.0, values=is_tie.astype(float)),
+        _Signal(
+            reason="length alone explains the win", weight=0.3, values=won_on_length.astype(float)
+        ),
+        _Signal(
+            reason="the longer answer won",
+            weight=0.0,
+            values=winner * extra_length,
+            threshold=0,
+            reason_below="the shorter answer won",
+        ),
+    ]
+
+
+def _fit_to_votes(
+    pairs: PairData, scored: Mask, features: Floats, guesses: Floats
+) -> _OverrideModel | None:
+    """Learn the weights from the current votes, or return None if there are too few."""
+    votes = pairs.votes
+    usable = votes.standing & scored[votes.rows]
+    voted_rows = votes.rows[usable]
+    overridden = votes.scores[usable] != to_outcomes(pairs.scores[voted_rows])
+    rarer_kind_count = min(overridden.sum(), (~overridden).sum())
+    if len(overridden) < MIN_VOTES_TO_LEARN or rarer_kind_count < _MIN_VOTES_OF_EACH_KIND:
+        return None
+
+    # Imported here because it takes two seconds.
+    from sklearn.linear_model import LogisticRegression
+
+    # `features` has a row only for each scored pair.
+    feature_rows = np.cumsum(scored)[voted_rows] - 1
+    voted_features = features[feature_rows]
+    # The guesses together are one more feature, so that a few votes only rescale them.
+    guessed_odds = 2 * voted_features @ guesses
+    regression = LogisticRegression(C=0.3)
+    regression.fit(np.column_stack([voted_features, guessed_odds]), overridden)
+
+    corrections = regression.coef_[0, :-1]
+    guess_scale = 2 * regression.coef_[0, -1]
+    return _OverrideModel(
+        weights=corrections + guess_scale * guesses, intercept=float(regression.intercept_[0])
     )
-    return model.coef_[0, :-1] + 2 * model.coef_[0, -1] * guesses, float(model.intercept_[0])
 
 
-def doubtful(
-    evidence: PairData, others: dict[str, Floats], *, learn: bool = True
-) -> list[QueueItem]:
-    """Scored pairs that nobody has voted on, the likeliest override first."""
-    scored = ~np.isnan(evidence.scores)
-    if not scored.any():
-        return []
-    signs = _signs(evidence, others, scored)
-    features, weights = (
-        np.column_stack([sign.values for sign in signs]),
-        np.array([sign.weight for sign in signs]),
-    )
-    votes = evidence.votes
-    used = votes.standing & scored[votes.rows]
-    overridden = votes.scores[used] != to_outcomes(evidence.scores[votes.rows[used]])
-    intercept = None
-    if (
-        learn
-        and len(overridden) >= MIN_VOTES_TO_LEARN
-        and min(overridden.sum(), (~overridden).sum()) >= 3
-    ):
-        weights, intercept = _learn(
-            features[np.cumsum(scored)[votes.rows[used]] - 1], weights, overridden
-        )
-    odds = features @ weights
-    parts = np.where(
-        features != 0, (features - features.mean(axis=0)) * weights, 0
-    )  # A lack is no reason to give.
-    chances, strongest = (
-        logistic(odds + (intercept or 0)).tolist(),
-        np.argsort(-parts, axis=1)[:, :2].tolist(),
-    )
-    has_reason, pair_ids = (parts > 0.1).tolist(), evidence.pair_ids[scored].tolist()
-    picks = []
-    order = np.argsort(-odds, kind="stable")
-    for row in order[np.isnan(evidence.mean_votes()[scored][order])].tolist():
-        reason = (
-            "; ".join(
-                signs[sign].reason_for(row) for sign in strongest[row] if has_reason[row][sign]
-            )
-            or "nothing stands out"
-        )
-        chance = "" if intercept is None else f"{chances[row]:.0%} chance of an override: "
-        picks.append(QueueItem(pair_ids[row], chance + reason, hints_at_verdict=True))
-    return picks
+def _describe_doubts(
+    signals: list[_Signal], features: Floats, weights: Floats, rows: list[int]
+) -> list[str]:
+    """Name, for each of the rows, the signals that raise its odds the most above the average."""
+    contributions = (features - features.mean(axis=0)) * weights
+    # The absence of a signal is no reason to give.
+    contributions[features == 0] = 0
+    strongest = np.argsort(-contributions, axis=1)[:, :_MAX_REASONS].tolist()
+    is_notable = (contributions > _MIN_CONTRIBUTION).tolist()
 
-
-def disagreements(
-    evidence: PairData, others: dict[str, Floats], *, with_reviewers: bool
-) -> list[QueueItem]:
-    """Pairs on which reviewers, or else other judges, differ from the judge. Opposite picks come before ties."""
-    rivals = {"reviewers disagree": evidence.mean_votes()} if with_reviewers else {}
-    rivals |= {f"{judge} disagrees": scores for judge, scores in others.items()}
-    picks: dict[int, QueueItem] = {}
-    for who, scores in rivals.items():
-        rows = np.flatnonzero(np.abs(to_outcomes(scores) - to_outcomes(evidence.scores)) > 0)
-        for pair_id in evidence.pair_ids[
-            rows[np.argsort(-np.abs(scores - evidence.scores)[rows], kind="stable")]
-        ].tolist():
-            picks.setdefault(
-                pair_id, QueueItem(pair_id, f"{who} with the judge", hints_at_verdict=True)
-            )
-    return list(picks.values())
+    descriptions = []
+    for row in rows:
+        reasons = [
+            signals[column].reason_for(row) for column in strongest[row] if is_notable[row][column]
+        ]
+        descriptions.append("; ".join(reasons) or "nothing stands out")
+    return descriptions

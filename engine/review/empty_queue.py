@@ -1,0 +1,37 @@
+"""Telling a reviewer why their queue has nothing to serve."""
+
+from rejudge.db.queries import claims, queues, summary
+from rejudge.db.records import DISPUTED
+from rejudge.engine.review.queues.base import Queue
+from rejudge.engine.support.text import join_truncated, one_line, pluralize
+
+
+def explain_empty_queue(queue: Queue) -> str:
+    """Say why a queue is empty, and what the reviewer can do next."""
+    store = queue.scope.store
+    holders = queue.holders()
+    if holders:
+        names = one_line(join_truncated(holders))
+        minutes = claims.CLAIM_SECONDS / 60
+        return (
+            f"What is left of the {queue.name} queue is held by {names}.\n\n"
+            "A pair comes free when they leave it, "
+            f"or {minutes:.0f} minutes after their app has died."
+        )
+    if not queues.has_reviewable_pairs(store):
+        return (
+            "These pairs came without their texts.\n\n"
+            "To review them, import both the questions and the answers."
+        )
+
+    filters = one_line(str(queue.scope.filters))
+    among = f" among {filters}" if filters else ""
+    if queue.name == DISPUTED:
+        return f"No dispute is left to settle{among}."
+
+    message = f"The {queue.name} queue is done{among}."
+    dispute_count = summary.disputes(store)
+    if dispute_count:
+        pairs = pluralize(dispute_count, "pair")
+        message += f"\n\nReviewers differ on {pairs}: see the disputed queue."
+    return message

@@ -1,0 +1,116 @@
+"""What a judge made of one pair, in terms of the reviewer's two panes."""
+
+from dataclasses import dataclass
+
+from rejudge.db.queries.reader import RecordReader
+from rejudge.db.records import Pair, Side, Verdict, share_of, side_from, to_outcome
+from rejudge.engine.review.pane_tags import name_panes, pane_tag
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JudgeSummary:
+    """A judge's verdicts on a pair, taken together."""
+
+    judge: str
+    score: float | None
+    """The share won by pane 1, or None if the verdict failed."""
+    is_probability: bool
+    """Whether the judge gave a probability, rather than a plain win, tie or loss."""
+    is_strong: bool
+    """Whether every verdict counts more than once, as "much better" does in Arena-Hard."""
+    flipped: bool
+    """Whether the verdicts differ in their outcome."""
+    reasoning: str
+    """The judge's reasoning with the panes tagged in it, or why the verdict failed."""
+
+    @property
+    def pick(self) -> float | None:
+        """The vote that would accept the verdict, or None if it failed."""
+        return None if self.score is None else to_outcome(self.score)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PaneGrade:
+    """A judge's grade for the answer in one pane."""
+
+    pane: Side
+    grade: float | None
+    reasoning: str | None
+    reply: str | None
+
+    @property
+    def headline(self) -> str:
+        """A sentence such as "‹1› is graded 7."."""
+        if self.grade is None:
+            return f"{pane_tag(self.pane)} has no grade."
+        return f"{pane_tag(self.pane)} is graded {self.grade:g}."
+
+
+def read_pane_grades(
+    reader: RecordReader, pair_id: int, judge: str, first: Side
+) -> list[PaneGrade]:
+    """Read the grades in pane 1 and pane 2. The list is empty unless the verdict follows from them.
+
+    `first` is the stored side that is in pane 1.
+    """
+    grades = reader.grades_on(pair_id, judge)
+    if not grades:
+        return []
+    if first == "b":
+        grades = list(reversed(grades))
+    panes: list[Side] = ["a", "b"]
+    return [
+        PaneGrade(pane=pane, grade=grade, reasoning=reasoning, reply=reply)
+        for pane, (grade, reasoning, reply) in zip(panes, grades, strict=True)
+    ]
+
+
+def read_judge_summary(
+    reader: RecordReader, pair_id: int, *, stored_pair: Pair, first: Side, judge: str
+) -> JudgeSummary | None:
+    """Sum up a judge's current verdicts on a pair, or return None if it has none.
+
+    `first` is the stored side that is in pane 1.
+    """
+    verdicts = reader.verdicts_on(pair_id, stored_pair, judge)
+    if not verdicts:
+        return None
+
+    score = reader.score(judge, pair_id)
+    grades = read_pane_grades(reader, pair_id, judge, first)
+    preferences = [verdict.preference for verdict in verdicts if verdict.preference is not None]
+    outcomes = [to_outcome(preference) for preference in preferences]
+    return JudgeSummary(
+        judge=judge,
+        score=None if score is None else share_of(first, score),
+        is_probability=preferences != outcomes,
+        is_strong=all(verdict.weight > 1 for verdict in verdicts),
+        flipped=len(set(outcomes)) > 1,
+        reasoning=_grade_reasoning(grades) if grades else _verdict_reasoning(verdicts, first),
+    )
+
+
+def _grade_reasoning(grades: list[PaneGrade]) -> str:
+    paragraphs = [f"{grade.headline} {grade.reasoning or ''}".rstrip() for grade in grades]
+    return "\n\n".join(paragraphs)
+
+
+def _verdict_reasoning(verdicts: list[Verdict], first: Side) -> str:
+    """Write a paragraph for each verdict that has a failure or reasoning, leaving out repeats."""
+    paragraphs = []
+    for verdict in verdicts:
+        pane_shown_first = side_from(first, verdict.shown_first)
+        parts = []
+        if verdict.failure:
+            parts.append(f"({verdict.failure})")
+        if verdict.reasoning:
+            parts.append(name_panes(verdict.reasoning, pane_shown_first))
+        if not parts:
+            continue
+
+        paragraph = " ".join(parts)
+        if pane_shown_first and len(verdicts) > 1:
+            paragraph = f"With {pane_tag(pane_shown_first)} shown first: {paragraph}"
+        if paragraph not in paragraphs:
+            paragraphs.append(paragraph)
+    return "\n\n".join(paragraphs)
