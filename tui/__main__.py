@@ -1,4 +1,4 @@
-"""Setting the process up, and then running a command."""
+"""The entry point of `rejudge`. It sets the process up, and then runs a command."""
 
 import gc
 import io
@@ -10,9 +10,14 @@ from rejudge.tui import memory
 
 
 def _import_sqlite_utils_alone() -> None:
-    """It imports pandas and numpy if it can, for column types that we never use. That would double start-up."""
+    """Import sqlite-utils without letting it import pandas and numpy.
+
+    It would use them for column types that we never need, and that would double the start-up time.
+    """
     hidden = [name for name in ("pandas", "numpy") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    for name in hidden:
+        # Python raises ImportError for a module that is listed as None.
+        sys.modules[name] = None  # type: ignore[assignment]
     try:
         import_module("sqlite_utils")
     finally:
@@ -20,30 +25,35 @@ def _import_sqlite_utils_alone() -> None:
             del sys.modules[name]
 
 
-def _as_typed(word: str) -> str:
-    """Under a locale that is not UTF-8, Python hands over non-ASCII arguments as escaped bytes."""
-    return (
-        word
-        if os.path.exists(word)
-        else word.encode(errors="surrogateescape").decode(errors="replace")
-    )
+def _decode_argument(argument: str) -> str:
+    """Read an argument as UTF-8, unless it names a file as it is.
+
+    Under a locale that is not UTF-8, Python hands over non-ASCII arguments as escaped bytes.
+    """
+    if os.path.exists(argument):
+        return argument
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def main() -> None:
+    """Run the command that the process's arguments name."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # Our matrices are small: more threads only add waiting.
+    # Our matrices are small, so more threads only add waiting.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     memory.starting()
     _import_sqlite_utils_alone()
+
+    # The steps above must come before this import to have their effect.
     from rejudge.tui.cli import cli
 
+    arguments = [_decode_argument(argument) for argument in sys.argv[1:]]
     try:
-        cli.main([_as_typed(word) for word in sys.argv[1:]], prog_name="rejudge")
+        cli.main(arguments, prog_name="rejudge")
     finally:
-        gc.freeze()  # Everything is closed by now, and a last collection would only delay the exit.
+        # Everything is closed by now, and a last garbage collection would only delay the exit.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,11 @@
-"""The `rejudge` command. Each command parses, calls the engine and prints."""
+"""The `rejudge` command. Each subcommand parses its arguments, calls the engine and prints.
+
+To add a command, write it in one of this package's modules and list it in `COMMANDS_BY_MODULE`. A
+command's docstring is its help text. The path of the store reaches it through `click.pass_obj`.
+"""
 
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -9,7 +14,7 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.support import escape_controls
 from rejudge.engine.version import __version__
 
-FAMILIES = {
+COMMANDS_BY_MODULE = {
     "app": ("demo", "review", "keys"),
     "team": ("settings", "exclude"),
     "imports": ("import", "imports", "take-back"),
@@ -20,45 +25,59 @@ FAMILIES = {
     "exports": ("export", "queue"),
     "maintenance": ("backup", "check", "completion"),
 }
-"""The commands in each module. Only the one that is asked for is imported."""
+"""The commands in each module, in the order in which the help lists them."""
 
 
-class _Commands(click.Group):
+def _load_command(module_name: str, command_name: str) -> click.Command:
+    module = import_module(f"{__name__}.{module_name}")
+    members = vars(module).values()
+    commands = {member.name: member for member in members if isinstance(member, click.Command)}
+    return commands[command_name]
+
+
+def _split_off_db_option(args: list[str]) -> tuple[list[str], list[str]]:
+    """Return the first `--db FILE` or `--db=FILE` among the arguments, and all the others."""
+    for start, argument in enumerate(args):
+        if argument == "--":
+            break
+        if argument.startswith("--db="):
+            end = start + 1
+        elif argument == "--db" and start + 1 < len(args):
+            end = start + 2
+        else:
+            continue
+        return args[start:end], args[:start] + args[end:]
+    return [], args
+
+
+def _implies_evaluate(args: list[str]) -> bool:
+    """Say whether the arguments are the flags of `evaluate`, with no command before them."""
+    if not args or not args[0].startswith("--"):
+        return False
+    return any(argument.partition("=")[0] == "--model_outputs" for argument in args)
+
+
+class _LazyGroup(click.Group):
+    """A group that imports a command's module only when that command is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in FAMILIES.values() for name in names]
+        return list(chain.from_iterable(COMMANDS_BY_MODULE.values()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for family, names in FAMILIES.items():
-            if cmd_name in names:
-                members = vars(import_module(f"{__name__}.{family}")).values()
-                return next(
-                    one
-                    for one in members
-                    if isinstance(one, click.Command) and one.name == cmd_name
-                )
+        for module_name, command_names in COMMANDS_BY_MODULE.items():
+            if cmd_name in command_names:
+                return _load_command(module_name, cmd_name)
         return None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--db` may also follow the command. As with `alpaca_eval`, the flags of `evaluate` need no command."""
-        flags = args[: args.index("--")] if "--" in args else args
-        at = next(
-            (n for n, word in enumerate(flags) if word.partition("=")[0] == "--db"), len(args)
-        )
-        end = at + (1 if "=" in "".join(args[at : at + 1]) else 2)
-        if end <= len(args):
-            store, args = args[at:end], args[:at] + args[end:]
-        else:
-            store = []
-        if (
-            args
-            and args[0].startswith("--")
-            and any(word.partition("=")[0] == "--model_outputs" for word in args)
-        ):
-            args = ["evaluate", *args]
-        args = store + args
-        return super().parse_args(ctx, args)
+        """Let `--db` follow the command, and let `evaluate` be left out as in `alpaca_eval`."""
+        db_option, other_args = _split_off_db_option(args)
+        if _implies_evaluate(other_args):
+            other_args = ["evaluate", *other_args]
+        return super().parse_args(ctx, db_option + other_args)
 
     def invoke(self, ctx: click.Context) -> object:
+        """Run the command, and print an error of ours as a message with no traceback."""
         try:
             return super().invoke(ctx)
         except RejudgeError as error:
@@ -66,7 +85,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
+    cls=_LazyGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -89,5 +108,5 @@ def cli(context: click.Context, db: Path) -> None:
     if context.invoked_subcommand is None:
         from rejudge.tui.cli.app import review
 
-        with review.make_context("review", [], parent=context) as inner:
-            review.invoke(inner)
+        with review.make_context("review", [], parent=context) as review_context:
+            review.invoke(review_context)

@@ -1,4 +1,4 @@
-"""Commands that open the app."""
+"""Commands that open the app, and the one that prints its keys."""
 
 import sys
 import tempfile
@@ -11,27 +11,30 @@ from typing import Any
 import click
 
 from rejudge.engine import Project, RejudgeError
-from rejudge.engine import demo as samples
+from rejudge.engine import demo as demo_data
 from rejudge.tui.cli import options
 from rejudge.tui.keymap import keymap_text, read_keymap
 from rejudge.tui.place import Place
 from rejudge.tui.workspace import Workspace
 
 
-def _open_app(open_workspace: Callable[[], Workspace], notice: str | None = None) -> None:
-    from rejudge.tui.app import Rejudge  # Textual takes a third of a second to import.
+def _run_app(open_workspace: Callable[[], Workspace], notice: str | None = None) -> None:
+    """Run the app until the user quits, and exit with its return code."""
+    # Imported here because Textual takes a third of a second to import.
+    from rejudge.tui.app import Rejudge
 
-    keys = read_keymap()
+    keymap = read_keymap()
     with closing(open_workspace()) as workspace:
-        app = Rejudge(workspace, keys, notice)
+        app = Rejudge(workspace, keymap, notice)
         app.run()
     sys.exit(app.return_code)
 
 
-def _need_a_terminal() -> None:
+def _require_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise RejudgeError(
-            "The app needs a terminal. Over SSH use `ssh -t`; for other commands see `rejudge --help`."
+            "The app needs a terminal. Over SSH use `ssh -t`; "
+            "for other commands see `rejudge --help`."
         )
 
 
@@ -45,14 +48,16 @@ def _need_a_terminal() -> None:
 )
 @options.filters
 @click.pass_obj
-def review(db: Path, /, reviewer: str | None, seed: int, blind: bool | None, **place: Any) -> None:
+def review(
+    db: Path, /, reviewer: str | None, seed: int, blind: bool | None, **place_options: Any
+) -> None:
     """Open the app, where you left off."""
     if not sys.stdout.isatty():
-        Project(db).close()  # A missing store is the more useful thing to say.
-    _need_a_terminal()
-    _open_app(
-        partial(Workspace, db, Place.from_dict(place), reviewer=reviewer, seed=seed, blind=blind)
-    )
+        # This raises if the store is missing, which is the more useful error to report.
+        Project(db).close()
+    _require_terminal()
+    place = Place.from_dict(place_options)
+    _run_app(partial(Workspace, db, place, reviewer=reviewer, seed=seed, blind=blind))
 
 
 @click.command()
@@ -65,15 +70,15 @@ def review(db: Path, /, reviewer: str | None, seed: int, blind: bool | None, **p
 def demo(files: Path | None) -> None:
     """Open the app on model-written sample data, in a scratch store."""
     if files:
-        click.echo(f"Wrote {', '.join(samples.write_files(files))} to {files}. {samples.NOTICE}")
+        names = ", ".join(demo_data.write_files(files))
+        click.echo(f"Wrote {names} to {files}. {demo_data.NOTICE}")
         return
-    _need_a_terminal()
+    _require_terminal()
     with tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder:
         with Project(Path(folder, "demo.db"), create=True) as project:
-            project.import_files(*samples.FILES)
-        _open_app(
-            partial(Workspace, project.path, reviewer="you", seed=samples.SEED), samples.NOTICE
-        )
+            project.import_files(*demo_data.FILES)
+        open_workspace = partial(Workspace, project.path, reviewer="you", seed=demo_data.SEED)
+        _run_app(open_workspace, notice=demo_data.NOTICE)
 
 
 @click.command()

@@ -8,20 +8,21 @@ import click
 from rejudge.engine import Project
 from rejudge.engine.reports import COMMON_FORMATS
 from rejudge.tui.cli import options, printing
-from rejudge.tui.cli.results import show
+from rejudge.tui.cli.results import write_result
 
 
 @click.command()
 @click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most grades.")
 @options.filters
-@options.result_as(["table", *COMMON_FORMATS])
+@options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def grades(
-    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
     """Show mean grades by turn and category, as MT-Bench reports them."""
     with Project(db, as_of=as_of) as project:
-        show(project.grades(**choices), form, output, project.path)
+        result = project.grades(**arguments)
+        write_result(result, output_format, output, store=project.path)
 
 
 @click.command()
@@ -30,18 +31,20 @@ def grades(
 @options.methods
 @options.category
 @options.turn
-@options.result_as(["table", *COMMON_FORMATS])
+@options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def correlate(
-    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
     """Give Spearman's and Kendall's correlations between figures, ours or imported.
 
-    X and Y are each a name such as lc_win_rate, a glob, or some words of a name such as "elo feb". Without Y, X is
-    set against every other figure. With neither, each of ours is set against each imported one.
+    X and Y are each a name such as lc_win_rate, a glob, or some words of a name such as "elo feb".
+    Without Y, X is set against every other figure. With neither, each of ours is set against each
+    imported one.
     """
     with Project(db, as_of=as_of) as project:
-        show(project.correlate(**choices), form, output, project.path)
+        result = project.correlate(**arguments)
+        write_result(result, output_format, output, store=project.path)
 
 
 @click.command()
@@ -51,11 +54,16 @@ def correlate(
 @click.pass_obj
 def alias(db: Path, /, theirs: str | None, ours: str | None, remove: bool) -> None:
     """Say that a model in imported results is one of ours, or list such names."""
-    if bool(theirs) != (bool(ours) or remove) or (ours and remove):
+    is_listing = not theirs and not ours and not remove
+    is_adding = theirs and ours and not remove
+    is_removing = theirs and remove and not ours
+    if not (is_listing or is_adding or is_removing):
         raise click.UsageError("Give THEIRS and OURS, or THEIRS and --remove.")
+
+    changes = {theirs: ours} if theirs else None
     with Project(db) as project:
-        aliases = project.aliases({theirs: ours} if theirs else None)
-    for line in [f"{name} is {model}" for name, model in aliases.items()] or [
-        "There are no aliases."
-    ]:
-        printing.echo(line)
+        aliases = project.aliases(changes)
+    if not aliases:
+        printing.echo("There are no aliases.")
+    for name, model in aliases.items():
+        printing.echo(f"{name} is {model}")

@@ -1,4 +1,4 @@
-"""Commands that write rows out."""
+"""Commands that write rows of the store to a file or to stdout."""
 
 from pathlib import Path
 from typing import Any
@@ -26,24 +26,33 @@ from rejudge.tui.cli import options, printing
 )
 @options.reviewers
 @options.filters
-@options.result_as(ROW_FORMATS)
+@options.result_options(ROW_FORMATS)
 @click.pass_obj
 def export(
-    db: Path, /, what: str, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+    db: Path,
+    /,
+    what: str,
+    as_of: str | None,
+    output_format: str | None,
+    output: Path | None,
+    **arguments: Any,
 ) -> None:
     """Write votes, verdicts, grades, annotations or preferences.
 
-    Votes and verdicts are pair tables that import back whole; `standing` is false on those that were undone or
-    replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a folder for one file per model.
-    Preferences have a prompt, a chosen and a rejected answer, for DPO training.
+    Votes and verdicts are pair tables that import back whole; `standing` is false on those that
+    were undone or replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a
+    folder for one file per model. Preferences have a prompt, a chosen and a rejected answer, for
+    DPO training.
     """
+    destination = output or printing.stdout()
     with Project(db, as_of=as_of) as project:
-        report = project.export(what, output or printing.stdout(), format=form, **choices)
-    printing.echo_err(f"Note: {note}" for note in report.notes)
-    wrote = f"Wrote {pluralize(report.rows, what.removesuffix('s'))}" + (
-        f" to {output}" if output else ""
-    )
-    printing.echo_err([f"{wrote}. rejudge {__version__}, data as of {report.as_of}"])
+        report = project.export(what, destination, format=output_format, **arguments)
+    printing.echo_notes(report.notes)
+
+    summary = f"Wrote {pluralize(report.rows, what.removesuffix('s'))}"
+    if output:
+        summary += f" to {output}"
+    printing.echo_err([f"{summary}. rejudge {__version__}, data as of {report.as_of}"])
 
 
 @click.command()
@@ -54,16 +63,23 @@ def export(
 @click.option("--blind", is_flag=True, help="Leave out the models' names.")
 @options.judge
 @options.filters
-@options.format_among(ROW_FORMATS)
+@options.output_format(ROW_FORMATS)
 @options.output
 @click.pass_obj
-def queue(db: Path, /, form: str | None, output: Path | None, **choices: Any) -> None:
+def queue(db: Path, /, output_format: str | None, output: Path | None, **arguments: Any) -> None:
     """Hand out a queue's next pairs, to vote on elsewhere.
 
-    Fill in `winner` with model_a, model_b or tie, keep the other columns, and import the file. The same pairs come
-    again until they have votes, so give each colleague their own --reviewer.
+    Fill in `winner` with model_a, model_b or tie, keep the other columns, and import the file. The
+    same pairs come again until they have votes, so give each colleague their own --reviewer.
     """
+    destination = output or printing.stdout()
     with Project(db) as project:
-        count = project.hand_out(output or printing.stdout(), format=form, **choices)
-    done = f"Handed out {pluralize(count, 'pair')}. Fill in `winner` with model_a, model_b or tie, and import the file."
-    printing.echo_err([done if count else "The queue has no pairs left."])
+        count = project.hand_out(destination, format=output_format, **arguments)
+    if count:
+        message = (
+            f"Handed out {pluralize(count, 'pair')}. "
+            "Fill in `winner` with model_a, model_b or tie, and import the file."
+        )
+    else:
+        message = "The queue has no pairs left."
+    printing.echo_err([message])

@@ -8,20 +8,25 @@ import click
 
 from rejudge.engine import Project
 from rejudge.engine.importing import remark_lines, summary_lines
-from rejudge.engine.reports import Cell, Report, Table
-from rejudge.tui.cli import options as shared
-from rejudge.tui.cli import printing
+from rejudge.engine.reports import Cell, Table
+from rejudge.tui.cli import options, printing
 
-_STEPS = 1000
+_PROGRESS_STEPS = 1000
+_READING_STEPS = 900
+"""Reading the files fills this much of the progress bar. The rest is for writing to the store."""
 
 
-def _mapping(
+def _parse_mapping(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
-    pairs = [value.partition("=")[::2] for value in values]
-    if not all(old and new for old, new in pairs):
-        raise click.BadParameter(f"give it as {option.metavar}")
-    return dict(pairs)
+    """Turn the values of a repeated KEY=VALUE option into a dict."""
+    mapping = {}
+    for text in values:
+        key, _, value = text.partition("=")
+        if not key or not value:
+            raise click.BadParameter(f"give it as {option.metavar}")
+        mapping[key] = value
+    return mapping
 
 
 @click.command("import")
@@ -31,8 +36,8 @@ def _mapping(
     "kind",
     type=click.Choice(["votes", "verdicts", "answers", "references", "word-ranges"]),
     help=(
-        "Whether people or a model decided; or whether outputs are a contestant's, a judge's references or "
-        "AdapAlpaca's."
+        "Whether people or a model decided; or whether outputs are a contestant's, "
+        "a judge's references or AdapAlpaca's."
     ),
 )
 @click.option("--judge", metavar="NAME", help="Name the judge, in place of what the files say.")
@@ -46,7 +51,7 @@ def _mapping(
     "renames",
     multiple=True,
     metavar="OLD=NEW",
-    callback=_mapping,
+    callback=_parse_mapping,
     help="Rename a model.",
 )
 @click.option(
@@ -54,7 +59,7 @@ def _mapping(
     "columns",
     multiple=True,
     metavar="THEIRS=OURS",
-    callback=_mapping,
+    callback=_parse_mapping,
     help="Rename a column.",
 )
 @click.option(
@@ -62,7 +67,7 @@ def _mapping(
     "constants",
     multiple=True,
     metavar="COLUMN=VALUE",
-    callback=_mapping,
+    callback=_parse_mapping,
     help="Fill in a column.",
 )
 @click.option(
@@ -81,7 +86,7 @@ def _mapping(
 )
 @click.option(
     "--turn",
-    type=shared.COUNT,
+    type=options.COUNT,
     metavar="N",
     help="With --sample: it was drawn from this turn only.",
 )
@@ -89,26 +94,25 @@ def _mapping(
     "--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones."
 )
 @click.pass_obj
-def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
+def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
     """Import files, folders, globs and archives.
 
-    The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, Arena-Hard, OpenCompass,
-    lm-evaluation-harness, or a table of pairs, grades or results. Either everything is imported or nothing is, and
-    importing twice adds nothing. Name a colleague's copy of the store to merge it into this one.
+    The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, Arena-Hard,
+    OpenCompass, lm-evaluation-harness, or a table of pairs, grades or results. Either everything is
+    imported or nothing is, and importing twice adds nothing. Name a colleague's copy of the store
+    to merge it into this one.
     """
-    with (
-        Project(db, create=True) as project,
-        click.progressbar(
-            length=_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
-        ) as bar,
-    ):
-        # The last tenth is for writing to the store.
-        report = project.import_files(
-            *paths,
-            progress=lambda done, total: bar.update(900 * done // max(total, 1) - bar.pos),
-            **options,
-        )
-        bar.update(_STEPS - bar.pos)
+    bar = click.progressbar(
+        length=_PROGRESS_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
+    )
+
+    def show_progress(done: int, total: int) -> None:
+        position = _READING_STEPS * done // max(total, 1)
+        bar.update(position - bar.pos)
+
+    with Project(db, create=True) as project, bar:
+        report = project.import_files(*paths, progress=show_progress, **arguments)
+        bar.update(_PROGRESS_STEPS - bar.pos)
     for line in summary_lines(report):
         printing.echo(line)
     printing.echo_err(remark_lines(report))
@@ -119,19 +123,16 @@ def import_(db: Path, /, paths: tuple[str, ...], **options: Any) -> None:
 def imports(db: Path) -> None:
     """List the imports, with the numbers that take-back takes."""
     with Project(db) as project:
-        rows: list[list[Cell]] = [
-            [
-                batch.number,
-                batch.finished_at[:16].replace("T", " "),
-                batch.summary + " (taken back)" * bool(batch.taken_back_at),
-                batch.source,
-            ]
-            for batch in project.imports()
-        ]
-    if rows:
-        printing.print_report(
-            Report([Table("Imports", ["#", "When (UTC)", "Added", "From"], rows)], ""), sys.stdout
-        )
+        batches = project.imports()
+    if not batches:
+        return
+
+    rows: list[list[Cell]] = []
+    for batch in batches:
+        minute = batch.finished_at[: len("YYYY-MM-DDTHH:MM")].replace("T", " ")
+        added = f"{batch.summary} (taken back)" if batch.taken_back_at else batch.summary
+        rows.append([batch.number, minute, added, batch.source])
+    printing.print_table(Table("Imports", ["#", "When (UTC)", "Added", "From"], rows))
 
 
 @click.command("take-back")
@@ -140,14 +141,14 @@ def imports(db: Path) -> None:
 def take_back(db: Path, /, number: int) -> None:
     """Take back what an import added.
 
-    Whatever it superseded counts again. Votes cast on its pairs are kept, and count again if the files are
-    imported again.
+    Whatever it superseded counts again. Votes cast on its pairs are kept, and count again if the
+    files are imported again.
     """
     with Project(db) as project:
-        printing.echo(f"Took back import {number}: {project.take_back(number).summary}.")
-        if any(one.number > number and not one.taken_back_at for one in project.imports()):
-            printing.echo_err(
-                [
-                    "Note: If a later import had some of the same rows, import it again to keep those."
-                ]
-            )
+        taken_back = project.take_back(number)
+        printing.echo(f"Took back import {number}: {taken_back.summary}.")
+        later_imports = [batch for batch in project.imports() if batch.number > number]
+    if any(not batch.taken_back_at for batch in later_imports):
+        printing.echo_notes(
+            ["If a later import had some of the same rows, import it again to keep those."]
+        )

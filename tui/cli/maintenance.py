@@ -18,7 +18,8 @@ def backup(db: Path, /, to: str | None) -> None:
     With no TO, the copy goes beside the store, with the time in its name.
     """
     with Project(db) as project:
-        printing.echo(f"Wrote {project.backup(to)}.")
+        backup_path = project.backup(to)
+        printing.echo(f"Wrote {backup_path}.")
 
 
 @click.command()
@@ -29,15 +30,12 @@ def backup(db: Path, /, to: str | None) -> None:
 def check(db: Path, /, repair: bool) -> None:
     """Verify the store: its file, its references, its texts and what is derived from them."""
     with Project(db) as project:
-        if problems := project.check(repair=repair):
-            raise RejudgeError(
-                "\n  ".join(
-                    [
-                        f"{db} has problems. Where --repair is not named, only a backup can put them right.",
-                        *problems,
-                    ]
-                )
+        problems = project.check(repair=repair)
+        if problems:
+            heading = (
+                f"{db} has problems. Where --repair is not named, only a backup can put them right."
             )
+            raise RejudgeError("\n  ".join([heading, *problems]))
     printing.echo(f"{db} is sound.")
 
 
@@ -53,5 +51,9 @@ def completion(context: click.Context, /, shell: str) -> None:
     fish:  rejudge completion fish | source     in config.fish
     """
     shell_complete(
-        context.find_root().command, {}, "rejudge", "_REJUDGE_COMPLETE", f"{shell}_source"
+        context.find_root().command,
+        ctx_args={},
+        prog_name="rejudge",
+        complete_var="_REJUDGE_COMPLETE",
+        instruction=f"{shell}_source",
     )

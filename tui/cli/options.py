@@ -1,4 +1,7 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command.
+
+Each name here is a decorator that adds one option, or a group of them, to a command.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +15,7 @@ from rejudge.tui.cli.completion import names_of
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 COUNT: "click.ParamType[int]" = click.IntRange(1, 10**9)
+"""The type of a positive whole number."""
 
 judge = click.option(
     "--judge",
@@ -45,7 +49,10 @@ length_control = click.option(
     "--length-control",
     type=click.Choice(["auto", "alpaca", "pooled"]),
     default="auto",
-    help="auto, the default, is alpaca on AlpacaEval's own instructions and baseline, and otherwise pooled.",
+    help=(
+        "auto, the default, is alpaca on AlpacaEval's own instructions and baseline, "
+        "and otherwise pooled."
+    ),
 )
 style = click.option(
     "--style", is_flag=True, help="Hold markdown equal too: headings, lists and bold."
@@ -54,7 +61,10 @@ calibration = click.option(
     "--calibration",
     type=click.Choice(["pooled", "ppi"]),
     default="pooled",
-    help="pooled, the default, learns the judge's errors from all models. ppi assumes less and needs more votes.",
+    help=(
+        "pooled, the default, learns the judge's errors from all models. "
+        "ppi assumes less and needs more votes."
+    ),
 )
 category = click.option(
     "--category",
@@ -72,51 +82,57 @@ model = click.option(
     help="Only this model. Repeat it, or use a glob.",
 )
 
+_reviewer = click.option(
+    "--reviewer",
+    metavar="NAME",
+    help="Who is voting. Default: REJUDGE_REVIEWER, else your login name.",
+)
+_queue_name = click.option(
+    "--queue",
+    type=click.Choice(list(QUEUES)),
+    help="Default: audit, which calibrates; in the app, your last choice.",
+)
+_against = click.option(
+    "--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."
+)
+_seed = click.option(
+    "--seed", type=int, default=0, metavar="N", help="Of the audit's random order. Default: 0."
+)
 
-def filters(command: Command) -> Command:
-    return model(category(turn(command)))
 
-
-def queue(command: Command) -> Command:
-    for option in (
-        click.option(
-            "--seed",
-            type=int,
-            default=0,
-            metavar="N",
-            help="Of the audit's random order. Default: 0.",
-        ),
-        click.option(
-            "--against",
-            metavar="JUDGE",
-            help="With disagreements: only where this other judge differs.",
-        ),
-        click.option(
-            "--queue",
-            type=click.Choice(list(QUEUES)),
-            help="Default: audit, which calibrates; in the app, your last choice.",
-        ),
-        click.option(
-            "--reviewer",
-            metavar="NAME",
-            help="Who is voting. Default: REJUDGE_REVIEWER, else your login name.",
-        ),
-    ):
+def _add_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    """Add options to a command, so that its help lists them in this order."""
+    for option in reversed(options):
         command = option(command)
     return command
 
 
-def format_among(choices: Sequence[str]) -> Callable[[Command], Command]:
-    return click.option(
-        "--format", "form", type=click.Choice(choices), help=f"Default: {choices[0]}."
-    )
+def filters(command: Command) -> Command:
+    """Add the options that choose pairs."""
+    return _add_options(command, model, category, turn)
+
+
+def queue(command: Command) -> Command:
+    """Add the options that say who is reviewing, and in which queue."""
+    return _add_options(command, _reviewer, _queue_name, _against, _seed)
 
 
 def methods(command: Command) -> Command:
-    """Whose verdicts a leaderboard is of, and how its figures are fitted."""
-    return judge(baseline(length_control(style(calibration(command)))))
+    """Add the options that say whose verdicts a leaderboard uses, and how it is fitted."""
+    return _add_options(command, judge, baseline, length_control, style, calibration)
 
 
-def result_as(formats: Sequence[str]) -> Callable[[Command], Command]:
-    """The moment, format and destination of a result."""
-    return lambda command: as_of(format_among(formats)(output(command)))
+def output_format(formats: Sequence[str]) -> Callable[[Command], Command]:
+    """Make a `--format` option. Its help names the first of the formats as the default."""
+    return click.option(
+        "--format", "output_format", type=click.Choice(formats), help=f"Default: {formats[0]}."
+    )
+
+
+def result_options(formats: Sequence[str]) -> Callable[[Command], Command]:
+    """Make the options that give a result's point in time, its format and its destination."""
+
+    def decorate(command: Command) -> Command:
+        return _add_options(command, as_of, output_format(formats), output)
+
+    return decorate

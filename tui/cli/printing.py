@@ -1,4 +1,8 @@
-"""Results go to stdout; progress and notes go to stderr."""
+"""Printing for commands. Results go to stdout, and progress and notes go to stderr.
+
+Names and texts come from users' files, so their control characters are escaped before they reach
+a terminal.
+"""
 
 import io
 import sys
@@ -9,59 +13,78 @@ from typing import TextIO
 
 import click
 
-from rejudge.engine.reports import Report
+from rejudge.engine.reports import Report, Table
 from rejudge.engine.support import atomic_write, escape_controls, one_line
 
-_UNLIMITED = 10_000
+_UNLIMITED_WIDTH = 10_000
+_BRAILLE_BLANK = "\u2800"
+"""Tables use this for padding that Rich must not strip."""
 
 
-class _Defused(io.StringIO):
+class _EscapingStdout(io.StringIO):
+    """A stream that passes text on to stdout with its control characters escaped."""
+
     def write(self, text: str) -> int:
         return sys.stdout.write(escape_controls(text))
 
 
 def stdout() -> TextIO:
-    """A pipe gets data exactly. A terminal gets it with its escapes made visible."""
-    return _Defused() if sys.stdout.isatty() else sys.stdout
-
-
-def echo(line: str = "") -> None:
-    click.echo(one_line(line))
-
-
-def echo_err(notes: Iterable[str]) -> None:
-    for note in notes:
-        click.echo(one_line(note), err=True)
-
-
-def print_report(report: Report, stream: TextIO) -> None:
-    # Rich takes a tenth of a second to import, which other formats need not pay.
-    from rich.console import Console
-    from rich.text import Text
-
-    from rejudge.tui.tables import Fitted
-
-    console = Console(file=stream, width=None if stream.isatty() else _UNLIMITED, highlight=False)
-    with console.capture() as captured:
-        if report.lead:
-            console.print(Text(one_line(report.lead), "bold"), end="\n\n")
-        for table in report.tables:
-            if len(report.tables) > 1:
-                console.print(Text(one_line(table.title), "bold underline"))
-            console.print(Fitted(table))
-            console.print()
-        if report.caption:
-            console.print(Text(one_line(report.caption), "dim"))
-    stream.writelines(
-        line.replace("\u2800", " ").rstrip() + "\n" for line in captured.get().rstrip().split("\n")
-    )
+    """Return a stream for data. A pipe gets it exactly, and a terminal gets it escaped."""
+    return _EscapingStdout() if sys.stdout.isatty() else sys.stdout
 
 
 @contextmanager
-def destination(output: Path | None, store: Path) -> Iterator[TextIO]:
+def open_output(output: Path | None, store: Path) -> Iterator[TextIO]:
+    """Open a file to be written atomically, or stdout if there is none. The store is refused."""
     if output is None:
         yield stdout()
         sys.stdout.flush()
     else:
         with atomic_write(output, store=store) as stream:
             yield stream
+
+
+def echo(line: str = "") -> None:
+    """Print one line to stdout."""
+    click.echo(one_line(line))
+
+
+def echo_err(notes: Iterable[str]) -> None:
+    """Print each text to stderr as one line."""
+    for note in notes:
+        click.echo(one_line(note), err=True)
+
+
+def echo_notes(notes: Iterable[str]) -> None:
+    """Print each text to stderr as one line that starts with "Note:"."""
+    echo_err(f"Note: {note}" for note in notes)
+
+
+def print_table(table: Table) -> None:
+    """Print one table to stdout, with no title or caption."""
+    print_report(Report([table], caption=""), sys.stdout)
+
+
+def print_report(report: Report, stream: TextIO) -> None:
+    """Print a report's tables. On a terminal they are fitted to its width."""
+    # Rich takes a tenth of a second to import, which other formats need not pay.
+    from rich.console import Console
+    from rich.text import Text
+
+    from rejudge.tui.tables import Fitted
+
+    width = None if stream.isatty() else _UNLIMITED_WIDTH
+    console = Console(file=stream, width=width, highlight=False)
+    with console.capture() as captured:
+        if report.lead:
+            console.print(Text(one_line(report.lead), style="bold"), end="\n\n")
+        for table in report.tables:
+            if len(report.tables) > 1:
+                console.print(Text(one_line(table.title), style="bold underline"))
+            console.print(Fitted(table))
+            console.print()
+        if report.caption:
+            console.print(Text(one_line(report.caption), style="dim"))
+
+    for line in captured.get().rstrip().split("\n"):
+        stream.write(line.replace(_BRAILLE_BLANK, " ").rstrip() + "\n")

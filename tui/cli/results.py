@@ -1,4 +1,4 @@
-"""Commands that print figures."""
+"""Commands that print results: the leaderboard, a comparison, agreement and the status."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rejudge.engine import Agreement, Project
+from rejudge.engine import Agreement, Project, Status
 from rejudge.engine.analysis import sort_by
 from rejudge.engine.reports import (
     COMMON_FORMATS,
@@ -23,30 +23,48 @@ from rejudge.engine.support import extension, join_truncated, pluralize
 from rejudge.tui.cli import options, printing
 from rejudge.tui.cli.completion import names_of
 
+_FORMATS_WITHOUT_NOTES = ("table", "csv", "alpaca")
+"""The formats that have no place for a result's notes, which then go to stderr."""
 
-def _format(form: str | None, output: Path | None) -> str:
-    if form or output is None:
-        return form or "table"
+
+def _choose_format(output_format: str | None, output: Path | None) -> str:
+    """Return the format that was asked for, else the one that the file's extension implies."""
+    if output_format:
+        return output_format
+    if output is None:
+        return "table"
     return format_of(output, {**FORMAT_OF_EXTENSION, "txt": "table"})
 
 
-def show(
+def write_result(
     result: Result,
-    form: str | None,
+    output_format: str | None,
     output: Path | None,
+    *,
     store: Path,
-    beside: Agreement | None = None,
+    agreement: Agreement | None = None,
 ) -> None:
-    """Print a result, or write it to a file."""
-    with printing.destination(output, store) as stream:
-        if (form := _format(form, output)) == "table":
+    """Print a result, or write it to the file `output`, which must not be the `store`.
+
+    An HTML report shows the `agreement` beside the leaderboard.
+    """
+    with printing.open_output(output, store) as stream:
+        output_format = _choose_format(output_format, output)
+        if output_format == "table":
+            # A table on a terminal needs the real stdout, for its width and its styles.
             printing.print_report(report_of(result), stream if output else sys.stdout)
         else:
-            stream.write(render(result, form, beside))
-    if output or form in ("table", "csv", "alpaca"):  # The others carry their own notes.
-        printing.echo_err(f"Note: {note}" for note in result.notes)
+            stream.write(render(result, output_format, agreement))
+    if output or output_format in _FORMATS_WITHOUT_NOTES:
+        printing.echo_notes(result.notes)
     if output:
         printing.echo_err([f"Wrote {output}."])
+
+
+def _is_html(output_format: str | None, output: Path | None) -> bool:
+    if output_format:
+        return output_format == "html"
+    return output is not None and extension(output) == "html"
 
 
 @click.command()
@@ -64,25 +82,31 @@ def show(
     help=f"Rank by one of {', '.join(METRIC_TITLES)}.",
 )
 @options.filters
-@options.result_as(["table", *LEADERBOARD_FORMATS])
+@options.result_options(["table", *LEADERBOARD_FORMATS])
 @click.pass_obj
 def leaderboard(
     db: Path,
     /,
     sort: str | None,
     as_of: str | None,
-    form: str | None,
+    output_format: str | None,
     output: Path | None,
-    **choices: Any,
+    **arguments: Any,
 ) -> None:
     """Rank the models, with 95% intervals."""
     with Project(db, as_of=as_of) as project:
-        board, beside = project.leaderboard(**choices), None
-        if (form or (output and extension(output))) == "html":
-            beside = project.agreement(
-                **{name: choices[name] for name in ("judge", "model", "category", "turn")}
+        board = project.leaderboard(**arguments)
+        agreement = None
+        if _is_html(output_format, output):
+            agreement = project.agreement(
+                judge=arguments["judge"],
+                model=arguments["model"],
+                category=arguments["category"],
+                turn=arguments["turn"],
             )
-    show(sort_by(board, sort) if sort else board, form, output, project.path, beside)
+    if sort:
+        board = sort_by(board, sort)
+    write_result(board, output_format, output, store=project.path, agreement=agreement)
 
 
 @click.command()
@@ -91,66 +115,74 @@ def leaderboard(
 @options.methods
 @options.category
 @options.turn
-@options.result_as(["table", *COMMON_FORMATS])
+@options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def compare(
-    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
     """Say whether model A is better than B, and what would settle it."""
     with Project(db, as_of=as_of) as project:
-        show(project.compare(**choices), form, output, project.path)
+        result = project.compare(**arguments)
+        write_result(result, output_format, output, store=project.path)
 
 
 @click.command()
 @options.judge
 @options.reviewers
 @options.filters
-@options.result_as(["table", *COMMON_FORMATS])
+@options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def agreement(
-    db: Path, /, as_of: str | None, form: str | None, output: Path | None, **choices: Any
+    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
     """Show how far the judge agrees with reviewers, and what sways it."""
     with Project(db, as_of=as_of) as project:
-        show(project.agreement(**choices), form, output, project.path)
+        result = project.agreement(**arguments)
+        write_result(result, output_format, output, store=project.path)
 
 
 @click.command()
-@options.format_among(["table", "json"])
+@options.output_format(["table", "json"])
 @click.pass_obj
-def status(db: Path, /, form: str | None) -> None:
+def status(db: Path, /, output_format: str | None) -> None:
     """Show what the store holds, and the next useful step."""
     with Project(db) as project:
-        held = project.status()
-    if form == "json":
-        click.echo(as_json(held.to_dict()), nl=False)
+        result = project.status()
+    if output_format == "json":
+        click.echo(as_json(result.to_dict()), nl=False)
         return
-    without = f" ({held.pairs_without_texts:,} without texts)" if held.pairs_without_texts else ""
-    lines = {
-        "Store": held.store,
-        "Pairs": f"{held.pairs:,} on {pluralize(held.prompts, 'prompt')}{without}",
-        "Answers": f"{held.answers:,}",
-        "Models": held.models and f"{len(held.models):,}: {join_truncated(held.models, 4)}",
-        "Categories": join_truncated(held.categories, 8),
-        "Judges": join_truncated(
-            [f"{name} ({pluralize(n, 'pair')})" for name, n in held.judges.items()], 8
-        )
-        or "none",
-        "Superseded": held.superseded and pluralize(held.superseded, "verdict"),
-        "Reviewers": join_truncated(
-            [f"{name} ({pluralize(n, 'vote')})" for name, n in held.reviewers.items()]
-        )
-        or "none",
-        "Grades": join_truncated(
-            [f"{name} ({pluralize(n, 'answer')})" for name, n in held.grades.items()], 8
-        ),
-        "Benchmarks": join_truncated(held.benchmarks, 4),
-        "Disputed": held.disputed
-        and f"{pluralize(held.disputed, 'pair')}: `rejudge review --queue disputed`",
-        "Excluded": held.excluded_prompts
-        and f"{pluralize(held.excluded_prompts, 'prompt')}: `rejudge exclude`",
-        "Next": held.next_step,
-    }
-    for title, value in lines.items():
-        if value:
-            printing.echo(f"{title:<11}{value}")
+    for title, text in _status_lines(result).items():
+        if text:
+            printing.echo(f"{title:<11}{text}")
+
+
+def _status_lines(status: Status) -> dict[str, str]:
+    """Return the text for each title of the status. An empty text means that there is no line."""
+    lines = {"Store": status.store}
+    lines["Pairs"] = f"{status.pairs:,} on {pluralize(status.prompts, 'prompt')}"
+    if status.pairs_without_texts:
+        lines["Pairs"] += f" ({status.pairs_without_texts:,} without texts)"
+    lines["Answers"] = f"{status.answers:,}"
+    if status.models:
+        lines["Models"] = f"{len(status.models):,}: {join_truncated(status.models, 4)}"
+    lines["Categories"] = join_truncated(status.categories, 8)
+    lines["Judges"] = _join_counts(status.judges, "pair", limit=8) or "none"
+    if status.superseded:
+        lines["Superseded"] = pluralize(status.superseded, "verdict")
+    lines["Reviewers"] = _join_counts(status.reviewers, "vote", limit=5) or "none"
+    lines["Grades"] = _join_counts(status.grades, "answer", limit=8)
+    lines["Benchmarks"] = join_truncated(status.benchmarks, 4)
+    if status.disputed:
+        pairs = pluralize(status.disputed, "pair")
+        lines["Disputed"] = f"{pairs}: `rejudge review --queue disputed`"
+    if status.excluded_prompts:
+        prompts = pluralize(status.excluded_prompts, "prompt")
+        lines["Excluded"] = f"{prompts}: `rejudge exclude`"
+    lines["Next"] = status.next_step
+    return lines
+
+
+def _join_counts(counts: dict[str, int], noun: str, *, limit: int) -> str:
+    """List up to `limit` names with their counts, as in "owl (3 pairs), lark (1 pair)"."""
+    entries = [f"{name} ({pluralize(count, noun)})" for name, count in counts.items()]
+    return join_truncated(entries, limit)

@@ -1,27 +1,27 @@
-"""Commands that hold for everyone who reviews in a store."""
+"""Commands whose effects hold for everyone who reviews in a store."""
 
-import sys
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
-from rejudge.engine import Project
-from rejudge.engine.reports import Cell, Report, Table
-from rejudge.engine.support import escape_controls
+from rejudge.engine import Project, RejudgeError
+from rejudge.engine.reports import Cell, Table
+from rejudge.engine.support import escape_controls, read_text
 from rejudge.tui.cli import printing
 
+_MAX_PROMPT_LENGTH = 50
 
-def _text_of(context: click.Context, option: click.Parameter, file: BinaryIO | None) -> str | None:
-    if file is None:
+
+def _read_file(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    """Turn the name of a file into its text. A dash stands for standard input."""
+    if name is None:
         return None
-    data = file.read()
+    path = Path("/dev/stdin" if name == "-" else name)
     try:
-        return data.decode(
-            "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        ).replace("\r\n", "\n")
-    except UnicodeError:
-        raise click.BadParameter("the file is not UTF-8 or UTF-16 text") from None
+        return read_text(path)
+    except RejudgeError as error:
+        raise click.BadParameter(escape_controls(str(error))) from None
 
 
 @click.command()
@@ -45,26 +45,27 @@ def _text_of(context: click.Context, option: click.Parameter, file: BinaryIO | N
 )
 @click.option(
     "--guidelines",
-    type=click.File("rb"),
-    callback=_text_of,
+    type=click.Path(allow_dash=True),
+    callback=_read_file,
     metavar="FILE",
     help="Text to show every reviewer.",
 )
 @click.pass_obj
-def settings(db: Path, /, **changes: Any) -> None:
+def settings(db: Path, /, **arguments: Any) -> None:
     """Show or change the rules for everyone who reviews in this store."""
+    # An option that was not given arrives as None, or as an empty tuple if it can be repeated.
+    changes = {name: value for name, value in arguments.items() if value not in (None, ())}
     with Project(db) as project:
-        now = project.settings(
-            **{name: value for name, value in changes.items() if value not in (None, ())}
-        )
-    printing.echo(f"Blind review: {'required' if now.require_blind else 'optional'}")
-    printing.echo(f"Overlap: {now.overlap:g}% of pairs go to two reviewers")
-    printing.echo(f"Reasons: {', '.join(now.reasons)}")
-    click.echo(
-        f"Guidelines:\n\n{escape_controls(now.guidelines).rstrip()}"
-        if now.guidelines.strip()
-        else "Guidelines: none"
-    )
+        current = project.settings(**changes)
+
+    printing.echo(f"Blind review: {'required' if current.require_blind else 'optional'}")
+    printing.echo(f"Overlap: {current.overlap:g}% of pairs go to two reviewers")
+    printing.echo(f"Reasons: {', '.join(current.reasons)}")
+    if current.guidelines.strip():
+        # Unlike `printing.echo`, this keeps the line breaks.
+        click.echo(f"Guidelines:\n\n{escape_controls(current.guidelines).rstrip()}")
+    else:
+        printing.echo("Guidelines: none")
 
 
 @click.command()
@@ -88,20 +89,15 @@ def exclude(
             project.restore(pair_id, reviewer=reviewer)
         elif pair_id:
             project.exclude(pair_id, reason, reviewer=reviewer)
-        rows: list[list[Cell]] = [
-            [
-                one.pair_id,
-                (one.instruction or "")[:50],
-                one.reason,
-                one.reviewer,
-                one.excluded_at[:10],
-            ]
-            for one in project.exclusions()
-        ]
-    if rows:
-        printing.print_report(
-            Report([Table("", ["Pair", "Prompt", "Reason", "By", "When"], rows, ("When",))], ""),
-            sys.stdout,
-        )
-    else:
+        exclusions = project.exclusions()
+    if not exclusions:
         printing.echo("No prompt is excluded.")
+        return
+
+    rows: list[list[Cell]] = []
+    for exclusion in exclusions:
+        prompt = (exclusion.instruction or "")[:_MAX_PROMPT_LENGTH]
+        date = exclusion.excluded_at[: len("YYYY-MM-DD")]
+        rows.append([exclusion.pair_id, prompt, exclusion.reason, exclusion.reviewer, date])
+    header = ["Pair", "Prompt", "Reason", "By", "When"]
+    printing.print_table(Table("", header, rows, spare=("When",)))
