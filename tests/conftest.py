@@ -1,3 +1,5 @@
+"""Fixtures that all tests share. Each test runs in an empty folder of its own."""
+
 import io
 import json
 import os
@@ -32,16 +34,18 @@ def pytest_addoption(parser):
 class Sandbox(Project):
     """A real store, with short ways to put rows in and get them out."""
 
-    _files = count()
+    _file_numbers = count()
 
     def load(self, rows, name=None, **options):
-        return self.import_files(
-            samples.write(self.path.parent / (name or f"{next(self._files)}.jsonl"), rows),
-            **options,
-        )
+        """Write rows to a file beside the store, and import it."""
+        name = name or f"{next(self._file_numbers)}.jsonl"
+        path = samples.write(self.path.parent / name, rows)
+        return self.import_files(path, **options)
 
     def exported(self, what, **options):
-        self.export(what, stream := io.StringIO(), format="json", **options)
+        """Return the rows of an export."""
+        stream = io.StringIO()
+        self.export(what, stream, format="json", **options)
         return json.loads(stream.getvalue())
 
     @property
@@ -53,24 +57,24 @@ class Sandbox(Project):
         return PairBrowser(store_of(self))
 
     def review(self, *, judge=None, model=(), category=(), turn=None, **options):
+        """Start a review session."""
         selection = Selection(judge=judge, model=model, category=category, turn=turn)
         return self.reviews.start(selection, **options)
 
     def row(self, model, **options):
+        """Return one model's row of the leaderboard."""
         return samples.by_model(self.leaderboard(**options))[model]
 
 
 @pytest.fixture(autouse=True)
 def own_surroundings(tmp_path, monkeypatch):
+    """Keep a test away from the developer's folders, settings and API keys."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("REJUDGE_DB", raising=False)
     monkeypatch.setenv("REJUDGE_REVIEWER", "me")
-    for name in [
-        name
-        for name in os.environ
-        if name.startswith(("OPENAI_", "AZURE_OPENAI_", "IS_ALPACA", "REJUDGE_JUDGE"))
-    ]:
-        monkeypatch.delenv(name)
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "AZURE_OPENAI_", "IS_ALPACA", "REJUDGE_JUDGE")):
+            monkeypatch.delenv(name)
     # Whatever a test gets wrong, no request leaves this machine.
     for name in ("OPENAI_BASE_URL", "HF_ENDPOINT"):
         monkeypatch.setenv(name, "http://127.0.0.1:9")
@@ -81,27 +85,30 @@ def own_surroundings(tmp_path, monkeypatch):
 
 @pytest.fixture
 def new_project(tmp_path):
+    """A function that makes an empty store, which is closed after the test."""
     opened = []
 
     def make():
-        opened.append(
-            Sandbox(tmp_path / (f"other{len(opened)}.db" if opened else "rejudge.db"), create=True)
-        )
-        return opened[-1]
+        name = f"other{len(opened)}.db" if opened else "rejudge.db"
+        sandbox = Sandbox(tmp_path / name, create=True)
+        opened.append(sandbox)
+        return sandbox
 
     yield make
-    for one in opened:
-        one.close()
+    for sandbox in opened:
+        sandbox.close()
 
 
 @pytest.fixture
 def project(new_project):
-    """At ./rejudge.db, which is where commands look."""
+    """An empty store at ./rejudge.db, which is where commands look."""
     return new_project()
 
 
 @pytest.fixture
 def run():
+    """A function that runs a command in this process, and checks its exit code."""
+
     def invoke(*words, code=0):
         result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
         assert result.exit_code == code, result.output
@@ -112,6 +119,7 @@ def run():
 
 @pytest.fixture(scope="session")
 def data():
+    """The folder of public reference data. A test that needs it is skipped if it is missing."""
     if not reference.DATA.is_dir():
         pytest.skip(f"the public reference data is not at {reference.DATA}")
     return reference.DATA
@@ -134,6 +142,7 @@ def alpaca(alpaca_results, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def mt_bench(data, tmp_path_factory):
+    """MT-Bench's verdicts and votes, imported once. Read it, or copy it to change it."""
     with Sandbox(tmp_path_factory.mktemp("mt") / "mt.db", create=True) as store:
         store.import_files(*reference.MT_BENCH)
         yield store

@@ -10,12 +10,12 @@ MT_BENCH = [
     for name in ("question.jsonl", "model_answer", "gpt4_pair.jsonl", "human.jsonl")
 ]
 
-
-def unpacked(archive, folder):
-    with tarfile.open(DATA / "alpaca_eval" / archive) as tape:
-        tape.extractall(folder, filter="data")
-    return Path(folder, "results")
-
-
 PEERS = Path(__file__).parents[1] / ".venv" / "peers"
 """An environment with alpaca-eval and ppi-python: `make .venv/peers/installed`."""
+
+
+def unpacked(archive, folder):
+    """Unpack one of AlpacaEval's archives into a folder, and return its folder of results."""
+    with tarfile.open(DATA / "alpaca_eval" / archive) as tar:
+        tar.extractall(folder, filter="data")
+    return Path(folder, "results")

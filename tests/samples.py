@@ -8,6 +8,7 @@ import numpy as np
 
 
 def write(path, rows):
+    """Write rows as JSON or as JSON Lines, by the file's extension, and return the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".json":
         path.write_text(json.dumps(rows, indent=2), encoding="utf-8")
@@ -23,14 +24,17 @@ def pair(number=0, a="ant", b="bee", **cells):
 
 
 def verdict(number=0, winner="model_a", a="ant", b="bee", **cells):
+    """A row of the pair table with a judge's verdict."""
     return pair(number, a, b, **{"winner": winner, "judge": "owl", **cells})
 
 
 def vote(number=0, winner="model_a", a="ant", b="bee", **cells):
+    """A row of the pair table with a reviewer's vote."""
     return pair(number, a, b, **{"winner": winner, "reviewer": "r1", **cells})
 
 
 def annotation(number=0, preference=2, model="bee", **cells):
+    """A row of AlpacaEval's annotations."""
     return {
         "instruction": f"Question {number}?",
         "output_1": f"base says {number}",
@@ -44,6 +48,7 @@ def annotation(number=0, preference=2, model="bee", **cells):
 
 
 def outputs(model, quality="", count=10):
+    """One model's answers, as AlpacaEval's model outputs."""
     return [
         {
             "instruction": f"Question {n}?",
@@ -55,40 +60,46 @@ def outputs(model, quality="", count=10):
 
 
 def tournament(seed=0, prompts=30, models=("ant", "bee", "cat", "dog"), baseline=None):
-    """Soft verdicts from a judge that likes both quality and length."""
+    """Soft verdicts from a judge that likes both quality and length. Later models are better."""
     random = np.random.default_rng(seed)
     rows = []
     for number in range(prompts):
         texts = {model: f"{model} {number} " + "word " * random.integers(3, 40) for model in models}
-        for i, a in enumerate(models):
-            for j, b in enumerate(models[:i]):
-                if baseline in (None, a, b):
-                    gap = 0.5 * (i - j) + np.log(len(texts[a]) / len(texts[b])) + random.normal()
-                    cells = {
-                        "output_a": texts[a],
-                        "output_b": texts[b],
-                        "category": "odd" if number % 2 else "even",
-                    }
-                    chance = round(1 / (1 + np.exp(-gap)), 4)
-                    rows.append(
-                        verdict(
-                            number, None, a, b, probability_a=chance, baseline=baseline, **cells
-                        )
-                    )
+        for rank_a, a in enumerate(models):
+            for rank_b, b in enumerate(models[:rank_a]):
+                if baseline not in (None, a, b):
+                    continue
+                length_bias = np.log(len(texts[a]) / len(texts[b]))
+                log_odds = 0.5 * (rank_a - rank_b) + length_bias + random.normal()
+                row = verdict(
+                    number,
+                    winner=None,
+                    a=a,
+                    b=b,
+                    probability_a=round(1 / (1 + np.exp(-log_odds)), 4),
+                    baseline=baseline,
+                    output_a=texts[a],
+                    output_b=texts[b],
+                    category="odd" if number % 2 else "even",
+                )
+                rows.append(row)
     return rows
 
 
 def dump(path):
+    """Return a store's whole content as SQL statements."""
     with closing(sqlite3.connect(path)) as connection:
         return list(connection.iterdump())
 
 
 def query(path, sql):
+    """Run SQL on a store, commit, and return the rows."""
     with closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(sql).fetchall()
 
 
 def by_model(board):
+    """Return a leaderboard's rows by the name of the model."""
     return {row.model: row for row in board.rows}
 
 

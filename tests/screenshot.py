@@ -15,24 +15,29 @@ PICTURE = Path(__file__).parents[1] / "docs" / "screenshot.svg"
 
 
 def reviewed_demo(project):
-    """The demo after two simulated reviewers: one prefers the shorter answer, and one follows the judge."""
+    """Import the demo, and simulate two reviewers.
+
+    One prefers the shorter answer, and the other follows the judge.
+    """
     project.import_files(*demo.FILES)
     project.settings(overlap=40)
     with patch("rejudge.engine.review.session.time") as clock:
         clock.monotonic.side_effect = range(0, 10**6, 9)
-        for name, votes in (("sim-brief", 34), ("sim-loyal", 14)):
+        for name, vote_count in (("sim-brief", 34), ("sim-loyal", 14)):
             review = project.review(reviewer=name)
-            for _ in range(votes):
-                first, second = (len(answer.replies[-1]) for answer in review.item.pair)
-                review.vote(
-                    float(first < second) if name == "sim-brief" else review.item.judge_summary.pick
-                )
+            for _ in range(vote_count):
+                if name == "sim-brief":
+                    first, second = (len(answer.replies[-1]) for answer in review.item.pair)
+                    review.vote(float(first < second))
+                else:
+                    review.vote(review.item.judge_summary.pick)
                 if review.to_explain:
                     review.explain(["too long"])
             review.close()
 
 
 async def draw(store):
+    """Open the app on a store, and return its first screen as SVG."""
     with closing(Workspace(store, reviewer="you", seed=demo.SEED)) as workspace:
         async with Rejudge(workspace, notice=demo.NOTICE).run_test(size=(110, 28)) as pilot:
             await pilot.pause()
@@ -46,10 +51,8 @@ def main():
         picture = asyncio.run(draw(project.path))
     # The picture is to fetch nothing, so the web fonts go.
     picture = re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)
-    PICTURE.write_text(
-        picture.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace"),
-        "utf-8",
-    )
+    fonts = "Menlo, DejaVu Sans Mono, Consolas, monospace"
+    PICTURE.write_text(picture.replace("Fira Code, monospace", fonts), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+"""The manual stays in step with the code."""
+
 import re
 
 import rejudge.engine
@@ -22,4 +24,5 @@ def test_the_python_page_names_everything_that_is_exported():
     page = (DOCS / "python.md").read_text(encoding="utf-8")
     methods = [name for name in vars(rejudge.engine.Project) if not name.startswith("_")]
     assert all(getattr(rejudge.engine, name) for name in rejudge.engine.__all__)
-    assert [name for name in [*rejudge.engine.__all__, *methods] if f"`{name}" not in page] == []
+    missing = [name for name in [*rejudge.engine.__all__, *methods] if f"`{name}" not in page]
+    assert missing == []

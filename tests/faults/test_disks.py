@@ -20,25 +20,38 @@ from tests.samples import dump, query, tournament, verdict, vote, write
 
 CONFINED = """
 import os, resource, sys
-import rejudge.db.connection.backup, rejudge.engine.importing.pipeline, rejudge.engine.exporting.tables, rejudge.tui.cli.results
-import rejudge.tui.cli.imports, rejudge.tui.cli.exports, rejudge.tui.cli.maintenance, encodings.utf_8_sig, click._termui_impl
+
+# Load all that the command will need, while the process still may.
+import click._termui_impl
+import encodings.utf_8_sig
+import rejudge.db.connection.backup
+import rejudge.engine.exporting.tables
+import rejudge.engine.importing.pipeline
+import rejudge.tui.cli.exports
+import rejudge.tui.cli.imports
+import rejudge.tui.cli.maintenance
+import rejudge.tui.cli.results
 from rejudge.tui.cli import cli
-with open(os.devnull, "w") as sys.stdout:  # Load all that it will need, while it still may.
-    cli.main(["--db", sys.argv[1], "leaderboard", "--format", "json"], standalone_mode=False)
+
+_, store, restriction, *arguments = sys.argv
+with open(os.devnull, "w") as sys.stdout:
+    cli.main(["--db", store, "leaderboard", "--format", "json"], standalone_mode=False)
 sys.stdout = sys.__stdout__
-exec(sys.argv[2])
-cli.main(sys.argv[3:])
+exec(restriction)
+cli.main(arguments)
 """
 NOT_ROOT = "os.getuid() or os.setuid(65534)"
 FULL = "resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))"
+PAGE_SIZE = 16384
 
 
 @pytest.fixture
 def confined(project):
+    """A function that runs a command in a restricted process, and returns its code and output."""
     project.load(tournament(prompts=10))
 
-    def invoke(how, *words):
-        command = [sys.executable, "-c", CONFINED, project.path, how, *words]
+    def invoke(restriction, *words):
+        command = [sys.executable, "-c", CONFINED, project.path, restriction, *words]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         assert "Traceback" not in result.stderr, result.stderr
         return result.returncode, result.stdout + result.stderr
@@ -49,25 +62,23 @@ def confined(project):
 def test_a_full_disk_is_named_and_costs_nothing(project, confined, tmp_path):
     big = write(tmp_path / "big.jsonl", [verdict(n, output_a=f"{n} " * 500) for n in range(500)])
     project.import_files(big, judge="first")
-    before, files = project.exported("verdicts"), set(tmp_path.iterdir())
+    before = project.exported("verdicts")
+    files = set(tmp_path.iterdir())
     for words in (["import", big], ["export", "verdicts", "-o", "out.csv"], ["backup", "copy.db"]):
-        code, said = confined(FULL, *words)
-        assert (code, "space" in said or "too large" in said) == (1, True), said
-    assert (project.exported("verdicts"), project.check(), set(tmp_path.iterdir())) == (
-        before,
-        [],
-        files,
-    )
+        code, message = confined(FULL, *words)
+        assert code == 1, message
+        assert "space" in message or "too large" in message
+    assert project.exported("verdicts") == before
+    assert project.check() == []
+    assert set(tmp_path.iterdir()) == files
 
 
 def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(
     project, confined, tmp_path
 ):
     with tempfile.TemporaryDirectory() as folder:
-        store, rows = (
-            project.backup(Path(folder, "kept.db")),
-            write(Path(folder, "rows.jsonl"), [vote()]),
-        )
+        store = project.backup(Path(folder, "kept.db"))
+        rows = write(Path(folder, "rows.jsonl"), [vote()])
         Project(store).close()
         store.chmod(0o444)
         os.chmod(folder, 0o555)
@@ -78,8 +89,9 @@ def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(
                 (["--db", store, "backup"], "Permission denied"),
                 (["--db", store.with_name("new.db"), "import", rows], "may write to it"),
             ):
-                code, said = confined(NOT_ROOT, *words)
-                assert (code, cause in said) == (1, True), said
+                code, message = confined(NOT_ROOT, *words)
+                assert code == 1, message
+                assert cause in message
         finally:
             os.chmod(folder, 0o700)
 
@@ -87,10 +99,10 @@ def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(
 @pytest.mark.parametrize("harm", ["cut off", "header", "a table"])
 def test_a_damaged_store_gets_a_clear_message(project, run, harm):
     project.load(tournament(prompts=10))
-    data = (path := project.backup("bad.db")).read_bytes()
-    start = 16384 * (
-        query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'pairs'")[0][0] - 1
-    )
+    path = project.backup("bad.db")
+    data = path.read_bytes()
+    [(root_page,)] = query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'pairs'")
+    start = PAGE_SIZE * (root_page - 1)
     harmed = {
         "cut off": data[: len(data) // 2],
         "header": b"x" * 50 + data[50:],
@@ -98,21 +110,22 @@ def test_a_damaged_store_gets_a_clear_message(project, run, harm):
     }
     path.write_bytes(harmed[harm])
     for command in (["leaderboard"], ["export", "verdicts"], ["check"], ["status"], ["backup"]):
-        said = run("--db", path, *command, code=1).stderr
-        assert "damage" in said or "not a SQLite database" in said
+        message = run("--db", path, *command, code=1).stderr
+        assert "damage" in message or "not a SQLite database" in message
 
 
 def test_a_garbled_text_is_damage_too(project, run):
     project.load([verdict(output_a="a private text")])
     path = project.backup("bad.db")
     path.write_bytes(path.read_bytes().replace(b"a private", b"\xff private"))
-    said = run("--db", path, "export", "verdicts", code=1).stderr
-    assert ("it is damaged" in said, "private" in said) == (True, False)
+    message = run("--db", path, "export", "verdicts", code=1).stderr
+    assert "it is damaged" in message
+    assert "private" not in message
     assert "Rows of texts" in run("--db", path, "check", code=1).stderr
 
 
 @pytest.mark.parametrize(
-    ("edit", "said", "is_derived"),
+    ("edit", "message", "is_derived"),
     [
         ("UPDATE texts SET text = 'x' WHERE seq = 1", "Rows of texts that were changed", False),
         ("UPDATE answers SET model = 'x'", "Rows of answers that were changed", False),
@@ -123,34 +136,37 @@ def test_a_garbled_text_is_damage_too(project, run):
         ("DELETE FROM live_batches", "table live_batches", True),
     ],
 )
-def test_check_finds_what_sqlite_does_not_mind(project, run, edit, said, is_derived):
+def test_check_finds_what_sqlite_does_not_mind(project, run, edit, message, is_derived):
     project.load([verdict(n) for n in range(3)])
     project.load([verdict(0, "tie")])
     before = dump(project.path)
     assert "is sound" in run("check").output
     assert dump(project.path) == before
     query(project.path, edit)
-    assert said in run("check", code=1).stderr
-    run("check", "--repair", code=int(not is_derived))
+    assert message in run("check", code=1).stderr
+    run("check", "--repair", code=0 if is_derived else 1)
 
 
 def test_a_store_on_a_network_file_system_does_not_use_wal(project, tmp_path, monkeypatch):
     project.load(tournament(prompts=2))
-    (far := tmp_path / "net home").mkdir()
-    (local := far / "local").mkdir()
-    (tmp_path / "link").symlink_to(far)
+    remote = tmp_path / "net home"
+    local = remote / "local"
+    local.mkdir(parents=True)
+    (tmp_path / "link").symlink_to(remote)
     table = (
-        f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/net\\040home nfs4 rw 0 0\n/dev/b {tmp_path}/net\\040home/local "
-        "xfs rw 0 0\n"
+        "/dev/a / ext4 rw 0 0\n"
+        f"host:/x {tmp_path}/net\\040home nfs4 rw 0 0\n"
+        f"/dev/b {tmp_path}/net\\040home/local xfs rw 0 0\n"
     )
     (tmp_path / "mounts").write_text(table)
     monkeypatch.setattr(mounts, "MOUNTS", tmp_path / "mounts")
     Project(project.backup("wal.db")).close()
-    for folder, mode in ((far, "delete"), (tmp_path / "link", "delete"), (local, "wal")):
+    for folder, mode in ((remote, "delete"), (tmp_path / "link", "delete"), (local, "wal")):
         with Sandbox(shutil.copy("wal.db", folder)) as store:
             store.review().vote(1)
             store.load([verdict(99)])
-            assert (query(store.path, "PRAGMA journal_mode"), store.check()) == ([(mode,)], [])
+            assert query(store.path, "PRAGMA journal_mode") == [(mode,)]
+            assert store.check() == []
 
 
 def test_backups_made_during_voting_are_whole(project, run):
@@ -163,12 +179,14 @@ def test_backups_made_during_voting_are_whole(project, run):
             while review.item:
                 acknowledged.append(review.vote(1))
 
-    (voter := threading.Thread(target=vote_on_all)).start()
+    voter = threading.Thread(target=vote_on_all)
+    voter.start()
     copies = [(len(acknowledged), project.backup()) for _ in range(5)]
     voter.join()
     for at_least, path in copies:
         with Sandbox(path) as copy:
-            assert (len(copy.exported("votes")) >= at_least, copy.check()) == (True, [])
+            assert len(copy.exported("votes")) >= at_least
+            assert copy.check() == []
     assert "will not be overwritten" in run("backup", path, code=1).stderr
 
 
@@ -187,7 +205,8 @@ def test_a_migration_backs_up_first_and_one_that_fails_changes_nothing(project, 
     attempts = [True, False]
     with pytest.raises(RejudgeError, match="It failed"):
         Project(path)
-    assert (dump(path), list(Path().glob("old-*"))) == (before, [])
+    assert dump(path) == before
+    assert list(Path().glob("old-*")) == []
     Project(path).close()
     [backup] = Path().glob("old-before-upgrade-*.db")
     assert dump(backup) == before != dump(path)
@@ -208,7 +227,6 @@ def test_a_store_stays_open_to_other_tools(project):
     project.pairs.extend_index(-1)
     with closing(sqlite3.connect(project.path)) as connection:
         assert connection.execute("PRAGMA quick_check").fetchall() == [("ok",)]
-        for (name,) in connection.execute(
-            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        ).fetchall():
+        sql = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+        for (name,) in connection.execute(sql).fetchall():
             connection.execute(f"SELECT * FROM {name}").fetchall()

@@ -4,8 +4,10 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,41 +16,51 @@ from tests.conftest import Sandbox
 from tests.samples import outputs, query, tournament, verdict, vote, write
 from tests.server import Server
 
+pytestmark = pytest.mark.slow
+
 KILLS = 40
 STORE = Path("victim.db")
 
 
+def run_job(victim, original, job, arguments, *, kill_after):
+    """Run a job on a fresh copy of a store, and return how long it ran and its exit code."""
+    for path in Path().glob("victim*"):
+        path.unlink()
+    shutil.copy(original, STORE)
+    Path("acknowledged").write_text("")
+    print(json.dumps([kill_after, job, str(STORE), *arguments]), file=victim.stdin, flush=True)
+    duration, code = json.loads(victim.stdout.readline())
+    assert code in (0, -signal.SIGKILL)
+    return duration, code
+
+
 @pytest.fixture
 def killed(project):
-    """Yields after each kill, with what the job had acknowledged. The job's store starts as a copy of `project`."""
+    """A generator that kills a job again and again, and yields what it had acknowledged each time.
 
-    def trials(*job):
-        original, chance = project.backup("original.db"), random.Random(job[0])
+    The job's store starts as a copy of `project`.
+    """
+
+    def trials(job, *arguments):
+        original = project.backup("original.db")
+        generator = random.Random(job)
         command = [sys.executable, Path(__file__).with_name("victim.py")]
-        tidy = os.environ | {"TMPDIR": str(Path.cwd())}  # A killed merge leaves its copy behind.
+        # A killed merge leaves its temporary copy behind.
+        environment = os.environ | {"TMPDIR": str(Path.cwd())}
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=tidy
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         ) as victim:
+            attempt = partial(run_job, victim, original, job, arguments)
+            first_duration, _ = attempt(kill_after=None)
+            second_duration, _ = attempt(kill_after=None)
+            duration = min(first_duration, second_duration)
 
-            def attempt(seconds):
-                for path in Path().glob("victim*"):
-                    path.unlink()
-                shutil.copy(original, STORE)
-                Path("acknowledged").write_text("")
-                print(
-                    json.dumps([seconds, job[0], str(STORE), *job[1:]]),
-                    file=victim.stdin,
-                    flush=True,
-                )
-                took, code = json.loads(victim.stdout.readline())
-                assert code in (0, -9)
-                return took, code
-
-            whole, kills = min(attempt(None)[0] for _ in range(2)), 0
+            kills = 0
             while kills < KILLS:
-                _, code = attempt(chance.uniform(0, whole))
-                if code == 0:  # It was over already. The machine has become less busy.
-                    whole = 0.9 * whole
+                _, code = attempt(kill_after=generator.uniform(0, duration))
+                if code == 0:
+                    # The job was over already, so the machine has become less busy.
+                    duration *= 0.9
                     continue
                 kills += 1
                 assert query(STORE, "PRAGMA integrity_check") == [("ok",)]
@@ -81,13 +93,15 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
     rows = [verdict(n, a="eel") for n in range(150)] + [vote(n, a="eel") for n in range(150)]
     source = write(tmp_path / "rows.jsonl", rows)
     if job == "merging":
-        (other := new_project()).import_files(source)
+        other = new_project()
+        other.import_files(source)
         other.review().vote(1)
         source = other.backup("other.db")
-    before, half_written = contents(project), 0
-    with Sandbox(project.backup("whole.db")) as whole:
-        whole.import_files(source)
-        after = contents(whole)
+    before = contents(project)
+    half_written = 0
+    with Sandbox(project.backup("complete.db")) as complete:
+        complete.import_files(source)
+        after = contents(complete)
     for acknowledged in killed("importing", str(source)):
         with Sandbox(STORE) as store:
             assert store.check() == []
@@ -120,11 +134,9 @@ def test_migrating(project, killed):
     votes = query(project.path, "SELECT * FROM votes")
     for acknowledged in killed("migrating"):
         is_new = bool(query(STORE, "SELECT 1 FROM sqlite_master WHERE name = 'ballots'"))
-        assert (
-            is_new
-            == (len(query(STORE, "SELECT * FROM _sqlite_migrations")) == 2)
-            >= bool(acknowledged)
-        )
+        assert is_new == (len(query(STORE, "SELECT * FROM _sqlite_migrations")) == 2)
+        if acknowledged:
+            assert is_new
         backups = list(Path().glob("victim-before-upgrade-*.db"))
         assert len(backups) >= is_new
         assert all(query(path, "SELECT * FROM votes") == votes for path in (STORE, *backups))

@@ -1,4 +1,7 @@
-"""Jobs to kill: `python victim.py` forks one for each line on its input, so that none pays for starting Python."""
+"""Jobs to kill.
+
+`python victim.py` forks a job for each line on its input, so that none pays for starting Python.
+"""
 
 import json
 import os
@@ -7,27 +10,32 @@ import signal
 import sys
 import time
 import traceback
+from importlib import import_module
+from unittest.mock import patch
 
 from rejudge.db.connection import migrations
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
-from rejudge.engine.llm import (
-    client,  # noqa: F401
-    runner,
-)
+from rejudge.engine.llm import runner
 from rejudge.engine.selection import Selection
 from rejudge.engine.services import Services
 from rejudge.tui.cli import cli
 
-batches._ROWS_AT_ONCE, batches._LOCK_SECONDS, batches._LOCK_SECONDS_ALONE = (
-    40,
-    0,
-    0,
-)  # Many commits, as in a big import.
+PRELOADED_MODULES = (
+    "openai.resources.chat",
+    "rejudge.engine.importing.pipeline",
+    "rejudge.engine.llm.client",
+    "rejudge.tui.cli.judging",
+)
+
+
+def commit_often():
+    """Make a small import commit many times, as a big one does."""
+    patch.multiple(batches, _ROWS_AT_ONCE=40, _LOCK_SECONDS=0, _LOCK_SECONDS_ALONE=0).start()
 
 
 def add_a_format():
-    """Stands in for the next release's migration, and rewrites every vote on the way."""
+    """Add a stand-in for the next release's migration, which rewrites every vote on the way."""
 
     @migrations.migrations()
     def format_of_the_future(db):
@@ -37,18 +45,20 @@ def add_a_format():
         )
 
 
-def acknowledge(said):
+def acknowledge(value):
+    """Log something that the job has reported as done, and that must survive the kill."""
     with open("acknowledged", "a") as log:
-        log.write(json.dumps(said) + "\n")
+        log.write(json.dumps(value) + "\n")
 
 
 def voting(store):
-    chance = random.Random(0)
+    generator = random.Random(0)
     with Services(store) as services:
         review = services.reviews.start(Selection(), reviewer="victim")
         for _ in range(25):
-            item = review.vote(chance.choice([0, 0.5, 1]))
-            acknowledge([item.pair_id, item.vote if item.first == "a" else 1 - item.vote])
+            item = review.vote(generator.choice([0, 0.5, 1]))
+            stored_preference = item.vote if item.first == "a" else 1 - item.vote
+            acknowledge([item.pair_id, stored_preference])
 
 
 def importing(store, *paths):
@@ -77,30 +87,41 @@ def migrating(store):
     acknowledge("done")
 
 
+JOBS = {"voting": voting, "importing": importing, "judging": judging, "migrating": migrating}
+
+
+def run_in_child(job, arguments):
+    """Run a job and exit. Its output goes to stderr, because the test reads stdout."""
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    try:
+        JOBS[job](*arguments)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
 def serve():
-    """Each line is the seconds to wait before the kill, or null, and a job. The answer is how long it ran."""
+    """Run a job for each line of input, and answer with how long it ran and its exit code.
+
+    A line is a JSON list: the seconds to wait before the kill or null, a job, and its arguments.
+    """
     for line in sys.stdin:
         seconds, job, *arguments = json.loads(line)
         started = time.monotonic()
-        if not (child := os.fork()):
-            os.dup2(2, 1)
-            try:
-                globals()[job](*arguments)
-            except BaseException:
-                traceback.print_exc()
-                os._exit(1)
-            os._exit(0)
+        child = os.fork()
+        if child == 0:
+            run_in_child(job, arguments)
         if seconds is not None:
             time.sleep(seconds)
             os.kill(child, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        print(json.dumps([time.monotonic() - started, code]), flush=True)
+        _, status = os.waitpid(child, 0)
+        duration = time.monotonic() - started
+        print(json.dumps([duration, os.waitstatus_to_exitcode(status)]), flush=True)
 
 
 if __name__ == "__main__":
-    import openai.resources.chat  # noqa: F401
-
-    import rejudge.engine.importing.pipeline
-    import rejudge.tui.cli.judging  # noqa: F401
-
+    for name in PRELOADED_MODULES:
+        import_module(name)
+    commit_often()
     serve()

@@ -24,7 +24,10 @@ RESULTS = ("leaderboard", "agreement", "grades")
 
 
 def fill(store):
-    """Something in every table that a user's work can be in. All of it is model-written or simulated."""
+    """Put something in every table that a user's work can be in.
+
+    All of it is model-written or simulated.
+    """
     reviewed_demo(store)
     for name in ("grades", "votes", "arena judgments", "long results", "pairwise"):
         store.load(EXAMPLES[name], dataset=name)
@@ -38,17 +41,15 @@ def fill(store):
             StoredReply('{"text": "Paid for."}', "{}", "m", 3, 0.01, 1.0),
         )
         run.add([Answer(Prompt(("Q1",)), "m", ("Paid for.",), "reference")])
+
     with Sandbox(store.backup("colleague.db")) as colleague:
         review = colleague.review(reviewer="sim-third")
         review.write_note("A note.")
-        for step in (
-            review.accept,
-            review.skip,
-            review.accept,
-            review.undo,
-            lambda: review.exclude("Broken."),
-        ):
-            step()
+        review.accept()
+        review.skip()
+        review.accept()
+        review.undo()
+        review.exclude("Broken.")
         colleague.review(reviewer="sim-third", queue="disputed").vote(0.5)
         colleague.settings(guidelines="Be fair.")
     store.import_files("colleague.db")
@@ -56,17 +57,18 @@ def fill(store):
 
 
 def contents(store):
-    found = {what: store.exported(what) for what in ("votes", "verdicts", "grades")}
-    found |= {f"{name}()": getattr(store, name)().to_dict() for name in RESULTS}
-    found["kept"] = [
+    """Return what a store gives a user, as JSON that later releases are compared with."""
+    outputs = {what: store.exported(what) for what in ("votes", "verdicts", "grades")}
+    for name in RESULTS:
+        outputs[f"{name}()"] = getattr(store, name)().to_dict()
+    outputs["kept"] = [
         store.settings().guidelines,
-        [one.reason for one in store.exclusions()],
+        [exclusion.reason for exclusion in store.exclusions()],
         len(store.imports()),
     ]
-    found["paid"] = [
-        row[0] for row in store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")
-    ]
-    return found
+    replies = store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")
+    outputs["paid"] = [text for (text,) in replies]
+    return outputs
 
 
 def main():

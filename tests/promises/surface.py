@@ -1,4 +1,7 @@
-"""Everything that programs may rely on, one promise a line. `make promises` adds new ones to the list."""
+"""Everything that programs may rely on, as one promise a line.
+
+`make promises` adds the new ones to the list.
+"""
 
 import dataclasses
 import inspect
@@ -24,96 +27,105 @@ LIST = Path(__file__).with_name("promised.txt")
 
 
 def commands():
+    """Yield each command, with its arguments, its flags and their choices."""
     root = click.Context(cli)
-    for name, command in [
-        ("", cli),
-        *((name, cli.get_command(root, name)) for name in cli.list_commands(root)),
-    ]:
-        yield f"command rejudge {name}".rstrip()
-        for place, parameter in enumerate(command.params):
-            spellings = (
-                [f"argument {place}"]
-                if isinstance(parameter, click.Argument)
-                else parameter.opts + parameter.secondary_opts
-            )
-            for spelling in spellings:
-                start = " ".join(f"command rejudge {name} {spelling}".split())
-                yield from (
-                    start,
-                    *(f"{start} {choice}" for choice in getattr(parameter.type, "choices", ())),
-                )
+    yield from command_promises("command rejudge", cli)
+    for name in cli.list_commands(root):
+        yield from command_promises(f"command rejudge {name}", cli.get_command(root, name))
+
+
+def command_promises(prefix, command):
+    yield prefix
+    for position, parameter in enumerate(command.params):
+        if isinstance(parameter, click.Argument):
+            spellings = [f"argument {position}"]
+        else:
+            spellings = parameter.opts + parameter.secondary_opts
+        for spelling in spellings:
+            yield f"{prefix} {spelling}"
+            for choice in getattr(parameter.type, "choices", ()):
+                yield f"{prefix} {spelling} {choice}"
 
 
 def fields(kind, path):
-    """For a result, these are also its JSON keys."""
+    """Yield the public fields of a type, at any depth. For a result, they are also its JSON keys.
+
+    The fields of `Estimate` are promised once, rather than under every field that holds one.
+    """
     if dataclasses.is_dataclass(kind):
         for name, hint in typing.get_type_hints(kind).items():
-            if not name.startswith("_"):
-                yield f"field {path}.{name}"
-                yield from (
-                    fields(hint, f"{path}.{name}") if hint is not rejudge.engine.Estimate else ()
-                )
+            if name.startswith("_"):
+                continue
+            yield f"field {path}.{name}"
+            if hint is not rejudge.engine.Estimate:
+                yield from fields(hint, f"{path}.{name}")
     elif isinstance(kind, types.UnionType | types.GenericAlias):
         for part in set(typing.get_args(kind)) - {rejudge.engine.Estimate}:
             yield from fields(part, path)
 
 
 def arguments(name, function):
+    """Yield a function, and each parameter with its default and any position that it has."""
     yield f"python {name}"
-    for place, one in enumerate(inspect.signature(function).parameters.values()):
-        default = "" if one.default is one.empty else f"={one.default!r}"
-        if one.name != "self" and one.kind != one.VAR_KEYWORD:
-            yield f"python {name}({one.name}{default})" + (
-                "" if one.kind == one.KEYWORD_ONLY else f" at {place}"
-            )
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name == "self" or parameter.kind == parameter.VAR_KEYWORD:
+            continue
+        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+        place = "" if parameter.kind == parameter.KEYWORD_ONLY else f" at {position}"
+        yield f"python {name}({parameter.name}{default}){place}"
 
 
 def python():
+    """Yield what `rejudge.engine` exports, with its fields and methods."""
     for name in rejudge.engine.__all__:
         exported = getattr(rejudge.engine, name)
-        yield from (
-            arguments(name, exported) if name in ("Project", "render") else [f"python {name}"]
-        )
+        if name in ("Project", "render"):
+            yield from arguments(name, exported)
+        else:
+            yield f"python {name}"
         yield from fields(exported, name)
         for method, function in vars(exported).items():
             if inspect.isfunction(function) and not method.startswith("_"):
                 yield from arguments(f"{name}.{method}", function)
-    returned = {
-        "imports()": Batch,
-        "exclusions()": exclusions.Exclusion,
-        "export()": tables.ExportReport,
-    }
-    for name, kind in {**returned, "import_files(**)": ImportOptions}.items():
-        yield from fields(kind, f"Project.{name}")
+
+    # These types are not exported, but methods of `Project` take or return them.
+    yield from fields(Batch, "Project.imports()")
+    yield from fields(exclusions.Exclusion, "Project.exclusions()")
+    yield from fields(tables.ExportReport, "Project.export()")
+    yield from fields(ImportOptions, "Project.import_files(**)")
 
 
 def files():
-    for name, columns in {
-        **{name: kind.columns for name, kind in tables.EXPORT_KINDS.items()},
-        "queue": handouts.COLUMNS,
-    }.items():
-        yield from (f"column {name}.{column}" for column in columns)
+    """Yield the names that appear in users' files, and a hash of each migration."""
+    for name, kind in tables.EXPORT_KINDS.items():
+        yield from (f"column {name}.{column}" for column in kind.columns)
+    yield from (f"column queue.{column}" for column in handouts.COLUMNS)
     yield from (f"judge {name}" for name in built_in())
     yield from (f"parser {name}" for name in PARSERS)
     yield from (f"key {action.id}" for action in ACTIONS)
     for path in Path(migrations.__file__).parent.glob("schema_*.sql"):
-        statements = " ".join(
-            word
-            for line in path.read_text().splitlines()
-            for word in line.partition("--")[0].split()
-        )
-        yield f"migration {path.name} {sha256(statements.encode()).hexdigest()[:16]}"
+        yield f"migration {path.name} {sql_hash(path)}"
+
+
+def sql_hash(path):
+    """Hash a file of SQL, leaving out its comments and its layout."""
+    words = []
+    for line in path.read_text().splitlines():
+        code, _, _ = line.partition("--")
+        words += code.split()
+    return sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
 def surface():
+    """Return the promises that the code keeps today."""
     return {*commands(), *python(), *files()}
 
 
 def promised():
+    """Return the promises that have been made."""
     return set(LIST.read_text(encoding="utf-8").splitlines())
 
 
 if __name__ == "__main__":
-    LIST.write_text(
-        "".join(f"{line}\n" for line in sorted(promised() | surface())), encoding="utf-8"
-    )
+    lines = sorted(promised() | surface())
+    LIST.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

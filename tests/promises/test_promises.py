@@ -1,3 +1,5 @@
+"""What a release has promised still holds: its interface, and the stores that it wrote."""
+
 import json
 import lzma
 from pathlib import Path
@@ -21,15 +23,17 @@ def test_what_is_new_is_promised_on_purpose():
 
 
 def assert_holds(old, new, path=""):
-    """Keys may have been added."""
+    """Check that `new` has all that `old` had. Keys may have been added."""
     if isinstance(old, dict):
         for key in old.keys() - MAY_CHANGE:
             assert_holds(old[key], new[key], f"{path}.{key}")
     elif isinstance(old, list):
-        for place, both in enumerate(zip(old, new, strict=True)):
-            assert_holds(*both, f"{path}[{place}]")
+        for index, (old_item, new_item) in enumerate(zip(old, new, strict=True)):
+            assert_holds(old_item, new_item, f"{path}[{index}]")
+    elif isinstance(old, float):
+        assert new == pytest.approx(old, abs=1e-3), path
     else:
-        assert new == (pytest.approx(old, abs=1e-3) if isinstance(old, float) else old), path
+        assert new == old, path
 
 
 @pytest.mark.parametrize("name", sorted(known_formats()))

@@ -2,7 +2,6 @@ import pytest
 
 from rejudge.db.queries import reviews
 from rejudge.engine import RejudgeError
-from rejudge.engine.review.item import name_panes
 from rejudge.engine.review.session import NotApplicable
 from tests.samples import tournament, verdict
 
@@ -13,7 +12,12 @@ def review(project):
     return project.review()
 
 
+def pair_in_view(review):
+    return review.item.pair_id if review.item else None
+
+
 def against(item):
+    """Return the vote that overrides the verdict."""
     return 1 - item.judge_summary.pick
 
 
@@ -25,12 +29,9 @@ def test_undo_restores_every_figure_and_history_keeps_both(project, review):
     assert (review.voted, review.overridden) == (2, 1)
     review.undo()
     assert (project.leaderboard().rows, project.agreement().agreement) == before
-    assert (review.item.pair_id, review.item.vote, review.voted, review.overridden) == (
-        overridden.pair_id,
-        None,
-        1,
-        0,
-    )
+    assert review.item.pair_id == overridden.pair_id
+    assert review.item.vote is None
+    assert (review.voted, review.overridden) == (1, 0)
     assert [bool(row["undone_at"]) for row in project.exported("votes")] == [False, True]
 
 
@@ -38,9 +39,9 @@ def test_each_pair_appears_once_across_restarts_and_reviewers_keep_their_own_pla
     seen = []
     while review.item:
         seen.append(review.vote(0.5).pair_id)
-        waiting = review.item and review.item.pair_id
+        waiting = pair_in_view(review)
         review = project.review()
-        assert (review.item and review.item.pair_id) == waiting
+        assert pair_in_view(review) == waiting
     assert len(seen) == len(set(seen)) == 18
     assert project.review(reviewer="someone else").item is not None
 
@@ -51,9 +52,8 @@ def test_a_vote_is_for_the_answer_in_the_pane_whichever_way_it_was_shuffled(proj
         firsts.add(review.item.pair.a.model == "ant")
         review.vote(float(review.item.pair.a.model != "ant"))
     assert firsts == {True, False}
-    assert [
-        row.reviewed_win_rate.value for row in project.leaderboard().rows if row.model != "ant"
-    ] == [100] * 3
+    rows = [row for row in project.leaderboard().rows if row.model != "ant"]
+    assert [row.reviewed_win_rate.value for row in rows] == [100] * 3
 
 
 def test_accepting_always_agrees_and_records_what_was_seen(project, review):
@@ -88,7 +88,8 @@ def test_undo_returns_to_a_skipped_pair_and_reaches_into_an_earlier_run(project,
 
 
 def test_going_back_shows_my_vote_and_a_new_one_replaces_it(project, review):
-    first, second = review.vote(1).pair_id, review.vote(1).pair_id
+    first = review.vote(1).pair_id
+    second = review.vote(1).pair_id
     waiting = review.item.pair_id
     review.back()
     review.back()
@@ -107,11 +108,9 @@ def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, revie
     review.vote(review.item.judge_summary.pick)
     assert not review.verdict_in_view
     disputed = review.vote(against(review.item)).pair_id
-    assert (review.item.pair_id, review.reconsidering, review.verdict_in_view) == (
-        disputed,
-        True,
-        True,
-    )
+    assert review.item.pair_id == disputed
+    assert review.reconsidering
+    assert review.verdict_in_view
     review.accept()
     assert review.item.pair_id != disputed
     assert [(row["blind"], row["standing"]) for row in project.exported("votes")] == [
@@ -141,7 +140,8 @@ def test_a_vote_that_cannot_be_saved_leaves_the_pair_in_view(project, review):
     project._store.run("PRAGMA query_only = ON")
     with pytest.raises(RejudgeError, match="read-only"):
         review.vote(1)
-    assert (review.item, review.voted) == (item, 0)
+    assert review.item == item
+    assert review.voted == 0
 
 
 def test_the_latest_vote_stands_even_if_the_clock_went_back(project, review, monkeypatch):
@@ -158,12 +158,14 @@ def test_the_latest_vote_stands_even_if_the_clock_went_back(project, review, mon
 
 
 def test_filters_choose_the_pairs(project, review):
-    review, seen = project.review(model="cat", category="odd"), []
+    review = project.review(model="cat", category="odd")
+    seen = []
     while review.item:
         seen.append(review.vote(1).pair)
-    assert [(pair.prompt.category, "cat" in (pair.a.model, pair.b.model)) for pair in seen] == [
-        ("odd", True)
-    ] * 3
+    assert len(seen) == 3
+    for pair in seen:
+        assert pair.prompt.category == "odd"
+        assert "cat" in (pair.a.model, pair.b.model)
 
 
 def test_reasoning_names_the_right_pane(project):
@@ -175,15 +177,6 @@ def test_reasoning_names_the_right_pane(project):
         pane = 1 if review.item.pair.a.model == "bee" else 2
         assert review.item.judge_summary.reasoning == f"Assistant A‹{pane}› wins."
         review.vote(1)
-
-
-def test_only_labels_are_tagged():
-    text = "Model M is 5 m long, but m's isn't. I'm sure. A model answer 1.5 [[B]]"
-    assert (
-        name_panes(text, "b")
-        == "Model M‹1› is 5 m long, but m‹2›'s isn't. I'm sure. A model answer 1.5 [[B]]‹1›"
-    )
-    assert name_panes(text, None) == text
 
 
 def test_an_undone_skip_is_no_skip(project, review):

@@ -1,3 +1,5 @@
+"""Several reviewers in one store."""
+
 import subprocess
 import sys
 
@@ -23,7 +25,7 @@ def test_three_reviewers_share_the_pairs_and_the_set_share_goes_to_two(project, 
     team = [project.review(reviewer=name, queue=queue) for name in ("r1", "r2", "r3")]
     while any(review.item or review.catch_up() for review in team):
         for review in team:
-            shown = [one.item.pair_id for one in team if one.item]
+            shown = [member.item.pair_id for member in team if member.item]
             assert len(shown) == len(set(shown))
             if review.item:
                 review.vote(0.5)
@@ -48,14 +50,15 @@ def test_a_dead_reviewers_pair_is_held_and_then_comes_free(project, monkeypatch,
     assert "is done" in mine.why_empty()
 
 
-def test_an_adjudication_settles_the_reviewed_rate_and_leaves_agreement_and_calibration(project):
+def test_an_adjudication_decides_the_reviewed_rate_and_leaves_agreement_and_calibration(project):
     project.load(tournament(prompts=40, models=("ant", "bee"), baseline="ant"))
     project.settings(overlap=100)
     for name, favourite in (("r1", "ant"), ("r2", "bee")):
         review = project.review(reviewer=name)
         while review.item:
             vote_for(review, favourite)
-    before, agreement = project.row("bee"), numbers(project.agreement())
+    before = project.row("bee")
+    agreement = numbers(project.agreement())
     assert (before.reviewed_win_rate.value, project.status().disputed) == (50, 40)
     review = project.review(reviewer="r1", queue="disputed")
     while review.item:
@@ -71,23 +74,23 @@ def test_an_adjudication_settles_the_reviewed_rate_and_leaves_agreement_and_cali
 
 def test_skip_tie_and_exclude_are_different_things(project):
     project.load(tournament(prompts=6, baseline="ant"))
-    review, whole = project.review(queue="all"), project.leaderboard()
+    review = project.review(queue="all")
+    original = project.leaderboard()
     review.skip()
-    assert (project.leaderboard().rows, project.exported("votes")) == (whole.rows, [])
+    assert (project.leaderboard().rows, project.exported("votes")) == (original.rows, [])
     prompt = review.item.pair.prompt.turns
     review.exclude("cut off")
     assert (project.leaderboard().pairs, project.exported("votes")) == (15, [])
     assert any("1 excluded prompt" in note for note in project.leaderboard().notes)
-    with Project(project.path, as_of=whole.as_of) as past:
-        assert past.leaderboard().rows == whole.rows
+    with Project(project.path, as_of=original.as_of) as past:
+        assert past.leaderboard().rows == original.rows
     for queue in ("audit", "doubtful", "all"):
         colleague = project.review(reviewer=queue, queue=queue)
-        assert prompt not in [
-            project.pairs.preview(pick.pair_id, "", None, blind=True).pair.prompt.turns
-            for pick in colleague.queue.upcoming(99)
-        ]
+        for upcoming in colleague.queue.upcoming(99):
+            item = project.pairs.preview(upcoming.pair_id, reviewer="", judge=None, blind=True)
+            assert item.pair.prompt.turns != prompt
     review.undo()
-    assert project.leaderboard().rows == whole.rows
+    assert project.leaderboard().rows == original.rows
     review.vote(0.5)
     assert [row["winner"] for row in project.exported("votes")] == ["tie"]
 
@@ -97,11 +100,11 @@ def test_exclusions_by_command_are_listed_exported_and_reversible(project, new_p
     pair_id = project.exported("verdicts")[0]["pair_id"]
     assert "--reason" in run("exclude", pair_id, code=1).output
     assert "asks nothing" in run("exclude", pair_id, "--reason", "asks nothing").output
-    (other := new_project()).load(project.exported("verdicts"))
+    other = new_project()
+    other.load(project.exported("verdicts"))
     assert (len(other.exported("verdicts")), other.leaderboard().pairs) == (18, 15)
-    assert (
-        "No prompt is excluded" in run("exclude", project.exclusions()[0].pair_id, "--undo").output
-    )
+    [exclusion] = project.exclusions()
+    assert "No prompt is excluded" in run("exclude", exclusion.pair_id, "--undo").output
     assert project.leaderboard().pairs == 18
 
 
@@ -128,10 +131,11 @@ def test_reasons_are_summed_up_exported_and_count_only_on_overrides(project, new
     review.accept()
     with pytest.raises(RejudgeError, match="override"):
         review.explain(["unsafe"])
-    (other := new_project()).load(project.exported("verdicts") + project.exported("votes"))
+    other = new_project()
+    other.load(project.exported("verdicts") + project.exported("votes"))
     for store in (project, other):
         reasons = store.agreement().override_reasons
-        assert [(one.name, one.n) for one in reasons] == [
+        assert [(reason.name, reason.n) for reason in reasons] == [
             ("too long", 2),
             ("unsafe", 1),
             ("(none given)", 1),
@@ -153,20 +157,20 @@ def test_judges_are_ranked_by_agreement_with_their_cost_and_reviewers_have_a_pac
     assert [(pace.name, pace.median_seconds) for pace in result.pace] == [("r1", 3)]
 
 
-def test_a_vote_changed_after_seeing_a_colleagues_stays_out_of_the_ceiling(project):
+def test_a_vote_changed_after_seeing_a_colleagues_stays_out_of_inter_rater_agreement(project):
     project.load([verdict(0)])
     project.settings(overlap=100, require_blind=True)
     vote_for(project.review(reviewer="r1"), "ant")
-    vote_for(review := project.review(reviewer="r2"), "bee")
+    review = project.review(reviewer="r2")
+    vote_for(review, "bee")
     assert (review.reconsidering, review.item.votes) == (True, ())
     review.forward()
     review.back()
     assert review.item.votes
     vote_for(review, "ant")
-    assert (
-        project.agreement().agreement.value,
-        project.agreement().human_human.agreement.value,
-    ) == (100, 0)
+    result = project.agreement()
+    assert result.agreement.value == 100
+    assert result.human_human.agreement.value == 0
 
 
 def test_undo_among_disputes_leaves_earlier_votes_alone(project):
@@ -183,29 +187,28 @@ def test_a_skipped_second_opinion_comes_back(project, queue):
     project.load([verdict(0)])
     project.settings(overlap=100)
     project.review(reviewer="r1", queue=queue).vote(1)
-    (review := project.review(queue=queue)).skip()
+    review = project.review(queue=queue)
+    review.skip()
     assert review.reason == "skipped earlier"
 
 
 def test_what_others_change_reaches_a_running_review_but_never_swaps_its_pair(project):
     project.load([verdict(n) for n in range(3)])
-    item = (review := project.review()).item
+    review = project.review()
+    item = review.item
     project.exclude(item.name, "broken")
     project.settings(require_blind=True)
     assert review.catch_up()
-    assert (review.item.pair_id, review.item.pair.prompt.excluded, review.blind) == (
-        item.pair_id,
-        "broken",
-        True,
-    )
+    assert review.item.pair_id == item.pair_id
+    assert review.item.pair.prompt.excluded == "broken"
+    assert review.blind
 
 
 def test_a_picked_pair_is_served_though_it_is_held_and_is_not_blind_if_the_list_told(project):
     project.load([verdict(n) for n in range(2)])
     held = project.review(reviewer="r1", queue="all").item.pair_id
-    assert (
-        project.review(picked=Picked([held], by_verdict=True), blind=True).vote(1).pair_id == held
-    )
+    review = project.review(picked=Picked([held], by_verdict=True), blind=True)
+    assert review.vote(1).pair_id == held
     assert [row["blind"] for row in project.exported("votes")] == [False]
 
 
@@ -218,11 +221,12 @@ from rejudge.engine.selection import Selection
 with Services(sys.argv[1]) as services:
     review = services.reviews.start(Selection(), reviewer=sys.argv[2], queue=sys.argv[3])
     while not Path("stop").exists():
-        if review.card or review.catch_up():
+        if review.item or review.catch_up():
             print(review.vote(1).name, flush=True)
 """
 
 
+@pytest.mark.slow
 def test_four_processes_vote_during_an_import_and_no_vote_is_lost(project, tmp_path):
     project.load(tournament(prompts=500))
     big = write(tmp_path / "big.jsonl", [verdict(n, a="eel", b="fox") for n in range(30_000)])

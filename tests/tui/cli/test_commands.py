@@ -54,12 +54,8 @@ def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, t
     result = run("leaderboard", "--sort", "win_rate")
     assert result.stdout.splitlines()[1].split()[:3] == ["1", "1", "dog"]
     assert "Note:" in result.stderr
-    for name, start in {
-        "b.md": "**Lead",
-        "b.tex": "% Needs",
-        "b.csv": "model,n,",
-        "b.json": "{",
-    }.items():
+    starts = {"b.md": "**Lead", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}
+    for name, start in starts.items():
         assert run("leaderboard", "-o", name).stdout == ""
         assert (tmp_path / name).read_text().startswith(start)
     assert "End it in .json" in run("leaderboard", "-o", "b.xyz", code=1).stderr
@@ -83,18 +79,17 @@ def test_escapes_in_names_do_not_reach_the_terminal(run, project, words):
     assert not set(run(*words.split()).output) & set("\x1b\u202e\x9b")
 
 
-def test_japanese_survives_a_locale_that_is_not_utf8(project, new_project):
+def test_japanese_survives_a_locale_that_is_not_utf8(project):
     project.load([verdict(a="モデル🙂", output_a="日本語")])
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [sys.executable, "-m", "rejudge.tui", "export", "verdicts", "--model", "モデル🙂"]
-    printed = subprocess.run(
-        command, env=environment, capture_output=True, check=True
-    ).stdout.decode()
+    process = subprocess.run(command, env=environment, capture_output=True, check=True)
+    printed = process.stdout.decode()
     assert "日本語" in printed
     assert json.loads(printed) == project.exported("verdicts")[0]
 
 
-def test_a_narrow_table_drops_columns_and_breaks_no_name_or_figure(project):
+def test_a_narrow_table_drops_columns_and_breaks_no_name_or_number(project):
     project.load(
         tournament(models=("a-model-with-quite-a-long-name-v2", "bee", "cat"), baseline="cat")
     )
@@ -104,7 +99,5 @@ def test_a_narrow_table_drops_columns_and_breaks_no_name_or_figure(project):
     console = Console(width=80, record=True)
     console.print(Fitted(leaderboard_report(project.leaderboard()).tables[0]))
     text = console.export_text()
-    assert all(
-        words in text
-        for words in ("a-model-with-quite-a-long-name-v2", "Calibrated", "No room for:")
-    )
+    for words in ("a-model-with-quite-a-long-name-v2", "Calibrated", "No room for:"):
+        assert words in text

@@ -1,0 +1,24 @@
+import pytest
+
+from rejudge.engine import RejudgeError
+from tests.samples import verdict, vote
+
+
+def test_disagreements_with_reviewers_or_with_one_other_judge(project):
+    project.load([verdict(n) for n in range(4)] + [vote(0, "model_b"), vote(1)])
+    project.load([verdict(2, "tie"), verdict(3)], judge="hawk")
+
+    def served(**options):
+        review = project.review(queue="disagreements", **options)
+        seen = []
+        while review.item:
+            seen.append((review.reason, review.accept().pair.prompt.turns[0]))
+        return seen
+
+    assert served(against="hawk", reviewer="x") == [
+        ("hawk disagrees with the judge", "Question 2?")
+    ]
+    assert served()[0] == ("reviewers disagree with the judge", "Question 0?")
+    assert served() == []
+    with pytest.raises(RejudgeError, match="no other judge 'owl'"):
+        served(against="owl")
