@@ -192,3 +192,12 @@ def test_a_verdict_seen_in_an_earlier_run_is_still_seen(project, review):
     for _ in range(2):
         review.vote(review.item.judge_summary.pick)
     assert [row["blind"] for row in project.exported("votes")] == [False, True]
+
+
+def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project, review):
+    review = project.review(reviewer="fresh", blind=True)
+    earlier = review.vote(review.item.judge_summary.pick).pair_id
+    review.vote(against(review.item))
+    assert review.reconsidering
+    review.back()
+    assert review.item.pair_id == earlier

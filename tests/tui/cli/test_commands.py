@@ -101,3 +101,30 @@ def test_a_narrow_table_drops_columns_and_breaks_no_name_or_number(project):
     text = console.export_text()
     for words in ("a-model-with-quite-a-long-name-v2", "Calibrated", "No room for:"):
         assert words in text
+
+
+@pytest.mark.parametrize(
+    "words", ["--db=a.db status", "status --db=a.db --format json", "status --db a.db"]
+)
+def test_the_store_may_be_named_before_or_after_the_command(run, tmp_path, words):
+    run("--db", "a.db", "import", write(tmp_path / "a.jsonl", [verdict()]))
+    assert "a.db" in run(*words.split()).stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_guidelines_are_read_from_a_file_in_utf8_or_utf16(run, project, tmp_path, encoding):
+    (tmp_path / "rules.md").write_bytes("Be fair.\r\nNo cliché.".encode(encoding))
+    run("settings", "--guidelines", "rules.md")
+    assert project.settings().guidelines == "Be fair.\nNo cliché."
+
+
+def test_guidelines_can_be_piped_in(project):
+    command = [sys.executable, "-m", "rejudge.tui", "settings", "--guidelines", "-"]
+    subprocess.run(command, input=b"Be fair.", capture_output=True, check=True)
+    assert project.settings().guidelines == "Be fair."
+
+
+def test_guidelines_that_cannot_be_read_are_bad_usage(run, project, tmp_path):
+    (tmp_path / "latin.md").write_bytes("No cliché.".encode("latin-1"))
+    assert "not UTF-8" in run("settings", "--guidelines", "latin.md", code=2).stderr
+    assert "No such file" in run("settings", "--guidelines", "nope.md", code=2).stderr

@@ -22,3 +22,12 @@ def test_disagreements_with_reviewers_or_with_one_other_judge(project):
     assert served() == []
     with pytest.raises(RejudgeError, match="no other judge 'owl'"):
         served(against="owl")
+
+
+@pytest.mark.parametrize("baseline", ["ant", "bee"])
+def test_judges_are_compared_on_the_same_sides_whichever_model_is_the_baseline(project, baseline):
+    project.load([verdict(n, baseline=baseline) for n in range(3)])
+    project.load([verdict(0), verdict(1, "model_b")], judge="hawk")
+    review = project.review(queue="disagreements")
+    assert review.accept().pair.prompt.turns == ("Question 1?",)
+    assert review.item is None
