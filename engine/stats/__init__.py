@@ -1,1 +1,13 @@
-"""Statistics, as pure functions of arrays. Scores are shares between 0 and 1; estimates of rates are percent."""
+"""Statistics, as pure functions of arrays.
+
+A score is the share of a pair that side `a` won, between 0 and 1. Rates stay on that scale until
+they become an `Estimate`, which gives them in percent. Pairs on one prompt are correlated, so
+variances are clustered by prompt.
+
+Shapes are written with these letters:
+
+    n   pairs
+    m   models
+    p   prompts
+    c   models credited with each pair: 1 against a baseline, otherwise 2
+"""

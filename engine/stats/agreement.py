@@ -1,4 +1,11 @@
-"""Agreement between two sets of outcomes, each 1, 0.5 or 0 for a win, tie or loss of side `a`."""
+"""Agreement between raters: confusion matrices, Cohen's kappa and Krippendorff's alpha.
+
+An outcome is 1, 0.5 or 0, for a win, a tie or a loss of side `a`. Both coefficients are
+
+    (observed agreement - chance agreement) / (1 - chance agreement)
+
+and differ in what they expect by chance. Their intervals come from a jackknife over prompts.
+"""
 
 from collections.abc import Callable
 
@@ -7,96 +14,153 @@ import numpy as np
 from rejudge.engine.stats.arrays import Floats, Ints, numbered, sum_by
 from rejudge.engine.stats.intervals import Estimate, rate_estimate
 
-
-def _cells(first: Floats, second: Floats) -> Ints:
-    return (6 * (1 - first) + 2 * (1 - second)).astype(np.int64)
+_MIN_DISAGREEMENT = 1e-9
+"""If chance leaves less disagreement than this, a coefficient is not defined."""
 
 
 def confusion(first: Floats, second: Floats) -> Ints:
-    """Counts of win, tie and loss: `first` down, `second` across."""
-    return np.bincount(_cells(first, second), minlength=9).reshape(3, 3).astype(np.int64)
+    """Return the counts of win, tie and loss, with `first` down and `second` across, shape (3, 3).
 
-
-def _tables(first: Floats, second: Floats, prompts: Ints, weights: Floats) -> Floats:
-    """A confusion matrix for each prompt."""
-    clusters = numbered(prompts)
-    return sum_by(clusters * 9 + _cells(first, second), weights, 9 * (clusters.max() + 1)).reshape(
-        -1, 3, 3
-    )
-
-
-def _mirrored(tables: Floats) -> Floats:
-    return (tables + tables[:, ::-1, ::-1]) / 2
-
-
-def _beyond_chance(tables: Floats, by_chance: Callable[[Floats], Floats]) -> Estimate | None:
-    """(observed - chance) / (1 - chance), with a jackknife over prompts."""
-    prompts = len(tables)
-    if prompts < 2:
-        return None
-    total = tables.sum(axis=0, keepdims=True)
-    samples = np.concatenate([total, total - tables])
-    observed = np.trace(samples, axis1=1, axis2=2) / samples.sum(axis=(1, 2))
-    room = 1 - by_chance(samples)
-    if room[0] < 1e-9:
-        return None
-    left_out = 1 - (1 - observed[1:]) / np.maximum(room[1:], 1e-9)
-    variance = ((left_out - left_out.mean()) ** 2).sum() * ((prompts - 1) / prompts) ** 2
-    # The interval is made on the scale of observed agreement, where it stays sound at perfect agreement.
-    rate = rate_estimate(float(observed[0]), float(variance * room[0] ** 2), prompts)
-    value, low, high = (
-        max(-1.0, 1 - (1 - x / 100) / float(room[0])) for x in (rate.value, rate.low, rate.high)
-    )
-    return Estimate(value, low, high)
+    Args:
+        first: One rater's outcomes, shape (n,).
+        second: Another's outcomes on the same pairs, shape (n,).
+    """
+    counts = np.bincount(_confusion_cells(first, second), minlength=9)
+    return counts.reshape(3, 3).astype(np.int64)
 
 
 def kappa(first: Floats, second: Floats, prompts: Ints, *, sides_differ: bool) -> Estimate | None:
-    """Cohen's kappa, or None if it is not defined.
+    """Return Cohen's kappa, or None if it is not defined.
 
-    Kappa depends on which answer is called `a`. Unless that means something (`sides_differ`, as with a baseline),
-    each pair counts half in either order, so that names and the order of columns change nothing.
+    Chance agreement is the sum over outcomes of the product of the two raters' shares of it.
+
+    Args:
+        first: One rater's outcomes, shape (n,).
+        second: Another's outcomes on the same pairs, shape (n,).
+        prompts: The prompt of each pair, as any integers, shape (n,).
+        sides_differ: Whether it means something which answer is called `a`, as it does against a
+            baseline. Kappa depends on that. So if it means nothing, each pair counts half in
+            either order, and neither names nor the order of columns change the result.
     """
-    if not len(first):
+    if len(first) == 0:
         return None
-    tables = _tables(first, second, prompts, np.ones(len(first)))
-
-    def by_chance(samples: Floats) -> Floats:
-        return np.asarray(
-            (samples.sum(axis=1) * samples.sum(axis=2)).sum(axis=1) / samples.sum(axis=(1, 2)) ** 2
-        )
-
-    return _beyond_chance(tables if sides_differ else _mirrored(tables), by_chance)
-
-
-def every_two(pairs: Ints) -> tuple[Ints, Ints]:
-    """The rows of every two votes on one pair."""
-    order = np.argsort(pairs, kind="stable")
-    first, second = [order[:0]], [order[:0]]
-    for gap in range(1, len(order)):
-        same = pairs[order[:-gap]] == pairs[order[gap:]]
-        if not same.any():
-            break
-        first.append(order[:-gap][same])
-        second.append(order[gap:][same])
-    return np.concatenate(first), np.concatenate(second)
+    tables = _confusion_by_prompt(first, second, prompts, weights=np.ones(len(first)))
+    if not sides_differ:
+        tables = _average_over_sides(tables)
+    return _chance_corrected(tables, _cohen_chance)
 
 
 def krippendorff_alpha(
     votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool
 ) -> Estimate | None:
-    """Krippendorff's alpha for nominal data, with sides treated as in `kappa`."""
+    """Return Krippendorff's alpha for nominal data, or None if it is not defined.
+
+    Every two votes on a pair that has k votes are compared, with the weight 1 / (k - 1). Chance
+    agreement is that of two votes drawn from all of these without replacement.
+
+    Args:
+        votes: The outcome of each vote, shape (votes,).
+        pairs: The pair of each vote, as any integers, shape (votes,).
+        prompts: The prompt of each vote, as any integers, shape (votes,).
+        sides_differ: As for `kappa`.
+    """
     first, second = every_two(pairs)
-    if not len(first):
+    if len(first) == 0:
         return None
     units = numbered(pairs)
-    tables = _tables(
-        votes[first], votes[second], prompts[first], 1 / (np.bincount(units)[units[first]] - 1)
-    )
-    tables = tables + tables.transpose(0, 2, 1)
+    votes_per_unit = np.bincount(units)
+    weights = 1 / (votes_per_unit[units[first]] - 1)
+    tables = _confusion_by_prompt(votes[first], votes[second], prompts[first], weights=weights)
+    coincidences = tables + tables.transpose(0, 2, 1)
+    if not sides_differ:
+        coincidences = _average_over_sides(coincidences)
+    return _chance_corrected(coincidences, _krippendorff_chance)
 
-    def by_chance(samples: Floats) -> Floats:
-        counts = samples.sum(axis=1)
-        total = counts.sum(axis=1)
-        return np.asarray((counts * (counts - 1)).sum(axis=1) / (total * (total - 1)))
 
-    return _beyond_chance(tables if sides_differ else _mirrored(tables), by_chance)
+def every_two(pairs: Ints) -> tuple[Ints, Ints]:
+    """Return the indices of every two votes on the same pair, as two arrays of equal length.
+
+    Args:
+        pairs: The pair of each vote, as any integers, shape (votes,).
+    """
+    order = np.argsort(pairs, kind="stable")
+    no_votes = order[:0]
+    first = [no_votes]
+    second = [no_votes]
+    # Sorting puts a pair's votes together, so look 1, 2, ... places ahead until nothing matches.
+    for distance in range(1, len(order)):
+        earlier = order[:-distance]
+        later = order[distance:]
+        same_pair = pairs[earlier] == pairs[later]
+        if not same_pair.any():
+            break
+        first.append(earlier[same_pair])
+        second.append(later[same_pair])
+    return np.concatenate(first), np.concatenate(second)
+
+
+def _confusion_cells(first: Floats, second: Floats) -> Ints:
+    """Return where each two outcomes fall in a flattened confusion matrix."""
+    row = 2 * (1 - first)
+    column = 2 * (1 - second)
+    return (3 * row + column).astype(np.int64)
+
+
+def _confusion_by_prompt(first: Floats, second: Floats, prompts: Ints, weights: Floats) -> Floats:
+    """Return a weighted confusion matrix for each prompt, shape (p, 3, 3)."""
+    clusters = numbered(prompts)
+    n_prompts = clusters.max() + 1
+    cells = clusters * 9 + _confusion_cells(first, second)
+    return sum_by(cells, weights, 9 * n_prompts).reshape(-1, 3, 3)
+
+
+def _average_over_sides(tables: Floats) -> Floats:
+    """Average each confusion matrix with the one in which `a` and `b` are swapped."""
+    swapped = tables[:, ::-1, ::-1]
+    return (tables + swapped) / 2
+
+
+def _cohen_chance(tables: Floats) -> Floats:
+    """Return Cohen's chance agreement for each of a stack of confusion matrices."""
+    column_totals = tables.sum(axis=1)
+    row_totals = tables.sum(axis=2)
+    totals = tables.sum(axis=(1, 2))
+    return np.asarray((column_totals * row_totals).sum(axis=1) / totals**2)
+
+
+def _krippendorff_chance(tables: Floats) -> Floats:
+    """Return Krippendorff's chance agreement for each of a stack of coincidence matrices."""
+    counts = tables.sum(axis=1)
+    totals = counts.sum(axis=1)
+    return np.asarray((counts * (counts - 1)).sum(axis=1) / (totals * (totals - 1)))
+
+
+def _chance_corrected(
+    tables: Floats, chance_agreement: Callable[[Floats], Floats]
+) -> Estimate | None:
+    """Return (observed - chance) / (1 - chance), from a confusion matrix for each prompt."""
+    n_prompts = len(tables)
+    if n_prompts < 2:
+        return None
+
+    # The first sample is all of the data, and each of the others leaves one prompt out.
+    total = tables.sum(axis=0, keepdims=True)
+    samples = np.concatenate([total, total - tables])
+    observed = np.trace(samples, axis1=1, axis2=2) / samples.sum(axis=(1, 2))
+    disagreement = 1 - chance_agreement(samples)
+    chance_disagreement = float(disagreement[0])
+    if chance_disagreement < _MIN_DISAGREEMENT:
+        return None
+
+    jackknife = 1 - (1 - observed[1:]) / np.maximum(disagreement[1:], _MIN_DISAGREEMENT)
+    sum_of_squares = ((jackknife - jackknife.mean()) ** 2).sum()
+    variance = sum_of_squares * ((n_prompts - 1) / n_prompts) ** 2
+
+    # The interval is made on the scale of observed agreement, where it stays sound at perfect
+    # agreement, and is then converted.
+    rate = rate_estimate(float(observed[0]), float(variance * chance_disagreement**2), n_prompts)
+
+    def to_coefficient(percent: float) -> float:
+        return max(-1.0, 1 - (1 - percent / 100) / chance_disagreement)
+
+    return Estimate(to_coefficient(rate.value), to_coefficient(rate.low), to_coefficient(rate.high))

@@ -1,6 +1,7 @@
-"""Rank correlations, with intervals on Fisher's scale."""
+"""Rank correlations between two metrics of the same models, with intervals on Fisher's scale."""
 
 from math import atanh, sqrt, tanh
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,23 +11,56 @@ from rejudge.engine.stats.intervals import Estimate, Z
 MIN_MODELS = 5
 
 
-def _estimate(value: float, error: float, nearest: float) -> Estimate:
-    """A perfect correlation is infinite on that scale, so its interval is that of the `nearest` imperfect one."""
-    centre = atanh(max(-nearest, min(value, nearest)))
-    return Estimate(
-        value, min(tanh(centre - Z * error), value), max(tanh(centre + Z * error), value)
-    )
+class RankCorrelations(NamedTuple):
+    """Two measures of how alike two rankings are, each from -1 to 1."""
+
+    spearman: Estimate
+    """Spearman's rho, the correlation of the ranks."""
+    kendall: Estimate
+    """Kendall's tau-b, which sets the pairs of models in the same order against the others."""
 
 
-def rank_correlations(x: Floats, y: Floats) -> tuple[Estimate, Estimate] | None:
-    """Spearman's rho and Kendall's tau-b. None with too few models, or if either figure is the same for all."""
-    if (n := len(x)) < MIN_MODELS or not (np.ptp(x) and np.ptp(y)):
+def rank_correlations(x: Floats, y: Floats) -> RankCorrelations | None:
+    """Return Spearman's rho and Kendall's tau-b.
+
+    Each interval is tanh(atanh(r) ± Z * sqrt(variance)). For m models, the variances are
+
+        rho   (1 + rho² / 2) / (m - 3)    (Bonett and Wright)
+        tau   0.437 / (m - 4)             (Fieller, Hartley and Pearson)
+
+    A test simulates their coverage.
+
+    Args:
+        x: One metric of each model, shape (m,).
+        y: Another metric of the same models, shape (m,).
+
+    Returns:
+        None with fewer than `MIN_MODELS` models, or if either metric is the same for all.
+    """
+    m = len(x)
+    if m < MIN_MODELS or np.ptp(x) == 0 or np.ptp(y) == 0:
         return None
-    from scipy.stats import kendalltau, spearmanr  # Over a second to import.
+    # SciPy takes over a second to import.
+    from scipy.stats import kendalltau, spearmanr
 
-    rho, tau = (round(float(measure(x, y).statistic), 12) for measure in (spearmanr, kendalltau))
-    # The variances are Bonett and Wright's, and Fieller, Hartley and Pearson's. A test simulates their coverage.
-    return (
-        _estimate(rho, sqrt((1 + rho**2 / 2) / (n - 3)), 1 - 12 / (n**3 - n)),
-        _estimate(tau, sqrt(0.437 / (n - 4)), 1 - 4 / (n**2 - n)),
+    rho = round(float(spearmanr(x, y).statistic), 12)
+    tau = round(float(kendalltau(x, y).statistic), 12)
+    rho_variance = (1 + rho**2 / 2) / (m - 3)
+    tau_variance = 0.437 / (m - 4)
+    return RankCorrelations(
+        spearman=_fisher_estimate(rho, rho_variance, best_imperfect=1 - 12 / (m**3 - m)),
+        kendall=_fisher_estimate(tau, tau_variance, best_imperfect=1 - 4 / (m**2 - m)),
     )
+
+
+def _fisher_estimate(value: float, variance: float, *, best_imperfect: float) -> Estimate:
+    """Return a correlation with its interval, given its variance on Fisher's scale.
+
+    A perfect correlation is infinite on that scale. It gets the interval of `best_imperfect`,
+    which is the correlation after two neighbours swap ranks.
+    """
+    centre = atanh(max(-best_imperfect, min(value, best_imperfect)))
+    margin = Z * sqrt(variance)
+    low = min(tanh(centre - margin), value)
+    high = max(tanh(centre + margin), value)
+    return Estimate(value, low, high)

@@ -1,4 +1,9 @@
-"""Differences between two models' figures. Their covariance is what makes these paired."""
+"""Paired differences between models' estimates, and the ranks that they allow.
+
+Models are scored on the same prompts, so the variance of a difference uses their covariance:
+
+    var(a - b) = var(a) + var(b) - 2 cov(a, b)
+"""
 
 from math import ceil
 
@@ -6,59 +11,104 @@ import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.intervals import Estimate, Z, plain_estimate, widened
+from rejudge.engine.stats.intervals import Estimate, Z, student_estimate, widen
 
 
-def _of_differences(covariance: Floats) -> Floats:
-    own = np.diag(covariance)
-    return np.asarray(np.maximum(own[:, None] + own - 2 * covariance, 0))
+def _difference_variances(covariance: Floats) -> Floats:
+    """Return the variance of the difference between each two models, shape (m, m)."""
+    variances = np.diag(covariance)
+    return np.asarray(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
 
 
-def _floor(prompts: Ints | int) -> Floats:
-    """Half a prompt on which the two differ outright, so that equal scores do not pass for certainty."""
+def _variance_floor(prompts: Ints | int) -> Floats:
+    """Return the variance that half a prompt would add if the two differed outright on it.
+
+    It is added so that equal scores do not pass for certainty.
+    """
     return np.asarray(0.5 / np.maximum(prompts, 1) ** 2)
 
 
 def difference(
-    figures: ModelEstimates, a: int, b: int, *, with_votes: bool = True
+    estimates: ModelEstimates, a: int, b: int, *, with_votes: bool = True
 ) -> Estimate | None:
-    """A's rate less B's, in points. Without the votes' share, it is what a complete audit would leave."""
-    if np.isnan(value := figures.values[a] - figures.values[b]):
+    """Return the rate of model `a` less that of model `b`, in points, with Student's interval.
+
+    Args:
+        estimates: A rate for every model.
+        a: The number of one model.
+        b: The number of the other.
+        with_votes: Whether to include the variance from having votes on only some pairs. Without
+            it, the interval is the one that a complete audit would leave.
+
+    Returns:
+        None if either model has no estimate.
+    """
+    value = estimates.values[a] - estimates.values[b]
+    if np.isnan(value):
         return None
-    prompts = int(max(figures.prompts[a], figures.prompts[b]))
-    estimate = plain_estimate(
-        100 * float(value),
-        100**2 * float(_of_differences(figures.covariance)[a, b] + _floor(prompts)),
-        prompts,
-    )
-    return widened(estimate, 100**2 * votes_variance(figures, a, b) * with_votes, (-100, 100))
+    prompts = int(max(estimates.prompts[a], estimates.prompts[b]))
+    variance = _difference_variances(estimates.covariance)[a, b] + _variance_floor(prompts)
+    estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
+    audit_variance = votes_variance(estimates, a, b) if with_votes else 0.0
+    return widen(estimate, 100**2 * audit_variance, lowest=-100.0, highest=100.0)
 
 
-def votes_variance(figures: ModelEstimates, a: int, b: int) -> float:
-    return 0.0 if figures.from_votes is None else float(_of_differences(figures.from_votes)[a, b])
+def votes_variance(estimates: ModelEstimates, a: int, b: int) -> float:
+    """Return the variance of a difference that comes from having votes on only some pairs.
+
+    Args:
+        estimates: A metric for every model. If it is not calibrated, the result is zero.
+        a: The number of one model.
+        b: The number of the other.
+    """
+    if estimates.from_votes is None:
+        return 0.0
+    return float(_difference_variances(estimates.from_votes)[a, b])
 
 
-def rank_ranges(figures: ModelEstimates) -> Ints:
-    """Each model's best and worst rank that its differences from the others allow, each taken at 95%."""
-    covariance = (
-        figures.covariance
-        if figures.from_votes is None
-        else figures.covariance + figures.from_votes
-    )
-    variance = _of_differences(covariance)
-    if figures.are_rates:
-        variance = variance + _floor(np.maximum.outer(figures.prompts, figures.prompts))
-    beats = figures.values[:, None] - figures.values > Z * np.sqrt(variance)
-    return np.column_stack(
-        [1 + beats.sum(axis=0), (~np.isnan(figures.values)).sum() - beats.sum(axis=1)]
-    )
+def rank_ranges(estimates: ModelEstimates) -> Ints:
+    """Return each model's best and worst plausible rank, counted from 1, shape (m, 2).
+
+        best  = 1 + the number of models that are significantly above it
+        worst = the number of models with an estimate - the number significantly below it
+
+    Each comparison is at 95%, with no correction for their number.
+
+    Args:
+        estimates: A metric for every model, on which higher is better.
+    """
+    covariance = estimates.covariance
+    if estimates.from_votes is not None:
+        covariance = covariance + estimates.from_votes
+    variances = _difference_variances(covariance)
+    if estimates.are_rates:
+        prompts = np.maximum.outer(estimates.prompts, estimates.prompts)
+        variances = variances + _variance_floor(prompts)
+
+    gaps = estimates.values[:, None] - estimates.values
+    row_beats_column = gaps > Z * np.sqrt(variances)
+    n_ranked = (~np.isnan(estimates.values)).sum()
+    best = 1 + row_beats_column.sum(axis=0)
+    worst = n_ranked - row_beats_column.sum(axis=1)
+    return np.column_stack([best, worst])
 
 
 def votes_to_settle(room: float, variance: float, noise: float, audited: int, pairs: int) -> int:
-    """How many more audited pairs bring the votes' share of a difference's variance within `room`.
+    """Return how many more pairs must be audited to make a difference significant, at least 1.
 
-    That share falls as 1/audited - 1/pairs. Early on, shrinkage makes it look smaller than more votes will bear out,
-    so the rate is never taken to be better than the `noise` of the votes allows.
+    The variance that comes from the votes falls as
+
+        variance = unit variance * (1 / audited - 1 / pairs)
+
+    Args:
+        room: The largest variance from the votes at which the difference is significant.
+        variance: The variance from the votes now.
+        noise: The residual variance of one vote. Early on, shrinkage makes `variance` look smaller
+            than more votes will bear out, so the unit variance is never taken to be below this.
+        audited: The number of pairs that are audited now.
+        pairs: The number of pairs in all.
     """
-    rate = max(variance / max(1 / max(audited, 1) - 1 / pairs, 1e-12), noise)
-    return max(1, min(ceil(1 / (room / rate + 1 / pairs)), pairs) - audited)
+    sampling_factor = max(1 / max(audited, 1) - 1 / pairs, 1e-12)
+    unit_variance = max(variance / sampling_factor, noise)
+    needed = ceil(1 / (room / unit_variance + 1 / pairs))
+    return max(1, min(needed, pairs) - audited)

@@ -1,25 +1,37 @@
-"""Estimates, and the two kinds of interval that all of them use."""
+"""Estimates with 95% confidence intervals: Wilson's for rates, and Student's for the rest."""
 
 from dataclasses import dataclass
 from math import hypot, inf, sqrt
 
 Z = 1.959963984540054
-_SMALL_T = (12.706, 4.303, 3.182, 2.776)
+"""The 97.5% quantile of the standard normal distribution."""
+
+_SMALL_T_QUANTILES = (12.706, 4.303, 3.182, 2.776)
+"""Student's 97.5% quantile at 1 to 4 degrees of freedom, where the series is too rough."""
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A value with its 95% interval."""
+    """A point estimate with its 95% confidence interval, which need not be symmetric."""
 
     value: float
+    """The point estimate. A rate is in percent, and a difference of rates in percentage points."""
     low: float
+    """The lower end of the interval, on the scale of `value`."""
     high: float
+    """The upper end of the interval, on the scale of `value`."""
 
 
 def t_quantile(degrees: int) -> float:
-    """Student's 97.5% point to three digits, without the second that importing SciPy costs."""
-    if degrees <= len(_SMALL_T):
-        return _SMALL_T[max(degrees, 1) - 1]
+    """Return the 97.5% quantile of Student's t distribution, to three digits.
+
+    It is a series in 1 / degrees, because importing SciPy would cost a second.
+
+    Args:
+        degrees: The degrees of freedom. Anything below 1 counts as 1.
+    """
+    if degrees <= len(_SMALL_T_QUANTILES):
+        return _SMALL_T_QUANTILES[max(degrees, 1) - 1]
     return (
         Z
         + 2.372271 / degrees
@@ -29,48 +41,87 @@ def t_quantile(degrees: int) -> float:
     )
 
 
-def _small_sample(prompts: int) -> float:
-    """How much a variance estimated from so few prompts must grow for a normal interval to hold."""
-    return (t_quantile(prompts - 1) / Z) ** 2 * prompts / max(prompts - 1, 1)
+def t_inflation(degrees: int) -> float:
+    """Return (t / Z)², the factor on a variance that turns a normal interval into Student's.
+
+    Args:
+        degrees: The degrees of freedom with which the variance was estimated.
+    """
+    return (t_quantile(degrees) / Z) ** 2
+
+
+def _small_sample_factor(prompts: int) -> float:
+    """Return how much a variance from so few prompts must grow for a normal interval to hold."""
+    return t_inflation(prompts - 1) * prompts / max(prompts - 1, 1)
 
 
 def rate_estimate(share: float, variance: float, prompts: int) -> Estimate:
-    """A share in percent, with Wilson's interval at the effective sample size (as in Korn and Graubard, 1998).
+    """Return a rate in percent, with Wilson's interval at the effective sample size.
 
-    `variance` is the sum over prompts of their squared influence. Half a win and half a loss are added when
-    judging the spread, so that ten equal scores do not pass for certainty. On wins and losses with one pair per
-    prompt this is exactly Wilson's interval.
+    This follows Korn and Graubard (1998). The design effect is the variance of the scores over
+    that of wins and losses with the same mean. With k = Z² * design effect / prompts, the ends are
+
+        (share + k / 2 ± sqrt(k * share * (1 - share) + k² / 4)) / (1 + k)
+
+    On wins and losses with one pair per prompt, this is exactly Wilson's interval.
+
+    Args:
+        share: The rate, from 0 to 1.
+        variance: Its variance, which is the sum over prompts of their squared influence.
+        prompts: The number of prompts behind it.
     """
     share = min(max(share, 0.0), 1.0)
-    padded = (prompts * share + 0.5) / (prompts + 1)
-    squares = (
-        variance * prompts**2
-        + prompts * (share - padded) ** 2
-        + (padded**2 + (1 - padded) ** 2) / 2
-    )
-    spread = squares / ((prompts + 1) * padded * (1 - padded))
-    # A mean of scores cannot spread more than wins and losses do, so the allowance stops there.
-    spread = min(spread * _small_sample(prompts), max(spread, 1.0))
-    k = Z**2 * spread / prompts
+    k = Z**2 * _design_effect(share, variance, prompts) / prompts
     centre = (share + k / 2) / (1 + k)
-    half = sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
-    low, high = min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
+    half_width = sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
+    low = min(max(centre - half_width, 0.0), share)
+    high = max(min(centre + half_width, 1.0), share)
     return Estimate(100 * share, 100 * low, 100 * high)
 
 
-def plain_estimate(value: float, variance: float, prompts: int) -> Estimate:
-    """A value on an unbounded scale, with Student's interval."""
-    half = Z * sqrt(max(variance, 0.0) * _small_sample(prompts))
-    return Estimate(value, value - half, value + half)
-
-
-def widened(
-    estimate: Estimate, variance: float, bounds: tuple[float, float] = (-inf, inf)
-) -> Estimate:
-    """The estimate with a further, independent error, added in quadrature on either side (Zou and Donner, 2008)."""
-    value, more = estimate.value, Z * sqrt(max(variance, 0.0))
-    low, high = (
-        value - hypot(value - estimate.low, more),
-        value + hypot(estimate.high - value, more),
+def _design_effect(share: float, variance: float, prompts: int) -> float:
+    """Return the variance of the scores as a multiple of that of wins and losses."""
+    # Half a win and half a loss are added, so that ten equal scores do not pass for certainty.
+    padded_mean = (prompts * share + 0.5) / (prompts + 1)
+    sum_of_squares = (
+        variance * prompts**2
+        + prompts * (share - padded_mean) ** 2
+        + (padded_mean**2 + (1 - padded_mean) ** 2) / 2
     )
-    return Estimate(value, max(low, float(bounds[0])), min(high, float(bounds[1])))
+    effect = sum_of_squares / ((prompts + 1) * padded_mean * (1 - padded_mean))
+    # A mean of scores cannot vary more than wins and losses do, so the correction stops there.
+    return min(effect * _small_sample_factor(prompts), max(effect, 1.0))
+
+
+def student_estimate(value: float, variance: float, prompts: int) -> Estimate:
+    """Return a value on an unbounded scale, with Student's interval.
+
+        value ± t(prompts - 1) * sqrt(variance * prompts / (prompts - 1))
+
+    Args:
+        value: The point estimate.
+        variance: Its variance, which is the sum over prompts of their squared influence.
+        prompts: The number of prompts behind it.
+    """
+    half_width = Z * sqrt(max(variance, 0.0) * _small_sample_factor(prompts))
+    return Estimate(value, value - half_width, value + half_width)
+
+
+def widen(
+    estimate: Estimate, variance: float, *, lowest: float = -inf, highest: float = inf
+) -> Estimate:
+    """Add an independent error to an estimate's interval (Zou and Donner, 2008).
+
+    On either side, the distance d from the value to the end becomes sqrt(d² + Z² * variance).
+
+    Args:
+        estimate: The estimate to widen.
+        variance: The variance of the further error, on the estimate's own scale.
+        lowest: The least value that the interval may reach.
+        highest: The greatest value that the interval may reach.
+    """
+    value = estimate.value
+    margin = Z * sqrt(max(variance, 0.0))
+    low = value - hypot(value - estimate.low, margin)
+    high = value + hypot(estimate.high - value, margin)
+    return Estimate(value, max(low, lowest), min(high, highest))

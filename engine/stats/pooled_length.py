@@ -7,60 +7,110 @@ import numpy as np
 from rejudge.engine.stats.arrays import Floats, logistic
 from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.rates import model_means
-from rejudge.engine.stats.sparse import indicators
-from rejudge.engine.stats.strengths import fit_strengths
+from rejudge.engine.stats.sparse import Sparse, contrast_matrix, indicators
+from rejudge.engine.stats.strengths import Strengths, fit_strengths
 
-PROMPT_RIDGE = 1.0
+_PROMPT_RIDGE = 1.0
 _RIDGE = 0.02
-"""Only enough to keep a model that loses everything finite."""
+"""This is only enough to keep the strength of a model that loses everything finite."""
+_CHARACTERS_PER_TOKEN = 4
 
 
 def length_advantage(length_a: Floats, length_b: Floats) -> Floats:
-    """How much longer `a` is, from -1 to 1. A ratio, so that it means the same on short and long prompts."""
+    """Return how much longer answer `a` is than answer `b`, from -1 to 1, shape (n,).
+
+        tanh(log((length_a + 1) / (length_b + 1)))
+
+    It is a function of the ratio, so that it means the same on short and long prompts.
+
+    Args:
+        length_a: The characters in each answer `a`, shape (n,).
+        length_b: The characters in each answer `b`, shape (n,).
+    """
     return np.tanh(np.log((length_a + 1) / (length_b + 1)))
 
 
 def style_advantage(count_a: Floats, count_b: Floats, length_a: Floats, length_b: Floats) -> Floats:
-    """How much denser `a` is in some markdown, by Arena-Hard's contrast, with four characters for a token.
+    """Return how much denser answer `a` is in one kind of markdown, shape (n,).
 
-    It is scaled but not centred, so that zero still means equal style.
+    This is Arena-Hard's contrast (a - b) / (a + b + 1) of the counts per token. It is divided by
+    its root mean square but not centred, so that zero still means equal style.
+
+    Args:
+        count_a: How often the markdown occurs in each answer `a`, shape (n,).
+        count_b: The same for each answer `b`, shape (n,).
+        length_a: The characters in each answer `a`, shape (n,).
+        length_b: The characters in each answer `b`, shape (n,).
     """
-    of_a, of_b = 4 * count_a / (length_a + 1), 4 * count_b / (length_b + 1)
-    lead = (of_a - of_b) / (of_a + of_b + 1)
-    return lead / (np.sqrt(np.nansum(lead**2) / max(np.isfinite(lead).sum(), 1)) or 1)
+    density_a = _CHARACTERS_PER_TOKEN * count_a / (length_a + 1)
+    density_b = _CHARACTERS_PER_TOKEN * count_b / (length_b + 1)
+    contrast = (density_a - density_b) / (density_a + density_b + 1)
+    n_known = max(np.isfinite(contrast).sum(), 1)
+    root_mean_square = float(np.sqrt(np.nansum(contrast**2) / n_known))
+    if root_mean_square == 0:
+        return contrast
+    return contrast / root_mean_square
 
 
 def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit:
-    """Each model's mean predicted score over its pairs with every feature at zero.
+    """Estimate each model's win rate with every feature, such as length, held equal.
 
-    The covariance is a sandwich over prompts that carries the uncertainty of the fit, as a bootstrap would.
+        P(a wins)   = logistic(strength[a] - strength[b] + features @ slopes + effect[prompt])
+        LC win rate = the mean of that over the model's pairs, with the features at zero
+
+    Prompt effects are fitted only against a baseline. The covariance is a sandwich over prompts
+    that carries the uncertainty of the fit, as a bootstrap would.
+
+    Args:
+        design: The n pairs.
+        scores: The share of each pair that `a` won, shape (n,).
+        features: The advantage of `a` in length and in any styles, shape (n, k).
     """
-    models, prompts = design.models, design.prompts
-    ridge = PROMPT_RIDGE if design.against_baseline else None
-    fit = fit_strengths(design, scores, features, ridge=_RIDGE, prompt_ridge=ridge)
-    level = logistic(fit.coefficients[design.a] - fit.coefficients[design.b] + fit.effects[prompts])
-    means, influence = model_means(design, level)
+    prompt_ridge = _PROMPT_RIDGE if design.against_baseline else None
+    fit = fit_strengths(design, scores, features, ridge=_RIDGE, prompt_ridge=prompt_ridge)
+    strength_gaps = fit.coefficients[design.a] - fit.coefficients[design.b]
+    controlled = logistic(strength_gaps + fit.prompt_effects[design.prompts])
+    means = model_means(design, controlled)
 
-    # How the figures follow the coefficients: directly, and through the prompt effects that adjust to them.
-    slope = design.by_model(
-        (level * (1 - level))[:, None] * design.signs / design.pair_counts[design.credited]
+    # This is the derivative of each model's estimate in each pair's log odds.
+    variances = controlled * (1 - controlled)
+    derivatives = design.by_model(
+        variances[:, None] * design.signs / design.pair_counts[design.credited]
     )
-    jacobian = slope.cross(replace(fit.matrix, entries=fit.matrix.entries[:2]))
+    response = _jacobian(design, fit, derivatives) @ fit.inverse_hessian
+
+    # A pair moves the estimates directly, as a term of a mean, and also through the fit.
+    direct = design.by_model(means.influence)
+    through_fit = fit.matrix.scale_rows(fit.residuals)
+    meat = direct.hstack(through_fit).clustered_square(design.prompts)
+    bread = np.column_stack([np.eye(design.models), response])
+    estimates = ModelEstimates(means.values, bread @ meat @ bread.T, design.prompt_counts)
+    return Fit(estimates, lambda: _sensitivity(design, fit, derivatives, response))
+
+
+def _jacobian(design: Design, fit: Strengths, derivatives: Sparse) -> Floats:
+    """Return the derivative of the estimates in the coefficients, shape (m, m + k)."""
+    m = design.models
+    # The features are held at zero, so their slopes have no direct effect.
+    strengths_only = contrast_matrix(design.a, design.b, m)
+    jacobian = derivatives.cross(replace(strengths_only, n_columns=fit.matrix.n_columns))
     if design.against_baseline:
-        adjusting = slope.scaled(1 / fit.curvature[prompts]).beside(fit.matrix.scaled(fit.weights))
-        jacobian -= adjusting.clustered_square(prompts)[:models, models:]
-    response = jacobian @ fit.bread
-    moves = design.by_model(influence).beside(fit.matrix.scaled(fit.residuals))
-    combine = np.column_stack([np.eye(models), response])
-    covariance = combine @ moves.clustered_square(prompts) @ combine.T
+        # Every coefficient also acts through the prompt effects, which adjust to it.
+        estimates_by_effect = derivatives.scale_rows(1 / fit.prompt_curvature[design.prompts])
+        effects_by_coefficient = fit.matrix.scale_rows(fit.variances)
+        both = estimates_by_effect.hstack(effects_by_coefficient)
+        jacobian -= both.clustered_square(design.prompts)[:m, m:]
+    return jacobian
 
-    def sensitivity() -> Sensitivity:
-        if not design.against_baseline:
-            return Sensitivity(fit.matrix, response.T, prompts)
-        each = indicators(prompts, len(fit.effects))
-        by_effect = (
-            each.cross(slope) - each.cross(fit.matrix, fit.weights) @ response.T
-        ) / fit.curvature[:, None]
-        return Sensitivity(fit.matrix, response.T, prompts, by_effect)
 
-    return Fit(ModelEstimates(means, covariance, design.prompt_counts), sensitivity)
+def _sensitivity(
+    design: Design, fit: Strengths, derivatives: Sparse, response: Floats
+) -> Sensitivity:
+    """Return the derivative of the estimates in the scores."""
+    if not design.against_baseline:
+        return Sensitivity(fit.matrix, response.T, design.prompts)
+    membership = indicators(design.prompts, len(fit.prompt_effects))
+    direct = membership.cross(derivatives)
+    through_coefficients = membership.cross(fit.matrix, fit.variances) @ response.T
+    by_prompt = (direct - through_coefficients) / fit.prompt_curvature[:, None]
+    return Sensitivity(fit.matrix, response.T, design.prompts, by_prompt=by_prompt)

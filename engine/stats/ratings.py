@@ -1,5 +1,7 @@
 """Bradley-Terry ratings on the Elo scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Mask
@@ -7,46 +9,76 @@ from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.strengths import fit_strengths
 
 ELO_SCALE = 400 / np.log(10)
+"""Rating points per unit of log odds. A gap of 400 points means odds of ten to one."""
 ELO_MEAN = 1000.0
 
-_A_REAL_WIN = 0.05
-_ONE_OUTCOME = 0.25
-"""The variance of one even pair."""
+_MIN_WIN = 0.05
+"""A model that won no more than this from another, in total, counts as never beating it."""
+_EVEN_PAIR_VARIANCE = 0.25
+"""The variance of the outcome of one pair between equal models."""
+_NEGLIGIBLE_RIDGE = 1e-5
+"""Only differences of strength are identified, so the Hessian is singular without a ridge."""
 
 
 def _reachable(edges: Mask) -> Mask:
-    reach = edges | np.eye(len(edges), dtype=bool)
-    while not np.array_equal(wider := (reach.astype(float) @ reach.astype(float)) > 0, reach):
-        reach = wider
-    return reach
+    """Return whether a path leads from each node of a directed graph to each other."""
+    reachable = edges | np.eye(len(edges), dtype=bool)
+    while True:
+        paths = reachable.astype(float)
+        extended = (paths @ paths) > 0
+        if np.array_equal(extended, reachable):
+            return reachable
+        reachable = extended
 
 
 def linked(design: Design) -> Mask:
-    """Which models are joined by a chain of pairs."""
-    return _reachable(design.wins(np.full(len(design), 0.5)) > 0)
+    """Return whether each two models of a design are joined by a chain of pairs, shape (m, m)."""
+    all_ties = np.full(len(design), 0.5)
+    have_met = design.wins(all_ties) > 0
+    return _reachable(have_met)
 
 
 def has_sweep(design: Design, scores: Floats) -> bool:
-    """Whether some models won everything against the rest, so that the best-fitting gap is infinite."""
-    return not np.array_equal(_reachable(design.wins(scores) > _A_REAL_WIN), linked(design))
+    """Return whether some models won everything against the rest.
+
+    The maximum-likelihood gap between the two groups is then infinite.
+
+    Args:
+        design: The n pairs.
+        scores: The share of each pair that `a` won, shape (n,).
+    """
+    has_beaten = design.wins(scores) > _MIN_WIN
+    return not np.array_equal(_reachable(has_beaten), linked(design))
 
 
 def ratings(design: Design, scores: Floats) -> Fit:
-    """Maximum-likelihood ratings with a mean of 1000 in each linked group, and a sandwich covariance.
+    """Estimate Bradley-Terry ratings by maximum likelihood, with a sandwich covariance.
 
-    After a sweep, a penalty worth about one even pair per model keeps them finite.
+        P(a wins) = logistic((rating[a] - rating[b]) / ELO_SCALE)
+
+    The mean rating is 1000 in each group of linked models. After a sweep, a penalty worth about
+    one even pair per model keeps the ratings finite.
+
+    Args:
+        design: The n pairs.
+        scores: The share of each pair that `a` won, shape (n,).
     """
-    size = design.models
-    ridge = _ONE_OUTCOME if has_sweep(design, scores) else 1e-5
-    fit = fit_strengths(design, scores, np.empty((len(design), 0)), ridge=ridge)
-    groups = linked(design)
-    centred = ELO_SCALE * (np.eye(size) - groups / groups.sum(axis=1))
-    response = centred @ fit.bread @ centred / ELO_SCALE
-    # One even pair is added to the spread, so that a run of equal scores does not pass for certainty.
-    meat = fit.matrix.scaled(fit.residuals).clustered_square(design.prompts)
-    meat += _ONE_OUTCOME * np.eye(size)
-    prompts = Design(design.a, design.b, design.prompts, size).prompt_counts
-    values = np.where(prompts > 0, ELO_MEAN + centred @ fit.coefficients, np.nan)
+    ridge = _EVEN_PAIR_VARIANCE if has_sweep(design, scores) else _NEGLIGIBLE_RIDGE
+    no_features = np.empty((len(design), 0))
+    fit = fit_strengths(design, scores, no_features, ridge=ridge)
 
-    figures = ModelEstimates(values, response @ meat @ response, prompts, are_rates=False)
-    return Fit(figures, lambda: Sensitivity(fit.matrix, response, design.prompts))
+    # This matrix subtracts each linked group's mean from the strengths, and scales them to points.
+    identity = np.eye(design.models)
+    groups = linked(design)
+    to_points = ELO_SCALE * (identity - groups / groups.sum(axis=1))
+
+    bread = to_points @ fit.inverse_hessian @ to_points / ELO_SCALE
+    meat = fit.matrix.scale_rows(fit.residuals).clustered_square(design.prompts)
+    # One even pair is added, so that a run of equal scores does not pass for certainty.
+    meat += _EVEN_PAIR_VARIANCE * identity
+
+    # A baseline has a rating too, so both sides are credited here.
+    prompt_counts = replace(design, against_baseline=False).prompt_counts
+    values = np.where(prompt_counts > 0, ELO_MEAN + to_points @ fit.coefficients, np.nan)
+    estimates = ModelEstimates(values, bread @ meat @ bread, prompt_counts, are_rates=False)
+    return Fit(estimates, lambda: Sensitivity(fit.matrix, bread, design.prompts))

@@ -1,105 +1,177 @@
-"""Matrices with a row for each pair and a few entries in each row.
+"""Sparse matrices with a row for each pair and the same few entries in every row.
 
-SciPy has these, but takes longer to import than most leaderboards take to work out.
+SciPy has sparse matrices, but takes longer to import than most leaderboards take to compute.
+In the formulas here, X is the matrix itself and W is a diagonal matrix of weights.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, sum_by
 
-Entry = tuple[Ints | int, Floats | float]
-"""One entry of every row: its column and its value. Either may be the same in all rows."""
-
-_CELLS_AT_ONCE = 4_000_000
+_MAX_BLOCK_CELLS = 4_000_000
+"""The size of the largest dense block that `clustered_square` holds in memory."""
 
 
-def _at(part: Floats | Ints | float, rows: Mask) -> Floats | Ints | float:
-    return part[rows] if isinstance(part, np.ndarray) else part
+class Entry(NamedTuple):
+    """One entry of every row of a sparse matrix."""
+
+    column: Ints | int
+    """Its column in each row, shape (n,), or one column for all rows."""
+    value: Floats | float
+    """Its value in each row, shape (n,), or one value for all rows."""
+
+    def only(self, rows: Mask) -> "Entry":
+        """Return the entry for the selected rows."""
+        column = self.column[rows] if isinstance(self.column, np.ndarray) else self.column
+        value = self.value[rows] if isinstance(self.value, np.ndarray) else self.value
+        return Entry(column, value)
 
 
 @dataclass(frozen=True, slots=True)
 class Sparse:
-    rows: int
-    size: int
-    """The number of columns."""
+    """A matrix of shape (n_rows, n_columns). Entries that fall in the same cell add up."""
+
+    n_rows: int
+    n_columns: int
     entries: Sequence[Entry]
 
     def only(self, rows: Mask) -> "Sparse":
+        """Return the rows that a mask of shape (n_rows,) selects."""
         if rows.all():
             return self
-        return Sparse(
-            int(rows.sum()), self.size, [(_at(c, rows), _at(v, rows)) for c, v in self.entries]
-        )  # type: ignore[misc]
+        entries = [entry.only(rows) for entry in self.entries]
+        return Sparse(int(rows.sum()), self.n_columns, entries)
 
-    def scaled(self, factors: Floats) -> "Sparse":
-        return Sparse(
-            self.rows, self.size, [(column, value * factors) for column, value in self.entries]
-        )
+    def scale_rows(self, factors: Floats) -> "Sparse":
+        """Return the matrix with each row multiplied by its factor, of shape (n_rows,)."""
+        entries = [Entry(column, value * factors) for column, value in self.entries]
+        return Sparse(self.n_rows, self.n_columns, entries)
 
-    def beside(self, other: "Sparse") -> "Sparse":
-        shifted = [(column + self.size, value) for column, value in other.entries]
-        return Sparse(self.rows, self.size + other.size, [*self.entries, *shifted])
+    def hstack(self, other: "Sparse") -> "Sparse":
+        """Return the matrix with the columns of another added on its right."""
+        shifted = [Entry(column + self.n_columns, value) for column, value in other.entries]
+        return Sparse(self.n_rows, self.n_columns + other.n_columns, [*self.entries, *shifted])
 
     def times(self, coefficients: Floats) -> Floats:
-        """Xb."""
-        return sum(
-            (coefficients[column] * value for column, value in self.entries), np.zeros(self.rows)
-        )
+        """Return Xb, of shape (n_rows,).
 
-    def _sum(self, cells: Ints | int, values: Floats | float, into: Floats) -> None:
-        values = np.broadcast_to(values, self.rows)
-        if isinstance(cells, np.ndarray):
-            into += sum_by(cells, values, len(into))
-        else:
-            into[cells] += values.sum()
-
-    def total(self, weights: Floats) -> Floats:
-        """X'w."""
-        total = np.zeros(self.size)
+        Args:
+            coefficients: b, shape (n_columns,).
+        """
+        product = np.zeros(self.n_rows)
         for column, value in self.entries:
-            self._sum(column, value * weights, total)
-        return total
+            product += coefficients[column] * value
+        return product
+
+    def column_sums(self, weights: Floats) -> Floats:
+        """Return X'w, of shape (n_columns,).
+
+        Args:
+            weights: w, shape (n_rows,).
+        """
+        sums = np.zeros(self.n_columns)
+        for column, value in self.entries:
+            self._accumulate(sums, column, value * weights)
+        return sums
 
     def cross(self, other: "Sparse", weights: Floats | float = 1.0) -> Floats:
-        """X'WY."""
-        total = np.zeros(self.size * other.size)
+        """Return X'WY, of shape (n_columns, other.n_columns).
+
+        Args:
+            other: Y, with the same rows.
+            weights: The diagonal of W, shape (n_rows,), or one weight for all rows.
+        """
+        product = np.zeros(self.n_columns * other.n_columns)
         for column, value in self.entries:
-            start, weighted = column * other.size, value * weights
+            row_start = column * other.n_columns
+            weighted = value * weights
             for other_column, other_value in other.entries:
-                self._sum(start + other_column, weighted * other_value, total)
-        return total.reshape(self.size, other.size)
+                self._accumulate(product, row_start + other_column, weighted * other_value)
+        return product.reshape(self.n_columns, other.n_columns)
 
     def square(self, weights: Floats | float = 1.0) -> Floats:
-        """X'WX."""
-        half = np.zeros(self.size * self.size)
-        for place, (column, value) in enumerate(self.entries):
-            start, weighted = column * self.size, value * weights
-            for offset, (other_column, other_value) in enumerate(self.entries[place:]):
-                self._sum(
-                    start + other_column,
-                    weighted * (other_value if offset else other_value / 2),
-                    half,
-                )
-        return (matrix := half.reshape(self.size, self.size)) + matrix.T
+        """Return X'WX, of shape (n_columns, n_columns).
 
-    def _blocks(self, groups: Ints, count: int) -> Iterator[Floats]:
-        step = max(1, _CELLS_AT_ONCE // self.size)
-        for start in range(0, count, step):
-            rows = (groups >= start) & (groups < start + step)
-            yield indicators(groups[rows] - start, min(step, count - start)).cross(self.only(rows))
+        Args:
+            weights: The diagonal of W, shape (n_rows,), or one weight for all rows.
+        """
+        # The result is symmetric, so each two entries are multiplied once and the transpose is
+        # added. That counts the product of an entry with itself twice, so it is halved.
+        half = np.zeros(self.n_columns * self.n_columns)
+        for index, (column, value) in enumerate(self.entries):
+            row_start = column * self.n_columns
+            weighted = value * weights
+            self._accumulate(half, row_start + column, weighted * (value / 2))
+            for other_column, other_value in self.entries[index + 1 :]:
+                self._accumulate(half, row_start + other_column, weighted * other_value)
+        matrix = half.reshape(self.n_columns, self.n_columns)
+        return matrix + matrix.T
 
     def clustered_square(self, groups: Ints) -> Floats:
-        """X'X, after adding up the rows of each group. `groups` are numbered from 0."""
-        if len(counts := np.bincount(groups)) == self.rows and counts.max(initial=0) <= 1:
+        """Return G'G, where each row of G is the sum of one group's rows of X.
+
+        If the rows of X are influences, this is a covariance that is clustered by group.
+
+        Args:
+            groups: Each row's group, numbered from 0, shape (n_rows,).
+
+        Returns:
+            An array of shape (n_columns, n_columns).
+        """
+        group_sizes = np.bincount(groups)
+        one_row_each = len(group_sizes) == self.n_rows and group_sizes.max(initial=0) <= 1
+        if one_row_each:
             return self.square()
-        return sum(
-            (block.T @ block for block in self._blocks(groups, len(counts))),
-            np.zeros((self.size, self.size)),
-        )
+        product = np.zeros((self.n_columns, self.n_columns))
+        for block in self._group_sums(groups, len(group_sizes)):
+            product += block.T @ block
+        return product
+
+    def _group_sums(self, groups: Ints, n_groups: int) -> Iterator[Floats]:
+        """Yield the sum of each group's rows, as dense blocks of consecutive groups."""
+        groups_per_block = max(1, _MAX_BLOCK_CELLS // self.n_columns)
+        for start in range(0, n_groups, groups_per_block):
+            rows = (groups >= start) & (groups < start + groups_per_block)
+            block_size = min(groups_per_block, n_groups - start)
+            membership = indicators(groups[rows] - start, block_size)
+            yield membership.cross(self.only(rows))
+
+    def _accumulate(self, totals: Floats, cells: Ints | int, values: Floats | float) -> None:
+        """Add each row's value to its cell of `totals`, in place."""
+        row_values = np.broadcast_to(values, self.n_rows)
+        if isinstance(cells, np.ndarray):
+            totals += sum_by(cells, row_values, len(totals))
+        else:
+            totals[cells] += row_values.sum()
 
 
-def indicators(groups: Ints, count: int) -> Sparse:
-    return Sparse(len(groups), count, [(groups, 1.0)])
+def indicators(groups: Ints, n_groups: int) -> Sparse:
+    """Return the one-hot matrix of shape (rows, n_groups) that marks each row's group.
+
+    Args:
+        groups: Each row's group, numbered from 0, shape (rows,).
+        n_groups: The number of groups.
+    """
+    return Sparse(len(groups), n_groups, [Entry(groups, 1.0)])
+
+
+def contrast_matrix(a: Ints, b: Ints, n_models: int, features: Sequence[Floats] = ()) -> Sparse:
+    """Return a design matrix with 1 in the column of `a`, -1 in that of `b`, and then features.
+
+    Args:
+        a: The model on side `a` of each pair, shape (n,).
+        b: The model on side `b`, shape (n,).
+        n_models: The number of models, m.
+        features: k further columns, each of shape (n,).
+
+    Returns:
+        A matrix of shape (n, m + k).
+    """
+    entries = [Entry(a, 1.0), Entry(b, -1.0)]
+    for column, feature in enumerate(features, start=n_models):
+        entries.append(Entry(column, feature))
+    return Sparse(len(a), n_models + len(features), entries)
