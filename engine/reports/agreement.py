@@ -1,239 +1,187 @@
-"""Agreement as tables, and as rows for a spreadsheet."""
+"""The agreement between a judge and reviewers, as tables.
 
-from collections.abc import Iterator
+Each cell remembers the pairs behind it, so that the app can open them.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rejudge.engine.analysis.agreement import Agreement
 from rejudge.engine.analysis.biases import Rate
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.matches import Matches
-from rejudge.engine.reports.table import (
-    Cell,
-    EstimateCell,
-    Report,
-    Table,
-    caption_for,
-    estimate_columns,
-)
-from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, caption_for
 
-_BIASES = {
+BIAS_TITLES = {
     "prefers_longer": "Prefers longer",
     "prefers_lists": "Prefers a list",
     "prefers_first": "Prefers first",
     "flips": "Order flips it",
 }
-_WAYS = {
+_GROUPING_TITLES = {
     "confidence": "the judge's confidence",
     "view": "what was in view",
     "sample": "how pairs were chosen",
 }
-_MATCHES = ["Agreement %", "n", "Without ties %", "Decided"]
-_RATES = ["Judge %", "n", "Reviewers %", "Votes"]
-
-Line = list[tuple[Cell, HasPairs | None]]
+_MATCHES_HEADER = ["Agreement %", "n", "Without ties %", "Decided"]
+_RATES_HEADER = ["Judge %", "n", "Reviewers %", "Votes"]
 
 
-def _table(
-    title: str, header: list[str], lines: list[Line], spare: tuple[str, ...] = ("Decided",)
-) -> Table:
-    cells, sources = (
-        [[cell for cell, _ in line] for line in lines],
-        [[one for _, one in line] for line in lines],
-    )
-    return Table(title, header, cells, tuple(name for name in spare if name in header), sources)
+class _SourcedCell(NamedTuple):
+    cell: Cell
+    source: HasPairs | None
 
 
-def _of(source: HasPairs, *cells: Cell) -> Line:
-    return [(cell, source) for cell in cells]
-
-
-def _matches(name: str, matches: Matches, *more: Cell) -> Line:
-    decided = _of(matches._decided, EstimateCell(matches.agreement_no_ties), matches.n_no_ties)
-    return (
-        _of(matches, name, EstimateCell(matches.agreement), matches.n)
-        + decided
-        + _of(matches, *more)
-    )
-
-
-def _rates(name: str, judge: Rate, reviewers: Rate) -> Line:
-    return _of(judge, name, EstimateCell(judge.rate), judge.n or None) + _of(
-        reviewers, EstimateCell(reviewers.rate), reviewers.n or None
-    )
-
-
-def summary_table(result: Agreement) -> Table:
-    ceiling = result.human_human
-    lines = [
-        _matches("Judge and reviewers", result, EstimateCell(result.kappa, 3)),
-        _matches("Between reviewers", ceiling, EstimateCell(ceiling.alpha, 3)),
-    ]
-    if result.audit_agreement:
-        lines.insert(
-            1,
-            _of(
-                result._audited,
-                "Audit: first votes",
-                EstimateCell(result.audit_agreement),
-                result.n_audit,
-                *[None] * 3,
-            ),
-        )
-    return _table("Agreement", ["", *_MATCHES, "Kappa, alpha"], lines)
-
-
-def confusion_table(result: Agreement) -> Table:
-    lines: list[Line] = [
-        [(name, None), *zip(counts, sources, strict=True)]
-        for name, counts, sources in zip(
-            result.outcomes, result.confusion, result._confused, strict=True
-        )
-    ]
-    return _table("Who won: the judge down, reviewers across", ["", *result.outcomes], lines)
-
-
-def bias_table(result: Agreement) -> Table:
-    lines = [
-        _rates(title, getattr(result.judge_bias, key), getattr(result.reviewer_bias, key))
-        for key, title in _BIASES.items()
-    ]
-    return _table("Bias", ["", *_RATES], lines)
-
-
-def reliability_table(result: Agreement) -> Table:
-    lines = [
-        _of(
-            point,
-            point.name,
-            EstimateCell.exactly(point.confidence),
-            EstimateCell(point.reviewers),
-            point.n,
-        )
-        for point in result.reliability
-    ]
-    return _table(
-        "Reliability: support for the judge's pick",
-        ["Confidence", "Judge %", "Reviewers %", "n"],
-        lines,
-    )
-
-
-def length_table(result: Agreement) -> Table:
-    lines = [_rates(point.name, point.judge, point.reviewers) for point in result.length_curve]
-    return _table("Length: share won by the longer answer", ["Longer by", *_RATES], lines)
-
-
-def reasons_table(result: Agreement) -> Table:
-    lines = [
-        _of(reason, reason.name, reason.n, EstimateCell.exactly(reason.share))
-        for reason in result.override_reasons
-    ]
-    return _table("Reasons for overrides", ["", "n", "% of overrides"], lines)
-
-
-def judges_table(result: Agreement) -> Table:
-    lines = [
-        _matches(row.name, row, row.n_failed, EstimateCell.exactly(row.cost_per_1000_pairs, 2))
-        for row in result.judges
-    ]
-    header = ["", *_MATCHES, "Failed", "$ per 1,000"]
-    return _table(
-        "Judges, by agreement with reviewers",
-        header,
-        lines,
-        ("Decided", "Without ties %", "Failed"),
-    )
-
-
-def group_tables(result: Agreement) -> Iterator[Table]:
-    seconds = {pace.name: pace.median_seconds for pace in result.pace}
-    for way, groups in result.by.items():
-        paced = way == "reviewer" and bool(seconds)
-        if len(groups) > 1 or paced:  # One group would repeat the summary.
-            lines = [
-                _matches(
-                    group.name, group, *[EstimateCell.exactly(seconds.get(group.name))] * paced
-                )
-                for group in groups
-            ]
-            yield _table(
-                f"By {_WAYS.get(way, way)}", ["", *_MATCHES, *["Seconds a vote"] * paced], lines
-            )
+_Row = list[_SourcedCell]
 
 
 def agreement_report(result: Agreement) -> Report:
+    """Return all the tables on agreement that have any rows."""
     tables = [summary_table(result)]
     if result.n:
         tables.append(confusion_table(result))
-    tables += [bias_table(result), length_table(result), reliability_table(result)]
-    tables += [reasons_table(result), judges_table(result), *group_tables(result)]
-    caption = caption_for(
-        result, {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"}
-    )
-    return Report([table for table in tables if table.rows], caption, result.notes)
-
-
-def flat_rows(result: Agreement) -> Iterator[dict[str, object]]:
-    """One figure per row."""
-
-    about = {"judge": result.judge, "as_of": result.as_of, "version": result.version}
-
-    def row(
-        section: str, group: str, name: str, n: int, estimate: Estimate | None
-    ) -> dict[str, object]:
-        return {
-            "section": section,
-            "group": group,
-            "figure": name,
-            "n": n,
-            **estimate_columns(estimate),
-            **about,
-        }
-
-    sections: list[tuple[str, str, Matches]] = [
-        ("overall", "", result),
-        ("human_human", "", result.human_human),
+    tables += [
+        bias_table(result),
+        length_table(result),
+        reliability_table(result),
+        reasons_table(result),
+        judges_table(result),
+        *group_tables(result),
     ]
-    sections += [(way, group.name, group) for way, groups in result.by.items() for group in groups]
-    sections += [("judges", judge.name, judge) for judge in result.judges]
-    for section, group, matches in sections:
-        yield row(section, group, "agreement", matches.n, matches.agreement)
-        yield row(section, group, "agreement_no_ties", matches.n_no_ties, matches.agreement_no_ties)
-    yield row("overall", "", "kappa", result.n, result.kappa)
-    yield row("human_human", "", "alpha", result.human_human.n, result.human_human.alpha)
-    for who, biases in (("judge", result.judge_bias), ("reviewers", result.reviewer_bias)):
-        for key in _BIASES:
-            yield row("bias", who, key, getattr(biases, key).n, getattr(biases, key).rate)
-    yield row("overall", "", "audit_agreement", result.n_audit, result.audit_agreement)
-    for band in result.length_curve:
-        yield row("length", band.name, "judge", band.judge.n, band.judge.rate)
-        yield row("length", band.name, "reviewers", band.reviewers.n, band.reviewers.rate)
-    for point in result.reliability:
-        yield row("reliability", point.name, "reviewers", point.n, point.reviewers)
+    methods = {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"}
+    filled_tables = [table for table in tables if table.rows]
+    return Report(filled_tables, caption_for(result, methods), result.notes)
+
+
+def summary_table(result: Agreement) -> Table:
+    """Return how often reviewers agree with the judge, and with each other."""
+    kappa = EstimateCell(result.kappa, decimals=3)
+    rows = [_matches_row("Judge and reviewers", result, kappa)]
+
+    if result.audit_agreement:
+        cells: list[Cell] = [
+            "Audit: first votes",
+            EstimateCell(result.audit_agreement),
+            result.n_audit,
+        ]
+        blank_cells = [None, None, None]
+        rows.append(_with_source(result._audited, [*cells, *blank_cells]))
+
+    alpha = EstimateCell(result.human_human.alpha, decimals=3)
+    rows.append(_matches_row("Between reviewers", result.human_human, alpha))
+    return _table("Agreement", ["", *_MATCHES_HEADER, "Kappa, alpha"], rows)
+
+
+def confusion_table(result: Agreement) -> Table:
+    """Return the counts of the judge's outcomes against the reviewers'."""
+    rows = []
+    confusion = zip(result.outcomes, result.confusion, result._confused, strict=True)
+    for outcome, counts, sources in confusion:
+        row = [_SourcedCell(outcome, source=None)]
+        for count, source in zip(counts, sources, strict=True):
+            row.append(_SourcedCell(count, source))
+        rows.append(row)
+    return _table("Who won: the judge down, reviewers across", ["", *result.outcomes], rows)
+
+
+def bias_table(result: Agreement) -> Table:
+    """Return each bias of the judge beside that of the reviewers."""
+    rows = []
+    for bias, title in BIAS_TITLES.items():
+        judge = getattr(result.judge_bias, bias)
+        reviewers = getattr(result.reviewer_bias, bias)
+        rows.append(_rates_row(title, judge, reviewers))
+    return _table("Bias", ["", *_RATES_HEADER], rows)
+
+
+def reliability_table(result: Agreement) -> Table:
+    """Return the judge's confidence in its pick beside the share that reviewers gave that pick."""
+    rows = []
+    for band in result.reliability:
+        confidence = EstimateCell.exactly(band.confidence)
+        support = EstimateCell(band.reviewers)
+        rows.append(_with_source(band, [band.name, confidence, support, band.n]))
+    header = ["Confidence", "Judge %", "Reviewers %", "n"]
+    return _table("Reliability: support for the judge's pick", header, rows)
+
+
+def length_table(result: Agreement) -> Table:
+    """Return the share won by the longer answer, by how much longer it is."""
+    rows = [_rates_row(band.name, band.judge, band.reviewers) for band in result.length_curve]
+    return _table("Length: share won by the longer answer", ["Longer by", *_RATES_HEADER], rows)
+
+
+def reasons_table(result: Agreement) -> Table:
+    """Return how often reviewers gave each reason for overriding a verdict."""
+    rows = [
+        _with_source(reason, [reason.name, reason.n, EstimateCell.exactly(reason.share)])
+        for reason in result.override_reasons
+    ]
+    return _table("Reasons for overrides", ["", "n", "% of overrides"], rows)
+
+
+def judges_table(result: Agreement) -> Table:
+    """Return every judge's agreement with the reviewers, with its failures and its cost."""
+    rows = []
     for judge in result.judges:
-        yield row(
-            "judges",
-            judge.name,
-            "cost_per_1000_pairs",
-            judge.n,
-            EstimateCell.exactly(judge.cost_per_1000_pairs).estimate,
-        )
-    for pace in result.pace:
-        yield row(
-            "reviewer",
-            pace.name,
-            "median_seconds",
-            pace.n,
-            EstimateCell.exactly(pace.median_seconds).estimate,
-        )
-    for reason in result.override_reasons:
-        yield row(
-            "override_reasons",
-            reason.name,
-            "share",
-            reason.n,
-            EstimateCell.exactly(reason.share).estimate,
-        )
-    for verdict, counts in zip(result.outcomes, result.confusion, strict=True):
-        for vote, count in zip(result.outcomes, counts, strict=True):
-            yield row("confusion", f"judge: {verdict}", f"reviewers: {vote}", count, None)
+        cost = EstimateCell.exactly(judge.cost_per_1000_pairs, decimals=2)
+        rows.append(_matches_row(judge.name, judge, judge.n_failed, cost))
+    header = ["", *_MATCHES_HEADER, "Failed", "$ per 1,000"]
+    spare = ("Decided", "Without ties %", "Failed")
+    return _table("Judges, by agreement with reviewers", header, rows, spare=spare)
+
+
+def group_tables(result: Agreement) -> Iterator[Table]:
+    """Yield a table for each way of grouping the votes, such as by model or by reviewer."""
+    seconds_by_reviewer = {reviewer.name: reviewer.median_seconds for reviewer in result.pace}
+    for grouping, groups in result.by.items():
+        shows_time = grouping == "reviewer" and bool(seconds_by_reviewer)
+        if len(groups) <= 1 and not shows_time:
+            # A single group would repeat the summary.
+            continue
+        header = ["", *_MATCHES_HEADER]
+        if shows_time:
+            header.append("Seconds a vote")
+        rows = []
+        for group in groups:
+            row = _matches_row(group.name, group)
+            if shows_time:
+                seconds = EstimateCell.exactly(seconds_by_reviewer.get(group.name))
+                row.append(_SourcedCell(seconds, group))
+            rows.append(row)
+        yield _table(f"By {_GROUPING_TITLES.get(grouping, grouping)}", header, rows)
+
+
+def _table(
+    title: str, header: list[str], rows: list[_Row], spare: tuple[str, ...] = ("Decided",)
+) -> Table:
+    return Table(
+        title=title,
+        header=header,
+        rows=[[entry.cell for entry in row] for row in rows],
+        spare=tuple(name for name in spare if name in header),
+        sources=[[entry.source for entry in row] for row in rows],
+    )
+
+
+def _with_source(source: HasPairs, cells: Sequence[Cell]) -> _Row:
+    return [_SourcedCell(cell, source) for cell in cells]
+
+
+def _matches_row(name: str, matches: Matches, *further_cells: Cell) -> _Row:
+    """Return a name, the cells under `_MATCHES_HEADER`, and then any further cells."""
+    with_ties: list[Cell] = [name, EstimateCell(matches.agreement), matches.n]
+    without_ties: list[Cell] = [EstimateCell(matches.agreement_no_ties), matches.n_no_ties]
+    return [
+        *_with_source(matches, with_ties),
+        *_with_source(matches._decided, without_ties),
+        *_with_source(matches, further_cells),
+    ]
+
+
+def _rates_row(name: str, judge: Rate, reviewers: Rate) -> _Row:
+    """Return a name and the cells under `_RATES_HEADER`. A count of zero shows as missing."""
+    return [
+        *_with_source(judge, [name, EstimateCell(judge.rate), judge.n or None]),
+        *_with_source(reviewers, [EstimateCell(reviewers.rate), reviewers.n or None]),
+    ]

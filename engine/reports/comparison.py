@@ -1,4 +1,4 @@
-"""A comparison as a table, and as rows for a spreadsheet."""
+"""A comparison of two models, as a table and as rows for a spreadsheet."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -15,27 +15,25 @@ from rejudge.engine.reports.table import (
 )
 from rejudge.engine.support.text import pluralize
 
-METRICS = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
+_METRICS = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
 
 
 def comparison_report(result: Comparison) -> Report:
+    """Return the finding in a sentence, and a table of the difference in each metric."""
     rows: list[list[Cell]] = [
-        [METRIC_TITLES[key], EstimateCell(getattr(result, key))] for key in METRICS
+        [METRIC_TITLES[metric], EstimateCell(getattr(result, metric))] for metric in _METRICS
     ]
-    table = Table(
-        f"{result.a} less {result.b}",
-        [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"],
-        rows,
-    )
-    methods = {
-        "Baseline": result.baseline,
-        "Length control (LC)": length_method(result),
-        "Calibration": result.calibrated_win_rate and result.calibration,
-    }
+    header = [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"]
+    table = Table(f"{result.a} less {result.b}", header, rows)
+    methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
+    if result.calibrated_win_rate:
+        methods["Calibration"] = result.calibration
     return Report([table], caption_for(result, methods), result.notes, lead=result.summary)
 
 
-def flat_rows(result: Comparison) -> Iterator[dict[str, object]]:
-    about = {key: value for key, value in asdict(result).items() if key not in (*METRICS, "notes")}
-    for key in METRICS:
-        yield {"figure": key, **estimate_columns(getattr(result, key)), **about}
+def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:
+    """Yield a row for each metric, with the comparison's other fields repeated in all of them."""
+    left_out = (*_METRICS, "notes")
+    shared_columns = {name: value for name, value in asdict(result).items() if name not in left_out}
+    for metric in _METRICS:
+        yield {"figure": metric, **estimate_columns(getattr(result, metric)), **shared_columns}

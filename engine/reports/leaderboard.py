@@ -1,12 +1,23 @@
-"""A leaderboard as a table, and as rows for a spreadsheet."""
+"""A leaderboard as a table, and as rows for a spreadsheet.
+
+A metric is named by its field in `LeaderboardRow`, such as "lc_win_rate".
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import NamedTuple
 
 from rejudge.engine.analysis.comparison import Comparison
 from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
-from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, caption_for
+from rejudge.engine.reports.table import (
+    Cell,
+    EstimateCell,
+    Report,
+    Table,
+    caption_for,
+    named_columns,
+)
 
 METRIC_TITLES = {
     "win_rate": "Win rate",
@@ -18,6 +29,8 @@ METRIC_TITLES = {
     "rating": "Rating",
     "calibrated_rating": "Calibrated rating",
 }
+"""The title of each metric's column, in the order of the columns."""
+
 METRIC_MEANINGS = {
     "win_rate": "win rate",
     "weighted_win_rate": "win rate weighted by the verdicts' strength",
@@ -28,109 +41,164 @@ METRIC_MEANINGS = {
     "rating": "Bradley-Terry rating",
     "calibrated_rating": "calibrated rating",
 }
+"""What each metric is called in a sentence."""
 
+_COUNT_TITLES = {"n": "Pairs", "n_failed": "Failed", "n_votes": "Votes", "n_audit": "Audit"}
 
-_TAKEN = {
+_RESERVED_TITLES = {
     "#",
     "Range",
     "Model",
-    "Pairs",
-    "Failed",
-    "Votes",
-    "Audit",
     "Length",
     "Published #",
+    *_COUNT_TITLES.values(),
     *METRIC_TITLES.values(),
 }
+"""An imported benchmark with one of these names must not pass for a column of our own."""
 
 
-def estimate_cell(row: LeaderboardRow, key: str) -> EstimateCell:
-    return EstimateCell(getattr(row, key), 0 if key.endswith("rating") else 1)
+class RankCells(NamedTuple):
+    """A model's rank by one metric. Both fields are None if it has no such metric."""
+
+    rank: int | None
+    range: str | None
+    """The plausible ranks, as in "2–4"."""
 
 
-def shown_metrics(board: Leaderboard) -> list[str]:
-    """The figures that say something on this board."""
-    idle = set()
-    if not any(row.n_votes for row in board.rows):
-        idle.add("reviewed_win_rate")
-    if board.baseline:
-        idle |= {key for key in METRIC_TITLES if key.endswith("rating")}
-    present = [key for key in METRIC_TITLES if any(getattr(row, key) for row in board.rows)]
-    return [key for key in present if key not in idle or key == board.ranked_by]
+def is_rating(metric: str) -> bool:
+    """Return whether a metric is on the Elo scale. The others are percentages."""
+    return metric.endswith("rating")
 
 
 def is_calibrated(board: Leaderboard) -> bool:
-    return any(row.calibrated_win_rate for row in board.rows)
+    """Return whether any model has a calibrated win rate."""
+    return _any_row_has(board, "calibrated_win_rate")
 
 
-def length_method(result: Leaderboard | Comparison) -> str | None:
-    return result.length_control and result.length_control + ", with markdown" * result.style
+def _any_row_has(board: Leaderboard, field: str) -> bool:
+    return any(getattr(row, field) for row in board.rows)
+
+
+def shown_metrics(board: Leaderboard) -> list[str]:
+    """Return the metrics that are worth a column on this leaderboard, in order."""
+    redundant = set()
+    if not _any_row_has(board, "n_votes"):
+        redundant.add("reviewed_win_rate")
+    if board.baseline:
+        redundant.update(filter(is_rating, METRIC_TITLES))
+    redundant.discard(board.ranked_by)
+    available = [metric for metric in METRIC_TITLES if _any_row_has(board, metric)]
+    return [metric for metric in available if metric not in redundant]
+
+
+def estimate_cell(row: LeaderboardRow, metric: str) -> EstimateCell:
+    """Return the cell for one metric of a model."""
+    decimals = 0 if is_rating(metric) else 1
+    return EstimateCell(getattr(row, metric), decimals)
+
+
+def place(row: LeaderboardRow, metric: str) -> RankCells:
+    """Return a model's rank by a metric, and its plausible range."""
+    rank = row.ranks.get(metric)
+    if rank is None:
+        return RankCells(rank=None, range=None)
+    if rank.low < rank.high:
+        return RankCells(rank.value, f"{rank.low}–{rank.high}")
+    return RankCells(rank.value, str(rank.low))
 
 
 def extra_columns(board: Leaderboard) -> dict[str, list[Cell]]:
-    """The place among the published models, and other benchmarks."""
+    """Return the columns for the rank among published models and for other benchmarks, by title.
+
+    The benchmarks that cover the most models come first.
+    """
     columns: dict[str, list[Cell]] = {}
-    if any(row.published_rank for row in board.rows):
+    if _any_row_has(board, "published_rank"):
         columns["Published #"] = [row.published_rank for row in board.rows]
-    for name, _ in Counter(name for row in board.rows for name in row.benchmarks).most_common():
+    for name, _ in _benchmark_counts(board).most_common():
         values = [row.benchmarks.get(name) for row in board.rows]
-        largest = max(abs(value or 0) for value in values)
-        decimals = 0 if largest > 500 else 1 if largest > 10 else 2 if largest > 1 else 3
-        columns[name + " (imported)" * (name in _TAKEN)] = [
-            EstimateCell.exactly(value, decimals) for value in values
-        ]
+        decimals = _decimals_for(values)
+        title = f"{name} (imported)" if name in _RESERVED_TITLES else name
+        columns[title] = [EstimateCell.exactly(value, decimals) for value in values]
     return columns
 
 
+def _benchmark_counts(board: Leaderboard) -> Counter[str]:
+    """Return how many models have each benchmark, in order of first appearance."""
+    counts: Counter[str] = Counter()
+    for row in board.rows:
+        counts.update(row.benchmarks.keys())
+    return counts
+
+
+def _decimals_for(values: list[float | None]) -> int:
+    """Return how many decimals suit a benchmark, whose scale is known only from its values."""
+    largest = max((abs(value) for value in values if value is not None), default=0)
+    if largest > 500:
+        return 0
+    if largest > 10:
+        return 1
+    if largest > 1:
+        return 2
+    return 3
+
+
+def length_method(result: Leaderboard | Comparison) -> str | None:
+    """Return the method of length control in the words of a caption, if there was any."""
+    if result.length_control and result.style:
+        return f"{result.length_control}, with markdown"
+    return result.length_control
+
+
 def caption(board: Leaderboard) -> str:
-    return caption_for(
-        board,
-        {
-            "Baseline": board.baseline,
-            "Length control (LC)": length_method(board),
-            "Calibration": is_calibrated(board) and board.calibration,
-            "(!)": any(row.flagged for row in board.rows) and "people and the judge part ways",
-            "Ranked by": METRIC_MEANINGS[board.ranked_by],
-        },
-    )
-
-
-def place(row: LeaderboardRow, key: str) -> tuple[int | None, str | None]:
-    """The model's rank by a figure, and its plausible range."""
-    rank = row.ranks.get(key)
-    return (
-        (rank.value, f"{rank.low}–{rank.high}" if rank.low < rank.high else str(rank.low))
-        if rank
-        else (None, None)
-    )
+    """Return the line that says how a leaderboard was made."""
+    methods = {"Baseline": board.baseline, "Length control (LC)": length_method(board)}
+    if is_calibrated(board):
+        methods["Calibration"] = board.calibration
+    if _any_row_has(board, "flagged"):
+        methods["(!)"] = "people and the judge part ways"
+    methods["Ranked by"] = METRIC_MEANINGS[board.ranked_by]
+    return caption_for(board, methods)
 
 
 def leaderboard_report(board: Leaderboard) -> Report:
-    keys = shown_metrics(board)
-    counts = {"Pairs": "n", "Failed": "n_failed", "Votes": "n_votes", "Audit": "n_audit"}
-    counts = {
-        title: key for title, key in counts.items() if any(getattr(row, key) for row in board.rows)
+    """Return a leaderboard as one table, without the columns that would be empty."""
+    ranks = [place(row, board.ranked_by) for row in board.rows]
+    columns: dict[str, list[Cell]] = {
+        "#": [cells.rank for cells in ranks],
+        "Range": [cells.range for cells in ranks],
+        "Model": [f"{row.model} (!)" if row.flagged else row.model for row in board.rows],
     }
-    rows: list[list[Cell]] = [
-        [
-            *place(row, board.ranked_by),
-            row.model + " (!)" * row.flagged,
-            *(estimate_cell(row, key) for key in keys),
-            *(getattr(row, key) for key in counts.values()),
-            None if row.avg_length is None else round(row.avg_length),
-        ]
-        for row in board.rows
-    ]
-    header = ["#", "Range", "Model", *(METRIC_TITLES[key] for key in keys), *counts, "Length"]
-    if all(row.avg_length is None for row in board.rows):
-        header, rows = header[:-1], [row[:-1] for row in rows]
+    for metric in shown_metrics(board):
+        columns[METRIC_TITLES[metric]] = [estimate_cell(row, metric) for row in board.rows]
+    for field, title in _COUNT_TITLES.items():
+        if _any_row_has(board, field):
+            columns[title] = [getattr(row, field) for row in board.rows]
+    lengths = [row.avg_length for row in board.rows]
+    if any(length is not None for length in lengths):
+        columns["Length"] = [None if length is None else round(length) for length in lengths]
     extra = extra_columns(board)
-    header += extra
-    rows = [[*row, *(cells[n] for cells in extra.values())] for n, row in enumerate(rows)]
-    spare = [
-        *list(extra)[:0:-1],
+    columns.update(extra)
+
+    ranked_title = METRIC_TITLES[board.ranked_by]
+    spare = [title for title in _drop_order(list(extra)) if title in columns]
+    table = Table(
+        title="Leaderboard",
+        header=list(columns),
+        rows=[list(cells) for cells in zip(*columns.values(), strict=True)],
+        spare=tuple(title for title in spare if title != ranked_title),
+    )
+    return Report([table], caption(board), board.notes)
+
+
+def _drop_order(extra_titles: list[str]) -> list[str]:
+    """Return the titles of the columns that a narrow table may drop, least useful first."""
+    first_extra = extra_titles[:1]
+    other_extras = extra_titles[1:]
+    return [
+        *reversed(other_extras),
         "Length",
-        *list(extra)[:1],
+        *first_extra,
         "Votes",
         "Reviewed",
         "Calibrated LC",
@@ -140,51 +208,46 @@ def leaderboard_report(board: Leaderboard) -> Report:
         "Pairs",
         "LC win rate",
     ]
-    spare = [
-        title for title in spare if title in header and title != METRIC_TITLES[board.ranked_by]
-    ]
-    return Report([Table("Leaderboard", header, rows, tuple(spare))], caption(board), board.notes)
 
 
-def flat_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
-    """Every field of every row, with an estimate as three columns, and what the board is of."""
-    about = {key: value for key, value in asdict(board).items() if key not in ("rows", "notes")}
-    benchmarks = list(dict.fromkeys(name for row in board.rows for name in row.benchmarks))
+def leaderboard_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
+    """Yield every field of each model, followed by the fields of the leaderboard itself.
+
+    An estimate takes three columns, and so does the rank.
+    """
+    board_columns = asdict(board)
+    del board_columns["rows"]
+    del board_columns["notes"]
+    benchmarks = list(_benchmark_counts(board))
     for row in board.rows:
-        flat: dict[str, object] = {}
-        for key, value in asdict(row).items():
-            if key in METRIC_TITLES:
-                value = value or {}
-                flat |= {
-                    key: value.get("value"),
-                    f"{key}_low": value.get("low"),
-                    f"{key}_high": value.get("high"),
-                }
-            elif key == "benchmarks":
-                flat |= {f"benchmark: {name}": value.get(name) for name in benchmarks}
-            elif key == "ranks":
-                rank = value.get(board.ranked_by, {})
-                flat |= {
-                    "rank": rank.get("value"),
-                    "rank_low": rank.get("low"),
-                    "rank_high": rank.get("high"),
-                }
+        columns: dict[str, object] = {}
+        for field, value in asdict(row).items():
+            if field in METRIC_TITLES:
+                columns |= named_columns(field, value or {})
+            elif field == "benchmarks":
+                columns |= {f"benchmark: {name}": value.get(name) for name in benchmarks}
+            elif field == "ranks":
+                columns |= named_columns("rank", value.get(board.ranked_by, {}))
             else:
-                flat[key] = value
-        yield flat | about
+                columns[field] = value
+        yield columns | board_columns
 
 
 def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
-    """AlpacaEval's `leaderboard.csv`, in which the baseline has tied with itself on every prompt."""
+    """Yield the rows of AlpacaEval's `leaderboard.csv`."""
     for row in board.rows:
-        wins, ties, total = (
-            (0, row.n_prompts, row.n_prompts)
-            if row.is_baseline
-            else (row.n_wins, row.n_ties, row.n)
-        )
+        if row.is_baseline:
+            # In AlpacaEval, the baseline has tied with itself on every prompt.
+            wins = 0
+            ties = row.n_prompts
+            total = row.n_prompts
+        else:
+            wins = row.n_wins
+            ties = row.n_ties
+            total = row.n
         yield {
             "": row.model,
-            "win_rate": row.win_rate and row.win_rate.value,
+            "win_rate": row.win_rate.value if row.win_rate else None,
             "standard_error": 0.0 if row.is_baseline else row.standard_error,
             "n_wins": wins,
             "n_wins_base": total - wins - ties,
@@ -193,7 +256,7 @@ def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
             "discrete_win_rate": 100 * (wins + ties / 2) / total if total else None,
             "mode": "community",
             "avg_length": None if row.avg_length is None else int(row.avg_length),
-            "length_controlled_winrate": row.lc_win_rate and row.lc_win_rate.value,
+            "length_controlled_winrate": row.lc_win_rate.value if row.lc_win_rate else None,
             "lc_standard_error": 0.0 if row.is_baseline else row.lc_standard_error,
             "judge": board.judge,
             "length_control": board.length_control,

@@ -1,14 +1,19 @@
-"""Reports as Markdown and LaTeX, in which any name stays plain text."""
+"""Reports as Markdown and LaTeX.
+
+The names of models, judges and categories come from outside, so all text is escaped.
+"""
 
 import re
+from collections.abc import Iterable
 
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, cell_text
 
-_LATEX_COLUMNS = 7
-"""About what fits across a page."""
-_MARKDOWN = re.compile(r"[\\`*\[\]|~$_]")
-_ENTITIES = str.maketrans({"<": "&lt;", ">": "&gt;", "&": "&amp;"})
-_LATEX = str.maketrans(
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]|~$_]")
+_HTML_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", "&": "&amp;"})
+
+_MAX_LATEX_COLUMNS = 7
+"""About this many columns fit across a page."""
+_LATEX_ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
         "\\": r"\textbackslash{}",
@@ -17,7 +22,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        # After a row's closing \\, LaTeX reads either as an argument.
+        # After a row's closing \\, LaTeX would read either of these two as an argument.
         "[": "{[}",
         "*": "{*}",
         "–": "--",
@@ -26,72 +31,78 @@ _LATEX = str.maketrans(
 )
 
 
-def _markdown_text(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", cell_text(text)).translate(_ENTITIES)
+def markdown(report: Report) -> str:
+    """Return a report as Markdown: the finding, the tables, the caption and a list of notes."""
+    blocks = [
+        _escape_markdown(report.lead),
+        *(_markdown_table(table) for table in report.tables),
+        _escape_markdown(report.caption),
+        "\n".join(f"- {_escape_markdown(note)}" for note in report.notes),
+    ]
+    return "\n\n".join(block for block in blocks if block) + "\n"
 
 
 def _markdown_table(table: Table) -> str:
-    rows = [
-        [_markdown_text(cell) if isinstance(cell, str) else cell_text(cell) for cell in row]
-        for row in table.with_header()
+    columns = range(len(table.header))
+    alignments = [":--" if table.is_text(column) else "--:" for column in columns]
+    lines = [
+        f"**{_escape_markdown(table.title)}**",
+        "",
+        _markdown_row(table.header),
+        _markdown_row(alignments),
+        *(_markdown_row(row) for row in table.rows),
     ]
-    rows.insert(
-        1, [":--" if table.is_text(column) else "--:" for column in range(len(table.header))]
-    )
-    return f"**{_markdown_text(table.title)}**\n\n" + "\n".join(
-        f"| {' | '.join(row)} |" for row in rows
-    )
+    return "\n".join(lines)
 
 
-def markdown(report: Report) -> str:
-    notes = "\n".join(f"- {_markdown_text(note)}" for note in report.notes)
-    parts = [
-        _markdown_text(report.lead),
-        *map(_markdown_table, report.tables),
-        _markdown_text(report.caption),
-        notes,
+def _markdown_row(cells: Iterable[Cell]) -> str:
+    texts = [_escape_markdown(cell) if isinstance(cell, str) else cell_text(cell) for cell in cells]
+    return "| " + " | ".join(texts) + " |"
+
+
+def _escape_markdown(text: str) -> str:
+    with_backslashes = _MARKDOWN_SPECIALS.sub(r"\\\g<0>", cell_text(text))
+    return with_backslashes.translate(_HTML_ESCAPES)
+
+
+def latex(report: Report) -> str:
+    """Return a report as booktabs tables, with the finding and the notes as comments above them."""
+    comments = [r"Needs \usepackage{booktabs}."]
+    if report.lead:
+        comments.append(report.lead)
+    comments += report.notes
+    comment_block = "\n".join(f"% {cell_text(comment)}" for comment in comments)
+    tables = [_latex_table(table, report.caption) for table in report.tables]
+    return "\n\n".join([comment_block, *tables]) + "\n"
+
+
+def _latex_table(table: Table, caption: str) -> str:
+    while len(table.header) > _MAX_LATEX_COLUMNS and table.spare:
+        table = table.without(table.spare[0])
+    columns = range(len(table.header))
+    alignments = "".join("l" if table.is_text(column) else "r" for column in columns)
+    full_caption = _latex_cell(f"{table.title}. {caption}")
+    lines = [
+        r"\begin{table}",
+        r"  \centering\small",
+        r"  \caption{" + full_caption + "}",
+        r"  \begin{tabular}{" + alignments + "}",
+        r"    \toprule",
+        _latex_row(table.header),
+        r"    \midrule",
+        *(_latex_row(row) for row in table.rows),
+        r"    \bottomrule",
+        r"  \end{tabular}",
+        r"\end{table}",
     ]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "\n".join(lines)
+
+
+def _latex_row(cells: Iterable[Cell]) -> str:
+    return "    " + " & ".join(_latex_cell(cell) for cell in cells) + r" \\"
 
 
 def _latex_cell(cell: Cell) -> str:
     if isinstance(cell, EstimateCell) and cell.bounds:
-        return f"${cell.value}$ {{\\scriptsize $[{cell.bounds[0]}, {cell.bounds[1]}]$}}"
-    return cell_text(cell).translate(_LATEX)
-
-
-def _latex_table(table: Table, caption: str) -> str:
-    while len(table.header) > _LATEX_COLUMNS and table.spare:
-        table = table.without(table.spare[0])
-    alignment = "".join(
-        "l" if table.is_text(column) else "r" for column in range(len(table.header))
-    )
-    header, *rows = (
-        "    " + " & ".join(map(_latex_cell, row)) + r" \\" for row in table.with_header()
-    )
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"  \centering\small",
-            f"  \\caption{{{_latex_cell(f'{table.title}. {caption}')}}}",
-            f"  \\begin{{tabular}}{{{alignment}}}",
-            r"    \toprule",
-            header,
-            r"    \midrule",
-            *rows,
-            r"    \bottomrule",
-            r"  \end{tabular}",
-            r"\end{table}",
-        ]
-    )
-
-
-def latex(report: Report) -> str:
-    comments = "\n".join(
-        f"% {cell_text(note)}"
-        for note in [r"Needs \usepackage{booktabs}.", *filter(None, [report.lead]), *report.notes]
-    )
-    return (
-        "\n\n".join([comments, *(_latex_table(table, report.caption) for table in report.tables)])
-        + "\n"
-    )
+        return rf"${cell.value}$ {{\scriptsize ${cell.interval}$}}"
+    return cell_text(cell).translate(_LATEX_ESCAPES)

@@ -1,8 +1,12 @@
-"""A table that any output can show: the terminal, the app, Markdown, LaTeX or HTML."""
+"""Tables that any output can show: the terminal, the app, Markdown, LaTeX or HTML.
+
+A `Report` is a few `Table`s with a caption and notes. A cell holds a value and not its text, so
+that each output can format it to fit.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.stats.intervals import Estimate
@@ -10,99 +14,123 @@ from rejudge.engine.support.text import one_line
 
 MISSING = "–"
 
+_MAX_ASYMMETRY = 3
+"""If the two sides of a rate's interval differ by more points than this, ± would mislead."""
+
+
+class Bounds(NamedTuple):
+    """The ends of an interval, as text."""
+
+    low: str
+    high: str
+
 
 @dataclass(frozen=True, slots=True)
 class EstimateCell:
-    """An estimate with the number of decimals that it is shown to."""
+    """An estimate, with the number of decimals that it is shown to."""
 
     estimate: Estimate | None
     decimals: int = 1
 
     @classmethod
     def exactly(cls, value: float | None, decimals: int = 1) -> "EstimateCell":
-        """A number that has no interval."""
-        return cls(None if value is None else Estimate(value, value, value), decimals)
+        """Return a cell for a number that has no interval."""
+        return cls(exact_estimate(value), decimals)
 
     @property
     def value(self) -> str:
-        return f"{self.estimate.value:z.{self.decimals}f}" if self.estimate else MISSING
+        """The point estimate as text, or a dash if there is none."""
+        if self.estimate is None:
+            return MISSING
+        return self._format(self.estimate.value)
 
     @property
-    def bounds(self) -> tuple[str, str] | None:
+    def bounds(self) -> Bounds | None:
+        """The ends of the interval, or None if there is no interval."""
         if self.estimate is None or self.estimate.low == self.estimate.high:
             return None
-        return f"{self.estimate.low:z.{self.decimals}f}", f"{self.estimate.high:z.{self.decimals}f}"
+        return Bounds(self._format(self.estimate.low), self._format(self.estimate.high))
 
     @property
     def interval(self) -> str:
-        return f"[{self.bounds[0]}, {self.bounds[1]}]" if self.bounds else ""
+        """The interval as "[low, high]", or an empty string if there is none."""
+        bounds = self.bounds
+        if bounds is None:
+            return ""
+        return f"[{bounds.low}, {bounds.high}]"
 
     @property
     def margin(self) -> str:
-        """For where both ends do not fit: the wider side, or the ends in whole numbers if they are lopsided."""
-        if not ((one := self.estimate) and self.bounds):
+        """A short form of the interval, for where both ends do not fit.
+
+        It is the wider side, as in "±4.2". A lopsided interval gives its ends in whole numbers.
+        """
+        estimate = self.estimate
+        if estimate is None or self.bounds is None:
             return ""
-        narrower, wider = sorted((one.high - one.value, one.value - one.low))
-        if self.decimals == 1 and wider - narrower > 3 and one.low >= 0:
-            return f"{one.low:.0f}–{one.high:.0f}"
+        narrower, wider = sorted((estimate.high - estimate.value, estimate.value - estimate.low))
+        is_lopsided = wider - narrower > _MAX_ASYMMETRY
+        if is_lopsided and self.decimals == 1 and estimate.low >= 0:
+            return f"{estimate.low:.0f}–{estimate.high:.0f}"
         return f"±{wider:.{self.decimals}f}"
 
-
-def estimate_columns(estimate: Estimate | None) -> dict[str, object]:
-    """An estimate as three cells of a spreadsheet."""
-    return asdict(estimate) if estimate else dict.fromkeys(("value", "low", "high"))
+    def _format(self, number: float) -> str:
+        # The `z` keeps a small negative number from showing as -0.0.
+        return f"{number:z.{self.decimals}f}"
 
 
 Cell = str | int | EstimateCell | None
 
 
-def cell_text(cell: Cell) -> str:
-    if isinstance(cell, EstimateCell):
-        return f"{cell.value} {cell.interval}".rstrip()
-    if cell is None:
-        return MISSING
-    return f"{cell:,}" if isinstance(cell, int) else one_line(cell)
-
-
 @dataclass(frozen=True, slots=True)
 class Table:
+    """A titled grid of cells."""
+
     title: str
     header: list[str]
+    """The title of each column."""
     rows: list[list[Cell]]
     spare: tuple[str, ...] = ()
-    """The columns to give up where there is no room, least useful first."""
+    """The titles of the columns to drop where there is no room, least useful first."""
     sources: list[list[HasPairs | None]] = field(default_factory=list)
-    """For each cell, if the table has them: the pairs behind it."""
+    """The pairs behind each cell, laid out like `rows`. It is empty if the table has none."""
 
     def without(self, title: str) -> "Table":
+        """Return the table without the column that has this title."""
         kept = [column for column, name in enumerate(self.header) if name != title]
-        rows = [[row[column] for column in kept] for row in self.rows]
         return Table(
-            self.title,
-            [self.header[column] for column in kept],
-            rows,
-            tuple(name for name in self.spare if name != title),
-            [[row[column] for column in kept] for row in self.sources],
+            title=self.title,
+            header=[self.header[column] for column in kept],
+            rows=[[row[column] for column in kept] for row in self.rows],
+            spare=tuple(name for name in self.spare if name != title),
+            sources=[[row[column] for column in kept] for row in self.sources],
         )
 
     def with_header(self) -> list[list[Cell]]:
-        return [[*self.header], *self.rows]
+        """Return the rows, with the header as the first."""
+        return [list(self.header), *self.rows]
 
     def is_text(self, column: int) -> bool:
+        """Return whether a column holds text, which is aligned left."""
         return any(isinstance(row[column], str) for row in self.rows)
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """Everything that is shown for one result."""
+
     tables: list[Table]
     caption: str
-    """What the figures are of, in one line."""
+    """One line that says what the estimates are of, and how they were made."""
     notes: list[str] = field(default_factory=list)
+    """Caveats, to go after the tables."""
     lead: str = ""
-    """The finding in a sentence, to go first."""
+    """The finding in a sentence, to go before the tables."""
 
 
-class Dated(Protocol):
+class HasProvenance(Protocol):
+    """A result that says which data and which version it was computed from."""
+
     @property
     def judge(self) -> str | None: ...
     @property
@@ -113,8 +141,54 @@ class Dated(Protocol):
     def version(self) -> str: ...
 
 
-def caption_for(result: Dated, methods: Mapping[str, object]) -> str:
-    """A caption from which the figures can be made again."""
+def exact_estimate(value: float | None) -> Estimate | None:
+    """Return a number as an estimate whose interval has no width."""
+    if value is None:
+        return None
+    return Estimate(value, value, value)
+
+
+def cell_text(cell: Cell) -> str:
+    """Return a cell as one line of plain text."""
+    if cell is None:
+        return MISSING
+    if isinstance(cell, EstimateCell):
+        return f"{cell.value} {cell.interval}".rstrip()
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return one_line(cell)
+
+
+def caption_for(result: HasProvenance, methods: Mapping[str, str | None]) -> str:
+    """Return a caption with all that it takes to compute a result again.
+
+    Args:
+        result: The result to describe.
+        methods: Further facts to state, by their labels. Those with no value are left out.
+    """
     facts = {"Judge": result.judge, **methods, "Only": result.filters}
-    said = " ".join(f"{name}: {value}." for name, value in facts.items() if value)
-    return f"{said} Intervals are 95%. rejudge {result.version}, data as of {result.as_of}".lstrip()
+    sentences = [f"{label}: {value}." for label, value in facts.items() if value]
+    sentences.append("Intervals are 95%.")
+    sentences.append(f"rejudge {result.version}, data as of {result.as_of}")
+    return " ".join(sentences)
+
+
+def estimate_columns(estimate: Estimate | None) -> dict[str, object]:
+    """Return an estimate as the spreadsheet columns `value`, `low` and `high`."""
+    if estimate is None:
+        return {"value": None, "low": None, "high": None}
+    return asdict(estimate)
+
+
+def named_columns(name: str, columns: Mapping[str, object]) -> dict[str, object]:
+    """Rename the columns `value`, `low` and `high` to `NAME`, `NAME_low` and `NAME_high`."""
+    return {
+        name: columns.get("value"),
+        f"{name}_low": columns.get("low"),
+        f"{name}_high": columns.get("high"),
+    }
+
+
+def provenance_columns(result: HasProvenance) -> dict[str, object]:
+    """Return the spreadsheet columns that say where a result came from."""
+    return {"judge": result.judge, "as_of": result.as_of, "version": result.version}
