@@ -49,7 +49,8 @@ class Ppi:
         self._audit = audit
         self._verdicts = features.verdict + 0.5
 
-        predictors = [features.verdict, features.length]
+        unused = np.zeros(len(design))
+        predictors = features._replace(strength_gap=unused, position=unused)
         matrix = contrast_matrix(design.a, design.b, design.models, predictors)
         weights = audit.weights[audited] / audit.weights[audited].mean()
         equations = normal_equations(matrix.only(audited), audit.votes[audited] - 0.5, weights)
