@@ -1,24 +1,40 @@
-"""The apps that the screen's speed is measured against: `empty`, and `repaint STORE`."""
+"""The apps that the screen's speed is measured against. Run it with `empty` or `repaint STORE`.
+
+Each app imports only what it needs, because its launch is timed.
+"""
 
 import sys
 
-if sys.argv[1] == "empty":
+
+def run_empty_app():
     from textual.app import App
 
     App().run()
-else:
+
+
+def run_repainting_app(store):
     from pathlib import Path
 
     from rejudge.tui.app import Rejudge
     from rejudge.tui.workspace import Workspace
 
-    class Repainting(Rejudge):
+    app_file = Path(sys.modules[Rejudge.__module__].__file__)
+
+    class RepaintingApp(Rejudge):
         """The review screen, on which `w` draws every widget again and does nothing else."""
 
-        CSS_PATH = sys.modules[Rejudge.__module__].__file__.replace(".py", ".tcss")
+        # Textual would look for a relative path beside this file.
+        CSS_PATH = app_file.with_suffix(".tcss")
 
         def key_w(self):
             for widget in self.screen.walk_children(with_self=True):
                 widget.refresh()
 
-    Repainting(Workspace(Path(sys.argv[2]), reviewer="baseline")).run()
+    RepaintingApp(Workspace(Path(store), reviewer="baseline")).run()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "empty":
+        run_empty_app()
+    else:
+        run_repainting_app(store=sys.argv[2])

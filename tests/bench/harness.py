@@ -1,4 +1,4 @@
-"""Timing whole processes, and reporting each as a ratio to a baseline from the same run."""
+"""Time whole processes, and report each time as a ratio to a baseline from the same run."""
 
 import fcntl
 import os
@@ -14,61 +14,73 @@ import termios
 import threading
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 REJUDGE = str(Path(sys.executable).with_name("rejudge"))
-ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
-}
-ENVIRONMENT |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+
+ENVIRONMENT = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+# An installed program has its bytecode cached.
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# If the terminal says that it supports synchronized output, an app marks the end of each frame.
+SYNC_QUERY = b"\x1b[?2026$p"
+SYNC_SUPPORTED = b"\x1b[?2026;2$y"
 FRAME_END = b"\x1b[?2026l"
 
 
-def _resident(pid):
-    """Megabytes that a process and its children hold now. Linux only; elsewhere 0."""
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak memory of the process together with its children."""
+
+
+def _resident_megabytes(pid):
+    """Return the memory that a process and its children hold now. Outside Linux it is 0."""
     try:
-        own = (
-            int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-            * os.sysconf("SC_PAGE_SIZE")
-            / 1e6
-        )
-        return own + sum(
-            map(_resident, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-        )
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     except OSError:
         return 0
+    megabytes = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return megabytes + sum(_resident_megabytes(child) for child in children)
 
 
 def timed(*command, environment=None):
-    """Seconds, and the peak megabytes of the process together with its children."""
+    """Run a command and return its `Usage`. If it fails, exit with its error."""
+    memory_samples = [0]
+    finished = threading.Event()
     with tempfile.TemporaryFile() as errors:
-        start, samples, ended = time.perf_counter(), [0], threading.Event()
+        start = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)),
+            [str(word) for word in command],
             stdout=subprocess.DEVNULL,
             stderr=errors,
             env=environment or ENVIRONMENT,
         )
 
-        def watch():
-            while not ended.wait(0.05):
-                samples.append(_resident(process.pid))
+        def sample_memory():
+            while not finished.wait(0.05):
+                memory_samples.append(_resident_megabytes(process.pid))
 
-        threading.Thread(target=watch).start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        ended.set()
+        threading.Thread(target=sample_memory).start()
+        _, status, resources = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        finished.set()
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    return seconds, max(
-        samples
-    ) or usage.ru_maxrss / 1e6  # On Linux that one includes this process's own peak.
+    # The samples come first, because on Linux `ru_maxrss` includes this process's own peak.
+    megabytes = max(memory_samples) or resources.ru_maxrss / 1e6
+    return Usage(seconds, megabytes)
 
 
 def in_turns(*jobs, rounds=5):
-    """The median of each job's result. They take turns, after a round that warms the caches."""
-    results = [[job() for job in jobs] for _ in range(rounds + 1)][1:]
-    return [statistics.median(column) for column in zip(*results, strict=True)]
+    """Return the median of each job's result. They take turns, after a round to warm the caches."""
+    for job in jobs:
+        job()
+    results = [[job() for job in jobs] for _ in range(rounds)]
+    return [statistics.median(job_results) for job_results in zip(*results, strict=True)]
 
 
 def p95(times):
@@ -76,92 +88,98 @@ def p95(times):
 
 
 class Terminal:
-    """A program on a real pseudo-terminal, which asks it to mark where each frame ends."""
+    """A program that runs on a real pseudo-terminal, and marks where each of its frames ends."""
 
     def __init__(self, *command, columns=160, rows=50):
         self.master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         self.started = time.perf_counter()
+        arguments = [str(word) for word in command]
         self.process = subprocess.Popen(
-            list(map(str, command)), stdin=slave, stdout=slave, stderr=slave, env=ENVIRONMENT
+            arguments, stdin=slave, stdout=slave, stderr=slave, env=ENVIRONMENT
         )
         os.close(slave)
 
     def __enter__(self):
         return self
 
-    def __exit__(self, *details):
+    def __exit__(self, *exception):
         self.process.kill()
         self.process.wait()
         os.close(self.master)
 
-    def _read(self, patience):
-        if not select.select([self.master], [], [], patience)[0]:
+    def send(self, keys):
+        os.write(self.master, keys)
+
+    def _read(self, timeout):
+        readable, _, _ = select.select([self.master], [], [], timeout)
+        if not readable:
             return b""
-        data = os.read(self.master, 1 << 16)
-        if b"\x1b[?2026$p" in data:
-            os.write(self.master, b"\x1b[?2026;2$y")
+        data = os.read(self.master, 65_536)
+        if SYNC_QUERY in data:
+            self.send(SYNC_SUPPORTED)
         return data
 
-    def until(self, *markers):
-        """Read until each marker has come, in order. Returns the time at which the last did."""
-        seen = b""
+    def wait_for(self, *markers):
+        """Read until each marker has come, in order. Return the time at which the last did."""
+        output = b""
         for marker in markers:
-            while marker not in seen:
-                data = self._read(60)
+            while marker not in output:
+                data = self._read(timeout=60)
                 if not data:
                     sys.exit(f"Waited in vain for {marker!r}.")
-                seen += data
-            seen = seen.partition(marker)[2]
+                output += data
+            _, _, output = output.partition(marker)
         return time.perf_counter()
 
-    def settle(self, quiet=0.15):
-        """Read until it has been quiet for a while. Returns the time of the last byte."""
-        last = time.perf_counter()
-        while self._read(quiet):
-            last = time.perf_counter()
-        return last
+    def wait_until_quiet(self, seconds=0.15):
+        """Read until nothing has come for so many seconds. Return the time of the last byte."""
+        last_byte_at = time.perf_counter()
+        while self._read(timeout=seconds):
+            last_byte_at = time.perf_counter()
+        return last_byte_at
 
     def first_frame(self, key, *markers):
-        """Seconds from the key to the end of the frame that has the markers."""
+        """Press a key, and return the seconds until the end of the frame that has the markers."""
         start = time.perf_counter()
-        os.write(self.master, key)
-        return self.until(*markers, FRAME_END) - start
+        self.send(key)
+        return self.wait_for(*markers, FRAME_END) - start
 
     def press(self, key, *markers):
-        """Seconds from the key to the last byte of the last frame that follows the markers."""
+        """Press a key, and return the seconds until the end of the last frame after the markers."""
         start = time.perf_counter()
         self.first_frame(key, *markers)
-        return self.settle() - start
+        return self.wait_until_quiet() - start
 
 
 class Scoreboard:
+    """Prints each measurement beside its target, and remembers whether any target was missed."""
+
     def __init__(self):
         print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores")
         self.missed = False
 
     def check(self, name, value, *, most=None, least=None, unit="×", detail=""):
-        met = (most is None or value <= most) and (least is None or value >= least)
-        self.missed |= not met
-        limit = (
-            f"at most {most:g}"
-            if most is not None
-            else f"at least {least:g}"
-            if least is not None
-            else ""
-        )
-        print(
-            f"{name:<52}{value:8.2f} {unit:<3}{limit:<14}{'' if met else 'MISSED':<7}{detail}",
-            flush=True,
-        )
+        """Print a value, whose target is to be at most `most` or at least `least`."""
+        if most is not None:
+            target = f"at most {most:g}"
+        elif least is not None:
+            target = f"at least {least:g}"
+        else:
+            target = ""
+        low_enough = most is None or value <= most
+        high_enough = least is None or value >= least
+        status = ""
+        if not (low_enough and high_enough):
+            status = "MISSED"
+            self.missed = True
+        print(f"{name:<52}{value:8.2f} {unit:<3}{target:<14}{status:<7}{detail}", flush=True)
 
     def ratio(self, name, ours, baseline, most=None):
-        self.check(
-            name,
-            ours / baseline,
-            most=most,
-            detail=f"{ours * 1000:,.0f} ms against {baseline * 1000:,.0f} ms",
-        )
+        """Print the ratio of two times, which are given in seconds."""
+        detail = f"{ours * 1000:,.0f} ms against {baseline * 1000:,.0f} ms"
+        self.check(name, ours / baseline, most=most, detail=detail)
 
     def finish(self):
-        sys.exit(self.missed)
+        """Exit, with a status of 1 if any target was missed."""
+        sys.exit(1 if self.missed else 0)

@@ -1,4 +1,7 @@
-"""100,000 verdicts against 1,000,000: `python -m tests.bench.scale [FOLDER]`. The stores are left in the folder."""
+"""Compare the cost of 1,000,000 verdicts with that of 100,000.
+
+Run it with `python -m tests.bench.scale [FOLDER]`. If a folder is given, the stores are left in it.
+"""
 
 import shutil
 import sys
@@ -9,12 +12,16 @@ from tests.bench.big_files import write_files
 from tests.bench.harness import REJUDGE, Scoreboard, in_turns, timed
 from tests.bench.speed import key_times, launch
 
-SMALL, SIZES = 3000, (100_000, 1_000_000)
+SMALL = 3000
+MEDIUM = 100_000
+LARGE = 1_000_000
+
 ONLY_READ = """
 import sqlite3, sys
 connection = sqlite3.connect(sys.argv[1])
 for sql in (
-    "SELECT pair_id, preference, weight, listed_first, shown_first, baseline, must_agree FROM verdicts",
+    "SELECT pair_id, preference, weight, listed_first, shown_first, baseline, must_agree"
+    " FROM verdicts",
     "SELECT id, prompt_id, answer_a, answer_b FROM pairs",
     "SELECT id, model, chars FROM answers",
     "SELECT pair_id, reviewer, preference, voted_at FROM votes",
@@ -25,61 +32,72 @@ for sql in (
 """
 
 
-def imported(folder, count, form):
-    """The store, and the seconds and megabytes that its verdicts took."""
-    verdicts, votes = write_files(folder, count, form)
-    (store := folder / f"{count}.db").unlink(missing_ok=True)
-    cost = timed(REJUDGE, "--db", store, "import", verdicts)
+def build_store(folder, count, file_format):
+    """Return a new store of `count` verdicts with some votes, and the `Usage` of the verdicts."""
+    verdicts, votes = write_files(folder, count, file_format)
+    store = folder / f"{count}.db"
+    store.unlink(missing_ok=True)
+    usage = timed(REJUDGE, "--db", store, "import", verdicts)
     timed(REJUDGE, "--db", store, "import", votes, "--sample", "random")
     verdicts.unlink()
-    return store, cost
+    return store, usage
 
 
-def growth(board, name, costs):
-    (small, _), (large, megabytes) = costs
-    board.ratio(f"{name}, 10 times the rows", large, small, 12)
-    board.check(f"{name}, peak memory", megabytes, most=1000, unit="MB")
+def check_growth(board, name, medium_usage, large_usage):
+    board.ratio(f"{name}, 10 times the rows", large_usage.seconds, medium_usage.seconds, most=12)
+    board.check(f"{name}, peak memory", large_usage.megabytes, most=1000, unit="MB")
 
 
-def measure_app(board, small, large):
-    """As a reviewer who has cast a third of the votes."""
-    stores = [[REJUDGE, "--db", store, "review", "--reviewer", "sim-0"] for store in (large, small)]
-    board.ratio(
-        "Launch, beside a small store",
-        *in_turns(*(lambda one=one: launch(*one) for one in stores), rounds=9),
-        1.5,
+def measure_commands(board, folder, medium_store, large_store):
+    output = folder / "out"
+    commands = {
+        "leaderboard": ["leaderboard"],
+        "agreement": ["agreement"],
+        "export verdicts": ["export", "verdicts", "-o", output / "v.csv"],
+        "export annotations": ["export", "annotations", "-o", output],
+    }
+    for name, arguments in commands.items():
+        medium_usage = timed(REJUDGE, "--db", medium_store, *arguments)
+        large_usage = timed(REJUDGE, "--db", large_store, *arguments)
+        check_growth(board, name, medium_usage, large_usage)
+        shutil.rmtree(output, ignore_errors=True)
+
+    ours, baseline = in_turns(
+        lambda: timed(REJUDGE, "--db", large_store, "leaderboard").seconds,
+        lambda: timed(sys.executable, "-c", ONLY_READ, large_store).seconds,
+        rounds=2,
     )
-    board.ratio("Key to paint, p95, beside a small store", *key_times(*stores), 1.5)
+    board.ratio("Leaderboard, beside reading its rows", ours, baseline, most=3)
+
+
+def measure_app(board, small_store, large_store):
+    """Time the app for a reviewer who has cast a third of the votes."""
+    review = ["review", "--reviewer", "sim-0"]
+    open_large = [REJUDGE, "--db", large_store, *review]
+    open_small = [REJUDGE, "--db", small_store, *review]
+
+    large, small = in_turns(lambda: launch(*open_large), lambda: launch(*open_small), rounds=9)
+    board.ratio("Launch, beside a small store", large, small, most=1.5)
+
+    large, small = key_times(open_large, open_small)
+    board.ratio("Key to paint, p95, beside a small store", large, small, most=1.5)
 
 
 def measure(board, folder):
-    for form in ("csv", "jsonl"):
-        stores, costs = zip(*(imported(folder, count, form) for count in SIZES), strict=True)
-        growth(board, f"Import of {form}", costs)
-    out = folder / "out"
-    for words in (
-        ["leaderboard"],
-        ["agreement"],
-        ["export", "verdicts", "-o", out / "v.csv"],
-        ["export", "annotations", "-o", out],
-    ):
-        growth(
-            board, " ".join(words[:2]), [timed(REJUDGE, "--db", store, *words) for store in stores]
-        )
-        shutil.rmtree(out, ignore_errors=True)
-    times = in_turns(
-        lambda: timed(REJUDGE, "--db", stores[1], "leaderboard")[0],
-        lambda: timed(sys.executable, "-c", ONLY_READ, stores[1])[0],
-        rounds=2,
-    )
-    board.ratio("Leaderboard, beside reading its rows", *times, 3)
-    measure_app(board, imported(folder, SMALL, "jsonl")[0], stores[1])
+    for file_format in ("csv", "jsonl"):
+        medium_store, medium_usage = build_store(folder, MEDIUM, file_format)
+        large_store, large_usage = build_store(folder, LARGE, file_format)
+        check_growth(board, f"Import of {file_format}", medium_usage, large_usage)
+    measure_commands(board, folder, medium_store, large_store)
+    small_store, _ = build_store(folder, SMALL, "jsonl")
+    measure_app(board, small_store, large_store)
 
 
 def main():
     board = Scoreboard()
     with tempfile.TemporaryDirectory() as scratch:
-        measure(board, Path(sys.argv[1] if sys.argv[1:] else scratch))
+        folder = sys.argv[1] if len(sys.argv) > 1 else scratch
+        measure(board, Path(folder))
     board.finish()
 
 

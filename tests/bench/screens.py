@@ -1,19 +1,28 @@
-"""The app on 100,000 pairs, and on a 100 KB answer: `python -m tests.bench.screens`."""
+"""Time the app on 100,000 pairs, and on answers of 100 KB.
+
+Run it with `python -m tests.bench.screens [STORE]`. Without a store, it builds one.
+"""
 
 import json
-import os
-import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from rejudge.engine.review import Search
 from rejudge.engine.selection import Selection
 from rejudge.engine.services import Services
 from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
-from tests.bench.speed import BASELINES, measure_app
+from tests.bench.speed import (
+    ANSWER_SHOWN,
+    measure_app,
+    repainting_app,
+    time_repaint,
+    time_vote,
+    wait_until_ready,
+)
 
 SEARCHES = [
     "the",
@@ -26,96 +35,114 @@ SEARCHES = [
     "inter",
     "write",
 ]
-PASTE = b"\x1b[200~%b\x1b[201~"
+CTRL_U = b"\x15"
+SHIFT_HOME = b"\x1b[1;2H"
 
 
-def big_store(folder):
-    """AlpacaEval's results three times over, under other names: 106,000 pairs with real texts."""
+def paste(text):
+    """Return what a terminal sends when text is pasted into it."""
+    return b"\x1b[200~" + text.encode() + b"\x1b[201~"
+
+
+def build_big_store(folder):
+    """Import AlpacaEval's results three times under other names: 106,000 pairs with real texts."""
     results = reference.unpacked("results.tar.xz", folder)
-    with Services(Path(folder, "big.db"), create=True) as services:
+    models = [path.name for path in results.iterdir() if path.name != "gpt4_1106_preview"]
+    with Services(folder / "big.db", create=True) as services:
         for copy in range(3):
-            models = [path.name for path in results.iterdir() if path.name != "gpt4_1106_preview"]
-            services.project.import_files(
-                results, renames={name: f"{name}-{copy}" for name in models}
-            )
-        started, after = time.perf_counter(), -1
-        while (after := services.extend_index(after)) is not None:
-            pass
-        print(
-            f"{services.project.status().pairs:,} pairs, indexed in {time.perf_counter() - started:.0f} s"
-        )
+            renames = {model: f"{model}-{copy}" for model in models}
+            services.project.import_files(results, renames=renames)
+
+        start = time.perf_counter()
+        last_indexed = -1
+        while last_indexed is not None:
+            last_indexed = services.extend_index(last_indexed)
+        seconds = time.perf_counter() - start
+        print(f"{services.project.status().pairs:,} pairs, indexed in {seconds:.0f} s")
     return services.path
 
 
 def measure_search(board, store):
-    with (
-        Terminal(REJUDGE, "--db", store) as ours,
-        Terminal(sys.executable, BASELINES, "repaint", store) as bare,
-    ):
-        for terminal in (ours, bare):
-            terminal.until(b" word")
-            terminal.settle(1)
+    search_times = []
+    repaint_times = []
+    with Terminal(REJUDGE, "--db", store) as ours, Terminal(*repainting_app(store)) as baseline:
+        wait_until_ready(ours, baseline)
         ours.press(b"P", b"Search")
-        ours.settle(2)
+        ours.wait_until_quiet(2)
         ours.press(b"/")
-        times = []
-        for words in SEARCHES * 2:
-            # An empty list first, and its text selected, so that one paste replaces it.
-            for keys in (b"\x15", PASTE % b"qqqq", b"\x1b[1;2H"):
-                os.write(ours.master, keys)
-                ours.settle(0.4)
-            # Until the frame that has the first rows and their preview. A long list's count comes later.
-            times.append((ours.first_frame(PASTE % words.encode(), b" word"), bare.press(b"w")))
-            ours.settle(1)
-    board.ratio("Search to first results painted, p95", *map(p95, zip(*times, strict=True)), 5)
+        for query in SEARCHES * 2:
+            # Start from a search that finds nothing, and select its text, so that one paste
+            # replaces it.
+            for keys in (CTRL_U, paste("qqqq"), SHIFT_HOME):
+                ours.send(keys)
+                ours.wait_until_quiet(0.4)
+            # Time the frame with the first rows and their preview. A long list's count comes later.
+            search_times.append(ours.first_frame(paste(query), ANSWER_SHOWN))
+            repaint_times.append(time_repaint(baseline))
+            ours.wait_until_quiet(1)
+    name = "Search to first results painted, p95"
+    board.ratio(name, p95(search_times), p95(repaint_times), most=5)
 
 
-def measure_long_answers(board, folder, source):
-    with Services(source) as services:
-        pairs = next(services.pairs.find(Search(), Selection()))
-        text = "\n\n".join(
-            a.replies[0]
-            for p in pairs
-            for a in services.pairs.preview(p, "", None, blind=True).pair
-        )[:100_000]
-    rows = [
-        {
-            "instruction": f"Question {n}",
+def long_text(store):
+    """Return 100,000 characters of a store's answers."""
+    replies = []
+    with Services(store) as services:
+        first_page = next(services.pairs.find(Search(), Selection()))
+        for pair_id in first_page:
+            preview = services.pairs.preview(pair_id, "", None, blind=True)
+            replies += [answer.replies[0] for answer in preview.pair]
+    return "\n\n".join(replies)[:100_000]
+
+
+def build_long_store(folder, text):
+    """Return a store of 40 pairs of that text. In half of them, the sides are alike for a diff."""
+    similar_text = text.replace("the", "a", 50)
+    reversed_text = text[::-1]
+    lines = []
+    for number in range(40):
+        other_text = similar_text if number % 2 else reversed_text
+        row = {
+            "instruction": f"Question {number}",
             "model_a": "a",
             "model_b": "b",
             "judge": "j",
             "winner": "a",
-            "output_a": f"{n} {text}",
+            "output_a": f"{number} {text}",
+            "output_b": f"{number} {other_text}",
         }
-        | {"output_b": f"{n} {text.replace('the', 'a', 50) if n % 2 else text[::-1]}"}
-        for n in range(40)
-    ]
-    Path(folder, "long.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with Services(store := Path(folder, "long.db"), create=True) as services:
-        services.project.import_files(Path(folder, "long.jsonl"))
-    with (
-        Terminal(REJUDGE, "--db", store) as ours,
-        Terminal(sys.executable, BASELINES, "repaint", store) as bare,
-    ):
-        for terminal in (ours, bare):
-            terminal.until(b" word")
-            terminal.settle(1)
-        times = [
-            (ours.press(b"12"[n % 2 :][:1], b" voted"), bare.press(b"w"), ours.press(b" "))
-            for n in range(30)
-        ]
-    vote, repaint, page = zip(*times, strict=True)
-    board.ratio("Key to two 100 KB answers, half of them diffed, p95", p95(vote), p95(repaint))
-    board.ratio("Page down in them, median", statistics.median(page), statistics.median(repaint))
+        lines.append(json.dumps(row))
+    verdicts = folder / "long.jsonl"
+    verdicts.write_text("\n".join(lines))
+    store = folder / "long.db"
+    with Services(store, create=True) as services:
+        services.project.import_files(verdicts)
+    return store
+
+
+def measure_long_answers(board, store):
+    vote_times = []
+    repaint_times = []
+    page_times = []
+    with Terminal(REJUDGE, "--db", store) as ours, Terminal(*repainting_app(store)) as baseline:
+        wait_until_ready(ours, baseline)
+        for number in range(30):
+            vote_times.append(time_vote(ours, number))
+            repaint_times.append(time_repaint(baseline))
+            page_times.append(ours.press(b" "))
+    name = "Key to two 100 KB answers, half of them diffed, p95"
+    board.ratio(name, p95(vote_times), p95(repaint_times))
+    board.ratio("Page down in them, median", median(page_times), median(repaint_times))
 
 
 def main():
     board = Scoreboard()
-    with tempfile.TemporaryDirectory() as folder:
-        store = Path(sys.argv[1]) if sys.argv[1:] else big_store(folder)
-        measure_app(board, store, ", 100,000 pairs")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        store = Path(sys.argv[1]) if len(sys.argv) > 1 else build_big_store(folder)
+        measure_app(board, store, suffix=", 100,000 pairs")
         measure_search(board, store)
-        measure_long_answers(board, folder, store)
+        measure_long_answers(board, build_long_store(folder, long_text(store)))
     board.finish()
 
 

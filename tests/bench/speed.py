@@ -1,4 +1,7 @@
-"""Import, leaderboard, launch and key-to-paint on AlpacaEval's results: `python -m tests.bench.speed`."""
+"""Time import, leaderboard, launch and key-to-paint on AlpacaEval's results.
+
+Run it with `python -m tests.bench.speed`.
+"""
 
 import random
 import sys
@@ -9,106 +12,127 @@ from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, in_turns, p95, timed
 
 BASELINES = Path(__file__).with_name("baselines.py")
-ONLY_PARSE = "import json, pathlib, sys\nfor p in pathlib.Path(sys.argv[1]).rglob('*.json'): json.loads(p.read_bytes())"
 ARENA = reference.DATA / "arena_votes"
-KEYS = 100
+KEY_PRESSES = 100
+
+ONLY_PARSE = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
+    json.loads(path.read_bytes())
+"""
+
+ANSWER_SHOWN = b" word"
+"""The app prints an answer's length in words, so this marks a frame that shows one."""
+BLANK_LINE = b" " * 100
 
 
 def measure_import(board, results, store):
     peaks = []
 
-    def ours():
+    def import_results():
         store.unlink(missing_ok=True)
-        seconds, megabytes = timed(REJUDGE, "--db", store, "import", results)
-        peaks.append(megabytes)
-        return seconds
+        usage = timed(REJUDGE, "--db", store, "import", results)
+        peaks.append(usage.megabytes)
+        return usage.seconds
 
-    board.ratio(
-        "Import",
-        *in_turns(ours, lambda: timed(sys.executable, "-c", ONLY_PARSE, results)[0], rounds=3),
-        5,
-    )
+    def only_parse():
+        return timed(sys.executable, "-c", ONLY_PARSE, results).seconds
+
+    ours, baseline = in_turns(import_results, only_parse, rounds=3)
+    board.ratio("Import", ours, baseline, most=5)
     board.check("Import, peak memory", max(peaks), most=300, unit="MB")
 
 
 def measure_leaderboard(board, store, name="Leaderboard"):
-    times = in_turns(
-        lambda: timed(REJUDGE, "--db", store, "leaderboard")[0],
-        lambda: timed(sys.executable, "-c", "import numpy, sqlite_utils")[0],
+    ours, baseline = in_turns(
+        lambda: timed(REJUDGE, "--db", store, "leaderboard").seconds,
+        lambda: timed(sys.executable, "-c", "import numpy, sqlite_utils").seconds,
         rounds=9,
     )
-    board.ratio(name, *times, 3)
+    board.ratio(name, ours, baseline, most=3)
 
 
-def launch(*command, marker=b" word"):
+def launch(*command, marker=ANSWER_SHOWN):
+    """Return the seconds from starting an app until it prints the marker."""
     with Terminal(*command) as terminal:
-        return terminal.until(marker) - terminal.started
+        return terminal.wait_for(marker) - terminal.started
 
 
-def key_times(command, baseline, keys=KEYS):
-    """Seconds for a key in each of two apps, taking turns. In rejudge it is a vote, and otherwise a bare repaint."""
+def repainting_app(store):
+    """Return the command for the baseline app, in which a key only repaints the screen."""
+    return [sys.executable, BASELINES, "repaint", store]
 
-    def press(terminal, words, number):
-        return (
-            terminal.press(b"12"[number % 2 :][:1], b" voted")
-            if words[0] == REJUDGE
-            else terminal.press(b"w")
-        )
 
-    with Terminal(*command) as ours, Terminal(*baseline) as theirs:
-        for terminal in (ours, theirs):
-            terminal.until(b" word")
-            terminal.settle(1)
-        times = [(press(ours, command, n), press(theirs, baseline, n)) for n in range(keys)]
-    return [p95(column) for column in zip(*times, strict=True)]
+def wait_until_ready(*terminals):
+    for terminal in terminals:
+        terminal.wait_for(ANSWER_SHOWN)
+        terminal.wait_until_quiet(1)
+
+
+def time_vote(terminal, number):
+    """Return the seconds that a vote takes. Votes alternate between the two sides."""
+    key = b"1" if number % 2 == 0 else b"2"
+    return terminal.press(key, b" voted")
+
+
+def time_repaint(terminal):
+    return terminal.press(b"w")
+
+
+def key_times(command, baseline_command, presses=KEY_PRESSES):
+    """Return the 95th percentile of the seconds for a key in each of two apps, which take turns.
+
+    In rejudge the key is a vote, and in the baseline app it is a bare repaint.
+    """
+    our_times = []
+    baseline_times = []
+    with Terminal(*command) as ours, Terminal(*baseline_command) as baseline:
+        wait_until_ready(ours, baseline)
+        for number in range(presses):
+            our_times.append(time_vote(ours, number))
+            if baseline_command[0] == REJUDGE:
+                baseline_times.append(time_vote(baseline, number))
+            else:
+                baseline_times.append(time_repaint(baseline))
+    return p95(our_times), p95(baseline_times)
 
 
 def measure_app(board, store, suffix=""):
-    times = in_turns(
+    ours, baseline = in_turns(
         lambda: launch(REJUDGE, "--db", store),
-        lambda: launch(sys.executable, BASELINES, "empty", marker=b" " * 100),
+        lambda: launch(sys.executable, BASELINES, "empty", marker=BLANK_LINE),
         rounds=9,
     )
-    board.ratio(f"Launch to first pair{suffix}", *times, 2)
-    board.ratio(
-        f"Key to next pair painted, p95{suffix}",
-        *key_times([REJUDGE, "--db", store], [sys.executable, BASELINES, "repaint", store]),
-        2,
-    )
+    board.ratio(f"Launch to first pair{suffix}", ours, baseline, most=2)
+
+    ours, baseline = key_times([REJUDGE, "--db", store], repainting_app(store))
+    board.ratio(f"Key to next pair painted, p95{suffix}", ours, baseline, most=2)
 
 
-def audited_arena(folder):
-    store, sample = folder / "arena.db", folder / "sample.jsonl"
-    sample.write_text(
-        "\n".join(random.Random(0).sample((ARENA / "human.json").read_text().splitlines(), 1000))
-    )
+def measure_calibrated_leaderboard(board, folder):
+    store = folder / "arena.db"
+    all_votes = ARENA / "human.json"
+    some_votes = folder / "sample.jsonl"
+    sample = random.Random(0).sample(all_votes.read_text().splitlines(), 1000)
+    some_votes.write_text("\n".join(sample))
+
     timed(REJUDGE, "--db", store, "import", ARENA / "gpt-4-0125-preview.json", "--as", "verdicts")
-    timed(REJUDGE, "--db", store, "import", sample, "--sample", "random")
-    return store
+    timed(REJUDGE, "--db", store, "import", some_votes, "--sample", "random")
+    measure_leaderboard(board, store, "Calibrated leaderboard, Arena, 1,000 audit votes")
+
+    timed(REJUDGE, "--db", store, "import", all_votes, "--sample", "random")
+    measure_leaderboard(board, store, "Calibrated leaderboard, Arena, every vote")
 
 
 def main():
     board = Scoreboard()
-    with tempfile.TemporaryDirectory() as folder:
-        store = Path(folder, "bench.db")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        store = folder / "bench.db"
         measure_import(board, reference.unpacked("results.tar.xz", folder), store)
         measure_leaderboard(board, store)
         measure_app(board, store)
-        measure_leaderboard(
-            board, audited_arena(Path(folder)), "Calibrated leaderboard, Arena, 1,000 audit votes"
-        )
-        timed(
-            REJUDGE,
-            "--db",
-            Path(folder, "arena.db"),
-            "import",
-            ARENA / "human.json",
-            "--sample",
-            "random",
-        )
-        measure_leaderboard(
-            board, Path(folder, "arena.db"), "Calibrated leaderboard, Arena, every vote"
-        )
+        measure_calibrated_leaderboard(board, folder)
     board.finish()
 
 
