@@ -1,4 +1,8 @@
-"""How far a judge agrees with reviewers, and reviewers with each other."""
+"""How far a judge agrees with reviewers, and reviewers with each other.
+
+The judge's score on a pair is cut to a win, a tie or a loss, and compared with each current vote
+on that pair. A pair with three votes is therefore three comparisons.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,262 +21,320 @@ from rejudge.engine.analysis.biases import (
     LengthPoint,
     judge_biases,
     length_curve,
-    rate_of,
     reviewer_biases,
 )
 from rejudge.engine.analysis.drill_down import HasPairs, as_dict
-from rejudge.engine.analysis.matches import Matches, count_matches
+from rejudge.engine.analysis.matches import Matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.analysis.raters import (
+    InterRaterAgreement,
     JudgeRow,
     OverrideReason,
     ReviewTime,
+    inter_rater_agreement,
     judge_rows,
     override_reasons,
     review_times,
 )
-from rejudge.engine.selection import Names, choose_judge, exclusion_notes, match_names
-from rejudge.engine.stats.agreement import confusion, every_two, kappa, krippendorff_alpha
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, to_outcomes
+from rejudge.engine.analysis.reliability import (
+    ReliabilityPoint,
+    gives_probabilities,
+    reliability_curve,
+)
+from rejudge.engine.analysis.scores import OUTCOMES, confidence_band, outcomes_of, swap_sides
+from rejudge.engine.selection import Names, choose_judge, exclusion_notes
+from rejudge.engine.stats.agreement import confusion, kappa
+from rejudge.engine.stats.arrays import Floats, Ints, Mask
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.support.text import pluralize
 from rejudge.engine.version import __version__
 
+_HAND_PICKED = "hand-picked"
+
 
 @dataclass(frozen=True, slots=True)
 class Group(Matches):
-    name: str
-
-
-@dataclass(frozen=True, slots=True)
-class InterRaterAgreement(Matches):
-    alpha: Estimate | None
-
-
-@dataclass(frozen=True, slots=True)
-class ReliabilityPoint(HasPairs):
-    """For one band of confidence: what the judge claimed for its pick, and the share that reviewers gave it."""
+    """The judge's agreement with one group of the votes."""
 
     name: str
-    n: int
-    confidence: float
-    reviewers: Estimate | None
+    """What the votes in the group share: a model, a category, a reviewer and so on."""
 
 
 @dataclass(frozen=True, slots=True)
 class Agreement(Matches):
+    """A judge's agreement with the current votes on its scored pairs, and what may explain it."""
+
     judge: str | None
+    """The judge that the votes are compared with. None if the store has only votes."""
     filters: str
+    """The filters that were applied, in words. Empty if there were none."""
     kappa: Estimate | None
+    """Cohen's kappa between verdicts and votes: 1 is perfect agreement, and 0 is that of chance."""
     n_audit: int
+    """The number of audit votes on scored pairs: each reviewer's first on a randomly drawn pair."""
     audit_agreement: Estimate | None
-    """Over those `n_audit` votes, weighted so that it estimates agreement on all pairs."""
+    """The percentage agreement over the audit votes, weighted to estimate that on all pairs."""
     human_human: InterRaterAgreement
+    """The agreement between reviewers, from votes cast before seeing a colleague's."""
     outcomes: list[str]
+    """Who won, as labels for `confusion`: model, tie, baseline, or else first, tie, second."""
     confusion: list[list[int]]
-    """The judge's outcome down, the reviewers' across, in the order of `outcomes`."""
+    """Counts of votes, with the judge's outcome down and the reviewer's across."""
     by: dict[str, list[Group]]
+    """The agreement by `model`, `category`, `reviewer`, `confidence`, `sample` and `view`.
+
+    `confidence` is there only if the judge gives probabilities. `sample` sets the audit apart
+    from hand-picked votes, and `view` blind votes from those with the verdict in view.
+    """
     judge_bias: Biases
+    """How length, lists and order sway the judge, over all of its pairs."""
     reviewer_bias: Biases
+    """How the same things sway the reviewers, over their current votes."""
     reliability: list[ReliabilityPoint]
+    """Reviewers' support for the judge's pick, by its confidence. Empty without probabilities."""
     length_curve: list[LengthPoint]
+    """The share won by the longer answer, by how much longer it is."""
     pace: list[ReviewTime]
+    """How long each reviewer takes over a pair."""
     override_reasons: list[OverrideReason]
+    """Why reviewers overrode the judge, commonest first. Empty until one gives a reason."""
     judges: list[JudgeRow]
-    """Every judge, the one that agrees most with the reviewers first."""
+    """Every judge in the store, the one that agrees most with the reviewers first."""
     as_of: str | None
+    """When the data last changed. Give it to `--as-of` for the same result again."""
     version: str
+    """The version of rejudge that made this result."""
     notes: list[str]
+    """What a reader should know: caveats, and the reasons for missing estimates."""
     _confused: list[list[HasPairs]] = field(repr=False, compare=False)
+    """The pairs behind each cell of `confusion`."""
     _audited: HasPairs = field(repr=False, compare=False)
+    """The pairs behind `audit_agreement`."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
-        data: dict[str, Any] = as_dict(self)
-        return data
+        """Return what `--format json` prints."""
+        result: dict[str, Any] = as_dict(self)
+        return result
 
 
-def _matches(evidence: PairData, rows: Ints, first: Floats, second: Floats) -> dict[str, Any]:
-    return count_matches(first, second, evidence.design.prompts[rows], evidence.pair_ids[rows])
+@dataclass(frozen=True, slots=True)
+class _Cases:
+    """Votes on scored pairs, each beside its pair's verdict. Every array has shape (cases,)."""
+
+    rows: Ints
+    """The index of the pair."""
+    verdicts: Floats
+    """The judge's outcome for side `a`."""
+    votes: Floats
+    """The reviewer's outcome for side `a`."""
+    prompts: Ints
+    """The number of the pair's prompt, by which intervals are clustered."""
 
 
-def confidence_band(scores: Floats) -> Ints:
-    return np.asarray(
-        (np.abs(scores - 0.5) * 10 + 1e-9).clip(0, len(CONFIDENCE_BANDS) - 1), dtype=np.int64
-    )
+@dataclass(frozen=True, slots=True)
+class _ConfusionMatrix:
+    """The cases by the judge's outcome (down) and the reviewer's (across)."""
 
-
-def _gives_probabilities(evidence: PairData) -> bool:
-    singles = np.concatenate([evidence.a_first, evidence.b_first])
-    return bool((np.abs(singles - to_outcomes(singles)) > 0).any())
-
-
-def _groupings(
-    evidence: PairData, used: Mask, categories: dict[int, str], sampled: Mask
-) -> dict[str, Iterator[tuple[str, Mask]]]:
-    """For each way to split the `used` votes: each group's name and members."""
-    votes, design = evidence.votes, evidence.design
-    rows = votes.rows[used]
-
-    def split(codes: Ints, names: Sequence[str]) -> Iterator[tuple[str, Mask]]:
-        return ((names[code], codes == code) for code in np.unique(codes))
-
-    labels = np.array(
-        [categories.get(prompt, "(none)") for prompt in evidence.prompt_ids[rows].tolist()],
-        dtype=object,
-    )
-    names, codes = np.unique(labels, return_inverse=True)
-    return {
-        "model": (
-            (name, (design.a[rows] == model) | (design.b[rows] == model))
-            for model, name in enumerate(evidence.models)
-            if name not in evidence.baselines
-        ),
-        "category": split(codes, names.tolist()),
-        "reviewer": split(votes.reviewers[used], votes.reviewer_names),
-        "confidence": split(confidence_band(evidence.scores[rows]), CONFIDENCE_BANDS),
-        "sample": split((~sampled[used]).astype(np.int64), ("audit", "hand-picked")),
-        "view": split(
-            np.nan_to_num(votes.blind[used], nan=2).astype(np.int64),
-            ("verdict in view", "blind", "not recorded"),
-        ),
-    }
-
-
-def _reliability(evidence: PairData, rows: Ints, votes: Floats) -> Iterator[ReliabilityPoint]:
-    scores = evidence.scores[rows]
-    for_pick = np.where(scores > 0.5, votes, 1 - votes)
-    for band, name in enumerate(CONFIDENCE_BANDS):
-        among = (confidence_band(scores) == band) & (scores != 0.5)
-        if among.any():
-            claimed = float(50 + 100 * np.abs(scores[among] - 0.5).mean())
-            support = rate_of(evidence, rows, for_pick, among)
-            yield ReliabilityPoint(
-                name, support.n, claimed, support.rate, _pairs=support._pairs[::-1]
-            )
-
-
-def _by_audit_reviewers(evidence: PairData, sample: AuditSample) -> Mask:
-    """Audit votes, and their reviewers' second thoughts on the same pairs."""
-    keys = evidence.votes.rows * len(evidence.votes.reviewer_names) + evidence.votes.reviewers
-    return np.isin(keys, keys[sample.used])
-
-
-def _audit_agreement(evidence: PairData, sample: AuditSample, among: Mask) -> Estimate | None:
-    rows = evidence.votes.rows[among]
-    agreed = evidence.votes.scores[among] == to_outcomes(evidence.scores[rows])
-    return mean_rate(
-        agreed.astype(float),
-        evidence.design.prompts[rows],
-        sample.weights[rows] / np.bincount(rows)[rows],
-    )
-
-
-def _ceiling(evidence: PairData, chosen: Mask) -> InterRaterAgreement:
-    rows, votes = evidence.votes.rows[chosen], evidence.votes.scores[chosen]
-    prompts = evidence.design.prompts[rows]
-    first, second = every_two(rows)
-    alpha = krippendorff_alpha(votes, rows, prompts, sides_differ=bool(evidence.baselines))
-    return InterRaterAgreement(
-        **_matches(evidence, rows[first], votes[first], votes[second]), alpha=alpha
-    )
-
-
-def _notes(result: Agreement, evidence: PairData, chosen: Mask, used: Mask) -> Iterator[str]:
-    if evidence.judge is None:
-        yield "The store has no verdicts, so there is only agreement between reviewers."
-    elif not result.n:
-        yield "No scored verdict has a vote yet. Cast some with `rejudge review`."
-    elif result.kappa is None:
-        yield "No kappa: it needs votes on two prompts, and more than one outcome."
-    if evidence.judge and (on_failed := int((chosen & ~used).sum())):
-        yield f"Left out: {pluralize(on_failed, 'vote')} on pairs whose verdict failed."
-    if in_view := int((evidence.votes.blind[used] == 0).sum()):
-        yield f"{in_view:,} of {pluralize(result.n, 'vote')} had the verdict in view, which overstates agreement."
-    if picked := sum(group.n for group in result.by["sample"] if group.name == "hand-picked"):
-        yield f"Outside the audit: {picked:,} of {pluralize(result.n, 'vote')}. Hand-picking understates agreement."
-    if chosen.any() and not result.human_human.n:
-        yield "No agreement between reviewers: no pair has votes from two of them."
-    if len({row.n for row in result.judges if row.n}) > 1:
-        yield "Each judge is compared on the votes for its own scored pairs, and those differ between judges."
-    if evidence.judge and not result.judge_bias.prefers_first.n:
-        yield "No position bias: the verdicts do not say which answer the judge saw first."
+    labels: list[str]
+    counts: list[list[int]]
+    pairs: list[list[HasPairs]]
 
 
 def build_agreement(
     store: Store, judge: str | None, filters: Filters, reviewer: Names = ()
 ) -> Agreement:
+    """Compare a judge with the votes of the named reviewers, or of everyone if none is named."""
     with store.reading():
         judge, notes = choose_judge(store, judge)
-        evidence = load_pair_data(store, judge, filters, measures=("has_list",))
-        categories = arrays.prompt_categories(store)
-        sample, as_of = read_audit_sample(store, evidence, filters), latest_change(store)
-        votes = evidence.votes
-        theirs = votes.by(reviewer)
-        chosen = votes.standing & theirs
-        names = (
-            match_names("reviewer", reviewer, votes.reviewer_names)
-            if reviewer
-            else votes.reviewer_names
-        )
-        pace, reasons = (
-            review_times(store, evidence, names),
-            override_reasons(store, evidence, chosen),
-        )
-        judges = judge_rows(store, filters, names)
         notes += exclusion_notes(store)
-    scored = ~np.isnan(evidence.scores[votes.rows])
-    used, audited = chosen & scored, sample.used & theirs & scored
-    rows = votes.rows[used]
-    scores, people, prompts = (
-        evidence.scores[rows],
-        votes.scores[used],
-        evidence.design.prompts[rows],
-    )
-    verdicts = to_outcomes(scores)
-    soft = _gives_probabilities(evidence)
-    groups = {
-        way: [
-            Group(**_matches(evidence, rows[m], verdicts[m], people[m]), name=name)
-            for name, m in members
-            if m.any()
-        ]
-        for way, members in _groupings(
-            evidence, used, categories, _by_audit_reviewers(evidence, sample)
-        ).items()
-        if soft or way != "confidence"
-    }
-    # Without a baseline the sides have no meaning of their own, so the matrix goes by which answer came first.
-    turn = (evidence.position[rows] < 0) & (not evidence.baselines)
-    down, across = np.where(turn, 1 - verdicts, verdicts), np.where(turn, 1 - people, people)
-    pair_ids = evidence.pair_ids[rows]
+        data = load_pair_data(store, judge, filters, measures=("has_list",))
+        categories = arrays.prompt_categories(store)
+        sample = read_audit_sample(store, data, filters)
+        as_of = latest_change(store)
+
+        # The masks in this function have shape (votes,).
+        by_reviewers = data.votes.by(reviewer)
+        current = data.votes.standing & by_reviewers
+        reviewer_names = data.votes.match_reviewers(reviewer)
+        pace = review_times(store, data, reviewer_names)
+        reasons = override_reasons(store, data, current)
+        judges = judge_rows(store, filters, reviewer_names)
+
+    on_scored_pair = data.scored[data.votes.rows]
+    compared = current & on_scored_pair
+    cases = _select_cases(data, compared)
+    audit_cases = _select_cases(data, sample.is_audit_vote & by_reviewers & on_scored_pair)
+    matrix = _confusion_matrix(data, cases)
+
     result = Agreement(
-        **_matches(evidence, rows, verdicts, people),
+        **count_matches_on(data, cases.rows, cases.verdicts, cases.votes),
         judge=judge,
         filters=str(filters),
-        kappa=kappa(verdicts, people, prompts, sides_differ=bool(evidence.baselines)),
-        n_audit=int(audited.sum()),
-        audit_agreement=_audit_agreement(evidence, sample, audited),
-        human_human=_ceiling(evidence, votes.independent & theirs),
-        outcomes=["model", "tie", "baseline"] if evidence.baselines else ["first", "tie", "second"],
-        confusion=confusion(down, across).tolist(),
-        by=groups,
-        judge_bias=judge_biases(evidence),
-        reviewer_bias=reviewer_biases(evidence, chosen),
-        reliability=list(_reliability(evidence, rows, people)) if soft else [],
-        length_curve=list(length_curve(evidence, chosen)),
+        kappa=kappa(cases.verdicts, cases.votes, cases.prompts, sides_differ=bool(data.baselines)),
+        n_audit=len(audit_cases.rows),
+        audit_agreement=_audit_agreement(audit_cases, sample),
+        human_human=inter_rater_agreement(data, data.votes.independent & by_reviewers),
+        outcomes=matrix.labels,
+        confusion=matrix.counts,
+        by=_agreement_by_group(data, compared, categories, sample),
+        judge_bias=judge_biases(data),
+        reviewer_bias=reviewer_biases(data, current),
+        reliability=reliability_curve(data, compared),
+        length_curve=length_curve(data, current),
         pace=pace,
         override_reasons=reasons,
         judges=judges,
-        _confused=[
-            [HasPairs(_pairs=pair_ids[(down == d) & (across == a)]) for a in (1, 0.5, 0)]
-            for d in (1, 0.5, 0)
-        ],
-        _audited=HasPairs(_pairs=evidence.pair_ids[votes.rows[audited]]),
         as_of=as_of,
         version=__version__,
         notes=notes,
+        _confused=matrix.pairs,
+        _audited=HasPairs(_pairs=data.pair_ids[audit_cases.rows]),
     )
-    notes += _notes(result, evidence, chosen, used)
+    result.notes.extend(_notes(result, data, current=current, compared=compared))
     return result
+
+
+def _select_cases(data: PairData, selected_votes: Mask) -> _Cases:
+    rows = data.votes.rows[selected_votes]
+    return _Cases(
+        rows=rows,
+        verdicts=outcomes_of(data.scores[rows]),
+        votes=data.votes.scores[selected_votes],
+        prompts=data.design.prompts[rows],
+    )
+
+
+def _audit_agreement(cases: _Cases, sample: AuditSample) -> Estimate | None:
+    """Estimate the agreement on all pairs. The votes on one pair share that pair's weight."""
+    votes_on_same_pair = np.bincount(cases.rows)[cases.rows]
+    weights = sample.weights[cases.rows] / votes_on_same_pair
+    is_match = cases.votes == cases.verdicts
+    return mean_rate(is_match.astype(float), cases.prompts, weights)
+
+
+def _confusion_matrix(data: PairData, cases: _Cases) -> _ConfusionMatrix:
+    if data.baselines:
+        labels = ["model", "tie", "baseline"]
+        verdicts = cases.verdicts
+        votes = cases.votes
+    else:
+        # The sides have no meaning of their own, so the matrix goes by which answer came first.
+        labels = ["first", "tie", "second"]
+        b_came_first = data.position[cases.rows] < 0
+        verdicts = swap_sides(cases.verdicts, b_came_first)
+        votes = swap_sides(cases.votes, b_came_first)
+
+    pair_ids = data.pair_ids[cases.rows]
+    pairs = []
+    for verdict in OUTCOMES:
+        cells = [(verdicts == verdict) & (votes == vote) for vote in OUTCOMES]
+        pairs.append([HasPairs(_pairs=pair_ids[in_cell]) for in_cell in cells])
+    return _ConfusionMatrix(labels=labels, counts=confusion(verdicts, votes).tolist(), pairs=pairs)
+
+
+def _agreement_by_group(
+    data: PairData, compared: Mask, categories: dict[int, str], sample: AuditSample
+) -> dict[str, list[Group]]:
+    """Split the compared votes in each way that `Agreement.by` lists."""
+    votes = data.votes
+    cases = _select_cases(data, compared)
+
+    def groups(members: Iterator[tuple[str, Mask]]) -> list[Group]:
+        return [_group(data, cases, name, mask) for name, mask in members if mask.any()]
+
+    prompt_ids = data.prompt_ids[cases.rows].tolist()
+    labels = [categories.get(prompt_id, "(none)") for prompt_id in prompt_ids]
+    category_names, category_codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
+
+    by = {
+        "model": groups(_split_by_model(data, cases)),
+        "category": groups(_split_by_code(category_codes, category_names.tolist())),
+        "reviewer": groups(_split_by_code(votes.reviewers[compared], votes.reviewer_names)),
+    }
+    if gives_probabilities(data):
+        bands = confidence_band(data.scores[cases.rows])
+        by["confidence"] = groups(_split_by_code(bands, CONFIDENCE_BANDS))
+    by["sample"] = groups(_split_by_sample(data, compared, sample))
+    by["view"] = groups(_split_by_view(data, compared))
+    return by
+
+
+def _group(data: PairData, cases: _Cases, name: str, members: Mask) -> Group:
+    rows = cases.rows[members]
+    matches = count_matches_on(data, rows, cases.verdicts[members], cases.votes[members])
+    return Group(**matches, name=name)
+
+
+# Each of the splits yields a group's name and a mask of its members, of shape (cases,).
+
+
+def _split_by_code(codes: Ints, names: Sequence[str]) -> Iterator[tuple[str, Mask]]:
+    """Split the cases by `codes`, which holds each one's index in `names`."""
+    for code in np.unique(codes):
+        yield names[code], codes == code
+
+
+def _split_by_model(data: PairData, cases: _Cases) -> Iterator[tuple[str, Mask]]:
+    """Put each case in the groups of both of its models. A baseline has no group."""
+    models_a = data.design.a[cases.rows]
+    models_b = data.design.b[cases.rows]
+    for model, name in enumerate(data.models):
+        if name not in data.baselines:
+            yield name, (models_a == model) | (models_b == model)
+
+
+def _split_by_sample(
+    data: PairData, compared: Mask, sample: AuditSample
+) -> Iterator[tuple[str, Mask]]:
+    """Set apart the audit votes, together with their reviewers' later votes on the same pairs."""
+    keys = data.votes.pair_reviewer_keys
+    in_audit = np.isin(keys[compared], keys[sample.is_audit_vote])
+    yield "audit", in_audit
+    yield _HAND_PICKED, ~in_audit
+
+
+def _split_by_view(data: PairData, compared: Mask) -> Iterator[tuple[str, Mask]]:
+    blind = data.votes.blind[compared]
+    yield "verdict in view", blind == 0
+    yield "blind", blind == 1
+    yield "not recorded", np.isnan(blind)
+
+
+def _notes(result: Agreement, data: PairData, *, current: Mask, compared: Mask) -> Iterator[str]:
+    """Yield the reasons for missing estimates, and the ways in which the others may mislead."""
+    if data.judge is None:
+        yield "The store has no verdicts, so there is only agreement between reviewers."
+    elif not result.n:
+        yield "No scored verdict has a vote yet. Cast some with `rejudge review`."
+    elif result.kappa is None:
+        yield "No kappa: it needs votes on two prompts, and more than one outcome."
+
+    on_failed_pairs = int((current & ~compared).sum())
+    if data.judge and on_failed_pairs:
+        yield f"Left out: {pluralize(on_failed_pairs, 'vote')} on pairs whose verdict failed."
+
+    all_votes = pluralize(result.n, "vote")
+    in_view = int(data.votes.verdict_in_view[compared].sum())
+    if in_view:
+        yield f"{in_view:,} of {all_votes} had the verdict in view, which overstates agreement."
+
+    hand_picked = sum(group.n for group in result.by["sample"] if group.name == _HAND_PICKED)
+    if hand_picked:
+        yield (
+            f"Outside the audit: {hand_picked:,} of {all_votes}. "
+            "Hand-picking understates agreement."
+        )
+
+    if current.any() and not result.human_human.n:
+        yield "No agreement between reviewers: no pair has votes from two of them."
+
+    vote_counts = {row.n for row in result.judges if row.n}
+    if len(vote_counts) > 1:
+        yield (
+            "Each judge is compared on the votes for its own scored pairs, "
+            "and those differ between judges."
+        )
+
+    if data.judge and not result.judge_bias.prefers_first.n:
+        yield "No position bias: the verdicts do not say which answer the judge saw first."

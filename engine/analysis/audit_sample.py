@@ -1,4 +1,9 @@
-"""Which votes are a random sample of a judge's pairs, and how many pairs each stands for."""
+"""Which votes are a random sample of a judge's pairs, and how many pairs each stands for.
+
+A draw records that a pair was picked at random for review. It is valid for an analysis if it
+could have picked nearly any of the pairs that its match-up (its two models) has there, which
+`SamplingFrame` decides. The audit is the votes on validly drawn pairs.
+"""
 
 from dataclasses import dataclass
 
@@ -7,116 +12,201 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays, audit
 from rejudge.db.queries.sampling_frame import SamplingFrame
-from rejudge.db.records import Filters
-from rejudge.engine.analysis.pair_data import PairData, find_rows
-from rejudge.engine.stats.arrays import Floats, Mask, mean_by, numbered, sum_by
+from rejudge.db.records import Draw, Filters
+from rejudge.engine.analysis.indexing import find_rows, first_of_each
+from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered, sum_by
 
+_TIMESTAMP = "S27"
+"""The numpy type of a time in the store: ISO 8601 with microseconds, in bytes."""
 _NEVER = b"~"
-_OWN_STRATUM = 4
+"""Stands for no time at all, and sorts after every real one."""
+
+_MIN_AUDITED_PER_STRATUM = 4
 """A match-up with fewer audited pairs than this is weighted together with the others like it."""
+_SHARED_STRATUM = -1
 
 
 @dataclass(frozen=True, slots=True)
 class AuditSample:
-    used: Mask
-    """For each of the evidence's votes: whether it is an audit vote."""
+    """The audit of the pairs in a `PairData`."""
+
+    is_audit_vote: Mask
+    """Whether the vote counts in the audit. Shape (votes,)."""
     scores: Floats
-    """For each pair: the mean of its audit votes, or NaN."""
+    """The mean of the pair's audit votes, or NaN if it has none. Shape (pairs,)."""
     weights: Floats
-    """For each audited pair: how many pairs it stands for."""
+    """How many pairs the pair stands for, if it is audited. Shape (pairs,)."""
     skipped: int
+    """The number of drawn pairs that were skipped and have no audit vote."""
     waiting: int
-    """Draws that have neither a vote nor a skip."""
-    narrower: int
-    """Pairs with a vote that were drawn only from a part of these pairs, and so are no sample of them all."""
-    unreached: int
-    """Pairs that no draw could have chosen: they have no texts, or came after their match-up's last draw."""
+    """The number of drawn pairs that have neither an audit vote nor a skip."""
+    invalidly_drawn: int
+    """The number of pairs with votes that were drawn from only a part of these pairs.
+
+    They are no sample of them all, and so are not in the audit.
+    """
+    uncovered: int
+    """The number of pairs that no draw could have chosen.
+
+    They have no texts, or came after their match-up's last draw.
+    """
 
     @property
     def audited(self) -> Mask:
+        """Whether the pair has an audit vote. Shape (pairs,)."""
         return ~np.isnan(self.scores)
 
 
-def _is_one_rate(drawn: Floats, sizes: Floats) -> bool:
-    """Whether match-ups differ in their rates of drawing by no more than chance: Pearson's test, at about 1%."""
-    expected = sizes * drawn.sum() / max(sizes.sum(), 1)
-    spread = ((drawn - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
-    return bool(spread < len(sizes) + 3 * np.sqrt(2 * len(sizes)))
+@dataclass(frozen=True, slots=True)
+class _Draws:
+    """What the store's draws say about the pairs in a `PairData`."""
 
+    first_drawn_at: arrays.Records
+    """When the pair was first validly drawn, or `_NEVER`. Shape (pairs,)."""
+    has_any_draw: Mask
+    """Whether the pair was drawn at all, validly or not. Shape (pairs,)."""
+    coverage: Floats
+    """The most pairs that a valid draw in the match-up chose among. Shape (match-ups,).
 
-def _weights(evidence: PairData, audited: Mask, *, is_declared: bool) -> Floats:
-    """Pairs per audited pair in each match-up, since match-ups are drawn from at different rates.
-
-    Weighting a simple random sample would only add noise, so a declared sample that looks like one gets one weight.
+    It is 0 with no valid draw, and infinite for a sample that a user declared to be random, which
+    does not record what it was drawn from.
     """
-    matchups = evidence.design.matchups
-    drawn, sizes = sum_by(matchups, audited.astype(float)), np.bincount(matchups).astype(float)
-    is_own = (drawn >= _OWN_STRATUM) & (not (is_declared and _is_one_rate(drawn, sizes))) | (
-        drawn == sizes
-    )
-    is_own |= bool(evidence.baselines)
-    strata = numbered(np.where(is_own[matchups], matchups, -1))
-    return (np.bincount(strata) / np.maximum(sum_by(strata, audited.astype(float)), 1))[strata]
+
+    @property
+    def has_valid_draw(self) -> Mask:
+        """Whether the pair was validly drawn. Shape (pairs,)."""
+        return np.asarray(self.first_drawn_at != _NEVER)
 
 
-def _valid_draws(
-    store: Store, evidence: PairData, filters: Filters
-) -> tuple[arrays.Records, Mask, Floats]:
-    """For each pair: when it was first validly drawn, and whether it was drawn at all. For each match-up: how many
-    of its pairs could be drawn."""
-    table, records = arrays.draws(store)
-    rows, found = find_rows(evidence.pair_ids, table["pair_id"])
-    design, codes, frames = (
-        evidence.design,
-        table["draw"][found],
-        SamplingFrame(store, evidence.judge, filters),
-    )
-    kinds = np.unique(
-        codes * len(design) + design.matchups[rows], return_index=True, return_inverse=True
-    )
-    names = [
-        sorted((evidence.models[design.a[row]], evidence.models[design.b[row]]))
-        for row in rows[kinds[1]]
-    ]
-    covers = [
-        frames.covers(records[code], (a, b))
-        for code, (a, b) in zip(codes[kinds[1]], names, strict=True)
-    ]
-    valid = np.array(covers, dtype=bool)[kinds[2]]
-    times = np.array([draw.drawn_at for draw in records], dtype="S27")[codes[valid]]
-    drawn_at, latest_first = np.full(len(design), _NEVER, dtype="S27"), np.argsort(times)[::-1]
-    drawn_at[rows[valid][latest_first]] = times[latest_first]
-    reach = np.zeros(len(np.bincount(design.matchups)))
-    populations = np.array([draw.population or np.inf for draw in records])
-    np.maximum.at(reach, design.matchups[rows[valid]], populations[codes[valid]])
-    return drawn_at, np.bincount(rows, minlength=len(design)) > 0, reach
+def read_audit_sample(store: Store, data: PairData, filters: Filters) -> AuditSample:
+    """Find the audit among the votes in `data`, which was loaded with these filters."""
+    votes = data.votes
+    draws = _read_draws(store, data, filters)
+    is_audit_vote = _choose_audit_votes(data, draws)
+    scores = mean_by(votes.rows[is_audit_vote], votes.scores[is_audit_vote], len(data.scores))
 
+    # These masks have shape (pairs,).
+    audited = ~np.isnan(scores)
+    lacks_audit_vote = draws.has_valid_draw & ~audited
+    skipped = np.isin(data.pair_ids, audit.skipped_pairs(store))
+    has_votes = ~np.isnan(data.mean_votes())
+    has_only_invalid_draws = draws.has_any_draw & ~draws.has_valid_draw
 
-def read_audit_sample(store: Store, evidence: PairData, filters: Filters) -> AuditSample:
-    votes, count = evidence.votes, len(evidence.scores)
-    drawn_at, has_draw, reach = _valid_draws(store, evidence, filters)
-    drawn, skipped = drawn_at != _NEVER, np.isin(evidence.pair_ids, audit.skipped_pairs(store))
+    # These arrays have shape (match-ups,).
+    is_sampled = draws.coverage > 0
+    uncovered = np.maximum(np.bincount(data.design.matchups) - draws.coverage, 0)
 
-    # A vote that the draw asked for is the better witness: one that was there before may have been hand-picked.
-    asked = drawn[votes.rows] & votes.from_audit
-    earlier = drawn[votes.rows] & (votes.moments <= drawn_at[votes.rows])
-    eligible = np.flatnonzero(
-        asked | (earlier & (sum_by(votes.rows, asked.astype(float), count) == 0)[votes.rows])
-    )
-    # Second thoughts come only where the judge disagreed, so each reviewer's first vote is the one that counts.
-    keys = votes.rows[eligible] * len(votes.reviewer_names) + votes.reviewers[eligible]
-    used = np.zeros(len(votes.rows), dtype=bool)
-    used[eligible[np.unique(keys, return_index=True)[1]]] = True
-    scores = mean_by(votes.rows[used], votes.scores[used], count)
-    is_open = drawn & np.isnan(scores)
+    is_declared = bool(np.isinf(draws.coverage[is_sampled]).all())
     return AuditSample(
-        used,
-        scores,
-        _weights(evidence, ~np.isnan(scores), is_declared=bool(np.isinf(reach[reach > 0]).all())),
-        skipped=int((is_open & skipped).sum()),
-        waiting=int((is_open & ~skipped).sum()),
-        narrower=int((has_draw & ~drawn & ~np.isnan(evidence.mean_votes())).sum()),
-        unreached=int(
-            np.maximum(np.bincount(evidence.design.matchups) - reach, 0)[reach > 0].sum()
-        ),
+        is_audit_vote=is_audit_vote,
+        scores=scores,
+        weights=_sampling_weights(data, audited, is_declared=is_declared),
+        skipped=int((lacks_audit_vote & skipped).sum()),
+        waiting=int((lacks_audit_vote & ~skipped).sum()),
+        invalidly_drawn=int((has_only_invalid_draws & has_votes).sum()),
+        uncovered=int(uncovered[is_sampled].sum()),
     )
+
+
+def _read_draws(store: Store, data: PairData, filters: Filters) -> _Draws:
+    # Many draws share one record of when and from what they were drawn. `rows` and
+    # `record_indices` have shape (draws,), and give each draw's pair and record.
+    table, records = arrays.draws(store)
+    rows, is_present = find_rows(data.pair_ids, table["pair_id"])
+    record_indices = table["draw"][is_present]
+
+    frame = SamplingFrame(store, data.judge, filters)
+    is_valid = _are_valid(frame, data, rows=rows, record_indices=record_indices, records=records)
+    valid_rows = rows[is_valid]
+    valid_record_indices = record_indices[is_valid]
+
+    # A pair with several draws keeps the last time assigned, which in this order is the earliest.
+    record_times = np.array([record.drawn_at for record in records], dtype=_TIMESTAMP)
+    times = record_times[valid_record_indices]
+    latest_first = np.argsort(times)[::-1]
+    first_drawn_at = np.full(len(data.design), _NEVER, dtype=_TIMESTAMP)
+    first_drawn_at[valid_rows[latest_first]] = times[latest_first]
+
+    matchups = data.design.matchups
+    populations = np.array([record.population or np.inf for record in records])
+    coverage = np.zeros(matchups.max(initial=-1) + 1)
+    np.maximum.at(coverage, matchups[valid_rows], populations[valid_record_indices])
+
+    return _Draws(
+        first_drawn_at=first_drawn_at,
+        has_any_draw=np.bincount(rows, minlength=len(data.design)) > 0,
+        coverage=coverage,
+    )
+
+
+def _are_valid(
+    frame: SamplingFrame, data: PairData, *, rows: Ints, record_indices: Ints, records: list[Draw]
+) -> Mask:
+    """Return whether each draw is a random sample of its match-up's pairs. Shape (draws,)."""
+    design = data.design
+    # Draws with the same record and match-up get the same answer, so only one of them is checked.
+    group_keys = record_indices * len(design) + design.matchups[rows]
+    _, first_draws, group_of_draw = np.unique(group_keys, return_index=True, return_inverse=True)
+
+    group_is_valid = []
+    for draw in first_draws:
+        row = rows[draw]
+        model_a, model_b = sorted([data.models[design.a[row]], data.models[design.b[row]]])
+        record = records[record_indices[draw]]
+        group_is_valid.append(frame.covers(record, (model_a, model_b)))
+    return np.array(group_is_valid, dtype=bool)[group_of_draw]
+
+
+def _choose_audit_votes(data: PairData, draws: _Draws) -> Mask:
+    """Return a mask of the votes that count in the audit. Shape (votes,)."""
+    votes = data.votes
+    on_drawn_pair = draws.has_valid_draw[votes.rows]
+    requested = on_drawn_pair & votes.from_audit
+    before_draw = on_drawn_pair & (votes.moments <= draws.first_drawn_at[votes.rows])
+
+    # A vote that the draw asked for is better evidence than one that was there before, which may
+    # have been hand-picked. Earlier votes count only on a pair that has no other.
+    pair_has_requested_vote = data.count_votes(requested) > 0
+    eligible = requested | (before_draw & ~pair_has_requested_vote[votes.rows])
+
+    # Second thoughts come only where the judge disagreed, so each reviewer's first vote counts.
+    return first_of_each(votes.pair_reviewer_keys, among=eligible)
+
+
+def _sampling_weights(data: PairData, audited: Mask, *, is_declared: bool) -> Floats:
+    """Return, for each pair, the number of pairs per audited pair in its stratum.
+
+    Match-ups are drawn from at different rates, so each is a stratum if it has enough audited
+    pairs, and the rest share one. Against a baseline every match-up is a stratum.
+    """
+    matchups = data.design.matchups
+    audited_counts = sum_by(matchups, audited.astype(float))
+    pair_counts = np.bincount(matchups).astype(float)
+    is_fully_audited = audited_counts == pair_counts
+
+    if data.baselines:
+        is_own_stratum = np.ones(len(pair_counts), dtype=bool)
+    elif is_declared and _has_one_sampling_rate(audited_counts, pair_counts):
+        # Weighting a simple random sample would only add noise, so a declared sample that looks
+        # like one gets one weight.
+        is_own_stratum = is_fully_audited
+    else:
+        is_own_stratum = is_fully_audited | (audited_counts >= _MIN_AUDITED_PER_STRATUM)
+
+    strata = numbered(np.where(is_own_stratum[matchups], matchups, _SHARED_STRATUM))
+    audited_by_stratum = sum_by(strata, audited.astype(float))
+    weight_by_stratum = np.bincount(strata) / np.maximum(audited_by_stratum, 1)
+    return weight_by_stratum[strata]
+
+
+def _has_one_sampling_rate(audited_counts: Floats, pair_counts: Floats) -> bool:
+    """Return whether the match-ups' rates of drawing differ by no more than chance.
+
+    This is Pearson's chi-squared test at about the 1% level. Both arrays are (match-ups,).
+    """
+    expected = pair_counts * audited_counts.sum() / max(pair_counts.sum(), 1)
+    chi_squared = ((audited_counts - expected) ** 2 / np.maximum(expected, 1e-9)).sum()
+    # With k degrees of freedom the statistic has mean k and variance 2k.
+    k = len(pair_counts)
+    return bool(chi_squared < k + 3 * np.sqrt(2 * k))

@@ -1,4 +1,8 @@
-"""Calibrated figures for some evidence, or the reasons why there are none yet."""
+"""Estimates of what reviewers would say about every pair, or the reasons why there are none yet.
+
+This module decides whether the audit is large enough, overall and for each model, and applies
+the methods in `engine.stats.calibration` to it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,13 +12,13 @@ import numpy as np
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.audit_sample import AuditSample
-from rejudge.engine.analysis.length_control import MIN_PAIRS, length_features
+from rejudge.engine.analysis.length_control import MIN_PAIRS, has_all_features, length_features
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.calibration import Audit, Fitter, Pooled, Ppi
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.intervals import Z
-from rejudge.engine.stats.pooled_length import pooled_lc_win_rates
+from rejudge.engine.stats.pooled_length import length_advantage, pooled_lc_win_rates
 from rejudge.engine.stats.rates import win_rates
 from rejudge.engine.stats.ratings import ratings
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -22,141 +26,206 @@ from rejudge.engine.support.text import join_truncated, pluralize
 CalibrationMethod = Literal["pooled", "ppi"]
 
 MIN_VOTES = 30
+"""Nothing is calibrated until this many pairs are audited, or all of them if there are fewer."""
 MIN_VOTES_PER_MODEL = {"pooled": 1, "ppi": 10}
-_THIN = 8
-_PARTS_WAYS = 0.15
-"""A model is flagged when its calibrated win rate is this far from its raw one, and the votes leave no doubt."""
+"""A model is not calibrated until this many of its own pairs are audited, or all of them."""
+
+_FEW_VOTES_PER_MODEL = 8
+"""With fewer audited pairs per model than this on average, a note warns the reader."""
+_MIN_GAP_TO_FLAG = 0.15
+"""How far a calibrated win rate must be from the raw one for the model to be flagged."""
 
 
 class Calibration:
-    """Masks given to its methods are over all of the evidence's pairs."""
+    """The correction of a judge by its audit, fitted once over the counted pairs.
 
-    def __init__(self, evidence: PairData, sample: AuditSample, method: CalibrationMethod) -> None:
+    The masks that its methods take have shape (pairs,), over all the pairs in `data`, and select
+    only counted pairs. The estimates that they return are None until the audit is large enough,
+    and then NaN for each model that has too few audited pairs of its own.
+
+    Attributes:
+        audited_pairs: The number of counted pairs that have an audit vote.
+        votes_needed: The fewest further audit votes that would calibrate every model.
+    """
+
+    def __init__(self, data: PairData, sample: AuditSample, method: CalibrationMethod) -> None:
         if method not in MIN_VOTES_PER_MODEL:
             raise RejudgeError(f"There is no calibration '{method}'. Choose pooled or ppi.")
-        self.evidence, self.sample, self.method = evidence, sample, method
-        rows = evidence.counted
-        design, audited = evidence.rate_design(rows), sample.audited[rows]
-        self._design = design
-        self.audited = int(audited.sum())
-        self.per_model = design.total(audited.astype(float))
-        lacking = np.maximum(
-            np.minimum(MIN_VOTES_PER_MODEL[method], design.pair_counts) - self.per_model, 0
-        )
-        self._short = lacking > 0
-        shortfall = min(MIN_VOTES, len(design)) - self.audited
-        self.votes_needed = int(
-            max(shortfall, lacking.max(initial=0), np.ceil(lacking.sum() / len(design.signs)))
-        )
-        self._fitted: Pooled | Ppi | None = None
-        if shortfall <= 0 < self.audited and evidence.judge:
-            features = length_features(evidence)[rows, 0]
-            audit = Audit(
-                design,
-                evidence.scores[rows],
-                evidence.position[rows],
-                features,
-                sample.scores[rows],
-                sample.weights[rows],
-            )
-            self._fitted = Pooled(audit) if method == "pooled" else Ppi(audit)
+        self.data = data
+        self.sample = sample
+        self.method = method
+        self._design = data.rate_design(data.counted)
 
-    def _calibrate(self, fitter: Fitter, rows: Mask) -> ModelEstimates | None:
-        if self._fitted is None or not rows.any():
+        audited = sample.audited[data.counted]
+        self.audited_pairs = int(audited.sum())
+        overall_shortfall = min(MIN_VOTES, len(self._design)) - self.audited_pairs
+
+        # These arrays have shape (models,).
+        self._audited_by_model = self._design.total(audited.astype(float))
+        required_by_model = np.minimum(MIN_VOTES_PER_MODEL[method], self._design.pair_counts)
+        shortfall_by_model = np.maximum(required_by_model - self._audited_by_model, 0)
+        self._lacks_votes = shortfall_by_model > 0
+
+        # Without a baseline, one vote counts for both of its pair's models.
+        models_per_vote = 1 if data.baselines else 2
+        largest_shortfall = shortfall_by_model.max(initial=0)
+        combined_shortfall = np.ceil(shortfall_by_model.sum() / models_per_vote)
+        self.votes_needed = int(max(overall_shortfall, largest_shortfall, combined_shortfall))
+
+        self._calibrator: Pooled | Ppi | None = None
+        if data.judge and self.audited_pairs > 0 and overall_shortfall <= 0:
+            self._calibrator = self._fit_calibrator()
+
+    def win_rates(self, selected: Mask) -> ModelEstimates | None:
+        """Return each model's calibrated win rate over the selected pairs."""
+        # A design caches its counts, so the one over all counted pairs is reused where it can be.
+        design = self._design if selected is self.data.counted else self.data.rate_design(selected)
+        estimates = self._calibrate(lambda scores: win_rates(design, scores), selected)
+        if estimates is None or not isinstance(self._calibrator, Ppi):
+            return estimates
+        tuned = self._calibrator.tuned_win_rates(selected[self.data.counted], estimates)
+        return self._hide_models_lacking_votes(tuned)
+
+    def lc_win_rates(self, selected: Mask) -> ModelEstimates | None:
+        """Return each model's calibrated win rate at equal length, by pooled length control.
+
+        It is over the selected pairs whose answers have texts, and None if those are too few.
+        """
+        if self._calibrator is None:
             return None
-        return self._known(self._fitted.calibrate(fitter, rows[self.evidence.counted]))
-
-    def _known(self, figures: ModelEstimates) -> ModelEstimates:
-        return replace(figures, values=np.where(self._short, np.nan, figures.values))
-
-    def win_rates(self, rows: Mask) -> ModelEstimates | None:
-        design = self._design if rows is self.evidence.counted else self.evidence.rate_design(rows)
-        figures = self._calibrate(lambda scores: win_rates(design, scores), rows)
-        if figures and isinstance(self._fitted, Ppi):
-            return self._known(self._fitted.tuned_win_rates(rows[self.evidence.counted], figures))
-        return figures
-
-    def lc_win_rates(self, rows: Mask, features: Floats) -> ModelEstimates | None:
-        rows = rows & ~np.isnan(features).any(axis=1)
-        if self._fitted is None or rows.sum() < MIN_PAIRS:
+        features = length_features(self.data)
+        usable = selected & has_all_features(features)
+        if usable.sum() < MIN_PAIRS:
             return None
-        design = self.evidence.rate_design(rows)
+        design = self.data.rate_design(usable)
         return self._calibrate(
-            lambda scores: pooled_lc_win_rates(design, scores, features[rows]), rows
+            lambda scores: pooled_lc_win_rates(design, scores, features[usable]), usable
         )
 
     def ratings(self) -> ModelEstimates | None:
-        if self.evidence.baselines:
+        """Return each model's calibrated rating, or None if there is a baseline."""
+        if self.data.baselines:
             return None
-        return self._calibrate(
-            lambda scores: ratings(self.evidence.design, scores), self.evidence.counted
-        )
+        return self._calibrate(lambda scores: ratings(self.data.design, scores), self.data.counted)
 
-    def noise(self, rows: Mask) -> float:
-        """The mean variance of a vote on these pairs about its prediction."""
-        assert self._fitted is not None
-        return float(self._fitted.noise[rows[self.evidence.counted]].mean())
+    def vote_variance(self, selected: Mask) -> float:
+        """Return the mean variance of a vote about its prediction, over the selected pairs."""
+        assert self._calibrator is not None
+        return float(self._calibrator.noise[selected[self.data.counted]].mean())
 
-    def in_view(self) -> Floats:
-        """For each model, the percentage of its audit votes that were cast with the verdict in view."""
-        evidence, votes, used = self.evidence, self.evidence.votes, self.sample.used
-        design = self._design
-        seen, cast = (
-            design.total(
-                np.bincount(votes.rows[among], minlength=len(evidence.scores))[
-                    evidence.counted
-                ].astype(float)
-            )
-            for among in (used & (votes.blind == 0), used)
-        )
-        return 100 * seen / np.where(cast > 0, cast, np.nan)
+    def percent_in_view(self) -> Floats:
+        """Return the percentage of each model's audit votes that had the verdict in view.
+
+        The shape is (models,), with NaN for a baseline and for a model with no audit votes.
+        """
+        is_audit_vote = self.sample.is_audit_vote
+        all_votes = self._count_votes_by_model(is_audit_vote)
+        in_view = self._count_votes_by_model(is_audit_vote & self.data.votes.verdict_in_view)
+        return 100 * in_view / np.where(all_votes > 0, all_votes, np.nan)
 
     def notes(self) -> Iterator[str]:
-        sample, votes = self.sample, self.evidence.votes
-        more = f"{pluralize(self.votes_needed, 'more audit vote')} (`rejudge review` draws them)"
-        if self._fitted is None:
-            yield f"No calibrated figures yet: they need {more}."
+        """Yield what a reader should know about the calibrated estimates, or their absence."""
+        more_votes = (
+            f"{pluralize(self.votes_needed, 'more audit vote')} (`rejudge review` draws them)"
+        )
+        if self._calibrator is None:
+            yield f"No calibrated figures yet: they need {more_votes}."
         else:
-            seen = np.mean(votes.blind[sample.used] == 0)
-            yield (
-                f"The {self.method} calibration uses votes on {pluralize(self.audited, 'randomly drawn pair')}"
-                + (
-                    f". {seen:.0%} of them had the verdict in view and lean toward the judge: review blind to publish."
-                    if seen
-                    else ", none with the verdict in view."
-                    if not np.isnan(votes.blind[sample.used]).any()
-                    else "."
-                )
-            )
+            yield self._method_note()
             if self.votes_needed:
-                names = join_truncated(
-                    [self.evidence.models[model] for model in np.flatnonzero(self._short)]
-                )
-                yield f"Not calibrated yet: {names}. To rank by calibrated figures needs {more}."
-            typical = int(self.per_model.sum() / np.count_nonzero(self._design.pair_counts))
-            if typical < _THIN and not sample.audited[self.evidence.counted].all():
-                yield f"At {pluralize(typical, 'audited pair')} per model, one that fools the judge may go unnoticed."
-            if sample.unreached:
+                names = join_truncated(self.data.model_names(self._lacks_votes))
                 yield (
-                    f"The audit could not draw from {pluralize(sample.unreached, 'pair')} (they have no texts, or came "
-                    "later), and takes them to be like the rest."
+                    f"Not calibrated yet: {names}. "
+                    f"To rank by calibrated figures needs {more_votes}."
                 )
-        if sample.skipped:
-            yield f"Skipped and left out: {pluralize(sample.skipped, 'drawn pair')}. Skipping hard pairs biases figures."
-        if sample.waiting > 1:  # The pair on a reviewer's screen is always one.
-            yield f"{pluralize(sample.waiting, 'drawn pair')} are still waiting for a vote."
-        if sample.narrower:
-            yield (
-                f"Not counted here: audit votes on {pluralize(sample.narrower, 'pair')} that were drawn from only some "
-                "of these pairs (one category or turn, another judge's, or before more were added). They count again "
-                "as the audit reaches them."
+            yield from self._coverage_notes()
+        yield from _unused_draw_notes(self.sample)
+
+    def _fit_calibrator(self) -> Pooled | Ppi:
+        data = self.data
+        counted = data.counted
+        audit = Audit(
+            design=self._design,
+            verdicts=data.scores[counted],
+            position=data.position[counted],
+            length_advantage=length_advantage(data.length_a, data.length_b)[counted],
+            votes=self.sample.scores[counted],
+            weights=self.sample.weights[counted],
+        )
+        return Pooled(audit) if self.method == "pooled" else Ppi(audit)
+
+    def _calibrate(self, fitter: Fitter, selected: Mask) -> ModelEstimates | None:
+        """Apply `fitter` to the human scores that the calibrator fills in for selected pairs."""
+        if self._calibrator is None or not selected.any():
+            return None
+        estimates = self._calibrator.calibrate(fitter, selected[self.data.counted])
+        return self._hide_models_lacking_votes(estimates)
+
+    def _hide_models_lacking_votes(self, estimates: ModelEstimates) -> ModelEstimates:
+        return replace(estimates, values=np.where(self._lacks_votes, np.nan, estimates.values))
+
+    def _count_votes_by_model(self, selected_votes: Mask) -> Floats:
+        votes_by_pair = self.data.count_votes(selected_votes)
+        return self._design.total(votes_by_pair[self.data.counted])
+
+    def _method_note(self) -> str:
+        """Say how many pairs the calibration rests on, and whether their votes were blind."""
+        votes = self.data.votes
+        is_audit_vote = self.sample.is_audit_vote
+        pairs = pluralize(self.audited_pairs, "randomly drawn pair")
+        opening = f"The {self.method} calibration uses votes on {pairs}"
+
+        share_in_view = np.mean(votes.verdict_in_view[is_audit_vote])
+        if share_in_view:
+            return (
+                f"{opening}. {share_in_view:.0%} of them had the verdict in view and lean toward "
+                "the judge: review blind to publish."
             )
+        if np.isnan(votes.blind[is_audit_vote]).any():
+            return f"{opening}."
+        return f"{opening}, none with the verdict in view."
+
+    def _coverage_notes(self) -> Iterator[str]:
+        model_count = np.count_nonzero(self._design.pair_counts)
+        audited_per_model = int(self._audited_by_model.sum() / model_count)
+        is_complete = self.sample.audited[self.data.counted].all()
+        if audited_per_model < _FEW_VOTES_PER_MODEL and not is_complete:
+            yield (
+                f"At {pluralize(audited_per_model, 'audited pair')} per model, "
+                "one that fools the judge may go unnoticed."
+            )
+        if self.sample.uncovered:
+            yield (
+                f"The audit could not draw from {pluralize(self.sample.uncovered, 'pair')} "
+                "(they have no texts, or came later), and takes them to be like the rest."
+            )
+
+
+def _unused_draw_notes(sample: AuditSample) -> Iterator[str]:
+    if sample.skipped:
+        yield (
+            f"Skipped and left out: {pluralize(sample.skipped, 'drawn pair')}. "
+            "Skipping hard pairs biases figures."
+        )
+    # The pair on a reviewer's screen is always waiting, so one is not worth a note.
+    if sample.waiting > 1:
+        yield f"{pluralize(sample.waiting, 'drawn pair')} are still waiting for a vote."
+    if sample.invalidly_drawn:
+        yield (
+            f"Not counted here: audit votes on {pluralize(sample.invalidly_drawn, 'pair')} that "
+            "were drawn from only some of these pairs (one category or turn, another judge's, or "
+            "before more were added). They count again as the audit reaches them."
+        )
 
 
 def flag_disagreements(raw: ModelEstimates, calibrated: ModelEstimates | None) -> Mask:
-    """The models on which people and the judge part ways."""
+    """Return a mask of the models on which reviewers and the judge disagree. Shape (models,).
+
+    The gap between the raw and the calibrated win rate must be both large and significant.
+    """
     if calibrated is None or calibrated.from_votes is None:
         return np.zeros(len(raw.values), dtype=bool)
     gap = np.abs(calibrated.values - raw.values)
-    spread = np.sqrt(np.maximum(np.diag(calibrated.from_votes + raw.covariance), 0))
-    return np.asarray((gap >= _PARTS_WAYS) & (gap > Z * spread))
+    variance = np.diag(calibrated.from_votes + raw.covariance)
+    standard_error = np.sqrt(np.maximum(variance, 0))
+    return np.asarray((gap >= _MIN_GAP_TO_FLAG) & (gap > Z * standard_error))

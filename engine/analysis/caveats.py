@@ -1,4 +1,7 @@
-"""What a reader of a leaderboard must be told about the pairs behind it."""
+"""What the reader of a leaderboard must be told about the pairs behind it.
+
+Each function yields the notes that apply, which is often none.
+"""
 
 from collections.abc import Iterator
 
@@ -8,47 +11,102 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import summary
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData
-from rejudge.engine.stats.arrays import Floats
-from rejudge.engine.stats.design import Design, ModelEstimates
+from rejudge.engine.stats.arrays import Mask
+from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.ratings import has_sweep, linked
 from rejudge.engine.support.text import join_truncated, pluralize
 
 
-def rating_notes(models: list[str], design: Design, scores: Floats) -> Iterator[str]:
-    groups = {tuple(np.flatnonzero(row)) for row in linked(design) if row.sum() > 1}
-    if len(groups) > 1:
-        names = "; ".join(
-            join_truncated([models[model] for model in group], 3) for group in sorted(groups)
+def flagged_notes(data: PairData, flagged: Mask, filters: Filters) -> Iterator[str]:
+    """Name the flagged models that the filters show. `flagged` has shape (models,)."""
+    names = data.model_names(flagged)
+    if filters.models:
+        names = [name for name in names if name in filters.models]
+    if names:
+        yield f"Flagged (!), because people and the judge part ways: {join_truncated(names, 8)}."
+
+
+def coverage_notes(data: PairData, raw: ModelEstimates) -> Iterator[str]:
+    """Say where the raw win rates lack prompts, verdicts or whole models."""
+    scored_design = data.rate_design(data.counted & data.scored)
+    prompt_count = scored_design.prompts.max(initial=-1) + 1
+    lacks_some_prompts = (raw.prompts > 0) & (raw.prompts < prompt_count)
+    if lacks_some_prompts.any():
+        fewest_first = sorted(np.flatnonzero(lacks_some_prompts), key=raw.prompts.__getitem__)
+        counts = [f"{data.models[model]} has {raw.prompts[model]:,}" for model in fewest_first]
+        yield (
+            f"The models were not all judged on the same {pluralize(prompt_count, 'prompt')}: "
+            f"{join_truncated(counts, 4)}."
         )
-        yield f"The models fall into {len(groups)} groups that never met, whose figures cannot be compared: {names}."
-    if has_sweep(design, scores):
-        yield "Some models won or lost everything, so the gaps in rating are only known to be large."
 
+    failed_pairs = int((data.counted & ~data.scored).sum())
+    if failed_pairs:
+        yield f"The verdict failed on {pluralize(failed_pairs, 'pair')}: counted but not scored."
 
-def coverage_notes(evidence: PairData, raw: ModelEstimates) -> Iterator[str]:
-    scored = ~np.isnan(evidence.scores)
-    prompts = evidence.rate_design(evidence.counted & scored).prompts.max(initial=-1) + 1
-    if short := np.flatnonzero((raw.prompts > 0) & (raw.prompts < prompts)).tolist():
-        names = [
-            f"{evidence.models[m]} has {raw.prompts[m]:,}"
-            for m in sorted(short, key=raw.prompts.__getitem__)
-        ]
-        yield f"The models were not all judged on the same {pluralize(prompts, 'prompt')}: {join_truncated(names, 4)}."
-    if failed := int((evidence.counted & ~scored).sum()):
-        yield f"The verdict failed on {pluralize(failed, 'pair')}: counted but not scored."
-    unscored = [name for name, count in zip(evidence.models, raw.prompts, strict=True) if not count]
-    if unscored := [name for name in unscored if name not in evidence.baselines]:
-        against = " against the baseline" if evidence.baselines else ""
+    unscored = [name for name in data.model_names(raw.prompts == 0) if name not in data.baselines]
+    if unscored:
+        against = " against the baseline" if data.baselines else ""
         yield f"No win rate without a scored verdict{against}: {join_truncated(unscored)}."
 
 
-def range_notes(store: Store, evidence: PairData, filters: Filters) -> Iterator[str]:
-    yield "Each answer met the reference in its own range of words, so the win rate is AdapAlpaca's."
-    judged = np.bincount(evidence.design.a[evidence.counted], minlength=len(evidence.models))
-    answered = {} if str(filters) else summary.answer_counts(store)
-    if short := [
-        f"{m} has {answered[m] - n:,}"
-        for m, n in zip(evidence.models, judged, strict=True)
-        if answered.get(m, 0) > n > 0
-    ]:
-        yield f"Answers with no reference in their range, or not judged yet, are left out: {', '.join(short)}."
+def rating_notes(data: PairData) -> Iterator[str]:
+    """Say when to prefer the ratings to the win rates, and when not to trust their gaps."""
+    if not data.baselines:
+        yield (
+            "With no baseline, each win rate is against that model's own opponents: "
+            "compare ratings."
+        )
+
+    scores = data.scores_or_votes()
+    rated = ~np.isnan(scores)
+    design = data.design.only(rated)
+
+    # A row of `linked` is a mask of the models that one model is joined to by a chain of pairs.
+    groups = {tuple(np.flatnonzero(row)) for row in linked(design) if row.sum() > 1}
+    if len(groups) > 1:
+        descriptions = []
+        for group in sorted(groups):
+            names = [data.models[model] for model in group]
+            descriptions.append(join_truncated(names, 3))
+        yield (
+            f"The models fall into {len(groups)} groups that never met, "
+            f"whose figures cannot be compared: {'; '.join(descriptions)}."
+        )
+
+    if has_sweep(design, scores[rated]):
+        yield (
+            "Some models won or lost everything, so the gaps in rating are only known to be large."
+        )
+
+
+def unused_vote_notes(data: PairData, filters: Filters) -> Iterator[str]:
+    """Say how many pairs with votes are left out, unless a filter on prompts would explain it."""
+    filters_prompts = filters.categories or filters.turn or filters.prompts
+    if data.votes.elsewhere and not filters_prompts:
+        yield (
+            f"Votes on {pluralize(data.votes.elsewhere, 'pair')} are left out: "
+            "those are superseded, excluded or not judged by this judge."
+        )
+
+
+def word_range_notes(store: Store, data: PairData, filters: Filters) -> Iterator[str]:
+    """Explain a baseline that has a reference answer for each range of lengths."""
+    yield (
+        "Each answer met the reference in its own range of words, so the win rate is AdapAlpaca's."
+    )
+    # Answers are counted over the whole store, so they cannot be set against filtered pairs.
+    if str(filters):
+        return
+
+    answer_counts = summary.answer_counts(store)
+    judged_counts = np.bincount(data.design.a[data.counted], minlength=len(data.models))
+    left_out = []
+    for model, judged in zip(data.models, judged_counts, strict=True):
+        answered = answer_counts.get(model, 0)
+        if 0 < judged < answered:
+            left_out.append(f"{model} has {answered - judged:,}")
+    if left_out:
+        yield (
+            "Answers with no reference in their range, or not judged yet, are left out: "
+            f"{', '.join(left_out)}."
+        )

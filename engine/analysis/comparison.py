@@ -1,21 +1,19 @@
-"""Is one model better than another, and what would settle it."""
+"""Whether one model is better than another and, if that is not known yet, what would show it.
+
+The two are compared on the prompts on which both were scored, so the differences are paired.
+"""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.calibration import Calibration
-from rejudge.engine.analysis.context import (
-    AnalysisContext,
-    AnalysisOptions,
-    load_context,
-    mean_estimates,
-    with_even_baselines,
-)
-from rejudge.engine.analysis.length_control import control_length, length_features
+from rejudge.engine.analysis.context import AnalysisOptions, load_context
+from rejudge.engine.analysis.length_control import LengthControl, control_length
+from rejudge.engine.analysis.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
@@ -24,178 +22,255 @@ from rejudge.engine.stats.intervals import Estimate, Z
 from rejudge.engine.support.text import pluralize, unknown_name_message
 from rejudge.engine.version import __version__
 
+_NO_BASELINE_NOTE = (
+    "With no baseline, each model's win rate is against its own opponents on the shared prompts."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Each figure is A's less B's, in points, over the `n` prompts on which both were scored."""
+    """The differences between two models. Each is `a`'s rate less `b`'s, in percentage points."""
 
     a: str
+    """The first model. A positive difference is in its favour."""
     b: str
+    """The second model."""
     n: int
+    """The number of prompts on which both were scored. Every difference is over these."""
     win_rate: Estimate | None
+    """The difference in the judge's win rates. None if the models share no scored prompt."""
     lc_win_rate: Estimate | None
+    """The difference in length-controlled win rates. None if too few pairs have texts."""
     calibrated_win_rate: Estimate | None
+    """The difference in calibrated win rates. None until the audit is large enough."""
     calibrated_lc_win_rate: Estimate | None
+    """The difference in calibrated win rates if answers were equally long."""
     settled: bool
-    """Whether the calibrated difference is clear of zero."""
+    """Whether the interval of `calibrated_win_rate` excludes zero."""
     votes_needed: int | None
-    """About how many more audit votes on these two would settle it. None if votes cannot."""
+    """About how many more audit votes would settle it: 0 if settled, None if votes cannot.
+
+    Before there is a calibrated difference, it is the votes that calibration still needs.
+    """
     summary: str
+    """The conclusion, in one sentence."""
     judge: str | None
+    """The judge whose verdicts were used. None if the store has only votes."""
     baseline: str | None
+    """The model that win rates are against, if any. Several are joined by commas."""
     length_control: str | None
+    """The method behind `lc_win_rate`: `alpaca`, `pooled`, or None if there are too few pairs."""
     style: bool
+    """Whether the length-controlled differences also hold markdown equal."""
     calibration: str
+    """The method behind the calibrated differences: `pooled` or `ppi`."""
     filters: str
+    """The filters that were applied, in words. Empty if there were none."""
     as_of: str | None
+    """When the data last changed. Give it to `--as-of` for the same result again."""
     version: str
+    """The version of rejudge that made this result."""
     notes: list[str]
+    """What a reader should know: caveats, and the reasons for missing estimates."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         return asdict(self)
 
 
-def _involves(evidence: PairData, model: int) -> Mask:
-    return np.asarray(
-        evidence.counted & ((evidence.design.a == model) | (evidence.design.b == model))
-    )
+@dataclass(frozen=True, slots=True)
+class _Contest:
+    """Two models, and the pairs that they are compared on."""
+
+    data: PairData
+    a: int
+    """The first model's index."""
+    b: int
+    """The second model's index."""
+    prompt_count: int
+    """The number of prompts on which both were scored."""
+    shared: Mask
+    """Whether the pair, of any models, is counted and on one of those prompts. Shape (pairs,)."""
+
+    def difference(
+        self, rates: ModelEstimates | None, *, with_votes: bool = True
+    ) -> Estimate | None:
+        """Return `a`'s rate less `b`'s. Without the votes' error, it is as after a full audit."""
+        if rates is None:
+            return None
+        rates = with_even_baselines(self.data, rates)
+        return difference(rates, self.a, self.b, with_votes=with_votes)
+
+    def describe(self, gap: Estimate) -> str:
+        """Say which model leads, and by how much."""
+        name_a = self.data.models[self.a]
+        name_b = self.data.models[self.b]
+        if gap.value >= 0:
+            order = f"{name_a} leads {name_b}"
+            interval = f"{gap.low:z.1f} to {gap.high:z.1f}"
+        else:
+            order = f"{name_b} leads {name_a}"
+            interval = f"{-gap.high:z.1f} to {-gap.low:z.1f}"
+        return f"{order} by {abs(gap.value):.1f} points ({interval})"
 
 
-def _is_clear(estimate: Estimate | None) -> bool:
-    return estimate is not None and (estimate.low > 0 or estimate.high < 0)
+class _Conclusion(NamedTuple):
+    summary: str
+    votes_needed: int | None
 
 
-def _lead(estimate: Estimate, names: tuple[str, str]) -> str:
-    ahead, behind = names if estimate.value >= 0 else names[::-1]
-    low, high = (
-        (estimate.low, estimate.high) if estimate.value >= 0 else (-estimate.high, -estimate.low)
-    )
-    return f"{ahead} leads {behind} by {abs(estimate.value):.1f} points ({low:z.1f} to {high:z.1f})"
-
-
-def _more_prompts(estimate: Estimate, prompts: int) -> str:
-    times = ((estimate.high - estimate.low) / 2 / max(abs(estimate.value), 1e-9)) ** 2
-    how_many = (
-        f"about {float(f'{times * prompts:.2g}'):,.0f} in all"
-        if times < 100
-        else "over a hundred times as many"
-    )
-    return f"more prompts are needed ({how_many}), and more votes alone are unlikely to settle it"
-
-
-def _verdict(
-    study: AnalysisContext,
-    names: tuple[str, str],
-    raw: Estimate,
-    calibrated: ModelEstimates | None,
-    shared: Mask,
-    prompts: int,
-) -> tuple[str, int | None]:
-    """One sentence, and the votes that would settle the matter."""
-    evidence, calibration = study.evidence, study.calibration
-    a, b = map(evidence.models.index, names)
-    now = difference(calibrated, a, b) if calibrated else None
-    if calibrated is None or now is None:
-        if not _is_clear(raw):
-            return (
-                f"Not settled: by the judge {_lead(raw, names)}, so {_more_prompts(raw, prompts)}.",
-                None,
-            )
-        votes = pluralize(calibration.votes_needed, "more audit vote")
-        return (
-            f"By the judge {_lead(raw, names)}; to learn whether people agree takes at least {votes}.",
-            calibration.votes_needed,
-        )
-    if _is_clear(now):
-        return f"Settled: calibrated to people, {_lead(now, names)}.", 0
-    so_far = f"Not settled: calibrated to people, {_lead(now, names)}"
-    at_best = difference(calibrated, a, b, with_votes=False)
-    assert at_best is not None
-    if not _is_clear(at_best):
-        return f"{so_far}, so {_more_prompts(at_best, prompts)}.", None
-    needed = _votes_needed(calibration, calibrated, at_best, (a, b), shared)
-    votes = pluralize(needed, "more audit vote")
-    return (f"{so_far}; if that holds, about {votes} on the two would settle it.", needed)
-
-
-def _votes_needed(
-    calibration: Calibration,
-    figures: ModelEstimates,
-    at_best: Estimate,
-    two: tuple[int, int],
-    shared: Mask,
-) -> int:
-    evidence = calibration.evidence
-    contestants = [model for model in two if figures.prompts[model]]
-    rows = shared & np.any([_involves(evidence, model) for model in contestants], axis=0)
-    room = (at_best.value**2 - ((at_best.high - at_best.low) / 2) ** 2) / (100 * Z) ** 2
-    noise = calibration.noise(rows) * len(contestants) ** 2
-    audited = int(calibration.sample.audited[rows].sum())
-    return votes_to_settle(room, votes_variance(figures, *two), noise, audited, int(rows.sum()))
-
-
-def build_comparison(store: Store, names: tuple[str, str], question: AnalysisOptions) -> Comparison:
+def build_comparison(store: Store, names: tuple[str, str], options: AnalysisOptions) -> Comparison:
+    """Compare two models on the prompts on which both were scored."""
+    name_a, name_b = names
     with store.reading():
-        study = load_context(store, question)
-        evidence = study.evidence
-        for name in names:
-            if name not in evidence.models:
-                raise RejudgeError(unknown_name_message("model", name, evidence.models))
-        if names[0] == names[1]:
-            raise RejudgeError("Name two different models.")
-        a, b = map(evidence.models.index, names)
-        prompts, scored = evidence.design.prompts, ~np.isnan(evidence.scores)
-        both = np.intersect1d(
-            prompts[_involves(evidence, a) & scored], prompts[_involves(evidence, b) & scored]
+        context = load_context(store, options)
+        data = context.data
+        contest = _find_contest(data, name_a, name_b)
+        shared_data = replace(data, counted=contest.shared)
+        if contest.prompt_count:
+            length_control = control_length(store, shared_data, options.length_control)
+        else:
+            length_control = LengthControl(method=None, estimates=None, notes=[])
+
+    calibration = context.calibration
+    raw_gap = contest.difference(mean_win_rates(shared_data, data.scores))
+    calibrated_rates = calibration.win_rates(contest.shared)
+
+    notes = [*context.notes, *length_control.notes]
+    if raw_gap is None:
+        reason = (
+            f"{name_a} and {name_b} have no scored prompt in common, so they cannot be compared."
         )
-        shared = evidence.counted & np.isin(prompts, both)
-        narrowed = replace(evidence, counted=shared)
-        control = control_length(store, narrowed, question.length_control) if len(both) else None
-    notes = [*study.notes, *(control.notes if control else ())]
-    raw, lc, calibrated, calibrated_lc = (
-        figures and with_even_baselines(evidence, figures)
-        for figures in (
-            mean_estimates(narrowed, evidence.scores),
-            control.figures if control else None,
-            study.calibration.win_rates(shared),
-            study.calibration.lc_win_rates(shared, length_features(evidence)),
-        )
-    )
-    estimates = [
-        difference(figures, a, b) if figures else None
-        for figures in (raw, lc, calibrated, calibrated_lc)
-    ]
-    if estimates[0] is None:
-        summary, needed = (
-            f"{names[0]} and {names[1]} have no scored prompt in common, so they cannot be compared.",
-            None,
-        )
-        notes.append(summary)
+        conclusion = _Conclusion(reason, votes_needed=None)
+        notes.append(reason)
     else:
-        summary, needed = _verdict(study, names, estimates[0], calibrated, shared, len(both))
-        notes += study.calibration.notes()
-    if not evidence.baselines:
-        notes.append(
-            "With no baseline, each model's win rate is against its own opponents on the shared prompts."
-        )
+        conclusion = _conclude(contest, calibration, raw_gap, calibrated_rates)
+        notes.extend(calibration.notes())
+    if not data.baselines:
+        notes.append(_NO_BASELINE_NOTE)
+
     return Comparison(
-        *names,
-        len(both),
-        estimates[0],
-        estimates[1],
-        estimates[2],
-        estimates[3],
-        settled=needed == 0,
-        votes_needed=needed,
-        summary=summary,
-        judge=evidence.judge,
-        baseline=", ".join(evidence.baselines) or None,
-        length_control=control.method if control else None,
-        style=question.style,
-        calibration=question.calibration,
-        filters=str(question.filters),
-        as_of=study.as_of,
+        a=name_a,
+        b=name_b,
+        n=contest.prompt_count,
+        win_rate=raw_gap,
+        lc_win_rate=contest.difference(length_control.estimates),
+        calibrated_win_rate=contest.difference(calibrated_rates),
+        calibrated_lc_win_rate=contest.difference(calibration.lc_win_rates(contest.shared)),
+        settled=conclusion.votes_needed == 0,
+        votes_needed=conclusion.votes_needed,
+        summary=conclusion.summary,
+        judge=data.judge,
+        baseline=data.baseline_label,
+        length_control=length_control.method,
+        style=options.style,
+        calibration=options.calibration,
+        filters=str(options.filters),
+        as_of=context.as_of,
         version=__version__,
         notes=notes,
     )
+
+
+def _find_contest(data: PairData, name_a: str, name_b: str) -> _Contest:
+    for name in (name_a, name_b):
+        if name not in data.models:
+            raise RejudgeError(unknown_name_message("model", name, data.models))
+    if name_a == name_b:
+        raise RejudgeError("Name two different models.")
+
+    a = data.models.index(name_a)
+    b = data.models.index(name_b)
+    prompts = data.design.prompts
+    scored = data.counted & data.scored
+    prompts_of_a = prompts[scored & data.involves(a)]
+    prompts_of_b = prompts[scored & data.involves(b)]
+    shared_prompts = np.intersect1d(prompts_of_a, prompts_of_b)
+    return _Contest(
+        data=data,
+        a=a,
+        b=b,
+        prompt_count=len(shared_prompts),
+        shared=data.counted & np.isin(prompts, shared_prompts),
+    )
+
+
+def _conclude(
+    contest: _Contest,
+    calibration: Calibration,
+    raw_gap: Estimate,
+    calibrated_rates: ModelEstimates | None,
+) -> _Conclusion:
+    """Say whether the difference is significant, or else whether it needs votes or prompts."""
+    gap = contest.difference(calibrated_rates)
+    if calibrated_rates is None or gap is None:
+        return _conclude_from_judge(contest, raw_gap, calibration.votes_needed)
+    if _is_significant(gap):
+        summary = f"Settled: calibrated to people, {contest.describe(gap)}."
+        return _Conclusion(summary, votes_needed=0)
+
+    opening = f"Not settled: calibrated to people, {contest.describe(gap)}"
+    fully_audited_gap = contest.difference(calibrated_rates, with_votes=False)
+    assert fully_audited_gap is not None
+    if not _is_significant(fully_audited_gap):
+        advice = _more_prompts_advice(fully_audited_gap, contest.prompt_count)
+        return _Conclusion(f"{opening}, so {advice}.", votes_needed=None)
+
+    votes_needed = _votes_needed(contest, calibration, calibrated_rates, fully_audited_gap)
+    votes = pluralize(votes_needed, "more audit vote")
+    summary = f"{opening}; if that holds, about {votes} on the two would settle it."
+    return _Conclusion(summary, votes_needed)
+
+
+def _conclude_from_judge(contest: _Contest, gap: Estimate, votes_to_calibrate: int) -> _Conclusion:
+    """Conclude what can be concluded before both models have calibrated win rates."""
+    description = contest.describe(gap)
+    if not _is_significant(gap):
+        advice = _more_prompts_advice(gap, contest.prompt_count)
+        summary = f"Not settled: by the judge {description}, so {advice}."
+        return _Conclusion(summary, votes_needed=None)
+    votes = pluralize(votes_to_calibrate, "more audit vote")
+    summary = f"By the judge {description}; to learn whether people agree takes at least {votes}."
+    return _Conclusion(summary, votes_needed=votes_to_calibrate)
+
+
+def _is_significant(gap: Estimate) -> bool:
+    return gap.low > 0 or gap.high < 0
+
+
+def _half_width(estimate: Estimate) -> float:
+    return (estimate.high - estimate.low) / 2
+
+
+def _more_prompts_advice(gap: Estimate, prompt_count: int) -> str:
+    """Say how many prompts would make this difference significant, if it is the true one."""
+    # An interval narrows with the square root of the number of prompts.
+    growth = (_half_width(gap) / max(abs(gap.value), 1e-9)) ** 2
+    if growth < 100:
+        to_two_digits = float(f"{growth * prompt_count:.2g}")
+        how_many = f"about {to_two_digits:,.0f} in all"
+    else:
+        how_many = "over a hundred times as many"
+    return f"more prompts are needed ({how_many}), and more votes alone are unlikely to settle it"
+
+
+def _votes_needed(
+    contest: _Contest, calibration: Calibration, rates: ModelEstimates, fully_audited_gap: Estimate
+) -> int:
+    """Estimate the further audit votes on the two models that would make their gap significant."""
+    # A baseline is at 50 by definition, so it has no prompts of its own and needs no votes.
+    contestants = [model for model in (contest.a, contest.b) if rates.prompts[model]]
+    involves_contestant = np.any([contest.data.involves(model) for model in contestants], axis=0)
+    relevant = contest.shared & involves_contestant
+
+    # The interval excludes zero while the votes add no more than this variance to that of the
+    # prompts. The division turns a squared half-width in points into a variance of scores.
+    spare_squared_width = fully_audited_gap.value**2 - _half_width(fully_audited_gap) ** 2
+    allowed_variance = spare_squared_width / (100 * Z) ** 2
+
+    current_variance = votes_variance(rates, contest.a, contest.b)
+    # With k contestants, each gets 1/k of the votes and the difference adds their k variances.
+    noise = calibration.vote_variance(relevant) * len(contestants) ** 2
+    audited_pairs = int(calibration.sample.audited[relevant].sum())
+    all_pairs = int(relevant.sum())
+    return votes_to_settle(allowed_variance, current_variance, noise, audited_pairs, all_pairs)

@@ -1,75 +1,76 @@
-"""What a leaderboard and a comparison both start from."""
+"""What a leaderboard and a comparison both start from: the pairs, and their calibration."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import benchmarks, grades
 from rejudge.db.records import Filters
-from rejudge.engine.analysis import length_control
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.calibration import Calibration, CalibrationMethod
+from rejudge.engine.analysis.length_control import STYLE_MEASURES, LengthMethod
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.selection import choose_judge, exclusion_notes
-from rejudge.engine.stats.arrays import Floats
-from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.rates import win_rates
 
 
 @dataclass(frozen=True, slots=True)
 class AnalysisOptions:
-    """`filters.models` changes no figure: the fits always use every model."""
+    """What a user has asked of a leaderboard or a comparison."""
 
     judge: str | None
+    """The judge's name or the start of it. None means the judge with the most verdicts."""
     filters: Filters
+    """Which prompts to use. `filters.models` changes no estimate: the fits use every model."""
     baseline: str | None
-    length_control: length_control.LengthMethod
+    """A model's name, `NO_BASELINE`, or None to work it out from the verdicts."""
+    length_control: LengthMethod
     calibration: CalibrationMethod
     style: bool = False
+    """Whether length control also holds markdown equal."""
 
 
 @dataclass(frozen=True, slots=True)
 class AnalysisContext:
-    evidence: PairData
+    """The data that some options select."""
+
+    data: PairData
     calibration: Calibration
     as_of: str | None
+    """When the store last changed."""
     notes: list[str]
+    """What a reader should know about the choice of judge, baseline and prompts."""
 
 
-def load_context(store: Store, question: AnalysisOptions) -> AnalysisContext:
-    judge, notes = choose_judge(store, question.judge)
-    filters = replace(question.filters, models=())
-    evidence = load_pair_data(
-        store, judge, filters, question.baseline, length_control.STYLE * question.style
-    )
-    if not evidence.models:
-        raise RejudgeError(
-            f"No pair that {judge} judged fits {filters}."
-            if judge and str(filters)
-            else "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
-            if grades.graders(store)
-            else "Imported results stand beside a judge's verdicts, and there are none yet. See `rejudge correlate`."
-            if benchmarks.benchmarked_models(store)
-            else "The store has no verdicts or votes between two models. `rejudge status` names the next step."
-        )
-    calibration = Calibration(
-        evidence, read_audit_sample(store, evidence, filters), question.calibration
-    )
+def load_context(store: Store, options: AnalysisOptions) -> AnalysisContext:
+    """Read the pairs of every model and calibrate them. Having no pairs is an error."""
+    judge, judge_notes = choose_judge(store, options.judge)
+    filters = replace(options.filters, models=())
+    measures = STYLE_MEASURES if options.style else ()
+    data = load_pair_data(store, judge, filters, baseline=options.baseline, measures=measures)
+    if not data.models:
+        raise RejudgeError(_no_pairs_message(store, judge, filters))
+
+    sample = read_audit_sample(store, data, filters)
     return AnalysisContext(
-        evidence, calibration, latest_change(store), notes + evidence.notes + exclusion_notes(store)
+        data=data,
+        calibration=Calibration(data, sample, options.calibration),
+        as_of=latest_change(store),
+        notes=[*judge_notes, *data.notes, *exclusion_notes(store)],
     )
 
 
-def mean_estimates(evidence: PairData, scores: Floats) -> ModelEstimates:
-    rows = evidence.counted & ~np.isnan(scores)
-    return win_rates(evidence.rate_design(rows), scores[rows]).figures
-
-
-def with_even_baselines(evidence: PairData, figures: ModelEstimates) -> ModelEstimates:
-    """Rates in which a baseline has 50, as it has against itself."""
-    if not (figures.are_rates and figures.prompts.any()):
-        return figures
-    return replace(figures, values=np.where(evidence.is_baseline, 0.5, figures.values))
+def _no_pairs_message(store: Store, judge: str | None, filters: Filters) -> str:
+    if judge and str(filters):
+        return f"No pair that {judge} judged fits {filters}."
+    if grades.graders(store):
+        return "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
+    if benchmarks.benchmarked_models(store):
+        return (
+            "Imported results stand beside a judge's verdicts, and there are none yet. "
+            "See `rejudge correlate`."
+        )
+    return (
+        "The store has no verdicts or votes between two models. "
+        "`rejudge status` names the next step."
+    )

@@ -1,326 +1,292 @@
-"""The leaderboard: every figure for every model, with the reasons for those that are missing."""
+"""The leaderboard: every metric for every model, with the reasons for those that are missing."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from itertools import compress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
+from rejudge.db.records import Filters
+from rejudge.engine.analysis import caveats
 from rejudge.engine.analysis.calibration import flag_disagreements
-from rejudge.engine.analysis.caveats import coverage_notes, range_notes, rating_notes
-from rejudge.engine.analysis.context import (
-    AnalysisContext,
-    AnalysisOptions,
-    load_context,
-    mean_estimates,
-    with_even_baselines,
+from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
+from rejudge.engine.analysis.length_control import LengthControl, control_length
+from rejudge.engine.analysis.metrics import (
+    RANKING_DECIMALS,
+    Metrics,
+    Rank,
+    fit_metrics,
+    model_estimate,
+    rank_models,
+    standard_error,
 )
-from rejudge.engine.analysis.length_control import control_length, length_features
+from rejudge.engine.analysis.model_counts import count_by_model
 from rejudge.engine.analysis.other_benchmarks import OtherBenchmarks, read_other_benchmarks
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.analysis.published import PublishedBoard, choose_published_board
 from rejudge.engine.formats import word_ranges
 from rejudge.engine.selection import Names
-from rejudge.engine.stats.arrays import Floats, Mask, to_outcomes
-from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import rank_ranges
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.stats.rates import weighted_win_rates
-from rejudge.engine.stats.ratings import ratings
-from rejudge.engine.support.text import join_truncated, pluralize
 from rejudge.engine.version import __version__
-
-EVEN = Estimate(50.0, 50.0, 50.0)
-"""A baseline against itself, by definition."""
-
-
-@dataclass(frozen=True, slots=True)
-class Rank:
-    """A model's place, and the best and worst places that the intervals allow."""
-
-    value: int
-    low: int
-    high: int
 
 
 @dataclass(frozen=True, slots=True)
 class LeaderboardRow:
+    """One model's results.
+
+    Counts and win rates are over its pairs against the baseline, or over all of its pairs if there
+    is none. Win rates are percentages, and a baseline's own are 50. An estimate is None if there
+    is too little data for it.
+    """
+
     model: str
+    """The model's name."""
     n: int
+    """The number of its pairs that the judge scored."""
     n_failed: int
+    """The number of its pairs whose verdict failed. They are not in `n`."""
     n_votes: int
+    """The number of current votes on its pairs, from any queue."""
     n_audit: int
+    """The number of its pairs that were drawn at random and have an audit vote."""
     n_prompts: int
+    """The number of distinct prompts among its scored pairs."""
     n_wins: int
+    """The number of scored pairs in which its score is above a half."""
     n_ties: int
+    """The number of scored pairs in which its score is exactly a half."""
     avg_length: float | None
+    """The mean length of its answers in characters, over the pairs where the text is known."""
     win_rate: Estimate | None
+    """Its mean score from the judge, where a win is 100, a tie 50 and a loss 0."""
     weighted_win_rate: Estimate | None
+    """The mean of its verdicts by their weights. None unless some are strong or repeated."""
     lc_win_rate: Estimate | None
+    """Its length-controlled win rate: what the judge would give if answers were equally long."""
     reviewed_win_rate: Estimate | None
+    """Its win rate with each verdict that has votes replaced by their mean or adjudication."""
     rating: Estimate | None
+    """Its Bradley-Terry strength over all pairs, on the Elo scale with a mean of 1000."""
     calibrated_win_rate: Estimate | None
+    """The win rate that reviewers would give if they voted on every pair, going by the audit."""
     calibrated_lc_win_rate: Estimate | None
+    """The calibrated win rate if answers were equally long, by pooled length control."""
     calibrated_rating: Estimate | None
+    """The rating that reviewers would give, going by the audit. None if there is a baseline."""
     ranks: dict[str, Rank]
-    """By each figure that the model has."""
+    """Its rank by each metric that it has, keyed by the name of that metric's field."""
     flagged: bool
-    """Whether people and the judge part ways on this model."""
+    """Whether its calibrated and raw win rates differ significantly, and by 15 points or more."""
     audit_in_view: float | None
-    """The percentage of its audit votes that were cast with the verdict in view."""
+    """The percentage of its audit votes cast with the verdict in view. None for a baseline."""
     standard_error: float | None
+    """The standard error of `win_rate` in points, clustered by prompt."""
     lc_standard_error: float | None
+    """The standard error of `lc_win_rate` in points, including the uncertainty of the fit."""
     is_baseline: bool
+    """Whether the model is a baseline, and is nowhere measured against another baseline."""
     benchmarks: dict[str, float] = field(default_factory=dict)
-    """Its mean grades, and its figures on other benchmarks."""
+    """Its mean grade from each judge and its result on each imported benchmark, by name."""
     published_rank: int | None = None
-    """Where it would stand among the models of AlpacaEval's published leaderboard."""
+    """The place that it would have on AlpacaEval's published leaderboard, if that was imported."""
 
 
 @dataclass(frozen=True, slots=True)
 class Leaderboard:
+    """The models in order of one metric, and how the metrics were made."""
+
     judge: str | None
+    """The judge whose verdicts were used. None if the store has only votes."""
     baseline: str | None
+    """The model that win rates are against, if any. Several are joined by commas."""
     length_control: str | None
+    """The method behind `lc_win_rate`: `alpaca`, `pooled`, or None if there are too few pairs."""
     style: bool
-    """Whether the LC figures also hold markdown equal."""
+    """Whether the length-controlled win rates also hold markdown equal."""
     calibration: str
+    """The method behind the calibrated estimates: `pooled` or `ppi`."""
     ranked_by: str
+    """The field of a row that the rows are sorted by, such as `lc_win_rate`."""
     pairs: int
-    """Scored pairs behind the win rates; `failed_pairs` and `audited_pairs` are of the same set."""
+    """The number of scored pairs behind the win rates. With no judge, of pairs with votes."""
     failed_pairs: int
+    """The number of pairs that the win rates would use if their verdicts had not failed."""
     audited_pairs: int
+    """The number of those pairs, scored or failed, that have an audit vote."""
     votes_needed: int
-    """How many more audit votes it takes to rank by a calibrated figure."""
+    """How many more audit votes it takes, at least, to rank by a calibrated metric."""
     filters: str
+    """The filters that were applied, in words. Empty if there were none."""
     as_of: str | None
     """When the data last changed. Give it to `--as-of` for the same table again."""
     version: str
+    """The version of rejudge that made this result."""
     notes: list[str]
+    """What a reader should know: caveats, and the reasons for missing estimates."""
     rows: list[LeaderboardRow]
+    """A row for each model, the best first."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         return asdict(self)
 
 
-def _standard_error(figures: ModelEstimates | None, model: int) -> float | None:
-    if figures is None or (prompts := figures.prompts[model]) < 2:
-        return None
-    return float(100 * np.sqrt(max(figures.covariance[model, model], 0) * prompts / (prompts - 1)))
+def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names = ()) -> Leaderboard:
+    """Fit every metric, and sort the models by the most trustworthy one that they all have.
 
+    `benchmark` names the other benchmarks to show in each row. The default is all of them.
+    """
+    filters = options.filters
+    with store.reading():
+        context = load_context(store, options)
+        data = context.data
+        length_control = control_length(store, data, options.length_control)
+        benchmarks = read_other_benchmarks(store, filters).only(benchmark)
+        notes = list(context.notes)
+        if _has_word_range_baseline(data):
+            notes.extend(caveats.word_range_notes(store, data, filters))
 
-def _weighted(evidence: PairData) -> ModelEstimates | None:
-    rows = evidence.counted & ~np.isnan(evidence.scores) & (evidence.weights > 0)
-    return (
-        weighted_win_rates(
-            evidence.rate_design(rows), evidence.weighted[rows], evidence.weights[rows]
-        )
-        if rows.any()
-        else None
+    metrics = fit_metrics(data, context.calibration, length_control)
+    published = choose_published_board(data, benchmarks, filters, length_control.method)
+    rows = _build_rows(context, metrics, benchmarks, published)
+
+    notes.extend(_metric_notes(context, metrics, length_control, filters))
+    notes.extend(published.notes)
+    notes.extend(benchmarks.notes(data.models))
+
+    has_score = ~np.isnan(data.scores_or_votes())
+    failed_pairs = int((data.counted & ~data.scored).sum()) if data.judge else 0
+    board = Leaderboard(
+        judge=data.judge,
+        baseline=data.baseline_label,
+        length_control=length_control.method,
+        style=options.style,
+        calibration=options.calibration,
+        ranked_by=_ranking_metric(context, rows),
+        pairs=int((data.counted & has_score).sum()),
+        failed_pairs=failed_pairs,
+        audited_pairs=context.calibration.audited_pairs,
+        votes_needed=context.calibration.votes_needed,
+        filters=str(filters),
+        as_of=context.as_of,
+        version=__version__,
+        notes=notes,
+        rows=[row for row in rows if _is_shown(row, filters)],
     )
-
-
-def _ranks(evidence: PairData, figures: ModelEstimates) -> dict[int, Rank]:
-    figures = with_even_baselines(evidence, figures)
-    values, ranges = figures.values.round(9), rank_ranges(figures).tolist()
-    return {
-        m: Rank(1 + int((values > values[m]).sum()), *ranges[m])
-        for m in np.flatnonzero(~np.isnan(values)).tolist()
-    }
-
-
-def _rows(
-    study: AnalysisContext, figures: dict[str, ModelEstimates | None], flagged: Mask
-) -> Iterator[LeaderboardRow]:
-    evidence = study.evidence
-    design, scores = evidence.design.only(evidence.counted), evidence.scores[evidence.counted]
-    scored = ~np.isnan(scores)
-    results = design.shares(to_outcomes(scores))
-    lengths = np.column_stack([evidence.length_a, evidence.length_b])[evidence.counted]
-    votes = np.bincount(
-        evidence.votes.rows[evidence.votes.standing], minlength=len(evidence.scores)
-    )
-
-    def total(values: Floats | Mask) -> list[int]:
-        return [int(count) for count in design.total(values.astype(float))]
-
-    counts = {
-        "n": total(scored),
-        "n_failed": total(~scored & (evidence.judge is not None)),
-        "n_votes": total(votes[evidence.counted].astype(float)),
-        "n_audit": total(study.calibration.sample.audited[evidence.counted]),
-        "n_prompts": design.only(scored).prompt_counts.tolist(),
-        "n_wins": total(results == 1),
-        "n_ties": total(results == 0.5),
-    }
-    characters, measured = design.total(np.nan_to_num(lengths)), total(~np.isnan(lengths))
-    ranks, in_view = (
-        {key: _ranks(evidence, fit) for key, fit in figures.items() if fit},
-        study.calibration.in_view(),
-    )
-    for model, (name, is_baseline) in enumerate(
-        zip(evidence.models, evidence.is_baseline.tolist(), strict=True)
-    ):
-        estimates = {key: fit and fit.estimate(model) for key, fit in figures.items()}
-        if is_baseline:
-            estimates |= {
-                key: EVEN
-                for key, fit in figures.items()
-                if fit and fit.are_rates and fit.prompts.any()
-            }
-        yield LeaderboardRow(
-            model=name,
-            **{key: values[model] for key, values in counts.items()},
-            avg_length=float(characters[model] / measured[model]) if measured[model] else None,
-            **estimates,  # type: ignore[arg-type]
-            ranks={key: places[model] for key, places in ranks.items() if model in places},
-            flagged=bool(flagged[model]),
-            audit_in_view=None if np.isnan(in_view[model]) else float(in_view[model]),
-            standard_error=_standard_error(figures["win_rate"], model),
-            lc_standard_error=_standard_error(figures["lc_win_rate"], model),
-            is_baseline=is_baseline,
-        )
-
-
-def _among_the_published(
-    rows: list[LeaderboardRow],
-    others: OtherBenchmarks,
-    by_length: bool,
-    question: AnalysisOptions,
-    notes: list[str],
-) -> list[LeaderboardRow]:
-    if not (raw := others.published(by_length=False)):
-        return rows
-    if question.filters.categories or [raw.get(row.model) for row in rows if row.is_baseline] != [
-        50
-    ]:
-        notes.append(
-            "No place on the published leaderboard: that needs its baseline, and all of its instructions."
-        )
-        return rows
-    by_length = by_length and bool(others.published(by_length=True))
-    theirs, key = others.published(by_length=by_length), "lc_win_rate" if by_length else "win_rate"
-    notes.append(
-        f"Published # is the place among {pluralize(len(theirs), 'published model')} by {'LC ' * by_length}win rate. "
-        "It is only fair if the judge is the one that was used for those."
-    )
-
-    def place(row: LeaderboardRow) -> int | None:
-        ours = getattr(row, key)
-        return ours and 1 + sum(
-            value > ours.value for name, value in theirs.items() if name != row.model
-        )
-
-    return [replace(row, published_rank=place(row)) for row in rows]
+    return sort_by(board, board.ranked_by)
 
 
 def sort_by(board: Leaderboard, key: str) -> Leaderboard:
-    """The board in order of one figure. Models without it come last, in order of their raw win rate."""
+    """Return the board sorted by the metric named `key`, the highest first.
 
-    def place(row: LeaderboardRow) -> tuple[float, float, str]:
-        figure, raw = (
-            -round(one.value, 9) if one else np.inf for one in (getattr(row, key), row.win_rate)
+    Models without that metric come last. Ties go by the raw win rate, and then by name.
+    """
+
+    def highest_first(estimate: Estimate | None) -> float:
+        return -round(estimate.value, RANKING_DECIMALS) if estimate else np.inf
+
+    def sort_key(row: LeaderboardRow) -> tuple[float, float, str]:
+        return highest_first(getattr(row, key)), highest_first(row.win_rate), row.model
+
+    return replace(board, ranked_by=key, rows=sorted(board.rows, key=sort_key))
+
+
+def _build_rows(
+    context: AnalysisContext,
+    metrics: Metrics,
+    benchmarks: OtherBenchmarks,
+    published: PublishedBoard,
+) -> list[LeaderboardRow]:
+    """Return a row for every model, in the order of `PairData.models`."""
+    data = context.data
+    counts = count_by_model(data, context.calibration.sample)
+    ranks = {key: rank_models(data, metric) for key, metric in metrics.fitted().items()}
+    flagged = flag_disagreements(metrics.win_rate, metrics.calibrated_win_rate)
+    percent_in_view = context.calibration.percent_in_view()
+    is_baseline = data.is_baseline.tolist()
+
+    rows = []
+    for model, name in enumerate(data.models):
+        estimate = partial(model_estimate, model=model, is_baseline=is_baseline[model])
+        win_rate = estimate(metrics.win_rate)
+        lc_win_rate = estimate(metrics.lc_win_rate)
+        row = LeaderboardRow(
+            model=name,
+            n=counts.scored_pairs[model],
+            n_failed=counts.failed_pairs[model],
+            n_votes=counts.current_votes[model],
+            n_audit=counts.audited_pairs[model],
+            n_prompts=counts.scored_prompts[model],
+            n_wins=counts.wins[model],
+            n_ties=counts.ties[model],
+            avg_length=_none_if_nan(counts.mean_length[model]),
+            win_rate=win_rate,
+            weighted_win_rate=estimate(metrics.weighted_win_rate),
+            lc_win_rate=lc_win_rate,
+            reviewed_win_rate=estimate(metrics.reviewed_win_rate),
+            rating=estimate(metrics.rating),
+            calibrated_win_rate=estimate(metrics.calibrated_win_rate),
+            calibrated_lc_win_rate=estimate(metrics.calibrated_lc_win_rate),
+            calibrated_rating=estimate(metrics.calibrated_rating),
+            ranks={key: by_model[model] for key, by_model in ranks.items() if model in by_model},
+            flagged=bool(flagged[model]),
+            audit_in_view=_none_if_nan(percent_in_view[model]),
+            standard_error=standard_error(metrics.win_rate, model),
+            lc_standard_error=standard_error(metrics.lc_win_rate, model),
+            is_baseline=is_baseline[model],
+            benchmarks=benchmarks.results_for(name),
+            published_rank=published.rank(name, raw=win_rate, lc=lc_win_rate),
         )
-        return figure, raw, row.model
-
-    return replace(board, ranked_by=key, rows=sorted(board.rows, key=place))
-
-
-def _is_by_length(evidence: PairData) -> bool:
-    return any(name.endswith(word_ranges.SUFFIX) for name in evidence.baselines)
+        rows.append(row)
+    return rows
 
 
-def _ranking_key(study: AnalysisContext, rows: list[LeaderboardRow]) -> str:
-    calibrated = (
-        "calibrated_" if study.evidence.judge and not study.calibration.votes_needed else ""
-    )
-    if not study.evidence.baselines:
-        return f"{calibrated}rating"
-    if calibrated or study.evidence.judge is None:
-        return f"{calibrated or 'reviewed_'}win_rate"
-    if _is_by_length(study.evidence):
-        return "win_rate"
-    return "lc_win_rate" if all(row.lc_win_rate for row in rows if row.win_rate) else "win_rate"
-
-
-def build_leaderboard(
-    store: Store, question: AnalysisOptions, benchmark: Names = ()
-) -> Leaderboard:
-    with store.reading():
-        study = load_context(store, question)
-        control = control_length(store, study.evidence, question.length_control)
-        others = read_other_benchmarks(store, question.filters).only(benchmark)
-        if _is_by_length(study.evidence):
-            study.notes.extend(range_notes(store, study.evidence, question.filters))
-    evidence, calibration, filters = study.evidence, study.calibration, question.filters
-    reviewed = evidence.reviewed_scores()
-    rated = evidence.scores if evidence.judge else reviewed
-    design, rated = evidence.design.only(~np.isnan(rated)), rated[~np.isnan(rated)]
-    raw = mean_estimates(evidence, evidence.scores)
-    figures = {
-        "win_rate": raw,
-        "weighted_win_rate": _weighted(evidence),
-        "lc_win_rate": control.figures,
-        "reviewed_win_rate": mean_estimates(evidence, reviewed)
-        if len(evidence.votes.rows)
-        else raw,
-        "rating": ratings(design, rated).figures if len(rated) else None,
-        "calibrated_win_rate": calibration.win_rates(evidence.counted),
-        "calibrated_lc_win_rate": calibration.lc_win_rates(
-            evidence.counted, length_features(evidence)
-        ),
-        "calibrated_rating": calibration.ratings(),
-    }
-    flagged, notes = flag_disagreements(raw, figures["calibrated_win_rate"]), list(study.notes)
-    if names := join_truncated(
-        [name for name in compress(evidence.models, flagged) if name in (filters.models or [name])],
-        8,
-    ):
-        notes.append(f"Flagged (!), because people and the judge part ways: {names}.")
-    if evidence.judge is None:
+def _metric_notes(
+    context: AnalysisContext, metrics: Metrics, length_control: LengthControl, filters: Filters
+) -> list[str]:
+    data = context.data
+    flagged = flag_disagreements(metrics.win_rate, metrics.calibrated_win_rate)
+    notes = list(caveats.flagged_notes(data, flagged, filters))
+    if data.judge is None:
         notes.append(
-            "The store has no verdicts, so the reviewed win rates and ratings come from votes alone."
+            "The store has no verdicts, "
+            "so the reviewed win rates and ratings come from votes alone."
         )
     else:
-        notes += [*calibration.notes(), *coverage_notes(evidence, raw), *control.notes]
-    if not evidence.baselines:
-        notes.append(
-            "With no baseline, each win rate is against that model's own opponents: compare ratings."
-        )
-    notes += rating_notes(evidence.models, design, rated)
-    if evidence.votes.elsewhere and not (filters.categories or filters.turn or filters.prompts):
-        left_out = pluralize(evidence.votes.elsewhere, "pair")
-        notes.append(
-            f"Votes on {left_out} are left out: those are superseded, excluded or not judged by this judge."
-        )
-    rows = [replace(row, benchmarks=others.of(row.model)) for row in _rows(study, figures, flagged)]
-    rows = _among_the_published(rows, others, control.method == "alpaca", question, notes)
-    notes += others.notes(evidence.models)
-    board = Leaderboard(
-        judge=evidence.judge,
-        baseline=", ".join(evidence.baselines) or None,
-        length_control=control.method,
-        style=question.style,
-        calibration=question.calibration,
-        ranked_by=_ranking_key(study, rows),
-        pairs=int(
-            (evidence.counted & ~np.isnan(evidence.scores if evidence.judge else reviewed)).sum()
-        ),
-        failed_pairs=int((evidence.counted & np.isnan(evidence.scores)).sum())
-        if evidence.judge
-        else 0,
-        audited_pairs=calibration.audited,
-        votes_needed=calibration.votes_needed,
-        filters=str(filters),
-        as_of=study.as_of,
-        version=__version__,
-        notes=notes,
-        rows=[
-            row
-            for row in rows
-            if not filters.models or row.model in filters.models or row.is_baseline
-        ],
-    )
-    return sort_by(board, board.ranked_by)
+        notes.extend(context.calibration.notes())
+        notes.extend(caveats.coverage_notes(data, metrics.win_rate))
+        notes.extend(length_control.notes)
+    notes.extend(caveats.rating_notes(data))
+    notes.extend(caveats.unused_vote_notes(data, filters))
+    return notes
+
+
+def _ranking_metric(context: AnalysisContext, rows: list[LeaderboardRow]) -> str:
+    """Return the name of the metric to sort by."""
+    data = context.data
+    is_calibrated = bool(data.judge) and context.calibration.votes_needed == 0
+    if not data.baselines:
+        return "calibrated_rating" if is_calibrated else "rating"
+    if is_calibrated:
+        return "calibrated_win_rate"
+    if data.judge is None:
+        return "reviewed_win_rate"
+    if _has_word_range_baseline(data):
+        # Each answer met a reference of about its own length, so length is already held equal.
+        return "win_rate"
+    all_have_lc = all(row.lc_win_rate for row in rows if row.win_rate)
+    return "lc_win_rate" if all_have_lc else "win_rate"
+
+
+def _has_word_range_baseline(data: PairData) -> bool:
+    """Return whether the baseline has a reference for each range of lengths, as in AdapAlpaca."""
+    return any(name.endswith(word_ranges.SUFFIX) for name in data.baselines)
+
+
+def _is_shown(row: LeaderboardRow, filters: Filters) -> bool:
+    return not filters.models or row.model in filters.models or row.is_baseline
+
+
+def _none_if_nan(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

@@ -1,11 +1,16 @@
-"""Counting how often two outcomes are the same."""
+"""Counting how often two raters give the same outcome.
+
+A case is two outcomes for one pair: a verdict and a vote, or the votes of two reviewers.
+"""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from rejudge.engine.analysis.drill_down import HasPairs
+from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.analysis.scores import is_decided
 from rejudge.engine.stats.arrays import Floats, Ints
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
@@ -13,24 +18,51 @@ from rejudge.engine.stats.rates import mean_rate
 
 @dataclass(frozen=True, slots=True)
 class Matches(HasPairs):
-    """Without ties, a case drops out when either outcome is one. Its pairs start with those that differ most."""
+    """How often two outcomes are the same. Its pairs start with those that differ most."""
+
+    n: int
+    """The number of comparisons: of a vote with the verdict or, between reviewers, of two votes."""
+    agreement: Estimate | None
+    """The percentage of those in which both give the same win, tie or loss. None if `n` is 0."""
+    n_no_ties: int
+    """The number of comparisons in which neither outcome is a tie."""
+    agreement_no_ties: Estimate | None
+    """The percentage of those in which both pick the same winner. None if `n_no_ties` is 0."""
+    _decided: HasPairs = field(kw_only=True, repr=False, compare=False)
+    """The pairs behind `agreement_no_ties`."""
+
+
+class MatchFields(TypedDict):
+    """The fields of `Matches`, as keywords for the constructor of any class that extends it."""
 
     n: int
     agreement: Estimate | None
     n_no_ties: int
     agreement_no_ties: Estimate | None
-    _decided: HasPairs = field(kw_only=True, repr=False, compare=False)
+    _pairs: Ints
+    _decided: HasPairs
 
 
-def count_matches(first: Floats, second: Floats, prompts: Ints, pair_ids: Ints) -> dict[str, Any]:
-    """The fields of `Matches`."""
-    same, decided = (first == second).astype(float), (first != 0.5) & (second != 0.5)
-    order = np.argsort(-np.abs(first - second), kind="stable")
-    return {
-        "n": len(same),
-        "agreement": mean_rate(same, prompts),
-        "n_no_ties": int(decided.sum()),
-        "agreement_no_ties": mean_rate(same[decided], prompts[decided]),
-        "_pairs": pair_ids[order],
-        "_decided": HasPairs(_pairs=pair_ids[order][decided[order]]),
-    }
+def count_matches(first: Floats, second: Floats, *, prompts: Ints, pair_ids: Ints) -> MatchFields:
+    """Compare two raters' outcomes. Every array has shape (cases,).
+
+    `prompts` labels each case's prompt, by which the intervals are clustered.
+    """
+    is_match = (first == second).astype(float)
+    has_no_tie = is_decided(first) & is_decided(second)
+    furthest_apart_first = np.argsort(-np.abs(first - second), kind="stable")
+    ordered_pair_ids = pair_ids[furthest_apart_first]
+    return MatchFields(
+        n=len(is_match),
+        agreement=mean_rate(is_match, prompts),
+        n_no_ties=int(has_no_tie.sum()),
+        agreement_no_ties=mean_rate(is_match[has_no_tie], prompts[has_no_tie]),
+        _pairs=ordered_pair_ids,
+        _decided=HasPairs(_pairs=ordered_pair_ids[has_no_tie[furthest_apart_first]]),
+    )
+
+
+def count_matches_on(data: PairData, rows: Ints, first: Floats, second: Floats) -> MatchFields:
+    """Compare two raters' outcomes, where `rows` gives the index in `data` of each case's pair."""
+    prompts = data.design.prompts[rows]
+    return count_matches(first, second, prompts=prompts, pair_ids=data.pair_ids[rows])

@@ -1,185 +1,188 @@
-"""One judge's verdicts and the votes on the same pairs, as arrays for the statistics."""
+"""One judge's verdicts and the votes on the same pairs, as arrays for the statistics.
+
+The store keeps a pair's two answers in a fixed order that means nothing. Here a pair is swapped
+where that puts the baseline on side `b`, so that its score is the share won against the baseline.
+"""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
-from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.records import Filters
-from rejudge.engine.analysis.scores import missing_as_nan, read_scores
-from rejudge.engine.selection import NO_BASELINE, Names, match_names
+from rejudge.engine.analysis.baselines import NO_MODEL, choose_baselines
+from rejudge.engine.analysis.indexing import find_rows
+from rejudge.engine.analysis.scores import (
+    SCORE_DECIMALS,
+    Scores,
+    missing_as_nan,
+    read_scores,
+    swap_sides,
+)
+from rejudge.engine.analysis.votes import Votes, read_adjudications, read_votes
+from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
-from rejudge.engine.support.text import join_truncated, unknown_name_message
 
-T = TypeVar("T", Floats, Ints)
+__all__ = ["PairData", "Sides", "Votes", "find_rows", "load_pair_data"]
 
 
-@dataclass(frozen=True, slots=True)
-class Votes:
-    """Votes that were not undone, oldest first."""
+class Sides(NamedTuple):
+    """A value for each side of each pair. Both arrays have shape (pairs,)."""
 
-    rows: Ints
-    """Which of the evidence's pairs each is on."""
-    reviewers: Ints
-    reviewer_names: list[str]
-    scores: Floats
-    blind: Floats
-    """NaN where it is not known."""
-    position: Floats
-    from_audit: Mask
-    moments: arrays.Records
-    standing: Mask
-    """Whether it is its reviewer's latest on the pair."""
-    independent: Mask
-    """Whether it is its reviewer's latest on the pair from before they saw a colleague's."""
-    elsewhere: int
-    """How many other pairs have votes."""
+    a: Floats
+    b: Floats
 
-    def by(self, reviewers: Names) -> Mask:
-        """The votes of these reviewers; with none named, all."""
-        wanted = (
-            match_names("reviewer", reviewers, self.reviewer_names)
-            if reviewers
-            else self.reviewer_names
-        )
-        return np.isin(self.reviewer_names, wanted)[self.reviewers]
+    def swap(self, swapped: Mask) -> "Sides":
+        """Return the values with the two sides exchanged where `swapped` is true."""
+        return Sides(a=np.where(swapped, self.b, self.a), b=np.where(swapped, self.a, self.b))
 
 
 @dataclass(frozen=True, slots=True)
 class PairData:
-    """Pairs, turned so that a baseline is side `b`. Every score is the share won by side `a`."""
+    """A judge's pairs, with the baseline on side `b`. Every score is the share won by side `a`.
+
+    Every array has shape (pairs,), in ascending order of pair id.
+    """
 
     judge: str | None
+    """The judge's name. None if the pairs come from votes alone, and so have no scores."""
     models: list[str]
+    """The models, sorted. Everywhere else, a model is an index into this list."""
     baselines: list[str]
+    """The baselines: none, one, or several if the baseline differs by prompt."""
     pair_ids: Ints
+    """The pair's id in the store."""
     prompt_ids: Ints
+    """The id of its prompt in the store."""
     design: Design
+    """The models on its two sides, and its prompt numbered from 0. Both sides get credit."""
     counted: Mask
-    """The pairs that win rates use: those against the baseline, or all if there is none."""
+    """Whether win rates use the pair: it is against the baseline, or there is no baseline."""
     swapped: Mask
     """Whether sides `a` and `b` are the other way round in the store."""
     scores: Floats
-    """NaN for a failed verdict."""
+    """The judge's score, from 0 to 1. NaN if the verdict failed."""
     weighted: Floats
-    """As in `Scores`, like `weights`."""
+    """The mean of the pair's verdicts by their weights. NaN if the verdict failed."""
     weights: Floats
-    measures: dict[str, tuple[Floats, Floats]]
-    """Counts such as `chars` for either side; NaN where the text is not known."""
+    """The sum of those weights. It is 0 for every pair if no verdict is strong or repeated."""
+    measures: dict[str, Sides]
+    """Counts in the two answers by name, such as `chars`. NaN where the text is not known."""
     position: Floats
-    """1 if `a` was shown (or else listed) first, -1 if `b` was, 0 for both orders."""
+    """1 if `a` was shown (or else listed) first, -1 if `b` was, and 0 for both orders."""
     a_first: Floats
-    """The score with `a` first, or NaN."""
+    """The score with `a` first. NaN if that order is missing or failed."""
     b_first: Floats
+    """The score with `b` first, likewise. It is still the share won by `a`."""
     order_known: Mask
+    """Whether a verdict records which answer the judge saw first."""
     votes: Votes
+    """The votes on these pairs, in arrays of shape (votes,)."""
     settled: Floats
-    """The adjudication, or NaN."""
+    """The score that an adjudication gave the pair. NaN if it has none."""
     notes: list[str]
+    """What a reader should know about the choice of baseline."""
+
+    @property
+    def scored(self) -> Mask:
+        """Whether the judge gave the pair a score. Shape (pairs,)."""
+        return ~np.isnan(self.scores)
 
     @property
     def length_a(self) -> Floats:
-        return self.measures["chars"][0]
+        """The characters in answer `a`, or NaN. Shape (pairs,)."""
+        return self.measures["chars"].a
 
     @property
     def length_b(self) -> Floats:
-        return self.measures["chars"][1]
+        """The characters in answer `b`, or NaN. Shape (pairs,)."""
+        return self.measures["chars"].b
 
     @property
     def is_baseline(self) -> Mask:
-        """For each model: whether it is a baseline and nowhere a contestant."""
+        """Whether the model is a baseline and nowhere a contestant. Shape (models,)."""
         contests = np.bincount(self.design.a[self.counted], minlength=len(self.models))
         return np.asarray(np.isin(self.models, self.baselines) & (contests == 0))
 
+    @property
+    def baseline_label(self) -> str | None:
+        """The baselines' names as a result shows them, or None if there is no baseline."""
+        return ", ".join(self.baselines) or None
+
+    def model_names(self, selected: Mask) -> list[str]:
+        """Return the names of the models that a mask of shape (models,) selects."""
+        return [self.models[model] for model in np.flatnonzero(selected)]
+
+    def involves(self, model: int) -> Mask:
+        """Return a mask of the pairs that have this model on either side."""
+        return np.asarray((self.design.a == model) | (self.design.b == model))
+
+    def count_votes(self, selected: Mask) -> Floats:
+        """Count, for each pair, the votes on it that a mask of shape (votes,) selects."""
+        counts = np.bincount(self.votes.rows[selected], minlength=len(self.scores))
+        return counts.astype(float)
+
     def rate_design(self, rows: Mask) -> Design:
-        """The design for win rates over some of the counted pairs."""
-        design = self.design.only(rows)
-        return Design(design.a, design.b, design.prompts, design.models, bool(self.baselines))
+        """Return the design for win rates over the counted pairs that `rows` selects.
+
+        Unlike `design`, it credits only side `a` when there is a baseline.
+        """
+        return replace(self.design.only(rows), against_baseline=bool(self.baselines))
 
     def mean_votes(self, reviewers: Names = ()) -> Floats:
-        """Each pair's mean standing vote, or NaN. Unless reviewers are named, an adjudication overrides it."""
+        """Return the mean of each pair's current votes, or NaN if it has none.
+
+        Unless reviewers are named, an adjudication overrides the mean.
+        """
         votes = self.votes
         used = votes.standing & votes.by(reviewers)
         means = mean_by(votes.rows[used], votes.scores[used], len(self.scores))
-        return means if reviewers else np.where(np.isnan(self.settled), means, self.settled)
+        if reviewers:
+            return means
+        return np.where(np.isnan(self.settled), means, self.settled)
 
     def reviewed_scores(self, reviewers: Names = ()) -> Floats:
-        voted = self.mean_votes(reviewers)
-        return np.where(np.isnan(voted), self.scores, voted)
+        """Return each pair's mean vote, or the judge's score if it has no votes."""
+        mean_votes = self.mean_votes(reviewers)
+        return np.where(np.isnan(mean_votes), self.scores, mean_votes)
+
+    def scores_or_votes(self) -> Floats:
+        """Return the judge's scores, or each pair's mean vote if there is no judge."""
+        return self.scores if self.judge else self.reviewed_scores()
 
 
-def _baseline_by_pair(
-    design: Design, recorded: Floats, models: list[str], asked: str | None
-) -> tuple[Ints, list[str]]:
-    """The baseline of each pair's prompt, or -1: the one asked for, else recorded, else the one in every pair."""
-    everywhere = np.ones(len(design), dtype=np.int64)
-    if asked in models:
-        return everywhere * models.index(asked), []
-    if asked is not None:
-        if asked != NO_BASELINE:
-            raise RejudgeError(unknown_name_message("model", asked, models))
-        return -everywhere, []
-    marked = recorded != 0
-    if not marked.any():
-        appearances = np.bincount(np.concatenate([design.a, design.b]), minlength=len(models))
-        in_all = np.flatnonzero(appearances == len(design))
-        return everywhere * (in_all[0] if len(in_all) == 1 else -1), []
-    named = np.where(recorded > 0, design.a, design.b)[marked]
-    commonest = int(np.bincount(named).argmax())
-    by_prompt = np.full(design.prompts.max() + 1, commonest)
-    by_prompt[design.prompts[marked]] = named
-    if (by_prompt[design.prompts[marked]] == named).all():
-        return by_prompt[design.prompts], []
-    others = join_truncated([models[model] for model in np.unique(named) if model != commonest])
-    note = (
-        f"Verdicts against other baselines ({others}) count only in ratings; --baseline picks one."
-    )
-    return everywhere * commonest, [note]
+@dataclass(frozen=True, slots=True)
+class _StoredPairs:
+    """A judge's pairs before any is swapped. Every array has shape (pairs,)."""
 
+    models: list[str]
+    design: Design
+    records: arrays.Records
+    """The pair's `id` and `prompt_id`."""
+    answers_a: arrays.Records
+    """The measures of answer `a`."""
+    answers_b: arrays.Records
+    """The measures of answer `b`."""
+    score_rows: Ints
+    """The pair's index in the judge's `Scores`."""
 
-def _latest(keys: Ints) -> Mask:
-    mask = np.zeros(len(keys), dtype=bool)
-    mask[len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1]] = True
-    return mask
+    def only(self, selected: Mask) -> "_StoredPairs":
+        """Return the selected pairs. The list of models stays as it is."""
+        return _StoredPairs(
+            models=self.models,
+            design=self.design.only(selected),
+            records=self.records[selected],
+            answers_a=self.answers_a[selected],
+            answers_b=self.answers_b[selected],
+            score_rows=self.score_rows[selected],
+        )
 
-
-def find_rows(ids: Ints, wanted: Ints) -> tuple[Ints, Mask]:
-    """Where some ids are among the sorted `ids`, and which of them are there at all."""
-    places = np.searchsorted(ids, wanted)
-    found = np.append(ids, -1)[places] == wanted
-    return places[found], found
-
-
-def _votes(store: Store, pair_ids: Ints, swapped: Mask) -> Votes:
-    table, names = arrays.votes(store)
-    rows, found = find_rows(pair_ids, table["pair_id"])
-    here = table[found]
-    keys, independent = rows * len(names) + here["reviewer"], ~here["saw_colleagues"]
-    independent[independent] = _latest(keys[independent])
-    return Votes(
-        rows,
-        here["reviewer"],
-        names,
-        np.where(swapped[rows], 1 - here["preference"], here["preference"]),
-        missing_as_nan(here["blind"]),
-        here["position"] * np.where(swapped[rows], -1.0, 1.0),
-        here["from_audit"],
-        here["voted_at"],
-        _latest(keys),
-        independent,
-        len(set(table["pair_id"][~found].tolist())),
-    )
-
-
-def _settled(store: Store, pair_ids: Ints, swapped: Mask) -> Floats:
-    table, settled = arrays.adjudications(store), np.full(len(pair_ids), np.nan)
-    rows, found = find_rows(pair_ids, table["pair_id"])
-    settled[rows] = table["preference"][found]
-    return np.where(swapped, 1 - settled, settled)
+    def measure(self, name: str) -> Sides:
+        """Return one measure of both answers, with NaN where the text is not known."""
+        return Sides(a=missing_as_nan(self.answers_a[name]), b=missing_as_nan(self.answers_b[name]))
 
 
 def load_pair_data(
@@ -189,51 +192,100 @@ def load_pair_data(
     baseline: str | None = None,
     measures: tuple[str, ...] = (),
 ) -> PairData:
-    """`measures` names the answers' counts that are needed besides `chars`."""
-    said, pairs = read_scores(store, judge), arrays.pairs(store, replace(filters, models=()))
-    places, kept = find_rows(pairs["id"], said.pair_ids)
-    pairs = pairs[places]
-    answers, names = arrays.answers(store, ("chars", *measures))
-    sides = answers[
-        np.searchsorted(answers["id"], np.stack([pairs["answer_a"], pairs["answer_b"]]))
-    ]
-    present = np.bincount(sides["model"].ravel(), minlength=len(names)) > 0
-    models = [name for name, is_here in zip(names, present, strict=True) if is_here]
-    a, b = (np.cumsum(present) - 1)[sides["model"]]
-    prompts = numbered(pairs["prompt_id"])
-    base, notes = _baseline_by_pair(
-        Design(a, b, prompts, len(models)), said.baseline[kept], models, baseline
-    )
-    if filters.models:  # Only now, or the one model that was asked for would pass for the baseline.
-        wanted = np.isin(models, filters.models)
-        among = wanted[a] | wanted[b]
-        kept[kept], pairs, sides = among, pairs[among], sides[:, among]
-        a, b, base, prompts = a[among], b[among], base[among], numbered(prompts[among])
-    swapped = a == base
+    """Read the pairs that a judge has judged and that fit the filters, with their votes.
 
-    def share(scores: Floats) -> Floats:
-        return np.where(swapped, (1 - scores[kept]).round(12), scores[kept])
+    `baseline` is a model's name, `NO_BASELINE`, or None to work it out. `measures` names the
+    counts in each answer that are needed besides `chars`.
+    """
+    measure_names = ("chars", *measures)
+    judged = read_scores(store, judge)
+    pairs = _read_pairs(store, judged, replace(filters, models=()), measure_names)
+    recorded_baselines = judged.baseline[pairs.score_rows]
+    choice = choose_baselines(pairs.design, recorded_baselines, pairs.models, baseline)
+    baseline_by_pair = choice.by_pair
 
-    def sided(of_a: T, of_b: T) -> tuple[T, T]:
-        return cast(T, np.where(swapped, of_b, of_a)), cast(T, np.where(swapped, of_a, of_b))
+    # Models are filtered only now. Otherwise the one model that was asked for would be in every
+    # pair, and so pass for the baseline.
+    if filters.models:
+        is_wanted_model = np.isin(pairs.models, filters.models)
+        is_wanted_pair = is_wanted_model[pairs.design.a] | is_wanted_model[pairs.design.b]
+        pairs = pairs.only(is_wanted_pair)
+        baseline_by_pair = baseline_by_pair[is_wanted_pair]
 
+    has_baseline = baseline_by_pair != NO_MODEL
+    baseline_models = np.flatnonzero(np.bincount(baseline_by_pair[has_baseline]))
+    swapped = pairs.design.a == baseline_by_pair
+    design = _swap_design(pairs.design, swapped)
+
+    def oriented(stored_scores: Floats) -> Floats:
+        """Return one of the judge's arrays of scores for these pairs and sides."""
+        scores = stored_scores[pairs.score_rows]
+        return np.where(swapped, swap_sides(scores, swapped).round(SCORE_DECIMALS), scores)
+
+    # Swapping a pair changes both whose share a score is and which order it was given in.
+    by_order = Sides(a=oriented(judged.a_first), b=oriented(judged.b_first)).swap(swapped)
+    pair_ids = pairs.records["id"]
     return PairData(
-        judge,
-        models,
-        [models[model] for model in np.flatnonzero(np.bincount(base[base >= 0]))],
-        pairs["id"],
-        pairs["prompt_id"],
-        Design(*sided(a, b), prompts, len(models)),
-        swapped | (b == base) | (base < 0),
-        swapped,
-        share(said.scores),
-        share(said.weighted),
-        said.weights[kept],
-        {name: sided(*missing_as_nan(sides[name])) for name in ("chars", *measures)},
-        np.where(swapped, -1, 1) * said.position[kept],
-        *sided(share(said.a_first), share(said.b_first)),
-        said.order_known[kept],
-        _votes(store, pairs["id"], swapped),
-        _settled(store, pairs["id"], swapped),
-        notes,
+        judge=judge,
+        models=pairs.models,
+        baselines=[pairs.models[model] for model in baseline_models],
+        pair_ids=pair_ids,
+        prompt_ids=pairs.records["prompt_id"],
+        design=design,
+        counted=(design.b == baseline_by_pair) | ~has_baseline,
+        swapped=swapped,
+        scores=oriented(judged.scores),
+        weighted=oriented(judged.weighted),
+        weights=judged.weights[pairs.score_rows],
+        measures={name: pairs.measure(name).swap(swapped) for name in measure_names},
+        position=np.where(swapped, -1, 1) * judged.position[pairs.score_rows],
+        a_first=by_order.a,
+        b_first=by_order.b,
+        order_known=judged.order_known[pairs.score_rows],
+        votes=read_votes(store, pair_ids, swapped),
+        settled=read_adjudications(store, pair_ids, swapped),
+        notes=choice.notes,
+    )
+
+
+def _read_pairs(
+    store: Store, judged: Scores, filters: Filters, measure_names: tuple[str, ...]
+) -> _StoredPairs:
+    """Read the judged pairs that fit the filters, and join them to their answers."""
+    filtered_records = arrays.pairs(store, filters)
+    rows, fits_filters = find_rows(filtered_records["id"], judged.pair_ids)
+    records = filtered_records[rows]
+
+    answers, all_models = arrays.answers(store, measure_names)
+    answers_a = answers[np.searchsorted(answers["id"], records["answer_a"])]
+    answers_b = answers[np.searchsorted(answers["id"], records["answer_b"])]
+
+    # The store may have models that are in none of these pairs, so the rest are numbered afresh.
+    is_in_a_pair = np.zeros(len(all_models), dtype=bool)
+    is_in_a_pair[answers_a["model"]] = True
+    is_in_a_pair[answers_b["model"]] = True
+    models = [all_models[model] for model in np.flatnonzero(is_in_a_pair)]
+    new_index = np.cumsum(is_in_a_pair) - 1
+
+    design = Design(
+        a=new_index[answers_a["model"]],
+        b=new_index[answers_b["model"]],
+        prompts=numbered(records["prompt_id"]),
+        models=len(models),
+    )
+    return _StoredPairs(
+        models=models,
+        design=design,
+        records=records,
+        answers_a=answers_a,
+        answers_b=answers_b,
+        score_rows=np.flatnonzero(fits_filters),
+    )
+
+
+def _swap_design(design: Design, swapped: Mask) -> Design:
+    return replace(
+        design,
+        a=np.where(swapped, design.b, design.a),
+        b=np.where(swapped, design.a, design.b),
     )

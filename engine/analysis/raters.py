@@ -1,4 +1,8 @@
-"""Who does the judging, and how: each judge against the reviewers, each reviewer's pace, and why they override."""
+"""Results about the raters themselves, both judges and reviewers.
+
+They are each judge's agreement with the reviewers, the reviewers' agreement with each other, the
+time that they take, and their reasons for overriding the judge.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,85 +14,140 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays, reviews, summary
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.drill_down import HasPairs
-from rejudge.engine.analysis.matches import Matches, count_matches
+from rejudge.engine.analysis.matches import Matches, count_matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData
-from rejudge.engine.stats.arrays import Mask, to_outcomes
+from rejudge.engine.analysis.scores import missing_as_nan, outcomes_of
+from rejudge.engine.stats.agreement import every_two, krippendorff_alpha
+from rejudge.engine.stats.arrays import Mask
+from rejudge.engine.stats.intervals import Estimate
 
 NO_REASON = "(none given)"
 
 
 @dataclass(frozen=True, slots=True)
 class JudgeRow(Matches):
+    """One judge's agreement with the current votes on its own scored pairs."""
+
     name: str
+    """The judge's name."""
     n_failed: int
-    """Votes on pairs where this judge's verdict failed."""
+    """The number of votes on pairs where this judge's verdict failed. They are not in `n`."""
     cost_per_1000_pairs: float | None
+    """What it costs in dollars, over the verdicts that record a cost. None if none does."""
+
+
+@dataclass(frozen=True, slots=True)
+class InterRaterAgreement(Matches):
+    """Agreement between every two reviewers' votes on one pair: the ceiling for any judge."""
+
+    alpha: Estimate | None
+    """Krippendorff's alpha over those votes: 1 is perfect agreement, and 0 is that of chance."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReviewTime:
+    """How long one reviewer takes."""
+
     name: str
+    """The reviewer's name."""
     n: int
+    """The number of pairs on which a vote of theirs was timed."""
     median_seconds: float
+    """The median time that they took over their first vote on a pair."""
 
 
 @dataclass(frozen=True, slots=True)
 class OverrideReason(HasPairs):
+    """One reason that reviewers gave for a vote that differs from the verdict."""
+
     name: str
+    """The reason, or `(none given)`."""
     n: int
+    """The number of overrides with this reason."""
     share: float
-    """The percentage of overrides. One can have several reasons."""
+    """Their percentage of all overrides. An override can have several reasons."""
 
 
 def judge_rows(store: Store, filters: Filters, reviewers: Sequence[str]) -> list[JudgeRow]:
-    rows = []
-    for judge in summary.judges(store):
-        votes, names = arrays.votes_with_scores(store, judge, filters)
-        votes = votes[np.isin(names, reviewers)[votes["reviewer"]]]
-        scored, cost = votes[votes["score"] >= 0], arrays.cost_per_pair(store, judge)
-        matches = count_matches(
-            to_outcomes(scored["score"]),
-            scored["preference"],
-            scored["prompt_id"],
-            scored["pair_id"],
-        )
-        failed, price = len(votes) - len(scored), None if cost is None else 1000 * cost
-        rows.append(JudgeRow(**matches, name=judge, n_failed=failed, cost_per_1000_pairs=price))
-    return sorted(rows, key=lambda row: -row.agreement.value if row.agreement else 1)
+    """Compare every judge with these reviewers. The one that agrees most comes first."""
+    rows = [_judge_row(store, judge, filters, reviewers) for judge in summary.judges(store)]
+    return sorted(rows, key=lambda row: -row.agreement.value if row.agreement else np.inf)
 
 
-def review_times(store: Store, evidence: PairData, reviewers: Sequence[str]) -> list[ReviewTime]:
-    table, names = arrays.review_times(store)
-    table = table[np.isin(table["pair_id"], evidence.pair_ids[evidence.votes.rows])]
-    times = {
-        name: table["seconds"][table["reviewer"] == code]
-        for code, name in enumerate(names)
-        if name in reviewers
-    }
-    return [
-        ReviewTime(name, len(seconds), float(np.median(seconds)))
-        for name, seconds in times.items()
-        if len(seconds)
-    ]
+def _judge_row(store: Store, judge: str, filters: Filters, reviewers: Sequence[str]) -> JudgeRow:
+    all_votes, reviewer_names = arrays.votes_with_scores(store, judge, filters)
+    is_wanted_reviewer = np.isin(reviewer_names, reviewers)
+    votes = all_votes[is_wanted_reviewer[all_votes["reviewer"]]]
+    verdict_failed = np.isnan(missing_as_nan(votes["score"]))
+    compared = votes[~verdict_failed]
 
-
-def override_reasons(store: Store, evidence: PairData, chosen: Mask) -> list[OverrideReason]:
-    """Over the `chosen` votes, commonest first. Empty until some override has a reason."""
-    votes = evidence.votes
-    overrides = chosen & (np.abs(votes.scores - to_outcomes(evidence.scores[votes.rows])) > 0)
-    given = {(pair_id, reviewer): tags for pair_id, reviewer, tags in reviews.all_reasons(store)}
-    pairs = defaultdict(list)
-    for pair_id, code in zip(
-        evidence.pair_ids[votes.rows[overrides]].tolist(), votes.reviewers[overrides], strict=True
-    ):
-        for tag in given.get((pair_id, votes.reviewer_names[code])) or [NO_REASON]:
-            pairs[tag].append(pair_id)
-    reasons = [
-        OverrideReason(tag, len(ids), 100 * len(ids) / int(overrides.sum()), _pairs=np.array(ids))
-        for tag, ids in pairs.items()
-    ]
-    return (
-        []
-        if pairs.keys() == {NO_REASON}
-        else sorted(reasons, key=lambda one: (one.name == NO_REASON, -one.n, one.name))
+    matches = count_matches(
+        outcomes_of(compared["score"]),
+        compared["preference"],
+        prompts=compared["prompt_id"],
+        pair_ids=compared["pair_id"],
     )
+    cost_per_pair = arrays.cost_per_pair(store, judge)
+    return JudgeRow(
+        **matches,
+        name=judge,
+        n_failed=int(verdict_failed.sum()),
+        cost_per_1000_pairs=None if cost_per_pair is None else 1000 * cost_per_pair,
+    )
+
+
+def inter_rater_agreement(data: PairData, selected_votes: Mask) -> InterRaterAgreement:
+    """Compare every two selected votes on one pair. Select at most one per reviewer and pair."""
+    rows = data.votes.rows[selected_votes]
+    scores = data.votes.scores[selected_votes]
+    prompts = data.design.prompts[rows]
+    # These are indices into the selected votes, with an entry for each comparison.
+    first, second = every_two(rows)
+    return InterRaterAgreement(
+        **count_matches_on(data, rows[first], scores[first], scores[second]),
+        alpha=krippendorff_alpha(scores, rows, prompts, sides_differ=bool(data.baselines)),
+    )
+
+
+def review_times(store: Store, data: PairData, reviewers: Sequence[str]) -> list[ReviewTime]:
+    """Return the median time on the pairs in `data`, for each of these reviewers who was timed."""
+    all_timings, reviewer_names = arrays.review_times(store)
+    voted_pair_ids = data.pair_ids[data.votes.rows]
+    timings = all_timings[np.isin(all_timings["pair_id"], voted_pair_ids)]
+
+    times = []
+    for reviewer, name in enumerate(reviewer_names):
+        if name not in reviewers:
+            continue
+        seconds = timings["seconds"][timings["reviewer"] == reviewer]
+        if len(seconds):
+            times.append(ReviewTime(name, n=len(seconds), median_seconds=float(np.median(seconds))))
+    return times
+
+
+def override_reasons(store: Store, data: PairData, selected_votes: Mask) -> list[OverrideReason]:
+    """Count the reasons for the selected votes that differ from the verdict, commonest first.
+
+    The list is empty until some override has a reason. Overrides with none come last.
+    """
+    votes = data.votes
+    verdicts = outcomes_of(data.scores[votes.rows])
+    is_override = selected_votes & data.scored[votes.rows] & (votes.scores != verdicts)
+    pair_ids = data.pair_ids[votes.rows[is_override]].tolist()
+    reviewers = [votes.reviewer_names[reviewer] for reviewer in votes.reviewers[is_override]]
+
+    reasons_by_vote = {
+        (pair_id, reviewer): reasons for pair_id, reviewer, reasons in reviews.all_reasons(store)
+    }
+    pair_ids_by_reason = defaultdict(list)
+    for pair_id, reviewer in zip(pair_ids, reviewers, strict=True):
+        for reason in reasons_by_vote.get((pair_id, reviewer)) or [NO_REASON]:
+            pair_ids_by_reason[reason].append(pair_id)
+    if pair_ids_by_reason.keys() == {NO_REASON}:
+        return []
+
+    results = []
+    for reason, ids in pair_ids_by_reason.items():
+        share = 100 * len(ids) / len(pair_ids)
+        results.append(OverrideReason(name=reason, n=len(ids), share=share, _pairs=np.array(ids)))
+    return sorted(results, key=lambda result: (result.name == NO_REASON, -result.n, result.name))

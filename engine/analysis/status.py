@@ -9,60 +9,95 @@ from rejudge.db.queries import benchmarks, exclusions, grades, summary
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """A summary of a store. What was taken back is not counted."""
+
     store: str
+    """The path of the store's file."""
     models: list[str]
+    """Every model that has an answer or a grade, or is in a pair, sorted by name."""
     categories: list[str]
+    """The categories of the prompts."""
     prompts: int
+    """The number of prompts that have a pair. Each turn of a conversation is a prompt."""
     answers: int
+    """The number of answers that were imported or generated."""
     pairs: int
+    """The number of pairs."""
     pairs_without_texts: int
+    """The number of those that lack the text of the prompt or an answer, so cannot be reviewed."""
     superseded: int
+    """The number of verdicts that no longer count, because newer ones replaced them."""
     judges: dict[str, int]
-    """The pairs that each has judged."""
+    """The number of pairs that each judge has judged, the most first."""
     reviewers: dict[str, int]
-    """The standing votes of each."""
+    """The number of current votes of each reviewer, the most first."""
     grades: dict[str, int]
-    """The answers that each judge has graded."""
+    """The number of answers that each judge has graded."""
     benchmarks: list[str]
+    """The names of the imported results of other benchmarks."""
     disputed: int
+    """The number of pairs on which reviewers disagree and that await an adjudication."""
     excluded_prompts: int
+    """The number of prompts that are excluded from every result."""
     next_step: str
+    """What to do next, in a sentence or two that name the command."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return what `--format json` prints."""
         return asdict(self)
 
 
-def _next_step(totals: summary.Totals, votes: int, has_grades: bool, has_results: bool) -> str:
-    if not totals.pairs:
-        if has_grades:
-            return "See `rejudge grades`. Grades for a second model give pairs to review."
-        if has_results and not totals.answers:
-            return "See `rejudge correlate`, or import verdicts to compare with these results."
-        if totals.answers:
-            return "Judge the answers with `rejudge judge --baseline MODEL`, or import verdicts on them."
-        return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
-    if totals.pairs_without_texts == totals.pairs:
-        return "See `rejudge leaderboard`. Reviewing needs both the questions and the answers imported."
-    if not votes:
-        return "Audit the judge with `rejudge review`. Votes there calibrate the leaderboard."
-    return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."
-
-
 def build_status(store: Store) -> Status:
+    """Count what the store holds, and suggest what to do next."""
     with store.reading():
-        totals, reviewers = summary.totals(store), summary.reviewers(store)
-        graders, results = grades.graders(store), list(benchmarks.results(store))
+        totals = summary.totals(store)
+        reviewers = summary.reviewers(store)
+        graders = grades.graders(store)
+        benchmark_names = list(benchmarks.results(store))
+        next_step = _next_step(
+            totals,
+            has_votes=any(reviewers.values()),
+            has_grades=bool(graders),
+            has_benchmarks=bool(benchmark_names),
+        )
         return Status(
             store=str(store.path),
             models=sorted({*summary.models(store), *summary.answer_counts(store)}),
             categories=summary.categories(store),
-            **asdict(totals),
+            prompts=totals.prompts,
+            answers=totals.answers,
+            pairs=totals.pairs,
+            pairs_without_texts=totals.pairs_without_texts,
+            superseded=totals.superseded,
             judges=summary.judges(store),
             reviewers=reviewers,
             grades=graders,
-            benchmarks=results,
+            benchmarks=benchmark_names,
             disputed=summary.disputes(store),
             excluded_prompts=exclusions.count_excluded(store),
-            next_step=_next_step(totals, sum(reviewers.values()), bool(graders), bool(results)),
+            next_step=next_step,
         )
+
+
+def _next_step(
+    totals: summary.Totals, *, has_votes: bool, has_grades: bool, has_benchmarks: bool
+) -> str:
+    if not totals.pairs:
+        if has_grades:
+            return "See `rejudge grades`. Grades for a second model give pairs to review."
+        if totals.answers:
+            return (
+                "Judge the answers with `rejudge judge --baseline MODEL`, "
+                "or import verdicts on them."
+            )
+        if has_benchmarks:
+            return "See `rejudge correlate`, or import verdicts to compare with these results."
+        return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
+    if totals.pairs_without_texts == totals.pairs:
+        return (
+            "See `rejudge leaderboard`. "
+            "Reviewing needs both the questions and the answers imported."
+        )
+    if not has_votes:
+        return "Audit the judge with `rejudge review`. Votes there calibrate the leaderboard."
+    return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."

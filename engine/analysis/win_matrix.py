@@ -1,6 +1,11 @@
-"""Each model against each other, by the judge."""
+"""Each model's win rate against each other model.
+
+Against a baseline, most models never meet. Two such models are compared through the baseline:
+on each prompt that they share, the one with the higher score against it wins.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,43 +18,66 @@ from rejudge.engine.stats.arrays import Floats, Mask, mean_by
 
 @dataclass(frozen=True, slots=True)
 class WinMatrix:
+    """Win rates between models. Every array has shape (models, models)."""
+
     models: list[str]
+    """The names of the rows, and of the columns."""
     rates: Floats
-    """The percentage that the row's model wins against the column's, or NaN."""
+    """The percentage that the row's model wins against the column's. NaN if the count is 0."""
     counts: Floats
-    """Pairs where they met, and otherwise shared prompts."""
+    """The number of scored pairs if the two models met, and otherwise of shared prompts."""
     met: Mask
-    """If not, the rate is that of prompts on which the row's model did better against the baseline."""
+    """Whether the two models are in a scored pair. If not, the rate goes through the baseline."""
 
 
-def _through_baseline(evidence: PairData, scores: Floats) -> tuple[Floats, Floats]:
-    rows = evidence.counted & ~np.isnan(scores)
-    design, size = evidence.design.only(rows), len(evidence.models)
-    prompts = int(design.prompts.max(initial=-1)) + 1
-    table = mean_by(design.a * prompts + design.prompts, scores[rows], size * prompts).reshape(
-        size, prompts
-    )
-    known = (~np.isnan(table)).astype(float)
-    counts = known @ known.T
-    ahead = np.array([(table[model] > table).sum(axis=1) for model in range(size)])
-    return (counts + ahead - ahead.T) / 2, counts
+class _Totals(NamedTuple):
+    """Both arrays have shape (models, models)."""
+
+    wins: Floats
+    """How much the row's model won against the column's. A tie counts half."""
+    counts: Floats
+    """How much there was to win."""
 
 
 def build_win_matrix(
     store: Store, judge: str | None, filters: Filters, baseline: str | None
 ) -> WinMatrix:
-    """With no judge, by the votes."""
+    """Build the matrix from a judge's scores, or from the votes if the store has no verdicts."""
     with store.reading():
-        evidence = load_pair_data(store, choose_judge(store, judge)[0], filters, baseline)
-    scores = evidence.scores if evidence.judge else evidence.reviewed_scores()
+        judge, _ = choose_judge(store, judge)
+        data = load_pair_data(store, judge, filters, baseline)
+    scores = data.scores_or_votes()
     scored = ~np.isnan(scores)
-    wins = evidence.design.only(scored).wins(scores[scored])
+
+    wins = data.design.only(scored).wins(scores[scored])
     counts = wins + wins.T
     met = counts > 0
-    if evidence.baselines:
-        indirect = _through_baseline(evidence, scores)
-        wins, counts = np.where(met, wins, indirect[0]), np.where(met, counts, indirect[1])
+    if data.baselines:
+        indirect = _through_baseline(data, scores)
+        wins = np.where(met, wins, indirect.wins)
+        counts = np.where(met, counts, indirect.counts)
     np.fill_diagonal(counts, 0)
-    return WinMatrix(
-        evidence.models, 100 * wins / np.where(counts > 0, counts, np.nan), counts.round(), met
-    )
+
+    rates = 100 * wins / np.where(counts > 0, counts, np.nan)
+    return WinMatrix(models=data.models, rates=rates, counts=counts.round(), met=met)
+
+
+def _through_baseline(data: PairData, scores: Floats) -> _Totals:
+    """Count the shared prompts on which each model did better against the baseline than another."""
+    usable = data.counted & ~np.isnan(scores)
+    design = data.design.only(usable)
+    model_count = len(data.models)
+    prompt_count = int(design.prompts.max(initial=-1)) + 1
+
+    # The table has shape (models, prompts): the mean score against the baseline, or NaN.
+    cells = design.a * prompt_count + design.prompts
+    cell_means = mean_by(cells, scores[usable], model_count * prompt_count)
+    table = cell_means.reshape(model_count, prompt_count)
+    has_score = (~np.isnan(table)).astype(float)
+
+    # These arrays have shape (models, models), and count prompts.
+    shared = has_score @ has_score.T
+    ahead = np.array([(model_scores > table).sum(axis=1) for model_scores in table])
+    behind = ahead.T
+    level = shared - ahead - behind
+    return _Totals(wins=ahead + level / 2, counts=shared)
