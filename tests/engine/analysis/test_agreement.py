@@ -1,3 +1,5 @@
+"""A judge's agreement with reviewers, and the biases of both."""
+
 import json
 
 import pytest
@@ -6,7 +8,7 @@ from rejudge.engine import RejudgeError, render
 from tests.samples import tournament, verdict, vote
 
 
-def test_figures_on_a_case_worked_by_hand(project):
+def test_estimates_on_a_case_worked_by_hand(project):
     judged = ["model_a", "model_a", "tie", "model_b", "failed"]
     votes = [vote(0), vote(1, "model_b"), vote(2), vote(3, "model_b"), vote(4)]
     others = [
@@ -23,7 +25,9 @@ def test_figures_on_a_case_worked_by_hand(project):
         + others
     )
     result = project.agreement()
-    assert (result.n, result.n_no_ties, result.human_human.n) == (7, 5, 4)
+    assert result.n == 7
+    assert result.n_no_ties == 5
+    assert result.human_human.n == 4
     assert (result.agreement.value, result.agreement_no_ties.value) == pytest.approx((300 / 7, 60))
     assert result.human_human.agreement.value == 25
     assert result.confusion == [[2, 1, 2], [1, 0, 0], [0, 0, 1]]
@@ -40,7 +44,8 @@ def test_figures_on_a_case_worked_by_hand(project):
 
 
 def test_biases_count_only_decided_pairs_that_differ(project):
-    long, listed = "x" * 60, "- one"
+    long = "x" * 60
+    listed = "- one"
     project.load(
         [
             verdict(0, "model_a", output_a=long, shown_first="model_b"),
@@ -53,12 +58,10 @@ def test_biases_count_only_decided_pairs_that_differ(project):
     )
     result = project.agreement()
     judge = result.judge_bias
-    assert (
-        judge.prefers_longer.n,
-        judge.prefers_lists.n,
-        judge.prefers_first.n,
-        judge.flips.n,
-    ) == (3, 1, 3, 0)
+    assert judge.prefers_longer.n == 3
+    assert judge.prefers_lists.n == 1
+    assert judge.prefers_first.n == 3
+    assert judge.flips.n == 0
     assert (
         judge.prefers_longer.rate.value == judge.prefers_first.rate.value == pytest.approx(200 / 3)
     )
@@ -100,5 +103,6 @@ def test_asking_for_one_model_does_not_make_it_the_baseline(project):
     project.load(tournament(prompts=3))
     project.review(model="cat").accept()
     result = project.agreement(model="cat")
-    assert (result.n, result.outcomes[0]) == (1, "first")
+    assert result.n == 1
+    assert result.outcomes[0] == "first"
     assert "cat" in [group.name for group in result.by["model"]]

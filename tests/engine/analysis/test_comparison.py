@@ -1,3 +1,5 @@
+"""The paired comparison of two models, and what it advises."""
+
 import json
 
 import numpy as np
@@ -9,7 +11,7 @@ from tests.samples import tournament, verdict, vote
 
 
 def against_base(project, chances, votes=0):
-    """For each model, its chance of winning on each prompt. People decide as the judge's chance says."""
+    """Load each model's chance of winning on each prompt. Reviewers vote by the same chances."""
     random = np.random.default_rng(0)
     rows = [(n, model, p) for model, column in chances.items() for n, p in enumerate(column)]
     project.load(
@@ -48,11 +50,10 @@ def test_against_the_baseline_it_is_the_win_rate_less_fifty(project):
 def test_a_wide_gap_is_settled_only_once_people_have_voted(project, new_project):
     chances = {"ant": [0.9] * 200, "bee": [0.1] * 200}
     against_base(project, chances)
-    against_base(audited := new_project(), chances, votes=60)
-    assert (project.compare("ant", "bee").settled, project.compare("ant", "bee").votes_needed) == (
-        False,
-        30,
-    )
+    audited = new_project()
+    against_base(audited, chances, votes=60)
+    assert project.compare("ant", "bee").settled is False
+    assert project.compare("ant", "bee").votes_needed == 30
     assert audited.compare("bee", "ant").summary.startswith(
         "Settled: calibrated to people, ant leads bee"
     )
@@ -60,8 +61,10 @@ def test_a_wide_gap_is_settled_only_once_people_have_voted(project, new_project)
 
 def test_a_narrow_gap_asks_for_votes_or_for_prompts(project, new_project):
     against_base(project, {"ant": [0.56] * 2000, "bee": [0.44] * 2000}, votes=40)
-    against_base(small := new_project(), {"ant": [0.52] * 30, "bee": [0.48] * 30}, votes=58)
-    many, few = project.compare("ant", "bee"), small.compare("ant", "bee")
+    small = new_project()
+    against_base(small, {"ant": [0.52] * 30, "bee": [0.48] * 30}, votes=58)
+    many = project.compare("ant", "bee")
+    few = small.compare("ant", "bee")
     assert not many.settled
     assert 50 < many.votes_needed < 3960
     assert few.votes_needed is None
@@ -71,13 +74,11 @@ def test_a_narrow_gap_asks_for_votes_or_for_prompts(project, new_project):
 def test_models_without_a_shared_prompt_get_a_reason(project, run):
     project.load([verdict(0, a="ant", b="base"), verdict(1, a="bee", b="base")])
     result = json.loads(run("compare", "ant", "bee", "--format", "json").stdout)
-    assert (result["a"], result["b"], result["n"], result["win_rate"], result["lc_win_rate"]) == (
-        "ant",
-        "bee",
-        0,
-        None,
-        None,
-    )
+    assert result["a"] == "ant"
+    assert result["b"] == "bee"
+    assert result["n"] == 0
+    assert result["win_rate"] is None
+    assert result["lc_win_rate"] is None
     assert "no scored prompt in common" in result["notes"][0]
     with pytest.raises(RejudgeError, match="no model 'cow'"):
         project.compare("ant", "cow")

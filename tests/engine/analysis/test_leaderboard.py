@@ -1,3 +1,5 @@
+"""The leaderboard: its baseline, its metrics and its notes."""
+
 import json
 import random
 
@@ -20,7 +22,8 @@ def swapped(row):
 @pytest.mark.parametrize("baseline", [None, "bee"])
 def test_the_order_of_rows_and_sides_changes_nothing(new_project, baseline):
     rows = tournament(baseline=baseline)
-    plain, mixed = new_project(), new_project()
+    plain = new_project()
+    mixed = new_project()
     plain.load(rows)
     random.Random(0).shuffle(rows)
     mixed.load([swapped(row) if n % 3 else row for n, row in enumerate(rows)])
@@ -28,8 +31,9 @@ def test_the_order_of_rows_and_sides_changes_nothing(new_project, baseline):
 
 
 @pytest.mark.parametrize("baseline", [None, "bee"])
-def test_the_same_verdicts_under_other_names_give_the_same_figures(new_project, baseline):
-    plain, renamed = new_project(), new_project()
+def test_the_same_verdicts_under_other_names_give_the_same_estimates(new_project, baseline):
+    plain = new_project()
+    renamed = new_project()
     plain.load(tournament(baseline=baseline))
     renamed.load(
         tournament(baseline=baseline), renames={"ant": "zebra", "dog": "aardvark"}, judge="hawk"
@@ -42,13 +46,11 @@ def test_the_json_has_the_promised_keys_and_null_with_a_reason(project):
     board = json.loads(render(project.leaderboard(), "json"))
     assert {"judge", "baseline", "length_control", "notes", "rows"} <= board.keys()
     first = board["rows"][0]
-    assert (first["model"], first["n"], first["n_failed"], first["n_votes"], first["n_audit"]) == (
-        "ant",
-        5,
-        0,
-        0,
-        0,
-    )
+    assert first["model"] == "ant"
+    assert first["n"] == 5
+    assert first["n_failed"] == 0
+    assert first["n_votes"] == 0
+    assert first["n_audit"] == 0
     assert first["win_rate"].keys() == first["rating"].keys() == {"value", "low", "high"}
     assert (
         first["lc_win_rate"]
@@ -62,17 +64,16 @@ def test_the_json_has_the_promised_keys_and_null_with_a_reason(project):
 def test_custom_prompts_get_pooled_length_control(project):
     project.load(tournament(prompts=50, baseline="ant"))
     board = project.leaderboard()
-    assert (board.length_control, board.ranked_by, by_model(board)["ant"].win_rate.value) == (
-        "pooled",
-        "lc_win_rate",
-        50,
-    )
+    assert board.length_control == "pooled"
+    assert board.ranked_by == "lc_win_rate"
+    assert by_model(board)["ant"].win_rate.value == 50
     with pytest.raises(RejudgeError, match="Use pooled"):
         project.leaderboard(length_control="alpaca")
 
 
 def test_the_baseline_is_asked_for_recorded_or_in_every_pair(new_project):
-    star, everyone = new_project(), new_project()
+    star = new_project()
+    everyone = new_project()
     star.load([verdict(0, a=model, b="hub") for model in ("x", "y")])
     everyone.load(tournament())
     assert star.leaderboard().baseline == "hub"
@@ -90,15 +91,9 @@ def test_the_baseline_may_differ_by_prompt(project):
             verdict(1, "model_b", b="two", baseline="two"),
         ]
     )
-    assert (
-        project.leaderboard().baseline,
-        project.row("ant").n,
-        project.row("ant").win_rate.value,
-    ) == (
-        "one, two",
-        2,
-        50,
-    )
+    assert project.leaderboard().baseline == "one, two"
+    assert project.row("ant").n == 2
+    assert project.row("ant").win_rate.value == 50
 
 
 def test_two_baselines_on_the_same_prompts_are_not_pooled(project):
@@ -106,7 +101,8 @@ def test_two_baselines_on_the_same_prompts_are_not_pooled(project):
         [verdict(n, b="one", baseline="one") for n in range(3)]
         + [verdict(0, "tie", b="two", baseline="two")]
     )
-    assert (project.leaderboard().baseline, project.row("ant").win_rate.value) == ("one", 100)
+    assert project.leaderboard().baseline == "one"
+    assert project.row("ant").win_rate.value == 100
     assert any("other baselines (two)" in note for note in project.leaderboard().notes)
 
 
@@ -136,11 +132,9 @@ def test_votes_replace_a_verdict_by_their_mean(project):
         ]
     )
     row = project.row("ant")
-    assert (row.win_rate.value, row.reviewed_win_rate.value, row.n_votes) == (
-        100,
-        100 * (0.5 + 0 + 1 + 1) / 4,
-        6,
-    )
+    assert row.win_rate.value == 100
+    assert row.reviewed_win_rate.value == 100 * (0.5 + 0 + 1 + 1) / 4
+    assert row.n_votes == 6
 
 
 def test_judges_are_never_pooled_and_the_choice_is_named(project):
@@ -150,7 +144,7 @@ def test_judges_are_never_pooled_and_the_choice_is_named(project):
     assert project.row("ant", judge="hawk").win_rate.value == 0
 
 
-def test_filters_narrow_the_prompts_but_choosing_models_changes_no_figure(project):
+def test_filters_narrow_the_prompts_but_choosing_models_changes_no_estimate(project):
     project.load(tournament())
     assert project.row("ant", category="odd").n == 45
     assert project.leaderboard(model="ca*").rows == [project.row("cat")]
@@ -158,9 +152,12 @@ def test_filters_narrow_the_prompts_but_choosing_models_changes_no_figure(projec
         project.leaderboard(turn=2)
 
 
-def test_a_judge_that_only_failed_gives_reasons_not_figures(project):
+def test_a_judge_that_only_failed_gives_reasons_not_estimates(project):
     project.load([verdict(0, "failed")])
     row = project.row("ant")
-    assert (row.n, row.n_failed, row.win_rate, row.rating) == (0, 1, None, None)
+    assert row.n == 0
+    assert row.n_failed == 1
+    assert row.win_rate is None
+    assert row.rating is None
     assert "No win rate" in " ".join(project.leaderboard().notes)
     assert "ant" in render(project.leaderboard(), "markdown")

@@ -28,64 +28,67 @@ OTHER = {"model_a": "model_b", "model_b": "model_a"}
 
 
 def made_up(seed):
-    """Rows of verdicts and votes, with at most one verdict for each order of a pair, so that none supersedes."""
-    chance, rows = random.Random(seed), []
-    models = chance.sample(["ant", "=bee", "cat 1", "дог", "e|f_g"], chance.randint(3, 4))
-    baseline = chance.choice([None, models[0]])
-    for number in range(chance.randint(14, 20)):
+    """Return verdicts and votes. No pair has two verdicts in one order, so none is superseded."""
+    rng = random.Random(seed)
+    rows = []
+    models = rng.sample(["ant", "=bee", "cat 1", "дог", "e|f_g"], rng.randint(3, 4))
+    baseline = rng.choice([None, models[0]])
+    for number in range(rng.randint(14, 20)):
         texts = {
-            model: chance.choice(TEXTS) + "word " * chance.randrange(30) + chance.choice(TEXTS)
+            model: rng.choice(TEXTS) + "word " * rng.randrange(30) + rng.choice(TEXTS)
             for model in models
         }
         about = {
-            "instruction": f"{chance.choice(TEXTS)}{number}?",
-            "category": chance.choice(["x", "+y"]),
+            "instruction": f"{rng.choice(TEXTS)}{number}?",
+            "category": rng.choice(["x", "+y"]),
         }
         for two in combinations(models, 2):
             if baseline not in (None, *two):
                 continue
-            a, b = chance.sample(two, 2)
+            a, b = rng.sample(two, 2)
             pair = about | {"model_a": a, "model_b": b, "output_a": texts[a], "output_b": texts[b]}
-            for first in chance.sample(list(OTHER), chance.randint(1, 2)):
-                share = chance.choice(
-                    [0, 0.5, 1, round(chance.random(), 3), round(chance.random(), 3), None]
+            for first in rng.sample(list(OTHER), rng.randint(1, 2)):
+                share = rng.choice(
+                    [0, 0.5, 1, round(rng.random(), 3), round(rng.random(), 3), None]
                 )
-                said = {
+                outcome = {
                     "probability_a": share,
                     "winner": "failed" if share is None else None,
-                    "weight": chance.choice([1, 1, 3]),
+                    "weight": rng.choice([1, 1, 3]),
                 }
-                side = baseline and ("model_a" if a == baseline else "model_b")
+                side = None
+                if baseline:
+                    side = "model_a" if a == baseline else "model_b"
                 rows.append(
                     pair
-                    | said
+                    | outcome
                     | {
                         "judge": "owl",
                         "shown_first": first,
                         "baseline": side,
-                        "reasoning": chance.choice(TEXTS),
+                        "reasoning": rng.choice(TEXTS),
                     }
                 )
-            for reviewer in chance.sample(["r1", "r2"], chance.choice([0, 1, 1, 1, 2])):
+            for reviewer in rng.sample(["r1", "r2"], rng.choice([0, 1, 1, 1, 2])):
                 drawn = {
                     "queue": "audit",
                     "drawn_at": "2026-01-01",
                     "voted_at": "2026-01-02",
-                    "blind": chance.random() < 0.5,
+                    "blind": rng.random() < 0.5,
                 }
                 rows.append(
                     pair
                     | drawn
                     | {
                         "reviewer": reviewer,
-                        "winner": chance.choice([*OTHER, "tie"]),
-                        "note": chance.choice(TEXTS),
+                        "winner": rng.choice([*OTHER, "tie"]),
+                        "note": rng.choice(TEXTS),
                     }
                 )
     return rows
 
 
-def figures(store):
+def all_numbers(store):
     results = [
         store.leaderboard(),
         store.leaderboard(style=True, calibration="ppi"),
@@ -104,57 +107,60 @@ def listed_the_other_way(row):
         for name in ("winner", "shown_first", "baseline")
         if name in row
     }
-    return (
-        row
-        | swapped
-        | (
-            {"probability_a": round(1 - row["probability_a"], 3)}
-            if row.get("probability_a") is not None
-            else {}
-        )
-    )
+    if row.get("probability_a") is not None:
+        swapped["probability_a"] = round(1 - row["probability_a"], 3)
+    return row | swapped
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_export_then_import_is_the_identity(new_project, tmp_path, seed):
-    (first := new_project()).load(made_up(seed))
+    first = new_project()
+    first.load(made_up(seed))
     form = ["csv", "jsonl", "tsv", "json", "csv.gz"][seed % 5]
     for what in ("verdicts", "votes"):
         first.export(what, tmp_path / "out" / f"{what}.{form}")
-    (second := new_project()).import_files(tmp_path / "out")
+    second = new_project()
+    second.import_files(tmp_path / "out")
     assert all(second.exported(what) == first.exported(what) for what in ("verdicts", "votes"))
-    assert figures(second) == pytest.approx(figures(first), abs=1e-5)
+    assert all_numbers(second) == pytest.approx(all_numbers(first), abs=1e-5)
     assert first.import_files(tmp_path / "out").number is None
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_order_of_rows_sides_and_imports_changes_nothing(new_project, seed):
-    chance, rows = random.Random(seed), made_up(seed)
-    (first := new_project()).load(rows)
+    rng = random.Random(seed)
+    rows = made_up(seed)
+    first = new_project()
+    first.load(rows)
     mixed = [
-        listed_the_other_way(row) if chance.random() < 0.5 else row
-        for row in chance.sample(rows, len(rows))
+        listed_the_other_way(row) if rng.random() < 0.5 else row
+        for row in rng.sample(rows, len(rows))
     ]
     second = new_project()
     for part in (mixed[:-20], mixed[-20:-12], mixed[-12:-2], mixed[-2:]):
         second.load(part)
-    assert figures(second) == pytest.approx(figures(first), abs=1e-5)
+    assert all_numbers(second) == pytest.approx(all_numbers(first), abs=1e-5)
     assert second.check() == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_swapping_every_winner_mirrors_every_figure(new_project, seed):
+def test_swapping_every_winner_mirrors_every_estimate(new_project, seed):
     rows = made_up(seed)
-    (first := new_project()).load(rows)
-    # Each model gets its opponent's answer and outcome. The rows keep their models, and so their baselines.
+    first = new_project()
+    first.load(rows)
+    # Each model gets its opponent's answer and outcome. The rows keep their models, and so their
+    # baselines.
     kept = ("model_a", "model_b", "baseline")
-    (second := new_project()).load(
+    second = new_project()
+    second.load(
         [listed_the_other_way(row) | {key: row[key] for key in kept if key in row} for row in rows]
     )
     for row in first.leaderboard().rows:
         mirror = second.row(row.model)
-        for key, middle in ((key, 1000 if key.endswith("rating") else 50) for key in row.ranks):
-            ours, theirs = getattr(row, key), getattr(mirror, key)
+        for key in row.ranks:
+            middle = 1000 if key.endswith("rating") else 50
+            ours = getattr(row, key)
+            theirs = getattr(mirror, key)
             assert [theirs.value, theirs.low, theirs.high] == pytest.approx(
                 [2 * middle - x for x in (ours.value, ours.high, ours.low)], abs=1e-3
             ), key
@@ -162,20 +168,20 @@ def test_swapping_every_winner_mirrors_every_figure(new_project, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_settling_only_what_changed_is_settling_everything(project, seed):
-    chance, rows = random.Random(seed), [row for row in made_up(seed) if "judge" in row]
+def test_refreshing_only_what_changed_is_the_same_as_refreshing_everything(project, seed):
+    rng = random.Random(seed)
+    rows = [row for row in made_up(seed) if "judge" in row]
     project.load(rows)
     for _ in range(8):
-        if chance.random() < 0.3 and (
-            live := [one.number for one in project.imports()[1:] if not one.taken_back_at]
-        ):
-            project.take_back(chance.choice(live))
+        active = [batch.number for batch in project.imports()[1:] if not batch.taken_back_at]
+        if rng.random() < 0.3 and active:
+            project.take_back(rng.choice(active))
         else:
             changes = [
-                {"output_a": str(chance.random())},
-                {"probability_a": chance.random(), "winner": None},
+                {"output_a": str(rng.random())},
+                {"probability_a": rng.random(), "winner": None},
                 {"judge": "lark"},
             ]
-            project.load([row | chance.choice(changes) for row in chance.sample(rows, 3)])
+            project.load([row | rng.choice(changes) for row in rng.sample(rows, 3)])
         assert project.check() == []
     assert query(project.path, "SELECT count(*) FROM superseded") != [(0,)]

@@ -1,4 +1,4 @@
-"""The figures that others have published for the same data."""
+"""The results that others have published for the same data."""
 
 import csv
 import json
@@ -12,15 +12,17 @@ from rejudge.engine import render
 from tests.samples import by_model, write
 
 
-def sheet(path, key):
+def read_csv(path, key):
     with path.open(encoding="utf-8") as file:
         return {row[key]: row for row in csv.DictReader(file)}
 
 
 def test_every_alpaca_eval_model_matches(alpaca, data):
     board = alpaca.leaderboard()
-    rows, expected = by_model(board), sheet(data / "alpaca_eval" / "expected.csv", "model")
-    assert (board.length_control, set(rows)) == ("alpaca", {*expected, "gpt4_1106_preview"})
+    rows = by_model(board)
+    expected = read_csv(data / "alpaca_eval" / "expected.csv", "model")
+    assert board.length_control == "alpaca"
+    assert set(rows) == {*expected, "gpt4_1106_preview"}
     for model, theirs in expected.items():
         ours = rows[model]
         assert ours.n == int(theirs["n"])
@@ -31,18 +33,18 @@ def test_every_alpaca_eval_model_matches(alpaca, data):
 
 
 def test_the_alpaca_csv_has_the_published_cells(alpaca, data):
-    published = sheet(data / "alpaca_eval" / "weighted_alpaca_eval_gpt4_turbo_leaderboard.csv", "")
+    published = read_csv(
+        data / "alpaca_eval" / "weighted_alpaca_eval_gpt4_turbo_leaderboard.csv", ""
+    )
     reader = csv.DictReader(render(alpaca.leaderboard(), "alpaca").splitlines())
     ours = {row[""]: row for row in reader}
     assert reader.fieldnames[:12] == list(published["claude-2"])
+    rates = ["win_rate", "standard_error", "discrete_win_rate"]
+    counts = ["n_wins", "n_wins_base", "n_draws", "n_total", "avg_length"]
     for model in ("claude-2", "alpaca-7b", "NullModel", "gpt4_1106_preview"):
-        for column in "win_rate standard_error n_wins n_wins_base n_draws n_total discrete_win_rate avg_length".split():
-            assert float(ours[model][column]) == pytest.approx(
-                float(published[model][column]), abs=1e-6
-            ), (
-                model,
-                column,
-            )
+        for column in rates + counts:
+            expected = pytest.approx(float(published[model][column]), abs=1e-6)
+            assert float(ours[model][column]) == expected, (model, column)
 
 
 def test_pooled_length_control_meets_its_table(alpaca, data):
@@ -58,21 +60,22 @@ def test_pooled_length_control_meets_its_table(alpaca, data):
     column = "Arena Elo\n[Feb 2, 2024]"
     elo = {
         name: row[column]
-        for name, row in sheet(data / "alpaca_eval" / "benchmarks.csv", "Model").items()
+        for name, row in read_csv(data / "alpaca_eval" / "benchmarks.csv", "Model").items()
     }
     shared = [model for model in lc if elo.get(model)]
     rho = spearmanr(
         [lc[model] for model in shared], [float(elo[model]) for model in shared]
     ).statistic
     print(
-        f"spread {spread:.3f}, gpt4_gamed {lc['gpt4_gamed']:.2f}, Spearman {rho:.3f} over {len(shared)}"
+        f"spread {spread:.3f}, gpt4_gamed {lc['gpt4_gamed']:.2f}, "
+        f"Spearman {rho:.3f} over {len(shared)}"
     )
     assert spread <= 0.15
     assert lc["gpt4_gamed"] <= 10.5
     assert rho > 0.965
 
 
-def test_shuffling_a_file_changes_no_length_controlled_figure(
+def test_shuffling_a_file_changes_no_length_controlled_win_rate(
     alpaca, alpaca_results, project, tmp_path
 ):
     rows = json.loads(next(alpaca_results.glob("claude-2/*/annotations.json")).read_text())
