@@ -106,3 +106,34 @@ def test_asking_for_one_model_does_not_make_it_the_baseline(project):
     assert result.n == 1
     assert result.outcomes[0] == "first"
     assert "cat" in [group.name for group in result.by["model"]]
+
+
+def test_reviewers_are_compared_only_on_votes_from_before_they_saw_a_colleague(project):
+    project.load(
+        [
+            verdict(0),
+            vote(0, "model_a"),
+            vote(0, "model_b", reviewer="r2", voted_at="2026-01-01"),
+            vote(0, "model_a", reviewer="r2", voted_at="2026-01-02", saw_colleagues=True),
+        ]
+    )
+    result = project.agreement()
+    assert result.agreement.value == 100
+    assert result.human_human.agreement.value == 0
+
+
+@pytest.mark.parametrize("baseline", ["ant", "bee"])
+def test_position_bias_is_the_same_whichever_side_is_the_baseline(project, baseline):
+    project.load([verdict(0, "model_a", shown_first="model_a", baseline=baseline)])
+    assert project.agreement().judge_bias.prefers_first.rate.value == 100
+
+
+def test_audit_agreement_weights_each_match_up_by_its_pairs_and_not_its_votes(project):
+    for model in ("ant", "cat"):
+        project.load([verdict(n, a=model, baseline="bee") for n in range(10)])
+    agreeing = [vote(n, "ant") for n in range(8)]
+    disagreeing = [vote(n, "bee", a="cat") for n in range(2)]
+    project.load(agreeing + disagreeing, sample="random")
+    result = project.agreement()
+    assert result.agreement.value == 80
+    assert result.audit_agreement.value == pytest.approx(50)

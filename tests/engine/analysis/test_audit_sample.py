@@ -206,3 +206,21 @@ def test_doubtful_pairs_cannot_be_declared_random(judged):
     rows = [row | {"winner": "tie"} for row in handed_out(judged, queue="doubtful")]
     with pytest.raises(RejudgeError, match="doubtful queue"):
         judged.load(rows, sample="random")
+
+
+def test_a_vote_that_the_draw_asked_for_displaces_one_from_before_it(project):
+    drawn = {"queue": "audit", "drawn_at": "2026-01-02", "voted_at": "2026-01-03"}
+    project.load([verdict(0), vote(0, "model_b", reviewer="early", voted_at="2026-01-01")])
+    project.load([vote(0, "model_a", **drawn)])
+    result = project.agreement()
+    assert result.n_audit == 1
+    assert result.audit_agreement.value == 100
+
+
+def test_a_declared_sample_with_about_one_rate_is_not_weighted(project):
+    for a, b in (("ant", "bee"), ("cat", "dog")):
+        project.load([verdict(n, "model_a", a, b) for n in range(20)])
+    agreeing = [vote(n, "model_a") for n in range(6)]
+    disagreeing = [vote(n, "model_b", "cat", "dog") for n in range(4)]
+    project.load(agreeing + disagreeing, sample="random")
+    assert project.agreement().audit_agreement.value == pytest.approx(60)

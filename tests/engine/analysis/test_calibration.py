@@ -170,3 +170,8 @@ def test_as_of_gives_the_same_tables_whatever_happens_later(judged, run):
     assert "not a time" in run("leaderboard", "--as-of", "Tuesday", code=1).stderr
     with Project(judged.path, as_of=moment) as past, pytest.raises(RejudgeError, match="read-only"):
         past.settings(require_blind=True)
+
+
+def test_without_a_baseline_one_vote_counts_for_two_models(project):
+    project.load(tournament(prompts=4, models=list("abcdefgh")))
+    assert project.leaderboard(calibration="ppi").votes_needed == 8 * 10 / 2

@@ -43,7 +43,7 @@ def test_two_grades_make_a_pair_that_is_reviewed_and_calibrated_like_any_other(p
     assert row.n == 32
     assert row.n_failed == 8
     assert row.win_rate.value == 37.5
-    assert row.benchgrades == {"owl": pytest.approx(5.275)}
+    assert row.benchmarks == {"owl": pytest.approx(5.275)}
     review = project.review()
     while review.item:
         pane = 2 if review.item.pair.b.model == "bee" else 1

@@ -161,3 +161,8 @@ def test_a_judge_that_only_failed_gives_reasons_not_estimates(project):
     assert row.rating is None
     assert "No win rate" in " ".join(project.leaderboard().notes)
     assert "ant" in render(project.leaderboard(), "markdown")
+
+
+def test_the_standard_error_is_that_of_a_sample_mean(project):
+    project.load([verdict(0, "model_a", baseline="bee"), verdict(1, "model_b", baseline="bee")])
+    assert project.row("ant").standard_error == pytest.approx(50)

@@ -1,0 +1,18 @@
+"""Each model's win rate against each other model."""
+
+from rejudge.db.records import Filters
+from rejudge.engine.analysis.win_matrix import build_win_matrix
+from rejudge.engine.project import store_of
+from tests.samples import verdict
+
+
+def test_models_that_never_met_are_compared_through_the_baseline(project):
+    winners = {"ant": ["ant", "ant", "tie", "ant"], "bee": ["hub", "tie", "hub", "bee"]}
+    for model, column in winners.items():
+        project.load([verdict(n, winner, model, "hub") for n, winner in enumerate(column)])
+    matrix = build_win_matrix(store_of(project), judge=None, filters=Filters(), baseline="hub")
+    assert matrix.models == ["ant", "bee", "hub"]
+    assert matrix.met[0].tolist() == [False, False, True]
+    assert matrix.counts[0, 1] == 4
+    assert matrix.rates[0, 1] == 87.5
+    assert matrix.rates[1, 0] == 12.5
