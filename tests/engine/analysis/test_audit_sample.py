@@ -17,7 +17,7 @@ from tests.engine.analysis.audits import (
     copy_verdicts,
     handed_out,
 )
-from tests.samples import by_model, tournament, verdict, write
+from tests.samples import by_model, tournament, verdict, vote, write
 
 
 @pytest.mark.parametrize("method", ["pooled", "ppi"])
