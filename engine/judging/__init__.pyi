@@ -1,7 +1,12 @@
-from .alpaca_eval import files as files
-from .alpaca_eval.commands import AlpacaLab as AlpacaLab
 from .alpaca_eval.commands import Evaluation as Evaluation
+from .alpaca_eval.commands import evaluate as evaluate
+from .alpaca_eval.commands import evaluate_from_model as evaluate_from_model
+from .alpaca_eval.inputs import default_judge as default_judge
+from .alpaca_eval.inputs import is_version_2 as is_version_2
+from .alpaca_eval.inputs import read_precomputed as read_precomputed
+from .alpaca_eval.outputs import BoardOptions as BoardOptions
+from .commands import AnswerKind as AnswerKind
+from .commands import run_generation as run_generation
+from .commands import run_judge as run_judge
 from .configs import load_judge as load_judge
-from .configs import load_models as load_models
-from .lab import Lab as Lab
-from .lab import open_lab as open_lab
+from .definition import Judge as Judge

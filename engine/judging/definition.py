@@ -1,4 +1,4 @@
-"""What makes a judge."""
+"""A judge is a model, its prompt templates, and the parser that reads its replies."""
 
 import json
 from dataclasses import dataclass, replace
@@ -18,65 +18,69 @@ class TemplateRule:
     turn: int | None
     template: Template
 
-    def fits(self, prompt: Prompt) -> bool:
-        return (not self.categories or prompt.category in self.categories) and self.turn in (
-            None,
-            prompt.turn,
-        )
+    def matches(self, prompt: Prompt) -> bool:
+        if self.categories and prompt.category not in self.categories:
+            return False
+        return self.turn is None or self.turn == prompt.turn
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Judge:
-    caller: ModelConfig
+    model_config: ModelConfig
     parser: str
     parser_arguments: dict[str, Any]
-    shuffles: bool
-    notes: list[str]
-    cases: tuple[TemplateRule, ...] = ()
+    rules: tuple[TemplateRule, ...] = ()
+    """The first rule that matches a prompt replaces the template in `model_config`."""
+    shuffles: bool = True
+    """Whether the answer to show first is picked at random."""
     both_orders: bool = False
     must_agree: bool = False
+    """Whether two orders that differ make a tie, and not a mean."""
     gives_grades: bool = False
-
-    @property
-    def uses_references(self) -> bool:
-        return any(
-            "reference" in one.template.placeholders
-            for one in [*self.cases, TemplateRule((), None, self.caller.template)]
-        )
-
-    def caller_for(self, prompt: Prompt) -> ModelConfig:
-        return next(
-            (
-                replace(self.caller, template=case.template)
-                for case in self.cases
-                if case.fits(prompt)
-            ),
-            self.caller,
-        )
-
-    def needs_reference(self, prompt: Prompt) -> bool:
-        return "reference" in self.caller_for(prompt).template.placeholders
-
-    @property
-    def definition(self) -> str:
-        """Everything that makes it this judge and no other, as JSON."""
-        caller = self.caller
-        parts = {
-            "model": caller.model,
-            "chat": caller.is_chat,
-            "parameters": dict(sorted(caller.parameters.items())),
-        }
-        parts |= {
-            "parser": self.parser,
-            "parser_arguments": self.parser_arguments,
-            "template": caller.template.text,
-        }
-        extras = {
-            "cases": [(case.categories, case.turn, case.template.text) for case in self.cases],
-            "must_agree": self.must_agree,
-        }
-        return json.dumps(parts | {name: value for name, value in extras.items() if value})
+    """Whether it grades single answers, and does not compare pairs."""
+    notes: tuple[str, ...] = ()
+    """Why it is not the judge that the user named, if it is not."""
 
     @property
     def name(self) -> str:
-        return f"{self.caller.name}@{text_id(self.definition) % 16**6:06x}"
+        """The config's name with a short hash of the definition, such as `mine@3fa2c1`."""
+        return f"{self.model_config.name}@{text_id(self.definition) % 16**6:06x}"
+
+    @property
+    def definition(self) -> str:
+        """Everything that makes it this judge and no other, as JSON.
+
+        Any change to the keys or their order would rename every judge in every store.
+        """
+        config = self.model_config
+        definition = {
+            "model": config.model,
+            "chat": config.is_chat,
+            "parameters": dict(sorted(config.parameters.items())),
+            "parser": self.parser,
+            "parser_arguments": self.parser_arguments,
+            "template": config.template.text,
+        }
+        if self.rules:
+            definition["cases"] = [
+                (rule.categories, rule.turn, rule.template.text) for rule in self.rules
+            ]
+        if self.must_agree:
+            definition["must_agree"] = True
+        return json.dumps(definition)
+
+    @property
+    def uses_references(self) -> bool:
+        """Whether any of its templates shows a reference answer."""
+        templates = [self.model_config.template, *(rule.template for rule in self.rules)]
+        return any("reference" in template.placeholders for template in templates)
+
+    def needs_reference(self, prompt: Prompt) -> bool:
+        return "reference" in self.config_for(prompt).template.placeholders
+
+    def config_for(self, prompt: Prompt) -> ModelConfig:
+        """Return the model config with the template that applies to a prompt."""
+        for rule in self.rules:
+            if rule.matches(prompt):
+                return replace(self.model_config, template=rule.template)
+        return self.model_config

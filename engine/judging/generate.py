@@ -1,133 +1,195 @@
-"""Getting answers from models."""
+"""Gets answers from models. A conversation is answered one turn at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import Answer, Prompt
 from rejudge.engine.formats.word_ranges import RANGES, range_of
+from rejudge.engine.llm.jobs import Job, RunStats
 from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.requests import Reply, Request, RequestFailed, without_thinking
-from rejudge.engine.llm.runner import Job, RunStats
-from rejudge.engine.llm.tasks import RunOptions, Step, Task, check, perform
+from rejudge.engine.llm.tasks import RunOptions, Step, Task, check_setup, run_task
 from rejudge.engine.support.text import pluralize
 
 
-def _request(
-    caller: ModelConfig, prompt: Prompt, earlier: tuple[str, ...], variant: str
-) -> Request:
-    instruction = prompt.turns[0]
-    if variant in RANGES:
-        instruction += f"\n\nAnswer in {RANGES[variant][0]} to {RANGES[variant][1]} words."
-    request = caller.request({"instruction": instruction}, owner=caller.name)
-    if prompt.category and prompt.category in caller.temperatures:
-        request.body["temperature"] = caller.temperatures[prompt.category]
-    for reply, turn in zip(earlier, prompt.turns[1:], strict=True):
-        request.body["messages"] += [
-            {"role": "assistant", "content": reply},
-            {"role": "user", "content": turn},
-        ]
-    return request
+def start_generation(store: Store, configs: Sequence[ModelConfig]) -> Run:
+    """Open the run that will hold these models' answers."""
+    names = ", ".join(config.name for config in configs)
+    return Run(store, f"generate: {names}")
 
 
-def generate(
+def generate_answers(
     run: Run,
-    callers: Sequence[ModelConfig],
+    configs: Sequence[ModelConfig],
     prompts: Callable[[], Iterable[Prompt]],
-    options: RunOptions,
-    tally: RunStats,
     *,
+    options: RunOptions,
+    stats: RunStats,
     strip: bool = True,
     variants: Sequence[str] = ("",),
 ) -> None:
-    """Answers that a model already has are kept. A later turn goes out once the one before it is in."""
+    """Get each model's answer to each prompt, in each variant. Answers that it has are kept.
+
+    A later turn goes out once the one before it is in.
+    """
     turns = sorted({len(prompt.turns) for prompt in prompts()})
     if not turns:
         raise RejudgeError(
             "There are no prompts to answer. Give a file of them with --prompts, or import some."
         )
-    for caller in callers:
-        check(caller, options)
-        if turns[-1] > 1 and not caller.is_chat:
-            raise RejudgeError(
-                f"{caller.name} has a template for one turn, and these prompts have more. Add --turn 1."
-            )
-    if turns[-1] > 1 and variants[0] in RANGES:
-        raise RejudgeError(
-            "References by length are for single instructions, and these prompts have more. Add --turn 1."
-        )
-    off_range: set[tuple[int, str]] = set()
-    cut_off: set[tuple[int, str]] = set()
+    _check_can_answer(configs, variants, options, has_conversations=turns[-1] > 1)
 
-    def answer(
-        caller: ModelConfig, prompt: Prompt, earlier: tuple[str, ...], variant: str, reply: Reply
-    ) -> Answer:
-        reason, text = reply.choice.get("finish_reason"), without_thinking(reply.text)
-        if not text.strip() and reason in ("content_filter", "length"):
-            raise RequestFailed(
-                "a content filter withheld the answer"
-                if reason != "length"
-                else "the token limit came before any answer"
-            )
-        if reason == "length":
-            cut_off.add((hash(prompt), caller.name + variant))
-        if variant in RANGES and range_of(text) != variant:
-            off_range.add((hash(prompt), caller.name + variant))
-        return Answer(prompt, caller.name, (*earlier, text.strip() if strip else text), variant)
-
-    def steps(caller: ModelConfig, turn: int) -> Iterator[Step]:
-        answers = LatestAnswers(run.store, [caller.name])
-        for prompt, variant in ((prompt, variant) for prompt in prompts() for variant in variants):
-            if len(prompt.turns) != turn:
-                continue
-            before = (
-                answers.latest(Prompt(prompt.turns[:-1], turn - 1), caller.name, variant)
-                if turn > 1
-                else None
-            )
-            if answers.latest(prompt, caller.name, variant):
-                yield None
-            elif turn == 1 or before or options.dry_run:
-                earlier = before.replies if before else ("",) * (turn - 1)
-                request, succeed = (
-                    _request(caller, prompt, earlier, variant),
-                    partial(answer, caller, prompt, earlier, variant),
-                )
-                is_retry = replies.has_failed(run.store, request.id)
-                yield Job(
-                    request,
-                    succeed,
-                    lambda *_: None,
-                    is_retry,
-                    "A model that thinks needs more --max-tokens.",
-                )
-
-    for caller in callers:
+    planner = _AnswerPlanner(run.store, prompts, variants, strip=strip, dry_run=options.dry_run)
+    for config in configs:
         for turn in turns:
-            perform(
-                run,
-                Task(
-                    f"{caller.name}, turn {turn}",
-                    caller,
-                    partial(steps, caller, turn),
-                    is_judge=False,
-                ),
-                options,
-                tally,
+            task = Task(
+                name=f"{config.name}, turn {turn}",
+                model_config=config,
+                steps=partial(planner.steps, config, turn),
+                is_judge=False,
             )
-    if tally.known and not (tally.planned or tally.free or tally.in_batches):
-        tally.notes.append(
+            run_task(run, task, options, stats)
+
+    if stats.already_done and not (stats.planned or stats.free or stats.in_batches):
+        stats.notes.append(
             "Every answer was there already, and is kept. To use other settings, give a new name."
         )
-    if off_range:
-        tally.notes.append(
-            f"{pluralize(len(off_range), 'reference')} missed the range of words that was asked for. Each still "
-            "stands for that range, so lengths match less well."
+    stats.notes += planner.notes()
+
+
+def _check_can_answer(
+    configs: Sequence[ModelConfig],
+    variants: Sequence[str],
+    options: RunOptions,
+    *,
+    has_conversations: bool,
+) -> None:
+    for config in configs:
+        check_setup(config, options)
+        if has_conversations and not config.is_chat:
+            raise RejudgeError(
+                f"{config.name} has a template for one turn, and these prompts have more. "
+                "Add --turn 1."
+            )
+    if has_conversations and variants[0] in RANGES:
+        raise RejudgeError(
+            "References by length are for single instructions, and these prompts have more. "
+            "Add --turn 1."
         )
-    if cut_off:
-        tally.notes.append(
-            f"The token limit cut off {pluralize(len(cut_off), 'answer')}, which will count against the model."
+
+
+class _AnswerPlanner:
+    """Works out which answers are missing, and turns the replies into answers."""
+
+    def __init__(
+        self,
+        store: Store,
+        prompts: Callable[[], Iterable[Prompt]],
+        variants: Sequence[str],
+        *,
+        strip: bool,
+        dry_run: bool,
+    ) -> None:
+        self._store = store
+        self._prompts = prompts
+        self._variants = variants
+        self._strip = strip
+        self._dry_run = dry_run
+        # These are sets because a reply may be read more than once. They hold hashes, so that the
+        # texts need not stay in memory.
+        self._cut_off: set[int] = set()
+        self._out_of_range: set[int] = set()
+
+    def steps(self, config: ModelConfig, turn: int) -> Iterator[Step]:
+        """Yield a step for each of a model's answers to the prompts of one turn."""
+        answers = LatestAnswers(self._store, [config.name])
+        for prompt in self._prompts():
+            if len(prompt.turns) != turn:
+                continue
+            for variant in self._variants:
+                if answers.latest(prompt, config.name, variant):
+                    yield None
+                    continue
+                earlier = self._earlier_replies(answers, prompt, config.name, variant)
+                if earlier is not None:
+                    yield self._job(config, Answer(prompt, config.name, earlier, variant))
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._out_of_range:
+            notes.append(
+                f"{pluralize(len(self._out_of_range), 'reference')} missed the range of words "
+                "that was asked for. Each still stands for that range, so lengths match less well."
+            )
+        if self._cut_off:
+            notes.append(
+                f"The token limit cut off {pluralize(len(self._cut_off), 'answer')}, "
+                "which will count against the model."
+            )
+        return notes
+
+    def _earlier_replies(
+        self, answers: LatestAnswers, prompt: Prompt, model: str, variant: str
+    ) -> tuple[str, ...] | None:
+        """Return a model's replies to the turns before the last, or None if they are not in yet."""
+        earlier_turns = prompt.turns[:-1]
+        if not earlier_turns:
+            return ()
+        answer = answers.latest(Prompt(earlier_turns, len(earlier_turns)), model, variant)
+        if answer:
+            return answer.replies
+        if self._dry_run:
+            # A dry run still counts the later turns, with blanks for the replies that it lacks.
+            return ("",) * len(earlier_turns)
+        return None
+
+    def _job(self, config: ModelConfig, unfinished: Answer) -> Job:
+        request = _next_reply_request(config, unfinished)
+        return Job(
+            request=request,
+            on_reply=partial(self._finish_answer, unfinished),
+            on_failure=lambda cause, reply: None,
+            is_retry=replies.has_failed(self._store, request.id),
+            hint="A model that thinks needs more --max-tokens.",
         )
+
+    def _finish_answer(self, unfinished: Answer, reply: Reply) -> Answer:
+        """Add the last reply to an answer that has all the others."""
+        text = without_thinking(reply.text)
+        is_blank = not text.strip()
+        if is_blank and reply.finish_reason == "content_filter":
+            raise RequestFailed("a content filter withheld the answer")
+        if is_blank and reply.finish_reason == "length":
+            raise RequestFailed("the token limit came before any answer")
+
+        if reply.finish_reason == "length":
+            self._cut_off.add(hash(unfinished))
+        if unfinished.variant in RANGES and range_of(text) != unfinished.variant:
+            self._out_of_range.add(hash(unfinished))
+        if self._strip:
+            text = text.strip()
+        return unfinished._replace(replies=(*unfinished.replies, text))
+
+
+def _next_reply_request(config: ModelConfig, unfinished: Answer) -> Request:
+    """Build the request for the last reply of an answer that has all the others."""
+    prompt = unfinished.prompt
+    instruction, *later_turns = prompt.turns
+    if unfinished.variant in RANGES:
+        min_words, max_words = RANGES[unfinished.variant]
+        instruction += f"\n\nAnswer in {min_words} to {max_words} words."
+
+    request = config.request({"instruction": instruction}, owner=config.name)
+    if prompt.category and prompt.category in config.temperatures:
+        request.body["temperature"] = config.temperatures[prompt.category]
+    for reply, turn in zip(unfinished.replies, later_turns, strict=True):
+        request.body["messages"] += [
+            {"role": "assistant", "content": reply},
+            {"role": "user", "content": turn},
+        ]
+    return request

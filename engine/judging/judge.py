@@ -1,231 +1,182 @@
-"""Judging pairs, and grading single answers."""
+"""Has a judge compare pairs of answers, in one order or in both."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
-from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ids import content_id
 from rejudge.db.ingest.runs import Run
-from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
-from rejudge.db.queries.grades import current_grades
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import (
-    REFERENCE,
-    Answer,
-    Grade,
-    Pair,
-    Side,
-    Verdict,
-    other_side,
-    share_of,
-    side_from,
-)
-from rejudge.db.rows import answer_id, place
-from rejudge.engine.formats.alpaca_eval import reasoning_in
+from rejudge.db.records import Pair, Side, Verdict, other_side, share_of, side_from
+from rejudge.db.rows import place
 from rejudge.engine.formats.alpaca_order import is_swapped
 from rejudge.engine.formats.pair_rows import SIDES
 from rejudge.engine.formats.row import quoted
 from rejudge.engine.judging.definition import Judge
-from rejudge.engine.judging.parsers import parse, parse_grade
-from rejudge.engine.llm.requests import Reply, Request, without_thinking
-from rejudge.engine.llm.runner import Job, RunStats
-from rejudge.engine.llm.tasks import RunOptions, Step, Task, perform
-
-
-def _turns(texts: tuple[str, ...]) -> str:
-    return (
-        texts[0]
-        if len(texts) == 1
-        else "\n\n".join(f"[Turn {turn}]\n{text}" for turn, text in enumerate(texts, 1))
-    )
-
-
-_FREE_TO_REPARSE = (
-    "The replies are stored, so a judge with a corrected parser reads them again for free."
+from rejudge.engine.judging.judge_calls import (
+    REPARSE_HINT,
+    join_turns,
+    judge_request,
+    reply_fields,
+    run_judge_task,
 )
+from rejudge.engine.judging.parsers import parse_verdict
+from rejudge.engine.llm.jobs import Job, RunStats
+from rejudge.engine.llm.requests import Reply, without_thinking
+from rejudge.engine.llm.tasks import RunOptions, Step
 
-
-def _request(judge: Judge, shown: Sequence[Answer], answers: LatestAnswers | None) -> Request:
-    prompt = shown[0].prompt
-    texts = {"instruction": prompt.turns} | {
-        f"output_{n}": answer.replies for n, answer in enumerate(shown, 1)
-    }
-    if judge.needs_reference(prompt):
-        if (reference := answers.latest(prompt, None, REFERENCE) if answers else None) is None:
-            raise RejudgeError(
-                "This judge needs reference answers. Import them, and use `rejudge judge`."
-            )
-        texts["reference"] = reference.replies
-    values = {name: _turns(turns) for name, turns in texts.items()}
-    # No text can hold its own hash, so none can forge the end of its slot.
-    return judge.caller_for(prompt).request(
-        values | {"fence": f"{content_id(*values.values()) % 16**10:010x}"}
-    )
-
-
-def _details(reply: Reply | None) -> dict[str, Any]:
-    """The fields that a verdict and a grade take from a reply."""
-    if reply is None:
-        return {}
-    spent = {name: getattr(reply, name) for name in ("served_model", "tokens", "cost", "seconds")}
-    return {
-        "reasoning": reasoning_in(without_thinking(reply.text).strip()),
-        "reply": reply.raw,
-        **spent,
-    }
-
-
-def _verdict_job(
-    request: Request,
-    blank: Verdict,
-    read: Callable[[Reply], tuple[float, float]],
-    *,
-    is_retry: bool,
-) -> Job:
-    def succeed(reply: Reply) -> Verdict:
-        share, weight = read(reply)
-        return blank._replace(
-            preference=share_of(blank.shown_first or "a", share), weight=weight, **_details(reply)
-        )
-
-    return Job(
-        request,
-        succeed,
-        lambda cause, reply: blank._replace(failure=cause, **_details(reply)),
-        is_retry,
-        _FREE_TO_REPARSE,
-    )
-
-
-def _perform(
-    run: Run,
-    judge: Judge,
-    steps: Callable[[], Iterator[Step]],
-    options: RunOptions,
-    tally: RunStats,
-) -> None:
-    if not options.dry_run:
-        replies.add_judge(run.store, judge.name, judge.definition)
-    tally.notes += judge.notes
-    perform(run, Task(judge.name, judge.caller, steps, is_judge=True), options, tally)
-
-
-def grade_answers(
-    run: Run,
-    judge: Judge,
-    chosen: Callable[[], Iterable[Answer]],
-    answers: LatestAnswers,
-    options: RunOptions,
-    tally: RunStats,
-) -> None:
-    name = judge.name
-
-    def step(standing: dict[int, float | None], answer: Answer) -> Step:
-        if standing.get(key := answer_id(answer)) is not None:
-            return None
-        return Job(
-            _request(judge, [answer], answers),
-            lambda reply: Grade(
-                answer,
-                name,
-                parse_grade(reply, judge.parser, judge.parser_arguments),
-                **_details(reply),
-            ),
-            lambda cause, reply: Grade(answer, name, None, cause, **_details(reply)),
-            key in standing,
-            _FREE_TO_REPARSE,
-        )
-
-    _perform(
-        run,
-        judge,
-        lambda: map(partial(step, current_grades(run.store, name)), chosen()),
-        options,
-        tally,
-    )
-
-
-def standing_verdicts(store: Store, judge: str, pair: Pair) -> list[Verdict]:
-    """A judge's verdicts on a pair, with sides as in `pair`."""
-    pair_id, _, first = place(pair)
-    stored = RecordReader(store).verdicts_on(pair_id, pair, judge)
-    return [
-        one._replace(
-            preference=None if one.preference is None else share_of(first, one.preference),
-            shown_first=side_from(first, one.shown_first),
-        )
-        for one in stored
-    ]
+_MAX_OFF_LABEL_EXAMPLES = 3
 
 
 def judge_pairs(
     run: Run,
     judge: Judge,
     pairs: Callable[[], Iterable[Pair]],
-    options: RunOptions,
-    tally: RunStats,
     *,
+    options: RunOptions,
+    stats: RunStats,
     has_baseline: bool,
     both_orders: bool = False,
     seed: int = 0,
-    answers: LatestAnswers | None = None,
+    references: LatestAnswers | None = None,
 ) -> None:
-    """With a baseline, it is side `a` of every pair. One order is picked by AlpacaEval's seeded rule."""
+    """Get a judge's verdict on each pair that lacks one. A baseline is side `a` of every pair."""
     if judge.gives_grades:
         raise RejudgeError("This judge grades single answers. Run it with `rejudge judge`.")
-    name, both_orders = judge.name, both_orders or judge.both_orders
-    baseline: Side | None = "a" if has_baseline else None
-
-    off_topic: set[str] = set()
-
-    def read(reply: Reply) -> tuple[float, float]:
-        share = parse(reply, judge.parser, judge.parser_arguments)
-        said = without_thinking(reply.text).strip().rstrip(".")
-        if (
-            said not in map(str, judge.parser_arguments.get("labels", [said]))
-            and len(off_topic) < 3
-        ):
-            off_topic.add(quoted(said))
-        return share
+    planner = _PairPlanner(
+        run.store,
+        judge,
+        baseline="a" if has_baseline else None,
+        both_orders=both_orders or judge.both_orders,
+        seed=seed,
+        references=references,
+    )
 
     def steps() -> Iterator[Step]:
         for pair in pairs():
-            earlier = standing_verdicts(run.store, name, pair)
-            if pair.a.replies == pair.b.replies:
-                tie = Verdict(
-                    pair, name, 0.5, baseline=baseline, reasoning="The answers are identical."
-                )
-                # In the weighted win rate, a pair counts by its verdicts.
-                ties = (
-                    [tie._replace(shown_first=first) for first in SIDES]
-                    if judge.both_orders
-                    else [tie]
-                )
-                yield from (
-                    None if number < len(earlier) else one for number, one in enumerate(ties)
-                )
-                continue
-            failed = {one.shown_first: one.preference is None for one in earlier}
-            swapped = judge.shuffles and is_swapped(_turns(pair.prompt.turns), seed)
-            orders: list[Side] = ["b", "a"] if swapped else ["a", "b"]
-            for first in (
-                orders if both_orders else [one for one in orders if one in failed] or orders[:1]
-            ):
-                if failed.get(first) is False:
-                    yield None
-                else:
-                    request = _request(
-                        judge, (pair.answer(first), pair.answer(other_side(first))), answers
-                    )
-                    blank = Verdict(pair, name, None, None, first, baseline, judge.must_agree)
-                    yield _verdict_job(request, blank, read, is_retry=first in failed)
+            yield from planner.steps_for(pair)
 
-    _perform(run, judge, steps, options, tally)
-    if off_topic:
-        tally.notes.append(
-            f"The judge sometimes replied with neither label ({', '.join(sorted(off_topic))}), so those verdicts "
+    run_judge_task(run, judge, steps, options=options, stats=stats)
+    if planner.off_label_replies:
+        examples = ", ".join(sorted(planner.off_label_replies))
+        stats.notes.append(
+            f"The judge sometimes replied with neither label ({examples}), so those verdicts "
             "rest on unlikely tokens. This model may be no use as a judge."
         )
+
+
+def current_verdicts(store: Store, judge_name: str, pair: Pair) -> list[Verdict]:
+    """Return a judge's verdicts on a pair, with sides as in `pair` and not as they are stored."""
+    placed = place(pair)
+    verdicts = []
+    for verdict in RecordReader(store).verdicts_on(placed.pair_id, pair, judge_name):
+        preference = verdict.preference
+        if preference is not None:
+            preference = share_of(placed.listed_first, preference)
+        shown_first = side_from(placed.listed_first, verdict.shown_first)
+        verdicts.append(verdict._replace(preference=preference, shown_first=shown_first))
+    return verdicts
+
+
+class _PairPlanner:
+    """Works out what is left to do for each pair, and turns the replies into verdicts."""
+
+    def __init__(
+        self,
+        store: Store,
+        judge: Judge,
+        *,
+        baseline: Side | None,
+        both_orders: bool,
+        seed: int,
+        references: LatestAnswers | None,
+    ) -> None:
+        self._store = store
+        self._judge = judge
+        self._judge_name = judge.name
+        self._baseline = baseline
+        self._both_orders = both_orders
+        self._seed = seed
+        self._references = references
+        self.off_label_replies: set[str] = set()
+        """A few replies that gave a verdict, although their text was neither label."""
+
+    def steps_for(self, pair: Pair) -> Iterator[Step]:
+        earlier = current_verdicts(self._store, self._judge_name, pair)
+        if pair.a.replies == pair.b.replies:
+            for index, tie in enumerate(self._ties(pair)):
+                yield None if index < len(earlier) else tie
+            return
+
+        by_order = {verdict.shown_first: verdict for verdict in earlier}
+        for shown_first in self._orders(pair, tried=by_order.keys()):
+            verdict = by_order.get(shown_first)
+            if verdict and verdict.preference is not None:
+                yield None
+            else:
+                yield self._job(pair, shown_first, is_retry=verdict is not None)
+
+    def _ties(self, pair: Pair) -> list[Verdict]:
+        """Return the verdicts for a pair of identical answers, which need no request."""
+        tie = Verdict(
+            pair,
+            self._judge_name,
+            preference=0.5,
+            baseline=self._baseline,
+            reasoning="The answers are identical.",
+        )
+        # In the weighted win rate a pair counts by its verdicts, so it needs as many as the others.
+        if self._judge.both_orders:
+            return [tie._replace(shown_first=side) for side in SIDES]
+        return [tie]
+
+    def _orders(self, pair: Pair, tried: Container[Side | None]) -> list[Side]:
+        """List the orders in which to show a pair, each as the side that goes first.
+
+        A single order is the one that was tried before, or else that of AlpacaEval's seeded rule.
+        """
+        orders: list[Side] = ["a", "b"]
+        if self._judge.shuffles and is_swapped(join_turns(pair.prompt.turns), self._seed):
+            orders.reverse()
+        if self._both_orders:
+            return orders
+        return [side for side in orders if side in tried] or orders[:1]
+
+    def _job(self, pair: Pair, shown_first: Side, *, is_retry: bool) -> Job:
+        shown = [pair.answer(shown_first), pair.answer(other_side(shown_first))]
+        undecided = Verdict(
+            pair,
+            self._judge_name,
+            preference=None,
+            shown_first=shown_first,
+            baseline=self._baseline,
+            must_agree=self._judge.must_agree,
+        )
+        return Job(
+            request=judge_request(self._judge, shown, self._references),
+            on_reply=partial(self._verdict_from, undecided, shown_first),
+            on_failure=partial(_failed_verdict, undecided),
+            is_retry=is_retry,
+            hint=REPARSE_HINT,
+        )
+
+    def _verdict_from(self, undecided: Verdict, shown_first: Side, reply: Reply) -> Verdict:
+        parsed = parse_verdict(reply, self._judge.parser, self._judge.parser_arguments)
+        self._note_if_off_label(reply)
+        preference = share_of(shown_first, parsed.share)
+        return undecided._replace(
+            preference=preference, weight=parsed.weight, **reply_fields(reply)
+        )
+
+    def _note_if_off_label(self, reply: Reply) -> None:
+        labels = self._judge.parser_arguments.get("labels")
+        if labels is None or len(self.off_label_replies) >= _MAX_OFF_LABEL_EXAMPLES:
+            return
+        text = without_thinking(reply.text).strip().rstrip(".")
+        if text not in [str(label) for label in labels]:
+            self.off_label_replies.add(quoted(text))
+
+
+def _failed_verdict(undecided: Verdict, cause: str, reply: Reply | None) -> Verdict:
+    return undecided._replace(failure=cause, **reply_fields(reply))

@@ -1,4 +1,8 @@
-"""Choosing what a judge is shown: which answers, against which, and with which reference."""
+"""Chooses what a judge is shown: which answers, against which, and with which reference.
+
+Answers and pairs are returned as functions that read them anew on each call. A run goes through
+them several times, and never holds them all in memory.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -13,140 +17,188 @@ from rejudge.engine.judging.definition import Judge
 from rejudge.engine.selection import Names, match_names
 from rejudge.engine.support.text import join_truncated, pluralize, unknown_name_message
 
-_NAMED = 10
-
-
-def _contestants(answers: LatestAnswers, models: Names, baseline: str | None) -> list[str]:
-    known = [name for name in answers.models() if not name.endswith(SUFFIX)]
-    return sorted(
-        set(match_names("model with answers named", models, known) if models else known)
-        - {baseline}
-    )
+_MAX_PROMPTS_IN_NOTE = 10
 
 
 def stored_answers(
     answers: LatestAnswers, models: Names, filters: Filters
 ) -> Callable[[], Iterator[Answer]]:
-    if not (chosen := _contestants(answers, models, None)):
+    """Select the latest answers of some models, or of all."""
+    contestants = _contestants(answers, models)
+    if not contestants:
         raise RejudgeError(
             "There are no answers to grade. Add some with `rejudge generate` or `rejudge import`."
         )
-    return lambda: (
-        answer for by_model in answers.by_prompt(chosen, filters) for answer in by_model.values()
-    )
 
+    def read_answers() -> Iterator[Answer]:
+        for by_model in answers.by_prompt(contestants, filters):
+            yield from by_model.values()
 
-def _by_length(
-    answers: LatestAnswers,
-    models: Names,
-    baseline: str,
-    filters: Filters,
-    notes: list[str],
-    most_named: int | None,
-) -> Callable[[], Iterator[Pair]]:
-    def matched() -> Iterator[tuple[Answer | None, Answer]]:
-        for answer in stored_answers(answers, models, filters)():
-            words = range_of(answer.replies[-1])
-            yield answers.latest(answer.prompt, baseline, words) if words else None, answer
-
-    alone = defaultdict(list)
-    for reference, answer in matched():
-        if reference is None:
-            alone[answer.model].append(
-                f"{quoted(answer.prompt.turns[-1])} ({len(answer.replies[-1].split()):,} words)"
-            )
-    for model, prompts in sorted(alone.items()):
-        names = join_truncated(
-            prompts, most_named or len(prompts)
-        ) + " (--dry-run names them all)" * (len(prompts) > (most_named or len(prompts)))
-        notes.append(
-            f"Not judged, for want of a reference in their range of words: {pluralize(len(prompts), 'answer')} "
-            f"of {model}, to {names}."
-        )
-    return lambda: (Pair(reference, answer) for reference, answer in matched() if reference)
-
-
-def _plain(
-    answers: LatestAnswers, models: Names, baseline: str | None, filters: Filters, notes: list[str]
-) -> Callable[[], Iterator[Pair]]:
-    if baseline is not None and baseline not in _contestants(answers, (), None):
-        raise RejudgeError(
-            unknown_name_message(
-                "model with answers named",
-                baseline,
-                _contestants(answers, (), None) + answers.models(*RANGES),
-            )
-        )
-    chosen = _contestants(answers, models, baseline)
-    matchups = (
-        [(baseline, model) for model in chosen] if baseline else list(combinations(chosen, 2))
-    )
-    if not matchups:
-        raise RejudgeError(
-            "Judging needs answers from two models. Add some with `rejudge generate` or `rejudge import`."
-        )
-    for model in chosen if baseline else ():
-        if baseline and (alone := answers.unmatched(model, baseline)):
-            notes.append(
-                f"{baseline} has no answer to {pluralize(alone, 'prompt')} of {model}; those are not judged."
-            )
-
-    def pairs() -> Iterator[Pair]:
-        for by_model in answers.by_prompt([*chosen, *filter(None, [baseline])], filters):
-            yield from (
-                Pair(by_model[a], by_model[b])
-                for a, b in matchups
-                if a in by_model and b in by_model
-            )
-
-    return pairs
+    return read_answers
 
 
 def stored_pairs(
     answers: LatestAnswers,
     models: Names,
-    baseline: str | None,
     filters: Filters,
-    notes: list[str],
     *,
-    name_all: bool,
+    baseline: str | None,
+    notes: list[str],
+    name_all_unmatched: bool,
 ) -> Callable[[], Iterator[Pair]]:
-    """Each model's latest answers against the baseline's, or all against all."""
-    is_by_length = baseline and (baseline.endswith(SUFFIX) or baseline not in answers.models())
-    if baseline and is_by_length and baseline_name(baseline) in answers.models(*RANGES):
-        pairs = _by_length(
-            answers, models, baseline_name(baseline), filters, notes, None if name_all else _NAMED
+    """Pair each model's latest answers with the baseline's, or with no baseline, all with all."""
+    if baseline and _is_baseline_by_length(answers, baseline):
+        baseline = baseline_name(baseline)
+        contestant_answers = stored_answers(answers, models, filters)
+        pairs = _pairs_by_length(answers, contestant_answers, baseline)
+        notes += _no_reference_notes(
+            answers, contestant_answers(), baseline, name_all=name_all_unmatched
         )
     else:
-        pairs = _plain(answers, models, baseline, filters, notes)
+        matchups = _matchups(answers, models, baseline)
+        pairs = _pairs_of_matchups(answers, matchups, filters)
+        if baseline:
+            notes += _no_baseline_answer_notes(answers, matchups)
+
     if next(pairs(), None) is None:
-        raise RejudgeError(
-            " ".join(
-                ["These models have no prompt in common. Prompts must match exactly.", *notes[:1]]
-            )
-        )
+        message = "These models have no prompt in common. Prompts must match exactly."
+        raise RejudgeError(f"{message} {notes[0]}" if notes else message)
     return pairs
 
 
 def check_references(
     answers: LatestAnswers, judge: Judge, prompts: Iterable[Prompt], notes: list[str]
 ) -> None:
-    """Judging the rest alone would give a score without the hardest categories, so that has to be asked for."""
+    """Refuse to run a judge that needs reference answers which the store lacks.
+
+    Judging only the other prompts would give a score without the hardest categories, so the user
+    has to ask for that.
+    """
     if not judge.uses_references:
         return
-    if len(writers := answers.models(REFERENCE)) > 1:
+    authors = answers.models(REFERENCE)
+    if len(authors) > 1:
         notes.append(
-            f"There are references from {join_truncated(writers)}. For each prompt, the latest to arrive is used."
+            f"There are references from {join_truncated(authors)}. "
+            "For each prompt, the latest to arrive is used."
         )
-    lacking = {
-        one
-        for one in prompts
-        if judge.needs_reference(one) and not answers.latest(one, None, REFERENCE)
-    }
+
+    lacking = set()
+    for prompt in filter(judge.needs_reference, prompts):
+        if answers.latest(prompt, model=None, variant=REFERENCE) is None:
+            lacking.add(prompt)
     if lacking:
-        categories = join_truncated(sorted({one.category or "no category" for one in lacking}))
+        categories = sorted({prompt.category or "no category" for prompt in lacking})
         raise RejudgeError(
-            f"This judge needs a reference answer for {pluralize(len(lacking), 'prompt')} ({categories}). "
-            "Import MT-Bench's reference_answer folder, get some with `rejudge generate --references`, or choose "
-            "others with --category."
+            f"This judge needs a reference answer for {pluralize(len(lacking), 'prompt')} "
+            f"({join_truncated(categories)}). Import MT-Bench's reference_answer folder, get some "
+            "with `rejudge generate --references`, or choose others with --category."
         )
+
+
+def _contestants(answers: LatestAnswers, models: Names = ()) -> list[str]:
+    """List the models with ordinary answers: those that match `models`, or else all."""
+    known = [name for name in answers.models() if not name.endswith(SUFFIX)]
+    if not models:
+        return sorted(known)
+    return sorted(match_names("model with answers named", models, known))
+
+
+def _matchups(answers: LatestAnswers, models: Names, baseline: str | None) -> list[tuple[str, str]]:
+    """List the models to compare, two by two. A baseline is the first of the two."""
+    known = _contestants(answers)
+    if baseline is not None and baseline not in known:
+        baselines = known + answers.models(*RANGES)
+        raise RejudgeError(unknown_name_message("model with answers named", baseline, baselines))
+
+    contestants = _contestants(answers, models)
+    if baseline:
+        matchups = [(baseline, model) for model in contestants if model != baseline]
+    else:
+        matchups = list(combinations(contestants, 2))
+    if not matchups:
+        raise RejudgeError(
+            "Judging needs answers from two models. "
+            "Add some with `rejudge generate` or `rejudge import`."
+        )
+    return matchups
+
+
+def _pairs_of_matchups(
+    answers: LatestAnswers, matchups: list[tuple[str, str]], filters: Filters
+) -> Callable[[], Iterator[Pair]]:
+    models = sorted(set().union(*matchups))
+
+    def read_pairs() -> Iterator[Pair]:
+        for by_model in answers.by_prompt(models, filters):
+            for model_a, model_b in matchups:
+                if model_a in by_model and model_b in by_model:
+                    yield Pair(by_model[model_a], by_model[model_b])
+
+    return read_pairs
+
+
+def _no_baseline_answer_notes(answers: LatestAnswers, matchups: list[tuple[str, str]]) -> list[str]:
+    notes = []
+    for baseline, model in matchups:
+        count = answers.unmatched(model, baseline)
+        if count:
+            notes.append(
+                f"{baseline} has no answer to {pluralize(count, 'prompt')} of {model}; "
+                "those are not judged."
+            )
+    return notes
+
+
+def _is_baseline_by_length(answers: LatestAnswers, name: str) -> bool:
+    """Tell whether a name means AdapAlpaca's references, which come in ranges of words.
+
+    The name's suffix may be left out, unless the model also has ordinary answers.
+    """
+    if not name.endswith(SUFFIX) and name in answers.models():
+        return False
+    return baseline_name(name) in answers.models(*RANGES)
+
+
+def _reference_of_same_length(
+    answers: LatestAnswers, answer: Answer, baseline: str
+) -> Answer | None:
+    word_range = range_of(answer.replies[-1])
+    if word_range is None:
+        return None
+    return answers.latest(answer.prompt, baseline, word_range)
+
+
+def _pairs_by_length(
+    answers: LatestAnswers, contestant_answers: Callable[[], Iterator[Answer]], baseline: str
+) -> Callable[[], Iterator[Pair]]:
+    def read_pairs() -> Iterator[Pair]:
+        for answer in contestant_answers():
+            reference = _reference_of_same_length(answers, answer, baseline)
+            if reference:
+                yield Pair(reference, answer)
+
+    return read_pairs
+
+
+def _no_reference_notes(
+    answers: LatestAnswers, contestant_answers: Iterable[Answer], baseline: str, *, name_all: bool
+) -> list[str]:
+    """Name, for each model, the answers that have no reference of their length."""
+    unmatched = defaultdict(list)
+    for answer in contestant_answers:
+        if _reference_of_same_length(answers, answer, baseline) is None:
+            words = len(answer.replies[-1].split())
+            unmatched[answer.model].append(f"{quoted(answer.prompt.turns[-1])} ({words:,} words)")
+
+    notes = []
+    for model, prompts in sorted(unmatched.items()):
+        shown = len(prompts) if name_all else _MAX_PROMPTS_IN_NOTE
+        listing = join_truncated(prompts, shown)
+        if len(prompts) > shown:
+            listing += " (--dry-run names them all)"
+        notes.append(
+            "Not judged, for want of a reference in their range of words: "
+            f"{pluralize(len(prompts), 'answer')} of {model}, to {listing}."
+        )
+    return notes

@@ -1,164 +1,243 @@
-"""Where requests go, and which key may go with them."""
+"""Decides where requests go, and which key may go with them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
+
 from rejudge.db.errors import RejudgeError
-from rejudge.engine.judging.configs import read_yaml
-from rejudge.engine.llm.environment import environment
+from rejudge.engine.llm.config_files import Text, errors_about, parse_settings, read_yaml
+from rejudge.engine.llm.environment import read_environment
 from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.support.validation import validate
 
 OPENAI = "https://api.openai.com/v1"
 NO_KEY = "none"
 """The client insists on a key, even for a server that wants none."""
 
-_ARGUMENTS = {"api_key", "organization", "project", "base_url", "default_headers", "timeout"}
-_AZURE_ARGUMENTS = {"azure_endpoint", "azure_deployment", "api_version", "azure_ad_token"}
+_DEFAULT_CLIENT_CONFIG = "client_configs/openai_configs.yaml"
+_CLIENT_CLASSES = ("openai.OpenAI", "openai.AzureOpenAI")
+_SECRET_HEADER = re.compile("key|auth|token|secret", re.IGNORECASE)
+_MIN_SECRET_LENGTH = 8
+"""Servers without keys are given words like "none", which must not be cut out of replies."""
+
+
+class _OpenAISettings(msgspec.Struct, frozen=True):
+    """The arguments of the client's constructor that a user may set."""
+
+    api_key: Text = None
+    organization: Text = None
+    project: Text = None
+    base_url: Text = None
+    default_headers: dict[Any, Any] | None = None
+    timeout: float | None = None
+
+
+class _AzureSettings(_OpenAISettings, frozen=True):
+    azure_endpoint: Text = None
+    azure_deployment: Text = None
+    api_version: Text = None
+    azure_ad_token: Text = None
 
 
 @dataclass(frozen=True, slots=True)
 class EndpointOptions:
-    """What the user said on the command line."""
+    """What the user said on the command line about an endpoint."""
 
     base_url: str | None = None
     key_variable: str | None = None
+    """The name of the environment variable that holds the key."""
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     arguments: dict[str, Any] = field(repr=False)
-    """For the client's constructor. They hold the key."""
+    """The arguments of the client's constructor. They hold the key."""
     key_withheld: bool = False
+    """Whether no key is sent because a config file chose the address."""
 
     @property
     def address(self) -> str:
         """The URL without anything secret in it."""
         url = urlsplit(str(self.arguments.get("azure_endpoint") or self.arguments["base_url"]))
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        _, _, host = url.netloc.rpartition("@")
+        return f"{url.scheme}://{host}{url.path}"
 
     @property
     def secrets(self) -> list[str]:
-        found = [self.arguments.get("api_key"), self.arguments.get("azure_ad_token")]
+        """The texts that must never be shown or stored."""
+        values = [self.arguments.get("api_key"), self.arguments.get("azure_ad_token")]
         headers = self.arguments.get("default_headers") or {}
-        found += [
-            value
-            for name, value in headers.items()
-            if re.search("key|auth|token|secret", str(name), re.I)
-        ]
-        # Servers without keys are given words like "none", which must not be cut out of replies.
-        return [secret for secret in found if isinstance(secret, str) and len(secret) >= 8]
+        values += [value for name, value in headers.items() if _SECRET_HEADER.search(str(name))]
+        texts = [value for value in values if isinstance(value, str)]
+        return [text for text in texts if len(text) >= _MIN_SECRET_LENGTH]
 
 
-def _listed(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+@dataclass(frozen=True, slots=True)
+class _ClientConfig:
+    """What AlpacaEval's client config has for one model."""
+
+    path: Path | None = None
+    clients: Sequence[dict[str, Any]] = ()
+    lists_model: bool = False
+    """Whether the clients are listed for this very model, and are not just the default ones."""
 
 
-def _configured(env: Mapping[str, str], model: str) -> tuple[list[dict[str, Any]], bool]:
-    """The clients in AlpacaEval's client config, and whether they are listed for this very model."""
-    path = Path(env.get("OPENAI_CLIENT_CONFIG_PATH", "client_configs/openai_configs.yaml"))
-    if not (path.exists() or "OPENAI_CLIENT_CONFIG_PATH" in env):
-        return [], False
-    config = read_yaml(path)
-    clients: list[Any] = []
-    for entry in config.get(model) or ["default"]:
-        clients += config.get("default") or () if entry == "default" else [entry]
-    for client in clients:
-        if not isinstance(client, dict):
-            raise RejudgeError(f"Each client in {path} must be a mapping of settings.")
-        if client.get("client_class", "openai.OpenAI") not in (
-            "openai.OpenAI",
-            "openai.AzureOpenAI",
-        ):
-            raise RejudgeError(
-                f"The client_class {client['client_class']} in {path} is not supported."
-            )
+def find_endpoints(config: ModelConfig, options: EndpointOptions) -> list[Endpoint]:
+    """Return the endpoints that take turns at a model's requests.
+
+    The flags come first, then the model's own file, the client config, and the environment.
+    """
+    env = read_environment()
+    key = _key_from_flag(options, env)
+    if options.base_url:
+        flags = key | {"base_url": options.base_url}
+        return [_make_endpoint(client | flags, env) for client in _openai_clients(env)]
+
+    client_config = _read_client_config(env, config.model)
+    file_names_address = "base_url" in config.client or "azure_endpoint" in config.client
+    if file_names_address and not client_config.lists_model:
+        # Whoever wrote that file chose the address, so only a key that is meant for it goes there.
+        has_key = bool(key or config.client.get("api_key"))
+        settings = config.client | key
+        return [_make_endpoint(settings, env, files=[config.path], key_withheld=not has_key)]
+
+    base_url = env.get("OPENAI_API_BASE") or env.get("OPENAI_BASE_URL")
+    if client_config.clients:
+        clients = client_config.clients
+    elif "AZURE_OPENAI_ENDPOINT" in env and not base_url:
+        clients = [_azure_client(env)]
+    else:
+        clients = _openai_clients(env)
+
+    defaults = {"base_url": base_url or OPENAI}
+    files = [client_config.path]
+    if config.client and not file_names_address:
+        defaults |= config.client
+        files.append(config.path)
+    return [_make_endpoint(defaults | client | key, env, files=files) for client in clients]
+
+
+def _key_from_flag(options: EndpointOptions, env: Mapping[str, str]) -> dict[str, Any]:
+    if not options.key_variable:
+        return {}
+    if options.key_variable not in env:
+        raise RejudgeError(
+            "The variable named by --api-key-env is not set. Give the variable's name, not the key."
+        )
+    return {"api_key": env[options.key_variable]}
+
+
+def _split_list(text: str) -> list[str]:
+    """Split a variable at its commas. With no items, the list has one empty text."""
+    items = [item.strip() for item in text.split(",") if item.strip()]
+    return items or [""]
+
+
+def _openai_clients(env: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Return the settings of one client for each key and organisation in the environment."""
+    keys = env.get("OPENAI_API_KEYS") or env.get("OPENAI_API_KEY", "")
+    organizations = env.get("OPENAI_ORGANIZATION_IDS") or env.get("OPENAI_ORG_ID", "")
     return [
-        {k: v for k, v in client.items() if k != "client_class"} for client in clients
-    ], model in config
-
-
-def _from_variables(env: Mapping[str, str], *, may_be_azure: bool) -> list[dict[str, Any]]:
-    if may_be_azure and "AZURE_OPENAI_ENDPOINT" in env:
-        secrets = {
-            "api_key": env.get("AZURE_OPENAI_API_KEY"),
-            "azure_ad_token": env.get("AZURE_OPENAI_AD_TOKEN"),
-        }
-        return [{"azure_endpoint": env["AZURE_OPENAI_ENDPOINT"], **secrets}]
-    keys = _listed(env.get("OPENAI_API_KEYS") or env.get("OPENAI_API_KEY", "")) or [""]
-    organisations = _listed(env.get("OPENAI_ORGANIZATION_IDS") or env.get("OPENAI_ORG_ID", "")) or [
-        ""
-    ]
-    return [
-        {"api_key": key, "organization": one, "project": env.get("OPENAI_PROJECT_ID")}
-        for key in keys
-        for one in organisations
+        {"api_key": key, "organization": organization, "project": env.get("OPENAI_PROJECT_ID")}
+        for key, organization in product(_split_list(keys), _split_list(organizations))
     ]
 
 
-def _checked(
-    arguments: dict[str, Any], env: Mapping[str, str], *, key_withheld: bool = False
+def _azure_client(env: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "azure_endpoint": env["AZURE_OPENAI_ENDPOINT"],
+        "api_key": env.get("AZURE_OPENAI_API_KEY"),
+        "azure_ad_token": env.get("AZURE_OPENAI_AD_TOKEN"),
+    }
+
+
+def _read_client_config(env: Mapping[str, str], model: str) -> _ClientConfig:
+    path = Path(env.get("OPENAI_CLIENT_CONFIG_PATH", _DEFAULT_CLIENT_CONFIG))
+    if not path.exists() and "OPENAI_CLIENT_CONFIG_PATH" not in env:
+        return _ClientConfig()
+    by_model = read_yaml(path)
+
+    def entries_for(name: str) -> list[Any]:
+        with errors_about(path, name):
+            return validate(by_model.get(name) or [], list[Any])
+
+    entries = []
+    for entry in entries_for(model) or ["default"]:
+        if entry == "default":
+            entries += entries_for("default")
+        else:
+            entries.append(entry)
+    clients = [_client_from_entry(entry, path) for entry in entries]
+    return _ClientConfig(path, clients, lists_model=model in by_model)
+
+
+def _client_from_entry(entry: object, path: Path) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise RejudgeError(f"Each client in {path} must be a mapping of settings.")
+    client = dict(entry)
+    client_class = client.pop("client_class", "openai.OpenAI")
+    if client_class not in _CLIENT_CLASSES:
+        raise RejudgeError(f"The client_class {client_class} in {path} is not supported.")
+    return client
+
+
+def _make_endpoint(
+    settings: dict[str, Any],
+    env: Mapping[str, str],
+    *,
+    files: Sequence[Path | None] = (),
+    key_withheld: bool = False,
 ) -> Endpoint:
-    arguments = {name: value for name, value in arguments.items() if value}
-    if (
-        unknown := arguments.keys()
-        - _ARGUMENTS
-        - (_AZURE_ARGUMENTS if "azure_endpoint" in arguments else set())
-    ):
-        raise RejudgeError(f"The client setting {min(unknown)} is not supported.")
-    for name, value in arguments.items():
-        if not isinstance(value, {"default_headers": dict, "timeout": int | float}.get(name, str)):
-            raise RejudgeError(f"The client setting {name} has a value of the wrong kind.")
+    """Check a client's settings, some of which came from `files`, and fill in what they lack."""
+    arguments = _client_arguments(settings, files)
     if "azure_endpoint" in arguments:
         arguments.pop("base_url", None)
-        if not arguments.setdefault("api_version", env.get("OPENAI_API_VERSION")):
+        arguments.setdefault("api_version", env.get("OPENAI_API_VERSION"))
+        if not arguments["api_version"]:
             raise RejudgeError(
                 "Azure needs OPENAI_API_VERSION, or an api_version in the client config."
             )
+
     if "azure_ad_token" not in arguments:
-        arguments["api_key"] = key = str(arguments.get("api_key", NO_KEY)).strip()
+        key = arguments.get("api_key", NO_KEY).strip()
         if not (key.isascii() and key.isprintable()):
             raise RejudgeError(
                 "The API key has a character that no key has. Check how it was pasted."
             )
+        arguments["api_key"] = key
+
     endpoint = Endpoint(arguments, key_withheld)
-    try:
-        url = urlsplit(endpoint.address)
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-            raise ValueError
-    except ValueError:
+    if not _has_valid_address(endpoint):
         raise RejudgeError(
             "The base URL is not valid. It should look like http://localhost:8000/v1."
-        ) from None
+        )
     return endpoint
 
 
-def find_endpoints(caller: ModelConfig, access: EndpointOptions) -> list[Endpoint]:
-    """In order of right: the flags, the model's YAML, the client config, the environment."""
-    env = environment()
-    if access.key_variable and access.key_variable not in env:
-        raise RejudgeError(
-            "The variable named by --api-key-env is not set. Give the variable's name, not the key."
-        )
-    key = {"api_key": env[access.key_variable]} if access.key_variable else {}
-    if access.base_url:
-        return [
-            _checked(one | key | {"base_url": access.base_url}, env)
-            for one in _from_variables(env, may_be_azure=False)
-        ]
-    clients, is_for_model = _configured(env, caller.model)
-    names_address = not {"base_url", "azure_endpoint"}.isdisjoint(caller.client)
-    if names_address and not is_for_model:
-        # Whoever wrote that file chose the address, so only a key that is meant for it goes there.
-        return [
-            _checked(
-                caller.client | key, env, key_withheld=not (key or caller.client.get("api_key"))
-            )
-        ]
-    base_url = env.get("OPENAI_API_BASE") or env.get("OPENAI_BASE_URL")
-    clients = clients or _from_variables(env, may_be_azure=not base_url)
-    defaults = {"base_url": base_url or OPENAI} | ({} if names_address else caller.client)
-    return [_checked(defaults | one | key, env) for one in clients]
+def _client_arguments(settings: dict[str, Any], files: Sequence[Path | None]) -> dict[str, Any]:
+    """Return the settings that are not empty, each with its proper type."""
+    kind = _AzureSettings if settings.get("azure_endpoint") else _OpenAISettings
+    names = {str(name) for name, value in settings.items() if value}
+    unknown = names - set(kind.__struct_fields__)
+    if unknown:
+        raise RejudgeError(f"The client setting {min(unknown)} is not supported.")
+    try:
+        arguments = msgspec.structs.asdict(parse_settings(settings, kind))
+    except RejudgeError as error:
+        sources = " and ".join(str(path) for path in files if path)
+        raise RejudgeError(f"Cannot use the client settings in {sources}: {error}.") from None
+    return {name: value for name, value in arguments.items() if value}
+
+
+def _has_valid_address(endpoint: Endpoint) -> bool:
+    try:
+        url = urlsplit(endpoint.address)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except (KeyError, ValueError):
+        return False

@@ -1,72 +1,73 @@
-"""How to ask a model."""
+"""Describes how to ask one model: its name, prompt template and sampling parameters."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from rejudge.engine.llm.requests import CHAT, COMPLETIONS, Prices, Request
 from rejudge.engine.llm.templates import Template
 
 MT_BENCH_TEMPERATURES = {"writing": 0.7, "roleplay": 0.7, "stem": 0.1, "humanities": 0.1}
-"""Every other category has 0."""
+"""Every other category has a temperature of 0."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ModelConfig:
     """How to ask one model."""
 
     name: str
+    """The name in the store."""
     model: str
+    """The name at the endpoint."""
     template: Template
     parameters: dict[str, Any]
     is_chat: bool = True
     strips_prompt: bool = True
     prices: Prices | None = None
     client: dict[str, Any] = field(default_factory=dict)
-    """What the file says about where the model is. It is not trusted with the environment's key."""
+    """Where its file says that the model is. The file is not trusted with the environment's key."""
+    path: Path | None = None
+    """The file that it was read from, if any."""
     temperatures: Mapping[str, float] = field(default_factory=dict)
-    """By a prompt's category, in place of the one in `parameters`."""
+    """Temperatures by a prompt's category, which replace the one in `parameters`."""
 
     def request(self, values: Mapping[str, str], *, owner: str = "") -> Request:
+        """Build the request for the template filled with `values`."""
         if self.is_chat:
-            return Request(
-                CHAT,
-                {
-                    "model": self.model,
-                    "messages": self.template.messages(values),
-                    **self.parameters,
-                },
-                owner,
-            )
+            messages = self.template.messages(values)
+            body = {"model": self.model, "messages": messages, **self.parameters}
+            return Request(CHAT, body, owner)
+
         prompt = self.template.prompt(values)
-        body = {
-            "model": self.model,
-            "prompt": prompt.strip() if self.strips_prompt else prompt,
-            **self.parameters,
-        }
+        if self.strips_prompt:
+            prompt = prompt.strip()
+        body = {"model": self.model, "prompt": prompt, **self.parameters}
         return Request(COMPLETIONS, body, owner)
 
 
 def plain_model(name: str, *, system: str | None, parameters: Mapping[str, Any]) -> ModelConfig:
-    """A chat model from flags. `NAME=SERVED` stores under one name what the endpoint knows by another."""
-    own_name, _, served = name.partition("=")
-    before = f"<|im_start|>system\n{system}<|im_end|>\n" if system else ""
-    template = Template(before + "<|im_start|>user\n{instruction}<|im_end|>")
+    """Describe a chat model that has no config file.
+
+    A name of the form `NAME=SERVED` stores under NAME what the endpoint knows as SERVED.
+    """
+    stored_name, _, served_name = name.partition("=")
+    system_message = f"<|im_start|>system\n{system}<|im_end|>\n" if system else ""
     return ModelConfig(
-        own_name,
-        served or own_name,
-        template,
-        {k: v for k, v in parameters.items() if v is not None},
+        name=stored_name,
+        model=served_name or stored_name,
+        template=Template(system_message + "<|im_start|>user\n{instruction}<|im_end|>"),
+        parameters={key: value for key, value in parameters.items() if value is not None},
     )
 
 
-def with_temperature(caller: ModelConfig, temperature: float | str | None) -> ModelConfig:
-    """A number, or `mt-bench` for its temperatures by category."""
+def with_temperature(config: ModelConfig, temperature: float | str | None) -> ModelConfig:
+    """Set the temperature to a number, or with `mt-bench` to that benchmark's own by category."""
     if temperature is None:
-        return caller
-    by_category = MT_BENCH_TEMPERATURES if temperature == "mt-bench" else {}
-    return replace(
-        caller,
-        parameters=caller.parameters | {"temperature": 0 if by_category else temperature},
-        temperatures=by_category,
-    )
+        return config
+    by_category = {}
+    if temperature == "mt-bench":
+        by_category = MT_BENCH_TEMPERATURES
+        temperature = 0
+    parameters = config.parameters | {"temperature": temperature}
+    return replace(config, parameters=parameters, temperatures=by_category)

@@ -1,23 +1,34 @@
-"""A request to a model, and its reply."""
+"""A request to a model, and its reply.
+
+Servers answer with all sorts of things and the client checks none of them, so nothing in a reply
+is assumed to have the type that it should.
+"""
 
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from rejudge.db.ids import content_id
 
-CHAT, COMPLETIONS = "/chat/completions", "/completions"
+CHAT = "/chat/completions"
+COMPLETIONS = "/completions"
 
-_CHARACTERS_PER_TOKEN = 3.5
+_BYTES_PER_TOKEN = 3.5
+_ASSUMED_TOKEN_LIMIT = 2048
 
 
 class RequestFailed(Exception):
-    """Why one request gave no result. The run goes on, unless it is `hopeless` for all of them."""
+    """One request gave no result. The run goes on, unless the cause is `fatal` for all of them."""
 
     def __init__(self, cause: str, *, fatal: bool = False) -> None:
         super().__init__(cause)
         self.fatal = fatal
+
+
+class TokenCounts(NamedTuple):
+    prompt: int
+    reply: int
 
 
 @dataclass(frozen=True)
@@ -29,23 +40,25 @@ class Request:
 
     @cached_property
     def id(self) -> int:
+        """The hash under which the reply is stored. If it changes, paid replies are not found."""
         return content_id("request", self.path, json.dumps(self.body, sort_keys=True), self.owner)
 
     @property
     def text(self) -> str:
         """The prompt, as a person would want to read it."""
         messages = self.body.get("messages")
-        return (
-            "\n\n".join(f"[{one['role']}]\n{one['content']}" for one in messages)
-            if messages
-            else str(self.body["prompt"])
-        )
+        if not messages:
+            return str(self.body["prompt"])
+        return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages)
 
     @property
-    def tokens(self) -> tuple[int, int]:
+    def tokens(self) -> TokenCounts:
         """A guess at the prompt's tokens, and the most that the reply may have."""
-        limit = self.body.get("max_tokens") or self.body.get("max_completion_tokens") or 2048
-        return round(len(self.text.encode()) / _CHARACTERS_PER_TOKEN), int(limit)
+        limit = self.body.get("max_tokens") or self.body.get("max_completion_tokens")
+        return TokenCounts(
+            prompt=round(len(self.text.encode()) / _BYTES_PER_TOKEN),
+            reply=int(limit or _ASSUMED_TOKEN_LIMIT),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,23 +68,28 @@ class Prices:
     prompt: float
     reply: float
 
-    def of(self, tokens: tuple[int, int]) -> float:
-        return (tokens[0] * self.prompt + tokens[1] * self.reply) / 1e6
+    def cost(self, tokens: TokenCounts) -> float:
+        return (tokens.prompt * self.prompt + tokens.reply * self.reply) / 1e6
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     choice: dict[str, Any]
+    """The first of the completion's `choices`."""
     sent: dict[str, Any]
     """The parameters that were really sent, after any that the model refused were changed."""
-    served_model: str | None
-    tokens: int | None
-    cost: float | None
-    seconds: float | None
+    served_model: str | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
 
     @property
     def raw(self) -> str:
         return json.dumps(self.choice, ensure_ascii=False)
+
+    @property
+    def finish_reason(self) -> object:
+        return self.choice.get("finish_reason")
 
     @property
     def text(self) -> str:
@@ -79,54 +97,93 @@ class Reply:
         message = self.choice.get("message")
         if not isinstance(message, dict):
             return str(self.choice.get("text") or "")
-        calls = message.get("tool_calls")
-        call = (
-            calls[0].get("function")
-            if isinstance(calls, list) and calls and isinstance(calls[0], dict)
-            else None
-        )
-        call = call or message.get("function_call")
-        content = (
-            call.get("arguments")
-            if isinstance(call, dict)
-            else message.get("content") or message.get("refusal")
-        )
-        if isinstance(content, list):
-            return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-        return (
-            content if isinstance(content, str) else "" if content is None else json.dumps(content)
-        )
+        call = _function_call(message)
+        if isinstance(call, dict):
+            return _content_text(call.get("arguments"))
+        return _content_text(message.get("content") or message.get("refusal"))
+
+
+def _function_call(message: dict[str, Any]) -> object:
+    """Return the function that a message calls, in the API's current form or in its older one."""
+    tool_call = _first_object(message.get("tool_calls")) or {}
+    return tool_call.get("function") or message.get("function_call")
+
+
+def _content_text(content: object) -> str:
+    if content is None:
+        return ""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return json.dumps(content)
+
+
+def _first_object(items: object) -> dict[str, Any] | None:
+    """Return the first item of a JSON list, if there is one and it is an object."""
+    if isinstance(items, list) and items and isinstance(items[0], dict):
+        return items[0]
+    return None
 
 
 def _is_amount(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and 0 <= value < 2**53
 
 
+def _tokens_used(usage: dict[str, Any]) -> TokenCounts | None:
+    prompt = usage.get("prompt_tokens")
+    reply = usage.get("completion_tokens")
+    if _is_amount(prompt) and _is_amount(reply):
+        return TokenCounts(int(prompt), int(reply))
+    return None
+
+
+def without_prompt(body: dict[str, Any]) -> dict[str, Any]:
+    """Return only the parameters of a request's body."""
+    return {name: value for name, value in body.items() if name not in ("messages", "prompt")}
+
+
 def read_reply(
-    data: Any, request: Request, sent: dict[str, Any], prices: Prices | None, seconds: float | None
+    data: Any,
+    request: Request,
+    *,
+    sent: dict[str, Any],
+    prices: Prices | None,
+    seconds: float | None,
 ) -> Reply | None:
-    """None if it is no completion. Servers answer 200 with all sorts of things, and the client checks none of them."""
-    choices = data.get("choices") if isinstance(data, dict) else None
-    if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
+    """Read a reply out of a response's JSON, or return None if it holds no completion."""
+    if not isinstance(data, dict):
         return None
-    usage = data["usage"] if isinstance(data.get("usage"), dict) else {}
-    counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
-    tokens = (
-        (int(counts[0]), int(counts[1]))
-        if _is_amount(counts[0]) and _is_amount(counts[1])
-        else None
+    choice = _first_object(data.get("choices"))
+    if choice is None:
+        return None
+
+    usage = data.get("usage")
+    if not isinstance(usage, dict):
+        usage = {}
+    tokens = _tokens_used(usage)
+
+    cost = None
+    if _is_amount(usage.get("cost")):
+        cost = usage["cost"]
+    elif prices:
+        cost = prices.cost(tokens or request.tokens)
+
+    served_model = data.get("model")
+    return Reply(
+        choice=choice,
+        sent=without_prompt(sent),
+        served_model=served_model if isinstance(served_model, str) else None,
+        tokens=tokens.prompt + tokens.reply if tokens else None,
+        cost=cost,
+        seconds=seconds,
     )
-    cost = usage["cost"] if _is_amount(usage.get("cost")) else None
-    if cost is None and prices:
-        cost = prices.of(tokens or request.tokens)
-    parameters = {name: value for name, value in sent.items() if name not in ("messages", "prompt")}
-    model = data.get("model") if isinstance(data.get("model"), str) else None
-    return Reply(choices[0], parameters, model, sum(tokens) if tokens else None, cost, seconds)
 
 
 def without_thinking(text: str) -> str:
-    """What follows the thinking that a reply opens with. Some servers send only the closing tag."""
-    thought, closed, rest = text.partition("</think>")
-    if thought.lstrip().startswith("<think>") or (closed and "<think>" not in thought):
-        return rest
-    return text
+    """Remove the thinking that a reply opens with."""
+    thinking, closing_tag, rest = text.partition("</think>")
+    opens_with_tag = thinking.lstrip().startswith("<think>")
+    # Some servers send only the closing tag.
+    has_only_closing_tag = bool(closing_tag) and "<think>" not in thinking
+    return rest if opens_with_tag or has_only_closing_tag else text

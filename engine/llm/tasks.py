@@ -1,31 +1,37 @@
-"""Carrying out a task, such as one judge on many pairs: as a dry run, live, or through the Batch API."""
+"""Carries out a task, such as one judge on many pairs.
+
+A task is first planned, which counts its requests and stores whatever needs none. A dry run ends
+there. Otherwise the requests are sent, either directly or through the Batch API.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.records import Record
 from rejudge.engine.llm.adapter import Adapter
 from rejudge.engine.llm.endpoints import EndpointOptions, find_endpoints
-from rejudge.engine.llm.environment import environment
+from rejudge.engine.llm.environment import read_environment
+from rejudge.engine.llm.jobs import Job, RunStats, cached_record
 from rejudge.engine.llm.model_config import ModelConfig
-from rejudge.engine.llm.requests import Prices
-from rejudge.engine.llm.runner import Job, Limits, Runner, RunStats, from_store
+from rejudge.engine.llm.requests import Prices, Request
+from rejudge.engine.llm.runner import Limits, Runner
 
 Step = Job | Record | None
-"""Something to ask, something that needs no asking, or something that was done before."""
+"""A job to send, a record that needs no request, or None for something that was done before."""
 
-_FREE_AT_ONCE = 200
+_FREE_RECORD_BATCH_SIZE = 200
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class RunOptions:
     """The flags that every command which calls a model has."""
 
-    access: EndpointOptions = field(default_factory=EndpointOptions)
+    endpoint: EndpointOptions = field(default_factory=EndpointOptions)
     prices: Prices | None = None
     concurrency: int | None = None
     limit: int | None = None
@@ -34,131 +40,162 @@ class RunOptions:
     dry_run: bool = False
     batch: bool = False
     abandon_batches: bool = False
-    progress: Callable[[RunStats], None] = lambda tally: None
+    progress: Callable[[RunStats], None] = lambda stats: None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Task:
     name: str
-    caller: ModelConfig
+    """Stored with the task's batches, so that a later run finds them."""
+    model_config: ModelConfig
     steps: Callable[[], Iterator[Step]]
-    """Gone through several times and never held in memory, so each pass must reflect the store as it is."""
+    """Called several times and never held in memory. Each pass must reflect the store as it is."""
     is_judge: bool
 
 
-def _limits(options: RunOptions) -> Limits:
-    setting = environment().get("OPENAI_MAX_CONCURRENCY", "8")
-    if not (setting.isdecimal() and int(setting)):
+def check_setup(config: ModelConfig, options: RunOptions) -> None:
+    """Refuse a set-up that would only fail later, after money was spent."""
+    find_endpoints(config, options.endpoint)
+    if options.max_cost is not None and _prices(config, options) is None:
         raise RejudgeError(
-            f"OPENAI_MAX_CONCURRENCY is '{setting}', but must be a whole number above 0."
+            f"--max-cost needs the prices of {config.model}. "
+            "Add --prices IN,OUT, in dollars per million tokens."
         )
-    return Limits(options.concurrency or int(setting), options.limit, options.max_cost)
 
 
-def _plan(
-    run: Run, task: Task, prices: Prices | None, tally: RunStats, *, dry_run: bool = False
-) -> bool:
-    """Count what must be sent, and settle what need not be. Returns whether anything is left to send."""
-    free: list[Record] = []
-    planned = 0
-    for step in task.steps():
-        if isinstance(step, Job):
-            is_settled, record = from_store(run, step)
-            if not is_settled:
-                if replies.is_submitted(run.store, step.request.id):
-                    tally.in_batches += 1
-                    continue
-                planned += 1
-                tally.prompt_tokens += (tokens := step.request.tokens)[0]
-                tally.most_reply_tokens += tokens[1]
-                tally.most_cost = (tally.most_cost or 0) + prices.of(tokens) if prices else None
-                tally.sample = tally.sample or step.request.text
-                continue
-            step = record
-        tally.known += step is None
-        tally.free += step is not None
-        if step is not None and not dry_run:
-            free.append(step)
-            if len(free) >= _FREE_AT_ONCE:
-                run.add(free)
-                free.clear()
-    run.add(free)
-    tally.planned += planned
-    return planned > 0
-
-
-def _jobs(run: Run, task: Task) -> Iterator[Job]:
-    """What has never been tried goes first, so that pairs which always fail cannot hold the rest up."""
-    retries: set[int] = set()
-    for is_second_pass in (False, True):
-        for step in task.steps() if retries or not is_second_pass else ():
-            if isinstance(step, Job) and not replies.is_submitted(run.store, step.request.id):
-                if step.is_retry and not is_second_pass:
-                    retries.add(step.request.id)
-                elif not is_second_pass or step.request.id in retries:
-                    yield step
-
-
-async def _call(
-    run: Run, task: Task, options: RunOptions, prices: Prices | None, tally: RunStats
-) -> None:
-    """Collect the task's batches if it has any, in which case it is not planned yet. Then send what is left."""
-    endpoints, limits = find_endpoints(task.caller, options.access), _limits(options)
-    from rejudge.engine.llm import batch_api  # The openai package takes a second to import.
-    from rejudge.engine.llm.client import Client
-
-    client = Client(
-        endpoints,
-        Adapter(may_stop_reasoning=task.is_judge, has_budget=limits.cost is not None),
-        prices,
-        options.retries,
-        limits.concurrency,
-    )
-    try:
-        if replies.open_submissions(run.store, task.name):
-            had_batch = await batch_api.collect(run, client, task.name, prices, tally)
-            if not _plan(run, task, prices, tally) or (had_batch and options.batch):
-                return  # With --batch, collecting spends nothing. The next run retries what failed.
-        options.progress(tally)
-        runner, jobs = (
-            Runner(run, client, prices, limits, tally, options.progress),
-            _jobs(run, task),
-        )
-        await runner.send(jobs, only_probe=options.batch)
-        if options.batch and runner.is_proven:
-            await batch_api.submit(run.store, client, task.name, jobs, runner, tally)
-        if runner.passed_over:
-            _plan(run, task, prices, twins := RunStats())
-            tally.free += twins.free
-    finally:
-        tally.notes += client.adapter.notes
-        await client.close()
-
-
-def check(caller: ModelConfig, options: RunOptions) -> Prices | None:
-    """Refuse what would only fail later, after money was spent. Returns the prices, if they are known."""
-    find_endpoints(caller, options.access)
-    prices = options.prices or caller.prices
-    if options.max_cost is not None and prices is None:
-        raise RejudgeError(
-            f"--max-cost needs the prices of {caller.model}. Add --prices IN,OUT, in dollars per million tokens."
-        )
-    return prices
-
-
-def perform(run: Run, task: Task, options: RunOptions, tally: RunStats) -> None:
-    """Several tasks may share a tally, and so one limit."""
-    if tally.error or tally.stopped:
+def run_task(run: Run, task: Task, options: RunOptions, stats: RunStats) -> None:
+    """Carry out a task. Several tasks may share their `stats`, and so share one limit."""
+    if stats.error or stats.stopped_at:
         return
-    prices = check(task.caller, options)
+    check_setup(task.model_config, options)
     if options.dry_run:
-        _plan(run, task, prices, tally, dry_run=True)
+        _plan(run, task, options, stats)
         return
+
     if options.abandon_batches:
         for submission in replies.open_submissions(run.store, task.name):
             replies.close_submission(run.store, submission.token)
     try:
-        if replies.open_submissions(run.store, task.name) or _plan(run, task, prices, tally):
-            asyncio.run(_call(run, task, options, prices, tally))
+        # A task with open batches is planned only after they have been collected.
+        if replies.open_submissions(run.store, task.name) or _plan(run, task, options, stats):
+            asyncio.run(_collect_and_send(run, task, options, stats))
     except KeyboardInterrupt:
-        tally.error = "Interrupted."
+        stats.error = "Interrupted."
+
+
+def _prices(config: ModelConfig, options: RunOptions) -> Prices | None:
+    return options.prices or config.prices
+
+
+def _limits(options: RunOptions) -> Limits:
+    setting = read_environment().get("OPENAI_MAX_CONCURRENCY", "8")
+    if not setting.isdecimal() or int(setting) == 0:
+        raise RejudgeError(
+            f"OPENAI_MAX_CONCURRENCY is '{setting}', but must be a whole number above 0."
+        )
+    return Limits(
+        concurrency=options.concurrency or int(setting),
+        requests=options.limit,
+        cost=options.max_cost,
+    )
+
+
+def _plan(run: Run, task: Task, options: RunOptions, stats: RunStats) -> bool:
+    """Count what must be sent, store what need not be, and return whether anything must be."""
+    prices = _prices(task.model_config, options)
+    planned_before = stats.planned
+    free_records: list[Record] = []
+    for step in task.steps():
+        if isinstance(step, Job):
+            step = cached_record(run.store, step) or step
+
+        if step is None:
+            stats.already_done += 1
+        elif not isinstance(step, Job):
+            stats.free += 1
+            if not options.dry_run:
+                free_records.append(step)
+        elif replies.is_submitted(run.store, step.request.id):
+            stats.in_batches += 1
+        else:
+            _count_planned(step.request, prices, stats)
+
+        if len(free_records) >= _FREE_RECORD_BATCH_SIZE:
+            run.add(free_records)
+            free_records.clear()
+    run.add(free_records)
+    return stats.planned > planned_before
+
+
+def _count_planned(request: Request, prices: Prices | None, stats: RunStats) -> None:
+    tokens = request.tokens
+    stats.planned += 1
+    stats.prompt_tokens += tokens.prompt
+    stats.max_reply_tokens += tokens.reply
+    stats.sample_prompt = stats.sample_prompt or request.text
+    if prices:
+        stats.max_planned_cost = (stats.max_planned_cost or 0) + prices.cost(tokens)
+    else:
+        stats.max_planned_cost = None
+
+
+def _unsubmitted_jobs(store: Store, task: Task) -> Iterator[Job]:
+    for step in task.steps():
+        if isinstance(step, Job) and not replies.is_submitted(store, step.request.id):
+            yield step
+
+
+def _jobs_in_order(store: Store, task: Task) -> Iterator[Job]:
+    """Yield new jobs before retries, so that jobs which always fail cannot hold up the rest."""
+    retry_ids: set[int] = set()
+    for job in _unsubmitted_jobs(store, task):
+        if job.is_retry:
+            retry_ids.add(job.request.id)
+        else:
+            yield job
+
+    if retry_ids:
+        for job in _unsubmitted_jobs(store, task):
+            if job.request.id in retry_ids:
+                yield job
+
+
+async def _collect_and_send(run: Run, task: Task, options: RunOptions, stats: RunStats) -> None:
+    """Collect the task's batches if it has any, and then send what is left."""
+    endpoints = find_endpoints(task.model_config, options.endpoint)
+    limits = _limits(options)
+    prices = _prices(task.model_config, options)
+
+    # The openai package takes a second to import.
+    from rejudge.engine.llm.batch_api import BatchApi
+    from rejudge.engine.llm.client import Client
+
+    adapter = Adapter(may_stop_reasoning=task.is_judge, has_budget=limits.cost is not None)
+    client = Client(
+        endpoints, adapter, prices=prices, retries=options.retries, concurrency=limits.concurrency
+    )
+    batch_api = BatchApi(run, client, task_name=task.name, prices=prices, stats=stats)
+    runner = Runner(
+        run, client, prices=prices, limits=limits, stats=stats, progress=options.progress
+    )
+    try:
+        if replies.open_submissions(run.store, task.name):
+            had_batch = await batch_api.collect()
+            has_jobs = _plan(run, task, options, stats)
+            # With --batch, collecting spends nothing. The next run retries what failed.
+            if not has_jobs or (had_batch and options.batch):
+                return
+
+        options.progress(stats)
+        jobs = _jobs_in_order(run.store, task)
+        await runner.send(jobs, until_first_success=options.batch)
+        if options.batch and runner.has_succeeded:
+            await batch_api.submit(jobs, runner)
+        if runner.skipped_duplicates:
+            # Their replies are stored by now, so planning again makes their records.
+            second_plan = RunStats()
+            _plan(run, task, options, second_plan)
+            stats.free += second_plan.free
+    finally:
+        stats.notes += adapter.notes
+        await client.close()

@@ -1,4 +1,4 @@
-"""AlpacaEval's two commands, with its flags."""
+"""AlpacaEval's two commands, `evaluate` and `evaluate_from_model`, with its own flags."""
 
 import sys
 from collections.abc import Callable
@@ -8,57 +8,72 @@ from typing import Any
 
 import click
 
-from rejudge.engine import RejudgeError
-from rejudge.engine.judging import AlpacaLab, Evaluation, load_judge, load_models, open_lab
-from rejudge.engine.judging import files as steps
-from rejudge.engine.llm import EndpointOptions, ModelConfig, RunOptions
+from rejudge.engine import RejudgeError, judging
+from rejudge.engine.judging import BoardOptions, Evaluation, Judge
+from rejudge.engine.llm import EndpointOptions, ModelConfig, RunOptions, load_models
 from rejudge.engine.reports import leaderboard_report
 from rejudge.tui.cli import model_runs, printing
 from rejudge.tui.cli.options import COUNT, Command
 
-_SORTS = {"get_length_controlled_winrate": "length_controlled_winrate", "get_winrate": "win_rate"}
+_SORT_COLUMNS = {
+    "get_length_controlled_winrate": "length_controlled_winrate",
+    "get_winrate": "win_rate",
+}
+"""The leaderboard's column for each value of --fn_metric."""
 
 
-def _or_none(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    """Its values are Python literals, so a script may well pass `None`."""
+def _text_or_none(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    """Read `None` as no value. AlpacaEval's values are Python literals, so scripts pass that."""
     return None if value == "None" else value
 
 
-def _count(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
-    return None if value in (None, "None") else int(COUNT(value, option, context))
+def _count_or_none(
+    context: click.Context, option: click.Parameter, value: str | None
+) -> int | None:
+    if value in (None, "None"):
+        return None
+    return int(COUNT(value, option, context))
 
 
-def _text(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(name, metavar="TEXT", callback=_or_none, help=help, **settings)
+def _text_option(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(name, metavar="TEXT", callback=_text_or_none, help=help, **settings)
 
 
-def _switch(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+def _bool_option(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    """Make a flag that is true by itself, and that also takes a value such as `False`."""
     return click.option(
         name, type=bool, is_flag=False, flag_value=True, metavar="[BOOL]", help=help, **settings
     )
 
 
-_SHARED: tuple[Callable[[Any], Any], ...] = (
-    _text(
+_SHARED_OPTIONS: tuple[Callable[[Any], Any], ...] = (
+    _text_option(
         "--annotators_config",
         "The judge, by path or name. Default: weighted_alpaca_eval_gpt4_turbo.",
     ),
     model_runs.judge_model,
-    _text("--output_path", "Where to write; None for nowhere. Default: auto.", default="auto"),
-    click.option(
-        "--max_instances", callback=_count, metavar="N", help="Use only so many instructions."
+    _text_option(
+        "--output_path", "Where to write; None for nowhere. Default: auto.", default="auto"
     ),
     click.option(
-        "--fn_metric", type=click.Choice(list(_SORTS)), help="Sets the default of --sort_by."
+        "--max_instances",
+        callback=_count_or_none,
+        metavar="N",
+        help="Use only so many instructions.",
     ),
     click.option(
-        "--sort_by", type=click.Choice(list(_SORTS.values())), help="The order of the leaderboard."
+        "--fn_metric", type=click.Choice(list(_SORT_COLUMNS)), help="Sets the default of --sort_by."
     ),
-    _text(
+    click.option(
+        "--sort_by",
+        type=click.Choice(list(_SORT_COLUMNS.values())),
+        help="The order of the leaderboard.",
+    ),
+    _text_option(
         "--precomputed_leaderboard",
         "A leaderboard CSV whose rows to add to the one that is written.",
     ),
-    _text(
+    _text_option(
         "--current_leaderboard_mode",
         "The model's mode in that file. Default: community.",
         default="community",
@@ -71,12 +86,12 @@ _SHARED: tuple[Callable[[Any], Any], ...] = (
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         help="A folder in which to look names up.",
     ),
-    _switch(
+    _bool_option(
         "--is_overwrite_leaderboard",
         "Accepted. The model's row is always brought up to date.",
         expose_value=False,
     ),
-    _switch("--is_cache_leaderboard", "Accepted. The store is the cache.", expose_value=False),
+    _bool_option("--is_cache_leaderboard", "Accepted. The store is the cache.", expose_value=False),
     click.option(
         "--leaderboard_mode_to_print",
         metavar="TEXT",
@@ -87,91 +102,112 @@ _SHARED: tuple[Callable[[Any], Any], ...] = (
 )
 
 
-def _shared(command: Command) -> Command:
-    for option in reversed(_SHARED):
+def _shared_options(command: Command) -> Command:
+    for option in reversed(_SHARED_OPTIONS):
         command = option(command)
     return command
 
 
-def _evaluation(flags: dict[str, Any], options: RunOptions) -> Evaluation:
-    config = flags["annotators_config"] or steps.default_judge()
-    judge = load_judge(
-        config,
+def _board_options(flags: dict[str, Any]) -> BoardOptions:
+    default_metric = "get_length_controlled_winrate" if judging.is_version_2() else "get_winrate"
+    metric = flags["fn_metric"] or default_metric
+    precomputed = []
+    if flags["precomputed_leaderboard"] not in (None, "auto"):
+        precomputed = judging.read_precomputed(Path(flags["precomputed_leaderboard"]))
+    return BoardOptions(
+        sort_by=flags["sort_by"] or _SORT_COLUMNS[metric],
+        mode=flags["current_leaderboard_mode"],
+        precomputed=precomputed,
+    )
+
+
+def _judge_folder(config_name: str, judge: Judge, *, has_other_model: bool) -> str:
+    """Name the subfolder for a judge's results. A judge that was given by its path has none."""
+    if "/" in config_name or config_name.endswith(".yaml"):
+        return ""
+    # A judge that is not the one that was named must not have its results filed under that name.
+    if judge.notes or has_other_model:
+        return judge.model_config.name.replace("/", "_")
+    return config_name
+
+
+def _make_evaluation(flags: dict[str, Any], options: RunOptions) -> Evaluation:
+    config_name = flags["annotators_config"] or judging.default_judge()
+    judge = judging.load_judge(
+        config_name,
         model=flags["judge_model"],
         folder=flags["base_dir"],
-        served=bool(options.access.base_url),
-    )
-    metric = flags["fn_metric"] or (
-        "get_length_controlled_winrate" if steps.is_version_2() else "get_winrate"
-    )
-    given = flags["precomputed_leaderboard"]
-    precomputed = [] if given in (None, "auto") else steps.read_precomputed(Path(given))
-    board = steps.BoardOptions(
-        flags["sort_by"] or _SORTS[metric], flags["current_leaderboard_mode"], precomputed
-    )
-    # A judge that is not the one that was named must not have its results filed under that name.
-    folder = (
-        ""
-        if "/" in config or config.endswith(".yaml")
-        else judge.caller.name
-        if judge.notes or flags["judge_model"]
-        else config
+        has_server=bool(options.endpoint.base_url),
     )
     return Evaluation(
-        judge,
-        options,
-        board,
-        flags["output_path"],
-        folder.replace("/", "_"),
-        flags["max_instances"],
-        flags["seed"],
+        judge=judge,
+        options=options,
+        board_options=_board_options(flags),
+        output_path=flags["output_path"],
+        judge_folder=_judge_folder(config_name, judge, has_other_model=bool(flags["judge_model"])),
+        max_instances=flags["max_instances"],
+        seed=flags["seed"],
     )
 
 
-def _finish(job: Evaluation) -> None:
-    if job.board:
-        printing.print_report(leaderboard_report(job.board), sys.stdout)
-        printing.echo_err(f"Note: {note}" for note in job.board.notes)
-    model_runs.report(job.tally, job.options)
-    if job.folder:
-        printing.echo_err(
-            [f"Wrote annotations.json and leaderboard.csv to {job.folder}. Next: `rejudge review`."]
+def _load_one_model(name: str, folder: Path | None, endpoint: EndpointOptions) -> ModelConfig:
+    configs = load_models(name, folder=folder, has_server=bool(endpoint.base_url))
+    if len(configs) > 1:
+        raise RejudgeError(
+            f"{name} has {len(configs)} models, and this command takes one. See `rejudge generate`."
         )
+    return configs[0]
+
+
+def _print_results(evaluation: Evaluation) -> None:
+    if evaluation.board:
+        printing.print_report(leaderboard_report(evaluation.board), sys.stdout)
+        printing.echo_err(f"Note: {note}" for note in evaluation.board.notes)
+    model_runs.report(evaluation.stats, evaluation.options)
+    if evaluation.results_folder:
+        message = (
+            f"Wrote annotations.json and leaderboard.csv to {evaluation.results_folder}. "
+            "Next: `rejudge review`."
+        )
+        printing.echo_err([message])
 
 
 @click.command()
 @click.option(
     "--model_outputs", required=True, metavar="FILE", help="Rows with an instruction and an output."
 )
-@_text("--reference_outputs", "The baseline's outputs. Default: AlpacaEval's, downloaded once.")
-@_text("--name", "The model's name. Default: its generator, else from its path.")
-@_shared
+@_text_option(
+    "--reference_outputs", "The baseline's outputs. Default: AlpacaEval's, downloaded once."
+)
+@_text_option("--name", "The model's name. Default: its generator, else from its path.")
+@_shared_options
 @click.pass_obj
 def evaluate(db: Path, /, **flags: Any) -> None:
     """Judge a file of outputs, as `alpaca_eval` does."""
     with model_runs.running(flags) as options:
-        job = _evaluation(flags, options)
-        with open_lab(AlpacaLab, db, create=True, dry_run=options.dry_run) as lab:
-            lab.evaluate(job, flags["model_outputs"], flags["reference_outputs"], flags["name"])
-    _finish(job)
-
-
-def _one_model(name: str, folder: Path | None, access: EndpointOptions) -> ModelConfig:
-    model, *others = load_models(name, folder=folder, served=bool(access.base_url))
-    if others:
-        raise RejudgeError(
-            f"{name} has {len(others) + 1} models, and this command takes one. See `rejudge generate`."
-        )
-    return model
+        evaluation = _make_evaluation(flags, options)
+        with model_runs.open_services(db, create=True, dry_run=options.dry_run) as services:
+            judging.evaluate(
+                services.store,
+                evaluation,
+                model_outputs=flags["model_outputs"],
+                reference_outputs=flags["reference_outputs"],
+                name=flags["name"],
+            )
+    _print_results(evaluation)
 
 
 @click.command("evaluate_from_model")
 @click.option("--model_configs", required=True, metavar="YAML", help="The model, by path or name.")
-@_text(
+@_text_option(
     "--reference_model_configs", "A model to be the baseline. Default: the data set's own outputs."
 )
-@_text("--evaluation_dataset", "A file of instructions. Default: AlpacaEval's, downloaded once.")
-@_switch("--is_strip_output", "Strip white space from the answers. Default: True.", default=True)
+@_text_option(
+    "--evaluation_dataset", "A file of instructions. Default: AlpacaEval's, downloaded once."
+)
+@_bool_option(
+    "--is_strip_output", "Strip white space from the answers. Default: True.", default=True
+)
 @click.option(
     "--chunksize",
     metavar="N",
@@ -184,30 +220,29 @@ def _one_model(name: str, folder: Path | None, access: EndpointOptions) -> Model
 @click.option(
     "--judge-api-key-env", metavar="NAME", help="The variable that holds the judge's key."
 )
-@_shared
+@_shared_options
 @click.pass_obj
 def evaluate_from_model(db: Path, /, **flags: Any) -> None:
     """Get a model's answers and judge them, as `alpaca_eval evaluate_from_model` does."""
     with model_runs.running(flags) as options:
-        access, folder = options.access, flags["base_dir"]
-        job = _evaluation(
-            flags,
-            replace(
-                options, access=EndpointOptions(flags["judge_base_url"], flags["judge_api_key_env"])
-            ),
-        )
-        model, name = (
-            _one_model(flags["model_configs"], folder, access),
-            flags["reference_model_configs"],
-        )
-        reference = _one_model(name, folder, access) if name else None
-        with open_lab(AlpacaLab, db, create=True, dry_run=options.dry_run) as lab:
-            lab.evaluate_from_model(
-                job,
-                model,
-                reference,
-                flags["evaluation_dataset"],
-                access,
+        model_endpoint = options.endpoint
+        judge_endpoint = EndpointOptions(flags["judge_base_url"], flags["judge_api_key_env"])
+        evaluation = _make_evaluation(flags, replace(options, endpoint=judge_endpoint))
+
+        model = _load_one_model(flags["model_configs"], flags["base_dir"], model_endpoint)
+        reference_name = flags["reference_model_configs"]
+        reference_model = None
+        if reference_name:
+            reference_model = _load_one_model(reference_name, flags["base_dir"], model_endpoint)
+
+        with model_runs.open_services(db, create=True, dry_run=options.dry_run) as services:
+            judging.evaluate_from_model(
+                services.store,
+                evaluation,
+                model=model,
+                reference_model=reference_model,
+                dataset=flags["evaluation_dataset"],
+                endpoint=model_endpoint,
                 strip=flags["is_strip_output"],
             )
-    _finish(job)
+    _print_results(evaluation)

@@ -1,16 +1,17 @@
-"""Commands that call models."""
+"""The commands `generate` and `judge`, which call models."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rejudge.engine.judging import Lab, load_judge, load_models, open_lab
-from rejudge.engine.llm import plain_model, with_temperature
+from rejudge.engine.judging import AnswerKind, load_judge, run_generation, run_judge
+from rejudge.engine.llm import load_models, plain_model, with_temperature
+from rejudge.engine.services import Services
 from rejudge.tui.cli import model_runs, options, printing
 from rejudge.tui.cli.completion import names_of
 
-configs = click.option(
+_configs_option = click.option(
     "--configs",
     "folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -19,10 +20,22 @@ configs = click.option(
 )
 
 
-def _temperature(
+def _parse_temperature(
     context: click.Context, option: click.Parameter, value: str | None
 ) -> str | float | None:
-    return value if value in (None, "mt-bench") else click.FloatRange(0)(value, option, context)
+    if value in (None, "mt-bench"):
+        return value
+    return click.FloatRange(0)(value, option, context)
+
+
+def _answer_kind(*, references: bool, word_ranges: bool) -> AnswerKind:
+    if references and word_ranges:
+        raise click.UsageError("Give only one of --references and --word-ranges.")
+    if references:
+        return "references"
+    if word_ranges:
+        return "word ranges"
+    return "answers"
 
 
 @click.command()
@@ -35,12 +48,12 @@ def _temperature(
 )
 @click.option(
     "--config",
-    "files",
+    "config_names",
     multiple=True,
     metavar="YAML",
     help="An AlpacaEval model config, by path or name.",
 )
-@configs
+@_configs_option
 @click.option(
     "--prompts",
     metavar="FILE",
@@ -51,7 +64,7 @@ def _temperature(
 @click.option("--system", metavar="TEXT", help="With --model: a system message.")
 @click.option(
     "--temperature",
-    callback=_temperature,
+    callback=_parse_temperature,
     metavar="T",
     help="A number, or mt-bench for its own by category. Default: the config's, else the server's.",
 )
@@ -78,37 +91,39 @@ def generate(
     db: Path,
     /,
     models: tuple[str, ...],
-    files: tuple[str, ...],
+    config_names: tuple[str, ...],
     folder: Path | None,
-    system: str | None,
+    prompts: str | None,
     **flags: Any,
 ) -> None:
     """Get answers from models at an OpenAI-compatible endpoint.
 
     Answers that a model already has in the store are kept, so give new settings a new NAME.
     """
-    if not (models or files):
+    if not (models or config_names):
         raise click.UsageError("Name a model with --model or --config.")
-    temperature, references, by_length = (
-        flags.pop(name) for name in ("temperature", "references", "word_ranges")
-    )
-    if references and by_length:
-        raise click.UsageError("Give only one of --references and --word-ranges.")
-    parameters = {"max_tokens": flags.pop("max_tokens")}
-    callers = [plain_model(name, system=system, parameters=parameters) for name in models]
-    callers += [
-        one
-        for file in files
-        for one in load_models(file, folder=folder, served=bool(flags["base_url"]))
-    ]
-    callers = [with_temperature(one, temperature) for one in callers]
-    flags["kind"] = "word ranges" if by_length else "references" if references else "answers"
+    kind = _answer_kind(references=flags["references"], word_ranges=flags["word_ranges"])
+
+    parameters = {"max_tokens": flags["max_tokens"]}
+    configs = [plain_model(name, system=flags["system"], parameters=parameters) for name in models]
+    for name in config_names:
+        configs += load_models(name, folder=folder, has_server=bool(flags["base_url"]))
+    configs = [with_temperature(config, flags["temperature"]) for config in configs]
+
     with (
-        open_lab(Lab, db, create=bool(flags["prompts"]), dry_run=flags["dry_run"]) as lab,
-        model_runs.running(flags) as run,
+        model_runs.open_services(db, create=bool(prompts), dry_run=flags["dry_run"]) as services,
+        model_runs.running(flags) as run_options,
     ):
-        tally = lab.generate(callers, run, **flags)
-    model_runs.report(tally, run)
+        stats = run_generation(
+            services.store,
+            configs,
+            run_options,
+            prompts_file=prompts,
+            category=flags["category"],
+            last_turn=flags["turn"],
+            kind=kind,
+        )
+    model_runs.report(stats, run_options)
 
 
 @click.command()
@@ -117,10 +132,11 @@ def generate(
     "name",
     default="logprob",
     metavar="JUDGE",
-    help="logprob (default), reasons, mt-bench, mt-bench-grades, arena-hard, a YAML file, or one of AlpacaEval's.",
+    help="logprob (default), reasons, mt-bench, mt-bench-grades, arena-hard, "
+    "a YAML file, or one of AlpacaEval's.",
 )
 @model_runs.judge_model
-@configs
+@_configs_option
 @click.option(
     "--baseline",
     metavar="MODEL",
@@ -147,18 +163,34 @@ def judge(
     name: str,
     judge_model: str | None,
     folder: Path | None,
+    baseline: str | None,
     all_pairs: bool,
+    both_orders: bool,
     **flags: Any,
 ) -> None:
     """Judge or grade the answers in the store. A rerun sends only what is missing or failed."""
-    chosen = load_judge(name, model=judge_model, folder=folder, served=bool(flags["base_url"]))
-    if chosen.gives_grades and (all_pairs or flags["baseline"] or flags["both_orders"]):
-        raise click.UsageError(
-            "This judge grades each answer alone, so leave out --baseline, --all-pairs and --both-orders."
-        )
-    if not chosen.gives_grades and all_pairs == bool(flags["baseline"]):
+    has_server = bool(flags["base_url"])
+    chosen_judge = load_judge(name, model=judge_model, folder=folder, has_server=has_server)
+    if chosen_judge.gives_grades:
+        if baseline or all_pairs or both_orders:
+            raise click.UsageError(
+                "This judge grades each answer alone, "
+                "so leave out --baseline, --all-pairs and --both-orders."
+            )
+    elif all_pairs == bool(baseline):
         raise click.UsageError("Give either --baseline MODEL or --all-pairs.")
-    with Lab(db) as lab, model_runs.running(flags) as run:
-        tally = lab.judge(chosen, run, **flags)
-    printing.echo(f"Judge: {chosen.name}")
-    model_runs.report(tally, run)
+
+    with Services(db) as services, model_runs.running(flags) as run_options:
+        stats = run_judge(
+            services.store,
+            chosen_judge,
+            run_options,
+            baseline=baseline,
+            both_orders=both_orders,
+            seed=flags["seed"],
+            model=flags["model"],
+            category=flags["category"],
+            turn=flags["turn"],
+        )
+    printing.echo(f"Judge: {chosen_judge.name}")
+    model_runs.report(stats, run_options)

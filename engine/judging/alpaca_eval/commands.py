@@ -1,156 +1,203 @@
-"""A project that can do what AlpacaEval's two commands do. The single steps are in `evaluate`."""
+"""What AlpacaEval's `evaluate` and `evaluate_from_model` do, carried out on a store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries.answers import LatestAnswers
-from rejudge.db.records import Answer
+from rejudge.db.records import Answer, Pair, Prompt
 from rejudge.engine.analysis.leaderboard import Leaderboard
-from rejudge.engine.judging.alpaca_eval import files
+from rejudge.engine.judging.alpaca_eval import inputs, outputs
+from rejudge.engine.judging.commands import read_prompts
 from rejudge.engine.judging.definition import Judge
-from rejudge.engine.judging.generate import generate
+from rejudge.engine.judging.generate import generate_answers, start_generation
 from rejudge.engine.judging.judge import judge_pairs
-from rejudge.engine.judging.lab import Lab
 from rejudge.engine.llm.endpoints import EndpointOptions
+from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.requests import Prices
-from rejudge.engine.llm.runner import RunStats
-from rejudge.engine.llm.tasks import RunOptions, check
+from rejudge.engine.llm.tasks import RunOptions, check_setup
 from rejudge.engine.support.text import pluralize
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Evaluation:
-    """One run of `evaluate` or `evaluate_from_model`, and what came of it."""
+    """The settings of one run of either command, and what came of it."""
 
     judge: Judge
     options: RunOptions
-    board_options: files.BoardOptions
+    board_options: outputs.BoardOptions
     output_path: str | None
+    """A folder, or `auto` for the one that AlpacaEval would pick, or None to write nothing."""
     judge_folder: str
+    """The subfolder for the annotations and the leaderboard. It may be empty."""
     max_instances: int | None
     seed: int
-    tally: RunStats = field(default_factory=RunStats)
+
+    stats: RunStats = field(default_factory=RunStats)
     board: Leaderboard | None = None
-    folder: Path | None = None
+    results_folder: Path | None = None
+    """Where the annotations and the leaderboard were written, if they were."""
 
     @property
-    def is_cut_short(self) -> bool:
-        tally = self.tally
-        return bool(
-            self.options.dry_run
-            or tally.error
-            or tally.stopped
-            or tally.submitted
-            or tally.in_batches
-        )
+    def is_incomplete(self) -> bool:
+        stats = self.stats
+        has_stopped = stats.error or stats.stopped_at
+        awaits_batch = stats.submitted or stats.in_batches
+        return bool(self.options.dry_run or has_stopped or awaits_batch)
 
-    def root(self, auto: Path) -> Path | None:
-        return (
-            None
-            if self.output_path is None
-            else auto
-            if self.output_path == "auto"
-            else Path(self.output_path)
-        )
+    def output_folder(self, *, auto: Path) -> Path | None:
+        if self.output_path is None:
+            return None
+        return auto if self.output_path == "auto" else Path(self.output_path)
 
 
-class AlpacaLab(Lab):
-    def _references(self, given: str | None, flag: str, notes: list[str]) -> list[Answer]:
-        return files.read_answers(
-            self._store, given or files.default_references(flag, self.path), None, notes
-        )
+def evaluate(
+    store: Store,
+    evaluation: Evaluation,
+    *,
+    model_outputs: str,
+    reference_outputs: str | None,
+    name: str | None,
+) -> None:
+    """Judge a file of a model's outputs against a file of references."""
+    notes = evaluation.stats.notes
+    answers = inputs.read_answers(store, model_outputs, notes, model=name)
+    references_file = reference_outputs or inputs.default_references(store, "--reference_outputs")
+    references = inputs.read_answers(store, references_file, notes)
 
-    def evaluate(
-        self, job: Evaluation, outputs: str, references: str | None, name: str | None
-    ) -> None:
-        notes = job.tally.notes
-        answers = files.read_answers(self._store, outputs, name, notes)
-        theirs = self._references(references, "--reference_outputs", notes)
-        root = job.root(
-            Path(outputs).parent if Path(outputs).is_file() else Path("results", answers[0].model)
-        )
-        self._judge_outputs(job, answers, theirs, root)
-        copy = root / "model_outputs.json" if root else None
-        if (
-            copy and not job.is_cut_short and not copy.exists()
-        ):  # One that is there may be anybody's only copy.
-            files.write_outputs(self._store, copy, answers)
+    pairs = inputs.pair_up(answers, references, notes)
+    if evaluation.max_instances is not None:
+        pairs = inputs.sample_pairs(pairs, evaluation.max_instances)
 
-    def _judge_outputs(
-        self, job: Evaluation, answers: list[Answer], references: list[Answer], root: Path | None
-    ) -> None:
-        pairs = files.first_instances(
-            files.pair_up(answers, references, job.tally.notes), job.max_instances
-        )
-        if root and not job.options.dry_run:
-            files.make_folder(root / job.judge_folder)
-        with Run(self._store, f"evaluate: {answers[0].model} by {job.judge.name}") as run:
-            judge_pairs(
-                run,
-                job.judge,
-                lambda: pairs,
-                job.options,
-                job.tally,
-                has_baseline=True,
-                seed=job.seed,
+    source = Path(model_outputs)
+    auto_folder = source.parent if source.is_file() else Path("results", answers[0].model)
+    folder = evaluation.output_folder(auto=auto_folder)
+    _judge_and_rank(store, evaluation, pairs, folder)
+
+    if folder and not evaluation.is_incomplete:
+        copy = folder / "model_outputs.json"
+        # A file that is there already may be somebody's only copy.
+        if not copy.exists():
+            outputs.write_outputs(store, copy, answers)
+
+
+def evaluate_from_model(
+    store: Store,
+    evaluation: Evaluation,
+    *,
+    model: ModelConfig,
+    reference_model: ModelConfig | None,
+    dataset: str | None,
+    endpoint: EndpointOptions,
+    strip: bool,
+) -> None:
+    """Get a model's answers from `endpoint`, and judge them.
+
+    Without a reference model, the data set's own outputs are the references.
+    """
+    stats = evaluation.stats
+    check_setup(evaluation.judge.model_config, evaluation.options)
+    dataset_file = dataset or inputs.default_references(store, "--evaluation_dataset")
+    if reference_model:
+        configs = [model, reference_model]
+        prompts = read_prompts(store, dataset_file)
+    else:
+        configs = [model]
+        references = inputs.read_answers(store, dataset_file, stats.notes)
+        prompts = [reference.prompt for reference in references]
+    prompts = prompts[: evaluation.max_instances]
+
+    with start_generation(store, configs) as run:
+        for config in configs:
+            options = _generation_options(evaluation.options, config, endpoint)
+            generate_answers(
+                run, [config], lambda: prompts, options=options, stats=stats, strip=strip
             )
-        if not job.is_cut_short:
-            job.folder = root / job.judge_folder if root else None
-            job.board = files.write_results(
-                self._store, job.judge, pairs, job.folder, job.board_options
-            )
 
-    def evaluate_from_model(
-        self,
-        job: Evaluation,
-        model: ModelConfig,
-        reference: ModelConfig | None,
-        dataset: str | None,
-        access: EndpointOptions,
-        *,
-        strip: bool,
-    ) -> None:
-        """Without a reference model, the data set's own outputs are the references."""
-        store, notes = self._store, job.tally.notes
-        check(job.judge.caller, job.options)
-        references = [] if reference else self._references(dataset, "--evaluation_dataset", notes)
-        prompts = [one.prompt for one in references] or self._prompts_in(
-            dataset or files.default_references("--evaluation_dataset", self.path)
+    generated = [_latest_answers(store, config.name, prompts) for config in configs]
+    if not _is_ready_to_judge(evaluation, generated, len(prompts)):
+        return
+    answers = generated[0]
+    if reference_model:
+        references = generated[1]
+
+    folder = evaluation.output_folder(auto=Path("results", model.name))
+    if folder and not evaluation.options.dry_run:
+        outputs.write_outputs(store, folder / "model_outputs.json", answers)
+        if reference_model:
+            outputs.write_outputs(store, folder / "reference_outputs.json", references)
+    _judge_and_rank(store, evaluation, inputs.pair_up(answers, references, stats.notes), folder)
+
+
+def _generation_options(
+    judge_options: RunOptions, config: ModelConfig, endpoint: EndpointOptions
+) -> RunOptions:
+    """Adapt the judge's options to a model that answers.
+
+    --prices are the judge's. Under a budget, a model with no price_per_token counts as free.
+    """
+    prices = config.prices
+    if prices is None and judge_options.max_cost is not None:
+        prices = Prices(prompt=0, reply=0)
+    return replace(judge_options, endpoint=endpoint, prices=prices)
+
+
+def _latest_answers(store: Store, model: str, prompts: Sequence[Prompt]) -> list[Answer]:
+    latest = LatestAnswers(store, [model])
+    answers = (latest.latest(prompt, model) for prompt in prompts)
+    return [answer for answer in answers if answer is not None]
+
+
+def _is_ready_to_judge(
+    evaluation: Evaluation, answers_by_model: list[list[Answer]], prompt_count: int
+) -> bool:
+    """Tell whether to judge now, or to wait for a later run to get the missing answers."""
+    stats = evaluation.stats
+    fewest_answers = min(len(answers) for answers in answers_by_model)
+    if evaluation.is_incomplete and fewest_answers < prompt_count:
+        stats.notes.append(
+            f"Judging follows the answers, with up to {pluralize(prompt_count, 'request')} "
+            "not counted here."
         )
-        prompts, job.max_instances = prompts[: job.max_instances], None
-        callers = [model, *([reference] if reference else [])]
-        with Run(store, f"generate: {', '.join(caller.name for caller in callers)}") as run:
-            for caller in (
-                callers
-            ):  # --prices are the judge's. A model with no price_per_token is taken to be free.
-                own = replace(
-                    job.options,
-                    access=access,
-                    prices=caller.prices
-                    or (None if job.options.max_cost is None else Prices(0, 0)),
-                )
-                generate(run, [caller], lambda: prompts, own, job.tally, strip=strip)
-        answers = LatestAnswers(store, [caller.name for caller in callers])
-        ours, *theirs = (
-            [found for one in prompts if (found := answers.latest(one, caller.name))]
-            for caller in callers
+        return False
+    if fewest_answers == 0:
+        raise RejudgeError(f"There are no answers to judge. The last failure: {stats.last_failure}")
+    return True
+
+
+def _judge_and_rank(
+    store: Store, evaluation: Evaluation, pairs: list[Pair], folder: Path | None
+) -> None:
+    """Judge the pairs. If that is completed, make the leaderboard and write the results."""
+    judge = evaluation.judge
+    model = pairs[0].b.model
+    results_folder = folder / evaluation.judge_folder if folder else None
+    if results_folder and not evaluation.options.dry_run:
+        outputs.make_folder(results_folder)
+
+    with Run(store, f"evaluate: {model} by {judge.name}") as run:
+        judge_pairs(
+            run,
+            judge,
+            lambda: pairs,
+            options=evaluation.options,
+            stats=evaluation.stats,
+            has_baseline=True,
+            seed=evaluation.seed,
         )
-        if job.is_cut_short and min(map(len, (ours, *theirs))) < len(prompts):
-            notes.append(
-                f"Judging follows the answers, with up to {pluralize(len(prompts), 'request')} not counted here."
-            )
-            return
-        if not ours or theirs == [[]]:
-            raise RejudgeError(
-                f"There are no answers to judge. The last failure: {job.tally.last_failure}"
-            )
-        root = job.root(Path("results", model.name))
-        if root and not job.options.dry_run:
-            for file, listed in zip(
-                ("model_outputs.json", "reference_outputs.json"), (ours, *theirs), strict=False
-            ):
-                files.write_outputs(store, root / file, listed)
-        self._judge_outputs(job, ours, theirs[0] if theirs else references, root)
+    if evaluation.is_incomplete:
+        return
+
+    board_options = evaluation.board_options
+    board = outputs.rank_models(store, judge, pairs, board_options)
+    if results_folder:
+        outputs.write_annotations(store, results_folder / "annotations.json", judge, pairs)
+        outputs.write_leaderboard(
+            store, results_folder / "leaderboard.csv", board, model=model, options=board_options
+        )
+    evaluation.board = board
+    evaluation.results_folder = results_folder

@@ -1,0 +1,135 @@
+"""What `rejudge generate` and `rejudge judge` do to a store."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries.answers import LatestAnswers, active_prompts
+from rejudge.db.records import REFERENCE, Answer, Pair, Prompt, Record, Verdict, Vote
+from rejudge.engine.formats.base import ImportOptions
+from rejudge.engine.formats.word_ranges import RANGES, baseline_name
+from rejudge.engine.importing.read import read_records
+from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.generate import generate_answers, start_generation
+from rejudge.engine.judging.grade import grade_answers
+from rejudge.engine.judging.judge import judge_pairs
+from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
+from rejudge.engine.llm.jobs import RunStats
+from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.tasks import RunOptions
+from rejudge.engine.selection import Names, choose_filters
+
+AnswerKind = Literal["answers", "references", "word ranges"]
+"""What answers are for: a contestant's own, references for a judge, or AdapAlpaca's baseline."""
+
+_VARIANTS: dict[AnswerKind, list[str]] = {
+    "answers": [""],
+    "references": [REFERENCE],
+    "word ranges": list(RANGES),
+}
+
+
+def run_generation(
+    store: Store,
+    configs: Sequence[ModelConfig],
+    options: RunOptions,
+    *,
+    prompts_file: str | None,
+    category: Names,
+    last_turn: int | None,
+    kind: AnswerKind,
+) -> RunStats:
+    """Have models answer the prompts of a file, or else those in the store."""
+    if prompts_file is not None and category:
+        raise RejudgeError(
+            "--category picks among the store's prompts. "
+            "Import the file first, and leave out --prompts."
+        )
+    if kind == "word ranges":
+        configs = [replace(config, name=baseline_name(config.name)) for config in configs]
+    file_prompts = None if prompts_file is None else read_prompts(store, prompts_file)
+    filters = choose_filters(store, category=category)
+
+    def prompts() -> Iterator[Prompt]:
+        source = active_prompts(store, filters) if file_prompts is None else file_prompts
+        for prompt in source:
+            if not last_turn or prompt.turn <= last_turn:
+                yield prompt
+
+    stats = RunStats()
+    with start_generation(store, configs) as run:
+        generate_answers(
+            run, configs, prompts, options=options, stats=stats, variants=_VARIANTS[kind]
+        )
+    return stats
+
+
+def run_judge(
+    store: Store,
+    judge: Judge,
+    options: RunOptions,
+    *,
+    baseline: str | None,
+    both_orders: bool,
+    seed: int,
+    model: Names,
+    category: Names,
+    turn: int | None,
+) -> RunStats:
+    """Judge or grade the latest answers in the store. With no baseline, all meet all."""
+    stats = RunStats()
+    latest = LatestAnswers(store)
+    filters = choose_filters(store, category=category, turn=turn)
+    with Run(store, f"judge: {judge.name}") as run:
+        if judge.gives_grades:
+            answers = stored_answers(latest, model, filters)
+            check_references(latest, judge, (answer.prompt for answer in answers()), stats.notes)
+            grade_answers(run, judge, answers, options=options, stats=stats, references=latest)
+            return stats
+
+        pairs = stored_pairs(
+            latest,
+            model,
+            filters,
+            baseline=baseline,
+            notes=stats.notes,
+            name_all_unmatched=options.dry_run,
+        )
+        check_references(latest, judge, (pair.prompt for pair in pairs()), stats.notes)
+        judge_pairs(
+            run,
+            judge,
+            pairs,
+            options=options,
+            stats=stats,
+            has_baseline=bool(baseline),
+            both_orders=both_orders,
+            seed=seed,
+            references=latest,
+        )
+    return stats
+
+
+def read_prompts(store: Store, path: str | Path) -> list[Prompt]:
+    """Read the distinct prompts of a file in any format, without importing it."""
+    records, _ = read_records(path, store.path, ImportOptions(kind="verdicts"))
+    by_turns = {}
+    for record in records:
+        prompt = _prompt_of(record)
+        if prompt and prompt.turns:
+            by_turns[prompt.turns] = prompt
+    return list(by_turns.values())
+
+
+def _prompt_of(record: Record) -> Prompt | None:
+    if isinstance(record, Prompt):
+        return record
+    if isinstance(record, Answer | Pair):
+        return record.prompt
+    if isinstance(record, Verdict | Vote):
+        return record.pair.prompt
+    return None

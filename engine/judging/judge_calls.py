@@ -1,0 +1,83 @@
+"""What judging pairs and grading answers share: the request, the reply's details, and the run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rejudge.db.errors import RejudgeError
+from rejudge.db.ids import content_id
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import replies
+from rejudge.db.queries.answers import LatestAnswers
+from rejudge.db.records import REFERENCE, Answer, Prompt
+from rejudge.engine.formats.alpaca_eval import reasoning_in
+from rejudge.engine.judging.definition import Judge
+from rejudge.engine.llm.jobs import RunStats
+from rejudge.engine.llm.requests import Reply, Request, without_thinking
+from rejudge.engine.llm.tasks import RunOptions, Step, Task, run_task
+
+REPARSE_HINT = (
+    "The replies are stored, so a judge with a corrected parser reads them again for free."
+)
+
+
+def join_turns(turns: tuple[str, ...]) -> str:
+    """Write one side of a conversation as one text. Several turns are numbered."""
+    if len(turns) == 1:
+        return turns[0]
+    return "\n\n".join(f"[Turn {number}]\n{text}" for number, text in enumerate(turns, 1))
+
+
+def judge_request(
+    judge: Judge, shown: Sequence[Answer], references: LatestAnswers | None
+) -> Request:
+    """Build the request that shows a judge one or two answers, in this order."""
+    prompt = shown[0].prompt
+    values = {"instruction": join_turns(prompt.turns)}
+    for number, answer in enumerate(shown, 1):
+        values[f"output_{number}"] = join_turns(answer.replies)
+    if judge.needs_reference(prompt):
+        values["reference"] = join_turns(_reference_answer(prompt, references).replies)
+
+    # The fence marks where each text ends. No text can hold its own hash, so none can forge it.
+    texts_hash = content_id(*values.values())
+    values["fence"] = f"{texts_hash % 16**10:010x}"
+    return judge.config_for(prompt).request(values)
+
+
+def _reference_answer(prompt: Prompt, references: LatestAnswers | None) -> Answer:
+    answer = references.latest(prompt, model=None, variant=REFERENCE) if references else None
+    if answer is None:
+        raise RejudgeError(
+            "This judge needs reference answers. Import them, and use `rejudge judge`."
+        )
+    return answer
+
+
+def reply_fields(reply: Reply | None) -> dict[str, Any]:
+    """Return the fields that a verdict or a grade takes from a reply."""
+    if reply is None:
+        return {}
+    return {
+        "reasoning": reasoning_in(without_thinking(reply.text).strip()),
+        "reply": reply.raw,
+        "served_model": reply.served_model,
+        "tokens": reply.tokens,
+        "cost": reply.cost,
+        "seconds": reply.seconds,
+    }
+
+
+def run_judge_task(
+    run: Run,
+    judge: Judge,
+    steps: Callable[[], Iterator[Step]],
+    *,
+    options: RunOptions,
+    stats: RunStats,
+) -> None:
+    """Store a judge's definition, and carry out its steps."""
+    if not options.dry_run:
+        replies.add_judge(run.store, judge.name, judge.definition)
+    stats.notes += judge.notes
+    task = Task(name=judge.name, model_config=judge.model_config, steps=steps, is_judge=True)
+    run_task(run, task, options, stats)

@@ -1,0 +1,128 @@
+"""Parsers that read a verdict from the probabilities of a reply's tokens.
+
+Each returns a number from 1, for the answer shown first, to 2, for the answer shown second.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rejudge.engine.llm.requests import RequestFailed
+
+_MIN_LABEL_PROBABILITY = 0.05
+"""If the labels together are less likely than this, the model was not answering the question."""
+_THINKING_END = "</think>"
+
+
+class _Position(NamedTuple):
+    """One token of a reply, and the likeliest tokens in its place with their logprobs."""
+
+    token: str
+    top_logprobs: list[tuple[str, float | None]]
+
+
+class _Candidate(NamedTuple):
+    token: str
+    probability: float
+
+
+def label_probability(choice: Mapping[str, Any], labels: Sequence[str]) -> float:
+    """Weigh two labels by their probabilities as the first token."""
+    candidates = _candidates_at(choice, 0)
+    first, second = _probabilities(candidates, [str(label) for label in labels], _strip_token)
+    if first + second < _MIN_LABEL_PROBABILITY:
+        raise RequestFailed(f"the reply is neither {labels[0]} nor {labels[1]}")
+    return 1 + second / (first + second)
+
+
+def logprob_parser(
+    choice: Mapping[str, Any],
+    numerator_token: str,
+    denominator_tokens: Sequence[str],
+    is_binarize: bool = True,
+    log_prob_index: int | str = "batch",
+) -> float:
+    """Weigh the token that stands for the first answer against the others, as AlpacaEval does."""
+    index = 0 if log_prob_index == "batch" else int(log_prob_index)
+    candidates = _candidates_at(choice, index)
+    labels = [str(numerator_token)]
+    labels += [str(token) for token in denominator_tokens if token != numerator_token]
+
+    # AlpacaEval counts only exact tokens. Other spellings count only where it would find nothing.
+    probabilities = _probabilities(candidates, labels, str)
+    if not sum(probabilities):
+        probabilities = _probabilities(candidates, labels, _strip_token)
+    first, *others = probabilities
+    total = first + sum(others)
+    if not total:
+        raise RequestFailed(f"none of {', '.join(labels)} is among the likely tokens")
+    if is_binarize:
+        return 1 if first > max(others) else 2
+    return 2 - first / total
+
+
+def _strip_token(token: str) -> str:
+    """Remove white space, and the marks that tokenizers write for a leading space."""
+    return token.strip().lstrip("Ġ▁")
+
+
+def _probabilities(
+    candidates: list[_Candidate], labels: Sequence[str], normalize: Callable[[str], str]
+) -> list[float]:
+    """Add up, for each label, the probabilities of the tokens that normalize to it."""
+    return [
+        sum(probability for token, probability in candidates if normalize(token) == label)
+        for label in labels
+    ]
+
+
+def _candidates_at(choice: Mapping[str, Any], index: int) -> list[_Candidate]:
+    """Return the likely tokens at one place in a reply, not counting thinking and blank tokens."""
+    positions = _positions(choice.get("logprobs") or {})
+    if not positions:
+        if choice.get("finish_reason") == "content_filter":
+            raise RequestFailed("a content filter withheld the reply")
+        raise RequestFailed(
+            "the reply has no logprobs. This server or model gives none: use `--judge reasons`",
+            fatal=True,
+        )
+    position = _after_thinking(positions)[index]
+    return [
+        _Candidate(token, math.exp(min(logprob, 0)))
+        for token, logprob in position.top_logprobs
+        if logprob is not None
+    ]
+
+
+def _positions(logprobs: Mapping[str, Any]) -> list[_Position]:
+    """Read logprobs in the shape of either /completions or /chat/completions."""
+    if "top_logprobs" in logprobs and "content" not in logprobs:
+        columns = zip(logprobs["tokens"], logprobs["top_logprobs"], strict=True)
+        return [_Position(token, list(top_logprobs.items())) for token, top_logprobs in columns]
+
+    positions = []
+    for entry in logprobs.get("content") or ():
+        likeliest = entry.get("top_logprobs") or [entry]
+        top_logprobs = [(option["token"], option["logprob"]) for option in likeliest]
+        positions.append(_Position(entry["token"], top_logprobs))
+    return positions
+
+
+def _after_thinking(positions: list[_Position]) -> list[_Position]:
+    """Return the positions that follow any thinking, and that are not blank."""
+    # A tag may be spread over several tokens, so it is looked for in their joined text.
+    text = "".join(position.token for position in positions)
+    thinking, closing_tag, rest = text.rpartition(_THINKING_END)
+    answer_start = len(thinking + closing_tag)
+
+    answer = []
+    offset = 0
+    for position in positions:
+        if offset >= answer_start and _strip_token(position.token):
+            answer.append(position)
+        offset += len(position.token)
+    if "<think>" in rest or not answer:
+        raise RequestFailed(
+            "the reply ended before a verdict. For a model that thinks first, use `--judge reasons`"
+        )
+    return answer

@@ -1,0 +1,134 @@
+"""Finds and reads YAML files in AlpacaEval's format, and checks their settings against structs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from rejudge.db.errors import RejudgeError
+from rejudge.engine.llm.templates import Template
+from rejudge.engine.support.encoding import read_text
+from rejudge.engine.support.validation import validate
+
+SettingsT = TypeVar("SettingsT", bound=msgspec.Struct)
+
+Switch = bool | None
+"""A setting that is on or off. None is off, whatever the default is."""
+
+Text = str | None
+"""A setting that is text, even if YAML takes it for a number or a date."""
+
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+
+
+@contextmanager
+def errors_about(path: Path, name: str = "") -> Iterator[None]:
+    """Say in every error of the block which file, and which entry of it, is at fault."""
+    try:
+        yield
+    except RejudgeError as error:
+        subject = f"{name} in {path}" if name else path
+        cause = str(error).removesuffix(".")
+        raise RejudgeError(f"Cannot use {subject}: {cause}.") from None
+    except OSError as error:
+        raise RejudgeError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """Read a file that maps names to their settings."""
+    text = read_text(path)
+    with errors_about(path):
+        try:
+            entries = yaml.safe_load(text)
+        except yaml.YAMLError as error:
+            # The library's own message quotes the line, which may hold a key.
+            mark = getattr(error, "problem_mark", None)
+            location = f" at line {mark.line + 1}" if mark else ""
+            raise RejudgeError(f"it is not valid YAML{location}") from None
+        if not isinstance(entries, dict) or not entries:
+            raise RejudgeError("it must map a name to its settings")
+    return entries
+
+
+def parse_settings(values: Mapping[Any, Any], kind: type[SettingsT]) -> SettingsT:
+    """Check the values that `kind` has fields for, and ignore the others."""
+    settings = {
+        field.name: _normalize(values[field.name], field.type)
+        for field in msgspec.structs.fields(kind)
+        if field.name in values
+    }
+    return validate(settings, kind)
+
+
+def _normalize(value: object, field_type: object) -> object:
+    """Allow for the loose ways in which people write YAML. Any empty value reads as None."""
+    if not value:
+        return None
+    if field_type == Text and isinstance(value, int | float | date):
+        return str(value)
+    if field_type == Switch and isinstance(value, str):
+        return _SWITCH_WORDS.get(value.lower(), value)
+    return value
+
+
+def search_folders(subfolder: str, user_folder: Path | None) -> list[Path]:
+    """List the folders in which a config's name is looked up.
+
+    They are the user's folder and an installed alpaca-eval, which is found without being imported.
+    """
+    roots = [user_folder] if user_folder else []
+    package = find_spec("alpaca_eval")
+    if package and package.submodule_search_locations:
+        roots += [Path(location) for location in package.submodule_search_locations]
+
+    folders = []
+    for root in roots:
+        folders += [root / subfolder, root]
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def find_config(name: str, folders: list[Path]) -> Path | None:
+    """Find a config by its path or its name. Either may be that of a folder with `configs.yaml`."""
+    candidates = [Path(os.path.expanduser(name))]
+    candidates += [folder / name for folder in folders]
+    for candidate in candidates:
+        for path in (candidate / "configs.yaml", candidate):
+            if path.is_file():
+                return path
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class TemplateLoader:
+    """Loads the prompt templates that one config names."""
+
+    config_path: Path
+    folders: list[Path]
+    placeholders: set[str]
+    """The placeholders that each template must have."""
+
+    def load(self, name: str | None) -> Template:
+        path = self._find(name or "")
+        template = Template(read_text(path))
+        missing = self.placeholders - template.placeholders
+        if missing:
+            raise RejudgeError(f"its template {path} has no {{{min(missing)}}}")
+        return template
+
+    def _find(self, name: str) -> Path:
+        config_folder = self.config_path.absolute().parent
+        # AlpacaEval's configs name a template from the folder above their own.
+        for folder in (config_folder.parent, config_folder, *self.folders, Path()):
+            if (folder / name).is_file():
+                return folder / name
+        raise RejudgeError(
+            f"its prompt_template ({name or 'not given'}) is not in {config_folder} "
+            "or the folder above"
+        )
