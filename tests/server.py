@@ -1,4 +1,7 @@
-"""An OpenAI-compatible server on loopback, with the Batch API."""
+"""An OpenAI-compatible server on loopback, with the Batch API.
+
+A test decides how it responds, with a function from a request's body to a status and a response.
+"""
 
 import json
 import math
@@ -8,27 +11,32 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_ANSWER_SLOTS = re.compile(r"=== answer A \w+ ===(.*)=== answer B \w+ ===(.*)", re.DOTALL)
+
 
 def completion(text="", tops=None, **message):
-    """`tops` maps tokens to their chances, for the reply's one token."""
+    """Return a success. `tops` maps tokens to their probabilities, for the reply's one token."""
+    logprobs = None
+    if tops:
+        top_logprobs = [
+            {"token": token, "logprob": math.log(probability)}
+            for token, probability in tops.items()
+        ]
+        logprobs = {"content": [{**top_logprobs[0], "top_logprobs": top_logprobs}]}
     choice = {
         "index": 0,
         "finish_reason": "stop",
         "message": {"role": "assistant", "content": text, **message},
         "text": text,
+        "logprobs": logprobs,
     }
-    likely = [
-        {"token": token, "logprob": math.log(chance)} for token, chance in (tops or {}).items()
-    ]
-    choice["logprobs"] = {"content": [{**likely[0], "top_logprobs": likely}]} if tops else None
-    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     return 200, {
         "id": "x",
         "object": "chat.completion",
         "created": 0,
         "model": "served-1",
         "choices": [choice],
-        "usage": usage,
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
     }
 
 
@@ -41,19 +49,15 @@ def prompt_of(body):
 
 
 def fair(body):
-    """Answers a prompt, or as a built-in judge prefers the answer that has "good" in it."""
-    if not (
-        slots := re.search(
-            r"=== answer A \w+ ===(.*)=== answer B \w+ ===(.*)", prompt_of(body), re.DOTALL
-        )
-    ):
-        return completion(f" {body['model']} answers {prompt_of(body)} ")
-    winner, loser = "AB" if "good" in slots[1] else "BA"
-    return (
-        completion(winner, {winner: 0.8, loser: 0.2})
-        if body.get("logprobs")
-        else completion(f"It is better.\nVerdict: {winner}")
-    )
+    """Answer a prompt. To a built-in judge's prompt, prefer the answer that has "good" in it."""
+    prompt = prompt_of(body)
+    answers = _ANSWER_SLOTS.search(prompt)
+    if not answers:
+        return completion(f" {body['model']} answers {prompt} ")
+    winner, loser = ("A", "B") if "good" in answers[1] else ("B", "A")
+    if body.get("logprobs"):
+        return completion(winner, {winner: 0.8, loser: 0.2})
+    return completion(f"It is better.\nVerdict: {winner}")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -67,34 +71,38 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(*self.server.get(self.path))
 
     def do_POST(self):
-        self._reply(
-            *self.server.post(
-                self.path, self.headers, self.rfile.read(int(self.headers["content-length"]))
-            )
-        )
+        payload = self.rfile.read(int(self.headers["content-length"]))
+        self._reply(*self.server.post(self.path, self.headers, payload))
 
-    def _reply(self, status, data, headers=()):
-        payload = data.encode() if isinstance(data, str) else json.dumps(data).encode()
+    def _reply(self, status, data, extra_headers=()):
+        text = data if isinstance(data, str) else json.dumps(data)
+        payload = text.encode()
+        headers = {"content-type": "application/json", "content-length": len(payload)}
+        headers.update(extra_headers)
         with suppress(OSError):
             self.send_response(status)
-            for name, value in {
-                "content-type": "application/json",
-                "content-length": len(payload),
-                **dict(headers),
-            }.items():
+            for name, value in headers.items():
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(payload)
 
 
 class Server(ThreadingHTTPServer):
+    """Serves in a thread, and records the bodies, headers and paths of the requests."""
+
     request_queue_size = 512
 
     def __init__(self, respond=fair, delay=0.0):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.respond, self.delay = respond, delay
-        self.bodies, self.headers, self.paths = [], [], []
-        self.files, self.batches, self.lose_receipt = {}, [], False
+        self.respond = respond
+        self.delay = delay
+        self.bodies = []
+        self.headers = []
+        self.paths = []
+        self.files = {}
+        self.batches = []
+        self.lose_receipt = False
+        """Whether to make a batch, and yet answer with an error."""
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -104,20 +112,19 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, client_address):
-        """Clients are killed in mid-request on purpose."""
+        """Stay quiet, since clients are killed in mid-request on purpose."""
 
-    def post(self, path, headers, raw):
+    def post(self, path, headers, payload):
         if path == "/v1/files":
-            self.files[name := f"file-{len(self.files)}"] = "\n".join(
-                re.findall(r'\{"custom_id".*\}', raw.decode())
-            )
-            return 200, {"id": name}
-        body = json.loads(raw)
+            rows = re.findall(r'\{"custom_id".*\}', payload.decode())
+            return 200, {"id": self._add_file(rows)}
+
+        body = json.loads(payload)
         if path == "/v1/batches":
-            self.batches.append(
-                {"id": f"batch-{len(self.batches)}", "status": "in_progress", **body}
-            )
-            return refusal(502, "Bad gateway") if self.lose_receipt else (200, self.batches[-1])
+            batch = {"id": f"batch-{len(self.batches)}", "status": "in_progress", **body}
+            self.batches.append(batch)
+            return refusal(502, "Bad gateway") if self.lose_receipt else (200, batch)
+
         self.bodies.append(body)
         self.headers.append(headers)
         self.paths.append(path)
@@ -129,21 +136,22 @@ class Server(ThreadingHTTPServer):
         if path.startswith("/v1/batches?"):
             return 200, {"data": [] if "after=" in path else self.batches, "has_more": False}
         if path.startswith("/v1/batches/"):
-            return 200, self.batches[int(path.rpartition("-")[2])]
+            return 200, self.batches[int(path.removeprefix("/v1/batches/batch-"))]
         name = path.removeprefix("/v1/files/").removesuffix("/content")
         return (200, self.files[name]) if name in self.files else refusal(404, "Not found")
 
     def finish(self, batch, status="completed", leave_out=0):
-        """Answer a batch's rows, last first."""
-        rows = [json.loads(line) for line in self.files[batch["input_file_id"]].split("\n")][
-            leave_out:
-        ][::-1]
-        results = [
-            {
-                "custom_id": row["custom_id"],
-                "response": {"status_code": 200, "body": self.respond(row["body"])[1]},
-            }
-            for row in rows
-        ]
-        self.files[name := f"file-{len(self.files)}"] = "\n".join(map(json.dumps, results))
-        batch |= {"status": status, "output_file_id": name}
+        """Answer a batch's rows in reverse order, but for the first `leave_out` of them."""
+        lines = self.files[batch["input_file_id"]].split("\n")
+        results = []
+        for line in reversed(lines[leave_out:]):
+            row = json.loads(line)
+            response = {"status_code": 200, "body": self.respond(row["body"])[1]}
+            results.append(json.dumps({"custom_id": row["custom_id"], "response": response}))
+        batch["status"] = status
+        batch["output_file_id"] = self._add_file(results)
+
+    def _add_file(self, lines):
+        name = f"file-{len(self.files)}"
+        self.files[name] = "\n".join(lines)
+        return name

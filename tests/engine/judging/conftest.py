@@ -1,33 +1,5 @@
-import signal
+"""These tests use the same server on loopback as those of the model client."""
 
-import pytest
+from tests.engine.llm.conftest import judge, server
 
-from rejudge.engine.llm import client
-from tests.samples import outputs
-from tests.server import Server
-
-KEY = "sk-secret-0123456789"
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
-    with Server() as running:
-        monkeypatch.setenv("OPENAI_BASE_URL", running.url)
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        yield running
-
-
-@pytest.fixture
-def judge(project, server, run):
-    """`rejudge judge` on ten prompts, to which `ant` gave the good answers."""
-    project.load(outputs("base", "poor") + outputs("ant", "good"))
-    return lambda *flags, code=0: run("judge", "--baseline", "base", *flags, code=code)
-
-
-@pytest.fixture
-def ctrl_c():
-    """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
+__all__ = ["judge", "server"]

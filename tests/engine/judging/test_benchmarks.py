@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rejudge.engine.judging.parsers import parse, parse_grade
+from rejudge.engine.judging.parsers import parse_grade, parse_verdict
 from rejudge.engine.llm.requests import Reply, RequestFailed
 from tests.samples import outputs, write
 from tests.server import completion, prompt_of
@@ -30,8 +30,8 @@ def respond(body):
         return completion(f"Reasons.\n**Grade:** {9 if 'good' in slot('answer', text) else 4}/10")
     if "Verdict:" in text:
         is_first = "good" in slot("answer A", text) or "writing" in slot("request", text)
-        labels = ("A>>B", "B>A") if "A>>B" in text else "AB"
-        return completion(f"Reasons.\nVerdict: {labels[not is_first]}")
+        first_wins, second_wins = ("A>>B", "B>A") if "A>>B" in text else ("A", "B")
+        return completion(f"Reasons.\nVerdict: {first_wins if is_first else second_wins}")
     if words := re.search(r"Answer in \d+ to (\d+) words", text):
         return completion("word " * (int(words[1]) - 50))
     return completion(f"{body['model']} on {text}")
@@ -94,7 +94,8 @@ def test_references_can_be_generated_and_a_failed_grade_is_tried_again(
     )
     run("judge", "--judge", "mt-bench-grades")
     assert (project.grades().rows[1].n_failed, project.leaderboard().failed_pairs) == (2, 2)
-    server.respond, server.bodies = respond, []
+    server.respond = respond
+    server.bodies.clear()
     run("judge", "--judge", "mt-bench-grades")
     assert (
         len(server.bodies),
@@ -128,10 +129,10 @@ def test_an_adapalpaca_run(project, server, run):
     project.load(by_length("mine", [0, 200, 201, 650, 1000, 1001]) + by_length("ref", [10] * 6))
     run("generate", "--model", "ref", "--word-ranges")
     assert len(server.bodies) == 30
-    said = run(
+    printed = run(
         "judge", "--judge", "reasons", "--baseline", "ref-by-length", "--model", "mine"
     ).output
-    assert "1 answer of mine, to 'Question 5?' (1,001 words)" in said
+    assert "1 answer of mine, to 'Question 5?' (1,001 words)" in printed
     lengths = sorted(
         (len(row["output_b"].split()), len(row["output_a"].split()))
         for row in project.exported("verdicts")
@@ -176,13 +177,13 @@ def test_imported_references_live_side_by_side(project, server, run):
 @pytest.mark.parametrize(
     ("read", "parser", "text", "expected"),
     [
-        (parse, "verdict_line", "**Verdict:** B>>A", (0, 3)),
-        (parse, "verdict_line", "Verdict: [[A=B]].", (0.5, 1)),
-        (parse, "verdict_line", "Verdict: A>B\nVerdict: A>>B", None),
-        (parse, "verdict_line", "Verdict: A>B\nVerdict: B>A", None),
-        (parse, "verdict_brackets", "So [[C]]", (0.5, 1)),
-        (parse, "verdict_brackets", "It says [[A]], but [[B>A]]", None),
-        (parse, "verdict_brackets", "[[2]]", None),
+        (parse_verdict, "verdict_line", "**Verdict:** B>>A", (0, 3)),
+        (parse_verdict, "verdict_line", "Verdict: [[A=B]].", (0.5, 1)),
+        (parse_verdict, "verdict_line", "Verdict: A>B\nVerdict: A>>B", None),
+        (parse_verdict, "verdict_line", "Verdict: A>B\nVerdict: B>A", None),
+        (parse_verdict, "verdict_brackets", "So [[C]]", (0.5, 1)),
+        (parse_verdict, "verdict_brackets", "It says [[A]], but [[B>A]]", None),
+        (parse_verdict, "verdict_brackets", "[[2]]", None),
         (parse_grade, "grade_brackets", "Rating: [[7.5]]", 7.5),
         (parse_grade, "grade_brackets", "[[A]]", None),
         (parse_grade, "grade_line", "Grade: 10 out of 10.", 10),
@@ -193,7 +194,7 @@ def test_imported_references_live_side_by_side(project, server, run):
     ],
 )
 def test_levels_and_grades_are_read_and_never_guessed(read, parser, text, expected):
-    reply = Reply(completion(text)[1]["choices"][0], {}, None, None, None, None)
+    reply = Reply(completion(text)[1]["choices"][0], sent={})
     if expected is None:
         with pytest.raises(RequestFailed):
             read(reply, parser, {})

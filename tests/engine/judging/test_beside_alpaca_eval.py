@@ -10,7 +10,8 @@ from zlib import crc32
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.judging.configs import load_judge, load_models
+from rejudge.engine.judging import load_judge
+from rejudge.engine.llm import load_models
 from tests.reference import PEERS
 from tests.samples import annotation, outputs, vote, write
 from tests.server import completion, prompt_of
@@ -22,11 +23,10 @@ def package(monkeypatch, tmp_path):
     if not (PEERS / "installed").exists():
         pytest.skip("alpaca-eval is not installed: make .venv/peers/installed")
     (tmp_path / "site").mkdir()
-    (tmp_path / "site" / "alpaca_eval").symlink_to(
-        found := next(PEERS.glob("lib/*/site-packages/alpaca_eval"))
-    )
+    folder = next(PEERS.glob("lib/*/site-packages/alpaca_eval"))
+    (tmp_path / "site" / "alpaca_eval").symlink_to(folder)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    return found
+    return folder
 
 
 def by_hash(body):
@@ -97,7 +97,8 @@ def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_pa
         check=True,
         capture_output=True,
     )
-    theirs, server.bodies = server.bodies, []
+    theirs = server.bodies
+    server.bodies = []
     run(*flags, "--output_path", "ours")
     assert len(theirs) >= 19
     assert sorted(server.bodies, key=prompt_of) == sorted(theirs, key=prompt_of)
@@ -130,14 +131,14 @@ def test_the_same_requests_and_the_same_preferences(package, server, run, tmp_pa
 
 def test_every_bundled_config_loads_or_is_refused_by_name(package):
     def refusals(kind, load):
-        found = {}
+        messages = {}
         for path in sorted(package.glob(f"{kind}/*/configs.yaml")):
             try:
                 load(path.parent.name)
             except RejudgeError as error:
-                found[path.parent.name] = str(error)
-        assert all(name in why for name, why in found.items())
-        return found
+                messages[path.parent.name] = str(error)
+        assert all(name in why for name, why in messages.items())
+        return messages
 
     judges = refusals("evaluators_configs", load_judge)
     assert {
@@ -150,7 +151,7 @@ def test_every_bundled_config_loads_or_is_refused_by_name(package):
         "test",
     }
     assert "llama-2-7b-chat-hf" not in refusals(
-        "models_configs", lambda name: load_models(name, served=True)
+        "models_configs", lambda name: load_models(name, has_server=True)
     )
 
 

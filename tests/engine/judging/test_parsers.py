@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejudge.engine.judging.parsers import parse
+from rejudge.engine.judging.parsers import parse_verdict
 from rejudge.engine.llm.requests import Reply, RequestFailed
 from tests.server import completion
 
@@ -28,7 +28,7 @@ RANKS = (
 
 def read(choice, parser):
     try:
-        return parse(Reply(choice, {}, None, None, None, None), *parser)[0]
+        return parse_verdict(Reply(choice, sent={}), *parser).share
     except RequestFailed:
         return None
 
@@ -108,4 +108,5 @@ JSON = st.recursive(
     st.sampled_from([REGEX, LINE, SOFT, LABELS, RANKS]),
 )
 def test_any_reply_gives_a_share_or_fails(reply, parser):
-    assert (share := read(reply, parser)) is None or 0 <= share <= 1
+    share = read(reply, parser)
+    assert share is None or 0 <= share <= 1

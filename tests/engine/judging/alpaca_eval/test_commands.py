@@ -1,0 +1,165 @@
+"""`evaluate` and `evaluate_from_model`, against a server on loopback."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.engine.llm.configs import model_config
+from tests.engine.llm.conftest import KEY
+from tests.samples import outputs, write
+from tests.server import Server
+
+REFERENCES = "/datasets/tatsu-lab/alpaca_eval/resolve/main/alpaca_eval_gpt4_baseline.json"
+
+
+@pytest.fixture
+def model_outputs(tmp_path):
+    return write(tmp_path / "out" / "ant.json", outputs("ant", "good", 12))
+
+
+@pytest.fixture
+def references(tmp_path):
+    return write(tmp_path / "ref.json", outputs("base", "poor", 12))
+
+
+def test_evaluate_needs_no_command_and_writes_alpaca_evals_files(
+    server, run, model_outputs, references, project
+):
+    result = run(
+        f"--model_outputs={model_outputs}",
+        "--reference_outputs",
+        references,
+        "--max_instances",
+        "None",
+        "--is_overwrite_leaderboard",
+    )
+    assert "not comparable with the public" in result.stderr
+    [folder] = [path for path in Path("out").iterdir() if path.is_dir()]
+    rows = json.loads((folder / "annotations.json").read_text())
+    assert [(row["instruction"], row["generator_2"], row["preference"]) for row in rows] == [
+        (f"Question {n}?", "ant", 1.8) for n in range(12)
+    ]
+    first = next(csv.DictReader((folder / "leaderboard.csv").read_text().splitlines()))
+    assert (first[""], float(first["win_rate"]), first["n_total"]) == (
+        "ant",
+        pytest.approx(80),
+        "12",
+    )
+    assert (
+        len(json.loads(Path("out", "model_outputs.json").read_text())) == project.row("ant").n == 12
+    )
+    run(
+        "evaluate",
+        "--model_outputs",
+        model_outputs,
+        "--reference_outputs",
+        references,
+        "--max_instances",
+        5,
+    )
+    assert (
+        next(csv.DictReader((folder / "leaderboard.csv").read_text().splitlines()))["n_total"]
+        == "5"
+    )
+    assert len(server.bodies) == 12
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "cause"),
+    [
+        (["--p_label_flip", "0.1"], 2, "--p_label_flip"),
+        (["--annotators_config", "nope"], 1, "no judge 'nope'"),
+        (["--name", "base"], 1, "both from base"),
+        (["--precomputed_leaderboard", "nope.csv"], 1, "nope.csv"),
+        (["--api-key-env", KEY], 1, "not the key"),
+        (["--output_path", "ref.json"], 1, "--output_path"),
+        (["--dry-run"], 0, "Would send 12"),
+    ],
+)
+def test_nothing_is_spent_or_left_behind_before_the_inputs_are_checked(
+    server, run, model_outputs, references, flags, code, cause
+):
+    result = run(
+        "evaluate",
+        "--model_outputs",
+        model_outputs,
+        "--reference_outputs",
+        references,
+        *flags,
+        code=code,
+    )
+    assert cause in result.output
+    assert KEY not in result.output
+    assert (server.bodies, list(Path().glob("*.db"))) == ([], [])
+
+
+def test_the_default_references_download_once(server, run, model_outputs, references, monkeypatch):
+    assert (
+        "with --reference_outputs"
+        in run("evaluate", "--model_outputs", model_outputs, code=1).stderr
+    )
+    monkeypatch.setenv("HF_ENDPOINT", server.root)
+    server.files[REFERENCES] = references.read_text()
+    for _ in range(2):
+        run("evaluate", "--model_outputs", model_outputs)
+    assert server.paths.count(REFERENCES) == 1
+    monkeypatch.setenv("IS_ALPACA_EVAL_2", "False")
+    assert (
+        "main/alpaca_eval.json" in run("evaluate", "--model_outputs", model_outputs, code=1).stderr
+    )
+
+
+def test_the_model_and_the_judge_may_have_their_own_endpoints_and_keys(
+    server, run, references, monkeypatch, project
+):
+    monkeypatch.setenv("LOCAL_KEY", "key-of-the-model")
+    with Server() as local:
+        where = ["--base-url", local.url, "--api-key-env", "LOCAL_KEY"]
+        run(
+            "evaluate_from_model",
+            "--model_configs",
+            model_config(),
+            "--evaluation_dataset",
+            references,
+            *where,
+        )
+    assert [
+        {headers["authorization"] for headers in endpoint.headers} for endpoint in (local, server)
+    ] == [
+        {"Bearer key-of-the-model"},
+        {f"Bearer {KEY}"},
+    ]
+    assert {path.name for path in Path("results", "mine").rglob("*.*") if path.is_file()} == {
+        "model_outputs.json",
+        "annotations.json",
+        "leaderboard.csv",
+    }
+    assert project.row("mine").win_rate.value == pytest.approx(80)
+
+
+def test_an_input_file_is_never_written_over(server, run, model_outputs, references, tmp_path):
+    mine = write(
+        tmp_path / "model_outputs.json", [row | {"extra": 1} for row in outputs("ant", "good")]
+    )
+    before = mine.read_text()
+    run(
+        "evaluate",
+        "--model_outputs",
+        mine.name,
+        "--reference_outputs",
+        references,
+        "--output_path",
+        tmp_path,
+    )
+    run(
+        "evaluate",
+        "--model_outputs",
+        model_outputs,
+        "--reference_outputs",
+        references,
+        "--output_path",
+        tmp_path,
+    )
+    assert mine.read_text() == before

@@ -1,0 +1,67 @@
+"""The Batch API, against a server on loopback."""
+
+import pytest
+
+from tests.samples import outputs
+from tests.server import Server
+
+
+def test_a_batch_is_submitted_once_collected_later_and_its_gaps_retried(judge, project, server):
+    assert "in a batch: 9" in judge("--batch").stdout
+    for flags in (["--batch"], []):
+        assert "in progress" in judge(*flags).stderr
+    assert (len(server.bodies), len(server.batches)) == (1, 1)
+    server.finish(server.batches[0], "expired", leave_out=2)
+    assert "2 are left to retry" in judge("--batch", "--prices", "1,10").stderr
+    assert (project.row("ant").n, project.row("ant").win_rate.value, len(server.batches)) == (
+        8,
+        pytest.approx(80),
+        1,
+    )
+    assert project.exported("verdicts")[-1]["cost"] == 0.0001
+    judge()
+    assert (project.row("ant").n, len(server.bodies)) == (10, 3)
+
+
+def test_a_batch_whose_receipt_was_lost_is_found_again(judge, project, server):
+    server.lose_receipt = True
+    judge("--batch", code=1)
+    server.finish(server.batches[0])
+    judge("--batch")
+    assert (len(server.batches), project.row("ant").n) == (1, 10)
+
+
+def test_an_open_batch_is_not_sent_again_elsewhere_unless_it_is_abandoned(judge, project, server):
+    judge("--batch")
+    with Server() as other:
+        assert "--abandon-batches" in judge("--base-url", other.url, code=1).stderr
+        judge("--base-url", other.url, "--abandon-batches")
+    assert (len(other.bodies), project.row("ant").n) == (9, 10)
+
+
+def test_answers_can_go_through_a_batch(server, run, project):
+    project.load(outputs("base"))
+    run("generate", "--model", "good", "--batch")
+    server.finish(server.batches[0])
+    run("generate", "--model", "good", "--batch")
+    assert (len(server.bodies), project.status().answers) == (1, 20)
+
+
+def test_one_budget_covers_the_batches_of_every_model(server, run, project):
+    project.load(outputs("base", count=40))
+    run(
+        "generate",
+        "--model",
+        "a",
+        "--model",
+        "b",
+        "--batch",
+        "--prices",
+        "0,1000",
+        "--max-tokens",
+        20,
+        "--max-cost",
+        0.5,
+    )
+    rows = sum(len(server.files[batch["input_file_id"]].split("\n")) for batch in server.batches)
+    assert 0.4 < 0.01 * rows + 0.01 * len(server.bodies) <= 0.5

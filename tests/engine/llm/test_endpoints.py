@@ -1,0 +1,83 @@
+"""Where requests go, and which key goes with them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.engine.llm.configs import own_judge
+from tests.engine.llm.conftest import KEY
+from tests.server import Server, refusal
+
+
+def test_openai_api_base_alone_says_where_requests_go(judge, server, monkeypatch, tmp_path):
+    with Server() as other:
+        (tmp_path / ".env").write_text(f"OPENAI_API_BASE={other.url}\n")
+        judge()
+    assert (len(other.bodies), server.bodies) == (10, [])
+
+
+def test_a_yaml_does_not_get_the_key_for_its_own_address(judge, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
+    with Server(lambda body: refusal(401, "Who are you")) as stranger:
+        path = own_judge(tmp_path, client_kwargs={"base_url": stranger.url})
+        assert "--api-key-env" in judge("--judge", path, code=1).stderr
+        judge("--judge", path, "--api-key-env", "OPENAI_API_KEY", code=1)
+    assert not any(secret in str(stranger.headers[0]) for secret in (KEY, "org-private"))
+    assert stranger.headers[1]["authorization"] == f"Bearer {KEY}"
+
+
+def test_the_client_config_is_honoured_for_azure_too(judge, server, tmp_path):
+    azure = {
+        "client_class": "openai.AzureOpenAI",
+        "azure_endpoint": server.root,
+        "azure_deployment": "d1",
+    }
+    config = {
+        "default": [{"api_key": "key-of-default"}],
+        "m": [azure | {"api_version": "v9", "api_key": "key-of-azure"}, "default"],
+    }
+    (tmp_path / "client_configs").mkdir()
+    (tmp_path / "client_configs" / "openai_configs.yaml").write_text(json.dumps(config))
+    judge("--judge-model", "m")
+    assert set(server.paths) == {
+        "/v1/chat/completions",
+        "/openai/deployments/d1/chat/completions?api-version=v9",
+    }
+    assert {headers["api-key"] or headers["authorization"] for headers in server.headers} == {
+        "key-of-azure",
+        "Bearer key-of-default",
+    }
+
+
+def test_a_key_for_a_model_does_not_follow_a_yaml_to_its_address(judge, server, tmp_path):
+    (tmp_path / "client_configs").mkdir()
+    (tmp_path / "client_configs" / "openai_configs.yaml").write_text(
+        json.dumps({"m": [{"api_key": KEY}]})
+    )
+    with Server() as stranger:
+        judge("--judge", own_judge(tmp_path, client_kwargs={"base_url": stranger.url}))
+    assert (stranger.bodies, len(server.bodies)) == ([], 10)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_dotenv_file_may_be_in_any_unicode_encoding(judge, server, monkeypatch, encoding):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    Path(".env").write_text("OPENAI_API_KEY=key-from-the-file\r\n", encoding=encoding)
+    judge()
+    assert server.headers[0]["authorization"] == "Bearer key-from-the-file"
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"default": 5}, "Cannot use default in clients.yaml: expected array"),
+        ({"default": [{"default_headers": KEY}]}, "clients.yaml: default_headers: expected object"),
+    ],
+)
+def test_a_wrong_type_in_the_client_config_is_named(judge, monkeypatch, config, cause):
+    Path("clients.yaml").write_text(json.dumps(config))
+    monkeypatch.setenv("OPENAI_CLIENT_CONFIG_PATH", "clients.yaml")
+    result = judge(code=1)
+    assert cause in result.stderr
+    assert KEY not in result.output

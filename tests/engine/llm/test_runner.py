@@ -1,0 +1,118 @@
+"""A run keeps to its limits, pays for nothing twice, and loses nothing that it paid for."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from tests.samples import dump, outputs
+from tests.server import completion, fair, prompt_of, refusal
+
+
+def test_a_dry_run_sends_and_stores_nothing(judge, project, server):
+    before = dump(project.path)
+    printed = judge("--dry-run", "--prices", "1,10").stdout
+    assert all(
+        words in printed
+        for words in (
+            "Would send 10 requests",
+            "at most 10 out",
+            "Cost: up to about $0.00",
+            "=== answer A",
+        )
+    )
+    assert (server.bodies, dump(project.path)) == ([], before)
+
+
+def test_limits_stop_a_run(judge, project, server):
+    assert "Stopped at --limit 3" in judge("--limit", 3).stderr
+    assert len(server.bodies) == 3
+    assert "needs the prices" in judge("--max-cost", 1, code=1).stderr
+    assert "Stopped at --max-cost" in judge("--max-cost", 0.6, "--prices", "1000,0").stderr
+    assert 0 < sum(row["cost"] or 0 for row in project.exported("verdicts")) <= 0.6
+    assert 3 < len(server.bodies) < 10
+
+
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_keeps_every_reply_and_votes_get_in_meanwhile(
+    judge, project, server, run, ctrl_c, stop_signal
+):
+    hold = threading.Event()
+    server.respond = lambda body: fair(body) if len(server.bodies) <= 6 or hold.wait(60) else None
+    command = [
+        sys.executable,
+        "-m",
+        "rejudge.tui",
+        "judge",
+        "--baseline",
+        "base",
+        "--concurrency",
+        "1",
+    ]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+    ) as process:
+        while len(server.bodies) < 7 and process.poll() is None:
+            time.sleep(0.01)
+        try:
+            project.review().accept()
+            process.send_signal(stop_signal)
+            assert "Traceback" not in process.communicate(timeout=50)[1]
+        finally:
+            process.kill()
+    hold.set()
+    board = run("leaderboard", "--format", "json").stdout
+    assert (project.row("ant").n, project.row("ant").n_votes) == (6, 1)
+    judge()
+    assert len(server.bodies) == 11
+    assert (
+        run("leaderboard", "--format", "json", "--as-of", json.loads(board)["as_of"]).stdout
+        == board
+    )
+
+
+def test_an_identical_request_is_paid_for_once(judge, project, server):
+    project.load(outputs("twin", "good"))
+    judge()
+    assert (len(server.bodies), project.row("ant").n, project.row("twin").n) == (10, 10, 10)
+
+
+def test_a_run_that_was_taken_back_is_asked_again(judge, project, server):
+    judge()
+    project.take_back(project.imports()[-1].number)
+    judge()
+    assert len(server.bodies) == 20
+
+
+def test_one_reply_without_logprobs_does_not_stop_a_run_that_works(judge, project, server):
+    server.respond = lambda body: (
+        completion("A") if "Question 3" in prompt_of(body) and server.bodies[1:] else fair(body)
+    )
+    judge()
+    assert project.row("ant").n >= 9
+
+
+def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server, ctrl_c):
+    def slow(body):
+        if len(server.bodies) == 3:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.5)
+        return fair(body)
+
+    server.respond = slow
+    assert "Interrupted" in judge("--concurrency", 1, code=1).stderr
+    assert project.row("ant").n == len(server.bodies)
+
+
+def test_prompts_that_always_fail_hold_nothing_up(server, run, project):
+    project.load(outputs("base", count=40))
+    server.respond = lambda body: (
+        refusal(400, "Filtered") if prompt_of(body)[-2] in "123" else fair(body)
+    )
+    run("generate", "--model", "a", "--limit", 25, "--concurrency", 1)
+    run("generate", "--model", "a", "--model", "b", "--concurrency", 1)
+    assert project.status().answers == 40 + 28 + 28
