@@ -103,3 +103,13 @@ def test_as_of_looks_into_the_middle_of_a_run(judge, project, run):
     moment = project.exported("verdicts")[3]["recorded_at"]
     board = json.loads(run("leaderboard", "--format", "json", "--as-of", moment).stdout)
     assert (board["pairs"], board["as_of"]) == (4, moment)
+
+
+def test_identical_answers_tie_in_both_orders_for_a_judge_that_always_uses_both(
+    project, server, run
+):
+    project.load(outputs("base", "same", 1) + outputs("copy", "same", 1))
+    run("judge", "--baseline", "base", "--judge", "arena-hard")
+    orders = sorted(row["shown_first"] for row in project.exported("verdicts"))
+    assert orders == ["model_a", "model_b"]
+    assert server.bodies == []

@@ -116,3 +116,12 @@ def test_prompts_that_always_fail_hold_nothing_up(server, run, project):
     run("generate", "--model", "a", "--limit", 25, "--concurrency", 1)
     run("generate", "--model", "a", "--model", "b", "--concurrency", 1)
     assert project.status().answers == 40 + 28 + 28
+
+
+def test_a_request_that_failed_before_goes_after_the_new_ones(judge, server):
+    server.respond = lambda body: refusal(400, "Filtered")
+    judge("--limit", 1, code=1)
+    server.respond = fair
+    judge("--concurrency", 1)
+    assert len(server.bodies) == 11
+    assert server.bodies[-1] == server.bodies[0]
