@@ -5,7 +5,6 @@ the methods in `engine.stats.calibration` to it.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -162,7 +161,7 @@ class Calibration:
         return self._hide_models_lacking_votes(estimates)
 
     def _hide_models_lacking_votes(self, estimates: ModelEstimates) -> ModelEstimates:
-        return replace(estimates, values=np.where(self._lacks_votes, np.nan, estimates.values))
+        return estimates.with_values(self._lacks_votes, np.nan)
 
     def _count_votes_by_model(self, selected_votes: Mask) -> Floats:
         votes_by_pair = self.data.count_votes(selected_votes)

@@ -4,7 +4,7 @@ A metric is held as `ModelEstimates`: a value for each model, and their covarian
 here also read one model's interval, standard error and rank from it.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def with_even_baselines(data: PairData, metric: ModelEstimates) -> ModelEstimate
     """Return a rate with each baseline at 50%, as it is against itself. Ratings are unchanged."""
     if not _baseline_is_even(metric):
         return metric
-    return replace(metric, values=np.where(data.is_baseline, TIE, metric.values))
+    return metric.with_values(data.is_baseline, TIE)
 
 
 def model_estimate(

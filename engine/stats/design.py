@@ -12,7 +12,13 @@ from functools import cached_property
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered, sum_by
-from rejudge.engine.stats.intervals import Estimate, rate_estimate, student_estimate, widen
+from rejudge.engine.stats.intervals import (
+    Estimate,
+    extend_to_bounds,
+    rate_estimate,
+    student_estimate,
+    widen,
+)
 from rejudge.engine.stats.sparse import Entry, Sparse, indicators
 
 
@@ -148,11 +154,24 @@ class ModelEstimates:
     """Whether the values are rates. Otherwise their scale is unbounded, like that of ratings."""
     from_votes: Floats | None = None
     """If calibrated, the further covariance from having votes on only some pairs, shape (m, m)."""
+    unshrunk: "ModelEstimates | None" = None
+    """If the values are shrunk toward the judge's, the same metric without that shrinkage."""
+
+    def with_values(self, where: Mask, value: float) -> "ModelEstimates":
+        """Return a copy in which the models that a mask of shape (m,) selects have this value."""
+        unshrunk = self.unshrunk.with_values(where, value) if self.unshrunk else None
+        return replace(self, values=np.where(where, value, self.values), unshrunk=unshrunk)
 
     def estimate(self, model: int) -> Estimate | None:
         """Return one model's value with its interval, or None. A rate is given in percent."""
         if np.isnan(self.values[model]):
             return None
+        estimate = self._own_estimate(model)
+        if self.unshrunk is None:
+            return estimate
+        return extend_to_bounds(estimate, self.unshrunk._own_estimate(model))
+
+    def _own_estimate(self, model: int) -> Estimate:
         value = float(self.values[model])
         variance = float(self.covariance[model, model])
         prompts = int(self.prompts[model])

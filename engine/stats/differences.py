@@ -9,9 +9,16 @@ from math import ceil
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints
+from rejudge.engine.stats.arrays import Floats, Ints, Mask
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.intervals import Estimate, Z, student_estimate, widen
+from rejudge.engine.stats.intervals import (
+    ONE_SIDED_Z,
+    Estimate,
+    Z,
+    extend_to_bounds,
+    student_estimate,
+    widen,
+)
 
 
 def _difference_variances(covariance: Floats) -> Floats:
@@ -50,7 +57,13 @@ def difference(
     variance = _difference_variances(estimates.covariance)[a, b] + _variance_floor(prompts)
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
     audit_variance = votes_variance(estimates, a, b) if with_votes else 0.0
-    return widen(estimate, 100**2 * audit_variance, lowest=-100.0, highest=100.0)
+
+    # A baseline has 50% by definition and no prompts of its own, so it leads or trails by 50 at most.
+    limit = 100.0 if estimates.prompts[a] and estimates.prompts[b] else 50.0
+    estimate = widen(estimate, 100**2 * audit_variance, lowest=-limit, highest=limit)
+
+    unshrunk = difference(estimates.unshrunk, a, b) if estimates.unshrunk and with_votes else None
+    return extend_to_bounds(estimate, unshrunk) if unshrunk else estimate
 
 
 def votes_variance(estimates: ModelEstimates, a: int, b: int) -> float:
@@ -66,6 +79,23 @@ def votes_variance(estimates: ModelEstimates, a: int, b: int) -> float:
     return float(_difference_variances(estimates.from_votes)[a, b])
 
 
+def gap_variances(estimates: ModelEstimates) -> Floats:
+    """Return the variance of each difference, from both prompts and votes, shape (m, m)."""
+    covariance = estimates.covariance
+    if estimates.from_votes is not None:
+        covariance = covariance + estimates.from_votes
+    variances = _difference_variances(covariance)
+    if not estimates.are_rates:
+        return variances
+    return variances + _variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
+
+
+def _is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:
+    """Return whether each model (down) leads each other (across) by `z` standard errors."""
+    gaps = estimates.values[:, None] - estimates.values
+    return np.asarray(gaps > z * np.sqrt(gap_variances(estimates)))
+
+
 def rank_ranges(estimates: ModelEstimates) -> Ints:
     """Return each model's best and worst plausible rank, counted from 1, shape (m, 2).
 
@@ -77,16 +107,9 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     Args:
         estimates: A metric for every model, on which higher is better.
     """
-    covariance = estimates.covariance
-    if estimates.from_votes is not None:
-        covariance = covariance + estimates.from_votes
-    variances = _difference_variances(covariance)
-    if estimates.are_rates:
-        prompts = np.maximum.outer(estimates.prompts, estimates.prompts)
-        variances = variances + _variance_floor(prompts)
-
-    gaps = estimates.values[:, None] - estimates.values
-    row_beats_column = gaps > Z * np.sqrt(variances)
+    row_beats_column = _is_clearly_above(estimates, Z)
+    if estimates.unshrunk:
+        row_beats_column &= _is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
     n_ranked = (~np.isnan(estimates.values)).sum()
     best = 1 + row_beats_column.sum(axis=0)
     worst = n_ranked - row_beats_column.sum(axis=1)

@@ -6,6 +6,9 @@ from math import hypot, inf, sqrt
 Z = 1.959963984540054
 """The 97.5% quantile of the standard normal distribution."""
 
+ONE_SIDED_Z = 1.6448536269514722
+"""The normal quantile for a one-sided 95% bound."""
+
 _SMALL_T_QUANTILES = (12.706, 4.303, 3.182, 2.776)
 """Student's 97.5% quantile at 1 to 4 degrees of freedom, where the series is too rough."""
 
@@ -105,6 +108,19 @@ def student_estimate(value: float, variance: float, prompts: int) -> Estimate:
     """
     half_width = Z * sqrt(max(variance, 0.0) * _small_sample_factor(prompts))
     return Estimate(value, value - half_width, value + half_width)
+
+
+def extend_to_bounds(estimate: Estimate, unshrunk: Estimate) -> Estimate:
+    """Extend a shrunk estimate's interval to the one-sided 95% bounds of the unshrunk one.
+
+    Shrinkage pulls an unusual model toward the rest, so its interval can miss on one side only.
+    A one-sided bound on that side restores the coverage, and costs less width than a two-sided
+    interval would.
+    """
+    factor = ONE_SIDED_Z / Z
+    low = unshrunk.value - factor * (unshrunk.value - unshrunk.low)
+    high = unshrunk.value + factor * (unshrunk.high - unshrunk.value)
+    return Estimate(estimate.value, min(estimate.low, low), max(estimate.high, high))
 
 
 def widen(

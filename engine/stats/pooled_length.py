@@ -1,19 +1,28 @@
 """Length control with one fit for all models, because length bias belongs to the judge."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, logistic
 from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.rates import model_means
+from rejudge.engine.stats.slope_limits import fit_with_limited_slopes
 from rejudge.engine.stats.sparse import Sparse, contrast_matrix, indicators
-from rejudge.engine.stats.strengths import Strengths, fit_strengths
+from rejudge.engine.stats.strengths import Strengths
 
 _PROMPT_RIDGE = 1.0
 _RIDGE = 0.02
 """This is only enough to keep the strength of a model that loses everything finite."""
 _CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class LengthFit(Fit):
+    """Length-controlled win rates."""
+
+    is_far_past_limit: bool
+    """Whether the scores follow length far more steeply than the fit allows for."""
 
 
 def length_advantage(length_a: Floats, length_b: Floats) -> Floats:
@@ -52,14 +61,15 @@ def style_advantage(count_a: Floats, count_b: Floats, length_a: Floats, length_b
     return contrast / root_mean_square
 
 
-def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit:
+def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> LengthFit:
     """Estimate each model's win rate with every feature, such as length, held equal.
 
         P(a wins)   = logistic(strength[a] - strength[b] + features @ slopes + effect[prompt])
         LC win rate = the mean of that over the model's pairs, with the features at zero
 
-    Prompt effects are fitted only against a baseline. The covariance is a sandwich over prompts
-    that carries the uncertainty of the fit, as a bootstrap would.
+    Prompt effects are fitted only against a baseline, and the slopes are limited as in
+    `slope_limits`. The covariance is a sandwich over prompts that carries the uncertainty of the
+    fit, as a bootstrap would.
 
     Args:
         design: The n pairs.
@@ -67,7 +77,9 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit
         features: The advantage of `a` in length and in any styles, shape (n, k).
     """
     prompt_ridge = _PROMPT_RIDGE if design.against_baseline else None
-    fit = fit_strengths(design, scores, features, ridge=_RIDGE, prompt_ridge=prompt_ridge)
+    fit, is_far_past_limit = fit_with_limited_slopes(
+        design, scores, features, ridge=_RIDGE, prompt_ridge=prompt_ridge
+    )
     strength_gaps = fit.coefficients[design.a] - fit.coefficients[design.b]
     controlled = logistic(strength_gaps + fit.prompt_effects[design.prompts])
     means = model_means(design, controlled)
@@ -85,7 +97,9 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Fit
     meat = direct.hstack(through_fit).clustered_square(design.prompts)
     bread = np.column_stack([np.eye(design.models), response])
     estimates = ModelEstimates(means.values, bread @ meat @ bread.T, design.prompt_counts)
-    return Fit(estimates, lambda: _sensitivity(design, fit, derivatives, response))
+    return LengthFit(
+        estimates, lambda: _sensitivity(design, fit, derivatives, response), is_far_past_limit
+    )
 
 
 def _jacobian(design: Design, fit: Strengths, derivatives: Sparse) -> Floats:

@@ -91,6 +91,7 @@ def fit_strengths(
     *,
     ridge: float,
     prompt_ridge: float | None = None,
+    offset: Floats | float = 0.0,
 ) -> Strengths:
     """Fit the module's regression by penalised maximum likelihood.
 
@@ -100,6 +101,7 @@ def fit_strengths(
         features: k features of each pair, shape (n, k). There may be none.
         ridge: The log loss has the added penalty ridge * sum(coefficient²) / 2.
         prompt_ridge: The same for the prompt effects. With None, there are no prompt effects.
+        offset: A known term in each pair's log odds, shape (n,).
     """
     columns = [np.ascontiguousarray(column) for column in features.T]
     matrix = contrast_matrix(design.a, design.b, design.models, columns)
@@ -111,6 +113,7 @@ def fit_strengths(
             matrix,
             scores,
             design.prompts,
+            offset=offset,
             coefficients=coefficients,
             prompt_effects=prompt_effects,
             ridge=ridge,
@@ -140,13 +143,14 @@ def _newton_step(
     scores: Floats,
     prompts: Ints,
     *,
+    offset: Floats | float,
     coefficients: Floats,
     prompt_effects: Floats,
     ridge: float,
     prompt_ridge: float | None,
 ) -> _NewtonStep:
     """Solve for the step in the coefficients, and then for the prompt effects that go with it."""
-    probabilities = logistic(matrix.times(coefficients) + prompt_effects[prompts])
+    probabilities = logistic(matrix.times(coefficients) + prompt_effects[prompts] + offset)
     residuals = scores - probabilities
     variances = probabilities * (1 - probabilities)
     hessian = matrix.square(variances) + ridge * np.eye(matrix.n_columns)

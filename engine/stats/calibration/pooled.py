@@ -1,5 +1,6 @@
 """Calibration by one Bayesian regression of the votes, shared by all models."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from rejudge.engine.stats.arrays import Floats, Mask, inverse, mean_by
 from rejudge.engine.stats.calibration.audit import (
     Audit,
     Fitter,
+    NormalEquations,
     calibrated_estimates,
     clip_keeping_means,
     normal_equations,
@@ -15,14 +17,16 @@ from rejudge.engine.stats.calibration.audit import (
 )
 from rejudge.engine.stats.design import Design, ModelEstimates
 from rejudge.engine.stats.intervals import t_inflation
-from rejudge.engine.stats.shrinkage import shrunk_posterior
-from rejudge.engine.stats.sparse import Sparse, contrast_matrix
+from rejudge.engine.stats.shrinkage import Posterior, shrunk_posterior
+from rejudge.engine.stats.sparse import Entry, Sparse, contrast_matrix
 
 # The slopes have normal priors. Their order is that of `Features`: the verdict, the strength gap,
 # the position and the length.
-_SLOPE_PRIOR_MEANS = np.array([0.5, 0.25, 0.0, 0.0])
-_SLOPE_PRIOR_DEVIATIONS = np.array([0.5, 0.35, 0.2, 0.2])
+_SLOPE_PRIOR_MEANS = np.array([0.35, 0.25, 0.0, 0.0])
+_SLOPE_PRIOR_DEVIATIONS = np.array([0.25, 0.35, 0.1, 0.1])
 _INTERCEPT_PRIOR_DEVIATION = 0.3
+_UNSHRUNK_OFFSET_DEVIATION = 0.5
+"""So wide that a model's own votes decide its offset."""
 
 # The pilot fit, which only estimates the residual variance, assumes these.
 _PILOT_RESIDUAL_VARIANCE = 0.15
@@ -47,13 +51,26 @@ class _ResidualVariance(NamedTuple):
     degrees_of_freedom: float
 
 
+class _Imputation(NamedTuple):
+    """A human score for every pair, from one fit of the regression."""
+
+    scores: Floats
+    """The vote if the pair is audited, and else its prediction, shape (n,)."""
+    covariance: Floats
+    """That of the coefficients."""
+
+
 class Pooled:
     """Learns the judge's errors once for all models, with a shrunk offset for each model.
 
         vote = 0.5 + offset[a] - offset[b] + features @ slopes + error
 
     The offsets have the heavy-tailed prior of `shrinkage`. An audited pair keeps its vote, and
-    every other pair gets its prediction. The intervals rest on this model.
+    every other pair gets its prediction.
+
+    Shrinkage is right for most models and wrong for one that fools the judge. So the regression
+    is also fitted without it, and every interval is extended to that fit's bounds. With only two
+    models, nothing shows how far to shrink, and that fit is used alone.
 
     Args:
         audit: The verdicts and votes. At least one pair must be audited.
@@ -75,25 +92,34 @@ class Pooled:
         equations = normal_equations(
             self._matrix.only(audited), audit.votes[audited] - 0.5, 1 / self.noise[audited]
         )
-        has_pairs = design.pair_counts > 0
-        variance_totals = design.total(residual_variance.relative)
-        posterior = shrunk_posterior(
-            precision=equations.precision + prior.precision,
-            information=equations.information + prior.information,
-            shrunk=prior.shrunk,
-            relative_scales=np.sqrt(variance_totals[has_pairs] / design.pair_counts[has_pairs]),
-        )
 
         # The residual variance is only an estimate, so the intervals are Student's. Against a
         # baseline, each model's part of it also depends on that model's own few votes.
+        has_pairs = design.pair_counts > 0
         degrees_of_freedom = residual_variance.degrees_of_freedom
         if design.against_baseline:
             votes_per_model = int(audited.sum()) / has_pairs.sum()
             degrees_of_freedom = min(degrees_of_freedom, votes_per_model + 10)
-        self._covariance = posterior.covariance * t_inflation(int(degrees_of_freedom))
 
-        predictions = clip_keeping_means(0.5 + self._matrix.times(posterior.mean), design.matchups)
-        self._scores = np.where(audited, audit.votes, predictions)
+        def impute(posterior: Posterior) -> _Imputation:
+            predictions = 0.5 + self._matrix.times(posterior.mean)
+            predictions = clip_keeping_means(predictions, design.matchups)
+            return _Imputation(
+                scores=np.where(audited, audit.votes, predictions),
+                covariance=posterior.covariance * t_inflation(int(degrees_of_freedom)),
+            )
+
+        self._unshrunk = impute(_unshrunk_posterior(equations, prior))
+        self._shrunk: _Imputation | None = None
+        if design.matchups.max() > 0:
+            variance_totals = design.total(residual_variance.relative)[has_pairs]
+            posterior = shrunk_posterior(
+                precision=equations.precision + prior.precision,
+                information=equations.information + prior.information,
+                shrunk=prior.shrunk,
+                relative_scales=np.sqrt(variance_totals / design.pair_counts[has_pairs]),
+            )
+            self._shrunk = impute(posterior)
 
     def calibrate(self, fitter: Fitter, rows: Mask) -> ModelEstimates:
         """Estimate a metric of the human scores on some of the pairs.
@@ -107,20 +133,37 @@ class Pooled:
             fitter: Fits the metric to a score for each chosen pair.
             rows: Which pairs are chosen, shape (n,).
         """
-        fit = fitter(self._scores[rows])
+        fitted_scores = (self._shrunk or self._unshrunk).scores[rows]
+        fit = fitter(fitted_scores)
         sensitivity = fit.sensitivity()
         is_imputed = self._is_imputed[rows].astype(float)
         jacobian = sensitivity.cross(self._matrix.only(rows), is_imputed)
-        from_coefficients = jacobian @ self._covariance @ jacobian.T
         from_residuals = sensitivity.square(is_imputed * self.noise[rows])
-        # The residuals count twice. Real votes would differ from these predictions, and they
-        # would also vary more from prompt to prompt.
-        return calibrated_estimates(
-            fit.figures,
-            fit.figures.values,
-            from_prompts=from_residuals,
-            from_votes=from_coefficients + from_residuals,
-        )
+
+        def estimates_from(imputation: _Imputation) -> ModelEstimates:
+            # One linear step from the fit above is exact for win rates, and saves a second fit.
+            changes = imputation.scores[rows] - fitted_scores
+            shift = sensitivity.cross(Sparse(len(changes), 1, [Entry(0, changes)]))[:, 0]
+            # The residuals count twice. Real votes would differ from these predictions, and they
+            # would also vary more from prompt to prompt.
+            return calibrated_estimates(
+                fit.figures,
+                fit.figures.values + shift,
+                from_prompts=from_residuals,
+                from_votes=jacobian @ imputation.covariance @ jacobian.T + from_residuals,
+            )
+
+        unshrunk = estimates_from(self._unshrunk)
+        if self._shrunk is None:
+            return unshrunk
+        return replace(estimates_from(self._shrunk), unshrunk=unshrunk)
+
+
+def _unshrunk_posterior(equations: NormalEquations, prior: _Prior) -> Posterior:
+    """Fit the regression with a wide normal prior in place of the heavy-tailed one."""
+    wide_prior = np.diag(prior.shrunk / _UNSHRUNK_OFFSET_DEVIATION**2)
+    covariance = inverse(equations.precision + prior.precision + wide_prior)
+    return Posterior(covariance @ (equations.information + prior.information), covariance)
 
 
 def _prior(design: Design) -> _Prior:
