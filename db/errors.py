@@ -2,7 +2,7 @@
 
 
 class RejudgeError(Exception):
-    """A problem whose message names the cause and the way out. It is shown without a traceback."""
+    """A problem whose message names the cause and the remedy. It is shown without a traceback."""
 
 
 class StoreError(RejudgeError):

@@ -1,4 +1,7 @@
-"""Ids made from content, so that they are the same on every machine."""
+"""Ids made from content, so that they are the same on every machine.
+
+Stores hold these ids, so the strings that are hashed here must never change.
+"""
 
 import re
 from hashlib import sha256
@@ -7,31 +10,41 @@ _PAIR_NAME = re.compile(r"p([0-7][0-9a-f]{15})", re.IGNORECASE)
 
 
 def bytes_id(data: bytes) -> int:
-    """The first 63 bits of its SHA-256: a positive SQLite integer."""
+    """Return the first 63 bits of the data's SHA-256, which fit a positive SQLite integer."""
     return int.from_bytes(sha256(data).digest()[:8]) >> 1
 
 
 def text_id(text: str) -> int:
+    """Return the id of a text."""
     return bytes_id(text.encode())
 
 
 def content_id(*parts: object) -> int:
+    """Return one id for several values, taken in order."""
     return text_id("\x1f".join(map(str, parts)))
 
 
 def answer_id(prompt: int, model: str, text: int | None, earlier: str | None) -> int:
+    """Return an answer's id, from the ids of its prompt, last reply and earlier replies."""
     return text_id(f"answer {prompt} {text} {earlier} {model}")
 
 
 def pair_id(answer_a: int, answer_b: int) -> int:
+    """Return a pair's id, from the ids of its answers in their stored order."""
     return text_id(f"pair {answer_a} {answer_b}")
 
 
 def pair_name(pair: int) -> str:
-    """A pair's id as files and screens show it. The letter stops a spreadsheet from reading a number."""
+    """Return a pair's id as files and screens show it.
+
+    The leading letter stops a spreadsheet from reading it as a number.
+    """
     return f"p{pair:016x}"
 
 
 def parse_pair_name(name: str) -> int | None:
+    """Return the id in a pair's name, or None if the text is not such a name."""
     match = _PAIR_NAME.fullmatch(name)
-    return int(match[1], 16) if match else None
+    if match is None:
+        return None
+    return int(match[1], 16)

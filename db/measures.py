@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-# Each pattern starts with a literal, which lets the regex engine skip ahead: twice as fast as ^ with MULTILINE.
+# Each pattern starts with a literal, which lets the regex engine skip ahead. That is twice as
+# fast as ^ with MULTILINE.
 _HEADING = re.compile(r"\n#{1,6}[ \t]")
 _LIST_ITEM = re.compile(r"\n[ \t]*(?:[-*+]|\d+\.)[ \t]")
 _BOLD = re.compile(r"\*\*[^*\n]+\*\*|__[^_\n]+__")
@@ -11,6 +12,8 @@ _ANY_LIST = re.compile(r"\n[ \t]*+(?:[*\-•]|\d++[.)]|[A-Za-z][.)]\s)[^\w\n]*+\
 
 
 class Measures(NamedTuple):
+    """The length of a text, and its Markdown outside code blocks."""
+
     chars: int
     headings: int
     list_items: int
@@ -20,12 +23,21 @@ class Measures(NamedTuple):
 
 
 def measure(text: str) -> Measures:
+    """Count a text's characters and Markdown."""
     lines = "\n" + text
-    prose = "".join(lines.split("```")[::2]) if "`" in text else lines
+    # Looking for one character first is much quicker than a pattern that finds nothing.
+    prose = _without_code_blocks(lines) if "`" in text else lines
+    headings = len(_HEADING.findall(prose)) if "#" in prose else 0
+    bold = len(_BOLD.findall(prose)) if "*" in prose or "_" in prose else 0
     return Measures(
-        len(text),
-        len(_HEADING.findall(prose)) if "#" in prose else 0,
-        len(_LIST_ITEM.findall(prose)),
-        len(_BOLD.findall(prose)) if "*" in prose or "_" in prose else 0,
-        _ANY_LIST.search(lines) is not None,
+        chars=len(text),
+        headings=headings,
+        list_items=len(_LIST_ITEM.findall(prose)),
+        bold=bold,
+        has_list=_ANY_LIST.search(lines) is not None,
     )
+
+
+def _without_code_blocks(text: str) -> str:
+    outside_fences = text.split("```")[::2]
+    return "".join(outside_fences)

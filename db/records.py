@@ -1,8 +1,10 @@
 """The records that go into the store and come out of it.
 
-A record names its content, never a row, so it means the same on every machine. Sides `a` and `b` are those of
-the record's own `pair`, and a preference is the share of that pair won by `a`. They are named tuples because an
-import makes millions, and those are several times quicker to make and to hash than frozen dataclasses.
+A record names its content, never a row, so it means the same on every machine. Sides `a` and `b`
+are those of the record's own `pair`, and a preference is the share of that pair won by `a`.
+
+Records are named tuples because an import makes millions, and those are several times quicker to
+make and to hash than frozen dataclasses.
 """
 
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ AUDIT = "audit"
 """The queue of a vote that a draw asked for."""
 
 DISPUTED = "disputed"
-"""The queue of a vote that settles a pair on which reviewers differ: an adjudication."""
+"""The queue of a vote that adjudicates a pair on which reviewers differ."""
 
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
@@ -30,7 +32,10 @@ Matchup = tuple[str, str]
 
 
 class Prompt(NamedTuple):
-    """The user's turns up to the one being judged. Without them, `question_id` says which prompt is meant."""
+    """The user's turns up to the one being judged.
+
+    Without them, `question_id` says which prompt is meant.
+    """
 
     turns: tuple[str, ...] = ()
     turn: int = 1
@@ -38,17 +43,20 @@ class Prompt(NamedTuple):
     dataset: str = ""
     category: str | None = None
     excluded: str | None = None
-    """Why it is left out of figures and queues, if it is."""
+    """Why it is left out of results and queues, if it is."""
 
 
 class Answer(NamedTuple):
-    """A model's replies so far. No replies means that the text is not known; a blank answer is `("",)`."""
+    """A model's replies so far.
+
+    No replies means that the text is not known. A blank answer is `("",)`.
+    """
 
     prompt: Prompt
     model: str
     replies: tuple[str, ...] = ()
     variant: str = ""
-    """Empty for a contestant's answer; otherwise `REFERENCE`, or the range of words that it stands for."""
+    """Empty for a contestant's answer. Otherwise `REFERENCE`, or a range of words."""
 
 
 class Pair(NamedTuple):
@@ -105,7 +113,7 @@ class Grade(NamedTuple):
 
 
 class Result(NamedTuple):
-    """A model's figure on another benchmark."""
+    """A model's score on another benchmark."""
 
     model: str
     benchmark: str
@@ -123,13 +131,17 @@ class Filters:
     with_excluded: bool = False
 
     def __str__(self) -> str:
-        return ", ".join(
-            [*self.models, *self.categories, *([f"turn {self.turn}"] if self.turn else [])]
-        )
+        parts = [*self.models, *self.categories]
+        if self.turn:
+            parts.append(f"turn {self.turn}")
+        return ", ".join(parts)
 
 
 class Draw(NamedTuple):
-    """When a pair was drawn at random, and from which pairs of its two models. No judge means a declared sample."""
+    """When a pair was drawn at random, and from which pairs of its two models.
+
+    No judge means a sample that was declared on import.
+    """
 
     drawn_at: str | None = None
     judge: str | None = None
@@ -164,35 +176,54 @@ Record = Prompt | Answer | Pair | Verdict | Vote | Grade | Result
 
 
 def other_side(side: Side) -> Side:
+    """Return the opposite side."""
     return "b" if side == "a" else "a"
 
 
 def side_from(listed_first: Side, side: Side | None) -> Side | None:
-    """Translate a side between the stored order and an order that starts with `listed_first`, either way."""
-    return side if side is None or listed_first == "a" else other_side(side)
+    """Translate a side between the stored order and the order that starts with `listed_first`.
+
+    The translation is the same in both directions.
+    """
+    if side is None or listed_first == "a":
+        return side
+    return other_side(side)
 
 
 def share_of(side: Side, preference: float) -> float:
-    """The share won by `side`. Rounded, so that mirroring twice gives the same number."""
-    return round(preference if side == "a" else 1 - preference, 12)
+    """Return the share won by `side`, rounded so that mirroring twice gives the same number."""
+    share = preference if side == "a" else 1 - preference
+    return round(share, 12)
+
+
+def optional_share_of(side: Side, preference: float | None) -> float | None:
+    """Return the share won by `side`, or None if there is no preference."""
+    if preference is None:
+        return None
+    return share_of(side, preference)
 
 
 def to_outcome(preference: float) -> float:
-    """A preference as 1, 0.5 or 0: a win, a tie or a loss."""
-    return ((preference > 0.5) + (preference >= 0.5)) / 2
+    """Return 1 for a win, 0.5 for a tie and 0 for a loss.
+
+    `queries.rules` has this rule in SQL.
+    """
+    if preference > 0.5:
+        return 1.0
+    if preference == 0.5:
+        return 0.5
+    return 0.0
 
 
 def timestamp(moment: datetime | None = None) -> str:
-    """A moment (by default now) as the store writes it: UTC, and ordered as text."""
+    """Return a moment (by default now) as the store writes it: in UTC, and ordered as text."""
     utc = (moment or datetime.now(UTC)).astimezone(UTC)
     return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def now_after(latest: str | None) -> str:
-    """Now, unless a clock that went back would put that before the `latest` of its kind."""
+    """Return the time now, or just after `latest` if the clock has gone back before that."""
     now = timestamp()
-    return (
-        timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
-        if latest and latest >= now
-        else now
-    )
+    if latest and latest >= now:
+        return timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
+    return now

@@ -1,4 +1,7 @@
-"""Turning records into the rows of each table."""
+"""Turning records into the rows of each table, and working out the ids that they are stored under.
+
+The values that are hashed here, and their order, are fixed by the stores that exist already.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -6,8 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from rejudge.db import ids
-from rejudge.db.measures import Measures, measure
+from rejudge.db.measures import measure
 from rejudge.db.records import (
     Answer,
     Draw,
@@ -19,16 +25,37 @@ from rejudge.db.records import (
     Side,
     Verdict,
     Vote,
+    optional_share_of,
     share_of,
     side_from,
 )
+from rejudge.db.tables import (
+    AnswerRow,
+    BatchAnswerRow,
+    DrawRow,
+    ExclusionRow,
+    GivenAnswerRow,
+    GivenPromptRow,
+    GradeRow,
+    MarkRow,
+    OriginRow,
+    PairRow,
+    PromptRow,
+    QuestionRow,
+    ResultRow,
+    RetractionRow,
+    Row,
+    TextRow,
+    UndecidedRow,
+    VerdictRow,
+    VoteRow,
+)
 
-Row = tuple[object, ...]
-Tables = dict[str, list[Row]]
+Tables = dict[str, list[tuple[object, ...]]]
+"""Rows by table name, packed for `Store.insert_packed`. Plain tuples leave a worker fastest."""
 
-_NO_MEASURES = (None,) * len(Measures._fields)
-_REMEMBERED = 200_000
-_RECENT = 4096
+_MAX_REMEMBERED_KEYS = 200_000
+_CACHE_SIZE = 4096
 
 
 class Placed(NamedTuple):
@@ -36,280 +63,385 @@ class Placed(NamedTuple):
 
     pair_id: int
     listed_pair_id: int | None
+    """The same id if the pair lacks a text, and so may be linked to another pair later."""
     listed_first: Side
+    """The stored side of the answer that the record has as `a`."""
+
+
+class _AnswerIds(Struct, gc=False):
+    answer_id: int
+    text_id: int | None
 
 
 class Rows:
-    """Collects rows, table by table, until they are taken."""
+    """Turns records into rows, and holds them until they are taken."""
 
     def __init__(self, batch: int | None, now: str) -> None:
         self._batch = batch
         self._now = now
-        self._tables: defaultdict[str, list[Row]] = defaultdict(list)
-        self._seen: set[int] = set()
+        self._rows: defaultdict[type[Row], list[Row]] = defaultdict(list)
+        self._seen_keys: set[int] = set()
         self._repeats: Counter[int] = Counter()
         # Prompts and a baseline's answers come again in file after file.
-        self._prompt = lru_cache(_RECENT)(self._new_prompt)
-        self._answer = lru_cache(_RECENT)(self._new_answer)
+        self._add_prompt = lru_cache(_CACHE_SIZE)(self._add_new_prompt)
+        self._add_answer = lru_cache(_CACHE_SIZE)(self._add_new_answer)
         self.origin = ""
         """The file and row being read, kept for what cannot be checked until every file is in."""
 
     def take(self) -> Tables:
-        tables, self._tables = self._tables, defaultdict(list)
-        if (
-            len(self._seen) > _REMEMBERED
-        ):  # It only saves work: the tables' keys keep out duplicates.
-            self._seen.clear()
+        """Return the rows that were made since the last call, and forget them."""
+        tables: Tables = {
+            row_class.table.name: list(map(astuple, rows)) for row_class, rows in self._rows.items()
+        }
+        self._rows.clear()
+        # Remembering keys only saves work: the tables' own keys keep out duplicates.
+        if len(self._seen_keys) > _MAX_REMEMBERED_KEYS:
+            self._seen_keys.clear()
         return tables
 
     def start_file(self) -> None:
-        """A row repeated within a file is meant (it is a weight). The same row in another file is a copy."""
+        """Start counting repeats afresh.
+
+        A row that is repeated within a file is meant, as a weight. In another file it is a copy.
+        """
         self._repeats.clear()
 
     def add(self, record: Record) -> None:
+        """Make the rows of a record, and of the texts, answers and pair that it refers to."""
         match record:
             case Verdict():
-                self._verdict(record)
+                self._add_verdict(record)
             case Vote():
-                self._vote(record)
+                self._add_vote(record)
             case Grade():
-                self._grade(record)
+                self._add_grade(record)
             case Result():
-                self._tables["results"].append((None, self._batch, *record))
+                self._append(ResultRow(batch_id=self._batch, **record._asdict()))
             case Pair():
-                pair, listed, _ = self._pair(record)
-                self._tables["undecided"].append((self._batch, pair, listed))
+                placed = self._add_pair(record)
+                self._append(UndecidedRow(self._batch, placed.pair_id, placed.listed_pair_id))
             case Answer():
-                self._tables["given_answers"].append((self._answer(record)[1],))
+                self._append(GivenAnswerRow(self._add_answer(record).answer_id))
             case Prompt():
-                if not (
-                    record.category or record.question_id
-                ):  # This row is what makes a bare prompt live.
-                    self._tables["questions"].append(
-                        (self._prompt(record), self._batch, record.dataset, "", "")
-                    )
-                self._tables["given_prompts"].append((self._prompt(record),))
+                self._add_given_prompt(record)
+
+    def _append(self, row: Row) -> None:
+        self._rows[type(row)].append(row)
 
     def _is_new(self, key: int) -> bool:
-        if key in self._seen:
+        if key in self._seen_keys:
             return False
-        self._seen.add(key)
+        self._seen_keys.add(key)
         return True
 
-    def _numbered(self, key: int) -> int:
+    def _count_repeat(self, content: tuple[object, ...]) -> int:
+        """Return how many times the file has had this content, this time included."""
+        key = hash(content)
         self._repeats[key] += 1
         return self._repeats[key]
 
-    def _text(self, text: str) -> int:
-        key = ids.text_id(text)
-        if self._is_new(key):
-            self._tables["texts"].append((None, key, text))
-        return key
+    def _add_text(self, text: str) -> int:
+        text_id = ids.text_id(text)
+        if self._is_new(text_id):
+            self._append(TextRow(text_id, text))
+        return text_id
 
-    def _new_prompt(self, prompt: Prompt) -> int:
-        key, *_ = row = _prompt_row(prompt, _text_ids(prompt.turns, self._text))
-        if self._is_new(key):
-            self._tables["prompts"].append(row)
+    def _add_optional_text(self, text: str | None) -> int | None:
+        return None if text is None else self._add_text(text)
+
+    def _add_given_prompt(self, prompt: Prompt) -> None:
+        key = self._add_prompt(prompt)
+        if not (prompt.category or prompt.question_id):
+            # Only a row in `questions` ties such a prompt to the batch, and so makes it active.
+            self._append(QuestionRow(prompt_id=key, batch_id=self._batch, dataset=prompt.dataset))
+        self._append(GivenPromptRow(key))
+
+    def _add_new_prompt(self, prompt: Prompt) -> int:
+        row = _prompt_row(prompt, self._add_text)
+        if self._is_new(row.id):
+            self._append(row)
         if prompt.category or (prompt.turns and prompt.question_id):
-            said = (
-                key,
-                self._batch,
-                prompt.dataset,
-                prompt.question_id or "",
-                prompt.category or "",
+            question = QuestionRow(
+                prompt_id=row.id,
+                batch_id=self._batch,
+                dataset=prompt.dataset,
+                question_id=prompt.question_id or "",
+                category=prompt.category or "",
             )
-            if self._is_new(hash(said)):
-                self._tables["questions"].append(said)
+            if self._is_new(hash(astuple(question))):
+                self._append(question)
         if prompt.excluded:
-            self._tables["exclusions"].append((self._batch, key, "", prompt.excluded, self._now))
-        return key
-
-    def _new_answer(self, answer: Answer) -> tuple[int | None, int]:
-        """The ids of the answer's last text and of the answer."""
-        prompt = self._prompt(answer.prompt)
-        text, earlier = _text_ids(answer.replies, self._text)
-        key = ids.answer_id(prompt, answer.model, text, earlier)
-        if self._is_new(key):
-            counts = measure(answer.replies[-1]) if answer.replies else _NO_MEASURES
-            self._tables["answers"].append((key, prompt, answer.model, text, earlier, *counts))
-            if not (answer.replies and answer.prompt.turns):
-                self._tables["origins"].append((key, self.origin))
-        if answer.replies and self._is_new(~key ^ hash(answer.variant)):
-            self._tables["batch_answers"].append((key, self._batch, answer.variant))
-        return text, key
-
-    def _pair(self, pair: Pair) -> Placed:
-        a, b = self._answer(pair.a), self._answer(pair.b)
-        key, listed, first = placed = _placed(pair, a, b)
-        if self._is_new(key):
-            sides = (
-                (pair.a.model, pair.b.model, a[1], b[1])
-                if first == "a"
-                else (pair.b.model, pair.a.model, b[1], a[1])
+            exclusion = ExclusionRow(
+                batch_id=self._batch,
+                prompt_id=row.id,
+                reviewer="",
+                reason=prompt.excluded,
+                changed_at=self._now,
             )
-            self._tables["pairs"].append((key, self._prompt(pair.prompt), *sides, listed is None))
+            self._append(exclusion)
+        return row.id
+
+    def _add_new_answer(self, answer: Answer) -> _AnswerIds:
+        prompt = self._add_prompt(answer.prompt)
+        text_id, earlier = _text_ids(answer.replies, self._add_text)
+        key = ids.answer_id(prompt, answer.model, text_id, earlier)
+        if self._is_new(key):
+            row = AnswerRow(
+                id=key, prompt_id=prompt, model=answer.model, text_id=text_id, earlier=earlier
+            )
+            if answer.replies:
+                _set_measures(row, answer.replies[-1])
+            self._append(row)
+            if not (answer.replies and answer.prompt.turns):
+                self._append(OriginRow(key, self.origin))
+        # Inverting the id keeps this key apart from the answer's own, since hash("") is 0.
+        if answer.replies and self._is_new(~key ^ hash(answer.variant)):
+            self._append(BatchAnswerRow(key, self._batch, answer.variant))
+        return _AnswerIds(key, text_id)
+
+    def _add_pair(self, pair: Pair) -> Placed:
+        ids_a = self._add_answer(pair.a)
+        ids_b = self._add_answer(pair.b)
+        placed = _place(pair, ids_a, ids_b)
+        if self._is_new(placed.pair_id):
+            is_swapped = placed.listed_first == "b"
+            row = PairRow(
+                id=placed.pair_id,
+                prompt_id=self._add_prompt(pair.prompt),
+                model_a=pair.b.model if is_swapped else pair.a.model,
+                model_b=pair.a.model if is_swapped else pair.b.model,
+                answer_a=ids_b.answer_id if is_swapped else ids_a.answer_id,
+                answer_b=ids_a.answer_id if is_swapped else ids_b.answer_id,
+                has_texts=placed.listed_pair_id is None,
+            )
+            self._append(row)
         return placed
 
-    def _verdict(self, verdict: Verdict) -> None:
-        pair, listed, first = self._pair(verdict.pair)
-        said = (
-            verdict.judge,
-            None if verdict.preference is None else share_of(first, verdict.preference),
-            float(verdict.weight),
-            first,
-            side_from(first, verdict.shown_first),
-            side_from(first, verdict.baseline),
-            int(verdict.must_agree),
-            verdict.failure,
-            None if verdict.reasoning is None else self._text(verdict.reasoning),
-            None if verdict.reply is None else self._text(verdict.reply),
+    def _add_verdict(self, verdict: Verdict) -> None:
+        placed = self._add_pair(verdict.pair)
+        first = placed.listed_first
+        row = VerdictRow(
+            batch_id=self._batch,
+            pair_id=placed.pair_id,
+            listed_pair_id=placed.listed_pair_id,
+            judge=verdict.judge,
+            preference=optional_share_of(first, verdict.preference),
+            weight=float(verdict.weight),
+            listed_first=first,
+            shown_first=side_from(first, verdict.shown_first),
+            baseline=side_from(first, verdict.baseline),
+            must_agree=int(verdict.must_agree),
+            failure=verdict.failure,
+            reasoning_id=self._add_optional_text(verdict.reasoning),
+            reply_id=self._add_optional_text(verdict.reply),
+            served_model=verdict.served_model,
+            tokens=verdict.tokens,
+            cost=verdict.cost,
+            seconds=verdict.seconds,
+            recorded_at=verdict.recorded_at or self._now,
         )
-        spent = (verdict.served_model, verdict.tokens, verdict.cost, verdict.seconds)
-        identity = fingerprint(said, self._numbered(hash((pair, verdict.recorded_at, said))))
-        self._tables["verdicts"].append(
-            (
-                None,
-                self._batch,
-                pair,
-                listed,
-                *said,
-                *spent,
-                verdict.recorded_at or self._now,
-                identity,
-                0,
-            )
-        )
+        content = verdict_content(row)
+        repeat = self._count_repeat((row.pair_id, verdict.recorded_at, content))
+        row.fingerprint = fingerprint(content, repeat)
+        self._append(row)
 
-    def _grade(self, grade: Grade) -> None:
-        pair, listed, _ = self._pair(Pair(grade.answer, grade.answer))
-        texts = (
-            None if text is None else self._text(text) for text in (grade.reasoning, grade.reply)
+    def _add_grade(self, grade: Grade) -> None:
+        # Paired with itself, an answer finds its texts in the same way as a verdict's pair.
+        placed = self._add_pair(Pair(grade.answer, grade.answer))
+        row = GradeRow(
+            batch_id=self._batch,
+            pair_id=placed.pair_id,
+            listed_pair_id=placed.listed_pair_id,
+            judge=grade.judge,
+            grade=None if grade.grade is None else float(grade.grade),
+            failure=grade.failure,
+            reasoning_id=self._add_optional_text(grade.reasoning),
+            reply_id=self._add_optional_text(grade.reply),
+            served_model=grade.served_model,
+            tokens=grade.tokens,
+            cost=grade.cost,
+            seconds=grade.seconds,
+            recorded_at=grade.recorded_at or self._now,
         )
-        said = (
-            grade.judge,
-            None if grade.grade is None else float(grade.grade),
-            grade.failure,
-            *texts,
-        )
-        spent = (grade.served_model, grade.tokens, grade.cost, grade.seconds)
-        self._tables["grades"].append(
-            (
-                None,
-                self._batch,
-                pair,
-                listed,
-                *said,
-                *spent,
-                grade.recorded_at or self._now,
-                fingerprint(said),
-            )
-        )
+        content = (row.judge, row.grade, row.failure, row.reasoning_id, row.reply_id)
+        row.fingerprint = fingerprint(content)
+        self._append(row)
 
-    def _vote(self, vote: Vote) -> None:
-        placed = self._pair(vote.pair)
-        said = (
-            placed.pair_id,
-            vote.reviewer,
-            vote.voted_at,
-            share_of(placed.listed_first, vote.preference),
-        )
-        row = vote_row(vote, placed, self._batch, self._now, self._numbered(hash(said)))
-        self._tables["votes"].append(row)
+    def _add_vote(self, vote: Vote) -> None:
+        placed = self._add_pair(vote.pair)
+        preference = share_of(placed.listed_first, vote.preference)
+        repeat = self._count_repeat((placed.pair_id, vote.reviewer, vote.voted_at, preference))
+        row = vote_row(vote, placed, batch=self._batch, now=self._now, repeat=repeat)
+        self._append(row)
         if vote.draw:
-            matchup = sorted(answer.model for answer in vote.pair)
-            self._tables["draws"].append(
-                draw_row(vote.draw, self._batch, *placed[:2], matchup, vote.reviewer, self._now)
+            draw = draw_row(
+                vote.draw,
+                batch=self._batch,
+                placed=placed,
+                matchup=sorted(answer.model for answer in vote.pair),
+                reviewer=vote.reviewer,
+                now=self._now,
             )
+            self._append(draw)
         if vote.reasons:
-            mark = (vote.reviewer, "reasons", json.dumps(vote.reasons), vote.voted_at or self._now)
-            self._tables["marks"].append((None, self._batch, *placed[:2], *mark))
+            mark = MarkRow(
+                batch_id=self._batch,
+                pair_id=placed.pair_id,
+                listed_pair_id=placed.listed_pair_id,
+                reviewer=vote.reviewer,
+                kind="reasons",
+                note=json.dumps(vote.reasons),
+                marked_at=row.voted_at,
+            )
+            self._append(mark)
         if vote.undone_at:
-            self._tables["retractions"].append((self._batch, row[1], vote.undone_at))
+            self._append(RetractionRow(row.id, vote.undone_at, batch_id=self._batch))
 
 
-def fingerprint(said: Row, repeat: int = 1) -> int:
-    return ids.content_id("verdict", repeat, *said)
-
-
-def _text_ids(
-    texts: tuple[str, ...], name: Callable[[str], int] = ids.text_id
-) -> tuple[int | None, str | None]:
-    """The id of the last text, and those before it as JSON."""
-    if not texts:
-        return None, None
-    return name(texts[-1]), str([name(text) for text in texts[:-1]]) if len(texts) > 1 else None
-
-
-def _prompt_row(prompt: Prompt, texts: tuple[int | None, str | None]) -> tuple[int, *Row]:
-    cells = (
-        prompt.turn,
-        *texts,
-        *((None, None) if prompt.turns else (prompt.dataset, prompt.question_id)),
+def verdict_content(row: VerdictRow) -> tuple[object, ...]:
+    """Return the values that make up a verdict's fingerprint."""
+    return (
+        row.judge,
+        row.preference,
+        row.weight,
+        row.listed_first,
+        row.shown_first,
+        row.baseline,
+        row.must_agree,
+        row.failure,
+        row.reasoning_id,
+        row.reply_id,
     )
-    return (ids.content_id("prompt", *cells), *cells)
 
 
-def answer_id(answer: Answer) -> int:
-    return ids.answer_id(prompt_id(answer.prompt), answer.model, *_text_ids(answer.replies))
+def fingerprint(content: tuple[object, ...], repeat: int = 1) -> int:
+    """Return the hash of what a verdict or grade says. `repeat` numbers its copies in one file."""
+    return ids.content_id("verdict", repeat, *content)
 
 
 def prompt_id(prompt: Prompt) -> int:
-    return _prompt_row(prompt, _text_ids(prompt.turns))[0]
+    """Return the id that a prompt is stored under."""
+    return _prompt_row(prompt, ids.text_id).id
 
 
-def _placed(pair: Pair, a: tuple[int | None, int], b: tuple[int | None, int]) -> Placed:
-    """`a` and `b` are each answer's text id and own id. The model whose name sorts first is stored as side a."""
-    first: Side = "b" if (pair.a.model, a[0] or 0) > (pair.b.model, b[0] or 0) else "a"
-    key = ids.pair_id(a[1], b[1]) if first == "a" else ids.pair_id(b[1], a[1])
-    return Placed(
-        key, None if pair.a.prompt.turns and pair.a.replies and pair.b.replies else key, first
-    )
+def answer_id(answer: Answer) -> int:
+    """Return the id that an answer is stored under."""
+    return _answer_ids(answer, prompt_id(answer.prompt)).answer_id
 
 
 def place(pair: Pair) -> Placed:
-    """Where a pair is in the store, or would be."""
-    prompt, (of_a, of_b) = prompt_id(pair.prompt), (_text_ids(answer.replies) for answer in pair)
-    return _placed(
-        pair,
-        (of_a[0], ids.answer_id(prompt, pair.a.model, *of_a)),
-        (of_b[0], ids.answer_id(prompt, pair.b.model, *of_b)),
-    )
+    """Return where a pair is in the store, or would be."""
+    prompt = prompt_id(pair.prompt)
+    return _place(pair, _answer_ids(pair.a, prompt), _answer_ids(pair.b, prompt))
 
 
-def vote_row(vote: Vote, placed: Placed, batch: int | None, now: str, repeat: int = 1) -> Row:
-    pair, listed, first = placed
+def vote_row(
+    vote: Vote, placed: Placed, *, batch: int | None, now: str, repeat: int = 1
+) -> VoteRow:
+    """Return a vote's row, with its sides turned to the pair's stored order."""
+    first = placed.listed_first
     preference = share_of(first, float(vote.preference))
-    return (
-        None,
-        ids.content_id(
-            "vote", pair, repeat, vote.voted_at, preference, vote.reviewer, vote.queue, vote.note
-        ),
-        batch,
-        pair,
-        listed,
-        vote.reviewer,
-        preference,
-        vote.note,
-        vote.voted_at or now,
-        vote.queue,
-        first,
-        side_from(first, vote.shown_first),
-        vote.blind,
-        vote.seen_judge,
-        None if vote.seen_preference is None else share_of(first, vote.seen_preference),
-        vote.seconds,
-        vote.saw_colleagues,
+    content = (vote.voted_at, preference, vote.reviewer, vote.queue, vote.note)
+    return VoteRow(
+        id=ids.content_id("vote", placed.pair_id, repeat, *content),
+        batch_id=batch,
+        pair_id=placed.pair_id,
+        listed_pair_id=placed.listed_pair_id,
+        reviewer=vote.reviewer,
+        preference=preference,
+        note=vote.note,
+        voted_at=vote.voted_at or now,
+        queue=vote.queue,
+        listed_first=first,
+        shown_first=side_from(first, vote.shown_first),
+        blind=vote.blind,
+        seen_judge=vote.seen_judge,
+        seen_preference=optional_share_of(first, vote.seen_preference),
+        seconds=vote.seconds,
+        saw_colleagues=vote.saw_colleagues,
     )
 
 
 def draw_row(
     draw: Draw,
+    *,
     batch: int | None,
-    pair: int,
-    listed: int | None,
+    placed: Placed,
     matchup: Sequence[str],
     reviewer: str,
     now: str,
-) -> Row:
-    frame = (draw.judge, json.dumps(sorted(draw.categories)), draw.turn, draw.population)
-    return (None, batch, pair, listed, *matchup, reviewer, draw.drawn_at or now, *frame)
+) -> DrawRow:
+    """Return the row that records a draw of one pair for one reviewer."""
+    model_a, model_b = matchup
+    return DrawRow(
+        batch_id=batch,
+        pair_id=placed.pair_id,
+        listed_pair_id=placed.listed_pair_id,
+        model_a=model_a,
+        model_b=model_b,
+        reviewer=reviewer,
+        drawn_at=draw.drawn_at or now,
+        judge=draw.judge,
+        categories=json.dumps(sorted(draw.categories)),
+        turn=draw.turn,
+        population=draw.population,
+    )
+
+
+def stored_order(pair_id: int) -> Placed:
+    """Return the place of a pair that was read from the store, and so is in its stored order."""
+    return Placed(pair_id, listed_pair_id=None, listed_first="a")
+
+
+def _text_ids(
+    texts: tuple[str, ...], identify: Callable[[str], int]
+) -> tuple[int | None, str | None]:
+    """Return the id of the last text, and the ids of any before it as a JSON array."""
+    if not texts:
+        return None, None
+    last = identify(texts[-1])
+    if len(texts) == 1:
+        return last, None
+    return last, str([identify(text) for text in texts[:-1]])
+
+
+def _prompt_row(prompt: Prompt, identify: Callable[[str], int]) -> PromptRow:
+    text_id, earlier = _text_ids(prompt.turns, identify)
+    # A prompt with a text is the same prompt whatever a file calls it.
+    dataset = None if prompt.turns else prompt.dataset
+    question_id = None if prompt.turns else prompt.question_id
+    return PromptRow(
+        id=ids.content_id("prompt", prompt.turn, text_id, earlier, dataset, question_id),
+        turn=prompt.turn,
+        text_id=text_id,
+        earlier=earlier,
+        dataset=dataset,
+        question_id=question_id,
+    )
+
+
+def _answer_ids(answer: Answer, prompt: int) -> _AnswerIds:
+    text_id, earlier = _text_ids(answer.replies, ids.text_id)
+    return _AnswerIds(ids.answer_id(prompt, answer.model, text_id, earlier), text_id)
+
+
+def _set_measures(row: AnswerRow, text: str) -> None:
+    measures = measure(text)
+    row.chars = measures.chars
+    row.headings = measures.headings
+    row.list_items = measures.list_items
+    row.bold = measures.bold
+    row.has_list = measures.has_list
+
+
+def _place(pair: Pair, ids_a: _AnswerIds, ids_b: _AnswerIds) -> Placed:
+    """Return a pair's place. The model whose name sorts first is stored as side a."""
+    first: Side
+    if (pair.a.model, ids_a.text_id or 0) > (pair.b.model, ids_b.text_id or 0):
+        first = "b"
+        pair_id = ids.pair_id(ids_b.answer_id, ids_a.answer_id)
+    else:
+        first = "a"
+        pair_id = ids.pair_id(ids_a.answer_id, ids_b.answer_id)
+    has_texts = pair.a.prompt.turns and pair.a.replies and pair.b.replies
+    return Placed(pair_id, None if has_texts else pair_id, first)

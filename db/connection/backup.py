@@ -4,7 +4,6 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 
 from rejudge.db.connection.open import connect_readonly, translate_errors
@@ -23,19 +22,25 @@ def copy_store(source: Path, target: Path) -> None:
 
 
 def passes_quick_check(path: Path) -> bool:
-    with closing(connect_readonly(path)) as db, suppress(sqlite3.DatabaseError):
-        return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
-    return False
+    """Return whether SQLite's quick check finds the file undamaged."""
+    with closing(connect_readonly(path)) as db:
+        try:
+            report = db.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.DatabaseError:
+            return False
+    return bool(report == ("ok",))
 
 
 def back_up(
     store: Path, target: Path | None = None, *, label: str = "backup", in_folder: bool = False
 ) -> Path:
-    """Copy a store to a file that appears whole or not at all, and never replaces another."""
+    """Copy a store to a file that appears complete or not at all, and never replaces another.
+
+    Without a `target`, or with one that is a folder, the file is named for the store, the `label`
+    and the time. `in_folder` says that the target is a folder even if it does not exist yet.
+    """
     if target is None or in_folder or target.is_dir():
-        stem = (target or store.parent) / f"{store.stem}-{label}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
-        names = (Path(f"{stem}{f'-{n}' * (n > 1)}{store.suffix}") for n in count(1))
-        target = next(name for name in names if not name.exists())
+        target = _unused_name(store, target or store.parent, label)
     if target.exists():
         raise StoreError(
             f"{target} exists already, and will not be overwritten. Name another file."
@@ -43,7 +48,9 @@ def back_up(
     draft = target.with_name(f".rejudge-{os.urandom(4).hex()}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(store.stat().st_mode & 0o666 | 0o600)
+        # The copy is as private as the store, and its owner can always write to it.
+        permissions = (store.stat().st_mode & 0o666) | 0o600
+        draft.touch(permissions)
         copy_store(store, draft)
         draft.replace(target)
     except OSError as error:
@@ -52,3 +59,13 @@ def back_up(
         with suppress(OSError):
             draft.unlink()
     return target
+
+
+def _unused_name(store: Path, folder: Path, label: str) -> Path:
+    stem = f"{store.stem}-{label}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    path = folder / f"{stem}{store.suffix}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}{store.suffix}"
+    return path

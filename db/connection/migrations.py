@@ -1,4 +1,8 @@
-"""The store's formats, in order. A released migration is never edited: a change is a new one at the end."""
+"""The store's formats, in order.
+
+A released migration is never edited: a change is a new one at the end. The columns and tables
+that it adds also go in `db/tables.py`.
+"""
 
 from pathlib import Path
 
@@ -11,11 +15,13 @@ migrations = Migrations("rejudge")
 
 @migrations()
 def format_1(db: Database) -> None:
+    """Mark the file as a rejudge store, and create the first schema."""
+    schema = Path(__file__).with_name("schema_1.sql").read_text(encoding="utf-8")
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.executescript(Path(__file__).with_name("schema_1.sql").read_text(encoding="utf-8"))
+    db.executescript(schema)
 
 
 def known_formats() -> set[str]:
-    """The names of the migrations that this version has."""
+    """Return the names of the migrations that this version has."""
     with Database(memory=True, execute_plugins=False) as empty:
         return {migration.name for migration in migrations.pending(empty)}

@@ -1,36 +1,56 @@
-"""Telling whether a file is on a network file system, where SQLite's write-ahead log can corrupt it."""
+"""Telling whether a file is on a network file system.
+
+SQLite's write-ahead log can corrupt a store there.
+"""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 MOUNTS = Path("/proc/self/mounts")
 
-_REMOTE = re.compile(
-    r"nfs\d?|cifs|smb.*|afs|afpfs|webdav|9p|virtiofs|vboxsf|lustre|gpfs|beegfs|ceph|wekafs|panfs|gfs2|ocfs2|pvfs2"
-    r"|(mac|osx)?fuse(\..*)?"
+_NETWORK_FILE_SYSTEM = re.compile(
+    r"nfs\d?|cifs|smb.*|afs|afpfs|webdav|9p|virtiofs|vboxsf|lustre|gpfs|beegfs|ceph|wekafs|panfs"
+    r"|gfs2|ocfs2|pvfs2|(mac|osx)?fuse(\..*)?"
 )
 
 
-def _mounts() -> Iterator[tuple[str, str]]:
-    """Each mount point with its kind, oldest first."""
-    with suppress(OSError):
-        if MOUNTS.exists():
-            for place, kind in re.findall(
-                r"^\S+ (\S+) (\S+)", os.fsdecode(MOUNTS.read_bytes()), re.MULTILINE
-            ):
-                yield re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), place), kind
-        else:
-            import subprocess
-
-            listing = subprocess.run(["/sbin/mount"], capture_output=True, check=False).stdout
-            yield from re.findall(r" on (.*) \((\w+)", os.fsdecode(listing))
-
-
 def is_on_network(path: Path) -> bool:
-    """`REJUDGE_NO_WAL` says so for a file system that is not known here."""
-    kinds, file = dict(_mounts()), path.resolve()
-    kind = next((kinds[str(place)] for place in (file, *file.parents) if str(place) in kinds), "")
-    return bool(os.environ.get("REJUDGE_NO_WAL") or _REMOTE.fullmatch(kind))
+    """Return whether a path is on a network file system.
+
+    Setting `REJUDGE_NO_WAL` says that it is, for a file system that is not known here.
+    """
+    if os.environ.get("REJUDGE_NO_WAL"):
+        return True
+    file_systems = _file_systems()
+    resolved = path.resolve()
+    for ancestor in (resolved, *resolved.parents):
+        file_system = file_systems.get(str(ancestor))
+        if file_system is not None:
+            return _NETWORK_FILE_SYSTEM.fullmatch(file_system) is not None
+    return False
+
+
+def _file_systems() -> dict[str, str]:
+    """Return the type of file system at each mount point. A later mount hides an earlier one."""
+    try:
+        return _linux_file_systems() if MOUNTS.exists() else _bsd_file_systems()
+    except OSError:
+        return {}
+
+
+def _linux_file_systems() -> dict[str, str]:
+    listing = os.fsdecode(MOUNTS.read_bytes())
+    mounts = re.findall(r"^\S+ (\S+) (\S+)", listing, re.MULTILINE)
+    return {_unescape_octal(mount_point): file_system for mount_point, file_system in mounts}
+
+
+def _bsd_file_systems() -> dict[str, str]:
+    import subprocess
+
+    listing = subprocess.run(["/sbin/mount"], capture_output=True, check=False).stdout
+    return dict(re.findall(r" on (.*) \((\w+)", os.fsdecode(listing)))
+
+
+def _unescape_octal(text: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), text)

@@ -1,4 +1,4 @@
-"""An open store, and its transactions."""
+"""An open store: its connection, its transactions, and short ways to query and insert."""
 
 import sqlite3
 import time
@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from msgspec.structs import astuple
+
 from rejudge.db.connection.backup import back_up, copy_store
 from rejudge.db.connection.migrations import migrations
 from rejudge.db.connection.mounts import is_on_network
@@ -16,16 +18,24 @@ from rejudge.db.connection.open import (
     LOCK_TIMEOUT,
     applied_formats,
     connect,
+    error_code,
     is_read_only,
     translate_errors,
 )
 from rejudge.db.errors import StoreError
+from rejudge.db.tables import Row, RowT, Table
 
 LOCK_POLL = 0.002
-"""Seconds between tries. SQLite's own waiting backs off to 100 ms, and would miss an import's short pauses."""
+"""Seconds between tries for the lock.
+
+SQLite's own waiting backs off to 100 ms, and would miss an import's short pauses.
+"""
 
 PAGE_SIZE = 16384
-"""For a new store. Most answers then fit within a page."""
+"""Bytes in a page of a new store. Most answers then fit within a page."""
+
+_ROWS_PER_INSERT = (100, 10, 1)
+"""Many rows in one statement is a third faster. Using few sizes keeps the statements cached."""
 
 Parameters = Sequence[object] | dict[str, Any]
 
@@ -34,141 +44,177 @@ class Store:
     """One connection to a rejudge database. It belongs to the thread that opened it."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
+        """Open the store at `path`, and upgrade it if it is of an older format."""
         self.path = path
         if path.is_dir():
             raise StoreError(
                 f"{path} is a folder. Name a file with --db, such as {path / 'rejudge.db'}."
             )
         with self.translate_errors():
-            if (formats := applied_formats(path)) is None and not create:
+            formats = applied_formats(path)
+            if formats is None and not create:
                 raise StoreError(
-                    f"There is no store at {path}. Start one with `rejudge import PATH`, name another "
-                    "with --db, or look around with `rejudge demo`."
+                    f"There is no store at {path}. Start one with `rejudge import PATH`, "
+                    "name another with --db, or look around with `rejudge demo`."
                 )
             self._resources = ExitStack()
             try:
                 if formats and is_read_only(path):
-                    self._connect(self._snapshot(), "mode=ro")
+                    self._connect(self._make_snapshot(), "mode=ro")
                 else:
                     self._connect(path)
-                    self._prepare(is_new=formats is None)
+                    self._migrate(is_new=formats is None)
+                    self._set_journal_mode()
             except BaseException:
                 self.close()
                 raise
 
-    def _connect(self, path: Path, how: str = "mode=rwc") -> None:
-        self.db = self._resources.enter_context(closing(connect(path, how)))
-        self._execute = self.db.conn.execute
-        for pragma in (
-            "foreign_keys = ON",
-            "synchronous = FULL",
-            "cache_size = -65536",
-            f"page_size = {PAGE_SIZE}",
-        ):
-            self._execute(f"PRAGMA {pragma}")
-
-    def _snapshot(self) -> Path:
-        """Without the right to write, the store could be neither locked against its owner nor upgraded."""
-        copy = Path(self._resources.enter_context(TemporaryDirectory(prefix="rejudge-")), "copy.db")
-        copy_store(self.path, copy)
-        with closing(connect(copy)) as db:
-            migrations.apply(db)
-        return copy
-
-    def _prepare(self, *, is_new: bool) -> None:
-        if migrations.pending(self.db):
-            with ExitStack() as on_failure, self.writing():
-                if not is_new and migrations.pending(
-                    self.db
-                ):  # Another process may have got here first.
-                    on_failure.callback(back_up(self.path, label="before-upgrade").unlink)
-                migrations.apply(self.db)
-                on_failure.pop_all()
-        mode = "delete" if is_on_network(self.path) else "wal"
-        if self.value("PRAGMA journal_mode") != mode:
-            self._when_free(f"PRAGMA journal_mode = {mode}")
-
     def close(self) -> None:
+        """Close the connection, and delete the snapshot if there is one."""
         self._resources.close()
 
     def translate_errors(self) -> AbstractContextManager[None]:
+        """Return a context in which SQLite's errors about this file become `StoreError`."""
         return translate_errors(self.path)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Several queries that see one state of the store."""
+        """Make every query in the block see one state of the store."""
         with self.translate_errors(), self.db.atomic():
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """A transaction that is on disk when the block ends. Inside another, it joins that one."""
+        """Run the block as a transaction that is on disk when it ends.
+
+        Inside another transaction, it joins that one.
+        """
         if self.db.conn.in_transaction:
             yield
             return
         with self.translate_errors():
-            self._when_free("BEGIN IMMEDIATE")
+            self._run_when_unlocked("BEGIN IMMEDIATE")
             try:
                 yield
                 self.db.commit()
             finally:
                 self.db.rollback()
 
-    def _when_free(self, statement: str) -> None:
-        deadline = time.monotonic() + LOCK_TIMEOUT
-        self.db.conn.execute("PRAGMA busy_timeout = 0")
-        try:
-            while True:
-                try:
-                    self.db.conn.execute(statement)
-                    return
-                except sqlite3.OperationalError as error:
-                    if (
-                        error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
-                        or time.monotonic() > deadline
-                    ):
-                        raise
-                    time.sleep(LOCK_POLL)
-        finally:
-            self.db.conn.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")
-
     def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+        """Run one statement, and return its cursor."""
         try:
             return self._execute(sql, parameters)
         except sqlite3.Error:
-            with (
-                self.translate_errors()
-            ):  # Entered only now, because it costs as much as a small query.
+            # The context is entered only now, because it costs as much as a small query.
+            with self.translate_errors():
                 raise
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Return every row of a query."""
         try:
             return self.run(sql, parameters).fetchall()
         except sqlite3.Error:
             with self.translate_errors():
                 raise
 
+    def row(self, sql: str, parameters: Parameters = ()) -> Any:
+        """Return the first row of a query, or None if there is no row."""
+        rows = self.rows(sql, parameters)
+        return rows[0] if rows else None
+
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Return the first value of every row of a query."""
         return [row[0] for row in self.rows(sql, parameters)]
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
-        """The first value of the first row, or None if there is no row."""
+        """Return the first value of the first row of a query, or None if there is no row."""
         rows = self.rows(sql, parameters)
         return rows[0][0] if rows else None
 
-    def add(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        """Insert whole rows, passing over those whose key is already there."""
+    def select(
+        self, row_class: type[RowT], clauses: str, parameters: Parameters = ()
+    ) -> list[RowT]:
+        """Return complete rows of one table. `clauses` is the query from `FROM` on."""
+        sql = f"SELECT {row_class.table.column_list()} {clauses}"
+        return [row_class(*values) for values in self.rows(sql, parameters)]
+
+    def insert(self, *rows: Row, schema: str | None = None) -> None:
+        """Insert rows of one table, passing over those whose key is already there."""
         if rows:
-            marks = f"({', '.join('?' * len(rows[0]))})"
-            start = 0
-            for size in (
-                100,
-                10,
-                1,
-            ):  # Many rows a statement is a third faster. Few sizes keep statements cached.
-                sql = (
-                    f"INSERT INTO {table} VALUES {', '.join([marks] * size)} ON CONFLICT DO NOTHING"
-                )
-                while start + size <= len(rows):
-                    self.db.conn.execute(sql, list(chain.from_iterable(rows[start : start + size])))
-                    start += size
+            self.insert_packed(rows[0].table, [astuple(row) for row in rows], schema=schema)
+
+    def insert_packed(
+        self, table: Table, rows: Sequence[tuple[object, ...]], *, schema: str | None = None
+    ) -> None:
+        """Insert rows that have been packed into tuples, in the order of `table.columns`."""
+        # With no schema named, a temporary copy of the table is written to if there is one.
+        target = f"{schema}.{table.name}" if schema else table.name
+        placeholders = f"({', '.join('?' * len(table.columns))})"
+        start = 0
+        for size in _ROWS_PER_INSERT:
+            if start + size > len(rows):
+                continue
+            sql = f"""
+                INSERT INTO {target} ({table.column_list()})
+                VALUES {", ".join([placeholders] * size)}
+                ON CONFLICT DO NOTHING
+            """
+            while start + size <= len(rows):
+                values = list(chain.from_iterable(rows[start : start + size]))
+                self._execute(sql, values)
+                start += size
+
+    def _connect(self, path: Path, uri_options: str = "mode=rwc") -> None:
+        self.db = self._resources.enter_context(closing(connect(path, uri_options)))
+        self._execute = self.db.conn.execute
+        self._execute("PRAGMA foreign_keys = ON")
+        self._execute("PRAGMA synchronous = FULL")
+        self._execute("PRAGMA cache_size = -65536")
+        self._execute(f"PRAGMA page_size = {PAGE_SIZE}")
+
+    def _make_snapshot(self) -> Path:
+        """Copy a read-only store to a temporary file in the present format, and return its path.
+
+        Without the right to write, the store could be neither locked against its owner nor
+        upgraded.
+        """
+        folder = self._resources.enter_context(TemporaryDirectory(prefix="rejudge-"))
+        snapshot = Path(folder, "copy.db")
+        copy_store(self.path, snapshot)
+        with closing(connect(snapshot)) as db:
+            migrations.apply(db)
+        return snapshot
+
+    def _migrate(self, *, is_new: bool) -> None:
+        """Apply any pending migrations, and keep a backup of a store that they change."""
+        if not migrations.pending(self.db):
+            return
+        with ExitStack() as on_failure, self.writing():
+            # Another process may have upgraded the store while this one waited for the lock.
+            if not is_new and migrations.pending(self.db):
+                backup = back_up(self.path, label="before-upgrade")
+                on_failure.callback(backup.unlink)
+            migrations.apply(self.db)
+            on_failure.pop_all()
+
+    def _set_journal_mode(self) -> None:
+        mode = "delete" if is_on_network(self.path) else "wal"
+        if self.value("PRAGMA journal_mode") != mode:
+            self._run_when_unlocked(f"PRAGMA journal_mode = {mode}")
+
+    def _run_when_unlocked(self, statement: str) -> None:
+        """Run a statement that needs the write lock, trying often until `LOCK_TIMEOUT` passes."""
+        deadline = time.monotonic() + LOCK_TIMEOUT
+        self._execute("PRAGMA busy_timeout = 0")
+        try:
+            while True:
+                try:
+                    self._execute(statement)
+                    return
+                except sqlite3.OperationalError as error:
+                    is_busy = error_code(error) == sqlite3.SQLITE_BUSY
+                    if not is_busy or time.monotonic() > deadline:
+                        raise
+                    time.sleep(LOCK_POLL)
+        finally:
+            self._execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")

@@ -2,62 +2,83 @@
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
-from rejudge.db.derived.temp_copies import REFRESHED_TABLES, copy_derived_to_temp, copy_to_temp
-
-_CAST_HERE = {
-    "votes": "voted_at",
-    "retractions": "undone_at",
-    "draws": "drawn_at",
-    "marks": "marked_at",
-    "exclusions": "changed_at",
-    "take_backs": "taken_at",
-    "settings": "changed_at",
-}
-_MATTERS = {
-    "marks": " AND kind IN ('skip', 'unskip', 'reasons')",
-    "settings": " AND name GLOB 'alias *'",
-}
+from rejudge.db.derived.temp_copies import copy_table_to_temp, copy_views_to_temp
+from rejudge.db.tables import TABLES, BatchRow, Table, refreshed_tables
 
 
 def latest_change(store: Store) -> str | None:
-    """When anything that figures depend on last changed."""
-    moments = [
-        f"SELECT max({column}) AS at FROM batches" for column in ("finished_at", "extended_at")
+    """Return when anything that results depend on last changed."""
+    queries = [
+        "SELECT max(finished_at) AS changed_at FROM batches",
+        "SELECT max(extended_at) FROM batches",
     ]
-    moments += [
-        f"SELECT max({column}) FROM {table} WHERE batch_id IS NULL" + _MATTERS.get(table, "")
-        for table, column in _CAST_HERE.items()
-    ]
-    latest: str | None = store.value(f"SELECT max(at) FROM ({' UNION ALL '.join(moments)})")
+    for table in _dated_tables():
+        queries.append(
+            f"""
+            SELECT max({table.dated_by})
+            FROM {table.name}
+            WHERE batch_id IS NULL AND ({table.affects_results_if})
+            """
+        )
+    changes = " UNION ALL ".join(queries)
+    latest: str | None = store.value(f"SELECT max(changed_at) FROM ({changes})")
     return latest
 
 
 def open_as_of(store: Store, moment: str) -> None:
-    """Make this connection see the store as it was, and write nothing. Every query then works unchanged."""
+    """Make this connection see the store as it was at `moment`, and refuse to write.
+
+    Every query then works unchanged.
+    """
     store.run("PRAGMA foreign_keys = OFF")
     with store.reading():
-        copy_to_temp(store, "batches")
-        changed = store.run(
+        copy_table_to_temp(store, BatchRow.table)
+        later_batches = store.run(
             "UPDATE temp.batches SET finished_at = NULL WHERE finished_at > ?", [moment]
         ).rowcount
-        changed += store.value("SELECT count(*) FROM take_backs WHERE taken_at > ?", [moment])
-        runs = store.column("SELECT id FROM temp.batches WHERE extended_at > ?", [moment])
-        changed += len(runs)
-        for table, column in _CAST_HERE.items():
-            copy_to_temp(store, table, f"batch_id IS NOT NULL OR {column} <= :moment", moment)
-        copy_derived_to_temp(store, REFRESHED_TABLES if changed else ())
-        for run in runs:
-            for table in ("verdicts", "grades"):
-                store.run(
-                    f"DELETE FROM temp.{table} WHERE batch_id = ? AND recorded_at > ?",
-                    [run, moment],
-                )
-            store.run(
-                """UPDATE temp.batches SET extended_at = (SELECT max(recorded_at) FROM (
-                       SELECT batch_id, recorded_at FROM verdicts UNION ALL SELECT batch_id, recorded_at FROM grades
-                   ) WHERE batch_id = :run) WHERE id = :run""",
-                {"run": run},
-            )
-        if changed:
+        later_take_backs = store.value(
+            "SELECT count(*) FROM take_backs WHERE taken_at > ?", [moment]
+        )
+        extended_runs = store.column("SELECT id FROM temp.batches WHERE extended_at > ?", [moment])
+        needs_refresh = bool(later_batches or later_take_backs or extended_runs)
+
+        # A row that came with a batch dates from that batch, whatever time the row itself gives.
+        for table in _dated_tables():
+            existed = f"batch_id IS NOT NULL OR {table.dated_by} <= ?"
+            copy_table_to_temp(store, table, existed, [moment])
+        if needs_refresh:
+            for table in refreshed_tables():
+                if not table.dated_by:
+                    copy_table_to_temp(store, table)
+        copy_views_to_temp(store)
+
+        for run in extended_runs:
+            _cut_run_short(store, run, moment)
+        if needs_refresh:
             refresh_derived(store, everything=True)
     store.run("PRAGMA query_only = ON")
+
+
+def _dated_tables() -> list[Table]:
+    """Return the tables that can have rows outside any batch."""
+    return [table for table in TABLES.values() if table.dated_by]
+
+
+def _cut_run_short(store: Store, run: int, moment: str) -> None:
+    """Delete from the temporary copies what a run added after `moment`."""
+    parameters = {"run": run, "moment": moment}
+    remaining = []
+    for table in TABLES.values():
+        if not table.run_dated_by:
+            continue
+        run_rows = f"FROM temp.{table.name} WHERE batch_id = :run"
+        store.run(f"DELETE {run_rows} AND {table.run_dated_by} > :moment", parameters)
+        remaining.append(f"SELECT {table.run_dated_by} AS added_at {run_rows}")
+    store.run(
+        f"""
+        UPDATE temp.batches
+        SET extended_at = (SELECT max(added_at) FROM ({" UNION ALL ".join(remaining)}))
+        WHERE id = :run
+        """,
+        parameters,
+    )

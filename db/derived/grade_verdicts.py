@@ -1,20 +1,23 @@
-"""The verdicts that follow from grades: of two graded answers to one prompt, the higher grade wins."""
+"""The verdicts that follow from grades: of two answers to one prompt, the higher grade wins."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
 from rejudge.db import ids
-from rejudge.db.connection.store import Store
-from rejudge.db.rows import Row, fingerprint
+from rejudge.db.connection.store import Parameters, Store
+from rejudge.db.rows import fingerprint, verdict_content
+from rejudge.db.tables import BatchId, PairRow, VerdictRow
 
 TIE_WITHIN = 0.1
-"""FastChat's margin."""
+"""Grades this close are a tie. It is FastChat's margin."""
 
 
-class _Graded(NamedTuple):
+class _GradedAnswer(NamedTuple):
+    prompt_id: int
     model: str
     answer_id: int
     has_texts: bool
@@ -23,97 +26,147 @@ class _Graded(NamedTuple):
     batch_id: int
 
 
-class Changes(NamedTuple):
+class _VerdictKey(NamedTuple):
+    """What tells whether a derived verdict is stored already."""
+
+    batch_id: BatchId
+    pair_id: int
+    recorded_at: str
+    fingerprint: int
+
+
+@dataclass(slots=True)
+class Changes:
     """What would bring the derived verdicts up to date."""
 
-    pairs: list[Row]
-    verdicts: list[Row]
-    stale: list[int]
+    pairs: list[PairRow] = field(default_factory=list)
+    """The pairs of the new verdicts that are not stored yet."""
+    verdicts: list[VerdictRow] = field(default_factory=list)
+    stale: list[int] = field(default_factory=list)
+    """The `seq` of each stored verdict that no longer follows from the grades."""
 
-
-def _derived(judge: str, prompt: int, a: _Graded, b: _Graded) -> tuple[Row, Row]:
-    pair, later = ids.pair_id(a.answer_id, b.answer_id), max(a, b, key=lambda one: one.recorded_at)
-    preference = None
-    if a.grade is not None and b.grade is not None:
-        preference = (
-            0.5 if abs(a.grade - b.grade) <= TIE_WITHIN + 1e-9 else float(a.grade > b.grade)
-        )
-    said = (
-        judge,
-        preference,
-        1.0,
-        "a",
-        None,
-        None,
-        0,
-        "a grade failed" if preference is None else None,
-        None,
-        None,
-    )
-    return (
-        (pair, prompt, a.model, b.model, a.answer_id, b.answer_id, a.has_texts and b.has_texts),
-        (
-            None,
-            later.batch_id,
-            pair,
-            None,
-            *said,
-            None,
-            None,
-            None,
-            None,
-            later.recorded_at,
-            fingerprint(said),
-            1,
-        ),
-    )
+    def __bool__(self) -> bool:
+        return bool(self.verdicts or self.stale)
 
 
 def pending_changes(store: Store, judge: str, prompts: Sequence[int] | None = None) -> Changes:
-    """For some prompts, or for all."""
-    among = "true" if prompts is None else "prompt_id IN (SELECT value FROM json_each(:prompts))"
+    """Compare a judge's derived verdicts with its current grades, on some prompts or on all."""
+    where = "judge = :judge"
+    if prompts is not None:
+        where += " AND prompt_id IN (SELECT value FROM json_each(:prompts))"
     parameters = {"judge": judge, "prompts": json.dumps(prompts)}
-    graded: defaultdict[int, list[_Graded]] = defaultdict(list)
-    for prompt, *row in store.rows(
-        f"""SELECT prompt_id, model, answer_id, has_texts, grade, recorded_at, batch_id FROM standing_grades
-            WHERE judge = :judge AND {among} ORDER BY model""",
+    unmatched = _stored_verdicts(store, where, parameters)
+    imported = _imported_verdicts(store, where, parameters)
+
+    changes = Changes()
+    for answer_a, answer_b in _graded_pairs(store, where, parameters):
+        pair = _pair_row(answer_a, answer_b)
+        verdict = _verdict_row(judge, pair.id, answer_a, answer_b)
+        # An export of these verdicts may have been imported beside the grades.
+        if (pair.id, verdict.recorded_at) in imported:
+            continue
+        key = _VerdictKey(verdict.batch_id, pair.id, verdict.recorded_at, verdict.fingerprint)
+        if key in unmatched:
+            del unmatched[key]
+            continue
+        changes.verdicts.append(verdict)
+        if not store.value("SELECT 1 FROM pairs WHERE id = ?", [pair.id]):
+            changes.pairs.append(pair)
+    changes.stale = list(unmatched.values())
+    return changes
+
+
+def replace_derived(store: Store, changes: Changes) -> None:
+    """Replace the verdicts that follow from grades. Their pairs must be stored first."""
+    stale = [json.dumps(changes.stale)]
+    store.run("DELETE FROM superseded WHERE verdict_seq IN (SELECT value FROM json_each(?))", stale)
+    store.run("DELETE FROM verdicts WHERE seq IN (SELECT value FROM json_each(?))", stale)
+    store.insert(*changes.verdicts)
+
+
+def _graded_pairs(
+    store: Store, where: str, parameters: Parameters
+) -> Iterator[tuple[_GradedAnswer, _GradedAnswer]]:
+    """Yield every two graded answers to one prompt, in the order that a pair is stored in."""
+    rows = store.rows(
+        f"""
+        SELECT {", ".join(_GradedAnswer._fields)}
+        FROM standing_grades
+        WHERE {where}
+        ORDER BY model
+        """,
         parameters,
-    ):
-        graded[prompt].append(_Graded(*row))
-    present = {
-        tuple(key): seq
-        for seq, *key in store.rows(
-            f"""SELECT seq, batch_id, pair_id, recorded_at, fingerprint FROM verdicts CROSS JOIN pairs ON id = pair_id
-                WHERE judge = :judge AND is_derived AND {among}""",
-            parameters,
-        )
-    }
-    # An export of these verdicts may have been imported beside the grades.
-    imported = set(
-        store.rows(
-            f"""SELECT pair_id, recorded_at FROM live_verdicts CROSS JOIN pairs ON id = pair_id
-                WHERE judge = :judge AND NOT is_derived AND {among}""",
-            parameters,
-        )
     )
-    found = Changes([], [], [])
-    for prompt, answers in graded.items():
-        for two in combinations(answers, 2):
-            pair, verdict = _derived(judge, prompt, *two)
-            if (pair[0], verdict[-3]) not in imported and present.pop(
-                (*verdict[1:3], *verdict[-3:-1]), None
-            ) is None:
-                found.verdicts.append(verdict)
-                if not store.value("SELECT 1 FROM pairs WHERE id = ?", pair[:1]):
-                    found.pairs.append(pair)
-    return found._replace(stale=list(present.values()))
+    by_prompt: defaultdict[int, list[_GradedAnswer]] = defaultdict(list)
+    for row in rows:
+        answer = _GradedAnswer(*row)
+        by_prompt[answer.prompt_id].append(answer)
+    for answers in by_prompt.values():
+        yield from combinations(answers, 2)
 
 
-def replace_derived(store: Store, found: Changes) -> None:
-    """Its pairs must be stored first."""
-    for table, column in (("superseded", "verdict_seq"), ("verdicts", "seq")):
-        store.run(
-            f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))",
-            [json.dumps(found.stale)],
-        )
-    store.add("verdicts", found.verdicts)
+def _stored_verdicts(store: Store, where: str, parameters: Parameters) -> dict[_VerdictKey, int]:
+    """Return the `seq` of each derived verdict, by its key."""
+    rows = store.rows(
+        f"""
+        SELECT seq, {", ".join(_VerdictKey._fields)}
+        FROM verdicts
+        CROSS JOIN pairs ON pairs.id = pair_id
+        WHERE is_derived AND {where}
+        """,
+        parameters,
+    )
+    return {_VerdictKey(*key): seq for seq, *key in rows}
+
+
+def _imported_verdicts(store: Store, where: str, parameters: Parameters) -> set[tuple[int, str]]:
+    """Return the pair and the time of each active verdict that was not derived here."""
+    rows = store.rows(
+        f"""
+        SELECT pair_id, recorded_at
+        FROM live_verdicts
+        CROSS JOIN pairs ON pairs.id = pair_id
+        WHERE NOT is_derived AND {where}
+        """,
+        parameters,
+    )
+    return set(rows)
+
+
+def _pair_row(answer_a: _GradedAnswer, answer_b: _GradedAnswer) -> PairRow:
+    return PairRow(
+        id=ids.pair_id(answer_a.answer_id, answer_b.answer_id),
+        prompt_id=answer_a.prompt_id,
+        model_a=answer_a.model,
+        model_b=answer_b.model,
+        answer_a=answer_a.answer_id,
+        answer_b=answer_b.answer_id,
+        has_texts=answer_a.has_texts and answer_b.has_texts,
+    )
+
+
+def _verdict_row(
+    judge: str, pair_id: int, answer_a: _GradedAnswer, answer_b: _GradedAnswer
+) -> VerdictRow:
+    """Return the verdict on two graded answers. It belongs with the later of the two grades."""
+    later = answer_b if answer_b.recorded_at > answer_a.recorded_at else answer_a
+    preference = _preference(answer_a.grade, answer_b.grade)
+    row = VerdictRow(
+        batch_id=later.batch_id,
+        pair_id=pair_id,
+        judge=judge,
+        preference=preference,
+        failure="a grade failed" if preference is None else None,
+        recorded_at=later.recorded_at,
+        is_derived=1,
+    )
+    row.fingerprint = fingerprint(verdict_content(row))
+    return row
+
+
+def _preference(grade_a: float | None, grade_b: float | None) -> float | None:
+    if grade_a is None or grade_b is None:
+        return None
+    if abs(grade_a - grade_b) <= TIE_WITHIN + 1e-9:
+        return 0.5
+    return 1.0 if grade_a > grade_b else 0.0

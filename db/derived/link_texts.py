@@ -1,36 +1,22 @@
-"""Attaching rows that came without texts to the pairs that have them.
+"""Linking rows that came without texts to the pairs that have them.
 
-Each row keeps the pair as its file named it, in `listed_pair_id`. Its `pair_id` is worked out from that and from
-the live imports, so it comes out the same in any order of import, and again after an import is taken back.
+A file may name a prompt only by its question id, and an answer only by its model. Such a row
+keeps the pair as its file named it, in `listed_pair_id`. Its `pair_id` is worked out from that
+and from the active imports, so it comes out the same in any order of import, and again after an
+import is taken back.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
-
-ATTACHED_TABLES = ("verdicts", "grades", "votes", "undecided", "draws", "marks")
-
-T = TypeVar("T", bound=Hashable)
-
-
-@dataclass(slots=True)
-class _Offers(Generic[T]):
-    """What each import offered under one name. Imports go by their place in time, which is the same in any store."""
-
-    by_batch: defaultdict[int, set[T]] = field(default_factory=lambda: defaultdict(set))
-
-    def meant_by(self, batch: int) -> set[T]:
-        """What a row of `batch` may mean: what came with it, else before it, else first after it."""
-        if batch in self.by_batch:
-            return self.by_batch[batch]
-        before = {
-            offer for number, offers in self.by_batch.items() if number < batch for offer in offers
-        }
-        return before or self.by_batch[min(self.by_batch)]
+from rejudge.db.tables import AnswerRow, PairRow, Table, linked_tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,132 +25,239 @@ class Ambiguity:
 
     answer_id: int
     model: str
-    question_id: str | None
+    question_id: str | None = None
     """Set if it is the prompt that is ambiguous."""
 
 
+class _ListedRow(Struct, gc=False):
+    """A row that came without texts, with the pair as its file named it."""
+
+    rowid: int
+    batch_id: int
+    pair_id: int
+    listed_pair_id: int
+    prompt_id: int
+    model_a: str
+    model_b: str
+    answer_a: int
+    answer_b: int
+
+
+class _Candidates:
+    """The ids that one name may stand for, by the position in time of the batch that gave each."""
+
+    __slots__ = ("_by_position",)
+
+    def __init__(self) -> None:
+        self._by_position: defaultdict[int, set[int]] = defaultdict(set)
+
+    def add(self, position: int, candidate: int) -> None:
+        self._by_position[position].add(candidate)
+
+    def resolve(self, position: int) -> int | None:
+        """Return the id that a row of the batch at `position` means, or None if several fit.
+
+        It means what came with it, else what came before it, else what came first after it.
+        """
+        candidates = (
+            self._by_position.get(position)
+            or self._before(position)
+            or self._by_position[min(self._by_position)]
+        )
+        if len(candidates) > 1:
+            return None
+        [candidate] = candidates
+        return candidate
+
+    def _before(self, position: int) -> set[int]:
+        earlier: set[int] = set()
+        for other_position, candidates in self._by_position.items():
+            if other_position < position:
+                earlier |= candidates
+        return earlier
+
+
 class TextLinker:
-    """Works on the store, or on a staged import as if it were already in the store."""
+    """Links the rows of the store, or those of a staged import as if it were in the store."""
 
     def __init__(self, store: Store, staged: str | None = None) -> None:
+        """`staged` is the name of the schema that holds a staged import."""
         self._store = store
         self._staged = staged
         self._prefix = f"{staged}." if staged else ""
-        self._prompts: defaultdict[int, _Offers[int]] = defaultdict(_Offers)
-        self._places = dict(
+        # Batches go by their order in time, which unlike their numbers is the same in any store.
+        self._positions: dict[int, int] = dict(
             store.rows("SELECT id, dense_rank() OVER (ORDER BY started_at, uid) FROM batches")
         )
         self._question_ids: dict[int, str] = {}
-        self._texts: defaultdict[tuple[int, str], _Offers[tuple[Any, ...]]] = defaultdict(_Offers)
+        self._prompt_candidates: defaultdict[int, _Candidates] = defaultdict(_Candidates)
+        """By the id of a prompt that has no text."""
+        self._answer_candidates: defaultdict[tuple[int, str], _Candidates]
+        self._answer_candidates = defaultdict(_Candidates)
+        """By prompt and model."""
+        self._answers: dict[int, AnswerRow] = {}
         self.ambiguous: dict[int, Ambiguity] = {}
         """By the id of the answer, or of the pair as listed."""
 
     def run(self) -> dict[str, list[int]]:
-        """Returns, for each table, the pairs to which rows have moved."""
-        moved = {}
-        listed = {table: self._listed(table) for table in ATTACHED_TABLES}
-        models = {model for rows in listed.values() for row in rows for model in row[4:6]}
+        """Link every row, and return for each table the pairs to which rows have moved."""
+        listed = {table: self._read_listed_rows(table) for table in linked_tables()}
+        models = set()
+        for rows in listed.values():
+            models.update(row.model_a for row in rows)
+            models.update(row.model_b for row in rows)
         if models or self._staged:
             self.read_questions()
             self._read_answers(models)
-        for table, rows in listed.items():
-            if not (self._prompts or self._texts):
-                moves = [(row[1], row[0]) for row in rows if row[1] != row[2]]
-            else:
-                moves = [
-                    (target, row[0]) for row in rows if (target := self._target(row)) != row[2]
-                ]
-            self._store.db.conn.executemany(
-                f"UPDATE OR REPLACE {self._prefix}{table} SET pair_id = ? WHERE rowid = ?", moves
-            )
-            moved[table] = [pair for pair, _ in moves]
-        return moved
-
-    def _place(self, batch: int) -> int:
-        """A staged import has no place yet, and its number puts it last."""
-        return int(self._places.get(batch, batch))
-
-    def _listed(self, table: str) -> list[Any]:
-        live = "" if self._staged else "AND r.batch_id IN live_batches"
-        return self._store.rows(
-            f"""SELECT r.rowid, r.listed_pair_id, r.pair_id, r.batch_id,
-                    p.model_a, p.model_b, p.prompt_id, p.answer_a, p.answer_b
-                FROM {self._prefix}{table} AS r CROSS JOIN {self._prefix}pairs AS p ON p.id = r.listed_pair_id
-                WHERE r.listed_pair_id IS NOT NULL {live}"""
-        )
-
-    def _everywhere(self, query: str) -> Iterator[Any]:
-        """The rows of a query over live imports and the staged one. `{}` marks each table."""
-        yield from self._store.rows(query.replace("{}", "") + " AND +batch_id IN live_batches")
-        if self._staged:
-            yield from self._store.rows(query.replace("{}", self._prefix))
+        return {table.name: self._link(table, rows) for table, rows in listed.items()}
 
     def read_questions(self) -> None:
-        named = defaultdict(list)
-        for question, turn, dataset, batch, prompt in self._everywhere(
-            """SELECT q.question_id, p.turn, q.dataset, batch_id, p.id
-               FROM {}questions AS q JOIN {}prompts AS p ON p.id = q.prompt_id
-               WHERE q.question_id != '' AND p.text_id IS NOT NULL"""
-        ):
-            named[question, turn].append((dataset, batch, prompt))
-        for prefix in {"", self._prefix} if named else ():
-            for bare, question, turn, wanted in self._store.rows(
+        """Find the prompts that each prompt without a text may stand for."""
+        query = """
+            SELECT question.question_id, prompt.turn, question.dataset, batch_id, prompt.id
+            FROM {prefix}questions AS question
+            JOIN {prefix}prompts AS prompt ON prompt.id = question.prompt_id
+            WHERE question.question_id != '' AND prompt.text_id IS NOT NULL
+        """
+        with_texts = defaultdict(list)
+        for question_id, turn, dataset, batch, prompt in self._active_and_staged(query):
+            with_texts[question_id, turn].append((dataset, batch, prompt))
+        if not with_texts:
+            return
+        for bare_prompt, question_id, turn, bare_dataset in self._prompts_without_texts():
+            for dataset, batch, prompt in with_texts.get((question_id, turn), ()):
+                if bare_dataset in ("", dataset):
+                    self._prompt_candidates[bare_prompt].add(self._position(batch), prompt)
+                    self._question_ids[bare_prompt] = question_id
+
+    def resolve_prompt(self, prompt: int, *, batch: int, answer: int, model: str) -> int:
+        """Return the prompt that an answer in `batch` means, or `prompt` if that is not known."""
+        if prompt not in self._prompt_candidates:
+            return prompt
+        resolved = self._prompt_candidates[prompt].resolve(self._position(batch))
+        if resolved is None:
+            self.ambiguous[answer] = Ambiguity(answer, model, self._question_ids[prompt])
+            return prompt
+        return resolved
+
+    def _position(self, batch: int) -> int:
+        # A staged import has no position yet, and its number puts it last.
+        return self._positions.get(batch, batch)
+
+    def _read_listed_rows(self, table: Table) -> list[_ListedRow]:
+        is_active = "true" if self._staged else "linked.batch_id IN live_batches"
+        rows = self._store.rows(
+            f"""
+            SELECT linked.rowid, linked.batch_id, linked.pair_id, linked.listed_pair_id,
+                pair.prompt_id, pair.model_a, pair.model_b, pair.answer_a, pair.answer_b
+            FROM {self._prefix}{table.name} AS linked
+            CROSS JOIN {self._prefix}pairs AS pair ON pair.id = linked.listed_pair_id
+            WHERE linked.listed_pair_id IS NOT NULL AND {is_active}
+            """
+        )
+        return [_ListedRow(*row) for row in rows]
+
+    def _active_and_staged(self, query: str) -> Iterator[Any]:
+        """Yield a query's rows from the active batches, and then from the staged import.
+
+        The query has `{prefix}` before each table's name, and ends with its `WHERE` clause.
+        """
+        yield from self._store.rows(query.format(prefix="") + " AND +batch_id IN live_batches")
+        if self._staged:
+            yield from self._store.rows(query.format(prefix=self._prefix))
+
+    def _prompts_without_texts(self) -> Iterator[Any]:
+        for prefix in {"", self._prefix}:
+            yield from self._store.rows(
                 f"SELECT id, question_id, turn, dataset FROM {prefix}prompts WHERE text_id IS NULL"
-            ):
-                for dataset, batch, prompt in named.get((question, turn), ()):
-                    if wanted in ("", dataset):
-                        self._prompts[bare].by_batch[self._place(batch)].add(prompt)
-                        self._question_ids[bare] = question
+            )
 
     def _read_answers(self, models: set[str]) -> None:
-        if not (models or self._prompts):
+        """Find the texts that these models gave to each prompt, and note ambiguous prompts."""
+        if not (models or self._prompt_candidates):
             return
-        for batch, answer, prompt, model, *content in self._everywhere(
-            "SELECT batch_id, a.* FROM {}batch_answers JOIN {}answers AS a ON a.id = answer_id WHERE variant = ''"
-        ):
-            prompt = self.prompt_meant(prompt, batch, answer, model)
-            if model in models:
-                self._texts[prompt, model].by_batch[self._place(batch)].add(tuple(content))
-
-    def prompt_meant(self, prompt: int, batch: int, answer: int, model: str) -> int:
-        if prompt not in self._prompts:
-            return prompt
-        meant = self._prompts[prompt].meant_by(self._place(batch))
-        if len(meant) == 1:
-            return next(iter(meant))
-        self.ambiguous[answer] = Ambiguity(answer, model, self._question_ids[prompt])
-        return prompt
-
-    def _target(self, row: tuple[Any, ...]) -> int:
-        _, listed, _, batch, model_a, model_b, listed_prompt, answer_a, answer_b = row
-        prompt = self.prompt_meant(listed_prompt, batch, answer_a, model_a)
-        a, b = self._answer(answer_a, prompt, batch), self._answer(answer_b, prompt, batch)
-        if ambiguity := self.ambiguous.get(answer_a) or self.ambiguous.get(answer_b):
-            self.ambiguous[listed] = ambiguity
-        target = ids.pair_id(a[0], b[0])
-        if target != listed and not self._has_pair(target):
-            has_prompt = prompt != listed_prompt or self._store.value(
-                f"SELECT text_id IS NOT NULL FROM {self._prefix}prompts WHERE id = ?", [prompt]
+        query = f"""
+            SELECT batch_id, {AnswerRow.table.column_list("answer")}
+            FROM {{prefix}}batch_answers
+            JOIN {{prefix}}answers AS answer ON answer.id = answer_id
+            WHERE variant = ''
+        """
+        for batch, *values in self._active_and_staged(query):
+            answer = AnswerRow(*values)
+            prompt = self.resolve_prompt(
+                answer.prompt_id, batch=batch, answer=answer.id, model=answer.model
             )
-            has_texts = bool(has_prompt) and a[3] is not None and b[3] is not None
-            self._store.add(f"{self._prefix}answers", [a, b])
-            self._store.add(
-                f"{self._prefix}pairs", [(target, prompt, model_a, model_b, a[0], b[0], has_texts)]
-            )
-        return target
+            if answer.model in models:
+                answer = _with_prompt(answer, prompt)
+                self._answers[answer.id] = answer
+                self._answer_candidates[prompt, answer.model].add(self._position(batch), answer.id)
 
-    def _has_pair(self, pair: int) -> bool:
-        return bool(self._store.value(f"SELECT 1 FROM {self._prefix}pairs WHERE id = ?", [pair]))
-
-    def _answer(self, listed: int, prompt: int, batch: int) -> tuple[Any, ...]:
-        """The row of the answer that a listed answer stands for."""
-        [(_, _, model, *content)] = self._store.rows(
-            f"SELECT * FROM {self._prefix}answers WHERE id = ?", [listed]
+    def _link(self, table: Table, rows: list[_ListedRow]) -> list[int]:
+        """Point each row at the pair that it stands for, and return the pairs that rows move to."""
+        has_candidates = bool(self._prompt_candidates or self._answer_candidates)
+        moves = []
+        for row in rows:
+            target = self._resolve_pair(row) if has_candidates else row.listed_pair_id
+            if target != row.pair_id:
+                moves.append((target, row.rowid))
+        self._store.db.conn.executemany(
+            f"UPDATE OR REPLACE {self._prefix}{table.name} SET pair_id = ? WHERE rowid = ?", moves
         )
-        if content[0] is None and (prompt, model) in self._texts:
-            meant = self._texts[prompt, model].meant_by(self._place(batch))
-            if len(meant) == 1:
-                content = list(next(iter(meant)))
-            else:
-                self.ambiguous[listed] = Ambiguity(listed, model, None)
-        return (ids.answer_id(prompt, model, content[0], content[1]), prompt, model, *content)
+        return [target for target, _rowid in moves]
+
+    def _resolve_pair(self, row: _ListedRow) -> int:
+        """Return the pair that a row stands for, and store that pair if it is new."""
+        prompt = self.resolve_prompt(
+            row.prompt_id, batch=row.batch_id, answer=row.answer_a, model=row.model_a
+        )
+        answer_a = self._resolve_answer(row.answer_a, prompt, row.batch_id)
+        answer_b = self._resolve_answer(row.answer_b, prompt, row.batch_id)
+        ambiguity = self.ambiguous.get(row.answer_a) or self.ambiguous.get(row.answer_b)
+        if ambiguity:
+            self.ambiguous[row.listed_pair_id] = ambiguity
+
+        pair_id = ids.pair_id(answer_a.id, answer_b.id)
+        if pair_id == row.listed_pair_id or self._has_pair(pair_id):
+            return pair_id
+        has_prompt = prompt != row.prompt_id or self._has_text(prompt)
+        pair = PairRow(
+            id=pair_id,
+            prompt_id=prompt,
+            model_a=row.model_a,
+            model_b=row.model_b,
+            answer_a=answer_a.id,
+            answer_b=answer_b.id,
+            has_texts=has_prompt and None not in (answer_a.text_id, answer_b.text_id),
+        )
+        self._store.insert(answer_a, answer_b, schema=self._staged)
+        self._store.insert(pair, schema=self._staged)
+        return pair_id
+
+    def _resolve_answer(self, listed_id: int, prompt: int, batch: int) -> AnswerRow:
+        """Return the answer to `prompt` that a listed answer stands for."""
+        [listed] = self._store.select(
+            AnswerRow, f"FROM {self._prefix}answers WHERE id = ?", [listed_id]
+        )
+        candidates = self._answer_candidates.get((prompt, listed.model))
+        if listed.text_id is None and candidates is not None:
+            answer_id = candidates.resolve(self._position(batch))
+            if answer_id is not None:
+                return self._answers[answer_id]
+            self.ambiguous[listed_id] = Ambiguity(listed_id, listed.model)
+        return _with_prompt(listed, prompt)
+
+    def _has_pair(self, pair_id: int) -> bool:
+        sql = f"SELECT 1 FROM {self._prefix}pairs WHERE id = ?"
+        return bool(self._store.value(sql, [pair_id]))
+
+    def _has_text(self, prompt: int) -> bool:
+        sql = f"SELECT text_id IS NOT NULL FROM {self._prefix}prompts WHERE id = ?"
+        return bool(self._store.value(sql, [prompt]))
+
+
+def _with_prompt(answer: AnswerRow, prompt: int) -> AnswerRow:
+    """Return the same reply as an answer to `prompt`, with the id that it then has."""
+    if prompt == answer.prompt_id:
+        return answer
+    answer_id = ids.answer_id(prompt, answer.model, answer.text_id, answer.earlier)
+    return replace(answer, id=answer_id, prompt_id=prompt)

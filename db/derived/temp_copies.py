@@ -1,27 +1,45 @@
-"""Copies of tables that hide the real ones from one connection, so that every query works on them unchanged."""
+"""Temporary copies of tables, which hide the real ones from one connection.
+
+SQLite looks for a name in the temporary schema first, so every query works on the copies
+unchanged.
+"""
 
 import re
-from collections.abc import Sequence
 
-from rejudge.db.connection.store import Store
+from rejudge.db.connection.store import Parameters, Store
+from rejudge.db.tables import Table
 
-REFRESHED_TABLES = ("live_batches", "verdicts", "grades", "undecided", "superseded", "matchups")
-"""What `settle` writes to, besides the tables of what reviewers did."""
-
-
-def copy_to_temp(store: Store, name: str, where: str = "true", moment: str | None = None) -> None:
-    """Copy a table or a view into the temporary schema, in which SQLite looks for a name first."""
-    for kind, sql in store.rows(
-        "SELECT type, sql FROM main.sqlite_master WHERE tbl_name = ? AND sql NOT NULL", [name]
-    ):
-        store.run(re.sub(r"^CREATE (\w+) ", r"CREATE \1 temp.", sql))
-        if kind == "table":
-            store.run(
-                f"INSERT INTO temp.{name} SELECT * FROM main.{name} WHERE {where}",
-                {"moment": moment},
-            )
+_CREATE = re.compile(r"^CREATE (TABLE|VIEW|INDEX|UNIQUE INDEX) ")
 
 
-def copy_derived_to_temp(store: Store, tables: Sequence[str]) -> None:
-    for name in [*tables, *store.column("SELECT name FROM main.sqlite_master WHERE type = 'view'")]:
-        copy_to_temp(store, name)
+def copy_table_to_temp(
+    store: Store, table: Table, where: str = "true", parameters: Parameters = ()
+) -> None:
+    """Copy a table into the temporary schema, with its indexes and the rows that meet `where`."""
+    definition = """
+        SELECT sql
+        FROM main.sqlite_master
+        WHERE type = ? AND tbl_name = ? AND sql NOT NULL
+    """
+    _create_in_temp(store, store.value(definition, ["table", table.name]))
+    store.run(
+        f"""
+        INSERT INTO temp.{table.name} ({table.column_list()})
+        SELECT {table.column_list()}
+        FROM main.{table.name}
+        WHERE {where}
+        """,
+        parameters,
+    )
+    for statement in store.column(definition, ["index", table.name]):
+        _create_in_temp(store, statement)
+
+
+def copy_views_to_temp(store: Store) -> None:
+    """Copy every view into the temporary schema. A view in the main one reads only main tables."""
+    for statement in store.column("SELECT sql FROM main.sqlite_master WHERE type = 'view'"):
+        _create_in_temp(store, statement)
+
+
+def _create_in_temp(store: Store, statement: str) -> None:
+    store.run(_CREATE.sub(r"CREATE \1 temp.", statement))

@@ -1,4 +1,4 @@
-"""Imports as a whole: publishing a staged one, listing them, and taking one back."""
+"""Batches: starting one, copying staged rows into it, listing them, and taking one back."""
 
 import secrets
 import time
@@ -9,18 +9,28 @@ from typing import Literal
 from rejudge.db.connection.store import LOCK_POLL, Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ingest.staging import COPIED_TABLES, Stage
+from rejudge.db.ingest.staging import Stage
 from rejudge.db.queries.claims import held_by_others
 from rejudge.db.records import now_after, timestamp
+from rejudge.db.tables import BatchRow, Table, TakeBackRow, imported_tables
 
 _ROWS_AT_ONCE = 2000
+"""Rows that one statement copies."""
+
 _LOCK_SECONDS = 0.5
+"""How long a copy holds the lock at a time while anyone is reviewing."""
+
 _LOCK_SECONDS_ALONE = 4.0
-"""While nobody is reviewing. Each commit rewrites most pages of the indexes, so few commits are much quicker."""
+"""The same while nobody is.
+
+Each commit rewrites most pages of the indexes, so few commits are much quicker.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
+    """A finished import, run or merge."""
+
     number: int
     source: str
     summary: str
@@ -28,89 +38,138 @@ class Batch:
     taken_back_at: str | None
 
 
-def begin(store: Store, kind: Literal["import", "run", "merge"], source: str, summary: str) -> int:
+def begin_batch(
+    store: Store, kind: Literal["import", "run", "merge"], source: str, summary: str
+) -> int:
     """Record a batch that does not count yet, and return its number."""
     with store.writing():
-        started = now_after(store.value("SELECT max(started_at) FROM batches"))
-        sql = "INSERT INTO batches (uid, kind, source, summary, started_at) VALUES (?, ?, ?, ?, ?)"
-        return store.run(sql, [secrets.randbits(63), kind, source, summary, started]).lastrowid or 0
+        latest_start = store.value("SELECT max(started_at) FROM batches")
+        row = BatchRow(
+            uid=secrets.randbits(63),
+            kind=kind,
+            source=source,
+            summary=summary,
+            started_at=now_after(latest_start),
+        )
+        return insert_batch(store, row)
+
+
+def insert_batch(store: Store, row: BatchRow) -> int:
+    """Insert a batch's row, and return the number that it was given."""
+    store.insert(row)
+    return int(store.value("SELECT last_insert_rowid()"))
 
 
 def publish(stage: Stage, source: str, summary: str) -> int:
     """Copy a staged import into the store, and return its number."""
-    number = begin(stage.store, "import", source, summary)
-    copy_in(stage.store, number, COPIED_TABLES, str(number))
+    number = begin_batch(stage.store, "import", source, summary)
+    copy_staged(stage.store, number, imported_tables(), batch_id_sql=str(number))
     return number
 
 
-def copy_in(store: Store, number: int, tables: Iterable[str], batch_id: str) -> None:
-    """Copy tables of the database `staged`, with the SQL `batch_id` in that column, and finish batch `number`.
+def copy_staged(store: Store, number: int, tables: Iterable[Table], *, batch_id_sql: str) -> None:
+    """Copy tables from the schema `staged` into the store, and finish batch `number`.
 
-    While anyone is reviewing, the copy lets go of the lock twice a second, so that a vote never waits long.
-    Readers see none of it until the last transaction.
+    `batch_id_sql` is the expression that gives each row its `batch_id` in the store.
+
+    While anyone is reviewing, the copy lets go of the lock twice a second, so that a vote never
+    waits long. Readers see none of it until the last transaction.
     """
-    steps = _copy_steps(store, tables, batch_id)
-    # The staged rows refer only to each other and to rows already stored. Checking each costs a third of the copy.
+    steps = _copy_steps(store, tables, batch_id_sql)
+    # The staged rows refer only to each other and to rows already stored, and checking each
+    # would cost a third of the copy.
     store.run("PRAGMA foreign_keys = OFF")
     try:
         while True:
             with store.writing():
-                deadline = time.monotonic() + (
-                    _LOCK_SECONDS if held_by_others(store, "") else _LOCK_SECONDS_ALONE
-                )
-                if not any(time.monotonic() > deadline for _ in steps):
-                    store.run(
-                        "UPDATE batches SET finished_at = ? WHERE ? IN (id, merge_id)",
-                        [timestamp(), number],
-                    )
-                    refresh_derived(store)
+                is_complete = _copy_for_a_while(store, steps)
+                if is_complete:
+                    _finish_batch(store, number)
                     return
             time.sleep(3 * LOCK_POLL)
     finally:
         store.run("PRAGMA foreign_keys = ON")
 
 
-def _copy_steps(store: Store, tables: Iterable[str], batch_id: str) -> Iterator[None]:
-    for table in tables:
-        columns = [
-            {"batch_id": batch_id, "seq": "NULL"}.get(name, name)
-            for name in store.db[table].columns_dict
-        ]
-        last = -1
-        while last := store.value(
-            f"SELECT max(rowid) FROM (SELECT rowid FROM staged.{table} WHERE rowid > ? ORDER BY rowid LIMIT ?)",
-            [start := last, _ROWS_AT_ONCE],
-        ):
-            store.run(  # With no need to undo it alone, SQLite keeps no journal for the statement.
-                f"""INSERT OR ROLLBACK INTO main.{table} SELECT {", ".join(columns)} FROM staged.{table}
-                    WHERE rowid > ? AND rowid <= ? ORDER BY rowid ON CONFLICT DO NOTHING""",
-                [start, last],
-            )
-            yield
-
-
 def list_batches(store: Store) -> list[Batch]:
-    return [
-        Batch(*row)
-        for row in store.rows(
-            "SELECT id, source, summary, finished_at, taken_back_at FROM held_batches ORDER BY id"
-        )
-    ]
+    """Return the finished batches, oldest first."""
+    rows = store.rows(
+        """
+        SELECT id, source, summary, finished_at, taken_back_at
+        FROM held_batches
+        ORDER BY id
+        """
+    )
+    return [Batch(*row) for row in rows]
 
 
 def take_back(store: Store, number: int) -> Batch:
-    """Stop an import's rows from counting. They stay in the file, and so do votes cast on its pairs."""
+    """Stop a batch's rows from counting, and return the batch.
+
+    The rows stay in the file, and so do votes cast on its pairs.
+    """
     with store.writing():
-        batch = next((batch for batch in list_batches(store) if batch.number == number), None)
+        batches = {batch.number: batch for batch in list_batches(store)}
+        batch = batches.get(number)
         if batch is None:
             raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
         if batch.taken_back_at:
             raise RejudgeError(
                 f"Import {number} was already taken back. Import its files again to restore it."
             )
-        store.run(
-            "INSERT INTO take_backs SELECT NULL, uid, ? FROM batches WHERE id = ?",
-            [timestamp(), number],
-        )
+        uid = store.value("SELECT uid FROM batches WHERE id = ?", [batch.number])
+        store.insert(TakeBackRow(uid=uid, taken_at=timestamp()))
         refresh_derived(store)
     return batch
+
+
+def _copy_for_a_while(store: Store, steps: Iterator[None]) -> bool:
+    """Take steps until it is time to let go of the lock, and return whether they ran out."""
+    anyone_reviewing = bool(held_by_others(store, reviewer=""))
+    seconds = _LOCK_SECONDS if anyone_reviewing else _LOCK_SECONDS_ALONE
+    deadline = time.monotonic() + seconds
+    return all(time.monotonic() <= deadline for _step in steps)
+
+
+def _finish_batch(store: Store, number: int) -> None:
+    """Make a batch count, with any batches that it brought as a merge."""
+    store.run(
+        "UPDATE batches SET finished_at = :now WHERE :number IN (id, merge_id)",
+        {"now": timestamp(), "number": number},
+    )
+    refresh_derived(store)
+
+
+def _copy_steps(store: Store, tables: Iterable[Table], batch_id_sql: str) -> Iterator[None]:
+    """Copy the staged tables, pausing after each statement."""
+    # The store numbers the rows afresh as they arrive.
+    replacements = {"batch_id": batch_id_sql, "seq": "NULL"}
+    for table in tables:
+        values = [replacements.get(column, column) for column in table.columns]
+        # With OR ROLLBACK a statement is never undone alone, so SQLite keeps no journal for it.
+        sql = f"""
+            INSERT OR ROLLBACK INTO main.{table.name} ({table.column_list()})
+            SELECT {", ".join(values)}
+            FROM staged.{table.name}
+            WHERE rowid > :after AND rowid <= :last
+            ORDER BY rowid
+            ON CONFLICT DO NOTHING
+        """
+        for after, last in _rowid_ranges(store, table):
+            store.run(sql, {"after": after, "last": last})
+            yield
+
+
+def _rowid_ranges(store: Store, table: Table) -> Iterator[tuple[int, int]]:
+    """Split a staged table into chunks. Yield the rowid before each chunk, and its last one."""
+    sql = f"""
+        SELECT max(rowid)
+        FROM (SELECT rowid FROM staged.{table.name} WHERE rowid > ? ORDER BY rowid LIMIT ?)
+    """
+    after = -1
+    while True:
+        last = store.value(sql, [after, _ROWS_AT_ONCE])
+        if last is None:
+            return
+        yield after, last
+        after = last

@@ -1,13 +1,97 @@
-"""What an import did to the rest of the store."""
+"""What an import did to the rest of the store, for the notes in its report."""
 
 from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
 
+# Counts the pairs with an older verdict that the batch supersedes: those that it has no verdict
+# on itself, and those on which its verdict differs.
+_SUPERSEDED = """
+    SELECT count(DISTINCT pair_id) FILTER (WHERE NOT judged_again),
+        count(DISTINCT pair_id) FILTER (WHERE judged_again AND NOT judged_alike)
+    FROM (
+        SELECT old.pair_id,
+            count(new.seq) AS judged_again,
+            max(new.preference IS old.preference) AS judged_alike
+        FROM superseded
+        CROSS JOIN verdicts AS old ON old.seq = superseded.verdict_seq
+        LEFT JOIN verdicts AS new
+            ON (new.judge, new.pair_id, +new.batch_id) = (old.judge, old.pair_id, :batch)
+        WHERE old.batch_id != :batch
+            AND (
+                superseded.batch_id = :batch
+                OR EXISTS (
+                    SELECT 1
+                    FROM pairs AS pair
+                    JOIN pairs AS sibling USING (prompt_id, model_a, model_b)
+                    JOIN standing_verdicts AS verdict
+                        ON (verdict.judge, verdict.pair_id, +verdict.batch_id)
+                            = (old.judge, sibling.id, :batch)
+                    WHERE pair.id = old.pair_id
+                )
+            )
+        GROUP BY old.seq
+    )
+"""
+
+# Counts the batch's pairs that lack texts, and those in which a model meets itself.
+_UNREVIEWABLE = """
+    SELECT count(*) FILTER (WHERE NOT has_texts), count(*) FILTER (WHERE model_a = model_b)
+    FROM pairs AS pair
+    WHERE (NOT has_texts OR model_a = model_b)
+        AND (
+            EXISTS (
+                SELECT 1
+                FROM verdicts
+                WHERE judge IN (SELECT judge FROM matchups)
+                    AND pair_id = pair.id
+                    AND +batch_id = :batch
+            )
+            OR EXISTS (SELECT 1 FROM votes WHERE pair_id = pair.id AND batch_id = :batch)
+            OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND batch_id = :batch)
+        )
+"""
+
+_SIDE_BY_SIDE = """
+    SELECT coalesce(sum(siblings), 0)
+    FROM (
+        SELECT count(DISTINCT pair.id) AS siblings
+        FROM (
+            SELECT model_a, model_b, prompt_id
+            FROM pairs
+            GROUP BY model_a, model_b, prompt_id
+            HAVING count(*) > 1
+        )
+        CROSS JOIN pairs AS pair USING (model_a, model_b, prompt_id)
+        CROSS JOIN (SELECT DISTINCT judge FROM matchups) AS known
+        CROSS JOIN standing_verdicts AS verdict
+            ON (verdict.judge, verdict.pair_id, +verdict.batch_id) = (known.judge, pair.id, :batch)
+        GROUP BY known.judge, model_a, model_b, prompt_id
+        HAVING siblings > 1
+    )
+"""
+
+_OUTDATED = """
+    SELECT count(DISTINCT pair_id)
+    FROM superseded
+    CROSS JOIN verdicts AS verdict ON verdict.seq = superseded.verdict_seq
+    WHERE verdict.batch_id = :batch
+"""
+
+_CHANGED_VOTES = """
+    SELECT count(DISTINCT new.pair_id)
+    FROM standing_votes AS new
+    CROSS JOIN live_votes AS old USING (pair_id, reviewer)
+    WHERE new.batch_id = :batch
+        AND old.batch_id IS NOT :batch
+        AND old.undone_at IS NULL
+        AND old.preference != new.preference
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Effects:
-    """What an import did besides adding rows. Each is a count of pairs."""
+    """What an import did besides adding rows. Each field is a count of pairs."""
 
     new_texts: int
     """Superseded by the import, which has other texts for the same judge, prompt and models."""
@@ -20,55 +104,20 @@ class Effects:
     without_texts: int
     self_pairs: int
     side_by_side: int
-    """Share their judge, prompt and models with another pair of the import."""
+    """Sharing their judge, prompt and models with another pair of the import."""
 
 
 def effects_of(store: Store, number: int) -> Effects:
-    new_texts, new_verdicts = store.rows(
-        """SELECT count(DISTINCT pair_id) FILTER (WHERE NOT kept),
-                  count(DISTINCT pair_id) FILTER (WHERE kept AND NOT same)
-           FROM (
-               SELECT old.pair_id, count(new.seq) AS kept, max(new.preference IS old.preference) AS same
-               FROM superseded AS s CROSS JOIN verdicts AS old ON old.seq = s.verdict_seq
-               LEFT JOIN verdicts AS new ON (new.judge, new.pair_id, +new.batch_id) = (old.judge, old.pair_id, :n)
-               WHERE old.batch_id != :n AND (s.batch_id = :n OR EXISTS (
-                   SELECT 1 FROM pairs AS p JOIN pairs AS twin USING (prompt_id, model_a, model_b)
-                   JOIN standing_verdicts AS v ON (v.judge, v.pair_id, +v.batch_id) = (old.judge, twin.id, :n)
-                   WHERE p.id = old.pair_id))
-               GROUP BY old.seq)""",
-        {"n": number},
-    )[0]
-    without_texts, self_pairs = store.rows(
-        """SELECT count(*) FILTER (WHERE NOT has_texts), count(*) FILTER (WHERE model_a = model_b)
-           FROM pairs AS p WHERE (NOT has_texts OR model_a = model_b) AND (
-               EXISTS (SELECT 1 FROM verdicts
-                       WHERE judge IN (SELECT judge FROM matchups) AND pair_id = p.id AND +batch_id = :n)
-               OR EXISTS (SELECT 1 FROM votes WHERE pair_id = p.id AND batch_id = :n)
-               OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = p.id AND batch_id = :n))""",
-        {"n": number},
-    )[0]
-    side_by_side = store.value(
-        """SELECT coalesce(sum(pairs), 0) FROM (
-               SELECT count(DISTINCT p.id) AS pairs
-               FROM (SELECT model_a, model_b, prompt_id FROM pairs GROUP BY 1, 2, 3 HAVING count(*) > 1)
-               CROSS JOIN pairs AS p USING (model_a, model_b, prompt_id)
-               CROSS JOIN (SELECT DISTINCT judge FROM matchups) AS j
-               CROSS JOIN standing_verdicts AS v ON (v.judge, v.pair_id, +v.batch_id) = (j.judge, p.id, :n)
-               GROUP BY j.judge, model_a, model_b, prompt_id HAVING pairs > 1)""",
-        {"n": number},
-    )
-    outdated = store.value(
-        "SELECT count(DISTINCT pair_id) FROM superseded CROSS JOIN verdicts AS v ON seq = verdict_seq WHERE "
-        "v.batch_id = ?",
-        [number],
-    )
-    changed_votes = store.value(
-        """SELECT count(DISTINCT new.pair_id) FROM standing_votes AS new
-           CROSS JOIN live_votes AS old USING (pair_id, reviewer)
-           WHERE new.batch_id = :n AND old.batch_id IS NOT :n
-               AND old.undone_at IS NULL AND old.preference != new.preference""",
-        {"n": number},
-    )
+    """Count what the import with this number did."""
+    parameters = {"batch": number}
+    new_texts, new_verdicts = store.row(_SUPERSEDED, parameters)
+    without_texts, self_pairs = store.row(_UNREVIEWABLE, parameters)
     return Effects(
-        new_texts, new_verdicts, outdated, changed_votes, without_texts, self_pairs, side_by_side
+        new_texts=new_texts,
+        new_verdicts=new_verdicts,
+        outdated=store.value(_OUTDATED, parameters),
+        changed_votes=store.value(_CHANGED_VOTES, parameters),
+        without_texts=without_texts,
+        self_pairs=self_pairs,
+        side_by_side=store.value(_SIDE_BY_SIDE, parameters),
     )

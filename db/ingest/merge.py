@@ -1,7 +1,11 @@
 """Merging another copy of a store into this one.
 
-Everything that counts is a dated fact, so a merge is a union, and comes out the same in any order. Imports and runs
-arrive as themselves, known by their `uid`. What reviewers did in the other store arrives under the merge's own batch.
+Everything that counts is a dated fact, so a merge is a union, and comes out the same in any
+order. Imports and runs arrive as themselves, known by their `uid`. What reviewers did in the
+other store arrives under the merge's own batch.
+
+A batch's origin says where its rows first came from: the `uid` of an import or a run, or 0 for
+what reviewers did. Two rows are the same if they have the same origin and the same key.
 """
 
 import tempfile
@@ -10,67 +14,95 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rejudge.db.connection.backup import copy_store, passes_quick_check
 from rejudge.db.connection.open import applied_formats
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
-from rejudge.db.ingest.batches import begin, copy_in
-from rejudge.db.ingest.staging import scratch
+from rejudge.db.ingest.batches import begin_batch, copy_staged, insert_batch
+from rejudge.db.ingest.staging import scratch_database
 from rejudge.db.records import DISPUTED
+from rejudge.db.tables import BatchRow, Scope, SubmissionRow, Table, same_values, tables_in
 
-_SHARED = {
-    "texts": "id",
-    "prompts": "id",
-    "answers": "id",
-    "pairs": "id",
-    "judges": "name",
-    "failures": "request_id",
-    "submissions": "token",
-}
-"""Tables whose rows belong to no batch, with their keys."""
-
-_OF_A_BATCH = {
-    "questions": "prompt_id, dataset, question_id, category",
-    "batch_answers": "answer_id, variant",
-    "undecided": "pair_id",
-    "verdicts": "judge, pair_id, fingerprint, recorded_at",
-    "grades": "pair_id, fingerprint, recorded_at",
-    "results": "model, benchmark",
-    "replies": "request_id, received_at",
-    "votes": "pair_id, id",
-    "retractions": "vote_id, undone_at",
-    "draws": "pair_id, reviewer, drawn_at",
-    "marks": "pair_id, reviewer, kind, marked_at",
-    "exclusions": "prompt_id, changed_at",
-    "settings": "reviewer, name, changed_at",
-    "take_backs": "uid",
-}
-"""The rest, each with what makes two rows of one origin the same."""
-
+# Gives the origin of each batch in one store. The id 0 stands for the rows outside any batch.
 _ORIGINS = """
-    SELECT 0 AS id, 0 AS origin, 'merge' AS kind UNION ALL
-    SELECT id, iif(kind = 'merge', 0, uid), kind FROM {}.held_batches WHERE kind != 'merge' OR taken_back_at IS NULL
+    SELECT 0 AS id, 0 AS origin, 'merge' AS kind
+    UNION ALL
+    SELECT id, iif(kind = 'merge', 0, uid), kind
+    FROM {schema}.held_batches
+    WHERE kind != 'merge' OR taken_back_at IS NULL
 """
-"""Where a store's rows first came from: an import's or a run's uid, or 0 for what reviewers did."""
+
+_NEW_BATCH_ID = "(SELECT new_id FROM staged.theirs WHERE theirs.id = coalesce(batch_id, 0))"
 
 
 @contextmanager
 def private_copy(source: Path) -> Iterator[Path]:
-    """A scratch copy of a store, in the present format. The store itself is only read."""
+    """Yield a temporary copy of a store, in the present format. The store itself is only read."""
     if applied_formats(source) is None:
         raise StoreError(f"{source} is an empty database.")
     with tempfile.TemporaryDirectory(prefix="rejudge-") as folder:
-        copy_store(source, copy := Path(folder, source.name))
+        copy = Path(folder, source.name)
+        copy_store(source, copy)
         if not passes_quick_check(copy):
             raise StoreError(
                 f"{source} is damaged, so nothing was merged. Copy it with `rejudge backup`."
             )
+        # Opening a store upgrades it.
         Store(copy).close()
         yield copy
 
 
+def merge_store(
+    store: Store, copy: Path, source: str, summary: Callable[[Counter[str]], str]
+) -> tuple[int | None, Counter[str]]:
+    """Merge a private `copy` of another store into this one.
+
+    Returns the merge's number, or None if nothing was new, and the count of new rows by table.
+    `summary` describes those counts for the list of imports.
+    """
+    shared_tables = tables_in(Scope.SHARED)
+    batch_tables = tables_in(Scope.BATCH)
+    with scratch_database(store), _attached_as_other(store, copy):
+        with store.reading():
+            _stage_origins(store)
+            for table in shared_tables:
+                _stage_shared_rows(store, table)
+            for table in batch_tables:
+                _stage_batch_rows(store, table)
+            # Other shared rows matter only through the rows of a batch that refer to them.
+            new_rows = _count_staged(store, [*batch_tables, SubmissionRow.table])
+        if not new_rows:
+            return None, new_rows
+        with store.writing():
+            number = begin_batch(store, "merge", source, summary(new_rows))
+            _number_their_batches(store, number)
+        copy_staged(store, number, shared_tables + batch_tables, batch_id_sql=_NEW_BATCH_ID)
+    return number, new_rows
+
+
+def changed_votes(store: Store, number: int) -> dict[str, int]:
+    """Count, by reviewer, the pairs on which a merged vote differs from one that was here."""
+    rows = store.rows(
+        f"""
+        SELECT reviewer, count(DISTINCT pair_id)
+        FROM live_votes AS new
+        CROSS JOIN live_votes AS old USING (pair_id, reviewer)
+        WHERE new.batch_id = :merge
+            AND old.batch_id IS NOT :merge
+            AND old.preference != new.preference
+            AND coalesce(old.undone_at, new.undone_at) IS NULL
+            AND (old.queue IS '{DISPUTED}') = (new.queue IS '{DISPUTED}')
+        GROUP BY reviewer
+        """,
+        {"merge": number},
+    )
+    return dict(rows)
+
+
 @contextmanager
-def _attached(store: Store, path: Path) -> Iterator[None]:
+def _attached_as_other(store: Store, path: Path) -> Iterator[None]:
     store.run("ATTACH ? AS other", [str(path)])
     try:
         yield
@@ -78,84 +110,80 @@ def _attached(store: Store, path: Path) -> Iterator[None]:
         store.run("DETACH other")
 
 
-def _stage(store: Store) -> Counter[str]:
-    """Put the rows that this store lacks into `staged`, and count them."""
-    store.run(f"CREATE TABLE staged.ours AS {_ORIGINS.format('main')}")
-    # An import never changes. A run may have gone on since the copy was made, so its rows are compared one by one.
+def _stage_origins(store: Store) -> None:
+    """List this store's batches in `ours`, and the other's that may have new rows in `theirs`."""
+    store.run(f"CREATE TABLE staged.ours AS {_ORIGINS.format(schema='main')}")
+    # An import never changes. A run may have gone on since the copy was made, so its rows are
+    # compared one by one.
     store.run(
-        f"""CREATE TABLE staged.theirs AS SELECT *, NULL AS here FROM ({_ORIGINS.format("other")})
-            WHERE kind != 'import' OR origin NOT IN (SELECT origin FROM staged.ours)"""
+        f"""
+        CREATE TABLE staged.theirs AS
+        SELECT id, origin, NULL AS new_id
+        FROM ({_ORIGINS.format(schema="other")})
+        WHERE kind != 'import' OR origin NOT IN (SELECT origin FROM staged.ours)
+        """
     )
-    for table, key in _SHARED.items():
-        unknown = f"{key} NOT IN (SELECT {key} FROM main.{table})"
-        store.run(f"CREATE TABLE staged.{table} AS SELECT * FROM other.{table} WHERE {unknown}")
+
+
+def _stage_shared_rows(store: Store, table: Table) -> None:
+    """Stage the other store's rows whose key this store lacks."""
+    key = ", ".join(table.key)
     store.run(
-        """CREATE TABLE staged.submitted AS
-           SELECT * FROM other.submitted WHERE token IN (SELECT token FROM staged.submissions)"""
+        f"""
+        CREATE TABLE staged.{table.name} AS
+        SELECT {table.column_list()}
+        FROM other.{table.name}
+        WHERE ({table.merge_if}) AND ({key}) NOT IN (SELECT {key} FROM main.{table.name})
+        """
     )
-    for table, key in _OF_A_BATCH.items():
-        same = " AND ".join(f"old.{column} = new.{column}" for column in key.split(", "))
-        store.run(
-            f"""CREATE TABLE staged.{table} AS SELECT new.* FROM other.{table} AS new
-                CROSS JOIN staged.theirs ON theirs.id = coalesce(new.batch_id, 0)
-                WHERE NOT EXISTS (
-                    SELECT 1 FROM main.{table} AS old CROSS JOIN staged.ours ON ours.id = coalesce(old.batch_id, 0)
-                    WHERE {same} AND ours.origin = theirs.origin)"""
-        )
-    store.run("DELETE FROM staged.verdicts WHERE is_derived")
-    # Taking a merge back says only that one store did not want it.
+
+
+def _stage_batch_rows(store: Store, table: Table) -> None:
+    """Stage the other store's rows that this store does not have from the same origin."""
     store.run(
-        "DELETE FROM staged.take_backs WHERE uid IN (SELECT uid FROM other.batches WHERE kind = 'merge')"
+        f"""
+        CREATE TABLE staged.{table.name} AS
+        SELECT {table.column_list("new")}
+        FROM other.{table.name} AS new
+        CROSS JOIN staged.theirs ON theirs.id = coalesce(new.batch_id, 0)
+        WHERE ({table.merge_if})
+            AND NOT EXISTS (
+                SELECT 1
+                FROM main.{table.name} AS old
+                CROSS JOIN staged.ours ON ours.id = coalesce(old.batch_id, 0)
+                WHERE {same_values(table.key)} AND ours.origin = theirs.origin
+            )
+        """
     )
-    return +Counter(
-        {
-            table: store.value(f"SELECT count(*) FROM staged.{table}")
-            for table in (*_OF_A_BATCH, "submissions")
-        }
+
+
+def _count_staged(store: Store, tables: list[Table]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for table in tables:
+        count = store.value(f"SELECT count(*) FROM staged.{table.name}")
+        if count:
+            counts[table.name] = count
+    return counts
+
+
+def _number_their_batches(store: Store, merge_number: int) -> None:
+    """Give a batch in this store to each import and run that has staged rows.
+
+    The remaining rows, which reviewers made, go under the merge itself.
+    """
+    store.run("UPDATE staged.theirs SET new_id = ?", [merge_number])
+    with_rows = " UNION ".join(
+        f"SELECT batch_id FROM staged.{table.name}" for table in tables_in(Scope.BATCH)
     )
-
-
-def _number_batches(store: Store, merge_store: int) -> None:
-    used = " UNION ".join(f"SELECT batch_id FROM staged.{table}" for table in _OF_A_BATCH)
-    store.run("UPDATE staged.theirs SET here = ?", [merge_store])
-    for there in store.column(
-        f"SELECT id FROM staged.theirs WHERE origin AND id IN ({used}) ORDER BY id"
-    ):
-        here = store.run(
-            """INSERT INTO main.batches (uid, kind, merge_id, source, summary, started_at)
-               SELECT uid, kind, ?, source, summary, started_at FROM other.batches WHERE id = ?""",
-            [merge_store, there],
-        ).lastrowid
-        store.run("UPDATE staged.theirs SET here = ? WHERE id = ?", [here, there])
-
-
-def merge_store(
-    store: Store, copy: Path, source: str, summary: Callable[[Counter[str]], str]
-) -> tuple[int | None, Counter[str]]:
-    """Merge a private `copy` of another store. Returns the merge's number, if anything was new, and rows by table."""
-    with scratch(store), _attached(store, copy):
-        with store.reading():
-            new = _stage(store)
-        if not new:
-            return None, new
-        with store.writing():
-            number = begin(store, "merge", source, summary(new))
-            _number_batches(store, number)
-        here = "(SELECT here FROM staged.theirs WHERE theirs.id = coalesce(batch_id, 0))"
-        copy_in(store, number, [*_SHARED, "submitted", *_OF_A_BATCH], here)
-    return number, new
-
-
-def changed_votes(store: Store, number: int) -> dict[str, int]:
-    """For each reviewer: the pairs on which a vote that this merge brought differs from one that was here."""
-    return dict(
-        store.rows(
-            f"""SELECT reviewer, count(DISTINCT pair_id) FROM live_votes AS new
-                CROSS JOIN live_votes AS old USING (pair_id, reviewer)
-                WHERE new.batch_id = :n AND old.batch_id IS NOT :n AND old.preference != new.preference
-                    AND coalesce(old.undone_at, new.undone_at) IS NULL
-                    AND (old.queue IS '{DISPUTED}') = (new.queue IS '{DISPUTED}')
-                GROUP BY 1""",
-            {"n": number},
-        )
+    their_batches = store.select(
+        BatchRow,
+        f"""
+        FROM other.batches
+        WHERE id IN (SELECT id FROM staged.theirs WHERE origin != 0) AND id IN ({with_rows})
+        ORDER BY id
+        """,
     )
+    for theirs in their_batches:
+        ours = replace(theirs, id=None, merge_id=merge_number, finished_at=None, extended_at=None)
+        new_id = insert_batch(store, ours)
+        store.run("UPDATE staged.theirs SET new_id = ? WHERE id = ?", [new_id, theirs.id])

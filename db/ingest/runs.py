@@ -3,79 +3,90 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self, cast
+from typing import Self
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.grade_verdicts import pending_changes, replace_derived
 from rejudge.db.derived.refresh import refresh_derived, refreshing_pairs
-from rejudge.db.ingest.batches import begin
-from rejudge.db.ingest.staging import COPIED_TABLES
+from rejudge.db.ingest.batches import begin_batch
 from rejudge.db.records import Grade, Record, Verdict, timestamp
-from rejudge.db.rows import Rows, place, prompt_id
+from rejudge.db.rows import Rows, Tables, place, prompt_id
+from rejudge.db.tables import ActiveBatchRow, VerdictRow, imported_tables
 
 
 class Run:
+    """Writes a run's records to the store as they come. Use it as a context manager."""
+
     def __init__(self, store: Store, source: str) -> None:
-        self.store, self._source = store, source
-        store.run(
-            "PRAGMA cache_size = -4096"
-        )  # A run waits on the network, and may sit for days beside other work.
+        self.store = store
+        self._source = source
         self._added: Counter[str] = Counter()
+        # A run waits on the network, and may sit for days beside other work, so it keeps little.
+        store.run("PRAGMA cache_size = -4096")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        # Rows without texts may have been waiting for these answers.
         if self._added["answer"] and error is None:
             with self.store.writing():
-                refresh_derived(
-                    self.store
-                )  # Rows without texts may have been waiting for these answers.
+                refresh_derived(self.store)
 
     @cached_property
     def number(self) -> int:
-        """Made on first use, so that a run with nothing to do leaves no trace."""
+        """The run's batch, made on first use so that a run with nothing to do leaves no trace."""
         with self.store.writing():
-            number = begin(self.store, "run", self._source, "nothing")
+            number = begin_batch(self.store, "run", self._source, summary="nothing")
             self.store.run("UPDATE batches SET finished_at = ? WHERE id = ?", [timestamp(), number])
-            self.store.add("live_batches", [(number,)])
+            self.store.insert(ActiveBatchRow(number))
             return number
 
     def add(self, records: Sequence[Record]) -> None:
-        """Verdicts or grades of one judge, or answers. They are on disk when this returns."""
+        """Store answers, or one judge's verdicts or grades. They are on disk when this returns."""
         if not records:
             return
-        store, verdicts = self.store, [record for record in records if isinstance(record, Verdict)]
         self._added.update(type(record).__name__.lower() for record in records)
-        summary = ", ".join(
-            f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in self._added.items()
-        )
+        verdicts = [record for record in records if isinstance(record, Verdict)]
+        grades = [record for record in records if isinstance(record, Grade)]
+        # The batch is committed first, so that its cached number outlives a failed write.
         number = self.number
-        with store.writing():
+        with self.store.writing():
             now = timestamp()
-            store.run(
+            self.store.run(
                 "UPDATE batches SET summary = ?, extended_at = ? WHERE id = ?",
-                [summary, now, number],
+                [self._summary(), now, number],
             )
             rows = Rows(number, now)
             for record in records:
                 rows.add(record)
             tables = rows.take()
-            for table in COPIED_TABLES:
-                if table != "verdicts":
-                    store.add(table, tables.get(table, []))
+            for table in imported_tables():
+                if table is not VerdictRow.table:
+                    self.store.insert_packed(table, tables.get(table.name, []))
             if verdicts:
-                with refreshing_pairs(
-                    store, verdicts[0].judge, [place(one.pair).pair_id for one in verdicts], now
-                ):
-                    store.add("verdicts", tables["verdicts"])
-            if graded := [record for record in records if isinstance(record, Grade)]:
-                self._derive(graded[0].judge, [prompt_id(one.answer.prompt) for one in graded], now)
+                self._insert_verdicts(verdicts, tables, now)
+            if grades:
+                self._derive_verdicts(grades, now)
 
-    def _derive(self, judge: str, prompts: list[int], now: str) -> None:
+    def _summary(self) -> str:
+        parts = []
+        for kind, count in self._added.items():
+            noun = kind if count == 1 else f"{kind}s"
+            parts.append(f"{count:,} {noun}")
+        return ", ".join(parts)
+
+    def _insert_verdicts(self, verdicts: list[Verdict], tables: Tables, now: str) -> None:
+        judge = verdicts[0].judge
+        pair_ids = [place(verdict.pair).pair_id for verdict in verdicts]
+        with refreshing_pairs(self.store, judge, pair_ids, now):
+            self.store.insert_packed(VerdictRow.table, tables["verdicts"])
+
+    def _derive_verdicts(self, grades: list[Grade], now: str) -> None:
+        judge = grades[0].judge
+        prompts = [prompt_id(grade.answer.prompt) for grade in grades]
         changes = pending_changes(self.store, judge, prompts)
-        self.store.add("pairs", changes.pairs)
-        with refreshing_pairs(
-            self.store, judge, [cast(int, row[2]) for row in changes.verdicts], now
-        ):
+        self.store.insert(*changes.pairs)
+        pair_ids = [verdict.pair_id for verdict in changes.verdicts]
+        with refreshing_pairs(self.store, judge, pair_ids, now):
             replace_derived(self.store, changes)

@@ -1,103 +1,108 @@
-"""An import on its way in: held in a scratch database, where it can be checked without touching the store."""
+"""An import on its way in.
+
+Its rows are held in a scratch database, where they can be checked without touching the store.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rejudge.db.connection.store import PAGE_SIZE, Store
-from rejudge.db.derived.link_texts import ATTACHED_TABLES, TextLinker
+from rejudge.db.derived.link_texts import Ambiguity, TextLinker
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.deduplicate import Deduplicator
 from rejudge.db.records import timestamp
 from rejudge.db.rows import Tables
+from rejudge.db.tables import TABLES, Table, imported_tables, linked_tables
 
 STAGED_BATCH = 2**62
 """Stands for the import's number until it has one. It sorts after every real one."""
 
-COPIED_TABLES = {
-    "texts": "id",
-    "prompts": "id",
-    "answers": "id",
-    "pairs": "id",
-    "questions": "prompt_id, dataset, question_id, category",
-    "batch_answers": "answer_id, variant",
-    "undecided": "pair_id, listed_pair_id",
-    "verdicts": "pair_id, fingerprint, recorded_at",
-    "grades": "pair_id, fingerprint, recorded_at",
-    "results": "model, benchmark, value",
-    "votes": "id",
-    "retractions": "vote_id, undone_at",
-    "draws": "pair_id, drawn_at, categories",
-    "marks": "pair_id, reviewer, marked_at",
-    "exclusions": "prompt_id",
-}
-"""The tables that an import writes, parents first, each with the key that makes two staged rows one."""
+_INPUT_BYTES_PER_CACHE_KB = 6000
+_MIN_STAGED_CACHE_KB = 32_768
+_MIN_STORE_CACHE_KB = 65_536
+_MAX_CACHE_KB = 200_000
 
 
 class Stage:
+    """The staged rows of one import."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.now = timestamp()
+        """The time of rows whose file gives none."""
 
     def expect(self, size: int) -> None:
-        """Ids are hashes, so rows go in all over the place, and the caches must grow with the `size` in bytes."""
-        kilobytes = min(max(size // 6000, 32_768), 200_000)
-        self.store.run(f"PRAGMA staged.cache_size = -{kilobytes}")
-        self.store.run(f"PRAGMA main.cache_size = -{max(kilobytes, 65_536)}")
+        """Size the page caches for files of `size` bytes in all.
+
+        Ids are hashes, so rows go in all over each table, and the caches must grow with it.
+        """
+        kilobytes = min(size // _INPUT_BYTES_PER_CACHE_KB, _MAX_CACHE_KB)
+        self.store.run(f"PRAGMA staged.cache_size = -{max(kilobytes, _MIN_STAGED_CACHE_KB)}")
+        self.store.run(f"PRAGMA main.cache_size = -{max(kilobytes, _MIN_STORE_CACHE_KB)}")
 
     def add(self, tables: Tables) -> None:
-        for table, rows in tables.items():
-            self.store.add(f"staged.{table}", rows)
+        """Stage some rows."""
+        for name, rows in tables.items():
+            self.store.insert_packed(TABLES[name], rows, schema="staged")
 
     def failed_pairs(self) -> int:
-        return int(
-            self.store.value(
-                "SELECT count(DISTINCT pair_id) FROM staged.verdicts WHERE preference IS NULL"
-            )
-        )
+        """Count the staged pairs that have a failed verdict."""
+        sql = "SELECT count(DISTINCT pair_id) FROM staged.verdicts WHERE preference IS NULL"
+        return int(self.store.value(sql))
 
     def finish(self) -> tuple[Counter[str], Counter[str]]:
-        """Attach rows to their texts and drop what is known. Returns, by kind, what is new and what is outranked."""
+        """Link the staged rows to their texts, and drop those that the store has already.
+
+        Returns two counts by kind: the rows that are new, and the known rows that are superseded.
+        """
         self.store.db.commit()
         with self.store.reading():
-            attacher, sieve = TextLinker(self.store, "staged"), Deduplicator(self.store, self.now)
-            attacher.run()
-            new = sieve.sift()
-            self._refuse_ambiguous(attacher)
-        return new, +sieve.outranked
+            linker = TextLinker(self.store, staged="staged")
+            linker.run()
+            deduplicator = Deduplicator(self.store, self.now)
+            new_rows = deduplicator.deduplicate()
+            self._refuse_ambiguous(linker.ambiguous)
+        return new_rows, +deduplicator.superseded
 
-    def _refuse_ambiguous(self, attacher: TextLinker) -> None:
-        if not attacher.ambiguous:
+    def _refuse_ambiguous(self, ambiguous: dict[int, Ambiguity]) -> None:
+        """Raise an error if any row that is still staged is ambiguous."""
+        if not ambiguous:
             return
-        queries = [f"SELECT listed_pair_id FROM staged.{table}" for table in ATTACHED_TABLES]
-        for key in self.store.column(
-            " UNION ALL ".join(["SELECT id FROM staged.given_answers", *queries])
-        ):
-            if found := attacher.ambiguous.get(key):
-                origin = self.store.value(
-                    "SELECT origin FROM staged.origins WHERE id = ?", [found.answer_id]
-                )
-                raise RejudgeError(
-                    f"{origin}: question_id {found.question_id} names more than one prompt. Import each set "
-                    "of questions together with its other files, under a --dataset name of its own."
-                    if found.question_id
-                    else f"{origin}: {found.model} has more than one answer to this prompt, and the row has "
-                    "no text to tell which is meant. Import this file in one command with the answers that "
-                    "it is about, and no others."
-                )
+        queries = ["SELECT id FROM staged.given_answers"]
+        for table in linked_tables():
+            queries.append(f"SELECT listed_pair_id FROM staged.{table.name}")
+        for staged_id in self.store.column(" UNION ALL ".join(queries)):
+            if staged_id in ambiguous:
+                raise RejudgeError(self._describe(ambiguous[staged_id]))
+
+    def _describe(self, ambiguity: Ambiguity) -> str:
+        origin = self.store.value(
+            "SELECT origin FROM staged.origins WHERE id = ?", [ambiguity.answer_id]
+        )
+        if ambiguity.question_id:
+            return (
+                f"{origin}: question_id {ambiguity.question_id} names more than one prompt. "
+                "Import each set of questions together with its other files, under a --dataset "
+                "name of its own."
+            )
+        return (
+            f"{origin}: {ambiguity.model} has more than one answer to this prompt, and the row "
+            "has no text to tell which is meant. Import this file in one command with the "
+            "answers that it is about, and no others."
+        )
 
 
 @contextmanager
-def scratch(store: Store) -> Iterator[None]:
-    """An empty database named `staged`, in a temporary file that SQLite deletes even after a crash."""
+def scratch_database(store: Store) -> Iterator[None]:
+    """Attach an empty database named `staged`, which SQLite deletes even after a crash."""
     store.run("ATTACH '' AS staged")
     try:
         store.run("PRAGMA staged.synchronous = OFF")
-        store.run(
-            "PRAGMA staged.journal_mode = OFF"
-        )  # Or each statement would first copy every page that it touches.
+        # With a journal, each statement would first copy every page that it touches.
+        store.run("PRAGMA staged.journal_mode = OFF")
         store.run(f"PRAGMA staged.page_size = {PAGE_SIZE}")
-        store.run("PRAGMA staged.cache_size = -32768")
+        store.run(f"PRAGMA staged.cache_size = -{_MIN_STAGED_CACHE_KB}")
         yield
     finally:
         store.db.rollback()
@@ -106,17 +111,26 @@ def scratch(store: Store) -> Iterator[None]:
 
 @contextmanager
 def staging(store: Store) -> Iterator[Stage]:
-    with scratch(store):
-        for table, key in COPIED_TABLES.items():
-            types = store.rows("SELECT name, type FROM pragma_table_info(?, 'main')", [table])
-            # Rows with one integer for a key are kept, and later copied, in its order. Texts are too big to sort.
-            constraint = "UNIQUE" if table in ("texts", "votes") else "PRIMARY KEY"
-            store.run(
-                f"CREATE TABLE staged.{table} ({', '.join(map(' '.join, types))}, {constraint} ({key}))"
-            )
+    """Yield an empty stage, which is thrown away when the block ends."""
+    with scratch_database(store):
+        for table in imported_tables():
+            _create_staged_table(store, table)
         store.run("CREATE TABLE staged.given_prompts (id INTEGER PRIMARY KEY)")
         store.run("CREATE TABLE staged.given_answers (id INTEGER PRIMARY KEY)")
         store.run("CREATE TABLE staged.origins (id INTEGER PRIMARY KEY, origin TEXT)")
         with store.translate_errors():
-            store.db.begin()  # Until `finish`. Only the scratch database is written, so the store is not locked.
+            # This transaction lasts until `Stage.finish`. It writes only the scratch database,
+            # so the store is not locked.
+            store.db.begin()
             yield Stage(store)
+
+
+def _create_staged_table(store: Store, table: Table) -> None:
+    """Create a table with the types of the store's, and its import key as the only constraint."""
+    types = {column.name: column.type for column in store.db[table.name].columns}
+    columns = ", ".join(f"{column} {types[column]}" for column in table.columns)
+    # Rows whose primary key is one integer are kept, and later copied, in its order. That would
+    # lose the order of votes, and texts are too big to sort.
+    constraint = "UNIQUE" if table.keeps_arrival_order else "PRIMARY KEY"
+    key = ", ".join(table.import_key)
+    store.run(f"CREATE TABLE staged.{table.name} ({columns}, {constraint} ({key}))")

@@ -1,1 +1,1 @@
-"""Reading the store, and the small writes that reviewers and model runs make. One topic a module."""
+"""Reading the store, and the small writes that reviewers and runs make. One topic a module."""

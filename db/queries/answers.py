@@ -11,33 +11,33 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Filters, Prompt
 from rejudge.db.rows import prompt_id
 
-_PAGE = 200
-_names = count()
-
-
-def _paged(store: Store, source: str, filters: Filters) -> Iterator[int]:
-    """Prompt ids in order, which is a shuffle: a run that is cut short has judged a random part."""
-    where, parameters = filter_sql(filters)
-    last = -1
-    while page := store.column(
-        f"SELECT DISTINCT prompt_id FROM {source} AS p WHERE prompt_id > :last AND {where} ORDER BY 1 LIMIT {_PAGE}",
-        {**parameters, "last": last},
-    ):
-        yield from page
-        last = page[-1]
+_PAGE_SIZE = 200
+_temp_table_numbers = count()
 
 
 def active_prompts(store: Store, filters: Filters) -> Iterator[Prompt]:
-    """Every prompt with a text that a live import or run has brought."""
-    table = f"temp.prompts_{next(_names)}"
+    """Return every prompt with a text that an active import or run has brought."""
+    table = f"temp.prompts_{next(_temp_table_numbers)}"
     store.run(f"CREATE TABLE {table} (prompt_id INTEGER PRIMARY KEY)")
     store.run(
-        f"""INSERT INTO {table} SELECT id FROM prompts WHERE text_id IS NOT NULL AND id IN (
-                SELECT prompt_id FROM live_questions UNION ALL
-                SELECT prompt_id FROM batch_answers JOIN answers ON id = answer_id WHERE +batch_id IN live_batches)"""
+        f"""
+        INSERT INTO {table} (prompt_id)
+        SELECT id
+        FROM prompts
+        WHERE text_id IS NOT NULL
+            AND id IN (
+                SELECT prompt_id
+                FROM live_questions
+                UNION ALL
+                SELECT prompt_id
+                FROM batch_answers
+                JOIN answers ON answers.id = answer_id
+                WHERE +batch_id IN live_batches
+            )
+        """
     )
     reader = RecordReader(store)
-    return (reader.prompt(key) for key in _paged(store, table, filters))
+    return map(reader.prompt, _prompt_ids(store, table, filters))
 
 
 class LatestAnswers:
@@ -47,63 +47,118 @@ class LatestAnswers:
     """
 
     def __init__(self, store: Store, models: Sequence[str] | None = None) -> None:
-        self._store, self._reader, self._table = (
-            store,
-            RecordReader(store),
-            f"temp.answers_{next(_names)}",
-        )
+        """Collect the answers of these models, or of all."""
+        self._store = store
+        self._reader = RecordReader(store)
+        self._table = f"temp.answers_{next(_temp_table_numbers)}"
         store.run(
-            f"""CREATE TABLE {self._table} (
-                prompt_id, model, variant, answer_id, PRIMARY KEY (prompt_id, variant, model))"""
+            f"""
+            CREATE TABLE {self._table} (
+                prompt_id, model, variant, answer_id,
+                PRIMARY KEY (prompt_id, variant, model)
+            )
+            """
         )
         with store.reading():
-            (attacher := TextLinker(store)).read_questions()
-            rows = store.run(
-                """SELECT batch_id, answer_id, prompt_id, model, variant
-                   FROM batch_answers JOIN answers ON answers.id = answer_id JOIN batches ON batches.id = batch_id
-                   WHERE +batch_id IN live_batches AND (:all OR model IN (SELECT value FROM json_each(:models)))
-                   ORDER BY started_at, uid""",
-                {"all": models is None, "models": json.dumps(models)},
-            )
-            store.db.conn.executemany(
-                f"REPLACE INTO {self._table} SELECT id, ?, ?, ? FROM prompts WHERE id = ? AND text_id IS NOT NULL",
-                (
-                    (model, variant, answer, attacher.prompt_meant(prompt, batch, answer, model))
-                    for batch, answer, prompt, model, variant in rows
-                ),
-            )
+            self._fill(models)
 
     def models(self, *variants: str) -> list[str]:
-        """The contestants, or the models that have one of these variants."""
-        sql = f"SELECT DISTINCT model FROM {self._table} WHERE variant IN (SELECT value FROM json_each(?)) ORDER BY 1"
-        return self._store.column(sql, [json.dumps(variants or [""])])
+        """Return the contestants, or the models that have one of these variants."""
+        return self._store.column(
+            f"""
+            SELECT DISTINCT model
+            FROM {self._table}
+            WHERE variant IN (SELECT value FROM json_each(?))
+            ORDER BY model
+            """,
+            [json.dumps(variants or [""])],
+        )
 
     def latest(self, prompt: Prompt, model: str | None, variant: str = "") -> Answer | None:
-        """With no model, whichever came last."""
-        key = self._store.value(
-            f"""SELECT answer_id FROM {self._table}
-                WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model) ORDER BY rowid DESC""",
+        """Return a model's answer to a prompt. With no model, return whichever came last."""
+        answer_id = self._store.value(
+            f"""
+            SELECT answer_id
+            FROM {self._table}
+            WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model)
+            ORDER BY rowid DESC
+            """,
             [prompt_id(prompt), variant, model],
         )
-        return None if key is None else self._reader.answer(key, prompt)._replace(variant=variant)
+        if answer_id is None:
+            return None
+        return self._reader.answer(answer_id, prompt)._replace(variant=variant)
 
     def unmatched(self, model: str, other: str) -> int:
-        """How many of a model's prompts the other has not answered."""
-        prompts = f"SELECT prompt_id FROM {self._table} WHERE model = ? AND variant = ''"
-        return int(
-            self._store.value(f"SELECT count(*) FROM ({prompts} EXCEPT {prompts})", [model, other])
-        )
+        """Count the prompts that `model` has answered and `other` has not."""
+        answered = f"SELECT prompt_id FROM {self._table} WHERE model = ? AND variant = ''"
+        sql = f"SELECT count(*) FROM ({answered} EXCEPT {answered})"
+        return int(self._store.value(sql, [model, other]))
 
     def by_prompt(self, models: Sequence[str], filters: Filters) -> Iterator[dict[str, Answer]]:
-        """For each prompt, the answers that these contestants gave."""
-        for key in _paged(self._store, self._table, filters):
+        """Yield, for each prompt, the answers that these contestants gave."""
+        sql = f"SELECT model, answer_id FROM {self._table} WHERE prompt_id = ? AND variant = ''"
+        for key in _prompt_ids(self._store, self._table, filters):
             prompt = self._reader.prompt(key)
-            rows = self._store.rows(
-                f"SELECT model, answer_id FROM {self._table} WHERE prompt_id = ? AND variant = ''",
-                [key],
-            )
             yield {
-                model: self._reader.answer(answer, prompt)
-                for model, answer in rows
+                model: self._reader.answer(answer_id, prompt)
+                for model, answer_id in self._store.rows(sql, [key])
                 if model in models
             }
+
+    def _fill(self, models: Sequence[str] | None) -> None:
+        """Insert the answers oldest first, so that each replaces any earlier one."""
+        linker = TextLinker(self._store)
+        linker.read_questions()
+        rows = self._store.run(
+            """
+            SELECT batch_id, answer_id, prompt_id, model, variant
+            FROM batch_answers
+            JOIN answers ON answers.id = answer_id
+            JOIN batches ON batches.id = batch_id
+            WHERE +batch_id IN live_batches
+                AND (:all OR model IN (SELECT value FROM json_each(:models)))
+            ORDER BY started_at, uid
+            """,
+            {"all": models is None, "models": json.dumps(models)},
+        )
+
+        def linked_answers() -> Iterator[tuple[str, str, int, int]]:
+            for batch, answer, listed_prompt, model, variant in rows:
+                prompt = linker.resolve_prompt(
+                    listed_prompt, batch=batch, answer=answer, model=model
+                )
+                yield model, variant, answer, prompt
+
+        self._store.db.conn.executemany(
+            f"""
+            REPLACE INTO {self._table} (model, variant, answer_id, prompt_id)
+            SELECT ?, ?, ?, id
+            FROM prompts
+            WHERE id = ? AND text_id IS NOT NULL
+            """,
+            linked_answers(),
+        )
+
+
+def _prompt_ids(store: Store, table: str, filters: Filters) -> Iterator[int]:
+    """Yield the prompt ids in a table, in order.
+
+    Ids are hashes, so that is a shuffle: a run that is cut short has judged a random part.
+    """
+    where, parameters = filter_sql(filters)
+    # The table stands in for `pairs`, so only the filters on a pair's prompt can be used.
+    sql = f"""
+        SELECT DISTINCT prompt_id
+        FROM {table} AS pair
+        WHERE prompt_id > :after AND {where}
+        ORDER BY prompt_id
+        LIMIT {_PAGE_SIZE}
+    """
+    after = -1
+    while True:
+        page = store.column(sql, {**parameters, "after": after})
+        if not page:
+            return
+        yield from page
+        after = page[-1]

@@ -1,112 +1,155 @@
-"""Draws: the record of which pairs chance chose."""
+"""Draws: the record of which pairs chance chose for the audit."""
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.filters import JUDGED, filter_sql
-from rejudge.db.records import AUDIT, Draw, Filters, Matchup, timestamp
-from rejudge.db.rows import draw_row
+from rejudge.db.queries.filters import filter_sql
+from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
+from rejudge.db.records import Draw, Filters, Matchup, timestamp
+from rejudge.db.rows import draw_row, stored_order
 
-COUNTS = f"v.pair_id = d.pair_id AND v.undone_at IS NULL AND (v.queue = '{AUDIT}' OR v.voted_at <= d.drawn_at)"
-"""Whether the vote `v` closes the draw `d`. One cast later through another queue was chosen by a person."""
-OPEN_DRAWS = f"FROM live_draws AS d WHERE NOT EXISTS (SELECT 1 FROM live_votes AS v WHERE {COUNTS})"
-
-
-def frame_of(source: Filters | Draw) -> Filters:
-    """The pairs that a draw's population counts."""
-    return Filters((), source.categories, source.turn, with_excluded=True)
+DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"
+"""The columns of the row `draw` that `read_draw` takes."""
 
 
-def in_frame(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
-    where, parameters = filter_sql(filters)
-    return (
-        f"p.has_texts >= {need_texts} AND p.model_a != p.model_b AND {where} AND {JUDGED}",
-        parameters,
-    )
+class DrawnPairs(NamedTuple):
+    """The pairs of one match-up that were drawn together."""
+
+    matchup: Matchup
+    draw: Draw
+    pair_ids: list[int]
 
 
-def matchup_sizes(
-    store: Store, judge: str, filters: Filters, *, need_texts: bool
-) -> dict[Matchup, int]:
-    """How many pairs each match-up has, counting excluded ones. It ignores `filters.models`."""
-    if filters.categories or filters.turn:
-        where, parameters = in_frame(frame_of(filters), need_texts=need_texts)
-        sql = f"SELECT model_a, model_b, count(*) FROM pairs AS p WHERE {where} GROUP BY 1, 2"
-    else:
-        size, parameters = "with_texts" if need_texts else "pairs", {}
-        sql = f"SELECT model_a, model_b, {size} FROM matchups WHERE judge = :judge AND {size} AND model_a != model_b"
-    return {(a, b): size for a, b, size in store.rows(sql, {**parameters, "judge": judge})}
+class OpenDraw(NamedTuple):
+    """A drawn pair that still needs a vote, as one reviewer sees it."""
 
-
-def matchup_pairs(
-    store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool
-) -> list[int]:
-    where, parameters = in_frame(filters, need_texts=need_texts)
-    return store.column(
-        f"SELECT id FROM pairs AS p WHERE model_a = :a AND model_b = :b AND {where}",
-        {**parameters, "judge": judge, "a": matchup[0], "b": matchup[1]},
-    )
+    pair_id: int
+    is_mine: bool
+    """Whether it was drawn for this reviewer."""
+    is_skipped: bool
+    """Whether this reviewer skipped it."""
 
 
 def read_draw(
     drawn_at: str, judge: str | None, categories: str, turn: int | None, population: int | None
 ) -> Draw:
-    return Draw(
-        drawn_at,
-        judge,
-        () if categories == "[]" else tuple(json.loads(categories)),
-        turn,
-        population,
+    """Make a record from the values of `DRAW_COLUMNS`."""
+    # Nearly every draw is from all categories, and launch reads them all.
+    names = () if categories == "[]" else tuple(json.loads(categories))
+    return Draw(drawn_at=drawn_at, judge=judge, categories=names, turn=turn, population=population)
+
+
+def frame_filters(source: Filters | Draw) -> Filters:
+    """Return the filters for the pairs that a draw's population counts."""
+    return Filters(categories=source.categories, turn=source.turn, with_excluded=True)
+
+
+def frame_sql(filters: Filters, *, need_texts: bool) -> tuple[str, dict[str, object]]:
+    """Return the condition that the row `pair` can be drawn for `:judge`, and its parameters."""
+    where, parameters = filter_sql(filters)
+    conditions = ["pair.model_a != pair.model_b", where, IS_JUDGED]
+    if need_texts:
+        conditions.insert(0, "pair.has_texts")
+    return " AND ".join(conditions), parameters
+
+
+def matchup_sizes(
+    store: Store, judge: str, filters: Filters, *, need_texts: bool
+) -> dict[Matchup, int]:
+    """Count each match-up's pairs, excluded ones too. It ignores `filters.models`."""
+    if filters.categories or filters.turn:
+        where, parameters = frame_sql(frame_filters(filters), need_texts=need_texts)
+        sql = f"""
+            SELECT model_a, model_b, count(*)
+            FROM pairs AS pair
+            WHERE {where}
+            GROUP BY model_a, model_b
+        """
+    else:
+        parameters = {}
+        size_column = "with_texts" if need_texts else "pairs"
+        sql = f"""
+            SELECT model_a, model_b, {size_column}
+            FROM matchups
+            WHERE judge = :judge AND {size_column} != 0 AND model_a != model_b
+        """
+    rows = store.rows(sql, {**parameters, "judge": judge})
+    return {(model_a, model_b): size for model_a, model_b, size in rows}
+
+
+def matchup_pairs(
+    store: Store, judge: str, filters: Filters, matchup: Matchup, *, need_texts: bool
+) -> list[int]:
+    """Return the pairs of one match-up that can be drawn."""
+    model_a, model_b = matchup
+    where, parameters = frame_sql(filters, need_texts=need_texts)
+    return store.column(
+        f"""
+        SELECT id
+        FROM pairs AS pair
+        WHERE model_a = :model_a AND model_b = :model_b AND {where}
+        """,
+        {**parameters, "judge": judge, "model_a": model_a, "model_b": model_b},
     )
 
 
-DRAW_COLUMNS = "drawn_at, d.judge, categories, turn, population"
-
-
-def draws_since(
-    store: Store, judge: str, filters: Filters, after: int
-) -> list[tuple[Matchup, Draw, list[int]]]:
-    """Draws numbered above `after`, with the pairs of each match-up and record.
+def draws_since(store: Store, judge: str, filters: Filters, after: int) -> list[DrawnPairs]:
+    """Return the draws numbered above `after`, grouped by match-up and record.
 
     Where there is one judge and no filter, some may be of pairs that no longer count.
     """
-    where, parameters = in_frame(filters, need_texts=False)
-    narrowed = filters != Filters() or store.value("SELECT min(judge) != max(judge) FROM matchups")
-    among = (
-        f"EXISTS (SELECT 1 FROM pairs AS p WHERE p.id = d.pair_id AND {where})"
-        if narrowed
-        else "true"
-    )
+    where, parameters = frame_sql(filters, need_texts=False)
+    in_frame = "true"
+    if filters != Filters() or _has_several_judges(store):
+        in_frame = f"EXISTS (SELECT 1 FROM pairs AS pair WHERE pair.id = draw.pair_id AND {where})"
     rows = store.rows(
-        f"""SELECT model_a, model_b, json_group_array(pair_id), {DRAW_COLUMNS} FROM live_draws AS d
-            WHERE d.seq > :after AND {among} GROUP BY 1, 2, {DRAW_COLUMNS}""",
+        f"""
+        SELECT model_a, model_b, json_group_array(pair_id), {DRAW_COLUMNS}
+        FROM live_draws AS draw
+        WHERE draw.seq > :after AND {in_frame}
+        GROUP BY model_a, model_b, {DRAW_COLUMNS}
+        """,
         {**parameters, "judge": judge, "after": after},
     )
-    return [((a, b), read_draw(*draw), json.loads(pair_ids)) for a, b, pair_ids, *draw in rows]
+    return [
+        DrawnPairs((model_a, model_b), read_draw(*draw_values), json.loads(pair_ids))
+        for model_a, model_b, pair_ids, *draw_values in rows
+    ]
 
 
 def latest_draw_and_retraction(store: Store) -> tuple[int, int]:
-    """The number of the latest draw, and of the latest retraction, which can open a draw again."""
-    draw, retraction = store.rows(
+    """Return the numbers of the latest draw and the latest retraction, which can reopen a draw."""
+    draw, retraction = store.row(
         "SELECT (SELECT max(seq) FROM draws), (SELECT max(rowid) FROM retractions)"
-    )[0]
+    )
     return draw or 0, retraction or 0
 
 
 def skipped_pairs(store: Store) -> list[int]:
+    """Return the pairs that anyone has skipped."""
     return store.column("SELECT pair_id FROM standing_skips")
 
 
 def add_draw(store: Store, pair_id: int, matchup: Matchup, reviewer: str, draw: Draw) -> None:
+    """Record that a pair was drawn for a reviewer."""
     with store.writing():
-        store.add("draws", [draw_row(draw, None, pair_id, None, matchup, reviewer, timestamp())])
+        row = draw_row(
+            draw,
+            batch=None,
+            placed=stored_order(pair_id),
+            matchup=matchup,
+            reviewer=reviewer,
+            now=timestamp(),
+        )
+        store.insert(row)
 
 
 def has_vote(store: Store, pair_id: int) -> bool:
-    return bool(
-        store.value("SELECT 1 FROM live_votes WHERE pair_id = ? AND undone_at IS NULL", [pair_id])
-    )
+    """Return whether a pair has a vote that was not undone."""
+    sql = "SELECT 1 FROM live_votes WHERE pair_id = ? AND undone_at IS NULL"
+    return bool(store.value(sql, [pair_id]))
 
 
 def open_draws(
@@ -117,33 +160,56 @@ def open_draws(
     among: Iterable[int] | None,
     *,
     need_texts: bool,
-) -> list[tuple[int, bool, bool]]:
-    """Draws without a vote: each one's pair, whether it was drawn for this reviewer, and whether they skipped it.
+) -> list[OpenDraw]:
+    """Return the draws that have no vote, on the pairs in `among` or on all.
 
-    They come oldest first, and skipped ones in the order of skipping. `among` are the pairs to look at, if not all.
+    They come oldest first, followed by those that the reviewer skipped in the order of skipping.
     """
-    where, parameters = in_frame(filters, need_texts=need_texts)
-    only = "" if among is None else "AND pair_id IN (SELECT value FROM json_each(:among))"
-    return store.rows(
-        f"""SELECT id, mine, skip IS NOT NULL FROM (
-                SELECT pair_id, max(reviewer = :reviewer) AS mine, min(drawn_at) AS first, (
-                    SELECT max(marked_at) FROM standing_skips WHERE reviewer = :reviewer AND pair_id = d.pair_id
-                ) AS skip {OPEN_DRAWS} {only} GROUP BY pair_id)
-            CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} ORDER BY skip, first""",
-        {
-            **parameters,
-            "judge": judge,
-            "reviewer": reviewer,
-            "among": json.dumps(list(among or ())),
-        },
+    where, parameters = frame_sql(filters, need_texts=need_texts)
+    parameters |= {"judge": judge, "reviewer": reviewer}
+    is_wanted = "true"
+    if among is not None:
+        is_wanted = "pair_id IN (SELECT value FROM json_each(:among))"
+        parameters["among"] = json.dumps(list(among))
+    rows = store.rows(
+        f"""
+        SELECT pair.id, is_mine, skipped_at IS NOT NULL
+        FROM (
+            SELECT pair_id,
+                max(reviewer = :reviewer) AS is_mine,
+                min(drawn_at) AS first_drawn_at,
+                (
+                    SELECT max(marked_at)
+                    FROM standing_skips
+                    WHERE reviewer = :reviewer AND pair_id = draw.pair_id
+                ) AS skipped_at
+            FROM live_draws AS draw
+            WHERE {DRAW_IS_OPEN} AND {is_wanted}
+            GROUP BY pair_id
+        )
+        CROSS JOIN pairs AS pair ON pair.id = pair_id
+        WHERE {where}
+        ORDER BY skipped_at, first_drawn_at
+        """,
+        parameters,
     )
+    return [OpenDraw(*row) for row in rows]
 
 
 def draw_of(store: Store, pair_id: int) -> Draw | None:
-    """The pair's draw from the widest frame."""
-    rows = store.rows(
-        f"""SELECT {DRAW_COLUMNS} FROM live_draws AS d WHERE pair_id = ?
-            ORDER BY (categories != '[]') + (turn IS NOT NULL), drawn_at LIMIT 1""",
+    """Return the pair's draw from the widest frame, or None if it was never drawn."""
+    row = store.row(
+        f"""
+        SELECT {DRAW_COLUMNS}
+        FROM live_draws AS draw
+        WHERE pair_id = ?
+        ORDER BY (categories != '[]') + (turn IS NOT NULL), drawn_at
+        LIMIT 1
+        """,
         [pair_id],
     )
-    return read_draw(*rows[0]) if rows else None
+    return read_draw(*row) if row else None
+
+
+def _has_several_judges(store: Store) -> bool:
+    return bool(store.value("SELECT min(judge) != max(judge) FROM matchups"))

@@ -1,15 +1,19 @@
-"""Prompts that are left out of every figure and queue."""
+"""Prompts that are left out of every result and queue."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import pair_name
 from rejudge.db.records import now_after
+from rejudge.db.tables import ExclusionRow
 
 
 @dataclass(frozen=True, slots=True)
 class Exclusion:
+    """A prompt that is excluded now."""
+
     pair_id: str
     """One of the prompt's pairs, by which to put it back."""
     instruction: str | None
@@ -18,41 +22,78 @@ class Exclusion:
     excluded_at: str
 
 
+class ExclusionChange(NamedTuple):
+    """One time that a prompt was excluded or put back."""
+
+    changed_at: str
+    reviewer: str
+    reason: str | None
+    """None if it was put back."""
+
+
 def set_excluded(store: Store, pair_id: int, reviewer: str, reason: str | None) -> None:
     """Exclude a pair's prompt, or with no reason put it back."""
     with store.writing():
-        if (prompt := store.value("SELECT prompt_id FROM pairs WHERE id = ?", [pair_id])) is None:
+        prompt_id = store.value("SELECT prompt_id FROM pairs WHERE id = ?", [pair_id])
+        if prompt_id is None:
             raise RejudgeError(f"There is no pair {pair_name(pair_id)} in this store.")
-        if reason is None and not store.value(
-            "SELECT 1 FROM excluded_prompts WHERE prompt_id = ?", [prompt]
-        ):
+        is_excluded = store.value("SELECT 1 FROM excluded_prompts WHERE prompt_id = ?", [prompt_id])
+        if reason is None and not is_excluded:
             raise RejudgeError(
                 "That pair's prompt is not excluded. `rejudge exclude` lists those that are."
             )
-        now = now_after(
-            store.value("SELECT max(changed_at) FROM exclusions WHERE prompt_id = ?", [prompt])
+        latest = store.value(
+            "SELECT max(changed_at) FROM exclusions WHERE prompt_id = ?", [prompt_id]
         )
-        store.add("exclusions", [(None, prompt, reviewer, reason, now)])
+        row = ExclusionRow(
+            prompt_id=prompt_id, reviewer=reviewer, reason=reason, changed_at=now_after(latest)
+        )
+        store.insert(row)
 
 
 def list_exclusions(store: Store) -> list[Exclusion]:
+    """Return the excluded prompts that have a pair, in the order that they were excluded."""
     rows = store.rows(
-        """SELECT pair, text, reason, reviewer, changed_at FROM excluded_prompts
-           JOIN (SELECT prompt_id, min(id) AS pair FROM pairs
-                 WHERE prompt_id IN (SELECT prompt_id FROM excluded_prompts) GROUP BY 1) USING (prompt_id)
-           JOIN prompts ON prompts.id = prompt_id LEFT JOIN texts ON texts.id = text_id ORDER BY changed_at"""
+        """
+        SELECT first_pair_id, text, reason, reviewer, changed_at
+        FROM excluded_prompts
+        JOIN (
+            SELECT prompt_id, min(id) AS first_pair_id
+            FROM pairs
+            WHERE prompt_id IN (SELECT prompt_id FROM excluded_prompts)
+            GROUP BY prompt_id
+        ) USING (prompt_id)
+        JOIN prompts ON prompts.id = prompt_id
+        LEFT JOIN texts ON texts.id = text_id
+        ORDER BY changed_at
+        """
     )
-    return [Exclusion(pair_name(pair), *rest) for pair, *rest in rows]
+    return [
+        Exclusion(
+            pair_id=pair_name(pair_id),
+            instruction=text,
+            reason=reason,
+            reviewer=reviewer,
+            excluded_at=changed_at,
+        )
+        for pair_id, text, reason, reviewer, changed_at in rows
+    ]
 
 
 def count_excluded(store: Store) -> int:
+    """Count the prompts that are excluded now."""
     return int(store.value("SELECT count(*) FROM excluded_prompts"))
 
 
-def changes_for(store: Store, pair_id: int) -> list[tuple[str, str, str | None]]:
-    """When, by whom and why the pair's prompt was excluded or put back."""
-    return store.rows(
-        """SELECT changed_at, reviewer, reason FROM exclusions JOIN pairs USING (prompt_id)
-           WHERE id = ? AND (batch_id IS NULL OR batch_id IN live_batches)""",
+def changes_for(store: Store, pair_id: int) -> list[ExclusionChange]:
+    """Return each time that the pair's prompt was excluded or put back."""
+    rows = store.rows(
+        """
+        SELECT changed_at, reviewer, reason
+        FROM exclusions
+        JOIN pairs USING (prompt_id)
+        WHERE pairs.id = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        """,
         [pair_id],
     )
+    return [ExclusionChange(*row) for row in rows]

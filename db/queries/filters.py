@@ -1,41 +1,40 @@
-"""Filters, and other things to ask of a pair, as SQL."""
+"""Turning filters into SQL."""
 
 import json
 
 from rejudge.db.records import Filters
 
-SCORE = """(
-    SELECT CASE WHEN count(preference) < count(*) THEN NULL
-                WHEN max(must_agree) AND min(preference) != max(preference) THEN 0.5
-                ELSE round(avg(preference), 12) END
-    FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id)"""
-"""The view `scores` for the one pair `p`. Joined to other tables, the view would work out every pair."""
-
-JUDGED = "EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = p.id)"
+_NOT_EXCLUDED = "+pair.prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)"
+_HAS_MODEL = """(
+    +pair.model_a IN (SELECT value FROM json_each(:models))
+    OR +pair.model_b IN (SELECT value FROM json_each(:models))
+)"""
+_IN_CATEGORY = """+pair.prompt_id IN (
+    SELECT prompt_id
+    FROM live_questions
+    WHERE category IN (SELECT value FROM json_each(:categories))
+)"""
+_HAS_PROMPT = "+pair.prompt_id IN (SELECT value FROM json_each(:prompts))"
+_IS_TURN = "(SELECT turn FROM prompts WHERE id = pair.prompt_id) = :turn"
 
 
 def filter_sql(filters: Filters) -> tuple[str, dict[str, object]]:
-    """A condition on the table `pairs AS p`, and its named parameters."""
-    conditions = [
-        "true"
-        if filters.with_excluded
-        else "+p.prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)"
-    ]
+    """Return a condition on the row `pair` of `pairs`, and its named parameters."""
+    conditions = []
+    if not filters.with_excluded:
+        conditions.append(_NOT_EXCLUDED)
     if filters.models:
-        models = "(SELECT value FROM json_each(:models))"
-        conditions.append(f"(+p.model_a IN {models} OR +p.model_b IN {models})")
+        conditions.append(_HAS_MODEL)
     if filters.categories:
-        conditions.append(
-            """+p.prompt_id IN (SELECT prompt_id FROM live_questions
-                                WHERE category IN (SELECT value FROM json_each(:categories)))"""
-        )
+        conditions.append(_IN_CATEGORY)
     if filters.prompts:
-        conditions.append("+p.prompt_id IN (SELECT value FROM json_each(:prompts))")
+        conditions.append(_HAS_PROMPT)
     if filters.turn is not None:
-        conditions.append("(SELECT turn FROM prompts WHERE id = p.prompt_id) = :turn")
-    return " AND ".join(conditions), {
+        conditions.append(_IS_TURN)
+    parameters: dict[str, object] = {
         "models": json.dumps(filters.models),
         "categories": json.dumps(filters.categories),
         "prompts": json.dumps(filters.prompts),
         "turn": filters.turn,
     }
+    return " AND ".join(conditions or ["true"]), parameters

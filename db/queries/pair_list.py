@@ -7,34 +7,72 @@ from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
-from rejudge.db.queries.filters import JUDGED, SCORE, filter_sql
+from rejudge.db.queries.filters import filter_sql
+from rejudge.db.queries.rules import (
+    CATEGORY,
+    CONFIDENCE_BAND,
+    IS_EXCLUDED,
+    IS_JUDGED,
+    OUTCOME,
+    SCORE,
+)
+from rejudge.db.queries.rules import CONFIDENCE_BANDS as CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import match_expression
 from rejudge.db.records import Filters
 
-CONFIDENCE_BANDS = ("50–60%", "60–70%", "70–80%", "80–90%", "90–100%")
+_FIRST_PAGE_SIZE = 100
+_LATER_PAGE_SIZE = 50_000
 
-_VOTES = "SELECT 1 FROM standing_votes WHERE pair_id = p.id"
-_NOTED = """SELECT pair_id FROM live_votes WHERE note IS NOT NULL AND undone_at IS NULL UNION ALL
-            SELECT pair_id FROM (SELECT pair_id, note, max(marked_at) FROM live_marks WHERE kind = 'note'
-                                 GROUP BY pair_id, reviewer) WHERE note IS NOT NULL"""
+_ITS_VOTES = "FROM standing_votes WHERE pair_id = pair.id"
+_IS_REVIEWED = "pair.id IN (SELECT pair_id FROM standing_votes)"
+
+# A note is either on a vote, or in the latest mark that a reviewer left for their next vote.
+_PAIRS_WITH_NOTES = """
+    SELECT pair_id
+    FROM live_votes
+    WHERE note IS NOT NULL AND undone_at IS NULL
+    UNION ALL
+    SELECT pair_id
+    FROM (
+        SELECT pair_id, note, max(marked_at)
+        FROM live_marks
+        WHERE kind = 'note'
+        GROUP BY pair_id, reviewer
+    )
+    WHERE note IS NOT NULL
+"""
+
+_IS_ACTIVE = f"""(
+    EXISTS (
+        SELECT 1
+        FROM standing_verdicts
+        WHERE judge IN (SELECT judge FROM matchups) AND pair_id = pair.id
+    )
+    OR EXISTS (SELECT 1 {_ITS_VOTES})
+    OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND batch_id IN live_batches)
+)"""
+
+_TEXT_MATCHES = """
+    pair_words(:words) AS hit
+    CROSS JOIN indexed_pairs ON indexed_pairs.seq = hit.rowid
+"""
+
 STATES = {
-    "unreviewed": f"NOT EXISTS ({_VOTES})",
-    "reviewed": "p.id IN (SELECT pair_id FROM standing_votes)",
-    "overridden": f"""p.id IN (SELECT pair_id FROM standing_votes)
-        AND EXISTS ({_VOTES} AND preference != (({SCORE} > 0.5) + ({SCORE} >= 0.5)) / 2.0)""",
-    "disputed": "p.id IN disputes",
-    "settled": "p.id IN (SELECT pair_id FROM adjudications)",
-    "failed": "p.id IN (SELECT pair_id FROM standing_verdicts WHERE +judge = :judge AND preference IS NULL)",
-    "has a note": f"p.id IN ({_NOTED})",
-    "excluded": "p.prompt_id IN (SELECT prompt_id FROM excluded_prompts)",
+    "unreviewed": f"NOT EXISTS (SELECT 1 {_ITS_VOTES})",
+    "reviewed": _IS_REVIEWED,
+    "overridden": f"{_IS_REVIEWED} AND EXISTS (SELECT 1 {_ITS_VOTES} AND preference != {OUTCOME})",
+    "disputed": "pair.id IN disputes",
+    "settled": "pair.id IN (SELECT pair_id FROM adjudications)",
+    "failed": """pair.id IN (
+        SELECT pair_id FROM standing_verdicts WHERE +judge = :judge AND preference IS NULL
+    )""",
+    "has a note": f"pair.id IN ({_PAIRS_WITH_NOTES})",
+    "excluded": IS_EXCLUDED,
 }
-OUTCOMES = {"wins": ">", "losses": "<", "ties": "="}
+"""The states that a search can ask for, each with its condition on the row `pair`."""
 
-_IS_LIVE = f"""(
-    EXISTS (SELECT 1 FROM standing_verdicts WHERE judge IN (SELECT judge FROM matchups) AND pair_id = p.id)
-    OR EXISTS ({_VOTES}) OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = p.id AND batch_id IN live_batches))"""
-_FIRST_PAGE = 100
-_LATER_PAGES = 50_000
+OUTCOMES = {"wins": 1.0, "losses": 0.0, "ties": 0.5}
+"""The outcomes for a model that a search can ask for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +92,12 @@ class Search:
 
     @property
     def goes_by_verdict(self) -> bool:
+        """Whether a pair's being in the list gives away something of its verdict."""
         return bool(self.outcome or self.state == "overridden" or self.among is not None)
 
 
 class PairLine(NamedTuple):
-    """Preferences are the share won by `model_a`."""
+    """What the list shows of one pair. Preferences are the share won by `model_a`."""
 
     instruction: str | None
     question_id: str | None
@@ -76,67 +115,91 @@ class PairLine(NamedTuple):
     is_excluded: bool
 
 
-def _conditions(search: Search) -> Iterator[str]:
-    if search.state:
-        yield STATES[search.state]
-    if search.model:
-        yield ":model IN (+p.model_a, +p.model_b)"
-    if search.opponent:
-        yield ":opponent IN (+p.model_a, +p.model_b)"
-    if search.confidence:
-        band = f"min(CAST(abs({SCORE} - 0.5) * 10 + 1e-9 AS INTEGER), {len(CONFIDENCE_BANDS) - 1})"
-        yield f"{band} = {CONFIDENCE_BANDS.index(search.confidence)}"
-    if search.outcome and search.model:
-        yield f"({SCORE} - 0.5) * iif(p.model_a = :model, 1, -1) {OUTCOMES[search.outcome]} 0"
-    if search.among is None:
-        yield JUDGED if search.only_judged else _IS_LIVE
-
-
 def find_pairs(
     store: Store, judge: str | None, filters: Filters, search: Search
 ) -> Iterator[list[int]]:
-    """The ids that fit, in pages. The first is short, so that it can be shown while the rest are found."""
-    where, parameters = filter_sql(replace(filters, with_excluded=True))
-    conditions, source = [where, *_conditions(search)], "pairs AS p"
-    named = parse_pair_name(search.text.strip())
-    words = "" if named else match_expression(search.text)
-    found = "pair_words(:words) AS w CROSS JOIN indexed_pairs AS i ON i.seq = w.rowid"
-    if named:
-        conditions.append("p.id = :named")
-    if search.among is not None:
-        source = "json_each(:among) CROSS JOIN pairs AS p ON p.id = value"
-        conditions += [f"+p.id IN (SELECT pair_id FROM {found})"] if words else []
-    elif words:
-        source = f"{found} CROSS JOIN pairs AS p ON p.id = i.pair_id"
-    parameters |= {
-        "judge": judge,
-        "model": search.model,
-        "opponent": search.opponent,
-        "words": words,
-        "named": named,
-    }
+    """Yield the ids of the pairs that fit, in pages.
+
+    The first page is short, so that it can be shown while the rest are found.
+    """
+    sql, parameters = _search_sql(filters, search)
     with store.translate_errors():
-        cursor = store.run(
-            f"SELECT p.id FROM {source} WHERE {' AND '.join(conditions)}",
-            {**parameters, "among": json.dumps(list(search.among or ()))},
-        )
-        size = _FIRST_PAGE
-        while rows := cursor.fetchmany(size):
-            yield [row[0] for row in rows]
-            size = _LATER_PAGES
+        cursor = store.run(sql, {**parameters, "judge": judge})
+        rows = cursor.fetchmany(_FIRST_PAGE_SIZE)
+        while rows:
+            yield [pair_id for (pair_id,) in rows]
+            rows = cursor.fetchmany(_LATER_PAGE_SIZE)
 
 
 def pair_line(store: Store, pair_id: int, reviewer: str, judge: str | None) -> PairLine:
+    """Return a pair's line in the list, with this reviewer's vote and this judge's score."""
     [row] = store.rows(
-        f"""SELECT (SELECT substr(text, 1, 400) FROM texts WHERE id = q.text_id), q.question_id, q.turn,
-                (SELECT min(category) FROM live_questions WHERE prompt_id = q.id AND category != ''),
-                model_a, model_b, {JUDGED}, {SCORE},
-                (SELECT preference FROM standing_votes WHERE pair_id = p.id AND reviewer = :reviewer),
-                (SELECT count(*) FROM standing_votes WHERE pair_id = p.id),
-                (SELECT min(preference) != max(preference) FROM standing_votes WHERE pair_id = p.id),
-                EXISTS (SELECT 1 FROM adjudications WHERE pair_id = p.id),
-                EXISTS (SELECT 1 FROM ({_NOTED}) WHERE pair_id = :pair), {STATES["excluded"]}
-            FROM pairs AS p JOIN prompts AS q ON q.id = p.prompt_id WHERE p.id = :pair""",
+        f"""
+        SELECT (SELECT substr(text, 1, 400) FROM texts WHERE id = prompt.text_id) AS instruction,
+            prompt.question_id,
+            prompt.turn,
+            {CATEGORY} AS category,
+            pair.model_a,
+            pair.model_b,
+            {IS_JUDGED} AS has_verdict,
+            {SCORE} AS score,
+            (SELECT preference {_ITS_VOTES} AND reviewer = :reviewer) AS vote,
+            (SELECT count(*) {_ITS_VOTES}) AS votes,
+            (SELECT min(preference) != max(preference) {_ITS_VOTES}) AS is_disputed,
+            EXISTS (SELECT 1 FROM adjudications WHERE pair_id = pair.id) AS is_settled,
+            EXISTS (SELECT 1 FROM ({_PAIRS_WITH_NOTES}) WHERE pair_id = :pair) AS has_note,
+            {IS_EXCLUDED} AS is_excluded
+        FROM pairs AS pair
+        JOIN prompts AS prompt ON prompt.id = pair.prompt_id
+        WHERE pair.id = :pair
+        """,
         {"pair": pair_id, "reviewer": reviewer, "judge": judge},
     )
     return PairLine(*row)
+
+
+def _search_sql(filters: Filters, search: Search) -> tuple[str, dict[str, object]]:
+    """Return the query for a search, and all its parameters but `:judge`."""
+    where, parameters = filter_sql(replace(filters, with_excluded=True))
+    conditions = [where, *_search_conditions(search)]
+
+    named_pair = parse_pair_name(search.text.strip())
+    words = "" if named_pair else match_expression(search.text)
+    if named_pair:
+        conditions.append("pair.id = :named_pair")
+
+    # The table that is read first decides the order of the list.
+    if search.among is not None:
+        source = "json_each(:among) CROSS JOIN pairs AS pair ON pair.id = value"
+        if words:
+            conditions.append(f"+pair.id IN (SELECT pair_id FROM {_TEXT_MATCHES})")
+    elif words:
+        source = f"{_TEXT_MATCHES} CROSS JOIN pairs AS pair ON pair.id = indexed_pairs.pair_id"
+    else:
+        source = "pairs AS pair"
+
+    parameters |= {
+        "model": search.model,
+        "opponent": search.opponent,
+        "words": words,
+        "named_pair": named_pair,
+        "among": json.dumps(list(search.among or ())),
+    }
+    return f"SELECT pair.id FROM {source} WHERE {' AND '.join(conditions)}", parameters
+
+
+def _search_conditions(search: Search) -> Iterator[str]:
+    """Yield the conditions for everything in a search but its text."""
+    if search.state:
+        yield STATES[search.state]
+    if search.model:
+        yield ":model IN (+pair.model_a, +pair.model_b)"
+    if search.opponent:
+        yield ":opponent IN (+pair.model_a, +pair.model_b)"
+    if search.confidence:
+        yield f"{CONFIDENCE_BAND} = {CONFIDENCE_BANDS.index(search.confidence)}"
+    if search.outcome and search.model:
+        wanted = OUTCOMES[search.outcome]
+        yield f"{OUTCOME} = iif(pair.model_a = :model, {wanted}, {1 - wanted})"
+    if search.among is None:
+        yield IS_JUDGED if search.only_judged else _IS_ACTIVE

@@ -1,29 +1,50 @@
-"""Finding pairs to review."""
+"""Finding pairs to review. The conditions here are on the row `pair` of `pairs`."""
 
 import json
 from collections.abc import Iterator, Sequence
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.audit import OPEN_DRAWS
-from rejudge.db.queries.filters import JUDGED, filter_sql
+from rejudge.db.queries.filters import filter_sql
+from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
 from rejudge.db.records import Filters
 
-_REVIEWABLE = "p.has_texts >= :need_texts AND p.model_a != p.model_b"
-_NOT_TAKEN = """NOT EXISTS (SELECT 1 FROM live_votes
-    WHERE pair_id = p.id AND undone_at IS NULL AND (reviewer = :reviewer OR queue IS NOT NULL))"""
-"""A colleague's vote finishes a pair. Votes from a public data set came through no queue, and do not."""
-_NOT_DRAWN = f"NOT EXISTS (SELECT 1 {OPEN_DRAWS} AND d.pair_id = p.id)"
-"""Only the audit serves an open draw: elsewhere the reviewer would know why it came up."""
-_SKIPS = "FROM standing_skips WHERE reviewer = :reviewer"
+_SECOND_OPINION_PAGE_SIZE = 8
 
+_IS_REVIEWABLE = "pair.has_texts >= :need_texts AND pair.model_a != pair.model_b"
 
-def _sources(judge: str | None) -> list[str]:
-    """Queries for the pairs under review: the judge's, or with no judge those that anyone has voted on."""
-    decided = "standing_verdicts WHERE judge = :judge" if judge else "live_votes WHERE true"
-    return [
-        f"SELECT pair_id FROM {rows}"
-        for rows in (decided, "undecided WHERE batch_id IN live_batches")
-    ]
+# A colleague's vote finishes a pair. Votes from a public data set came through no queue, and
+# do not.
+_IS_DONE = """EXISTS (
+    SELECT 1
+    FROM live_votes
+    WHERE pair_id = pair.id AND undone_at IS NULL AND (reviewer = :reviewer OR queue IS NOT NULL)
+)"""
+
+_IS_DONE_IN_QUEUE = """EXISTS (
+    SELECT 1
+    FROM live_votes
+    WHERE pair_id = pair.id AND reviewer = :reviewer AND undone_at IS NULL AND queue = :queue
+)"""
+
+# Only the audit serves an open draw: elsewhere the reviewer would know why it came up.
+_HAS_OPEN_DRAW = f"""EXISTS (
+    SELECT 1
+    FROM live_draws AS draw
+    WHERE {DRAW_IS_OPEN} AND draw.pair_id = pair.id
+)"""
+
+_IS_SKIPPED = """EXISTS (
+    SELECT 1
+    FROM standing_skips
+    WHERE reviewer = :reviewer AND pair_id = pair.id
+)"""
+
+_LATEST_SKIPS = """
+    SELECT pair_id, max(marked_at) AS skipped_at
+    FROM standing_skips
+    WHERE reviewer = :reviewer
+    GROUP BY pair_id
+"""
 
 
 def open_pairs(
@@ -36,39 +57,54 @@ def open_pairs(
     limit: int,
     need_texts: bool,
 ) -> list[int]:
-    """Pairs that the team has not voted on nor the reviewer skipped, by id. Ids are hashes, so that is a shuffle."""
+    """Return pairs above the id `after` that the team has not voted on nor the reviewer skipped.
+
+    They are in order of id. Ids are hashes, so that is a shuffle.
+    """
     where, parameters = filter_sql(filters)
-    found: set[int] = set()
-    for source in _sources(judge):
-        found.update(
-            store.column(
-                f"""SELECT DISTINCT pair_id FROM ({source}) CROSS JOIN pairs AS p ON p.id = pair_id
-                    WHERE pair_id > :after AND {_REVIEWABLE} AND {where} AND {_NOT_TAKEN} AND {_NOT_DRAWN}
-                        AND NOT EXISTS (SELECT 1 {_SKIPS} AND pair_id = p.id)
-                    ORDER BY pair_id LIMIT :limit""",
-                {
-                    **parameters,
-                    "judge": judge,
-                    "reviewer": reviewer,
-                    "after": after,
-                    "limit": limit,
-                    "need_texts": need_texts,
-                },
-            )
-        )
-    return sorted(found)[:limit]
+    parameters |= {
+        "judge": judge,
+        "reviewer": reviewer,
+        "after": after,
+        "limit": limit,
+        "need_texts": need_texts,
+    }
+    pair_ids: set[int] = set()
+    for source in _pairs_under_review(judge):
+        sql = f"""
+            SELECT DISTINCT pair_id
+            FROM ({source})
+            CROSS JOIN pairs AS pair ON pair.id = pair_id
+            WHERE pair_id > :after
+                AND {_IS_REVIEWABLE}
+                AND {where}
+                AND NOT {_IS_DONE}
+                AND NOT {_HAS_OPEN_DRAW}
+                AND NOT {_IS_SKIPPED}
+            ORDER BY pair_id
+            LIMIT :limit
+        """
+        pair_ids.update(store.column(sql, parameters))
+    return sorted(pair_ids)[:limit]
 
 
 def skipped_pairs(store: Store, reviewer: str, judge: str | None, filters: Filters) -> list[int]:
-    """Pairs that the reviewer skipped and that are still open, longest ago first."""
+    """Return the pairs that the reviewer skipped and that are still open, longest ago first."""
     where, parameters = filter_sql(filters)
-    under_review = " OR ".join(
-        f"EXISTS ({source} AND pair_id = p.id)" for source in _sources(judge)
+    is_under_review = " OR ".join(
+        f"EXISTS ({source} AND pair_id = pair.id)" for source in _pairs_under_review(judge)
     )
     return store.column(
-        f"""SELECT p.id FROM (SELECT pair_id, max(marked_at) AS latest {_SKIPS} GROUP BY pair_id)
-            CROSS JOIN pairs AS p ON p.id = pair_id
-            WHERE {where} AND {_NOT_TAKEN} AND {_NOT_DRAWN} AND ({under_review}) ORDER BY latest""",
+        f"""
+        SELECT pair.id
+        FROM ({_LATEST_SKIPS})
+        CROSS JOIN pairs AS pair ON pair.id = pair_id
+        WHERE {where}
+            AND NOT {_IS_DONE}
+            AND NOT {_HAS_OPEN_DRAW}
+            AND ({is_under_review})
+        ORDER BY skipped_at
+        """,
         {**parameters, "judge": judge, "reviewer": reviewer},
     )
 
@@ -82,9 +118,14 @@ def second_opinions(
     through: Sequence[str],
     skipped: bool,
 ) -> Iterator[int]:
-    """Pairs in the `share` that goes to two reviewers, on which one colleague has voted `through` these queues.
+    """Yield the pairs that are due a second vote, in the order of their first.
 
-    The share is taken by the pairs' ids, so it is the same in every copy of the store and owes nothing to the votes.
+    They are among the `share` of pairs that goes to two reviewers, and one colleague has voted on
+    them `through` one of these queues. `skipped` asks for those that this reviewer has skipped in
+    place of the others.
+
+    The share is taken by the pairs' ids, so it is the same in every copy of the store and owes
+    nothing to the votes.
     """
     where, parameters = filter_sql(filters)
     parameters |= {
@@ -92,59 +133,96 @@ def second_opinions(
         "reviewer": reviewer,
         "share": share,
         "through": json.dumps(through),
+        "skipped": skipped,
     }
+    sql = f"""
+        SELECT vote.seq, pair.id
+        FROM live_votes AS vote
+        CROSS JOIN pairs AS pair ON pair.id = vote.pair_id
+        WHERE vote.seq > :after
+            AND vote.pair_id % 10000 < :share * 10000
+            AND vote.reviewer != :reviewer
+            AND vote.queue IN (SELECT value FROM json_each(:through))
+            AND vote.undone_at IS NULL
+            AND NOT EXISTS (
+                SELECT 1
+                FROM live_votes
+                WHERE pair_id = vote.pair_id
+                    AND undone_at IS NULL
+                    AND (reviewer != vote.reviewer OR seq < vote.seq)
+            )
+            AND {_IS_SKIPPED} = :skipped
+            AND pair.has_texts
+            AND {where}
+            AND (:judge IS NULL OR {IS_JUDGED})
+            AND NOT {_HAS_OPEN_DRAW}
+        ORDER BY vote.seq
+        LIMIT {_SECOND_OPINION_PAGE_SIZE}
+    """
     after = 0
-    while page := store.rows(
-        f"""SELECT v.seq, p.id FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = v.pair_id
-            WHERE v.seq > :after AND v.pair_id % 10000 < :share * 10000 AND v.reviewer != :reviewer
-                AND v.queue IN (SELECT value FROM json_each(:through)) AND v.undone_at IS NULL
-                AND NOT EXISTS (SELECT 1 FROM live_votes WHERE pair_id = v.pair_id AND undone_at IS NULL
-                                AND (reviewer != v.reviewer OR seq < v.seq))
-                AND EXISTS (SELECT 1 {_SKIPS} AND pair_id = v.pair_id) = {skipped}
-                AND p.has_texts AND {where} AND (:judge IS NULL OR {JUDGED}) AND {_NOT_DRAWN}
-            ORDER BY v.seq LIMIT 8""",
-        {**parameters, "after": after},
-    ):
-        yield from (pair_id for _, pair_id in page)
-        after = page[-1][0]
+    while True:
+        page = store.rows(sql, {**parameters, "after": after})
+        if not page:
+            return
+        for seq, pair_id in page:
+            yield pair_id
+            after = seq
 
 
 def disputes(store: Store, filters: Filters, *, need_texts: bool) -> list[int]:
+    """Return the pairs on which current votes differ, and which nobody has adjudicated."""
     where, parameters = filter_sql(filters)
     return store.column(
-        f"SELECT id FROM disputes CROSS JOIN pairs AS p ON id = pair_id WHERE {_REVIEWABLE} AND {where}",
+        f"""
+        SELECT pair.id
+        FROM disputes
+        CROSS JOIN pairs AS pair ON pair.id = pair_id
+        WHERE {_IS_REVIEWABLE} AND {where}
+        """,
         {**parameters, "need_texts": need_texts},
     )
 
 
 def can_serve(store: Store, pair_id: int, *, need_texts: bool) -> bool:
-    """Whether a queue other than the audit may show a pair."""
-    where, parameters = filter_sql(Filters())
-    sql = (
-        f"SELECT 1 FROM pairs AS p WHERE id = :pair AND {_REVIEWABLE} AND {where} AND {_NOT_DRAWN}"
-    )
+    """Return whether a queue other than the audit may show a pair."""
+    not_excluded, parameters = filter_sql(Filters())
+    sql = f"""
+        SELECT 1
+        FROM pairs AS pair
+        WHERE pair.id = :pair AND {_IS_REVIEWABLE} AND {not_excluded} AND NOT {_HAS_OPEN_DRAW}
+    """
     return bool(store.value(sql, {**parameters, "pair": pair_id, "need_texts": need_texts}))
 
 
 def is_done(store: Store, pair_id: int, reviewer: str, through: str | None) -> bool:
-    """Whether the team has voted on a pair; with `through`, whether the reviewer has in that queue."""
-    revisited = """EXISTS (SELECT 1 FROM live_votes
-        WHERE pair_id = p.id AND reviewer = :reviewer AND undone_at IS NULL AND queue = :queue)"""
-    done = f"NOT {_NOT_TAKEN}" if through is None else revisited
-    parameters = {"pair": pair_id, "reviewer": reviewer, "queue": through}
-    return bool(store.value(f"SELECT {done} FROM pairs AS p WHERE id = :pair", parameters))
+    """Return whether the team has voted on a pair, or the reviewer has `through` one queue."""
+    condition = _IS_DONE if through is None else _IS_DONE_IN_QUEUE
+    sql = f"SELECT {condition} FROM pairs AS pair WHERE pair.id = :pair"
+    return bool(store.value(sql, {"pair": pair_id, "reviewer": reviewer, "queue": through}))
 
 
 def skips(store: Store, reviewer: str) -> dict[int, str]:
-    """When the reviewer last skipped each pair."""
-    return dict(
-        store.rows(f"SELECT pair_id, max(marked_at) {_SKIPS} GROUP BY 1", {"reviewer": reviewer})
-    )
+    """Return when the reviewer last skipped each pair."""
+    return dict(store.rows(_LATEST_SKIPS, {"reviewer": reviewer}))
 
 
 def pairs_without_texts(store: Store) -> set[int]:
+    """Return the pairs that lack the text of their prompt or of an answer."""
     return set(store.column("SELECT id FROM pairs WHERE NOT has_texts"))
 
 
 def has_reviewable_pairs(store: Store) -> bool:
+    """Return whether any pair has all its texts."""
     return bool(store.value("SELECT 1 FROM pairs WHERE has_texts LIMIT 1"))
+
+
+def _pairs_under_review(judge: str | None) -> list[str]:
+    """Return queries for the pairs under review. Each ends with its `WHERE` clause.
+
+    They are the undecided pairs and the judge's, or with no judge those that anyone has voted on.
+    """
+    if judge:
+        decided = "SELECT pair_id FROM standing_verdicts WHERE judge = :judge"
+    else:
+        decided = "SELECT pair_id FROM live_votes WHERE true"
+    return [decided, "SELECT pair_id FROM undecided WHERE batch_id IN live_batches"]

@@ -1,15 +1,15 @@
-"""Records out of the store, with their texts."""
+"""Reading records out of the store, with their texts. It is the reverse of `db.rows`."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.audit import draw_of
 from rejudge.db.queries.filters import filter_sql
-from rejudge.db.queries.grades import grade_of
+from rejudge.db.queries.grades import GradeDetails, grade_of
 from rejudge.db.queries.reviews import reasons_for
 from rejudge.db.records import (
     Answer,
@@ -20,52 +20,67 @@ from rejudge.db.records import (
     Side,
     Verdict,
     Vote,
+    optional_share_of,
     share_of,
     side_from,
 )
+from rejudge.db.tables import GradeRow, PromptRow, QuestionRow, VerdictRow, VoteRow
 
-T = TypeVar("T")
+RecordT = TypeVar("RecordT")
 
-_VERDICT = """listed_first, judge, preference, failure, shown_first, baseline, must_agree, reasoning_id, reply_id,
-              served_model, tokens, cost, seconds, recorded_at, weight"""
-_VOTE = """listed_first, reviewer, preference, note, voted_at, queue, shown_first, blind, seen_judge,
-           seen_preference, seconds, saw_colleagues, undone_at"""
+_PROMPT_CACHE_SIZE = 4096
 
-_NOT_A_COPY = """NOT EXISTS (SELECT 1 FROM live_votes
-    WHERE pair_id = v.pair_id AND id = v.id AND (voted_at, seq) > (v.voted_at, v.seq))"""
-"""After a merge, one vote can be here twice: by itself, and from a file that the other store imported too."""
+# After a merge, one vote can be here twice: by itself, and from a file that the other store
+# imported too.
+_IS_LATEST_COPY = """NOT EXISTS (
+    SELECT 1
+    FROM live_votes
+    WHERE pair_id = vote.pair_id AND id = vote.id AND (voted_at, seq) > (vote.voted_at, vote.seq)
+)"""
 
 
-class Stored(NamedTuple, Generic[T]):
-    """A record in the order that it was listed, and whether figures use it."""
+class Stored(NamedTuple, Generic[RecordT]):
+    """A record whose answers are in the order that its file listed them."""
 
     pair_id: int
-    record: T
+    record: RecordT
     standing: bool
+    """Whether it is current, so that results use it."""
 
 
 class RecordReader:
-    """Remembers recent prompts, so make a new one for each task."""
+    """Reads records. It remembers recent prompts, so make a new one for each task."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.prompt = lru_cache(4096)(self._read_prompt)
+        self.prompt = lru_cache(_PROMPT_CACHE_SIZE)(self._read_prompt)
+
+    def answer(self, answer_id: int, prompt: Prompt) -> Answer:
+        """Return a stored answer to `prompt`."""
+        [(model, text_id, earlier)] = self._store.rows(
+            "SELECT model, text_id, earlier FROM answers WHERE id = ?", [answer_id]
+        )
+        return Answer(prompt, model, self._texts(text_id, earlier))
 
     def pair(self, pair_id: int) -> Pair | None:
-        """A pair in its stored order."""
-        for prompt_id, *answers in self._store.rows(
+        """Return a pair in its stored order, or None if the store does not have it."""
+        row = self._store.row(
             "SELECT prompt_id, answer_a, answer_b FROM pairs WHERE id = ?", [pair_id]
-        ):
-            prompt = self.prompt(prompt_id)
-            return Pair(*(self.answer(answer, prompt) for answer in answers))
-        return None
+        )
+        if row is None:
+            return None
+        prompt_id, answer_a, answer_b = row
+        prompt = self.prompt(prompt_id)
+        return Pair(self.answer(answer_a, prompt), self.answer(answer_b, prompt))
 
     def known_pair(self, pair_id: int) -> Pair:
+        """Return a pair whose id came from the store."""
         pair = self.pair(pair_id)
         assert pair is not None, "a foreign key guarantees it"
         return pair
 
     def score(self, judge: str, pair_id: int) -> float | None:
+        """Return the share of a pair that a judge gave to its stored side a."""
         score: float | None = self._store.value(
             "SELECT score FROM scores WHERE judge = ? AND pair_id = ?", [judge, pair_id]
         )
@@ -74,13 +89,17 @@ class RecordReader:
     def verdicts_on(
         self, pair_id: int, pair: Pair, judge: str, *, superseded: bool = False
     ) -> list[Verdict]:
-        """A judge's standing verdicts on a pair, or its superseded ones, in the pair's stored order."""
-        rows = self._store.rows(
-            f"""SELECT {_VERDICT} FROM live_verdicts WHERE judge = ? AND pair_id = ?
-                AND seq IN (SELECT verdict_seq FROM superseded) = ? ORDER BY seq""",
+        """Return a judge's current or its superseded verdicts on a pair, with sides as stored."""
+        rows = self._store.select(
+            VerdictRow,
+            """
+            FROM live_verdicts
+            WHERE judge = ? AND pair_id = ? AND (seq IN (SELECT verdict_seq FROM superseded)) = ?
+            ORDER BY seq
+            """,
             [judge, pair_id, superseded],
         )
-        return [self._verdict(pair, "a", *row[1:]) for row in rows]
+        return [self._verdict(row, pair, first="a") for row in rows]
 
     def votes_on(
         self,
@@ -88,147 +107,193 @@ class RecordReader:
         pair: Pair,
         which: Literal["standing_votes", "adjudications", "live_votes"],
     ) -> list[Vote]:
-        """Oldest first, in the pair's stored order."""
+        """Return a pair's votes in the view `which`, oldest first, with sides as stored."""
         rows = self._store.rows(
-            f"SELECT {_VOTE} FROM {which} WHERE pair_id = ? ORDER BY voted_at, seq", [pair_id]
+            f"""
+            SELECT undone_at, {VoteRow.table.column_list()}
+            FROM {which}
+            WHERE pair_id = ?
+            ORDER BY voted_at, seq
+            """,
+            [pair_id],
         )
-        return [self._with_reasons(pair_id, self._vote(pair, "a", *row[1:])) for row in rows]
+        votes = []
+        for undone_at, *values in rows:
+            vote = _vote(VoteRow(*values), pair, first="a", undone_at=undone_at)
+            votes.append(self._with_reasons(pair_id, vote))
+        return votes
+
+    def grades_on(self, pair_id: int, judge: str) -> list[GradeDetails]:
+        """Return the judge's grades for the stored sides a and b, if it has graded both."""
+        answer_a, answer_b = self._store.row(
+            "SELECT answer_a, answer_b FROM pairs WHERE id = ?", [pair_id]
+        )
+        grade_a = grade_of(self._store, judge, answer_a)
+        grade_b = grade_of(self._store, judge, answer_b)
+        if grade_a is None or grade_b is None:
+            return []
+        return [grade_a, grade_b]
+
+    def voters(self) -> list[str]:
+        """Return everyone who has voted, even if they undid it."""
+        return self._store.column("SELECT DISTINCT reviewer FROM live_votes ORDER BY reviewer")
+
+    def arrival(self, judge: str) -> dict[int, int]:
+        """Return, for each of a judge's pairs, a number that grows with the order of import."""
+        sql = "SELECT pair_id, seq FROM standing_verdicts WHERE judge = ?"
+        return dict(self._store.rows(sql, [judge]))
+
+    def verdicts(self, judge: str | None, filters: Filters) -> Iterator[Stored[Verdict]]:
+        """Yield the active verdicts of one judge or of all, in order of arrival."""
+        where, parameters = filter_sql(replace(filters, with_excluded=True))
+        cursor = self._store.run(
+            f"""
+            SELECT seq NOT IN (SELECT verdict_seq FROM superseded),
+                {VerdictRow.table.column_list("verdict")}
+            FROM live_verdicts AS verdict
+            CROSS JOIN pairs AS pair ON pair.id = verdict.pair_id
+            WHERE (:judge IS NULL OR judge = :judge) AND {where}
+            ORDER BY seq
+            """,
+            {**parameters, "judge": judge},
+        )
+        for is_current, *values in cursor:
+            row = VerdictRow(*values)
+            verdict = self._verdict(row, self.known_pair(row.pair_id), first=row.listed_first)
+            yield Stored(row.pair_id, verdict, bool(is_current))
+
+    def grades(self, judge: str | None, filters: Filters) -> Iterator[Stored[Grade]]:
+        """Yield the active grades of one judge or of all, in order of arrival."""
+        where, parameters = filter_sql(replace(filters, with_excluded=True))
+        cursor = self._store.run(
+            f"""
+            SELECT seq IN (SELECT seq FROM standing_grades), {GradeRow.table.column_list("grades")}
+            FROM grades
+            CROSS JOIN pairs AS pair ON pair.id = grades.pair_id
+            WHERE batch_id IN live_batches AND (:judge IS NULL OR judge = :judge) AND {where}
+            ORDER BY seq
+            """,
+            {**parameters, "judge": judge},
+        )
+        for is_current, *values in cursor:
+            row = GradeRow(*values)
+            yield Stored(row.pair_id, self._grade(row), bool(is_current))
+
+    def votes(self, filters: Filters) -> Iterator[Stored[Vote]]:
+        """Yield the active votes, oldest first, with those that were undone or replaced."""
+        where, parameters = filter_sql(replace(filters, with_excluded=True))
+        cursor = self._store.run(
+            f"""
+            SELECT seq IN (SELECT seq FROM standing_votes UNION ALL SELECT seq FROM adjudications),
+                undone_at,
+                {VoteRow.table.column_list("vote")}
+            FROM live_votes AS vote
+            CROSS JOIN pairs AS pair ON pair.id = vote.pair_id
+            WHERE {where} AND {_IS_LATEST_COPY}
+            ORDER BY voted_at, seq
+            """,
+            parameters,
+        )
+        for is_current, undone_at, *values in cursor:
+            row = VoteRow(*values)
+            pair = self.known_pair(row.pair_id)
+            vote = _vote(row, pair, first=row.listed_first, undone_at=undone_at)
+            if is_current:
+                vote = self._with_reasons(row.pair_id, vote)
+            vote = vote._replace(draw=draw_of(self._store, row.pair_id))
+            yield Stored(row.pair_id, vote, bool(is_current))
 
     def _with_reasons(self, pair_id: int, vote: Vote) -> Vote:
         return vote._replace(reasons=reasons_for(self._store, pair_id, vote.reviewer))
 
-    def voters(self) -> list[str]:
-        return self._store.column("SELECT DISTINCT reviewer FROM live_votes ORDER BY 1")
-
-    def arrival(self, judge: str) -> dict[int, int]:
-        """For each of a judge's pairs, a number that grows with the order of import."""
-        return dict(
-            self._store.rows("SELECT pair_id, seq FROM standing_verdicts WHERE judge = ?", [judge])
-        )
-
-    def verdicts(self, judge: str | None, filters: Filters) -> Iterator[Stored[Verdict]]:
-        where, parameters = filter_sql(replace(filters, with_excluded=True))
-        for pair_id, standing, *row in self._store.run(
-            f"""SELECT pair_id, seq NOT IN (SELECT verdict_seq FROM superseded), {_VERDICT}
-                FROM live_verdicts CROSS JOIN pairs AS p ON p.id = pair_id
-                WHERE (:judge IS NULL OR judge = :judge) AND {where} ORDER BY seq""",
-            {**parameters, "judge": judge},
-        ):
-            yield Stored(pair_id, self._verdict(self.known_pair(pair_id), *row), bool(standing))
-
-    def grades(self, judge: str | None, filters: Filters) -> Iterator[Stored[Grade]]:
-        where, parameters = filter_sql(replace(filters, with_excluded=True))
-        for pair_id, standing, name, grade, failure, reasoning, reply, *rest in self._store.run(
-            f"""SELECT pair_id, seq IN (SELECT seq FROM standing_grades), judge, grade, failure, reasoning_id, reply_id,
-                    served_model, tokens, cost, seconds, recorded_at
-                FROM grades CROSS JOIN pairs AS p ON p.id = pair_id
-                WHERE batch_id IN live_batches AND (:judge IS NULL OR judge = :judge) AND {where} ORDER BY seq""",
-            {**parameters, "judge": judge},
-        ):
-            said = (name, grade, failure, self._text(reasoning), self._text(reply))
-            yield Stored(pair_id, Grade(self.known_pair(pair_id).a, *said, *rest), bool(standing))
-
-    def grades_on(
-        self, pair_id: int, judge: str
-    ) -> list[tuple[float | None, str | None, str | None]]:
-        """If the judge's verdict follows from grades: each side's grade, reasoning and raw reply."""
-        answers = self._store.rows("SELECT answer_a, answer_b FROM pairs WHERE id = ?", [pair_id])[
-            0
-        ]
-        found = [grade for answer in answers if (grade := grade_of(self._store, judge, answer))]
-        return found if len(found) == 2 else []
-
-    def votes(self, filters: Filters) -> Iterator[Stored[Vote]]:
-        where, parameters = filter_sql(replace(filters, with_excluded=True))
-        for pair_id, standing, *row in self._store.run(
-            f"""SELECT pair_id, seq IN (SELECT seq FROM standing_votes UNION ALL SELECT seq FROM adjudications), {_VOTE}
-                FROM live_votes AS v CROSS JOIN pairs AS p ON p.id = pair_id WHERE {where} AND {_NOT_A_COPY}
-                ORDER BY voted_at, seq""",
-            parameters,
-        ):
-            vote = self._vote(self.known_pair(pair_id), *row)
-            vote = self._with_reasons(pair_id, vote) if standing else vote
-            yield Stored(pair_id, vote._replace(draw=draw_of(self._store, pair_id)), bool(standing))
-
     def _text(self, text_id: int | None) -> str | None:
-        return (
-            None
-            if text_id is None
-            else str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))
-        )
-
-    def _texts(self, text_id: int | None, earlier: str | None) -> tuple[str, ...]:
         if text_id is None:
+            return None
+        return str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))
+
+    def _texts(self, last_id: int | None, earlier: str | None) -> tuple[str, ...]:
+        """Return the texts in the JSON array of ids `earlier`, followed by the last one."""
+        if last_id is None:
             return ()
-        return tuple(self._text(key) or "" for key in [*json.loads(earlier or "[]"), text_id])
+        text_ids = json.loads(earlier) if earlier else []
+        text_ids.append(last_id)
+        return tuple(self._text(text_id) or "" for text_id in text_ids)
 
     def _read_prompt(self, prompt_id: int) -> Prompt:
-        [(turn, text_id, earlier, *name)] = self._store.rows(
-            "SELECT turn, text_id, earlier, dataset, question_id FROM prompts WHERE id = ?",
-            [prompt_id],
+        [row] = self._store.select(PromptRow, "FROM prompts WHERE id = ?", [prompt_id])
+        questions = self._store.select(
+            QuestionRow, "FROM live_questions WHERE prompt_id = ?", [prompt_id]
         )
-        said = self._store.rows(
-            "SELECT dataset, question_id, category FROM live_questions WHERE prompt_id = ?",
-            [prompt_id],
-        )
+        names = [
+            (question.dataset, question.question_id)
+            for question in questions
+            if question.question_id
+        ]
         # A named data set says more than the unnamed one, so it is preferred.
-        dataset, question_id = max((row[:2] for row in said if row[1]), default=name)
-        category = min((row[2] for row in said if row[2]), default=None)
-        excluded = self._store.value(
+        dataset, question_id = max(names, default=(row.dataset, row.question_id))
+        categories = [question.category for question in questions if question.category]
+        reason = self._store.value(
             "SELECT reason FROM excluded_prompts WHERE prompt_id = ?", [prompt_id]
         )
         return Prompt(
-            self._texts(text_id, earlier), turn, question_id, dataset or "", category, excluded
+            turns=self._texts(row.text_id, row.earlier),
+            turn=row.turn,
+            question_id=question_id,
+            dataset=dataset or "",
+            category=min(categories, default=None),
+            excluded=reason,
         )
 
-    def answer(self, answer_id: int, prompt: Prompt) -> Answer:
-        [(model, text_id, earlier)] = self._store.rows(
-            "SELECT model, text_id, earlier FROM answers WHERE id = ?", [answer_id]
-        )
-        return Answer(prompt, model, self._texts(text_id, earlier))
-
-    def _verdict(self, pair: Pair, first: Side, *row: Any) -> Verdict:
-        judge, preference, failure, shown_first, baseline, must_agree, reasoning, reply, *rest = row
+    def _verdict(self, row: VerdictRow, pair: Pair, *, first: Side) -> Verdict:
+        """Return the record of a verdict on a stored pair, with the side `first` as its `a`."""
         return Verdict(
-            pair if first == "a" else pair.swapped(),
-            judge,
-            None if preference is None else share_of(first, preference),
-            failure,
-            side_from(first, shown_first),
-            side_from(first, baseline),
-            bool(must_agree),
-            self._text(reasoning),
-            self._text(reply),
-            *rest,
+            pair=pair if first == "a" else pair.swapped(),
+            judge=row.judge,
+            preference=optional_share_of(first, row.preference),
+            failure=row.failure,
+            shown_first=side_from(first, row.shown_first),
+            baseline=side_from(first, row.baseline),
+            must_agree=bool(row.must_agree),
+            reasoning=self._text(row.reasoning_id),
+            reply=self._text(row.reply_id),
+            served_model=row.served_model,
+            tokens=row.tokens,
+            cost=row.cost,
+            seconds=row.seconds,
+            recorded_at=row.recorded_at,
+            weight=row.weight,
         )
 
-    def _vote(self, pair: Pair, first: Side, *row: Any) -> Vote:
-        (
-            reviewer,
-            preference,
-            note,
-            voted_at,
-            queue,
-            shown_first,
-            blind,
-            seen_judge,
-            seen,
-            seconds,
-            saw,
-            undone_at,
-        ) = row
-        return Vote(
-            pair if first == "a" else pair.swapped(),
-            reviewer,
-            share_of(first, preference),
-            note,
-            voted_at,
-            queue,
-            side_from(first, shown_first),
-            None if blind is None else bool(blind),
-            seen_judge,
-            None if seen is None else share_of(first, seen),
-            seconds,
-            bool(saw),
-            undone_at,
+    def _grade(self, row: GradeRow) -> Grade:
+        return Grade(
+            answer=self.known_pair(row.pair_id).a,
+            judge=row.judge,
+            grade=row.grade,
+            failure=row.failure,
+            reasoning=self._text(row.reasoning_id),
+            reply=self._text(row.reply_id),
+            served_model=row.served_model,
+            tokens=row.tokens,
+            cost=row.cost,
+            seconds=row.seconds,
+            recorded_at=row.recorded_at,
         )
+
+
+def _vote(row: VoteRow, pair: Pair, *, first: Side, undone_at: str | None) -> Vote:
+    """Return the record of a vote on a stored pair, with the side `first` as its `a`."""
+    return Vote(
+        pair=pair if first == "a" else pair.swapped(),
+        reviewer=row.reviewer,
+        preference=share_of(first, row.preference),
+        note=row.note,
+        voted_at=row.voted_at,
+        queue=row.queue,
+        shown_first=side_from(first, row.shown_first),
+        blind=None if row.blind is None else bool(row.blind),
+        seen_judge=row.seen_judge,
+        seen_preference=optional_share_of(first, row.seen_preference),
+        seconds=row.seconds,
+        saw_colleagues=bool(row.saw_colleagues),
+        undone_at=undone_at,
+    )

@@ -1,4 +1,4 @@
-"""What was paid for: models' replies, batches that are still out, and the judges that asked."""
+"""What was paid for: models' replies, submissions that are still out, and the judges that asked."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,11 +6,15 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import text_id
 from rejudge.db.records import timestamp
+from rejudge.db.tables import JudgeRow, ReplyRow, SubmissionRow, SubmittedRow, TextRow
 
 
 class StoredReply(NamedTuple):
+    """A model's reply, with what it cost."""
+
     reply: str
     sent: str
+    """The parameters that were sent, as JSON."""
     served_model: str | None
     tokens: int | None
     cost: float | None
@@ -18,6 +22,8 @@ class StoredReply(NamedTuple):
 
 
 class Submission(NamedTuple):
+    """A file of requests that was given to the Batch API."""
+
     token: str
     address: str
     remote_id: str | None
@@ -26,62 +32,101 @@ class Submission(NamedTuple):
 
 
 def add_reply(store: Store, run: int, request_id: int, reply: StoredReply) -> None:
+    """Save a reply under the batch `run`. It is on disk when this returns."""
     with store.writing():
-        store.add("texts", [(None, key := text_id(reply.reply), reply.reply)])
-        store.add("replies", [(None, run, request_id, key, *reply[1:], timestamp())])
+        text = TextRow(text_id(reply.reply), reply.reply)
+        row = ReplyRow(
+            batch_id=run,
+            request_id=request_id,
+            reply_id=text.id,
+            sent=reply.sent,
+            served_model=reply.served_model,
+            tokens=reply.tokens,
+            cost=reply.cost,
+            seconds=reply.seconds,
+            received_at=timestamp(),
+        )
+        store.insert(text)
+        store.insert(row)
 
 
 def latest_reply(store: Store, request_id: int) -> StoredReply | None:
-    rows = store.rows(
-        """SELECT text, sent, served_model, tokens, cost, seconds FROM replies JOIN texts ON texts.id = reply_id
-           WHERE request_id = ? AND batch_id IN live_batches ORDER BY replies.seq DESC LIMIT 1""",
+    """Return the latest reply to a request from a run that is active, if there is one."""
+    row = store.row(
+        """
+        SELECT text, sent, served_model, tokens, cost, seconds
+        FROM replies
+        JOIN texts ON texts.id = reply_id
+        WHERE request_id = ? AND batch_id IN live_batches
+        ORDER BY replies.seq DESC
+        LIMIT 1
+        """,
         [request_id],
     )
-    return StoredReply(*rows[0]) if rows else None
+    return StoredReply(*row) if row else None
 
 
 def add_failure(store: Store, request_id: int, cause: str) -> None:
+    """Record why a request failed, in place of any earlier cause."""
     with store.writing():
-        store.run("REPLACE INTO failures VALUES (?, ?)", [request_id, cause])
+        store.run("REPLACE INTO failures (request_id, cause) VALUES (?, ?)", [request_id, cause])
 
 
 def has_failed(store: Store, request_id: int) -> bool:
+    """Return whether a request has ever failed."""
     return bool(store.value("SELECT 1 FROM failures WHERE request_id = ?", [request_id]))
 
 
 def add_judge(store: Store, name: str, definition: str) -> None:
+    """Record a judge's definition, unless the store has it."""
     with store.writing():
-        store.add("judges", [(name, definition)])
+        store.insert(JudgeRow(name=name, definition=definition))
 
 
 def add_submission(
     store: Store, token: str, task: str, address: str, sent: str, request_ids: Sequence[int]
 ) -> None:
+    """Record a file of requests before it is submitted, so that a crash cannot lose it."""
     with store.writing():
-        store.add(
-            "submissions", [(token, task, address, None, sent, len(request_ids), timestamp(), None)]
+        submission = SubmissionRow(
+            token=token,
+            task=task,
+            address=address,
+            sent=sent,
+            requests=len(request_ids),
+            submitted_at=timestamp(),
         )
-        store.add("submitted", [(request_id, token) for request_id in request_ids])
+        requests = [SubmittedRow(request_id, token) for request_id in request_ids]
+        store.insert(submission)
+        store.insert(*requests)
 
 
 def name_submission(store: Store, token: str, remote_id: str) -> None:
+    """Record the id that the service gave to a submission."""
     with store.writing():
         store.run("UPDATE submissions SET remote_id = ? WHERE token = ?", [remote_id, token])
 
 
 def close_submission(store: Store, token: str) -> None:
+    """Mark a submission as collected, so that its requests may be sent again."""
     with store.writing():
         store.run("UPDATE submissions SET collected_at = ? WHERE token = ?", [timestamp(), token])
         store.run("DELETE FROM submitted WHERE token = ?", [token])
 
 
 def open_submissions(store: Store, task: str) -> list[Submission]:
+    """Return a task's submissions that have not been collected."""
     rows = store.rows(
-        "SELECT token, address, remote_id, sent, requests FROM submissions WHERE task = ? AND collected_at IS NULL",
+        """
+        SELECT token, address, remote_id, sent, requests
+        FROM submissions
+        WHERE task = ? AND collected_at IS NULL
+        """,
         [task],
     )
     return [Submission(*row) for row in rows]
 
 
 def is_submitted(store: Store, request_id: int) -> bool:
+    """Return whether a request is in a submission that is still out."""
     return bool(store.value("SELECT 1 FROM submitted WHERE request_id = ?", [request_id]))

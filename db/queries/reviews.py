@@ -2,98 +2,162 @@
 
 import json
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
-from rejudge.db.queries.filters import SCORE
+from rejudge.db.queries.rules import SCORE
 from rejudge.db.records import DISPUTED, Vote, now_after, timestamp
-from rejudge.db.rows import Placed, vote_row
+from rejudge.db.rows import stored_order, vote_row
+from rejudge.db.tables import MarkRow, RetractionRow
 
-Kind = Literal["skip", "unskip", "seen", "seen votes", "note", "reasons"]
+MarkKind = Literal["skip", "unskip", "seen", "seen votes", "note", "reasons"]
+
+
+class RetractedVote(NamedTuple):
+    """Where a vote that has just been undone came from."""
+
+    pair_id: int
+    queue: str
+
+
+class ScoredVote(NamedTuple):
+    """A vote beside the judge's score. Both are the share won by the stored side a."""
+
+    pair_id: int
+    preference: float
+    score: float | None
+
+
+class Mark(NamedTuple):
+    """Something that a reviewer did with a pair, short of voting."""
+
+    marked_at: str
+    reviewer: str
+    kind: MarkKind
+    note: str | None
+
+
+class OverrideReasons(NamedTuple):
+    """Why a reviewer overrode the verdict on a pair."""
+
+    pair_id: int
+    reviewer: str
+    reasons: list[str]
 
 
 def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
-    """Save a vote given in the pair's stored order. It is on disk when this returns."""
+    """Save a vote whose sides are in the pair's stored order. It is on disk when this returns."""
     with store.writing():
-        now = now_after(store.value("SELECT max(voted_at) FROM votes WHERE pair_id = ?", [pair_id]))
-        store.add(
-            "votes", [vote_row(vote._replace(voted_at=now), Placed(pair_id, None, "a"), None, now)]
-        )
+        latest = store.value("SELECT max(voted_at) FROM votes WHERE pair_id = ?", [pair_id])
+        now = now_after(latest)
+        dated_vote = vote._replace(voted_at=now)
+        store.insert(vote_row(dated_vote, stored_order(pair_id), batch=None, now=now))
 
 
-def retract_latest(store: Store, reviewer: str, *, settling: bool | None) -> tuple[int, str] | None:
-    """Undo the latest vote that the reviewer cast in this store, and return its pair's id and its queue.
+def retract_latest(store: Store, reviewer: str, *, settling: bool | None) -> RetractedVote | None:
+    """Undo the latest vote that the reviewer cast in this store, if there is one.
 
-    `settling` says whether it is to be an adjudication, if that matters.
+    `settling` is True to undo only an adjudication, False to undo only another vote, and None for
+    either.
     """
     with store.writing():
-        for vote_id, pair_id, queue in store.rows(
-            """SELECT id, pair_id, queue FROM live_votes WHERE reviewer = ?1 AND batch_id IS NULL AND undone_at IS NULL
-               AND (?2 IS NULL OR (queue = ?3) = ?2) ORDER BY seq DESC LIMIT 1""",
-            [reviewer, settling, DISPUTED],
-        ):
-            store.add("retractions", [(None, vote_id, timestamp())])
-            return pair_id, queue
-    return None
+        row = store.row(
+            f"""
+            SELECT id, pair_id, queue
+            FROM live_votes
+            WHERE reviewer = :reviewer
+                AND batch_id IS NULL
+                AND undone_at IS NULL
+                AND (:adjudication IS NULL OR (queue = '{DISPUTED}') = :adjudication)
+            ORDER BY seq DESC
+            LIMIT 1
+            """,
+            {"reviewer": reviewer, "adjudication": settling},
+        )
+        if row is None:
+            return None
+        vote_id, pair_id, queue = row
+        store.insert(RetractionRow(vote_id=vote_id, undone_at=timestamp()))
+        return RetractedVote(pair_id, queue)
 
 
 def recent_pairs(store: Store, reviewer: str, limit: int) -> list[int]:
-    """The pairs on which the reviewer last voted in this store, oldest first."""
-    latest = store.column(
-        """SELECT pair_id FROM live_votes WHERE reviewer = ? AND batch_id IS NULL AND undone_at IS NULL
-           ORDER BY seq DESC LIMIT ?""",
+    """Return the pairs of the reviewer's last `limit` votes in this store, oldest first."""
+    newest_first = store.column(
+        """
+        SELECT pair_id
+        FROM live_votes
+        WHERE reviewer = ? AND batch_id IS NULL AND undone_at IS NULL
+        ORDER BY seq DESC
+        LIMIT ?
+        """,
         [reviewer, limit],
     )
-    return list(dict.fromkeys(latest))[::-1]
+    distinct = dict.fromkeys(newest_first)
+    return list(reversed(distinct))
 
 
-def votes_and_scores(
-    store: Store, reviewer: str, judge: str | None
-) -> list[tuple[int, float, float | None]]:
-    """For each of a reviewer's standing votes: the pair, the vote and the judge's score."""
-    return store.rows(
-        f"""SELECT id, preference, {SCORE} FROM (
-                SELECT pair_id AS id, preference FROM standing_votes WHERE reviewer = :reviewer) AS p""",
+def votes_and_scores(store: Store, reviewer: str, judge: str | None) -> list[ScoredVote]:
+    """Return each of a reviewer's current votes, with the judge's score."""
+    # The score needs only a pair's id, so the table of pairs is not read.
+    rows = store.rows(
+        f"""
+        SELECT id, preference, {SCORE}
+        FROM (
+            SELECT pair_id AS id, preference
+            FROM standing_votes
+            WHERE reviewer = :reviewer
+        ) AS pair
+        """,
         {"reviewer": reviewer, "judge": judge},
     )
+    return list(map(ScoredVote._make, rows))
 
 
 def add_mark(
-    store: Store, pair_id: int, reviewer: str, kind: Kind, note: str | None = None
+    store: Store, pair_id: int, reviewer: str, kind: MarkKind, note: str | None = None
 ) -> None:
+    """Save a mark on a pair."""
     with store.writing():
-        now = now_after(
-            store.value("SELECT max(marked_at) FROM marks WHERE pair_id = ?", [pair_id])
+        latest = store.value("SELECT max(marked_at) FROM marks WHERE pair_id = ?", [pair_id])
+        row = MarkRow(
+            pair_id=pair_id, reviewer=reviewer, kind=kind, note=note, marked_at=now_after(latest)
         )
-        store.add("marks", [(None, None, pair_id, None, reviewer, kind, note, now)])
+        store.insert(row)
 
 
-def marks_on(store: Store, pair_id: int) -> list[tuple[str, str, Kind, str | None]]:
-    """When, by whom, of what kind and with what note."""
-    return store.rows(
-        "SELECT marked_at, reviewer, kind, note FROM live_marks WHERE pair_id = ?", [pair_id]
-    )
+def marks_on(store: Store, pair_id: int) -> list[Mark]:
+    """Return every active mark on a pair."""
+    sql = "SELECT marked_at, reviewer, kind, note FROM live_marks WHERE pair_id = ?"
+    return [Mark(*row) for row in store.rows(sql, [pair_id])]
 
 
 def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
-    """A vote in the app reveals the verdict, so one that was undone counts too."""
-    return bool(
-        store.value(
-            """SELECT EXISTS (SELECT 1 FROM marks WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen')
-                   OR EXISTS (SELECT 1 FROM votes WHERE pair_id = :pair AND reviewer = :reviewer)""",
-            {"reviewer": reviewer, "pair": pair_id},
+    """Return whether the reviewer has ever been shown the verdict on a pair.
+
+    A vote in the app reveals the verdict, so one that was undone counts too.
+    """
+    sql = """
+        SELECT EXISTS (
+            SELECT 1 FROM marks WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen'
+        ) OR EXISTS (
+            SELECT 1 FROM votes WHERE pair_id = :pair AND reviewer = :reviewer
         )
-    )
+    """
+    return bool(store.value(sql, {"reviewer": reviewer, "pair": pair_id}))
 
 
 def has_seen_votes(store: Store, pair_id: int, reviewer: str) -> bool:
+    """Return whether the reviewer has ever been shown colleagues' votes on a pair."""
     sql = "SELECT 1 FROM marks WHERE pair_id = ? AND reviewer = ? AND kind = 'seen votes'"
     return bool(store.value(sql, [pair_id, reviewer]))
 
 
 def record_seen(store: Store, pair_id: int, reviewer: str, *, verdict: bool, votes: bool) -> None:
-    with suppress(StoreError):  # If the store cannot be written, the vote will say so.
+    """Record that the reviewer was shown a pair's verdict, its votes, or both."""
+    # If the store cannot be written, the vote will say so.
+    with suppress(StoreError):
         if verdict and not has_seen_verdict(store, pair_id, reviewer):
             add_mark(store, pair_id, reviewer, "seen")
         if votes and not has_seen_votes(store, pair_id, reviewer):
@@ -101,30 +165,52 @@ def record_seen(store: Store, pair_id: int, reviewer: str, *, verdict: bool, vot
 
 
 def latest_queue(store: Store, pair_id: int, reviewer: str) -> str | None:
-    """The queue of the reviewer's vote on a pair that was last cast or undone."""
+    """Return the queue of the reviewer's vote on a pair that was last cast or undone."""
     queue: str | None = store.value(
-        """SELECT queue FROM live_votes WHERE pair_id = ? AND reviewer = ?
-           ORDER BY max(voted_at, coalesce(undone_at, '')) DESC LIMIT 1""",
+        """
+        SELECT queue
+        FROM live_votes
+        WHERE pair_id = ? AND reviewer = ?
+        ORDER BY max(voted_at, coalesce(undone_at, '')) DESC
+        LIMIT 1
+        """,
         [pair_id, reviewer],
     )
     return queue
 
 
-def latest_mark(store: Store, pair_id: int, reviewer: str, kind: Kind) -> str | None:
+def latest_mark(store: Store, pair_id: int, reviewer: str, kind: MarkKind) -> str | None:
+    """Return the note in the reviewer's latest mark of one kind on a pair."""
     note: str | None = store.value(
-        "SELECT note FROM live_marks WHERE pair_id = ? AND reviewer = ? AND kind = ? ORDER BY marked_at DESC LIMIT 1",
+        """
+        SELECT note
+        FROM live_marks
+        WHERE pair_id = ? AND reviewer = ? AND kind = ?
+        ORDER BY marked_at DESC
+        LIMIT 1
+        """,
         [pair_id, reviewer, kind],
     )
     return note
 
 
 def reasons_for(store: Store, pair_id: int, reviewer: str) -> tuple[str, ...]:
-    return tuple(json.loads(latest_mark(store, pair_id, reviewer, "reasons") or "[]"))
+    """Return the reasons that the reviewer last gave for overriding a pair's verdict."""
+    note = latest_mark(store, pair_id, reviewer, "reasons")
+    return tuple(json.loads(note)) if note else ()
 
 
-def all_reasons(store: Store) -> list[tuple[int, str, list[str]]]:
-    """The reasons that each reviewer last gave on each pair."""
+def all_reasons(store: Store) -> list[OverrideReasons]:
+    """Return the reasons that each reviewer last gave on each pair."""
     rows = store.rows(
-        "SELECT pair_id, reviewer, note, max(marked_at) FROM live_marks WHERE kind = 'reasons' GROUP BY 1, 2"
+        """
+        SELECT pair_id, reviewer, note, max(marked_at)
+        FROM live_marks
+        WHERE kind = 'reasons'
+        GROUP BY pair_id, reviewer
+        """
     )
-    return [(pair_id, reviewer, json.loads(note)) for pair_id, reviewer, note, _ in rows]
+    return [
+        OverrideReasons(pair_id, reviewer, json.loads(note))
+        for pair_id, reviewer, note, _marked_at in rows
+    ]

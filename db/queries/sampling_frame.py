@@ -1,91 +1,140 @@
-"""Whether a draw is a random sample of the pairs that are being asked about now."""
+"""Whether a draw is a random sample of the pairs that are being asked about now.
+
+It may not be: a match-up can outgrow its draws, and another judge's pairs can be other ones.
+"""
 
 from bisect import bisect_right
 from functools import cache
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.audit import frame_of, in_frame
+from rejudge.db.queries.audit import frame_filters, frame_sql
 from rejudge.db.records import Draw, Filters, Matchup
+from rejudge.db.tables import MatchupRow
 
 MIN_COVERAGE = 0.95
-"""A draw counts while it could have been any of this share of its match-up's pairs. The rest are told in a note."""
+"""A draw counts while it could have been any of this share of its match-up's pairs.
+
+A note tells the user of the rest.
+"""
 
 _NEVER = "~"
+"""Sorts after every timestamp."""
 
 
 class SamplingFrame:
-    """For one judge and filters. A match-up can outgrow its draws, and another judge's pairs can be other ones."""
+    """The pairs of one judge that fit some filters, against which draws are checked."""
 
     def __init__(self, store: Store, judge: str | None, filters: Filters) -> None:
-        self._store, self._judge, self._filters = store, judge, filters
-        rows = store.rows(
-            "SELECT model_a, model_b, latest_at, with_texts, pairs FROM matchups WHERE judge = ?",
-            [judge],
-        )
-        self._matchups = {
-            (a, b): (latest, with_texts, pairs) for a, b, latest, with_texts, pairs in rows
-        }
-        self._last_restored = (
-            store.value("SELECT max(changed_at) FROM exclusions WHERE reason IS NULL") or ""
-        )
-        self._arrivals = cache(self._read_arrivals)
+        self._store = store
+        self._judge = judge
+        self._filters = filters
+        rows = store.select(MatchupRow, "FROM matchups WHERE judge = ?", [judge])
+        self._matchups = {(row.model_a, row.model_b): row for row in rows}
+        restored_at = store.value("SELECT max(changed_at) FROM exclusions WHERE reason IS NULL")
+        self._last_restored_at: str = restored_at or ""
+        """When an excluded prompt was last put back."""
+        self._arrival_times = cache(self._read_arrival_times)
 
     def covers(self, draw: Draw, matchup: Matchup) -> bool:
-        filters, when = self._filters, draw.drawn_at or ""
-        if draw.turn not in (None, filters.turn) or matchup not in self._matchups:
+        """Return whether a draw could have been nearly any of the match-up's pairs in the frame."""
+        if matchup not in self._matchups or self._is_narrower(draw):
             return False
-        if draw.categories and not (
-            filters.categories and set(filters.categories) <= set(draw.categories)
-        ):
-            return False
-        latest, with_texts, pairs = self._matchups[matchup]
-        had_them_all = when >= max(latest, self._last_restored) and (draw.population or pairs) >= (
-            with_texts or pairs
-        )
-        if draw.judge in (None, self._judge) and had_them_all:
+        if self._had_every_pair(draw, matchup):
             return True
-        arrivals = self._arrivals(matchup, draw.judge, self._judge, filters)
-        # A draw from before any of these pairs was made elsewhere. Its own count is then all there is to go by.
-        reach = bisect_right(arrivals, when) or draw.population or len(arrivals)
-        return reach - self._unseen(draw, matchup) >= MIN_COVERAGE * len(arrivals)
+        arrivals = self._arrival_times(matchup, draw.judge, self._judge, self._filters)
+        available = bisect_right(arrivals, draw.drawn_at or "")
+        if not available:
+            # A draw from before any of these pairs was made in another store. Its own count is
+            # then all there is to go by.
+            available = draw.population or len(arrivals)
+        covered = available - self._count_missed(draw, matchup)
+        return covered >= MIN_COVERAGE * len(arrivals)
 
-    def _unseen(self, draw: Draw, matchup: Matchup) -> int:
-        """Pairs older than the draw that it could not have been: they were excluded then, or in another copy."""
+    def _is_narrower(self, draw: Draw) -> bool:
+        """Return whether a draw was confined to only some of the frame's turns or categories."""
+        if draw.turn is not None and draw.turn != self._filters.turn:
+            return True
+        if not draw.categories:
+            return False
+        wanted = set(self._filters.categories)
+        return not wanted or not wanted.issubset(draw.categories)
+
+    def _had_every_pair(self, draw: Draw, matchup: Matchup) -> bool:
+        """Return whether the match-up's counts alone show that nothing was added since a draw."""
+        if draw.judge not in (None, self._judge):
+            return False
+        counts = self._matchups[matchup]
+        last_change = max(counts.latest_at, self._last_restored_at)
+        if (draw.drawn_at or "") < last_change:
+            return False
+        population = draw.population or counts.pairs
+        drawable = counts.with_texts or counts.pairs
+        return population >= drawable
+
+    def _count_missed(self, draw: Draw, matchup: Matchup) -> int:
+        """Count the pairs older than a draw that it could not have been.
+
+        They were in another copy of the store, or were excluded at the time.
+        """
         if draw.population is None:
             return 0
-        arrivals = self._arrivals(matchup, draw.judge, draw.judge, frame_of(draw))
-        elsewhere = max(bisect_right(arrivals, draw.drawn_at or "") - draw.population, 0)
-        if (draw.drawn_at or "") >= self._last_restored:
-            return elsewhere
-        where, parameters = in_frame(self._filters, need_texts=False)
-        return elsewhere + int(
-            self._store.value(
-                f"""SELECT count(*) FROM (
-                        SELECT prompt_id, reason, max(changed_at) FROM exclusions
-                        WHERE changed_at <= :then AND (batch_id IS NULL OR batch_id IN live_batches) GROUP BY 1) AS e
-                    CROSS JOIN pairs AS p ON (model_a, model_b, p.prompt_id) = (:a, :b, e.prompt_id)
-                    WHERE reason IS NOT NULL AND {where}""",
-                {
-                    **parameters,
-                    "judge": self._judge,
-                    "then": draw.drawn_at,
-                    "a": matchup[0],
-                    "b": matchup[1],
-                },
-            )
-        )
+        drawn_at = draw.drawn_at or ""
+        arrivals = self._arrival_times(matchup, draw.judge, draw.judge, frame_filters(draw))
+        older = bisect_right(arrivals, drawn_at)
+        in_another_copy = max(older - draw.population, 0)
+        if drawn_at >= self._last_restored_at:
+            return in_another_copy
+        return in_another_copy + self._count_excluded_at(drawn_at, matchup)
 
-    def _read_arrivals(
-        self, matchup: Matchup, drawer: str | None, judge: str | None, filters: Filters
+    def _count_excluded_at(self, moment: str, matchup: Matchup) -> int:
+        """Count the match-up's pairs in the frame whose prompts were excluded at some moment."""
+        model_a, model_b = matchup
+        where, parameters = frame_sql(self._filters, need_texts=False)
+        parameters |= {
+            "judge": self._judge,
+            "moment": moment,
+            "model_a": model_a,
+            "model_b": model_b,
+        }
+        sql = f"""
+            SELECT count(*)
+            FROM (
+                SELECT prompt_id, reason, max(changed_at)
+                FROM exclusions
+                WHERE changed_at <= :moment AND (batch_id IS NULL OR batch_id IN live_batches)
+                GROUP BY prompt_id
+            ) AS exclusion
+            CROSS JOIN pairs AS pair
+                ON (pair.model_a, pair.model_b, pair.prompt_id)
+                    = (:model_a, :model_b, exclusion.prompt_id)
+            WHERE exclusion.reason IS NOT NULL AND {where}
+        """
+        return int(self._store.value(sql, parameters))
+
+    def _read_arrival_times(
+        self, matchup: Matchup, draw_judge: str | None, judge: str | None, filters: Filters
     ) -> list[str]:
-        """When each of a judge's pairs first had a verdict from `drawer`, or with none named from any judge."""
-        where, parameters = in_frame(
-            filters, need_texts=bool(drawer and self._matchups[matchup][1])
-        )
-        judges = "= :drawer" if drawer else "IN (SELECT judge FROM matchups)"
-        return self._store.column(
-            f"""SELECT coalesce(
-                    (SELECT min(recorded_at) FROM live_verdicts WHERE judge {judges} AND pair_id = p.id), '{_NEVER}')
-                FROM pairs AS p WHERE model_a = :a AND model_b = :b AND {where} ORDER BY 1""",
-            {**parameters, "judge": judge, "drawer": drawer, "a": matchup[0], "b": matchup[1]},
-        )
+        """Return, in order, when each of `judge`'s pairs first had a verdict from `draw_judge`.
+
+        With no `draw_judge`, any judge's verdict will do.
+        """
+        model_a, model_b = matchup
+        need_texts = bool(draw_judge and self._matchups[matchup].with_texts)
+        where, parameters = frame_sql(filters, need_texts=need_texts)
+        parameters |= {
+            "judge": judge,
+            "draw_judge": draw_judge,
+            "model_a": model_a,
+            "model_b": model_b,
+        }
+        by_judge = "judge = :draw_judge" if draw_judge else "judge IN (SELECT judge FROM matchups)"
+        sql = f"""
+            SELECT coalesce(
+                (SELECT min(recorded_at) FROM live_verdicts WHERE {by_judge} AND pair_id = pair.id),
+                '{_NEVER}'
+            ) AS arrived_at
+            FROM pairs AS pair
+            WHERE model_a = :model_a AND model_b = :model_b AND {where}
+            ORDER BY arrived_at
+        """
+        return self._store.column(sql, parameters)

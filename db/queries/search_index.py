@@ -1,4 +1,7 @@
-"""The full-text index of pairs. It is filled on demand, because that takes as long as importing does."""
+"""The full-text index of pairs.
+
+It is filled on demand, because that takes as long as importing does.
+"""
 
 import re
 import time
@@ -6,55 +9,90 @@ import unicodedata
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.reader import RecordReader
+from rejudge.db.records import Pair
 
-_UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff])"
+_UNSPACED_CHARACTER = re.compile(
+    "([\u0e00-\u0eff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\U00020000-\U0003ffff])"
 )
-"""Scripts that do not put spaces between words. Each character is indexed as a word, and a search is a phrase."""
+"""A character of a script that does not put spaces between words.
 
-_TERM = re.compile(r'"([^"]*)"?|([^\s"]+)')
-_SHORTEST_STEM = 4
-_PAIRS_AT_ONCE = 300
+Each is indexed as a word, and a search for several is a phrase.
+"""
 
-
-def _spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+_PHRASE_OR_WORD = re.compile(r'"([^"]*)"?|([^\s"]+)')
+_MIN_PREFIX_LENGTH = 4
+_INDEX_BATCH_SIZE = 300
 
 
 def search_terms(search: str) -> list[str]:
-    """The words and quoted phrases of a search."""
-    return [term for quoted, word in _TERM.findall(search) if (term := (quoted or word).strip())]
+    """Return the words and quoted phrases of a search."""
+    terms = [(phrase or word).strip() for phrase, word in _PHRASE_OR_WORD.findall(search)]
+    return [term for term in terms if term]
 
 
 def match_expression(search: str) -> str:
-    """Every term must occur, and none is read as an operator. A longer word also finds those that start with it."""
-    return " ".join(
-        f'"{_spaced(quoted or word)}"' + "*" * (len(word) >= _SHORTEST_STEM)
-        for quoted, word in _TERM.findall(search.replace("\0", " "))
-    )
+    """Return the FTS5 query for a search.
+
+    Every term must occur, and none is read as an operator. A longer word also finds those that
+    start with it.
+    """
+    terms = []
+    for phrase, word in _PHRASE_OR_WORD.findall(search.replace("\0", " ")):
+        term = f'"{_separate_words(phrase or word)}"'
+        if len(word) >= _MIN_PREFIX_LENGTH:
+            term += "*"
+        terms.append(term)
+    return " ".join(terms)
 
 
 def extend_index(store: Store, after: int, seconds: float) -> int | None:
-    """Index pairs with ids above `after` for about so long. Returns the id to go on from, or None when all are done."""
-    reader, deadline = RecordReader(store), time.monotonic() + seconds
-    while pair_ids := store.column(
-        """SELECT id FROM pairs WHERE id > ? AND has_texts AND id NOT IN (SELECT pair_id FROM indexed_pairs)
-           ORDER BY id LIMIT ?""",
-        [after, _PAIRS_AT_ONCE],
-    ):
-        pairs = map(reader.known_pair, pair_ids)
-        words = [
-            "\n".join(map(_spaced, (*a.prompt.turns, *a.replies, *b.replies))) for a, b in pairs
-        ]
+    """Index the pairs with ids above `after`, for about so many seconds.
+
+    Returns the id to go on from, or None when all are done.
+    """
+    reader = RecordReader(store)
+    deadline = time.monotonic() + seconds
+    while True:
+        pair_ids = _unindexed_pairs(store, after)
+        if not pair_ids:
+            return None
+        # The texts are read first, so that the lock is held only for the writes.
+        texts = {pair_id: _searchable_text(reader.known_pair(pair_id)) for pair_id in pair_ids}
         with store.writing():
-            for pair_id, text in zip(pair_ids, words, strict=True):
-                added = store.run("INSERT OR IGNORE INTO indexed_pairs VALUES (NULL, ?)", [pair_id])
-                if added.rowcount:
-                    store.run(
-                        "INSERT INTO pair_words (rowid, words) VALUES (?, ?)",
-                        [added.lastrowid, text],
-                    )
+            for pair_id, text in texts.items():
+                _index_pair(store, pair_id, text)
         after = pair_ids[-1]
         if time.monotonic() > deadline:
-            return int(after)
-    return None
+            return after
+
+
+def _separate_words(text: str) -> str:
+    if text.isascii():
+        return text
+    return _UNSPACED_CHARACTER.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+
+
+def _searchable_text(pair: Pair) -> str:
+    texts = (*pair.prompt.turns, *pair.a.replies, *pair.b.replies)
+    return "\n".join(map(_separate_words, texts))
+
+
+def _unindexed_pairs(store: Store, after: int) -> list[int]:
+    return store.column(
+        """
+        SELECT id
+        FROM pairs
+        WHERE id > ? AND has_texts AND id NOT IN (SELECT pair_id FROM indexed_pairs)
+        ORDER BY id
+        LIMIT ?
+        """,
+        [after, _INDEX_BATCH_SIZE],
+    )
+
+
+def _index_pair(store: Store, pair_id: int, text: str) -> None:
+    """Add a pair to the index, unless another process has just done so."""
+    cursor = store.run("INSERT OR IGNORE INTO indexed_pairs (pair_id) VALUES (?)", [pair_id])
+    if cursor.rowcount:
+        store.run("INSERT INTO pair_words (rowid, words) VALUES (?, ?)", [cursor.lastrowid, text])

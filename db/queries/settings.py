@@ -5,25 +5,36 @@ from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.records import now_after
+from rejudge.db.tables import SettingRow
 
 PROJECT = ""
 """The owner of settings that hold for everyone."""
 
 
 def read_setting(store: Store, owner: str, name: str) -> Any:
-    value = store.value(
-        """SELECT value FROM settings WHERE reviewer = ? AND name = ? AND (batch_id IS NULL OR batch_id IN live_batches)
-           ORDER BY changed_at DESC, value LIMIT 1""",
+    """Return a setting's latest value, or None if it has none."""
+    encoded = store.value(
+        """
+        SELECT value
+        FROM settings
+        WHERE reviewer = ? AND name = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        ORDER BY changed_at DESC, value
+        LIMIT 1
+        """,
         [owner, name],
     )
-    return json.loads(value or "null")
+    return json.loads(encoded) if encoded else None
 
 
 def save_setting(store: Store, owner: str, name: str, value: object) -> None:
+    """Record a setting's value, unless it has that value already."""
+    encoded = json.dumps(value)
     with store.writing():
-        if json.loads(text := json.dumps(value)) != read_setting(store, owner, name):
-            latest = store.value(
-                "SELECT max(changed_at) FROM settings WHERE reviewer = ? AND name = ?",
-                [owner, name],
-            )
-            store.add("settings", [(None, owner, name, text, now_after(latest))])
+        # The value is compared as it would be read back, when a tuple has become a list.
+        if json.loads(encoded) == read_setting(store, owner, name):
+            return
+        latest = store.value(
+            "SELECT max(changed_at) FROM settings WHERE reviewer = ? AND name = ?", [owner, name]
+        )
+        row = SettingRow(reviewer=owner, name=name, value=encoded, changed_at=now_after(latest))
+        store.insert(row)

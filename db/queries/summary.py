@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
-
-_LIVE_PAIRS = """SELECT pair_id FROM standing_verdicts UNION SELECT pair_id FROM standing_votes
-                 UNION SELECT pair_id FROM undecided WHERE batch_id IN live_batches"""
+from rejudge.db.queries.rules import IS_EXCLUDED
 
 
 @dataclass(frozen=True, slots=True)
 class Totals:
+    """Counts of what the active batches hold."""
+
     prompts: int
     pairs: int
     pairs_without_texts: int
@@ -18,102 +18,159 @@ class Totals:
 
 
 def judges(store: Store) -> dict[str, int]:
-    """The pairs judged by each judge, most first."""
-    return dict(
-        store.rows("SELECT judge, sum(pairs) FROM matchups GROUP BY judge ORDER BY 2 DESC, 1")
+    """Count the pairs judged by each judge, most first."""
+    rows = store.rows(
+        """
+        SELECT judge, sum(pairs) AS judged
+        FROM matchups
+        GROUP BY judge
+        ORDER BY judged DESC, judge
+        """
     )
+    return dict(rows)
 
 
 def reviewers(store: Store) -> dict[str, int]:
-    """The standing votes of each reviewer, most first."""
-    return dict(
-        store.rows(
-            "SELECT reviewer, count(*) FROM standing_votes GROUP BY reviewer ORDER BY 2 DESC, 1"
-        )
+    """Count the current votes of each reviewer, most first."""
+    rows = store.rows(
+        """
+        SELECT reviewer, count(*) AS voted
+        FROM standing_votes
+        GROUP BY reviewer
+        ORDER BY voted DESC, reviewer
+        """
     )
+    return dict(rows)
 
 
 def models(store: Store) -> list[str]:
-    """Every model that is in a pair, or has a grade."""
+    """Return every model that is in a pair, or has a grade."""
     return store.column(
-        """WITH met AS (
-               SELECT model_a, model_b FROM matchups UNION SELECT model_a, model_b FROM pairs WHERE id IN (
-                   SELECT pair_id FROM live_votes UNION ALL SELECT pair_id FROM grades WHERE batch_id IN live_batches
-                   UNION ALL SELECT pair_id FROM undecided WHERE batch_id IN live_batches))
-           SELECT model_a FROM met UNION SELECT model_b FROM met"""
+        """
+        WITH opponents AS (
+            SELECT model_a, model_b
+            FROM matchups
+            UNION
+            SELECT model_a, model_b
+            FROM pairs
+            WHERE id IN (
+                SELECT pair_id FROM live_votes
+                UNION ALL
+                SELECT pair_id FROM grades WHERE batch_id IN live_batches
+                UNION ALL
+                SELECT pair_id FROM undecided WHERE batch_id IN live_batches
+            )
+        )
+        SELECT model_a FROM opponents
+        UNION
+        SELECT model_b FROM opponents
+        """
     )
 
 
 def categories(store: Store) -> list[str]:
+    """Return the categories that active imports have given to prompts, by name."""
     return store.column(
-        "SELECT DISTINCT category FROM live_questions WHERE category != '' ORDER BY 1"
+        "SELECT DISTINCT category FROM live_questions WHERE category != '' ORDER BY category"
     )
 
 
 def turns(store: Store) -> list[int]:
-    return store.column("SELECT DISTINCT turn FROM prompts ORDER BY 1")
+    """Return the turn numbers that prompts have, in order."""
+    return store.column("SELECT DISTINCT turn FROM prompts ORDER BY turn")
 
 
 def totals(store: Store) -> Totals:
-    return Totals(
-        *store.rows(
-            f"""SELECT count(DISTINCT prompt_id), count(*), count(*) FILTER (WHERE NOT has_texts),
-                    (SELECT count(DISTINCT answer_id) FROM batch_answers WHERE +batch_id IN live_batches),
-                    (SELECT count(*) FROM superseded)
-                FROM pairs WHERE id IN ({_LIVE_PAIRS})"""
-        )[0]
+    """Count the active prompts, pairs and answers, and the superseded verdicts."""
+    row = store.row(
+        """
+        SELECT count(DISTINCT prompt_id) AS prompts,
+            count(*) AS pairs,
+            count(*) FILTER (WHERE NOT has_texts) AS pairs_without_texts,
+            (
+                SELECT count(DISTINCT answer_id)
+                FROM batch_answers
+                WHERE +batch_id IN live_batches
+            ) AS answers,
+            (SELECT count(*) FROM superseded) AS superseded
+        FROM pairs
+        WHERE id IN (
+            SELECT pair_id FROM standing_verdicts
+            UNION
+            SELECT pair_id FROM standing_votes
+            UNION
+            SELECT pair_id FROM undecided WHERE batch_id IN live_batches
+        )
+        """
     )
+    return Totals(*row)
 
 
 def is_unused(store: Store) -> bool:
-    return not store.value(
-        "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM replies)"
-    )
+    """Return whether nothing was ever imported into the store, or run in it."""
+    sql = "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM replies)"
+    return not store.value(sql)
 
 
 def verdict_revision(store: Store) -> tuple[object, ...]:
-    """Something that changes whenever the verdicts do, or the prompts that are excluded."""
-    counts = ", ".join(
-        f"(SELECT max(rowid) FROM {table})"
-        for table in ("verdicts", "grades", "take_backs", "exclusions")
-    )
-    return tuple(store.rows(f"SELECT count(finished_at), {counts} FROM batches")[0])
+    """Return a value that changes whenever the verdicts do, or the prompts that are excluded."""
+    sql = """
+        SELECT (SELECT count(finished_at) FROM batches),
+            (SELECT max(rowid) FROM verdicts),
+            (SELECT max(rowid) FROM grades),
+            (SELECT max(rowid) FROM take_backs),
+            (SELECT max(rowid) FROM exclusions)
+    """
+    return tuple(store.row(sql))
 
 
 def vote_revision(store: Store) -> tuple[object, ...]:
-    """Something that changes whenever the votes or the project's settings do."""
-    counts = ", ".join(f"(SELECT max(rowid) FROM {table})" for table in ("votes", "retractions"))
-    return tuple(store.rows(f"SELECT {counts}, count(*) FROM settings WHERE reviewer = ''")[0])
+    """Return a value that changes whenever the votes or the project's settings do."""
+    sql = """
+        SELECT (SELECT max(rowid) FROM votes),
+            (SELECT max(rowid) FROM retractions),
+            (SELECT count(*) FROM settings WHERE reviewer = '')
+    """
+    return tuple(store.row(sql))
 
 
 def superseded(store: Store) -> int:
+    """Count the verdicts that a later one replaces."""
     return int(store.value("SELECT count(*) FROM superseded"))
 
 
 def disputes(store: Store) -> int:
-    return int(
-        store.value(
-            """SELECT count(*) FROM disputes CROSS JOIN pairs ON id = pair_id
-               WHERE prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)"""
-        )
-    )
+    """Count the disputed pairs whose prompts are not excluded."""
+    sql = f"""
+        SELECT count(*)
+        FROM disputes
+        CROSS JOIN pairs AS pair ON pair.id = pair_id
+        WHERE NOT {IS_EXCLUDED}
+    """
+    return int(store.value(sql))
 
 
 def has_pairs(store: Store) -> bool:
-    return bool(
-        store.value(
-            """SELECT EXISTS (SELECT 1 FROM matchups) OR EXISTS (SELECT 1 FROM live_votes WHERE undone_at IS NULL)
-                   OR EXISTS (SELECT 1 FROM undecided WHERE batch_id IN live_batches)"""
-        )
-    )
+    """Return whether any active pair is judged, voted on or waiting for a decision."""
+    sql = """
+        SELECT EXISTS (SELECT 1 FROM matchups)
+            OR EXISTS (SELECT 1 FROM live_votes WHERE undone_at IS NULL)
+            OR EXISTS (SELECT 1 FROM undecided WHERE batch_id IN live_batches)
+    """
+    return bool(store.value(sql))
 
 
 def answer_counts(store: Store) -> dict[str, int]:
-    """The prompts that each contestant has answered."""
-    return dict(
-        store.rows(
-            """SELECT model, count(DISTINCT prompt_id) FROM batch_answers JOIN answers ON id = answer_id
-               WHERE variant = '' AND +batch_id IN live_batches
-                   AND prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts) GROUP BY model"""
-        )
+    """Count the prompts that each contestant has answered, leaving out excluded ones."""
+    rows = store.rows(
+        """
+        SELECT model, count(DISTINCT prompt_id)
+        FROM batch_answers
+        JOIN answers ON answers.id = answer_id
+        WHERE variant = ''
+            AND +batch_id IN live_batches
+            AND prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)
+        GROUP BY model
+        """
     )
+    return dict(rows)

@@ -3,7 +3,6 @@ from itertools import permutations
 
 import pytest
 
-from rejudge.db.ingest.merge import _OF_A_BATCH, _SHARED
 from rejudge.db.ingest.runs import Run
 from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
@@ -188,18 +187,6 @@ def test_the_other_store_is_only_read_and_what_is_not_one_is_refused(
     assert dump(project.path) == before
     assert project.import_files(sent).added["votes"] == 1
     assert (sent.read_bytes(), [path.name for path in sent.parent.iterdir()]) == (data, ["r1.db"])
-
-
-def test_every_table_is_merged_or_is_known_not_to_be(project):
-    tables = {
-        name
-        for (name,) in query(project.path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    }
-    left_out = {
-        name for name in tables - _SHARED.keys() - _OF_A_BATCH.keys() if "pair_words" not in name
-    }
-    derived = {"live_batches", "superseded", "matchups", "indexed_pairs", "_sqlite_migrations"}
-    assert left_out == {"batches", "submitted", "claims", *derived}
 
 
 def test_two_people_with_one_login_are_pointed_out_and_can_be_parted(project, copy_of):
