@@ -102,7 +102,7 @@ class TextLinker:
     def run(self) -> dict[str, list[int]]:
         """Link every row, and return for each table the pairs to which rows have moved."""
         listed = {table: self._read_listed_rows(table) for table in linked_tables()}
-        models = set()
+        models: set[str] = set()
         for rows in listed.values():
             models.update(row.model_a for row in rows)
             models.update(row.model_b for row in rows)

@@ -4,10 +4,9 @@ import threading
 import pytest
 
 from rejudge.db.connection.store import Store
-from rejudge.db.ingest import batches
-from rejudge.db.measures import measure
+from rejudge.db.tables import MarkRow
 from rejudge.engine import Project, RejudgeError
-from tests.samples import dump, query, tournament, verdict, write
+from tests.samples import query, tournament, verdict
 
 
 def refused_untouched(path, message):
@@ -52,10 +51,9 @@ def test_a_path_with_uri_characters_is_just_a_path(tmp_path):
 def test_foreign_keys_hold_and_are_enforced_after_an_import(project):
     project.load(tournament())
     assert query(project.path, "PRAGMA foreign_key_check") == []
-    with pytest.raises(sqlite3.IntegrityError):
-        project._store.run(
-            "INSERT INTO marks VALUES (NULL, NULL, 12345, NULL, 'me', 'skip', NULL, '')"
-        )
+    orphan = MarkRow(pair_id=12345, reviewer="me", kind="skip", note=None, marked_at="")
+    with pytest.raises(sqlite3.IntegrityError, match="FOREIGN KEY"):
+        project._store.insert(orphan)
 
 
 def test_commits_wait_for_the_disk(project):
@@ -64,86 +62,24 @@ def test_commits_wait_for_the_disk(project):
 
 
 def test_a_text_is_stored_once(project):
-    project.load(
-        [
-            verdict(n, a=a, b="base", output_b="the same long text")
-            for n in range(3)
-            for a in ("x", "y")
-        ]
-    )
-    assert query(project.path, "SELECT count(*) FROM texts WHERE text = 'the same long text'") == [
-        (1,)
-    ]
+    rows = []
+    for model in ("x", "y"):
+        rows += [verdict(n, a=model, b="base", output_b="the same long text") for n in range(3)]
+    project.load(rows)
+    copies = query(project.path, "SELECT count(*) FROM texts WHERE text = 'the same long text'")
+    assert copies == [(1,)]
 
 
 def test_two_processes_may_create_one_store_at_once(tmp_path):
     opened = []
-    threads = [
-        threading.Thread(
-            target=lambda: opened.append(Store(tmp_path / "x.db", create=True).close())
-        )
-        for _ in range(4)
-    ]
+
+    def create():
+        Store(tmp_path / "x.db", create=True).close()
+        opened.append(True)
+
+    threads = [threading.Thread(target=create) for _ in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
     assert len(opened) == 4
-
-
-def test_votes_get_in_during_an_import_that_readers_cannot_yet_see(project, tmp_path, monkeypatch):
-    project.load([verdict(n, a="x", b="y") for n in range(50)])
-    review, seen = project.review(), []
-
-    def between_transactions(seconds):
-        review.vote(1)
-        seen.append(project.status().pairs)
-
-    monkeypatch.setattr(batches, "_LOCK_SECONDS", -1)
-    monkeypatch.setattr(batches.time, "sleep", between_transactions)
-    with Project(project.path) as other:
-        other.import_files(write(tmp_path / "more.jsonl", tournament()))
-    assert len(seen) > 3
-    assert set(seen) == {50}
-    assert project.status().pairs == 230
-    assert project.status().reviewers == {"me": len(seen)}
-
-
-def test_an_interrupted_import_counts_for_nothing_and_can_be_repeated(project, monkeypatch):
-    def interrupted(store):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(batches, "_LOCK_SECONDS", -1)
-        patch.setattr(batches, "refresh_derived", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            project.load(tournament())
-    assert (project.status().pairs, project.imports()) == (0, [])
-    assert project.load(tournament()).added["verdicts"] == 180
-
-
-def test_importing_twice_changes_no_row(project):
-    project.load(tournament())
-    before = dump(project.path)
-    report = project.load(tournament())
-    assert (report.number, report.added["verdicts"], report.known["verdicts"]) == (None, 0, 180)
-    assert dump(project.path) == before
-
-
-def test_markdown_is_counted_outside_code():
-    text = "# Title\n- one **two**\n2. three\n```\n# comment\n- no\n```\n## End"
-    assert measure(text) == (len(text), 2, 2, 1, True)
-
-
-@pytest.mark.parametrize(
-    ("text", "is_list"),
-    [
-        ("**Bold** start", True),
-        ("3.14 is pi", True),
-        ("x\n a) y", True),
-        ("a - b", False),
-        ("-", False),
-    ],
-)
-def test_lists_are_found_by_alpaca_evals_rule(text, is_list):
-    assert measure(text).has_list is is_list

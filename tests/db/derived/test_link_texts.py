@@ -53,10 +53,9 @@ def test_every_order_of_import_gives_the_same_pair(new_project):
         }
         assert query(project.path, "PRAGMA foreign_key_check") == []
         agreement = project.agreement(category="lore")
-        results.add(
-            (item.pair_id, agreement.n, agreement.agreement.value, *numbers(project.leaderboard()))
-        )
-    assert [result[1:3] for result in results] == [(1, 0.0)]
+        assert (agreement.n, agreement.agreement.value) == (1, 0.0)
+        results.add((item.pair_id, *numbers(project.leaderboard())))
+    assert len(results) == 1
 
 
 def test_a_pair_without_texts_counts_and_cannot_be_reviewed(project):

@@ -44,20 +44,15 @@ def test_importing_superseded_files_again_adds_nothing_and_says_what_stands(proj
         project.load(rows)
     for rows in (OLD, OLD + NEW):
         report = project.load(rows)
-        assert (report.number, project.row("ant").n, project.row("ant").win_rate.value) == (
-            None,
-            3,
-            0,
-        )
+        ant = project.row("ant")
+        assert (report.number, ant.n, ant.win_rate.value) == (None, 3, 0)
         assert "Later ones still stand in place of 3 verdicts" in report.notes[0]
 
 
 def test_a_verdict_that_is_outdated_on_arrival_is_told(project):
     project.load(OLD)
-    assert (
-        "dated before others"
-        in project.load([NEW[0] | {"recorded_at": "2020-01-01T00:00:00Z"}]).notes[0]
-    )
+    report = project.load([NEW[0] | {"recorded_at": "2020-01-01T00:00:00Z"}])
+    assert "dated before others" in report.notes[0]
 
 
 def test_another_judge_supersedes_nothing(project):
@@ -87,28 +82,28 @@ def test_variants_that_arrive_together_stand_side_by_side(project):
     assert project.load(OLD + NEW).number is None
 
 
-def test_the_scores_view_and_the_statistics_combine_orders_alike(project):
-    cases = [
-        ("model_a", "model_b", False, 0.5),
-        ("model_a", "tie", False, 0.75),
-        ("model_a", "tie", True, 0.5),
-    ]
-    cases += [("model_a", "model_a", True, 1.0), ("model_a", "failed", False, None)]
-    for number, (one, two, must_agree, _) in enumerate(cases):
-        orders = ((one, "model_a"), (two, "model_b"))
-        project.load(
-            [
-                verdict(0, w, b=f"m{number}", shown_first=first, must_agree=must_agree)
-                for w, first in orders
-            ]
-        )
-    expected = [score for *_, score in cases]
+@pytest.mark.parametrize(
+    ("second_winner", "must_agree", "score"),
+    [
+        ("model_b", False, 0.5),
+        ("tie", False, 0.75),
+        ("tie", True, 0.5),
+        ("model_a", True, 1.0),
+        ("failed", False, None),
+    ],
+)
+def test_imported_orders_combine_alike_in_the_view_and_the_leaderboard(
+    project, second_winner, must_agree, score
+):
+    first = verdict(0, "model_a", shown_first="model_a", must_agree=must_agree)
+    second = verdict(0, second_winner, shown_first="model_b", must_agree=must_agree)
+    project.load([first, second, verdict(0, b="cat")])
     in_view = query(
-        project.path, "SELECT score FROM scores JOIN pairs ON id = pair_id ORDER BY model_b"
+        project.path, "SELECT score FROM scores JOIN pairs ON id = pair_id WHERE model_b = 'bee'"
     )
-    rates = [project.row(f"m{number}").win_rate for number in range(len(cases))]
-    assert (
-        [score for (score,) in in_view]
-        == expected
-        == [rate and 1 - rate.value / 100 for rate in rates]
-    )
+    assert in_view == [(score,)]
+    win_rate = project.row("bee").win_rate
+    if score is None:
+        assert win_rate is None
+    else:
+        assert 1 - win_rate.value / 100 == score

@@ -1,9 +1,11 @@
 import random
 from itertools import permutations
+from typing import NamedTuple
 
 import pytest
 
 from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import replies
 from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
 from tests.conftest import Sandbox
@@ -19,8 +21,14 @@ def copy_of(tmp_path):
         return copies[-1]
 
     yield make
-    for one in copies:
-        one.close()
+    for copy in copies:
+        copy.close()
+
+
+class State(NamedTuple):
+    results: tuple
+    settings: object
+    exclusions: list
 
 
 def state(store):
@@ -30,17 +38,14 @@ def state(store):
         sorted(store._store.rows(f"SELECT pair_id, reviewer FROM {view}"))
         for view in ("live_draws", "standing_skips")
     ]
-    figures = [
-        round(number, 6)
-        for result in (store.leaderboard(), store.agreement())
-        for number in numbers(result)
-    ]
-    return rows, others, figures, store.settings(), store.exclusions()
+    estimates = [round(number, 6) for number in numbers([store.leaderboard(), store.agreement()])]
+    return State((rows, others, estimates), store.settings(), store.exclusions())
 
 
 def work(store, name, seed):
     """Some of everything that a colleague can do."""
-    chance, review = random.Random(seed), store.review(reviewer=name)
+    chance = random.Random(seed)
+    review = store.review(reviewer=name)
     for _ in range(25):
         step = chance.random()
         if step < 0.1:
@@ -72,17 +77,18 @@ def test_any_order_and_any_repetition_give_the_same_store(project, copy_of, seed
     team[1].exclude(project.exported("verdicts")[0]["pair_id"], "broken")
     states = []
     for first, second, third in permutations(team):
-        direct, chained = copy_of(first), copy_of(second)
+        direct = copy_of(first)
+        chained = copy_of(second)
         direct.import_files(second.path, third.path)
         chained.import_files(third.path)
-        (top := copy_of(first)).import_files(chained.path)
+        top = copy_of(first)
+        top.import_files(chained.path)
         before = dump(direct.path)
-        assert [direct.import_files(one.path).number for one in (first, third, top, chained)] == [
-            None
-        ] * 4
+        for merged_before in (first, third, top, chained):
+            assert direct.import_files(merged_before.path).number is None
         assert dump(direct.path) == before
         states += [state(direct), state(top)]
-    assert all(one == states[0] for one in states)
+    assert all(other == states[0] for other in states)
     assert len(direct.exported("votes")) == sum(len(store.exported("votes")) for store in team)
     assert direct.leaderboard().audited_pairs > max(
         store.leaderboard().audited_pairs for store in team
@@ -98,12 +104,13 @@ def test_a_merge_can_be_taken_back_and_made_again_and_leaves_the_past_alone(proj
     work(other, "r1", 0)
     other.take_back(first)
     project.review().vote(1)
-    before, as_of = state(project), project.leaderboard().as_of
+    before = state(project)
+    as_of = project.leaderboard().as_of
     number = project.import_files(other.path).number
     merged = state(project)
     assert merged != before
     with Sandbox(project.path, as_of=as_of) as past:
-        assert state(past)[:3] == before[:3]
+        assert state(past).results == before.results
     project.take_back(number)
     assert state(project) == before
     theirs = len(other.exported("votes"))
@@ -133,7 +140,8 @@ def test_draws_from_a_copy_that_lacked_later_pairs_are_not_taken_for_a_sample_of
 
 def test_a_file_that_both_copies_imported_gives_each_vote_once(project, copy_of):
     project.load([verdict(n) for n in range(3)])
-    for store in (project, other := copy_of(project)):
+    other = copy_of(project)
+    for store in (project, other):
         store.load([vote(n) for n in range(3)])
     project.import_files(other.path)
     assert [row["standing"] for row in project.exported("votes")] == [True] * 3
@@ -148,9 +156,8 @@ def test_votes_without_texts_attach_the_same_way_in_both_stores(project, copy_of
     project.load([verdict(0, question_id=7, output_a="second")])
     project.import_files(copy_of(other).path)
     other.import_files(project.path)
-    assert [row["output_a"] for store in (project, other) for row in store.exported("votes")] == [
-        "first"
-    ] * 2
+    for store in (project, other):
+        assert [row["output_a"] for row in store.exported("votes")] == ["first"]
 
 
 def test_a_run_that_went_on_after_the_copy_arrives_whole(project, copy_of):
@@ -171,22 +178,28 @@ def test_the_other_store_is_only_read_and_what_is_not_one_is_refused(
     project, new_project, tmp_path
 ):
     project.load([verdict(0)])
-    (other := new_project()).load([vote(0)])
-    sent, before = other.backup(tmp_path / "sent" / "r1.db"), dump(project.path)
-    query(foreign := tmp_path / "foreign.db", "CREATE TABLE t (x)")
-    (cut := tmp_path / "cut.db").write_bytes((data := sent.read_bytes())[:50_000])
-    for paths, said in (
+    other = new_project()
+    other.load([vote(0)])
+    sent = other.backup(tmp_path / "sent" / "r1.db")
+    data = sent.read_bytes()
+    before = dump(project.path)
+    foreign = tmp_path / "foreign.db"
+    query(foreign, "CREATE TABLE t (x)")
+    cut = tmp_path / "cut.db"
+    cut.write_bytes(data[:50_000])
+    for paths, message in (
         ([sent, foreign], "not a rejudge store"),
         ([sent, cut], "damaged"),
         ([sent, *tmp_path.glob("*.jsonl")], "no other files"),
         ([sent.parent], "import it by its own name"),
         ([project.path], "this store itself"),
     ):
-        with pytest.raises(RejudgeError, match=said):
+        with pytest.raises(RejudgeError, match=message):
             project.import_files(*paths)
     assert dump(project.path) == before
     assert project.import_files(sent).added["votes"] == 1
-    assert (sent.read_bytes(), [path.name for path in sent.parent.iterdir()]) == (data, ["r1.db"])
+    assert sent.read_bytes() == data
+    assert [path.name for path in sent.parent.iterdir()] == ["r1.db"]
 
 
 def test_two_people_with_one_login_are_pointed_out_and_can_be_parted(project, copy_of):
@@ -207,3 +220,14 @@ def test_two_people_with_one_login_are_pointed_out_and_can_be_parted(project, co
     project.import_files("theirs.jsonl", reviewer="second")
     assert project.status().reviewers == {"second": 4, "ubuntu": 4}
     assert project.agreement().n_audit == 8
+
+
+def test_a_submission_that_was_collected_here_is_not_reopened_by_a_merge(project, copy_of):
+    submission = {"task": "owl", "address": "http://127.0.0.1:9", "sent": "{}"}
+    replies.add_submission(project._store, token="collected", request_ids=[1], **submission)
+    other = copy_of(project)
+    replies.add_submission(other._store, token="still out", request_ids=[2], **submission)
+    replies.close_submission(project._store, "collected")
+    project.import_files(other.path)
+    assert not replies.is_submitted(project._store, 1)
+    assert replies.is_submitted(project._store, 2)

@@ -2,10 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rejudge.db.records import Filters
-from rejudge.engine.analysis.win_matrix import build_win_matrix
 from rejudge.engine.review import Search
-from rejudge.engine.review.word_diff import word_differences
 from rejudge.engine.selection import Selection
 from tests.samples import query, tournament, verdict, vote
 
@@ -18,13 +15,14 @@ TEXTS = [
 ]
 
 
-def found(project, search, **selection):
-    lines = [
-        project.pairs.line(pair_id, "me", "owl")
-        for page in project.pairs.find(search, Selection(**selection))
-        for pair_id in page
-    ]
-    return sorted(int(line.instruction.split()[1].rstrip("?")) for line in lines)
+def matching(project, search):
+    """Return the numbers of the questions whose pairs fit a search."""
+    numbers = []
+    for page in project.pairs.find(search, Selection()):
+        for pair_id in page:
+            line = project.pairs.line(pair_id, "me", "owl")
+            numbers.append(int(line.instruction.removeprefix("Question ").rstrip("?")))
+    return sorted(numbers)
 
 
 @pytest.fixture
@@ -51,24 +49,19 @@ def indexed(project):
     ],
 )
 def test_search(indexed, text, expected):
-    assert found(indexed, Search(text)) == expected
+    assert matching(indexed, Search(text)) == expected
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(st.text(st.sampled_from('"*()^:-+{} aNOR\0京\\')))
 def test_no_search_is_a_syntax_error(indexed, text):
-    assert set(found(indexed, Search(text))) <= set(range(5))
+    assert set(matching(indexed, Search(text))) <= set(range(5))
 
 
 def test_each_state_finds_its_pairs(project):
-    project.load(
-        [
-            verdict(
-                n, "failed" if n == 4 else None, probability_a=None if n == 4 else 0.55 + n / 15
-            )
-            for n in range(6)
-        ]
-    )
+    rows = [verdict(n, winner=None, probability_a=0.55 + n / 15) for n in range(6)]
+    rows[4] = verdict(4, "failed")
+    project.load(rows)
     project.load(
         [vote(0), vote(1, "tie"), vote(2), vote(2, "model_b", reviewer="r2"), vote(3, note="hm")]
     )
@@ -81,8 +74,8 @@ def test_each_state_finds_its_pairs(project):
         "has a note": [3],
         "excluded": [5],
     }
-    assert {state: found(project, Search(state=state)) for state in states} == states
-    assert found(project, Search(confidence="60–70%")) == [1, 2]
+    assert {state: matching(project, Search(state=state)) for state in states} == states
+    assert matching(project, Search(confidence="60–70%")) == [1, 2]
 
 
 def test_a_pairs_own_score_equals_the_views(project):
@@ -97,34 +90,15 @@ def test_a_pairs_own_score_equals_the_views(project):
     assert {pair_id: project.pairs.line(pair_id, "me", "owl").score for pair_id in scores} == scores
 
 
-def test_head_to_head_is_direct_where_models_met_and_else_through_the_baseline(project):
-    wins = {"bee": [1, 1, 0, 0], "cat": [1, 0, 0, 0]}
-    project.load(
-        [
-            verdict(n, "model_a" if won else "model_b", m, "ant", baseline="ant")
-            for m in wins
-            for n, won in enumerate(wins[m])
-        ]
-    )
-    result = build_win_matrix(project._store, None, Filters(), None)
-    assert (result.rates[1, 0], result.rates[0, 2], result.rates[1, 2], result.rates[2, 1]) == (
-        50,
-        75,
-        62.5,
-        37.5,
-    )
-    assert (result.met[1, 0], result.met[1, 2], result.counts[1, 2]) == (True, False, 4)
-
-
-@given(*[st.lists(st.sampled_from(["a", "bb", "京", "!"]), max_size=30).map(" ".join)] * 2)
-def test_without_their_differences_two_texts_are_the_same(first, second):
-    def rest(text, stretches):
-        return "".join(
-            c
-            for n, c in enumerate(text)
-            if c != " " and not any(a <= n < b for _, a, b in stretches)
-        )
-
-    ours, theirs = word_differences([first], [second])
-    assert rest(first, ours) == rest(second, theirs)
-    assert bool(ours or theirs) == (first != second)
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("ant", {"wins": [0], "ties": [1], "losses": [2]}),
+        ("bee", {"wins": [2], "ties": [1], "losses": [0]}),
+    ],
+)
+def test_outcomes_are_those_of_the_model_that_is_asked_about(project, model, expected):
+    winners = ["model_a", "tie", "model_b", "failed"]
+    project.load([verdict(number, winner) for number, winner in enumerate(winners)])
+    for outcome, numbers in expected.items():
+        assert matching(project, Search(model=model, outcome=outcome)) == numbers

@@ -1,0 +1,21 @@
+from rejudge.db.records import Filters
+from rejudge.engine.analysis.win_matrix import build_win_matrix
+from tests.samples import verdict
+
+
+def test_head_to_head_is_direct_where_models_met_and_else_through_the_baseline(project):
+    rows = []
+    for model, wins in {"bee": 2, "cat": 1}.items():
+        for number in range(4):
+            winner = "model_a" if number < wins else "model_b"
+            rows.append(verdict(number, winner, model, "ant", baseline="ant"))
+    project.load(rows)
+    matrix = build_win_matrix(project._store, None, Filters(), None)
+    ant, bee, cat = range(3)
+    assert matrix.rates[bee, ant] == 50
+    assert matrix.rates[ant, cat] == 75
+    assert matrix.rates[bee, cat] == 62.5
+    assert matrix.rates[cat, bee] == 37.5
+    assert matrix.met[bee, ant]
+    assert not matrix.met[bee, cat]
+    assert matrix.counts[bee, cat] == 4
