@@ -29,13 +29,9 @@ def measure(text: str) -> Measures:
     prose = _without_code_blocks(lines) if "`" in text else lines
     headings = len(_HEADING.findall(prose)) if "#" in prose else 0
     bold = len(_BOLD.findall(prose)) if "*" in prose or "_" in prose else 0
-    return Measures(
-        chars=len(text),
-        headings=headings,
-        list_items=len(_LIST_ITEM.findall(prose)),
-        bold=bold,
-        has_list=_ANY_LIST.search(lines) is not None,
-    )
+    list_items = len(_LIST_ITEM.findall(prose))
+    has_list = _ANY_LIST.search(lines) is not None
+    return Measures(len(text), headings, list_items, bold, has_list)
 
 
 def _without_code_blocks(text: str) -> str:

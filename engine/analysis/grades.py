@@ -70,8 +70,8 @@ def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
             raise RejudgeError(
                 "The store has no grades. Import some, or run `rejudge judge --judge mt-bench-grades`."
             )
-        for model, *mark in grades.grade_rows(store, judge, filters):
-            marks[model].append(_Mark(*mark))
+        for row in grades.grade_rows(store, judge, filters):
+            marks[row.model].append(_Mark(row.turn, row.category, row.conversation, row.grade))
         as_of, notes = latest_change(store), notes + exclusion_notes(store)
     if not marks:
         raise RejudgeError(

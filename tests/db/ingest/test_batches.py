@@ -2,7 +2,7 @@ import pytest
 
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
-from tests.samples import dump, tournament, verdict, write
+from tests.samples import dump, tournament, verdict, vote, write
 
 
 def test_votes_get_in_during_an_import_that_readers_cannot_yet_see(project, tmp_path, monkeypatch):
@@ -43,3 +43,9 @@ def test_importing_twice_changes_no_row(project):
     report = project.load(tournament())
     assert (report.number, report.added["verdicts"], report.known["verdicts"]) == (None, 0, 180)
     assert dump(project.path) == before
+
+
+def test_votes_are_stored_in_the_order_of_their_file(project):
+    reviewers = [f"r{number}" for number in range(10)]
+    project.load([vote(reviewer=reviewer) for reviewer in reviewers])
+    assert [row["reviewer"] for row in project.exported("votes")] == reviewers

@@ -6,7 +6,7 @@ import pytest
 
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
-from rejudge.db.records import Answer, Pair, Prompt, Verdict
+from rejudge.db.records import Answer, Grade, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
 from tests.conftest import Sandbox
 from tests.samples import dump, numbers, query, tournament, verdict, vote
@@ -231,3 +231,14 @@ def test_a_submission_that_was_collected_here_is_not_reopened_by_a_merge(project
     project.import_files(other.path)
     assert not replies.is_submitted(project._store, 1)
     assert replies.is_submitted(project._store, 2)
+
+
+def test_verdicts_that_follow_from_grades_are_derived_again_and_not_copied(project, new_project):
+    prompt = Prompt(("Why?",))
+    other = new_project()
+    with Run(other._store, "judge") as run:
+        run.add([Grade(Answer(prompt, "ant", ("a",)), "owl", 9)])
+        run.add([Grade(Answer(prompt, "bee", ("b",)), "owl", 2)])
+    added = project.import_files(other.path).added
+    assert (added["grades"], added["verdicts"]) == (2, 0)
+    assert project.row("ant").win_rate.value == 100
