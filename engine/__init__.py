@@ -1,4 +1,7 @@
-"""What rejudge does. The names in `__all__` are its Python interface, described in docs/python.md."""
+"""Everything that rejudge does, apart from its screens and its SQL.
+
+The names in `__all__` are its Python interface, which docs/python.md describes.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -50,7 +53,8 @@ else:
     }
 
     def __getattr__(name):
-        """Names load on first use, so that opening the app does not wait for the statistics."""
+        """Import a name on first use, so that the app opens without waiting for the statistics."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        module = import_module(f"{__name__}.{_MODULES[name]}")
+        return getattr(module, name)

@@ -1,4 +1,4 @@
-"""The front door, shared by the command line, the app and notebooks.
+"""The Python interface to one store, shared by the command line, the app and notebooks.
 
 Each method imports its own machinery, so that a command pays at start-up only for what it does.
 """
@@ -6,6 +6,7 @@ Each method imports its own machinery, so that a command pays at start-up only f
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime, time
@@ -21,23 +22,19 @@ from rejudge.db.ids import parse_pair_name
 from rejudge.db.ingest import batches
 from rejudge.db.queries import exclusions, queues, summary
 from rejudge.db.records import DISPUTED, timestamp
-from rejudge.engine.analysis.calibration import CalibrationMethod
 from rejudge.engine.review.queues.base import make_scope
-from rejudge.engine.selection import (
-    Names,
-    Selection,
-    choose_filters,
-    default_reviewer,
-)
+from rejudge.engine.selection import Names, Selection, choose_filters, default_reviewer
 from rejudge.engine.settings import Settings, change_settings, read_settings
+from rejudge.engine.support.arguments import as_flag, as_integer
 
 if TYPE_CHECKING:
-    from rejudge.engine.analysis import length_control as length
     from rejudge.engine.analysis.agreement import Agreement
+    from rejudge.engine.analysis.calibration import CalibrationMethod
     from rejudge.engine.analysis.comparison import Comparison
     from rejudge.engine.analysis.correlation import Correlations
     from rejudge.engine.analysis.grades import Grades
     from rejudge.engine.analysis.leaderboard import Leaderboard
+    from rejudge.engine.analysis.length_control import LengthMethod
     from rejudge.engine.analysis.status import Status
     from rejudge.engine.exporting.tables import ExportReport
     from rejudge.engine.importing.pipeline import Progress
@@ -46,30 +43,14 @@ if TYPE_CHECKING:
 PathName = str | os.PathLike[str]
 
 
-def _moment(given: str | datetime) -> str:
-    try:
-        moment = datetime.fromisoformat(given) if isinstance(given, str) else given
-        if isinstance(given, str) and len(given) <= len("2026-01-31"):  # A day means its end.
-            moment = datetime.combine(moment, time.max)
-        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
-        raise RejudgeError(
-            f"'{given}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31."
-        ) from None
-
-
-def _pair(name: str) -> int:
-    if (pair_id := parse_pair_name(name.strip())) is None:
-        raise RejudgeError(
-            f"'{name}' is not a pair_id, which is a p and 16 hex digits. Exports and the app show them."
-        )
-    return pair_id
-
-
 class Project:
-    """One store. Use it from the thread that opened it; any number of threads and processes may open their own.
+    """One open store. Close it when done, or use it in a `with` block.
 
-    Wherever they appear, `model`, `category` and `reviewer` take a name, a glob, or several of either.
+    Use it from the thread that opened it. Any number of threads and processes may open their own.
+    Anything that the user can put right raises `RejudgeError`, with a message that says how.
+
+    Attributes:
+        path: The store's absolute path.
     """
 
     def __init__(
@@ -79,50 +60,102 @@ class Project:
         create: bool = False,
         as_of: str | datetime | None = None,
     ) -> None:
-        """With `as_of`, a time in ISO 8601, the store is read-only and is seen as it was then."""
+        """Open a store.
+
+        Args:
+            path: The store's file.
+            create: Make an empty store if there is none.
+            as_of: Open the store read-only, as it was at this time. Text is in ISO 8601. A time
+                without a zone is in UTC, and a day means the end of that day.
+        """
         self.path = Path(os.path.expanduser(path)).absolute()
         self._is_new = not self.path.exists()
-        moment = as_of and _moment(as_of)
-        self._store = Store(self.path, create=create)
-        if moment:
-            if moment < (first := min((one.finished_at for one in self.imports()), default=moment)):
-                self.close()
-                raise RejudgeError(
-                    f"The store had no data as of {as_of}. Its first came at {first}."
-                )
-            open_as_of(self._store, moment)
+        cutoff = _parse_time(as_of) if as_of else None
+        self._store = Store(self.path, create=as_flag("create", create))
+        if cutoff is None:
+            return
+        first_import = min((batch.finished_at for batch in self.imports()), default=cutoff)
+        if cutoff < first_import:
+            self.close()
+            raise RejudgeError(
+                f"The store had no data as of {as_of}. Its first came at {first_import}."
+            )
+        open_as_of(self._store, cutoff)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        """A store that was created only to fail is removed again."""
+        """Close the store, and remove it again if it was created only to fail."""
         unwanted = error is not None and self._is_new and summary.is_unused(self._store)
         self.close()
         if unwanted:
             self.path.unlink(missing_ok=True)
 
     def close(self) -> None:
+        """Close the store. Every change has already been saved."""
         self._store.close()
 
     def import_files(
         self, *paths: PathName, progress: Progress | None = None, **options: Any
     ) -> ImportReport:
-        """Import files, folders and globs: all of them, or none. `options` are the fields of `ImportOptions`."""
+        """Import files: all of them, or none. Importing the same rows again adds nothing.
+
+        Args:
+            *paths: Files, folders, globs and archives. Another store is merged into this one.
+            progress: Called now and then with the bytes read so far and the bytes in all.
+            **options: The keywords below, for what the files do not say or say wrongly.
+
+        Keyword Args:
+            kind: "votes" or "verdicts" says whether people or a model decided. "answers",
+                "references" or "word-ranges" says whether outputs are a contestant's, a judge's
+                references or AdapAlpaca's. It is the flag `--as`.
+            judge: The judge's name, in place of what the files say.
+            reviewer: The reviewer's name, in place of what the files say.
+            model: The name of the model that the files are about.
+            baseline: The model to record as the baseline.
+            dataset: The data set that the files' question ids belong to.
+            renames: A mapping from models' names in the files to the names to store.
+            columns: A mapping from the files' column names to rejudge's.
+            constants: A mapping from a column of rejudge's to its value in every row.
+            skip_bad_rows: Import the other rows of a file that has bad ones, and list those.
+            sample: "random" declares the votes a random sample, so that they calibrate.
+            category: With `sample`, the category or categories that it was drawn from.
+            turn: With `sample`, the turn that it was drawn from.
+
+        Returns:
+            What was added, already known and skipped, and the import's number.
+        """
         from rejudge.engine.formats.base import ImportOptions
         from rejudge.engine.importing.pipeline import import_files
 
         return import_files(self._store, paths, ImportOptions(**options), progress)
 
     def imports(self) -> list[batches.Batch]:
-        """Every import, oldest first."""
+        """List every import, oldest first.
+
+        Returns:
+            Each import's `number`, `source`, `summary`, `finished_at` and `taken_back_at`.
+        """
         return batches.list_batches(self._store)
 
     def take_back(self, number: int) -> batches.Batch:
-        """Stop what an import added from counting. Votes cast on its pairs are kept."""
-        return batches.take_back(self._store, number)
+        """Stop what an import added from counting. Votes cast on its pairs are kept.
+
+        Args:
+            number: The import's number, from its report or from `imports`.
+
+        Returns:
+            The import that was taken back.
+        """
+        return batches.take_back(self._store, as_integer("number", number))
 
     def status(self) -> Status:
+        """Summarize the store.
+
+        Returns:
+            Its models, judges, reviewers and counts, and the next useful step.
+        """
         from rejudge.engine.analysis.status import build_status
 
         return build_status(self._store)
@@ -132,7 +165,7 @@ class Project:
         *,
         judge: str | None = None,
         baseline: str | None = None,
-        length_control: length.LengthMethod = "auto",
+        length_control: LengthMethod = "auto",
         style: bool = False,
         calibration: CalibrationMethod = "pooled",
         benchmark: Names = (),
@@ -140,15 +173,37 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Leaderboard:
+        """Rank the models by one judge's verdicts and the reviewers' votes.
+
+        Args:
+            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            baseline: The model to beat, or "none". Default: the one that was recorded.
+            length_control: "alpaca" is AlpacaEval's method, and needs its instructions and
+                baseline. "pooled" works on any prompts. "auto" takes the first that applies.
+            style: Hold markdown equal too: headings, lists and bold.
+            calibration: "pooled" learns the judge's errors from all models. "ppi" assumes less
+                and needs more votes.
+            benchmark: Show only these imported benchmarks: a name, a glob, or several.
+            model: Show only these models: a name, a glob, or several. The fits use every model.
+            category: Use only these categories: a name, a glob, or several.
+            turn: Use only this turn of conversations, counting from 1.
+
+        Returns:
+            A row for each model, with raw, length-controlled and calibrated estimates and their
+            95% intervals.
+        """
         from rejudge.engine.analysis.context import AnalysisOptions
         from rejudge.engine.analysis.leaderboard import build_leaderboard
 
-        filters = choose_filters(self._store, model, category, turn)
-        return build_leaderboard(
-            self._store,
-            AnalysisOptions(judge, filters, baseline, length_control, calibration, style),
-            benchmark,
+        options = AnalysisOptions(
+            judge=judge,
+            filters=choose_filters(self._store, model, category, turn),
+            baseline=baseline,
+            length_control=length_control,
+            calibration=calibration,
+            style=as_flag("style", style),
         )
+        return build_leaderboard(self._store, options, benchmark)
 
     def compare(
         self,
@@ -157,22 +212,40 @@ class Project:
         *,
         judge: str | None = None,
         baseline: str | None = None,
-        length_control: length.LengthMethod = "auto",
+        length_control: LengthMethod = "auto",
         style: bool = False,
         calibration: CalibrationMethod = "pooled",
         category: Names = (),
         turn: int | None = None,
     ) -> Comparison:
-        """Model `a` less model `b`, on the prompts that they share."""
+        """Say whether one model is better than another, on the prompts that they share.
+
+        Args:
+            a: The first model.
+            b: The model to compare it with.
+            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            baseline: The model to beat, or "none". Default: the one that was recorded.
+            length_control: "auto", "alpaca" or "pooled", as in `leaderboard`.
+            style: Hold markdown equal too: headings, lists and bold.
+            calibration: "pooled" or "ppi", as in `leaderboard`.
+            category: Use only these categories: a name, a glob, or several.
+            turn: Use only this turn of conversations, counting from 1.
+
+        Returns:
+            Each win rate of `a` less that of `b`, with its 95% interval, and a summary in words.
+        """
         from rejudge.engine.analysis.comparison import build_comparison
         from rejudge.engine.analysis.context import AnalysisOptions
 
-        filters = choose_filters(self._store, (), category, turn)
-        return build_comparison(
-            self._store,
-            (a, b),
-            AnalysisOptions(judge, filters, baseline, length_control, calibration, style),
+        options = AnalysisOptions(
+            judge=judge,
+            filters=choose_filters(self._store, category=category, turn=turn),
+            baseline=baseline,
+            length_control=length_control,
+            calibration=calibration,
+            style=as_flag("style", style),
         )
+        return build_comparison(self._store, (a, b), options)
 
     def agreement(
         self,
@@ -183,11 +256,22 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Agreement:
+        """Measure how far a judge agrees with the reviewers, and what sways it.
+
+        Args:
+            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            reviewer: Use only these reviewers' votes: a name, a glob, or several.
+            model: Use only pairs with one of these models: a name, a glob, or several.
+            category: Use only these categories: a name, a glob, or several.
+            turn: Use only this turn of conversations, counting from 1.
+
+        Returns:
+            The rates of agreement, kappa, agreement among reviewers, and the biases of each.
+        """
         from rejudge.engine.analysis.agreement import build_agreement
 
-        return build_agreement(
-            self._store, judge, choose_filters(self._store, model, category, turn), reviewer
-        )
+        filters = choose_filters(self._store, model, category, turn)
+        return build_agreement(self._store, judge, filters, reviewer)
 
     def grades(
         self,
@@ -197,9 +281,21 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> Grades:
+        """Average the grades, from 0 to 10, that a judge gave to single answers.
+
+        Args:
+            judge: The judge's name, or a unique start of it. Default: the one with most grades.
+            model: Show only these models: a name, a glob, or several.
+            category: Use only these categories: a name, a glob, or several.
+            turn: Use only this turn of conversations, counting from 1.
+
+        Returns:
+            A row for each model, with its mean grade overall, by turn and by category.
+        """
         from rejudge.engine.analysis.grades import build_grades
 
-        return build_grades(self._store, judge, choose_filters(self._store, model, category, turn))
+        filters = choose_filters(self._store, model, category, turn)
+        return build_grades(self._store, judge, filters)
 
     def correlate(
         self,
@@ -210,19 +306,36 @@ class Project:
         turn: int | None = None,
         **choices: Any,
     ) -> Correlations:
-        """Rank correlations between figures, ours or imported. The other `choices` are those of `leaderboard`."""
+        """Measure how alike two metrics rank the models. Each may be ours or an imported one.
+
+        Args:
+            x: A metric's name, a glob, or some words of its name. Default: each of ours.
+            y: The metric to set against it. Default: every other metric if `x` is given, and
+                otherwise each imported one.
+            category: Use only these categories: a name, a glob, or several.
+            turn: Use only this turn of conversations, counting from 1.
+            **choices: The other arguments of `leaderboard`, which computes our metrics.
+
+        Returns:
+            Spearman's and Kendall's correlation for each two metrics, and the unmatched models.
+        """
         from rejudge.engine.analysis.correlation import build_correlations
 
-        board = (
-            self.leaderboard(category=category, turn=turn, **choices)
-            if summary.has_pairs(self._store)
-            else None
-        )
-        filters = choose_filters(self._store, (), category, turn)
+        board = None
+        if summary.has_pairs(self._store):
+            board = self.leaderboard(category=category, turn=turn, **choices)
+        filters = choose_filters(self._store, category=category, turn=turn)
         return build_correlations(self._store, board, filters, x, y)
 
     def aliases(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
-        """From names in imported results to ours, after any `changes`. None removes an alias."""
+        """Read or change which of our models each name in imported results stands for.
+
+        Args:
+            changes: A mapping from a name in the results to our model. None removes the alias.
+
+        Returns:
+            Every alias, after the changes.
+        """
         from rejudge.engine.analysis.other_benchmarks import change_aliases
 
         return change_aliases(self._store, changes or {})
@@ -241,17 +354,36 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> ExportReport:
-        """Write `votes`, `verdicts`, `grades`, `annotations` or `preferences`. A file's extension picks the format."""
+        """Write rows out of the store. A file appears whole or not at all.
+
+        Args:
+            what: "votes", "verdicts", "grades", "annotations" or "preferences".
+            to: A path or a text stream. A name that ends in `.gz` is compressed. For annotations,
+                a folder gets one file for each model.
+            format: "jsonl", "json", "csv" or "tsv". Default: the file's extension. A stream gets
+                JSON Lines, or JSON for annotations.
+            judge: The judge's name. Default: every judge for verdicts and grades, and otherwise
+                the one with the most. It does not apply to votes.
+            baseline: For annotations, the model to beat. Default: the one that was recorded.
+            with_verdicts: For preferences, use the verdict where a pair has no vote.
+            reviewer: Use only these reviewers' votes: a name, a glob, or several.
+            model: Write only rows about these models: a name, a glob, or several.
+            category: Write only these categories: a name, a glob, or several.
+            turn: Write only this turn of conversations, counting from 1.
+
+        Returns:
+            The number of `rows` written, the time that the data is `as_of`, and any `notes`.
+        """
         from rejudge.engine.exporting import tables
 
         request = tables.ExportRequest(
-            judge,
-            choose_filters(self._store, model, category, turn),
-            reviewer,
-            baseline,
-            with_verdicts,
+            judge=judge,
+            filters=choose_filters(self._store, model, category, turn),
+            reviewer=reviewer,
+            baseline=baseline,
+            with_verdicts=as_flag("with_verdicts", with_verdicts),
         )
-        return tables.export(self._store, what, to, format, request)
+        return tables.export(self._store, what, to, _parse_format(format), request)
 
     def hand_out(
         self,
@@ -259,7 +391,7 @@ class Project:
         *,
         queue: str | None = None,
         against: str | None = None,
-        limit: int = 50,
+        limit: int | None = 50,
         blind: bool = False,
         seed: int = 0,
         format: str | None = None,
@@ -269,7 +401,30 @@ class Project:
         category: Names = (),
         turn: int | None = None,
     ) -> int:
-        """Write a queue's next pairs with an empty `winner`, and return how many. Audit draws are recorded."""
+        """Write a queue's next pairs with an empty `winner`, to fill in elsewhere and import.
+
+        Pairs from the audit queue are recorded as drawn. The same pairs come again until they
+        have votes.
+
+        Args:
+            to: A path or a text stream.
+            queue: "audit", "doubtful", "disagreements" or "all". Default: the audit, or all
+                pairs if the store has no verdicts.
+            against: With "disagreements", take only pairs on which this other judge differs.
+            limit: The most pairs to write. None writes the whole queue.
+            blind: Leave out the models' names. The setting `require_blind` does so too.
+            seed: Decides the audit's random order, together with the reviewer's name.
+            format: "jsonl", "json", "csv" or "tsv". Default: the file's extension, or JSON Lines
+                for a stream.
+            reviewer: Who will vote. Default: `REJUDGE_REVIEWER`, or else the login name.
+            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            model: Take only pairs with one of these models: a name, a glob, or several.
+            category: Take only these categories: a name, a glob, or several.
+            turn: Take only this turn of conversations, counting from 1.
+
+        Returns:
+            How many pairs were written.
+        """
         from rejudge.engine.exporting import handouts, tables
         from rejudge.engine.review.queues.factory import make_queue
 
@@ -277,52 +432,100 @@ class Project:
             raise RejudgeError(
                 "Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`."
             )
+        file_format = _parse_format(format)
+        count = _parse_limit(limit)
+        hide_names = as_flag("blind", blind) or self.settings().require_blind
         # Where no pair has texts, the reviewer must have them elsewhere.
         need_texts = queues.has_reviewable_pairs(self._store)
         selection = Selection(judge=judge, model=model, category=category, turn=turn)
         scope = make_scope(self._store, reviewer, selection, need_texts=need_texts)
-        blind = blind or self.settings().require_blind
-        rows = handouts.handout_rows(
-            make_queue(scope, queue, against=against, seed=seed), limit, hide_names=blind
-        )
-        return tables.write_table(self._store, to, format, handouts.COLUMNS, rows)
+        chosen_queue = make_queue(scope, queue, against=against, seed=seed)
+        rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
+        return tables.write_table(self._store, to, file_format, handouts.COLUMNS, rows)
 
     def settings(self, **changes: Any) -> Settings:
-        """The rules for everyone who reviews here, after any `changes` to the fields of `Settings`."""
+        """Read or change the rules for everyone who reviews in this store.
+
+        Args:
+            **changes: The keywords below. None puts a default back. If one is wrong, none is saved.
+
+        Keyword Args:
+            require_blind: Make everyone vote before seeing the verdict. Default: False.
+            overlap: The percentage of pairs that go to two reviewers, from 0 to 100. Default: 10.
+            reasons: The tags that a reviewer can put on an override: one, or a list of up to
+                nine. They replace the current ones.
+            guidelines: Text to show every reviewer. Default: none.
+
+        Returns:
+            Every setting, after the changes.
+        """
         if changes:
             change_settings(self._store, changes)
         return read_settings(self._store)
 
     def exclude(self, pair_id: str, reason: str, *, reviewer: str | None = None) -> None:
-        """Take a pair's prompt out of every figure and queue, for everyone."""
-        if not reason.strip():
+        """Take a prompt out of every result and queue, for everyone. Nothing is deleted.
+
+        Args:
+            pair_id: Any pair of that prompt, as exports and the app show it: "p23fadb948f3306f3".
+            reason: What is wrong with the prompt.
+            reviewer: Who says so. Default: `REJUDGE_REVIEWER`, or else the login name.
+        """
+        if not isinstance(reason, str) or not reason.strip():
             raise RejudgeError("Give a reason for excluding the prompt, with --reason.")
-        exclusions.set_excluded(
-            self._store, _pair(pair_id), reviewer or default_reviewer(), reason.strip()
-        )
+        reviewer = reviewer or default_reviewer()
+        exclusions.set_excluded(self._store, _parse_pair_id(pair_id), reviewer, reason.strip())
 
     def restore(self, pair_id: str, *, reviewer: str | None = None) -> None:
-        """Put a pair's excluded prompt back."""
-        exclusions.set_excluded(self._store, _pair(pair_id), reviewer or default_reviewer(), None)
+        """Put an excluded prompt back.
+
+        Args:
+            pair_id: Any pair of that prompt, as `exclusions` gives it.
+            reviewer: Who says so. Default: `REJUDGE_REVIEWER`, or else the login name.
+        """
+        reviewer = reviewer or default_reviewer()
+        exclusions.set_excluded(self._store, _parse_pair_id(pair_id), reviewer, reason=None)
 
     def exclusions(self) -> list[exclusions.Exclusion]:
+        """List the prompts that are excluded now.
+
+        Returns:
+            Each prompt's `instruction` and a `pair_id` of it, with the `reason`, the `reviewer`
+            and the time it was `excluded_at`.
+        """
         return exclusions.list_exclusions(self._store)
 
     def backup(self, to: PathName | None = None) -> Path:
-        """Copy the store, which may be in use, to a new file. By default that is beside it, named by the time."""
+        """Copy the store, which may be in use, to a new file.
+
+        Args:
+            to: The new file, or a folder to put it in. Default: beside the store, named by the
+                time.
+
+        Returns:
+            The path of the copy.
+        """
         target = Path(os.path.expanduser(to)) if to else None
         copy = back_up(self.path, target, in_folder=str(to).endswith(("/", os.sep)))
         if not passes_quick_check(copy):
             raise RejudgeError(
-                f"Wrote {copy}, but the store is damaged, and so is that copy. Keep your older backups."
+                f"Wrote {copy}, but the store is damaged, and so is that copy. "
+                "Keep your older backups."
             )
         return copy
 
     def check(self, *, repair: bool = False) -> list[str]:
-        """What is wrong with the store, if anything. With `repair`, the derived tables are rebuilt first."""
+        """Look for damage and inconsistencies in the store.
+
+        Args:
+            repair: Rebuild the derived tables first.
+
+        Returns:
+            A sentence for each problem. The list is empty if the store is sound.
+        """
         from rejudge.db.derived import integrity
 
-        if repair:
+        if as_flag("repair", repair):
             with self._store.writing():
                 refresh_derived(self._store, everything=True)
         with closing(Store(self.path)) as store:
@@ -332,3 +535,52 @@ class Project:
 def store_of(project: Project) -> Store:
     """Give the engine's own services a project's store. It is no part of the public interface."""
     return project._store
+
+
+def _parse_time(value: str | datetime) -> str:
+    """Return a time as the store writes it. A day means its end."""
+    try:
+        if isinstance(value, datetime):
+            parsed = value
+        else:
+            text = str(value)
+            parsed = datetime.fromisoformat(text)
+            if len(text) <= len("2026-01-31"):
+                parsed = datetime.combine(parsed, time.max)
+        if parsed.tzinfo is None:
+            parsed = parsed.replace(tzinfo=UTC)
+        return timestamp(parsed)
+    except (ValueError, OverflowError):
+        raise RejudgeError(
+            f"'{value}' is not a time like 2026-01-31T09:30:00Z, or a day like 2026-01-31."
+        ) from None
+
+
+def _parse_pair_id(name: str) -> int:
+    pair_id = parse_pair_name(str(name).strip())
+    if pair_id is None:
+        raise RejudgeError(
+            f"'{name}' is not a pair_id, which is a p and 16 hex digits. "
+            "Exports and the app show them."
+        )
+    return pair_id
+
+
+def _parse_format(name: str | None) -> str | None:
+    from rejudge.engine.formats.row_writer import ROW_FORMATS
+
+    if not name:
+        return None
+    file_format = str(name).lower()
+    if file_format not in ROW_FORMATS:
+        raise RejudgeError(f"There is no format '{name}'. Choose from {', '.join(ROW_FORMATS)}.")
+    return file_format
+
+
+def _parse_limit(limit: int | None) -> int:
+    if limit is None:
+        return sys.maxsize
+    count = as_integer("limit", limit)
+    if count < 0:
+        raise RejudgeError(f"limit must not be negative, but is {count}.")
+    return count

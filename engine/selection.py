@@ -10,6 +10,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import exclusions, grades, summary
 from rejudge.db.records import Filters
+from rejudge.engine.support.arguments import as_integer, as_names
 from rejudge.engine.support.text import pluralize, unknown_name_message
 
 Names = str | Iterable[str]
@@ -35,75 +36,99 @@ class Selection:
 
 
 def match_names(kind: str, patterns: Names, known: Sequence[str]) -> tuple[str, ...]:
-    """The known names that equal one of `patterns`, or fit it as a glob. A pattern that fits none is an error."""
-    found: dict[str, None] = {}
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        names = (
-            [pattern]
-            if pattern in known
-            else [name for name in known if fnmatchcase(name, pattern)]
-        )
-        names = names or [
-            name for name in known if fnmatchcase(name.casefold(), pattern.casefold())
-        ]
+    """Return the known names that fit any of `patterns`. A pattern that fits none is an error."""
+    matched: list[str] = []
+    for pattern in as_names(kind, patterns):
+        names = _names_that_fit(pattern, known)
         if not names:
             raise RejudgeError(unknown_name_message(kind, pattern, known))
-        found.update(dict.fromkeys(names))
-    return tuple(found)
+        matched += names
+    return tuple(dict.fromkeys(matched))
+
+
+def _names_that_fit(pattern: str, known: Sequence[str]) -> list[str]:
+    """Try a pattern as an exact name, then as a glob, and then as a glob that ignores case."""
+    if pattern in known:
+        return [pattern]
+    names = [name for name in known if fnmatchcase(name, pattern)]
+    if names:
+        return names
+    return [name for name in known if fnmatchcase(name.casefold(), pattern.casefold())]
 
 
 def choose_filters(
     store: Store, model: Names = (), category: Names = (), turn: int | None = None
 ) -> Filters:
-    if turn is not None and turn not in (turns := summary.turns(store)):
-        raise RejudgeError(unknown_name_message("turn", str(turn), [str(known) for known in turns]))
-    return Filters(
-        match_names("model", model, summary.models(store)) if model else (),
-        match_names("category", category, summary.categories(store)) if category else (),
-        turn,
-    )
+    """Look up the models, categories and turn that a user has named."""
+    if turn is not None:
+        turn = as_integer("turn", turn)
+        turns = summary.turns(store)
+        if turn not in turns:
+            known = [str(number) for number in turns]
+            raise RejudgeError(unknown_name_message("turn", str(turn), known))
+    models: tuple[str, ...] = ()
+    if model:
+        models = match_names("model", model, summary.models(store))
+    categories: tuple[str, ...] = ()
+    if category:
+        categories = match_names("category", category, summary.categories(store))
+    return Filters(models, categories, turn)
 
 
 def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]:
-    """The judge to use (None if the store has no verdicts), and a note if that was a choice among several."""
-    return _choose(list(summary.judges(store)), name)
+    """Return the judge to use, and a note if it was the default among several.
+
+    The judge is None if the store has no verdicts.
+    """
+    return _choose_among(list(summary.judges(store)), name)
 
 
 def choose_grader(store: Store, name: str | None) -> tuple[str | None, list[str]]:
-    return _choose(list(grades.graders(store)), name)
+    """Do as `choose_judge` does, among the judges that have graded answers."""
+    return _choose_among(list(grades.graders(store)), name)
 
 
-def _choose(judges: list[str], name: str | None) -> tuple[str | None, list[str]]:
+def _choose_among(judges: list[str], name: str | None) -> tuple[str | None, list[str]]:
+    """Choose from `judges`, of which the first has the most verdicts."""
     if name is not None:
-        # A judge that ran here has its model and a hash after its name. Any start that is unique will do.
-        short = [judge for judge in judges if name == judge.rpartition("@")[0]]
-        found = (
-            [name]
-            if name in judges
-            else short or [judge for judge in judges if fnmatchcase(judge, f"{name}*")]
-        )
-        if len(found) != 1:
-            raise RejudgeError(unknown_name_message("judge", name, found or judges))
-        return found[0], []
-    if len(judges) > 1:
-        return judges[0], [
-            f"Using {judges[0]}, which has the most verdicts of {len(judges)} judges; --judge picks another."
-        ]
-    return next(iter(judges), None), []
+        return _find_judge(judges, name), []
+    if not judges:
+        return None, []
+    default = judges[0]
+    if len(judges) == 1:
+        return default, []
+    note = (
+        f"Using {default}, which has the most verdicts of {len(judges)} judges; "
+        "--judge picks another."
+    )
+    return default, [note]
+
+
+def _find_judge(judges: list[str], name: str) -> str:
+    if name in judges:
+        return name
+    # A judge that ran here has its model and a hash after its name. Any unique start will do.
+    matches = [judge for judge in judges if judge.rpartition("@")[0] == name]
+    if not matches:
+        matches = [judge for judge in judges if fnmatchcase(judge, f"{name}*")]
+    if len(matches) != 1:
+        raise RejudgeError(unknown_name_message("judge", str(name), matches or judges))
+    return matches[0]
 
 
 def exclusion_notes(store: Store) -> list[str]:
+    """Return a note on how many prompts are excluded, if any are."""
     count = exclusions.count_excluded(store)
-    return (
-        [f"Left out: {pluralize(count, 'excluded prompt')}. `rejudge exclude` gives the reasons."]
-        if count
-        else []
-    )
+    if not count:
+        return []
+    prompts = pluralize(count, "excluded prompt")
+    return [f"Left out: {prompts}. `rejudge exclude` gives the reasons."]
 
 
 def default_reviewer() -> str:
-    """`REJUDGE_REVIEWER`, else the login name."""
+    """Return `REJUDGE_REVIEWER`, or else the login name."""
     try:
         return os.environ.get("REJUDGE_REVIEWER") or getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
+    except (OSError, KeyError):
+        # A container's user may have no name.
         return "reviewer"

@@ -77,7 +77,11 @@ class Services:
         return self.project.path
 
     def revision(self) -> Revision:
-        return Revision(summary.verdict_revision(self.store), summary.vote_revision(self.store))
+        """Return the store's revision now, to compare with an earlier one."""
+        return Revision(
+            verdicts=summary.verdict_revision(self.store),
+            votes=summary.vote_revision(self.store),
+        )
 
     def judges(self) -> dict[str, int]:
         """Count the pairs that each judge has judged."""
@@ -91,10 +95,13 @@ class Services:
         return summary.has_pairs(self.store)
 
     def choices(self) -> Choices:
+        """List what the filter dialog and shell completion can offer."""
         models = summary.models(self.store)
         judges = list(self.judges())
+        # The other queues need a judge's verdicts.
+        queues = list(QUEUES) if judges else [ALL, DISPUTED]
         return Choices(
-            queue=list(QUEUES) if judges else [ALL, DISPUTED],
+            queue=queues,
             judge=judges,
             baseline=[NO_BASELINE, *models],
             model=models,
@@ -161,7 +168,9 @@ class Services:
             stream.write(text)
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
+        """Order the doubtful queue, which takes a fit of the votes so far."""
         return self.reviews.rank_doubtful(selection)
 
     def extend_index(self, after: int) -> int | None:
+        """Work on the search index for a second. Return the id to go on from, or None when done."""
         return self.pairs.extend_index(after)

@@ -1,11 +1,13 @@
 """The rules that hold for everyone who reviews in a store."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.engine.support.arguments import as_flag, as_names, to_builtin
 
 MAX_REASONS = 9
 """Each has a digit for its key."""
@@ -13,7 +15,10 @@ MAX_REASONS = 9
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """A project's rules for reviewing."""
+
     require_blind: bool = False
+    """Whether everyone must vote before seeing the verdict."""
     overlap: float = 10
     """The percentage of pairs that go to two reviewers."""
     reasons: tuple[str, ...] = (
@@ -28,24 +33,60 @@ class Settings:
     )
     """The tags that a reviewer can put on an override."""
     guidelines: str = ""
+    """Text that every reviewer is shown."""
+
+
+_NAMES = [field.name for field in fields(Settings)]
 
 
 def read_settings(store: Store) -> Settings:
-    saved = {field.name: read_setting(store, PROJECT, field.name) for field in fields(Settings)}
-    saved["reasons"] = saved["reasons"] and tuple(saved["reasons"])
-    return Settings(**{name: value for name, value in saved.items() if value is not None})
+    """Return the saved settings, with the default for any that has never been set."""
+    saved = {}
+    for name in _NAMES:
+        value = read_setting(store, PROJECT, name)
+        if value is not None:
+            saved[name] = value
+    if "reasons" in saved:
+        saved["reasons"] = tuple(saved["reasons"])
+    return Settings(**saved)
 
 
-def change_settings(store: Store, changes: dict[str, Any]) -> None:
-    Settings(**changes)  # Refuses an unknown name.
-    if not 0 <= changes.get("overlap", 0) <= 100:
-        raise RejudgeError("The overlap is a percentage, from 0 to 100.")
-    if "reasons" in changes:
-        changes["reasons"] = list(dict.fromkeys(filter(None, map(str.strip, changes["reasons"]))))
-        if not 1 <= len(changes["reasons"]) <= MAX_REASONS:
-            raise RejudgeError(
-                f"Give from 1 to {MAX_REASONS} reasons, since each has a digit for its key."
-            )
+def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
+    """Save all of the changes, or none if one is wrong. None puts a setting's default back."""
+    checked = _check_changes(changes)
     with store.writing():
         for name, value in changes.items():
-            save_setting(store, PROJECT, name, value)
+            new_value = None if value is None else getattr(checked, name)
+            save_setting(store, PROJECT, name, new_value)
+
+
+def _check_changes(changes: Mapping[str, Any]) -> Settings:
+    """Return the default settings with the changes applied, each converted to its field's type."""
+    # Most commands only read the settings, and start sooner without msgspec.
+    from rejudge.engine.support.validation import validate
+
+    for name in changes:
+        if name not in _NAMES:
+            raise RejudgeError(f"There is no setting '{name}'. Choose from {', '.join(_NAMES)}.")
+    values = {name: to_builtin(value) for name, value in changes.items() if value is not None}
+    if "require_blind" in values:
+        values["require_blind"] = as_flag("require_blind", values["require_blind"])
+    if "reasons" in values:
+        values["reasons"] = _clean_reasons(values["reasons"])
+    try:
+        settings = validate(values, Settings)
+    except RejudgeError as error:
+        raise RejudgeError(f"Cannot change the setting {error}.") from None
+    if not 0 <= settings.overlap <= 100:
+        raise RejudgeError("The overlap is a percentage, from 0 to 100.")
+    if not 1 <= len(settings.reasons) <= MAX_REASONS:
+        raise RejudgeError(
+            f"Give from 1 to {MAX_REASONS} reasons, since each has a digit for its key."
+        )
+    return settings
+
+
+def _clean_reasons(reasons: object) -> list[str]:
+    """Strip each reason, and drop blanks and repeats."""
+    stripped = [reason.strip() for reason in as_names("reasons", reasons)]
+    return [reason for reason in dict.fromkeys(stripped) if reason]

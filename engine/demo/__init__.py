@@ -1,7 +1,8 @@
 """Sample data for `rejudge demo`.
 
-A language model wrote all of it for this project: the prompts, the answers of four models that do not exist, and
-the verdicts of a judge that is made to fall for padding. None of it measures anything.
+A language model wrote all of it for this project: the prompts, the answers of four models that do
+not exist, and the verdicts of a judge that is made to fall for padding. None of it measures
+anything.
 """
 
 from pathlib import Path
@@ -16,10 +17,13 @@ SEED = 14
 
 
 def write_files(folder: Path) -> list[str]:
-    if taken := [folder / file.name for file in FILES if (folder / file.name).exists()]:
-        raise RejudgeError(
-            f"{taken[0]} exists already, and will not be overwritten. Name another folder."
-        )
+    """Copy the sample files into a folder that has none of them, and return their names."""
+    for file in FILES:
+        target = folder / file.name
+        if target.exists():
+            raise RejudgeError(
+                f"{target} exists already, and will not be overwritten. Name another folder."
+            )
     for file in FILES:
         with atomic_write(folder / file.name, store=file) as stream:
             stream.write(file.read_text(encoding="utf-8"))

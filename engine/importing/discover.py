@@ -19,16 +19,25 @@ from rejudge.engine.formats import limits
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
-_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
     **{f"BZh{level}1AY".encode(): bz2.open for level in range(1, 10)},
 }
-_HEAD = 1 << 16
+"""By the bytes that a compressed file starts with."""
+_PARQUET_MAGIC = b"PAR1"
+_ZIP_MAGIC = b"PK\x03\x04"
+_ZIP_ENCRYPTED_FLAG = 1
+_TAR_MAGIC = b"ustar"
+_TAR_MAGIC_OFFSET = 257
+_WORKBOOK_SUFFIXES = (".xlsx", ".ods")
+_HEAD_SIZE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A file on disk that an import will look at."""
+
     path: Path
     named: bool
     """Whether the user named this very file, so that it is an error if it cannot be used."""
@@ -46,8 +55,58 @@ class Source:
     """If it is Parquet, which is read from its end: a file that can seek."""
 
 
-class _Raw(io.RawIOBase):
-    """Lets any unpacked stream sit under one kind of buffer, in which a file's head can be looked at."""
+def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
+    """List the files that paths, folders and globs stand for, in order and each once."""
+    files: dict[Path, File] = {}
+    for path in paths:
+        try:
+            for file in _expand(path):
+                files.setdefault(file.path.absolute(), file)
+        except OSError as error:
+            raise RejudgeError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return list(files.values())
+
+
+def _expand(argument: str | os.PathLike[str]) -> Iterator[File]:
+    path = Path(os.path.expanduser(argument))
+    if path.exists():
+        matches = [path]
+    else:
+        matches = sorted(Path(match) for match in glob.glob(str(path), recursive=True))
+    if not matches:
+        raise RejudgeError(f"There is no file or folder at {argument}.")
+    for match in matches:
+        if match.is_dir():
+            for child in _walk(match, visited=set()):
+                yield File(child, named=False, in_folder=True)
+        else:
+            yield File(match, named=match == path, in_folder=False)
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Yield the files under a folder. Links are followed, but never round in a loop."""
+    real_folder = folder.resolve()
+    if real_folder in visited:
+        return
+    visited.add(real_folder)
+    for path in sorted(folder.iterdir()):
+        if _is_clutter(path.name):
+            continue
+        if path.is_dir():
+            yield from _walk(path, visited)
+        elif path.is_file():
+            yield path
+
+
+def _is_clutter(name: str) -> bool:
+    """Say whether a name is hidden, or is one that Office, macOS or Python leaves behind."""
+    if name in (".", ".."):
+        return False
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "__pycache__")
+
+
+class _RawAdapter(io.RawIOBase):
+    """Lets any unpacked stream sit under a `BufferedReader`, whose start can be peeked at."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -61,84 +120,56 @@ class _Raw(io.RawIOBase):
         return len(data)
 
 
-def _is_clutter(name: str) -> bool:
-    return (name.startswith((".", "~$")) and name not in (".", "..")) or name in (
-        "__MACOSX",
-        "__pycache__",
-    )
-
-
-def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in visited:
-        return
-    visited.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if _is_clutter(path.name):
-            continue
-        if path.is_dir():
-            yield from _walk(path, visited)
-        elif path.is_file():
-            yield path
-
-
-def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
-    found: dict[Path, File] = {}
-    for given in paths:
-        path = Path(os.path.expanduser(given))
-        try:
-            matches = (
-                [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
-            )
-            if not matches:
-                raise RejudgeError(f"There is no file or folder at {given}.")
-            for match in matches:
-                for file in _walk(match, set()) if match.is_dir() else [match]:
-                    found.setdefault(
-                        file.absolute(), File(file, named=file == path, in_folder=file != match)
-                    )
-        except OSError as error:
-            raise RejudgeError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return list(found.values())
-
-
 def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> Iterator[Source]:
-    """The sources in a stream: itself, or what it holds if it is compressed or an archive."""
-    stream: io.BufferedReader = io.BufferedReader(_Raw(raw), _HEAD)
+    """Yield the stream itself, or what it holds if it is compressed or an archive."""
+    stream: io.BufferedReader = io.BufferedReader(_RawAdapter(raw), _HEAD_SIZE)
     head = stream.peek()
-    unpacker = next(
-        (opener for magic, opener in _UNPACKERS.items() if head.startswith(magic)), None
-    )
     if depth > limits.ARCHIVES:
         raise limits.TooLarge(
-            f"it has archives within archives over {limits.ARCHIVES} levels deep, which is the limit"
+            f"it has archives within archives over {limits.ARCHIVES} levels deep, "
+            "which is the limit"
         )
-    if unpacker:
-        yield from unpack(path, unpacker(stream), named=named, depth=depth + 1)
-    elif head.startswith(b"PAR1"):
-        yield Source(
-            path,
-            named,
-            stream,
-            raw if depth == 0 and raw.seekable() else io.BytesIO(limits.read_whole(stream)),
-        )
-    elif head.startswith(b"PK\x03\x04") and path.suffix.lower() not in (".xlsx", ".ods"):
-        with zipfile.ZipFile(
-            raw if depth == 0 and raw.seekable() else io.BytesIO(limits.read_whole(stream))
-        ) as archive:
-            for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
-                if entry.flag_bits & 1:
-                    raise zipfile.BadZipFile("it is protected by a password")
-                if not entry.is_dir():
-                    yield from _member(path, entry.filename, archive.open(entry), depth)
-    elif head[257:262] == b"ustar":
-        with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as tape:
-            for member in tape:
-                if member.isfile() and (content := tape.extractfile(member)):
-                    yield from _member(path, member.name, content, depth)
+    for magic, decompress in _DECOMPRESSORS.items():
+        if head.startswith(magic):
+            yield from unpack(path, decompress(stream), named=named, depth=depth + 1)
+            return
+    if head.startswith(_PARQUET_MAGIC):
+        yield Source(path, named, stream, parquet=_seekable(raw, stream, depth))
+    elif head.startswith(_ZIP_MAGIC) and path.suffix.lower() not in _WORKBOOK_SUFFIXES:
+        yield from _unpack_zip(path, _seekable(raw, stream, depth), depth)
+    elif head.startswith(_TAR_MAGIC, _TAR_MAGIC_OFFSET):
+        yield from _unpack_tar(path, stream, depth)
     else:
         yield Source(path, named, stream)
 
 
-def _member(archive: PurePath, name: str, content: IO[bytes], depth: int) -> Iterator[Source]:
-    if not any(map(_is_clutter, PurePath(name).parts)):
-        yield from unpack(archive / name.lstrip("/"), content, named=False, depth=depth + 1)
+def _seekable(raw: IO[bytes], stream: IO[bytes], depth: int) -> IO[bytes]:
+    """Return the file itself if it is on disk, and otherwise a copy of it in memory."""
+    if depth == 0 and raw.seekable():
+        return raw
+    return io.BytesIO(limits.read_whole(stream))
+
+
+def _unpack_zip(path: PurePath, file: IO[bytes], depth: int) -> Iterator[Source]:
+    with zipfile.ZipFile(file) as archive:
+        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
+            if entry.flag_bits & _ZIP_ENCRYPTED_FLAG:
+                raise zipfile.BadZipFile("it is protected by a password")
+            if not entry.is_dir():
+                yield from _unpack_member(path, entry.filename, archive.open(entry), depth)
+
+
+def _unpack_tar(path: PurePath, stream: IO[bytes], depth: int) -> Iterator[Source]:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as archive:
+        for member in archive:
+            content = archive.extractfile(member) if member.isfile() else None
+            if content:
+                yield from _unpack_member(path, member.name, content, depth)
+
+
+def _unpack_member(
+    archive: PurePath, name: str, content: IO[bytes], depth: int
+) -> Iterator[Source]:
+    if any(_is_clutter(part) for part in PurePath(name).parts):
+        return
+    yield from unpack(archive / name.lstrip("/"), content, named=False, depth=depth + 1)

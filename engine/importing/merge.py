@@ -1,7 +1,7 @@
-"""Importing other stores."""
+"""Importing other stores, such as a colleague's copy of this one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from rejudge.db.queries import summary
 from rejudge.engine.importing.report import ImportReport, describe_counts
 from rejudge.engine.support.text import escape_controls, pluralize
 
-_KINDS = {
+_TABLE_OF_KIND = {
     "verdicts": "verdicts",
     "votes": "votes",
     "grades": "grades",
@@ -19,7 +19,8 @@ _KINDS = {
     "answers": "batch_answers",
     "pairs": "undecided",
 }
-_ALSO = {
+"""The table whose new rows give each count in `ImportReport.added`."""
+_NOUN_OF_OTHER_TABLE = {
     "draws": "audit draw",
     "retractions": "undone vote",
     "exclusions": "exclusion change",
@@ -27,40 +28,62 @@ _ALSO = {
 }
 
 
-def _added(rows: Counter[str]) -> dict[str, int]:
-    return {"prompts": 0} | {kind: rows[table] for kind, table in _KINDS.items()}
-
-
 def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
-    """Each is its own import. All are opened first, so that a bad one stops them all."""
-    report, rows, before = ImportReport(files=len(paths)), Counter[str](), summary.superseded(store)
-    with ExitStack() as copies:
-        for path, copy in [(path, copies.enter_context(private_copy(path))) for path in paths]:
-            number, new = merge_store(
-                store,
-                copy,
-                escape_controls(str(path)),
-                lambda new: f"merged: {describe_counts(_added(new))}",
-            )
-            report.number, rows = number or report.number, rows + new
-            report.notes += [
-                f"{reviewer} voted differently in the two stores on {pluralize(pairs, 'pair')}, and the later votes "
-                f"stand. If these are two people, run `rejudge take-back {number}`, export only the second's votes "
-                "and import them with --reviewer NAME."
-                for reviewer, pairs in (changed_votes(store, number) if number else {}).items()
-            ]
-    report.added = _added(rows)
-    if also := [pluralize(rows[table], noun) for table, noun in _ALSO.items() if rows[table]]:
-        report.notes.append(f"Also merged: {', '.join(also)}.")
+    """Merge each store as an import of its own."""
+    report = ImportReport(files=len(paths))
+    new_rows: Counter[str] = Counter()
+    superseded_before = summary.superseded(store)
+    with ExitStack() as stack:
+        # All are opened first, so that a bad one stops them all.
+        copies = [stack.enter_context(private_copy(path)) for path in paths]
+        for path, copy in zip(paths, copies, strict=True):
+            number, merged = merge_store(store, copy, escape_controls(str(path)), _describe_merge)
+            new_rows += merged
+            if number:
+                report.number = number
+                report.notes += _changed_vote_notes(store, number)
+    report.added = _count_by_kind(new_rows)
     report.known = dict.fromkeys(report.added, 0)
-    if (superseded := summary.superseded(store) - before) > 0:
-        report.superseded = superseded
-        report.notes.append(
-            f"Superseded {pluralize(superseded, 'verdict')}: both stores have the same judge's on the same prompts and "
-            "models, and the later stand."
-        )
-    if rows["votes"] and (disputes := summary.disputes(store)):
-        report.notes.append(
-            f"Reviewers differ on {pluralize(disputes, 'pair')}. Settle them with `rejudge review --queue disputed`."
-        )
+    report.superseded = max(summary.superseded(store) - superseded_before, 0)
+    report.notes += _closing_notes(store, new_rows, report.superseded)
     return report
+
+
+def _count_by_kind(new_rows: Counter[str]) -> dict[str, int]:
+    counts = {kind: new_rows[table] for kind, table in _TABLE_OF_KIND.items()}
+    return {"prompts": 0, **counts}
+
+
+def _describe_merge(new_rows: Counter[str]) -> str:
+    return f"merged: {describe_counts(_count_by_kind(new_rows))}"
+
+
+def _changed_vote_notes(store: Store, number: int) -> Iterator[str]:
+    for reviewer, pairs in changed_votes(store, number).items():
+        yield (
+            f"{reviewer} voted differently in the two stores on {pluralize(pairs, 'pair')}, and "
+            f"the later votes stand. If these are two people, run `rejudge take-back {number}`, "
+            "export only the second's votes and import them with --reviewer NAME."
+        )
+
+
+def _closing_notes(store: Store, new_rows: Counter[str], superseded: int) -> Iterator[str]:
+    """Yield the notes that are about all of the merges together."""
+    others = [
+        pluralize(new_rows[table], noun)
+        for table, noun in _NOUN_OF_OTHER_TABLE.items()
+        if new_rows[table]
+    ]
+    if others:
+        yield f"Also merged: {', '.join(others)}."
+    if superseded:
+        yield (
+            f"Superseded {pluralize(superseded, 'verdict')}: both stores have the same judge's on "
+            "the same prompts and models, and the later stand."
+        )
+    disputes = summary.disputes(store) if new_rows["votes"] else 0
+    if disputes:
+        yield (
+            f"Reviewers differ on {pluralize(disputes, 'pair')}. "
+            "Settle them with `rejudge review --queue disputed`."
+        )

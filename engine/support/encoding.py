@@ -1,5 +1,6 @@
 """Turning a user's bytes into text. Every file that a user gives is decoded here."""
 
+import codecs
 import io
 import json
 from pathlib import Path
@@ -8,10 +9,37 @@ from rejudge.db.errors import RejudgeError
 
 NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
 
+_UNDECODABLE = "\udcff"
+"""Stands for bytes that are not text. It is a lone surrogate, which no valid file can contain."""
+_MARK_UNDECODABLE = "rejudge.mark"
 
-def open_text(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Read a stream as UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
-    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek()))
+
+def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return _UNDECODABLE, error.end
+
+
+codecs.register_error(_MARK_UNDECODABLE, _mark_undecodable)
+
+
+def open_text(stream: io.BufferedReader, *, verbatim: bool = False) -> io.TextIOWrapper:
+    """Read a stream as UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
+
+    By default lines end in `\\n`, and bytes that are not text raise `UnicodeError`. With `verbatim`
+    line endings are kept, and such bytes are marked for `has_undecodable` to find, so that an
+    import can name the row that has them.
+    """
+    return io.TextIOWrapper(
+        stream,
+        encoding=json.detect_encoding(stream.peek()),
+        errors=_MARK_UNDECODABLE if verbatim else "strict",
+        newline="" if verbatim else None,
+    )
+
+
+def has_undecodable(text: str) -> bool:
+    """Say whether text that was read verbatim came from bytes that are not all text."""
+    return _UNDECODABLE in text
 
 
 def read_text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never over a store."""
 
 import gzip
 import io
@@ -16,48 +16,60 @@ _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
 
 def is_part_of_store(path: Path, store: Path) -> bool:
-    parts = [Path(f"{store.resolve()}{suffix}") for suffix in _STORE_SUFFIXES]
-    return path.resolve() in parts or (path.exists() and store.exists() and path.samefile(store))
+    """Say whether `path` is the store, a link to it, or a file that SQLite keeps beside it."""
+    store_files = [Path(f"{store.resolve()}{suffix}") for suffix in _STORE_SUFFIXES]
+    if path.resolve() in store_files:
+        return True
+    return path.exists() and store.exists() and path.samefile(store)
 
 
 def extension(path: Path) -> str:
-    """The part of a file's name that says its format: `csv` for `votes.CSV.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+    """Return the part of a file's name that says its format: `csv` for `votes.CSV.gz`."""
+    unpacked_name = path.name.lower().removesuffix(".gz")
+    return Path(unpacked_name).suffix.lstrip(".")
 
 
 @contextmanager
 def atomic_write(path: Path, *, store: Path) -> Iterator[TextIO]:
-    """A UTF-8 stream whose contents take the place of `path` once the block has ended without an error."""
+    """Open a UTF-8 stream whose contents replace `path` if the block ends without an error.
+
+    A name that ends in `.gz` is compressed.
+    """
     try:
         if is_part_of_store(path, store) or is_database(path):
             raise RejudgeError(
                 f"{path} is a store, and will not be overwritten. Give -o another name."
             )
-        if (
-            path.exists() and not path.is_file()
-        ):  # A pipe or a device cannot be replaced, only written to.
-            with path.open("w", encoding="utf-8", newline="") as direct:
-                yield direct
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".rejudge-{secrets.token_hex(4)}.part")
-        try:
-            with draft.open("xb") as raw:
-                packed = (
-                    gzip.GzipFile(path.stem, "wb", fileobj=raw)
-                    if path.suffix.lower() == ".gz"
-                    else None
-                )
-                stream = io.TextIOWrapper(packed or raw, encoding="utf-8", newline="")
+        if path.exists() and not path.is_file():
+            # A pipe or a device cannot be replaced, only written to.
+            with path.open("w", encoding="utf-8", newline="") as device:
+                yield device
+        else:
+            with _replace_through_draft(path) as stream:
                 yield stream
-                stream.detach()
-                if packed:
-                    packed.close()
-                raw.flush()
-                os.fsync(raw.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise RejudgeError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _replace_through_draft(path: Path) -> Iterator[TextIO]:
+    """Write a hidden file beside `path`, and rename it once all of it is on the disk."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".rejudge-{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as raw:
+            compressor = None
+            if path.suffix.lower() == ".gz":
+                compressor = gzip.GzipFile(path.stem, "wb", fileobj=raw)
+            stream = io.TextIOWrapper(compressor or raw, encoding="utf-8", newline="")
+            yield stream
+            # Detaching flushes the text, and leaves the file open to be synced.
+            stream.detach()
+            if compressor:
+                compressor.close()
+            raw.flush()
+            os.fsync(raw.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

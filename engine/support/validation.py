@@ -1,4 +1,4 @@
-"""Checking what a user gives, in a config file or as keywords, against a typed struct."""
+"""Checking what a user gives, in a config file or as keywords, against a type."""
 
 import re
 from typing import TypeVar
@@ -18,7 +18,7 @@ def validate(values: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at ")
-        field = re.sub(r"`\$\.?|`", "", place)
-        problem = problem[0].lower() + problem[1:].replace("`", "")
+        message, _, location = str(error).partition(" - at ")
+        problem = message[0].lower() + message[1:].replace("`", "")
+        field = re.sub(r"`\$\.?|`", "", location)
         raise RejudgeError(f"{field}: {problem}" if field else problem) from None

@@ -1,7 +1,7 @@
 """Running a function in a second process, for work that would otherwise hold the interpreter lock.
 
-It is a plain child on a pipe. A process pool would run the user's script again in each worker, and its workers
-would outlive a parent that is killed.
+It is a plain child on a pipe. A process pool would run the user's script again in each worker, and
+its workers would outlive a parent that is killed.
 """
 
 import os
@@ -22,10 +22,12 @@ T = TypeVar("T")
 _STOPPED = (
     "A process that rejudge started has stopped, perhaps for lack of memory. The store is unharmed."
 )
+_PIPE_SIZE = 1 << 20 if sys.platform == "linux" else -1
+"""A large pipe lets a worker run ahead of its parent. Only Linux can set the size."""
 
 
 class Worker:
-    """Takes one job at a time."""
+    """A child process that runs one job at a time."""
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
@@ -33,7 +35,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            pipesize=1 << 20 if sys.platform == "linux" else -1,
+            pipesize=_PIPE_SIZE,
         )
 
     @property
@@ -43,9 +45,10 @@ class Worker:
     def stream(
         self, job: Callable[P, Iterator[T]], *args: P.args, **kwargs: P.kwargs
     ) -> Iterator[T]:
-        """Start a generator function now. Its items, or its exception, come through the iterator."""
+        """Start a generator function now, and return an iterator of its items or its exception."""
         assert self._process.stdin is not None
-        with suppress(OSError, ValueError):  # If the child has gone, reading from it will say so.
+        # If the child has gone, reading from it will say so.
+        with suppress(OSError, ValueError):
             pickle.dump((job, args, kwargs), self._process.stdin)
             self._process.stdin.flush()
         return self._results()
@@ -64,35 +67,43 @@ class Worker:
             yield item
 
     def close(self) -> None:
+        """Stop the process, even in the middle of a job, and wait for it to end."""
         with suppress(OSError), self._process:
             self._process.kill()
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _send(item: object) -> None:
+    sys.stdout.buffer.write(pickle.dumps(item))
+    sys.stdout.buffer.flush()
 
 
 def _serve() -> None:
-    def send(item: object) -> None:
-        sys.stdout.buffer.write(pickle.dumps(item))
-        sys.stdout.buffer.flush()
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    """Run the parent's jobs until it closes the pipe. A `StopIteration` marks the end of each."""
+    # The parent decides what Ctrl-C means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(EOFError):
         while True:
             job, args, kwargs = pickle.load(sys.stdin.buffer)
             try:
                 for item in job(*args, **kwargs):
-                    send(item)
-                send(StopIteration())
+                    _send(item)
+                _send(StopIteration())
             except RejudgeError as error:
-                send(error)
+                _send(error)
             except Exception:
-                send(RuntimeError(traceback.format_exc()))
+                _send(RuntimeError(traceback.format_exc()))
 
 
 if __name__ == "__main__":
     import gc
 
+    # Jobs make a great many small objects, and collecting at the default rate slows them.
     gc.set_threshold(50_000)
     _serve()

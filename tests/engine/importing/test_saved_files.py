@@ -27,19 +27,23 @@ ARRAY = json.dumps(ROWS, ensure_ascii=False, indent=2)
 def sheet(delimiter=",", rows=ROWS, rename=str, **options):
     stream = io.StringIO()
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n", **options)
-    writer.writerows([map(rename, ROWS[0]), *([row[key] for key in ROWS[0]] for row in rows)])
+    writer.writerow(map(rename, ROWS[0]))
+    for row in rows:
+        writer.writerow(row[key] for key in ROWS[0])
     return stream.getvalue()
 
 
 def zipped(**members):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
         for name, text in members.items():
             archive.writestr(name, text)
     return stream.getvalue()
 
 
 def tarred(data):
-    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:xz") as archive:
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w:xz") as archive:
         member = tarfile.TarInfo("../../rows.json")
         member.size = len(data)
         archive.addfile(member, io.BytesIO(data))
@@ -50,6 +54,12 @@ SAVED = {
     "array": ARRAY.encode(),
     "array on one line": json.dumps(ROWS).encode(),
     "objects one after another": "\n".join(json.dumps(row, indent=1) for row in ROWS).encode(),
+    "objects wrapped without indentation": LINES.replace(', "', ',\n"').encode(),
+    "objects wrapped before their commas": LINES.replace(', "', '\n, "').encode(),
+    "objects wrapped after a long field": "".join(
+        json.dumps({"log": "x" * 70_000} | row, separators=(",\n", ":")) for row in ROWS
+    ).encode(),
+    "arrays one after another": "".join(json.dumps([row]) + "\n" for row in ROWS).encode(),
     "lines with gaps and CRLF": LINES.replace("\n", "\r\n\r\n").encode(),
     "lines with a BOM": LINES.encode("utf-8-sig"),
     "lines in UTF-16": LINES.encode("utf-16"),
@@ -72,8 +82,8 @@ SAVED = {
     "Model A": sheet(rename=lambda name: f" {name.replace('_', ' ').title()}").encode(),
     "TIE and 7.0": sheet(
         rows=[
-            r | {"winner": r["winner"].upper(), "question_id": f"{r['question_id']}.0"}
-            for r in ROWS
+            row | {"winner": row["winner"].upper(), "question_id": f"{row['question_id']}.0"}
+            for row in ROWS
         ]
     ).encode(),
 }
@@ -85,7 +95,8 @@ def contents(project):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_it_reads_like_the_clean_file(new_project, tmp_path, way):
-    clean, saved = new_project(), new_project()
+    clean = new_project()
+    saved = new_project()
     clean.load(ROWS)
     (tmp_path / "rows.json").write_bytes(SAVED[way])
     saved.import_files(tmp_path / "rows.json")
@@ -105,6 +116,10 @@ BROKEN = {
         "line 2.*not UTF-8",
     ),
     "Latin-1 heading": ("model,précision\na,1\n".encode("latin-1"), "line 1.*not UTF-8"),
+    "Latin-1 lines": (
+        json.dumps(verdict(output_a="café"), ensure_ascii=False).encode("latin-1"),
+        "line 1.*not UTF-8",
+    ),
     "unknown winner": (LINES.replace('"tie"', '"both"').encode(), "line 2: winner is 'both'"),
     "no model": (
         LINES.replace('"model_b": "bee"', '"model_b": null').encode(),
@@ -156,8 +171,8 @@ def test_bad_rows_can_be_skipped_and_are_listed(project):
 
 @pytest.mark.parametrize("name", ["rows.json", "rows.jsonl"])
 def test_odd_answers_stay_what_they_are(project, name):
-    given = ["", True, 42, 1.5, None, float("nan"), "nan", "half \ud83d an emoji", "nul\0byte"]
-    report = project.load([verdict(n, output_a=text) for n, text in enumerate(given)], name)
+    answers = ["", True, 42, 1.5, None, float("nan"), "nan", "half \ud83d an emoji", "nul\0byte"]
+    report = project.load([verdict(n, output_a=text) for n, text in enumerate(answers)], name)
     kept = ["", "true", "42", "1.5", None, None, "nan", "half \ufffd an emoji", "nul\0byte"]
     assert [row["output_a"] for row in project.exported("verdicts")] == kept
     assert "2 rows: an answer is null" in report.notes[0]
@@ -196,9 +211,11 @@ def test_globs_are_expanded_and_a_missing_path_is_an_error(project, tmp_path):
 def test_workers_read_exactly_as_one_process_does(new_project, tmp_path, monkeypatch):
     rows = tournament()
     files = [write(tmp_path / f"part{n}.json", rows[n::5]) for n in range(5)]
-    alone, shared, positions = new_project(), new_project(), []
+    alone = new_project()
+    shared = new_project()
+    positions = []
     alone.import_files(*files)
-    monkeypatch.setattr(pipeline, "WORTH_WORKERS", 0)
+    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKERS", 0)
     monkeypatch.setattr(pipeline, "cores", lambda: 2)
     shared.import_files(*files, progress=lambda done, total: positions.append(done / total))
     assert contents(shared) == contents(alone)

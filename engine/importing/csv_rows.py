@@ -1,0 +1,142 @@
+"""Reading CSV and TSV as rows, with any usual delimiter and with or without a title."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
+from typing import TextIO
+
+from rejudge.engine.formats import limits
+from rejudge.engine.formats.base import Unreadable
+from rejudge.engine.formats.row import Row
+from rejudge.engine.formats.row_writer import ESCAPED_CELL
+from rejudge.engine.importing.columns import ColumnNames
+from rejudge.engine.importing.lines import read_lines
+from rejudge.engine.support.encoding import NOT_UNICODE, has_undecodable
+from rejudge.engine.support.text import normalize_name
+
+_DELIMITERS = ",\t;|"
+_MAX_HEADER_LINE = 30
+"""How far down a header may be, under a title."""
+_HEADER_SAMPLE_CHARS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Where a table starts, and what separates its cells."""
+
+    line_number: int
+    delimiter: str
+
+
+def find_header(head: str, columns: ColumnNames, *, is_likely: bool) -> Header:
+    """Find the first line with known column names in the start of a file.
+
+    Unless the file `is_likely` to be a table, only its first line can be the header.
+    """
+    lines = islice(io.StringIO(head, newline=""), _MAX_HEADER_LINE if is_likely else 1)
+    for number, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS:
+            cells = line[:_HEADER_SAMPLE_CHARS].split(delimiter)
+            names = {normalize_name(cell) for cell in cells}
+            has_known_columns = sum(columns.is_known(name) for name in names) >= 2
+            has_model_results = is_likely and "model" in names and len(names) > 1
+            has_prompts = number == 1 and not names.isdisjoint({"instruction", "prompt"})
+            if has_known_columns or has_model_results or has_prompts:
+                return Header(number, delimiter)
+    raise Unreadable(
+        "it is neither JSON nor a table with known column names, such as instruction or model_a"
+    )
+
+
+def was_converted_to_crlf(head: str) -> bool:
+    """Say whether git or an editor has turned every newline into CRLF, even inside cells.
+
+    One row cannot tell: `csv.writer` also ends rows in CRLF, and there a CRLF in a cell belongs to
+    the text. A bare newline elsewhere shows that the file was not converted. The ids in existing
+    stores depend on this very rule, so with any other a file imported again would add rows.
+    """
+    return "\r\n" in head and head.count("\n") == head.count("\r\n")
+
+
+def read_table(
+    text: TextIO, header: Header, columns: ColumnNames, *, restore_newlines: bool
+) -> Iterator[Row]:
+    """Yield the rows under the header, leaving out blank rows and repeats of the header."""
+    lines = islice(read_lines(text), header.line_number - 1, None)
+    header_line = next(lines).lstrip("\ufeff")
+    csv.field_size_limit(limits.TEXT)
+    reader = csv.reader(
+        chain([header_line], lines),
+        delimiter=header.delimiter,
+        skipinitialspace=_is_padded(header_line, header.delimiter),
+        strict=True,
+    )
+    place = f"line {header.line_number}"
+    try:
+        headings = next(reader)
+        names = columns.rename(tuple(heading.strip() for heading in headings))
+        problem = _header_problem(headings, names, columns)
+        if problem:
+            yield Row(place, {}, problem=problem)
+            return
+        is_our_export = "pair_id" in names
+        place = f"line {header.line_number + reader.line_num}"
+        for cells in reader:
+            content = "".join(cells)
+            if cells != headings and content.strip(" \t\x1a"):
+                if restore_newlines:
+                    cells = [cell.replace("\r\n", "\n") for cell in cells]
+                if is_our_export:
+                    cells = _unescape_formulas(cells)
+                yield _table_row(place, names, cells, content)
+            place = f"line {header.line_number + reader.line_num}"
+    except csv.Error as error:
+        yield Row(f"{place} and all after it", {}, problem=_describe(error))
+
+
+def _is_padded(header_line: str, delimiter: str) -> bool:
+    """Say whether a space follows every delimiter, as in a table that was typed."""
+    if delimiter == "\t" or delimiter not in header_line:
+        return False
+    return header_line.count(f"{delimiter} ") == header_line.count(delimiter)
+
+
+def _header_problem(
+    headings: list[str], names: tuple[str, ...], columns: ColumnNames
+) -> str | None:
+    if has_undecodable("".join(headings)):
+        return NOT_UNICODE
+    repeated = columns.first_repeated(names)
+    if repeated:
+        return f"there are two columns named {repeated}"
+    return None
+
+
+def _unescape_formulas(cells: list[str]) -> list[str]:
+    """Remove the apostrophe that an export puts before a cell that looks like a formula."""
+    return [cell[1:] if cell[:1] == "'" and ESCAPED_CELL.match(cell) else cell for cell in cells]
+
+
+def _table_row(place: str, names: tuple[str, ...], cells: list[str], content: str) -> Row:
+    padded_cells = chain(cells, repeat(""))
+    row = Row(place, dict(zip(names, padded_cells, strict=False)), from_sheet=True)
+    if has_undecodable(content):
+        row.problem = NOT_UNICODE
+    elif any(cells[len(names) :]) or any(names[len(cells) :]):
+        row.is_short = len(cells) < len(names)
+        row.problem = (
+            f"it has {len(cells)} cells, but the header has {len(names)} "
+            "(is a cell missing quotes?)"
+        )
+    return row
+
+
+def _describe(error: csv.Error) -> str:
+    if "field limit" in str(error):
+        return (
+            f"a cell has over {limits.TEXT:,} characters, which is the limit, "
+            "or lacks its closing quote"
+        )
+    return f"a quoted cell is not closed properly, or the file is cut off ({error})"

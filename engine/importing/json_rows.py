@@ -1,0 +1,210 @@
+"""Reading JSON and JSON Lines as rows.
+
+One parser reads both: Python's own, because it accepts what scripts really write, such as NaN and
+half of an emoji. In JSON Lines each line is a row, so a bad one spoils only itself. Anything else
+is a document: an array, or objects one after another, with line breaks anywhere.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, TextIO
+
+from rejudge.engine.formats import limits
+from rejudge.engine.formats.row import Row
+from rejudge.engine.importing.columns import ColumnNames
+from rejudge.engine.importing.lines import read_lines
+from rejudge.engine.support.encoding import NOT_UNICODE, has_undecodable
+from rejudge.engine.support.text import replace_surrogates
+
+_PARSER = json.JSONDecoder(strict=False)
+_LINE_PADDING = "\ufeff \t\r\n,\x1a"
+"""What may surround a line's object. Old Windows tools end a file with the last of these."""
+_ROW_START = re.compile(r"[^\s,\ufeff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_CHUNK_SIZE = 1 << 20
+
+
+def read_array(text: TextIO, columns: ColumnNames) -> Iterator[Row]:
+    """Read text that starts with `[`."""
+    return _read_document(_Scanner(text), columns)
+
+
+def read_objects(text: TextIO, columns: ColumnNames) -> Iterator[Row]:
+    """Read text that starts with `{`: JSON Lines, or objects that each take several lines."""
+    lines = read_lines(text)
+    opening = _take_filled(lines, 3)
+    if _is_json_lines([line for line in opening if not line.isspace()]):
+        return _read_json_lines(chain(opening, lines), columns)
+    return _read_document(_Scanner(text, already_read="".join(opening)), columns)
+
+
+def object_row(place: str, value: object, columns: ColumnNames) -> Row:
+    """Make a row of a parsed object, with its keys spelt as our columns are."""
+    if not isinstance(value, dict):
+        return Row(place, {}, problem="it is not a JSON object")
+    names = tuple(value)
+    renamed = columns.rename(names)
+    if renamed == names:
+        return Row(place, value)
+    cells = dict(zip(renamed, value.values(), strict=True))
+    if len(cells) < len(names):
+        repeated = max(renamed, key=renamed.count)
+        return Row(place, cells, problem=f"there are two columns named {repeated}")
+    return Row(place, cells)
+
+
+def _take_filled(lines: Iterator[str], count: int) -> list[str]:
+    """Take lines until `count` of them are not blank."""
+    taken = []
+    for line in lines:
+        taken.append(line)
+        if not line.isspace():
+            count -= 1
+        if count == 0:
+            break
+    return taken
+
+
+def _is_json_lines(opening: list[str]) -> bool:
+    """Say whether the first object ends on its own line, given the first three lines."""
+    first_line = opening[0].strip(_LINE_PADDING)
+    error = _parse_error(first_line)
+    is_unfinished = isinstance(error, json.JSONDecodeError) and error.pos == len(first_line)
+    if not is_unfinished:
+        return True
+    # The object either goes on, or was cut short. Whole values with no comma between them cannot
+    # be the rest of it.
+    return all(_parse_error(line) is None for line in opening[1:])
+
+
+def _parse_error(line: str) -> Exception | None:
+    try:
+        _PARSER.decode(line)
+    except (ValueError, RecursionError) as error:
+        return error
+    return None
+
+
+def _read_json_lines(lines: Iterable[str], columns: ColumnNames) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        source = line.strip(_LINE_PADDING)
+        if not source:
+            continue
+        place = f"line {number}"
+        try:
+            value = _PARSER.decode(source)
+        except (ValueError, RecursionError) as error:
+            yield Row(place, {}, problem=_describe(error))
+        else:
+            yield _checked_row(place, value, source, columns)
+
+
+class _Scanner:
+    """Walks through a document one value at a time, holding only a chunk of its text."""
+
+    def __init__(self, text: TextIO, already_read: str = "") -> None:
+        self._text = text
+        self._chunk = already_read
+        self._position = 0
+        self._chars_read = len(already_read)
+        self._lines_dropped = 0
+
+    def peek(self) -> str:
+        """Skip spaces and commas, and return the next character. It is empty at the end."""
+        while True:
+            match = _ROW_START.search(self._chunk, self._position)
+            if match:
+                self._position = match.start()
+                return match[0]
+            self._position = len(self._chunk)
+            if not self._read_more():
+                return ""
+
+    def skip(self, character: str) -> bool:
+        """Step over `character` if it comes next, and say whether it did."""
+        if self.peek() != character:
+            return False
+        self._position += 1
+        return True
+
+    def read_value(self) -> tuple[Any, str]:
+        """Parse the next value, and return it with its source."""
+        while True:
+            try:
+                value, end = _PARSER.raw_decode(self._chunk, self._position)
+            except json.JSONDecodeError:
+                # The value may only be longer than what has been read.
+                if not self._read_more():
+                    raise
+            else:
+                source = self._chunk[self._position : end]
+                self._position = end
+                return value, source
+
+    def line_of(self, error: Exception) -> int:
+        """Return the line in the file at which `read_value` failed."""
+        position = getattr(error, "pos", self._position)
+        return self._lines_dropped + self._chunk.count("\n", 0, position) + 1
+
+    def _read_more(self) -> bool:
+        """Drop the text that has been parsed and add more. Return False at the end of the file."""
+        unparsed = self._chunk[self._position :]
+        # Doubling keeps down the number of attempts at one very long value.
+        more = self._text.read(max(_CHUNK_SIZE, len(unparsed)))
+        if not more:
+            return False
+        self._chars_read += len(more)
+        if self._chars_read > limits.WHOLE:
+            raise limits.TooLarge(
+                f"it is over {limits.WHOLE // 10**6:,} MB and must be read whole. "
+                "JSON Lines and CSV have no limit"
+            )
+        self._lines_dropped += self._chunk.count("\n", 0, self._position)
+        self._chunk = unparsed + more
+        self._position = 0
+        return True
+
+
+def _read_document(scanner: _Scanner, columns: ColumnNames) -> Iterator[Row]:
+    """Read arrays or objects one after another. Going row by row lets an error name its row."""
+    in_array = scanner.skip("[")
+    number = 0
+    while scanner.peek():
+        if in_array and scanner.skip("]"):
+            in_array = scanner.skip("[")
+            continue
+        number += 1
+        try:
+            value, source = scanner.read_value()
+        except (ValueError, RecursionError) as error:
+            place = f"row {number} (line {scanner.line_of(error)}) and all after it"
+            yield Row(place, {}, problem=_describe(error))
+            return
+        yield _checked_row(f"row {number}", value, source, columns)
+    if in_array:
+        yield Row(f"row {number + 1}", {}, problem="the file is cut off before the closing ]")
+
+
+def _checked_row(place: str, value: object, source: str, columns: ColumnNames) -> Row:
+    """Make a row that the store can hold. A look at the source spares most rows a full walk."""
+    brackets = source.count("[") + source.count("{")
+    if brackets > limits.DEPTH and limits.is_too_deep(value):
+        return Row(place, {}, problem=_describe(RecursionError()))
+    is_undecodable = has_undecodable(source)
+    if is_undecodable or _ESCAPED_SURROGATE.search(source):
+        value = replace_surrogates(value)
+    row = object_row(place, value, columns)
+    if is_undecodable:
+        row.problem = NOT_UNICODE
+    return row
+
+
+def _describe(error: Exception) -> str:
+    """Put a parser's error in words that follow the row's place."""
+    if isinstance(error, RecursionError):
+        return f"it is nested too deeply (the limit is {limits.DEPTH} levels)"
+    message = getattr(error, "msg", str(error))
+    reason = message.removesuffix(" at").removesuffix(" starting")
+    return f"it is cut off or is not valid JSON ({reason[0].lower()}{reason[1:]})"

@@ -1,0 +1,54 @@
+"""JSON is read a piece at a time, and a bad line spoils only itself."""
+
+import io
+import json
+
+import pytest
+
+from rejudge.engine.importing import json_rows
+from rejudge.engine.importing.columns import ColumnNames
+from tests.samples import verdict
+
+COLUMNS = ColumnNames([], {})
+ROWS = [verdict(number, tokens=12345) for number in range(20)]
+
+
+@pytest.mark.parametrize("chunk_size", [1, 7, 100, 1000])
+def test_rows_and_line_numbers_do_not_depend_on_the_chunks(monkeypatch, chunk_size):
+    monkeypatch.setattr(json_rows, "_CHUNK_SIZE", chunk_size)
+    text = json.dumps(ROWS, indent=1).replace('"Question 19?"', "oops")
+    bad_line = text[: text.index("oops")].count("\n") + 1
+    *good, bad = json_rows.read_array(io.StringIO(text), COLUMNS)
+    assert [row.cells for row in good] == ROWS[:19]
+    assert bad.place == f"row 20 (line {bad_line}) and all after it"
+
+
+@pytest.mark.parametrize("first_line", ['{"winner": "ti', '{"winner":', '{"turns": [', '{"a": 1,'])
+def test_a_first_line_that_is_cut_short_spoils_no_other(project, tmp_path, first_line):
+    lines = [first_line, *map(json.dumps, ROWS)]
+    (tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    report = project.import_files("rows.jsonl", skip_bad_rows=True)
+    assert report.added["verdicts"] == 20
+    assert [row.split(": ")[0] for row in report.skipped_rows] == ["rows.jsonl, line 1"]
+
+
+def test_objects_inside_a_wrapped_object_are_not_rows():
+    text = '{"turns": [\n{"role": "user"},\n{"role": "assistant"}\n]}'
+    rows = json_rows.read_objects(io.StringIO(text), COLUMNS)
+    assert [row.cells for row in rows] == [json.loads(text)]
+
+
+def test_json_lines_are_not_read_ahead():
+    line = json.dumps(verdict()) + "\n"
+    text = io.StringIO(line * 1000)
+    next(json_rows.read_objects(text, COLUMNS))
+    assert text.tell() == 3 * len(line)
+
+
+def test_half_an_emoji_in_utf_16_spoils_only_its_row(project, tmp_path):
+    rows = [verdict(0, output_a="half \ud83d"), verdict(1)]
+    text = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    (tmp_path / "rows.jsonl").write_bytes(text.encode("utf-16", "surrogatepass"))
+    report = project.import_files("rows.jsonl", skip_bad_rows=True)
+    assert report.added["verdicts"] == 1
+    assert "line 1: it is not UTF-8 or UTF-16" in report.skipped_rows[0]
