@@ -98,7 +98,7 @@ class Decoder:
 
 def _peek_text(stream: io.BufferedReader) -> str:
     """Return the start of a stream as text, and leave it there to be read again."""
-    copy = io.BufferedReader(io.BytesIO(stream.peek()))
+    copy: io.BufferedReader = io.BufferedReader(io.BytesIO(stream.peek()))
     return open_text(copy, verbatim=True).read().lstrip("\ufeff")
 
 

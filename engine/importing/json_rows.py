@@ -24,6 +24,8 @@ _LINE_PADDING = "\ufeff \t\r\n,\x1a"
 _ROW_START = re.compile(r"[^\s,\ufeff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _CHUNK_SIZE = 1 << 20
+_OPENING_LINES = 3
+"""A line that was cut after a colon can take the next as its value, but not the one after that."""
 
 
 def read_array(text: TextIO, columns: ColumnNames) -> Iterator[Row]:
@@ -34,7 +36,7 @@ def read_array(text: TextIO, columns: ColumnNames) -> Iterator[Row]:
 def read_objects(text: TextIO, columns: ColumnNames) -> Iterator[Row]:
     """Read text that starts with `{`: JSON Lines, or objects that each take several lines."""
     lines = read_lines(text)
-    opening = _take_filled(lines, 3)
+    opening = _take_filled(lines, _OPENING_LINES)
     if _is_json_lines([line for line in opening if not line.isspace()]):
         return _read_json_lines(chain(opening, lines), columns)
     return _read_document(_Scanner(text, already_read="".join(opening)), columns)
@@ -68,23 +70,23 @@ def _take_filled(lines: Iterator[str], count: int) -> list[str]:
 
 
 def _is_json_lines(opening: list[str]) -> bool:
-    """Say whether the first object ends on its own line, given the first three lines."""
+    """Say whether a file has an object on each line, by parsing the first from its opening lines.
+
+    If that object is broken the answer is yes, so that the lines after it can still be read.
+    """
     first_line = opening[0].strip(_LINE_PADDING)
-    error = _parse_error(first_line)
-    is_unfinished = isinstance(error, json.JSONDecodeError) and error.pos == len(first_line)
-    if not is_unfinished:
-        return True
-    # The object either goes on, or was cut short. Whole values with no comma between them cannot
-    # be the rest of it.
-    return all(_parse_error(line) is None for line in opening[1:])
-
-
-def _parse_error(line: str) -> Exception | None:
+    if first_line == "{":
+        return False
+    source = "".join(opening).strip(_LINE_PADDING)
     try:
-        _PARSER.decode(line)
-    except (ValueError, RecursionError) as error:
-        return error
-    return None
+        _, end = _PARSER.raw_decode(source)
+    except json.JSONDecodeError as error:
+        is_valid_so_far = error.pos == len(source)
+        file_goes_on = len(opening) == _OPENING_LINES
+        return not (is_valid_so_far and file_goes_on)
+    except (ValueError, RecursionError):
+        return True
+    return end <= len(first_line)
 
 
 def _read_json_lines(lines: Iterable[str], columns: ColumnNames) -> Iterator[Row]:

@@ -32,6 +32,12 @@ def test_a_first_line_that_is_cut_short_spoils_no_other(project, tmp_path, first
     assert [row.split(": ")[0] for row in report.skipped_rows] == ["rows.jsonl, line 1"]
 
 
+def test_a_first_row_that_is_broken_in_two_spoils_no_other():
+    text = '{"a":\n.5}\n{"a": 1}\n'
+    rows = json_rows.read_objects(io.StringIO(text), COLUMNS)
+    assert [row.cells for row in rows] == [{}, {}, {"a": 1}]
+
+
 def test_objects_inside_a_wrapped_object_are_not_rows():
     text = '{"turns": [\n{"role": "user"},\n{"role": "assistant"}\n]}'
     rows = json_rows.read_objects(io.StringIO(text), COLUMNS)
