@@ -41,8 +41,10 @@ def test_every_argument_is_documented(name):
 
 
 def test_opening_a_project_loads_nothing_slow():
-    code = "import sys, rejudge.engine.project; print({'numpy', 'msgspec'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    code = "import sys, rejudge.engine.project; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "rejudge.engine.stats" not in loaded
+    assert "msgspec" not in loaded
 
 
 def test_flags_and_numbers_may_be_text(judged):

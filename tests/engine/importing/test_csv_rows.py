@@ -1,8 +1,4 @@
-"""Line breaks inside cells.
-
-The expected texts are those that release 0.1.0 stores. Ids are made from them, so with any others
-a file that is imported again would add rows.
-"""
+"""Line breaks inside cells, and headers that come again."""
 
 import csv
 
@@ -26,6 +22,7 @@ BOTH = "five\r\nsix\nseven"
     ],
 )
 def test_a_csv_has_the_same_rows_as_the_release_stored(project, row_ending, cells, stored):
+    """Ids are made from the texts, so with any others a file imported again would add rows."""
     with open("rows.csv", "w", newline="") as file:
         writer = csv.DictWriter(file, list(verdict()), lineterminator=row_ending)
         writer.writeheader()
@@ -34,3 +31,9 @@ def test_a_csv_has_the_same_rows_as_the_release_stored(project, row_ending, cell
     report = project.import_files("rows.csv")
     assert report.number is None
     assert report.known["verdicts"] == len(cells)
+
+
+def test_the_second_header_of_two_joined_files_is_no_row(project, tmp_path):
+    header = "instruction,model_a,model_b,winner,judge\n"
+    (tmp_path / "rows.csv").write_text(f"{header}Q1,a,b,tie,owl\n{header}Q2,a,b,tie,owl\n")
+    assert project.import_files("rows.csv").added["verdicts"] == 2

@@ -38,8 +38,10 @@ def test_a_first_row_that_is_broken_in_two_spoils_no_other():
     assert [row.cells for row in rows] == [{}, {}, {"a": 1}]
 
 
-def test_objects_inside_a_wrapped_object_are_not_rows():
-    text = '{"turns": [\n{"role": "user"},\n{"role": "assistant"}\n]}'
+@pytest.mark.parametrize(
+    "text", ['{"a": 1,\n"b": 2}', '{"turns": [\n{"role": "user"},\n{"role": "assistant"}\n]}']
+)
+def test_a_wrapped_object_is_one_row(text):
     rows = json_rows.read_objects(io.StringIO(text), COLUMNS)
     assert [row.cells for row in rows] == [json.loads(text)]
 
