@@ -1,16 +1,16 @@
-"""The app: its screens, and what can be done from any of them."""
+"""The Textual app: its screens, and what can be done from any of them."""
 
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
@@ -29,19 +29,39 @@ if TYPE_CHECKING:
     from rejudge.tui.screens.pairs import PairsScreen
 
 POLL_SECONDS = 1.0
-_RENEW_SECONDS = 30.0
+_RENEW_CLAIM_SECONDS = 30.0
+_NOT_IN_PALETTE = ("scroll", "page", "move", "app.command_palette")
 
 
-def _later(name: str) -> Callable[[], Screen[Any]]:
-    """A screen whose module is imported on the first visit, so that launch does not wait for it."""
-    return lambda: getattr(import_module(f"rejudge.tui.screens.{name}"), f"{name.title()}Screen")()
+# These screens and the dialogs are imported on first use, so that launch does not wait for them.
+def _pairs_screen() -> MainScreen:
+    from rejudge.tui.screens.pairs import PairsScreen
+
+    return PairsScreen()
+
+
+def _leaderboard_screen() -> MainScreen:
+    from rejudge.tui.screens.leaderboard import LeaderboardScreen
+
+    return LeaderboardScreen()
+
+
+def _agreement_screen() -> MainScreen:
+    from rejudge.tui.screens.agreement import AgreementScreen
+
+    return AgreementScreen()
 
 
 class Rejudge(App[None]):
+    """The app on one workspace. A `notice` is shown on the first screen."""
+
     TITLE = "rejudge"
     CSS_PATH = "app.tcss"
-    MODES: ClassVar = {"review": ReviewScreen} | {
-        name: _later(name) for name in ("pairs", "leaderboard", "agreement")
+    MODES: ClassVar = {
+        "review": ReviewScreen,
+        "pairs": _pairs_screen,
+        "leaderboard": _leaderboard_screen,
+        "agreement": _agreement_screen,
     }
     DEFAULT_MODE = "review"
     ALLOW_SELECT = False
@@ -50,109 +70,133 @@ class Rejudge(App[None]):
         self, workspace: Workspace, keys: Keymap = DEFAULTS, notice: str | None = None
     ) -> None:
         super().__init__()
-        self.workspace, self.keys, self.notice = workspace, keys, notice
-        self.guard, self._guidelines = KeyGuard(), ""
+        self.workspace = workspace
+        self.keys = keys
+        self.notice = notice
+        self.guard = KeyGuard()
+        self._last_guidelines = ""
         self.animation_level = "none"  # Every frame of an animation costs a round trip over SSH.
-        for theme in (DARK, LIGHT):
-            self.register_theme(theme)
-        remembered = workspace.services.reviews.preference(workspace.reviewer, "theme")
+        self._restore_theme()
+        self._remap_keys()
+
+    def _restore_theme(self) -> None:
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        remembered = self.workspace.recall("theme")
         self.theme = remembered if remembered in self.available_themes else DARK.name
-        if keys != DEFAULTS:
-            self.set_keymap(
-                {
-                    action: ",".join(mine)
-                    for action, mine in keys.items()
-                    if mine != DEFAULTS[action]
-                }
-            )
+
+    def _remap_keys(self) -> None:
+        remapped = {
+            action_id: ",".join(keys)
+            for action_id, keys in self.keys.items()
+            if keys != DEFAULTS[action_id]
+        }
+        if remapped:
+            self.set_keymap(remapped)
 
     def on_ready(self) -> None:
         memory.running()
         self.set_interval(POLL_SECONDS, self.poll)
-        self.set_interval(_RENEW_SECONDS, lambda: self.workspace.review.keep_claim())
+        self.set_interval(_RENEW_CLAIM_SECONDS, lambda: self.workspace.review.keep_claim())
         if self._has_new_guidelines():
             self.action_guidelines()
-
-    def _has_new_guidelines(self) -> bool:
-        """True once for each text that the reviewer has not read."""
-        services, before = self.workspace.services, self._guidelines
-        self._guidelines = text = services.project.settings().guidelines
-        return bool(text.strip()) and text not in (
-            before,
-            services.reviews.preference(self.workspace.reviewer, "has_read"),
-        )
 
     def on_unmount(self) -> None:
         self.workspace.background.close()
 
     def on_key(self, event: events.Key) -> None:
-        self.guard.pressed(event.key, event.time)
+        """Take note of a key. This runs just before the action that the key is bound to."""
+        self.guard.key_pressed(event.key, at=event.time)
+        if isinstance(self.screen, ReviewScreen):
+            self.screen.explain_if_disabled(event.key)
 
     def poll(self) -> None:
         """Show what a running judge, an import or a colleague has added."""
-        if self.screen_stack and isinstance(self.screen, MainScreen):
-            with suppress(RejudgeError):  # The next thing that the user does will report it.
-                self.screen.catch_up(changed=(changed := self.workspace.has_changed()))
-                if changed:  # An idle app must draw nothing, since each frame goes over SSH.
-                    self.screen.refresh_bars()
-                if changed and self._has_new_guidelines():  # A dialog now could swallow a vote.
-                    self.notify(
-                        f"The guidelines have changed. Press {self.key_for('app.guidelines')}.",
-                        timeout=20,
-                        markup=False,
-                    )
+        if not self.screen_stack or not isinstance(self.screen, MainScreen):
+            return
+        with suppress(RejudgeError):  # The next thing that the user does will report it.
+            changed = self.workspace.has_changed()
+            self.screen.catch_up(changed=changed)
+            if not changed:
+                return  # An idle app must draw nothing, since each frame goes over SSH.
+            self.screen.refresh_bars()
+            if self._has_new_guidelines():
+                # This is only a notification, because a dialog now could swallow a vote.
+                key = self.key_for("app.guidelines")
+                self.notify(f"The guidelines have changed. Press {key}.", timeout=20, markup=False)
+
+    def _has_new_guidelines(self) -> bool:
+        """Return True once for each text of the guidelines that the reviewer has not read."""
+        previous = self._last_guidelines
+        guidelines = self.workspace.services.project.settings().guidelines
+        self._last_guidelines = guidelines
+        if not guidelines.strip():
+            return False
+        return guidelines not in (previous, self.workspace.recall("has_read"))
 
     def _print_error_renderables(self) -> None:
-        """Textual's crash report shows local variables, which hold private texts. It has no setting for that."""
-        if self._exception:
-            cause = getattr(self._exception, "error", self._exception)
-            print(escape_controls("".join(traceback.format_exception(cause))), file=sys.stderr)
-            print("rejudge has crashed. Every vote that it acknowledged is saved.", file=sys.stderr)
+        """Print a plain traceback after a crash.
+
+        Textual's own report shows local variables, which hold private texts. It has no setting
+        for that.
+        """
+        if not self._exception:
+            return
+        cause = getattr(self._exception, "error", self._exception)  # A worker wraps its error.
+        report = "".join(traceback.format_exception(cause))
+        print(escape_controls(report), file=sys.stderr)
+        print("rejudge has crashed. Every vote that it acknowledged is saved.", file=sys.stderr)
 
     def get_key_display(self, binding: Binding) -> str:
-        return (
-            as_typed(binding.key)
-            if binding.key in ("enter", "backspace", "comma")
-            else super().get_key_display(binding)
-        )
+        if binding.key in ("enter", "backspace", "comma"):
+            return as_typed(binding.key)
+        return super().get_key_display(binding)
 
-    def key_for(self, action: str) -> str:
-        return self.get_key_display(Binding(self.keys[action][0], ""))
+    def key_label(self, key: str) -> str:
+        """Return a key as the screens show it, such as `?` for `question_mark`."""
+        return self.get_key_display(Binding(key, ""))
 
-    def complain(self, error: object, title: str = "") -> None:
-        self.notify(
-            escape_controls(str(error)), title=title, severity="error", timeout=15, markup=False
-        )
+    def key_for(self, action_id: str) -> str:
+        """Return an action's first key, as the screens show it."""
+        return self.key_label(self.keys[action_id][0])
+
+    def show_error(self, error: object, title: str = "") -> None:
+        """Show an error as a notification."""
+        text = escape_controls(str(error))
+        self.notify(text, title=title, severity="error", timeout=15, markup=False)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        async def run(action: Action, node: Any) -> None:
-            with self.guard.chosen():
-                await self.run_action(action.run, node)
-
-        offered = {
+        """List the actions that apply now, for the command palette."""
+        owners = {
             active.binding.id: active.node
             for active in screen.active_bindings.values()
             if active.enabled
         }
         for action in ACTIONS:
-            if action.id in offered and not action.run.startswith(
-                ("scroll", "page", "move", "app.command_palette")
-            ):
-                help = f"{action.help} ({self.key_for(action.id)})".replace("[", r"\[")
-                yield SystemCommand(action.label, help, partial(run, action, offered[action.id]))
+            if action.id not in owners or action.run.startswith(_NOT_IN_PALETTE):
+                continue
+            description = f"{action.help} ({self.key_for(action.id)})"
+            markup = description.replace("[", r"\[")
+            run = partial(self._run_from_palette, action, owners[action.id])
+            yield SystemCommand(action.label, markup, run)
+
+    async def _run_from_palette(self, action: Action, owner: DOMNode) -> None:
+        with self.guard.bypassed():
+            await self.run_action(action.run, owner)
 
     async def open_pairs(self, title: str, search: Search) -> None:
-        """Drill down from a figure."""
+        """Go to the pairs behind a result. Leaving them comes back to the current screen."""
         origin = self.current_mode
         await self.switch_mode("pairs")
-        cast("PairsScreen", self.screen).drill(title, search, origin)
+        cast("PairsScreen", self.screen).drill_down(title, search, origin)
 
     def action_go(self, mode: str) -> None:
         self.switch_mode(mode)
 
     def action_step(self, step: int) -> None:
         modes = list(self.MODES)
-        self.switch_mode(modes[(modes.index(self.current_mode) + step) % len(modes)])
+        index = modes.index(self.current_mode) + step
+        self.switch_mode(modes[index % len(modes)])
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
@@ -163,7 +207,8 @@ class Rejudge(App[None]):
     def action_help(self) -> None:
         from rejudge.tui.dialogs.help import HelpDialog
 
-        self.push_screen(HelpDialog(cast(MainScreen, self.screen).PLACES, self.keys))
+        screen = cast(MainScreen, self.screen)
+        self.push_screen(HelpDialog(screen.PLACES, self.keys))
 
     def action_filter(self) -> None:
         cast(MainScreen, self.screen).open_filter()
@@ -176,7 +221,7 @@ class Rejudge(App[None]):
     def action_import(self) -> None:
         from rejudge.tui.dialogs.import_files import ImportDialog
 
-        def closed(result: None) -> None:
+        def show_imported(result: None) -> None:
             self.call_later(self.poll)
 
-        self.push_screen(ImportDialog(self.workspace), closed)
+        self.push_screen(ImportDialog(self.workspace), show_imported)

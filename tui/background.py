@@ -1,4 +1,4 @@
-"""Statistics in a second process, so that no key press waits for them."""
+"""Runs statistics and other slow work in a second process, so that no key press waits for it."""
 
 import asyncio
 import os
@@ -13,39 +13,52 @@ from rejudge.engine.support import Worker
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_NICENESS = 10
 
-def _on_store(store: Path, method: Callable[..., Any], args: Any, kwargs: Any) -> Iterator[Any]:
-    if hasattr(os, "nice") and os.nice(0) < 10:
-        os.nice(10)
+
+def _call_in_worker(
+    store: Path, method: Callable[..., Any], args: Any, kwargs: Any
+) -> Iterator[Any]:
+    """Open the store at a low priority, and yield the method's result."""
+    if hasattr(os, "nice") and os.nice(0) < _NICENESS:
+        os.nice(_NICENESS)
     with Services(store, create=True) as services:
         yield method(services, *args, **kwargs)
 
 
 class Background:
+    """A worker process for one store. It starts on first use, and takes one call at a time."""
+
     def __init__(self, store: Path) -> None:
         self.store = store
         self._worker: Worker | None = None
-        self._one_at_a_time = threading.Lock()
-        self._closed = False
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     async def call(
         self, method: Callable[Concatenate[Services, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run a method of the project on the same store."""
+        """Run a method of `Services` in the worker, and return its result."""
 
-        def exchange() -> T:
-            with self._one_at_a_time:
-                if self._worker is None or not (self._worker.is_alive or self._closed):
-                    self._worker = Worker()
-                results: Iterator[T] = self._worker.stream(
-                    _on_store, self.store, method, args, kwargs
+        def call_and_wait() -> T:
+            with self._lock:
+                worker = self._ensure_worker()
+                results: Iterator[T] = worker.stream(
+                    _call_in_worker, self.store, method, args, kwargs
                 )
                 [result] = results
                 return result
 
-        return await asyncio.to_thread(exchange)
+        return await asyncio.to_thread(call_and_wait)
+
+    def _ensure_worker(self) -> Worker:
+        """Return the worker. One that has died is replaced, unless `close` stopped it."""
+        if self._worker is not None and (self._worker.is_alive or self._is_closed):
+            return self._worker
+        self._worker = Worker()
+        return self._worker
 
     def close(self) -> None:
-        self._closed = True
+        self._is_closed = True
         if self._worker:
             self._worker.close()

@@ -28,6 +28,6 @@ class Place:
         return cls(queue=values.get("queue"), against=values.get("against"), selection=selection)
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the flat form, without the fields that have their default."""
+        """Return the flat form, without the fields that have their default."""
         values = {"queue": self.queue, "against": self.against, **asdict(self.selection)}
         return {name: value for name, value in values.items() if value}

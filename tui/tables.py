@@ -1,6 +1,7 @@
-"""Report tables for a terminal, shared by the command line and the screens."""
+"""Fits report tables to a terminal's width. The command line and the screens share this."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -11,52 +12,90 @@ from rejudge.engine.reports import Cell, EstimateCell, Table, cell_text
 from rejudge.engine.support import join_truncated, one_line
 
 GAP = 2
-_NARROWEST_NAME = 14
+_MIN_NAME_WIDTH = 14
+_BRAILLE_BLANK = "\u2800"
 
 
-def aligned(cells: Sequence[Cell], *, compact: bool) -> list[Text]:
-    """A column's cells, with values under values and intervals under intervals."""
-    figures = [cell for cell in cells if isinstance(cell, EstimateCell)]
-    width = max((len(cell.margin if compact else cell.interval) for cell in figures), default=0)
+@dataclass(frozen=True, slots=True)
+class TableLayout:
+    """A table, with the text of each column's cells and the width of each column."""
 
-    def shown(cell: Cell) -> Text:
-        if not (isinstance(cell, EstimateCell) and width):
+    table: Table
+    columns: list[list[Text]]
+    widths: list[int]
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths) + GAP * (len(self.widths) - 1)
+
+    def row(self, index: int) -> list[Text]:
+        return [column[index] for column in self.columns]
+
+
+def column_width(title: str, cells: Sequence[Text]) -> int:
+    """Return the width that a column needs for its title and all of its cells."""
+    return max([cell_len(title), *(cell.cell_len for cell in cells)])
+
+
+def align_column(cells: Sequence[Cell], *, compact: bool) -> list[Text]:
+    """Return a column's cells, with values under values and intervals under intervals.
+
+    With `compact`, an interval is shown as a margin after ±.
+    """
+
+    def interval_of(cell: EstimateCell) -> str:
+        return cell.margin if compact else cell.interval
+
+    estimates = [cell for cell in cells if isinstance(cell, EstimateCell)]
+    interval_width = max((len(interval_of(cell)) for cell in estimates), default=0)
+
+    def align(cell: Cell) -> Text:
+        if not isinstance(cell, EstimateCell) or interval_width == 0:
             return Text(cell_text(cell))
-        # A blank that Rich does not strip keeps a value without an interval in line with the others.
-        doubt = (cell.margin if compact else cell.interval).rjust(width)
-        return Text.assemble(
-            cell.value, " ", (doubt if doubt.strip() else doubt[:-1] + "\u2800", "dim")
-        )
+        interval = interval_of(cell).rjust(interval_width)
+        if not interval.strip():
+            # A blank that Rich does not strip keeps this value in line with the others.
+            interval = interval[:-1] + _BRAILLE_BLANK
+        return Text.assemble(cell.value, " ", (interval, "dim"))
 
-    return [shown(cell) for cell in cells]
-
-
-def _measured(table: Table, *, compact: bool) -> tuple[list[list[Text]], list[int]]:
-    columns = [aligned(cells, compact=compact) for cells in zip(*table.rows, strict=True)]
-    titles = [title.split() if compact and title else [title] for title in table.header]
-    return columns, [
-        max(*map(cell_len, words), *(c.cell_len for c in cells))
-        for words, cells in zip(titles, columns, strict=True)
-    ]
+    return [align(cell) for cell in cells]
 
 
-def fit(table: Table, width: int) -> tuple[Table, list[list[Text]], list[int]]:
-    """What is left of a table, its columns and their widths. No figure is ever broken.
+def _lay_out(table: Table, *, compact: bool) -> TableLayout:
+    columns = [align_column(cells, compact=compact) for cells in zip(*table.rows, strict=True)]
+    widths = []
+    for title, cells in zip(table.header, columns, strict=True):
+        # A compact title wraps, so only its longest word has to fit.
+        title_lines = title.split() if compact else [title]
+        longest_line = max(title_lines, key=cell_len, default="")
+        widths.append(column_width(longest_line, cells))
+    return TableLayout(table, columns, widths)
+
+
+def fit_table(table: Table, width: int) -> TableLayout:
+    """Lay out as much of a table as fits in a width, without ever breaking a number.
 
     For room it shortens intervals, then drops spare columns, and last narrows the names.
     """
-    compact = False
-    while True:
-        columns, widths = _measured(table, compact=compact)
-        if (excess := sum(widths) + GAP * (len(widths) - 1) - width) <= 0:
-            return table, columns, widths
-        if compact and not table.spare:
-            names = max(
-                range(len(widths)), key=lambda column: widths[column] * table.is_text(column)
-            )
-            widths[names] = max(widths[names] - excess, min(widths[names], _NARROWEST_NAME))
-            return table, columns, widths
-        table, compact = table.without(table.spare[0]) if compact else table, True
+    layout = _lay_out(table, compact=False)
+    if layout.width > width:
+        layout = _lay_out(table, compact=True)
+    while layout.width > width and table.spare:
+        table = table.without(table.spare[0])
+        layout = _lay_out(table, compact=True)
+    if layout.width > width:
+        return _narrow_names(layout, by=layout.width - width)
+    return layout
+
+
+def _narrow_names(layout: TableLayout, *, by: int) -> TableLayout:
+    """Narrow the widest column of text, or the first column if none has text."""
+    widths = list(layout.widths)
+    text_columns = [column for column in range(len(widths)) if layout.table.is_text(column)]
+    widest = max(text_columns, key=lambda column: widths[column], default=0)
+    min_width = min(widths[widest], _MIN_NAME_WIDTH)
+    widths[widest] = max(widths[widest] - by, min_width)
+    return TableLayout(layout.table, layout.columns, widths)
 
 
 class Fitted:
@@ -68,17 +107,20 @@ class Fitted:
     def __rich_console__(
         self, console: Console, options: ConsoleOptions
     ) -> Iterator[RenderableType]:
-        table, columns, widths = fit(self._table, options.max_width)
+        layout = fit_table(self._table, options.max_width)
+        header = layout.table.header
         grid = RichTable(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="bold")
-        for column, (title, width) in enumerate(zip(table.header, widths, strict=True)):
+        for column, title in enumerate(header):
             grid.add_column(
                 Text(one_line(title)),
-                justify="left" if table.is_text(column) else "right",
-                max_width=width,
+                justify="left" if layout.table.is_text(column) else "right",
+                max_width=layout.widths[column],
                 overflow="fold",
             )
-        for row in zip(*columns, strict=True):
+        for row in zip(*layout.columns, strict=True):
             grid.add_row(*row)
         yield grid
-        if dropped := [title for title in self._table.header if title not in table.header]:
+
+        dropped = [title for title in self._table.header if title not in header]
+        if dropped:
             yield Text(one_line(f"No room for: {join_truncated(dropped, 8)}."), "dim")

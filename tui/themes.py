@@ -1,6 +1,9 @@
-"""The light and the dark theme."""
+"""The colours of the light and the dark theme."""
 
 from textual.theme import Theme
+
+MUTED = "$foreground 70%"
+"""The style of text that is less important than what is around it."""
 
 DARK = Theme(
     "rejudge-dark",

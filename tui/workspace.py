@@ -1,9 +1,10 @@
-"""What the screens share: the store, the review under way, and the judge and filters that hold everywhere."""
+"""What the screens share: the store, the review under way, and the judge and filters."""
 
 import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.review import Picked, ReviewSession
@@ -14,6 +15,10 @@ from rejudge.tui.place import Place
 
 
 class Workspace:
+    """One reviewer's state in one store."""
+
+    review: ReviewSession
+
     def __init__(
         self,
         path: Path,
@@ -23,53 +28,31 @@ class Workspace:
         seed: int = 0,
         blind: bool | None = None,
     ) -> None:
-        """Open a store at a place, else where the reviewer left off. A missing store is not made until an import."""
+        """Open a store at a place, or else where the reviewer left off.
+
+        A missing store is not made until an import. Until then, an empty one stands in for it.
+        """
         self.path = path.expanduser().absolute()
         self.background = Background(self.path)
         self.reviewer = reviewer or default_reviewer()
+        self.place = place or Place()
+        self.is_resumed = False
+        """Whether the place is the one that the reviewer left last time."""
+        self.is_picking = False
+        """Whether the review is of pairs picked from a list, and not of the place's queue."""
+        self.style_control = False
+        """Whether length-controlled estimates hold markdown equal too."""
         self._seed = seed
         self._blind = blind
-        self.place = place or Place()
-        self.is_resumed = self.style = False
-        self.is_picking = False
         self._resources = ExitStack()
         try:
-            self.services = self._open()
-            self._resume()
+            self.services = self._open_services()
+            self._resume_review()
         except BaseException:
             self._resources.close()
             raise
         self._revision = self.services.revision()
-        self.judged = self._count_judged()
-
-    def _count_judged(self) -> int:
-        return self.services.judges().get(self.review.scope.judge or "", 0)
-
-    def _open(self) -> Services:
-        if self.path.exists():
-            return self._resources.enter_context(Services(self.path, create=True))
-        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="rejudge-"))
-        return self._resources.enter_context(Services(Path(folder, "empty.db"), create=True))
-
-    def _resume(self) -> None:
-        saved = self.services.reviews.preference(self.reviewer, "place")
-        if saved and self.place == Place():
-            place = Place.from_dict(saved)
-            with suppress(RejudgeError):  # What it names may have been taken back since.
-                self.review, self.place, self.is_resumed = self._start(place), place, True
-                return
-        self.review = self._start(self.place)
-
-    def _start(self, place: Place, picked: Picked | None = None) -> ReviewSession:
-        return self.services.reviews.start(
-            place.selection,
-            reviewer=self.reviewer,
-            queue=place.queue,
-            against=place.against,
-            seed=self._seed,
-            blind=self._blind,
-            picked=picked,
-        )
+        self.judged_count = self._count_judged()
 
     def close(self) -> None:
         self.background.close()
@@ -80,7 +63,17 @@ class Workspace:
     def selection(self) -> Selection:
         return self.place.selection
 
+    @property
+    def has_store(self) -> bool:
+        """Whether the real store is open, and not the empty one that stands in for it."""
+        return self.services.path == self.path
+
+    def recall(self, name: str) -> Any:
+        """Return one of the reviewer's preferences, or None."""
+        return self.services.reviews.preference(self.reviewer, name)
+
     def remember(self, name: str, value: object) -> None:
+        """Save one of the reviewer's preferences."""
         with suppress(RejudgeError):  # A choice that cannot be saved still holds for this run.
             self.services.reviews.save_preference(self.reviewer, name, value)
 
@@ -90,32 +83,83 @@ class Workspace:
         self.remember("blind", blind)
 
     def select(self, place: Place) -> None:
-        if place != self.place:
-            self.review, self.place, self.is_picking = self._start(place), place, False
-            self.judged = self._count_judged()
-            self.remember("place", place.to_dict())
+        """Change the queue, judge or filters, for every screen."""
+        if place == self.place:
+            return
+        self.review = self._start_review(place)
+        self.place = place
+        self.is_picking = False
+        self.judged_count = self._count_judged()
+        self.remember("place", place.to_dict())
 
     def pick(self, picked: Picked) -> None:
         """Review these pairs, until `stop_picking`."""
-        self.review, self.is_picking = self._start(self.place, picked), True
+        self.review = self._start_review(self.place, picked)
+        self.is_picking = True
 
     def stop_picking(self) -> None:
-        self.review, self.is_picking = self._start(self.place), False
+        self.review = self._start_review(self.place)
+        self.is_picking = False
 
     def has_changed(self) -> bool:
-        """Whether the store has, since this was last asked. A store or a first judge that has appeared is taken up."""
-        if self.services.path != self.path and self.path.exists():
+        """Return whether the store has changed since the last call.
+
+        If the store or its first judge has appeared in the meantime, switch to it.
+        """
+        if not self.has_store and self.path.exists():
             with Services(self.path) as services:
-                if not services.has_pairs():  # An import that fails will remove the file again.
-                    return False
-            self.services = self._open()
-            self._resume()
-        before, self._revision = self._revision, self.services.revision()
-        if before.verdicts != self._revision.verdicts and self.review.scope.judge not in (
-            self.services.judges() or [None]
-        ):
-            self.place = replace(self.place, selection=replace(self.selection, judge=None))
-            self.stop_picking()
-        if before.verdicts != self._revision.verdicts:
-            self.judged = self._count_judged()
-        return before != self._revision
+                if not services.has_pairs():
+                    return False  # An import that fails will remove the file again.
+            self.services = self._open_services()
+            self._resume_review()
+
+        previous = self._revision
+        self._revision = self.services.revision()
+        if previous.verdicts != self._revision.verdicts:
+            if self._needs_another_judge():
+                self.place = replace(self.place, selection=replace(self.selection, judge=None))
+                self.stop_picking()
+            self.judged_count = self._count_judged()
+        return previous != self._revision
+
+    def _needs_another_judge(self) -> bool:
+        """Return whether the review's judge has gone, or it had none and now there is one."""
+        judges = self.services.judges()
+        judge = self.review.scope.judge
+        if judge is None:
+            return bool(judges)
+        return judge not in judges
+
+    def _count_judged(self) -> int:
+        judge = self.review.scope.judge or ""
+        return self.services.judges().get(judge, 0)
+
+    def _open_services(self) -> Services:
+        path = self.path
+        if not path.exists():
+            folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="rejudge-"))
+            path = Path(folder, "empty.db")
+        return self._resources.enter_context(Services(path, create=True))
+
+    def _resume_review(self) -> None:
+        """Start at the place that was asked for, or else at the one that was saved."""
+        saved = self.recall("place")
+        if saved and self.place == Place():
+            saved_place = Place.from_dict(saved)
+            with suppress(RejudgeError):  # What it names may have been taken back since.
+                self.review = self._start_review(saved_place)
+                self.place = saved_place
+                self.is_resumed = True
+                return
+        self.review = self._start_review(self.place)
+
+    def _start_review(self, place: Place, picked: Picked | None = None) -> ReviewSession:
+        return self.services.reviews.start(
+            place.selection,
+            reviewer=self.reviewer,
+            queue=place.queue,
+            against=place.against,
+            seed=self._seed,
+            blind=self._blind,
+            picked=picked,
+        )

@@ -1,1 +1,1 @@
-"""What opens over a screen."""
+"""The dialogs that open over a screen."""

@@ -8,14 +8,18 @@ from rejudge.tui.dialogs.base import Dialog
 
 
 class AskDialog(Dialog[str]):
-    def __init__(self, question: str, answer: str = "", *, replace: bool = False) -> None:
-        """With `replace`, typing takes the place of the `answer` that is offered."""
+    def __init__(self, question: str, default: str = "", *, select_default: bool = False) -> None:
+        """Ask a question. With `select_default`, typing replaces the default answer."""
         super().__init__()
-        self._question, self._answer, self._replace = question, answer, replace
+        self._question = question
+        self._default = default
+        self._select_default = select_default
 
     def compose(self) -> ComposeResult:
-        field = Input(one_line(self._answer), select_on_focus=self._replace)
-        yield self.framed(field, self._question, {"enter": "OK", "escape": "Cancel"})
+        field = Input(one_line(self._default), select_on_focus=self._select_default)
+        yield self.add_frame(field, self._question, {"enter": "OK", "escape": "Cancel"})
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        self.finish(self._answer if message.value == one_line(self._answer) else message.value)
+        # The field shows the default on one line. If it was not edited, its line breaks stay.
+        is_unedited = message.value == one_line(self._default)
+        self.finish(self._default if is_unedited else message.value)

@@ -9,29 +9,32 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from rejudge.engine.support import one_line
-from rejudge.tui.widgets.bars import key_hint
+from rejudge.tui.widgets.key_bar import key_hint
 
 if TYPE_CHECKING:
     from rejudge.tui.app import Rejudge
 
-T = TypeVar("T")
-W = TypeVar("W", bound=Widget)
+ResultT = TypeVar("ResultT")
+WidgetT = TypeVar("WidgetT", bound=Widget)
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(ModalScreen[ResultT | None]):
+    """A modal screen whose result is None if it was cancelled."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
 
     @property
     def rejudge(self) -> "Rejudge":
         return cast("Rejudge", self.app)
 
-    def framed(self, box: W, title: str, keys: dict[str, str]) -> W:
-        box.add_class("dialog").auto_links = False
+    def add_frame(self, box: WidgetT, title: str, key_labels: dict[str, str]) -> WidgetT:
+        """Give a widget the dialog's border, with the title above and the keys below."""
+        box.add_class("dialog")
+        box.auto_links = False
         box.border_title = Content(one_line(title))
-        hints = (
-            key_hint(key, self.app.get_key_display(Binding(key, "")), label)
-            for key, label in keys.items()
-        )
+        hints = [
+            key_hint(key, self.rejudge.key_label(key), label) for key, label in key_labels.items()
+        ]
         box.border_subtitle = Content("").join(hints)
         return box
 
@@ -40,8 +43,9 @@ class Dialog(ModalScreen[T | None]):
             self.action_cancel()
 
     def action_cancel(self) -> None:
-        self.finish(None)
+        self.finish(result=None)
 
-    def finish(self, result: T | None) -> None:
-        if self.is_current:  # Two keys may have been on their way.
+    def finish(self, result: ResultT | None) -> None:
+        """Close the dialog, unless it is closed already: two keys may have been on their way."""
+        if self.is_current:
             self.dismiss(result)

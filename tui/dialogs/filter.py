@@ -12,64 +12,63 @@ from textual.widgets import Label, Select
 from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
 
-_UNCHOSEN = {
+_KEY_LABELS = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "escape": "Cancel"}
+
+_BLANK_LABELS = {
     "judge": "The one with most verdicts",
     "baseline": "The recorded one",
     "confidence": "Any",
 }
+"""What it means to choose nothing, for the fields where that is not "All"."""
+
+
+def _as_option(value: Any) -> Any:
+    """Return a field's value as a `Select` holds it: a list of one is its only item."""
+    if not isinstance(value, list | tuple):
+        return value
+    return value[0] if len(value) == 1 else tuple(value)
+
+
+def _dropdown(name: str, values: Sequence[Any], current: Any) -> Select[Any]:
+    options = [(Content(one_line(str(value))), value) for value in values]
+    if current is not None and current not in values:
+        # The command line can give several values, or a glob.
+        label = current if isinstance(current, str) else ", ".join(current)
+        options.insert(0, (Content(one_line(label)), current))
+    return Select(
+        options,
+        prompt=_BLANK_LABELS.get(name, "All"),
+        allow_blank=name != "queue",
+        value=Select.NULL if current is None else current,
+        name=name,
+        compact=True,
+    )
 
 
 class FilterDialog(Dialog[dict[str, Any]]):
+    """Its result has the value of each field that is not blank."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "apply"), Binding("r", "reset")]
 
     def __init__(self, choices: Mapping[str, Sequence[Any]], current: Mapping[str, Any]) -> None:
         super().__init__()
         self._choices = choices
-        listed = {
-            name: tuple(value) for name, value in current.items() if isinstance(value, list | tuple)
-        }
-        self._current = {
-            **current,
-            **{name: many[0] if len(many) == 1 else many for name, many in listed.items()},
-        }
+        self._current = current
 
     def compose(self) -> ComposeResult:
-        keys = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "escape": "Cancel"}
-        with self.framed(Grid(classes="form"), "Filter", keys):
+        with self.add_frame(Grid(classes="form"), "Filter", _KEY_LABELS):
             for name, values in self._choices.items():
-                current = self._current.get(name)
+                current = _as_option(self._current.get(name))
                 if len(values) < 2 and current is None:
-                    continue
-                options = [(Content(one_line(str(value))), value) for value in values]
-                if (
-                    current is not None and current not in values
-                ):  # Several or a glob, from the command line.
-                    options.insert(
-                        0,
-                        (
-                            Content(
-                                one_line(
-                                    current if isinstance(current, str) else ", ".join(current)
-                                )
-                            ),
-                            current,
-                        ),
-                    )
+                    continue  # There is nothing to choose.
                 yield Label(name.title())
-                yield Select(
-                    options,
-                    prompt=_UNCHOSEN.get(name, "All"),
-                    allow_blank=name != "queue",
-                    value=Select.NULL if current is None else current,
-                    name=name,
-                    compact=True,
-                )
+                yield _dropdown(name, values, current)
 
     def action_reset(self) -> None:
+        default_queue = self._choices["queue"][0]
         for field in self.query(Select):
-            field.value = self._choices["queue"][0] if field.name == "queue" else Select.NULL
+            field.value = default_queue if field.name == "queue" else Select.NULL
 
     def action_apply(self) -> None:
-        self.finish(
-            {str(field.name): field.value for field in self.query(Select) if not field.is_blank()}
-        )
+        filled = [field for field in self.query(Select) if not field.is_blank()]
+        self.finish({str(field.name): field.value for field in filled})

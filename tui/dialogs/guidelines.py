@@ -1,4 +1,4 @@
-"""The project's review guidelines: reading them, and editing them."""
+"""The dialogs for reading and editing the project's review guidelines."""
 
 from typing import ClassVar
 
@@ -11,60 +11,66 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.support import escape_controls
 from rejudge.tui.dialogs.base import Dialog
 from rejudge.tui.dialogs.text import TextDialog
-from rejudge.tui.widgets.source import Passage
+from rejudge.tui.widgets.text_layout import Passage
 from rejudge.tui.workspace import Workspace
 
 _NONE_YET = Passage(
-    "There are none yet. Write down what makes one answer better, and when to call a tie. Every reviewer is shown "
-    "the text once, and again whenever it changes.",
+    "There are none yet. Write down what makes one answer better, and when to call a tie. "
+    "Every reviewer is shown the text once, and again whenever it changes.",
     is_context=True,
 )
 
 
 class _Editor(Dialog[str]):
+    """Its result is the text that it saved."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._field = (
-            workspace,
-            TextArea(escape_controls(workspace.services.project.settings().guidelines)),
-        )
+        self._workspace = workspace
+        guidelines = workspace.services.project.settings().guidelines
+        self._field = TextArea(escape_controls(guidelines))
 
     def compose(self) -> ComposeResult:
-        yield self.framed(
-            self._field, "Guidelines, for everyone", {"ctrl+s": "Save", "escape": "Discard"}
-        )
+        key_labels = {"ctrl+s": "Save", "escape": "Discard"}
+        yield self.add_frame(self._field, "Guidelines, for everyone", key_labels)
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # A stray click must not cost the text.
 
     def action_save(self) -> None:
         try:
-            self.finish(
-                self._workspace.services.project.settings(guidelines=self._field.text).guidelines
-            )
+            settings = self._workspace.services.project.settings(guidelines=self._field.text)
         except RejudgeError as error:
-            self.rejudge.complain(error, "Not saved")
+            self.rejudge.show_error(error, "Not saved")
+        else:
+            self.finish(settings.guidelines)
 
 
 class GuidelinesDialog(TextDialog):
+    """Shows the guidelines, and records that the reviewer has read them."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "edit")]
-    KEYS: ClassVar[dict[str, str]] = {"e": "Edit", "escape": "Close"}
+    KEY_LABELS: ClassVar[dict[str, str]] = {"e": "Edit", "escape": "Close"}
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Guidelines")
         self._workspace = workspace
-        self._show(workspace.services.project.settings().guidelines)
+        self._show_guidelines(workspace.services.project.settings().guidelines)
 
-    def _show(self, text: str | None) -> None:
-        if text is not None:
-            self.pane.show((Passage(text.rstrip()) if text.strip() else _NONE_YET,))
-            self._workspace.remember("has_read", text)
-            self.call_later(self.on_resize)
+    def _show_guidelines(self, text: str | None) -> None:
+        if text is None:
+            return  # The editor was cancelled.
+        passage = Passage(text.rstrip()) if text.strip() else _NONE_YET
+        self.pane.show((passage,))
+        self._workspace.remember("has_read", text)
+        self.call_later(self.on_resize)
 
     def action_edit(self) -> None:
-        if self._workspace.services.path == self._workspace.path:
-            self.app.push_screen(_Editor(self._workspace), self._show)
+        if self._workspace.has_store:
+            self.app.push_screen(_Editor(self._workspace), self._show_guidelines)
         else:
-            self.rejudge.complain("There is no store to keep them in yet. Import something first.")
+            self.rejudge.show_error(
+                "There is no store to keep them in yet. Import something first."
+            )

@@ -3,7 +3,6 @@
 import glob
 import os
 import shlex
-from contextlib import suppress
 from typing import Any
 
 from textual import work
@@ -21,73 +20,82 @@ from rejudge.tui.dialogs.base import Dialog
 from rejudge.tui.workspace import Workspace
 
 
-class _Paths(Suggester):
+class _PathSuggester(Suggester):
+    """Completes a path to the first file or folder that starts with it."""
+
     async def get_suggestion(self, value: str) -> str | None:
-        start = os.path.expanduser(value)
-        found = (
-            min(glob.iglob(glob.escape(start) + "*"), default=None) if "\0" not in value else None
-        )
-        return found and value + one_line(found[len(start) :]) + "/" * os.path.isdir(found)
+        if "\0" in value:
+            return None
+        prefix = os.path.expanduser(value)
+        match = min(glob.iglob(glob.escape(prefix) + "*"), default=None)
+        if match is None:
+            return None
+        suggestion = value + one_line(match[len(prefix) :])
+        return f"{suggestion}/" if os.path.isdir(match) else suggestion
 
 
-def _paths(typed: str) -> list[str]:
-    """One path, spaces and all, or several as a shell would read them."""
-    if not os.path.exists(os.path.expanduser(typed)):
-        with suppress(ValueError):
-            return shlex.split(typed)
-    return [typed]
+def _split_paths(typed: str) -> list[str]:
+    """Return one path, spaces and all, or else several as a shell would read them."""
+    if os.path.exists(os.path.expanduser(typed)):
+        return [typed]
+    try:
+        return shlex.split(typed)
+    except ValueError:
+        return [typed]
 
 
 class ImportDialog(Dialog[None]):
+    """It stays open after an import, to show the outcome and take another path."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._is_busy = workspace, False
-        suggester = _Paths(use_cache=False, case_sensitive=True)
-        self._path = Input(
+        self._workspace = workspace
+        self._is_importing = False
+        self._path_field = Input(
             placeholder="A file, folder, glob, archive or store; → completes",
-            suggester=suggester,
+            suggester=_PathSuggester(use_cache=False, case_sensitive=True),
             compact=True,
         )
-        self._kind = Select(
+        self._kind_field = Select(
             [("People", "votes"), ("A judge", "verdicts")], prompt="As the files say", compact=True
         )
-        self._who = Input(placeholder="As the files say", compact=True)
+        self._name_field = Input(placeholder="As the files say", compact=True)
         self._outcome = Static()
 
     def compose(self) -> ComposeResult:
-        with self.framed(
-            VerticalScroll(can_focus=False),
-            f"Import into {self._workspace.path.name}",
-            {"tab": "Next", "enter": "Import", "escape": "Close"},
-        ):
-            yield Grid(
-                Label("Path"),
-                self._path,
-                Label("Decided by"),
-                self._kind,
-                Label("Their name"),
-                self._who,
-                classes="form",
-            )
+        title = f"Import into {self._workspace.path.name}"
+        key_labels = {"tab": "Next", "enter": "Import", "escape": "Close"}
+        with self.add_frame(VerticalScroll(can_focus=False), title, key_labels):
+            with Grid(classes="form"):
+                yield Label("Path")
+                yield self._path_field
+                yield Label("Decided by")
+                yield self._kind_field
+                yield Label("Their name")
+                yield self._name_field
             yield self._outcome
 
     def action_cancel(self) -> None:
-        if not self._is_busy:
+        if not self._is_importing:
             super().action_cancel()
 
     def on_input_submitted(self) -> None:
-        if self._is_busy:
+        if self._is_importing:
             return
-        if not (typed := self._path.value.strip()):
+        typed = self._path_field.value.strip()
+        if not typed:
             self.action_cancel()
             return
-        options: dict[str, Any] = {"kind": self._kind.selection}
-        options["reviewer" if self._kind.selection == "votes" else "judge"] = (
-            self._who.value.strip() or None
-        )
-        self._is_busy = True
+        self._is_importing = True
         self._outcome.update(Content.styled("Importing…", "italic"))
-        self._import(_paths(typed), options)
+        self._import(_split_paths(typed), self._import_options())
+
+    def _import_options(self) -> dict[str, Any]:
+        kind = self._kind_field.selection
+        name = self._name_field.value.strip() or None
+        if kind == "votes":
+            return {"kind": kind, "reviewer": name}
+        return {"kind": kind, "judge": name}
 
     @work()
     async def _import(self, paths: list[str], options: dict[str, Any]) -> None:
@@ -96,10 +104,9 @@ class ImportDialog(Dialog[None]):
         except RejudgeError as error:
             self._outcome.update(Content.styled(f"✗ {escape_controls(str(error))}", "$error"))
         else:
-            more = "".join(f"\n{one_line(line)}" for line in remark_lines(report))
-            self._outcome.update(
-                Content.assemble((f"✓ {' '.join(summary_lines(report))}", "bold $success"), more)
-            )
-            self._path.clear()
+            summary = " ".join(summary_lines(report))
+            remarks = "".join(f"\n{one_line(line)}" for line in remark_lines(report))
+            self._outcome.update(Content.assemble((f"✓ {summary}", "bold $success"), remarks))
+            self._path_field.clear()
         finally:
-            self._is_busy = False
+            self._is_importing = False

@@ -1,4 +1,4 @@
-"""A dialog for the reasons behind an override."""
+"""A dialog for ticking the reasons behind an override."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -19,41 +19,42 @@ class ReasonsDialog(Dialog[list[str]]):
         Binding("space", "tick"),
     ]
 
-    def __init__(self, title: str, offered: Sequence[str], given: Sequence[str]) -> None:
+    def __init__(self, title: str, *, offered: Sequence[str], ticked: Sequence[str]) -> None:
         super().__init__()
-        self._title, self._tags, self._ticked = (
-            title,
-            list(dict.fromkeys([*offered, *given])),
-            set(given),
-        )
-        self._list = OptionList(
-            *map(self._label, range(len(self._tags)))
-        )  # A SelectionList ticks by colour alone.
-
-    def _label(self, index: int) -> Content:
-        tag = self._tags[index]
-        return Content(f"{index + 1} [{'✓' if tag in self._ticked else ' '}] {one_line(tag)}")
+        self._title = title
+        self._reasons = list(dict.fromkeys([*offered, *ticked]))
+        self._ticked = set(ticked)
+        # Textual's SelectionList would show a tick by colour alone.
+        labels = [self._label(index) for index in range(len(self._reasons))]
+        self._options = OptionList(*labels)
 
     def compose(self) -> ComposeResult:
-        yield self.framed(
-            self._list,
-            self._title,
-            {"space": "or a digit: Tick", "enter": "Save", "escape": "Cancel"},
-        )
+        key_labels = {"space": "or a digit: Tick", "enter": "Save", "escape": "Cancel"}
+        yield self.add_frame(self._options, self._title, key_labels)
 
-    def _tick(self, index: int) -> None:
-        self._ticked ^= {self._tags[index]}
-        self._list.replace_option_prompt_at_index(index, self._label(index))
+    def _label(self, index: int) -> Content:
+        reason = self._reasons[index]
+        tick = "✓" if reason in self._ticked else " "
+        return Content(f"{index + 1} [{tick}] {one_line(reason)}")
+
+    def _toggle_reason(self, index: int) -> None:
+        reason = self._reasons[index]
+        if reason in self._ticked:
+            self._ticked.remove(reason)
+        else:
+            self._ticked.add(reason)
+        self._options.replace_option_prompt_at_index(index, self._label(index))
 
     def on_key(self, event: events.Key) -> None:
-        if event.key in map(str, range(1, len(self._tags) + 1)):
-            self._tick(int(event.key) - 1)
+        digits = [str(index + 1) for index in range(len(self._reasons))]
+        if event.key in digits:
+            self._toggle_reason(digits.index(event.key))
 
     def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
-        self._tick(message.option_index)
+        self._toggle_reason(message.option_index)
 
     def action_tick(self) -> None:
-        self._tick(self._list.highlighted or 0)
+        self._toggle_reason(self._options.highlighted or 0)
 
     def action_save(self) -> None:
-        self.finish([tag for tag in self._tags if tag in self._ticked])
+        self.finish([reason for reason in self._reasons if reason in self._ticked])

@@ -1,5 +1,6 @@
-"""A dialog with a report, such as the comparison of two models."""
+"""A dialog that shows a report, such as the comparison of two models."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,6 +13,12 @@ from rejudge.engine.reports import Report
 from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
 from rejudge.tui.tables import Fitted
+from rejudge.tui.themes import MUTED
+
+
+def bullet_list(notes: Iterable[str]) -> str:
+    """Return a report's notes, each on a line after a bullet."""
+    return "\n".join(f"• {one_line(note)}" for note in notes)
 
 
 class ReportDialog(Dialog[None]):
@@ -19,17 +26,14 @@ class ReportDialog(Dialog[None]):
 
     def __init__(self, title: str, report: Report) -> None:
         super().__init__()
-        self._title, self._report = title, report
+        self._title = title
+        self._report = report
 
     def compose(self) -> ComposeResult:
-        with self.framed(VerticalScroll(), self._title, {"escape": "Close"}):
-            if self._report.lead:
-                yield Static(Content.styled(one_line(self._report.lead), "bold"), classes="section")
-            for table in self._report.tables:
+        report = self._report
+        with self.add_frame(VerticalScroll(), self._title, {"escape": "Close"}):
+            if report.lead:
+                yield Static(Content.styled(one_line(report.lead), "bold"), classes="section")
+            for table in report.tables:
                 yield Static(Fitted(table), classes="section")
-            yield Static(
-                Content.styled(
-                    "\n".join(f"• {one_line(note)}" for note in self._report.notes),
-                    "$foreground 70%",
-                )
-            )
+            yield Static(Content.styled(bullet_list(report.notes), MUTED))

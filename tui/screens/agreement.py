@@ -1,68 +1,79 @@
-"""Agreement between the judge and the reviewers, as a page of tables whose cells open their pairs."""
+"""The agreement screen: a page of tables on the judge and the reviewers, whose cells open pairs."""
 
+from math import ceil, inf
 from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.content import Content
+from textual.geometry import Region
 from textual.widget import Widget
 from textual.widgets import Static
 
 from rejudge.engine import Agreement
-from rejudge.engine.analysis import pairs_behind
-from rejudge.engine.reports import (
-    Table,
-    agreement_report,
-    cell_text,
-    length_table,
-    reliability_table,
-)
+from rejudge.engine.reports import Table, agreement_report, length_table, reliability_table
 from rejudge.engine.review import Search
 from rejudge.engine.services import Services
-from rejudge.engine.support import one_line, pluralize
+from rejudge.engine.support import pluralize
 from rejudge.tui.actions import bindings
+from rejudge.tui.dialogs.report import bullet_list
 from rejudge.tui.screens.results import ResultsScreen
-from rejudge.tui.tables import fit
-from rejudge.tui.widgets import curves
-from rejudge.tui.widgets.grid import FRAME, Column, Grid
+from rejudge.tui.widgets.curve_chart import Point, curve_chart
+from rejudge.tui.widgets.grid import Grid
+from rejudge.tui.widgets.table_card import TableCard
 
-_NARROWEST_CARD = 58
-_WIDEST_CARD = 104
-_MOST_ROWS = 10
+_MIN_COLUMN_WIDTH = 58
+_MAX_COLUMN_WIDTH = 104
+_MIN_SUMMARY_WIDTH = 80
+_CHART_MARGINS = 4
 
 
-def _curves(result: Agreement) -> dict[str, list[curves.Point]]:
-    """By the title of the table that each goes above."""
+def _chart_points(agreement: Agreement) -> dict[str, list[Point]]:
+    """Return the points of each chart, by the title of the table that it goes above."""
+    by_confidence = [
+        Point(band.name, band.confidence, band.reviewers) for band in agreement.reliability
+    ]
+    by_length = []
+    for band in agreement.length_curve:
+        judge_rate = band.judge.rate.value if band.judge.rate else None
+        by_length.append(Point(band.name, judge_rate, band.reviewers.rate))
     return {
-        reliability_table(result).title: [
-            curves.Point(p.name, p.confidence, p.reviewers) for p in result.reliability
-        ],
-        length_table(result).title: [
-            curves.Point(p.name, p.judge.rate.value if p.judge.rate else None, p.reviewers.rate)
-            for p in result.length_curve
-        ],
+        reliability_table(agreement).title: by_confidence,
+        length_table(agreement).title: by_length,
     }
 
 
-class TableCard(Vertical):
-    def __init__(self, table: Table, width: int, chart: Static | None) -> None:
-        self.table, cells, widths = fit(table, width - 2 - FRAME + 1)
-        self.grid = Grid(by_cell=True)
-        columns = [Column(title, widths[n], n > 0) for n, title in enumerate(self.table.header)]
-        self.grid.show(columns, len(table.rows), lambda row: [column[row] for column in cells])
-        self.grid.styles.height = rows = self.grid.header_rows + min(len(table.rows), _MOST_ROWS)
-        self.rows = rows + 2 + (curves.HEIGHT + 1 if chart else 0)
-        super().__init__(*filter(None, [chart]), self.grid, classes="card")
-        self.border_title = Content(table.title)
+def _count_columns(width: int) -> int:
+    """Return as few columns as keep each under the maximum width, if that many fit."""
+    needed = ceil(width / _MAX_COLUMN_WIDTH)
+    possible = width // _MIN_COLUMN_WIDTH
+    return max(min(needed, possible), 1)
 
-    def selected(self) -> tuple[str, list[int]]:
-        """The cell under the cursor: its name, and the pairs behind it."""
-        table, row, column = self.table, self.grid.row, self.grid.column
-        source = table.sources[row][column]
-        name = f"{table.title.partition(':')[0]} › {cell_text(table.rows[row][0])} › {table.header[column]}"
-        return name, pairs_behind(source) if source else []
+
+def _arrange_in_columns(table_cards: list[TableCard], column_count: int) -> Horizontal:
+    """Put each table under the column that is shortest so far."""
+    columns: list[list[TableCard]] = [[] for _ in range(column_count)]
+
+    def height(column: list[TableCard]) -> int:
+        return sum(table_card.total_height for table_card in column)
+
+    for table_card in table_cards:
+        min(columns, key=height).append(table_card)
+    return Horizontal(*(Vertical(*column) for column in columns))
+
+
+def _distance(here: Region, there: Region, *, down: int, across: int) -> float:
+    """Return how far away a region is in one direction, or infinity if it is not that way."""
+    vertical = abs(there.y - here.y)
+    if down:
+        is_ahead = (there.y - here.y) * down > 0
+        is_in_line = there.x < here.right and here.x < there.right
+        # Of two at the same height, the one on the left is nearer.
+        return vertical + there.x / 1000 if is_ahead and is_in_line else inf
+    is_ahead = there.x >= here.right if across > 0 else there.right <= here.x
+    # Everything in the next column is nearer than anything in the one beyond it.
+    return vertical + 1000 * abs(there.x - here.x) if is_ahead else inf
 
 
 class AgreementScreen(ResultsScreen):
@@ -71,106 +82,115 @@ class AgreementScreen(ResultsScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self.result: Agreement | None = None
-        self.page = VerticalScroll(classes="figures", can_focus=False)
-        self._cards: list[TableCard] = []
-        self._current: TableCard | None = None
+        self.agreement: Agreement | None = None
+        self.page = VerticalScroll(classes="results", can_focus=False)
+        self._table_cards: list[TableCard] = []
+        self._current_table_card: TableCard | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.page, self.message, self.key_bar)
+        yield self.top_bar
+        yield self.page
+        yield self.message
+        yield self.key_bar
 
     async def load(self) -> None:
-        self.result = await self.workspace.background.call(
-            Services.agreement, self.workspace.selection
-        )
+        workspace = self.workspace
+        self.agreement = await workspace.background.call(Services.agreement, workspace.selection)
         self.redraw()
 
-    def _card(
-        self, table: Table, width: int, points: list[curves.Point] | None = None
-    ) -> TableCard:
-        theme = self.app.current_theme
-        chart = points and Static(
-            curves.curves(points, width - 4, (theme.primary, str(theme.success))), classes="chart"
-        )
-        return TableCard(table, width, chart or None)
-
-    def _widgets(self, result: Agreement) -> list[Widget]:
-        """The summary and the notes, and then each card under the shortest column so far."""
-        report, points, width = agreement_report(result), _curves(result), self.size.width - 1
-        count = max(min(width // _NARROWEST_CARD, -(-width // _WIDEST_CARD)), 1)
-        summary = self._card(report.tables[0], width if width // count < 80 else width // count)
-        notes = Static(
-            "\n".join(f"• {one_line(note)}" for note in report.notes), markup=False, classes="notes"
-        )
-        self._cards = [
-            summary,
-            *(
-                self._card(table, width // count, points.get(table.title))
-                for table in report.tables[1:]
-            ),
-        ]
-        columns: list[list[TableCard]] = [[] for _ in range(count)]
-        for item in self._cards[1:]:
-            min(columns, key=lambda cards: sum(one.rows for one in cards)).append(item)
-        top: list[Widget] = [summary, notes]
-        if count > 1 and width // count >= 80:
-            top = [Horizontal(Vertical(summary), Vertical(notes))]
-        return [*top, Horizontal(*(Vertical(*cards) for cards in columns))]
-
     def redraw(self) -> None:
-        if self.result:
-            self._rebuild(self.result)
+        if self.agreement:
+            self._rebuild_page(self.agreement)
 
     @work(group="draw")
-    async def _rebuild(self, result: Agreement) -> None:
+    async def _rebuild_page(self, agreement: Agreement) -> None:
         async with self.page.batch():
-            before = self._current
+            previous = self._current_table_card
             await self.page.remove_children()
-            await self.page.mount_all(self._widgets(result))
-            item = next(
-                (one for one in self._cards if before and one.table.title == before.table.title),
-                self._cards[0],
-            )
-            if before and before.table.title == item.table.title:
-                item.grid.move_to(before.grid.row, before.grid.column)
-            self.set_focus(item.grid, scroll_visible=False)
+            await self.page.mount_all(self._build_page(agreement))
+            self._restore_cursor(previous)
+
+    def _restore_cursor(self, previous: TableCard | None) -> None:
+        """Focus the table that replaces `previous`, at the same cell, or else the first table."""
+        for table_card in self._table_cards:
+            if previous and table_card.table.title == previous.table.title:
+                table_card.grid.move_to(previous.grid.row, previous.grid.column)
+                self.set_focus(table_card.grid, scroll_visible=False)
+                return
+        self.set_focus(self._table_cards[0].grid, scroll_visible=False)
+
+    def _build_page(self, agreement: Agreement) -> list[Widget]:
+        """Return the summary and the notes, and under them the other tables in columns."""
+        report = agreement_report(agreement)
+        summary_table, *other_tables = report.tables
+        points = _chart_points(agreement)
+        page_width = self.size.width - 1  # The page has a scrollbar.
+        column_count = _count_columns(page_width)
+        column_width = page_width // column_count
+        notes_fit_beside = column_count > 1 and column_width >= _MIN_SUMMARY_WIDTH
+
+        summary_width = column_width if notes_fit_beside else page_width
+        summary = TableCard(summary_table, summary_width, chart=None)
+        notes = Static(bullet_list(report.notes), markup=False, classes="notes")
+        others = [
+            self._table_card(table, column_width, points.get(table.title, []))
+            for table in other_tables
+        ]
+        self._table_cards = [summary, *others]
+
+        columns = _arrange_in_columns(others, column_count)
+        if notes_fit_beside:
+            return [Horizontal(Vertical(summary), Vertical(notes)), columns]
+        return [summary, notes, columns]
+
+    def _table_card(self, table: Table, width: int, points: list[Point]) -> TableCard:
+        if not points:
+            return TableCard(table, width, chart=None)
+        theme = self.app.current_theme
+        chart = curve_chart(
+            points,
+            width - _CHART_MARGINS,
+            judge_colour=theme.primary,
+            reviewer_colour=str(theme.success),
+        )
+        return TableCard(table, width, Static(chart, classes="chart"))
+
+    def _focused_table_card(self) -> TableCard | None:
+        for table_card in self._table_cards:
+            if table_card.grid is self.focused:
+                return table_card
+        return None
 
     def on_grid_moved(self) -> None:
-        item = next((item for item in self._cards if item.grid is self.focused), None)
-        if item and self.result:
-            if item is not self._current and not (
-                self._current and self._current.table.title == item.table.title
-            ):
-                self.page.scroll_to_widget(item, animate=False)
-            self._current = item
-            name, pair_ids = item.selected()
-            self.say(
-                f"{name}: {pluralize(len(pair_ids), 'pair')} · judge {self.result.judge or 'none'}"
-            )
-            self.key_bar.refresh()
+        table_card = self._focused_table_card()
+        if table_card is None or self.agreement is None:
+            return
+        # Titles are compared, since a table that was only rebuilt must not move the page.
+        previous = self._current_table_card
+        if previous is None or previous.table.title != table_card.table.title:
+            self.page.scroll_to_widget(table_card, animate=False)
+        self._current_table_card = table_card
 
-    def on_grid_left(self, message: Grid.Left) -> None:
+        pairs = pluralize(len(table_card.cell_pair_ids()), "pair")
+        judge = self.agreement.judge or "none"
+        self.show_message(f"{table_card.cell_name()}: {pairs} · judge {judge}")
+        self.key_bar.refresh()
+
+    def on_grid_edge_reached(self, message: Grid.EdgeReached) -> None:
         """Go on to the nearest table in that direction."""
-        here = message.grid.region
 
-        def distance(item: TableCard) -> float:
-            there = item.grid.region
-            if message.down:
-                is_ahead = (
-                    (there.y - here.y) * message.down > 0
-                    and there.x < here.right
-                    and here.x < there.right
-                )
-                return abs(there.y - here.y) + there.x / 1000 if is_ahead else float("inf")
-            is_ahead = there.x >= here.right if message.across > 0 else there.right <= here.x
-            return (
-                abs(there.y - here.y) + 1000 * abs(there.x - here.x) if is_ahead else float("inf")
-            )
+        def distance_to(table_card: TableCard) -> float:
+            here = message.grid.region
+            return _distance(here, table_card.grid.region, down=message.down, across=message.across)
 
-        if distance(item := min(self._cards, key=distance)) < float("inf"):
-            self.set_focus(item.grid, scroll_visible=False)
+        nearest = min(self._table_cards, key=distance_to)
+        if distance_to(nearest) < inf:
+            self.set_focus(nearest.grid, scroll_visible=False)
 
     async def on_grid_opened(self) -> None:
-        name, pair_ids = self._current.selected() if self._current else ("", [])
+        table_card = self._current_table_card
+        if table_card is None:
+            return
+        pair_ids = table_card.cell_pair_ids()
         if pair_ids:
-            await self.rejudge.open_pairs(name, Search(among=pair_ids))
+            await self.rejudge.open_pairs(table_card.cell_name(), Search(among=pair_ids))

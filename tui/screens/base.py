@@ -1,7 +1,7 @@
-"""What the main screens share."""
+"""What the main screens share: the bars, the message line and the filter dialog."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from textual.binding import BindingType
 from textual.content import Content
@@ -11,11 +11,21 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.place import Place
-from rejudge.tui.widgets.bars import KeyBar, Line, TopBar
+from rejudge.tui.themes import MUTED
+from rejudge.tui.widgets.key_bar import KeyBar
+from rejudge.tui.widgets.line import Line
+from rejudge.tui.widgets.top_bar import TopBar
 from rejudge.tui.workspace import Workspace
 
 if TYPE_CHECKING:
     from rejudge.tui.app import Rejudge
+
+
+class FilterField(NamedTuple):
+    """A field of the filter dialog that holds on one screen only."""
+
+    choices: list[str]
+    current: str | None
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -23,11 +33,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("app")
     PLACES: ClassVar[tuple[str, ...]]
-    """Whose keys the help shows first."""
+    """The places whose keys the help shows first."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.top_bar, self.message, self.key_bar = TopBar(), Line("message"), KeyBar()
+        self.top_bar = TopBar()
+        self.message = Line("message")
+        self.key_bar = KeyBar()
 
     @property
     def rejudge(self) -> "Rejudge":
@@ -38,56 +50,62 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self.rejudge.workspace
 
     def redraw(self) -> None:
-        """Draw again what has the theme's colours built in."""
+        """Draw again whatever has the theme's colours built in."""
 
     def catch_up(self, *, changed: bool) -> None:
-        """Called every second. `changed` says whether the store has."""
+        """Bring the screen up to date, once a second. `changed` is whether the store has."""
 
-    def say(self, text: str, style: str = "$foreground 70%") -> None:
+    def show_message(self, text: str, style: str = MUTED) -> None:
         self.message.update(Content.styled(one_line(text), style))
 
+    def show_warning(self, text: str) -> None:
+        self.show_message(text, "$warning")
+
     def refresh_bars(self) -> None:
-        workspace, review = self.workspace, self.workspace.review
-        facts = {
+        workspace = self.workspace
+        review = workspace.review
+        blind = "blind" if review.blind else ""
+        ranks = {
             workspace.reviewer: 5,
-            f"{pluralize(workspace.judged, 'pair')} judged": 4,
+            f"{pluralize(workspace.judged_count, 'pair')} judged": 4,
             review.queue.name: 1,
             str(review.scope.filters): 0,
-            "blind" if review.blind else "": 1,
+            blind: 1,
             f"{review.voted:,} voted": 2,
             f"{review.overridden:,} overridden": 3,
         }
-        self.top_bar.show({one_line(fact): rank for fact, rank in facts.items() if fact})
+        self.top_bar.show({one_line(fact): rank for fact, rank in ranks.items() if fact})
         self.key_bar.refresh()
 
-    def own_fields(self) -> dict[str, tuple[list[Any], Any]]:
-        """Fields of the filter dialog that hold only on this screen: the values of each, and the present one."""
+    def own_filters(self) -> dict[str, FilterField]:
+        """Return the fields that this screen adds to the filter dialog."""
         return {}
 
-    def set_own_fields(self, values: dict[str, Any]) -> None:
-        pass
+    def set_own_filters(self, values: dict[str, Any]) -> None:
+        """Take what was chosen for the fields of `own_filters`."""
 
     def open_filter(self) -> None:
         from rejudge.tui.dialogs.filter import FilterDialog
 
-        workspace, own = self.workspace, self.own_fields()
-        shared = asdict(workspace.services.choices())
-        usual = shared["queue"][0]
+        own_filters = self.own_filters()
+        shared_choices = self.workspace.services.choices()
+        default_queue = shared_choices.queue[0]
+
+        choices = {name: field.choices for name, field in own_filters.items()}
+        choices.update(asdict(shared_choices))
+        current = {name: field.current for name, field in own_filters.items()}
+        current["queue"] = default_queue
+        current.update(self.workspace.place.to_dict())
 
         def apply(chosen: dict[str, Any] | None) -> None:
-            if chosen is not None:
-                self.set_own_fields({name: chosen.pop(name, None) for name in own})
-                if chosen["queue"] == usual:
-                    del chosen["queue"]
-                try:
-                    workspace.select(Place.from_dict(chosen))
-                except RejudgeError as error:
-                    self.rejudge.complain(error)
+            if chosen is None:
+                return
+            self.set_own_filters({name: chosen.get(name) for name in own_filters})
+            if chosen["queue"] == default_queue:
+                del chosen["queue"]
+            try:
+                self.workspace.select(Place.from_dict(chosen))
+            except RejudgeError as error:
+                self.rejudge.show_error(error)
 
-        choices = {name: values for name, (values, _) in own.items()} | shared
-        current = (
-            {name: value for name, (_, value) in own.items()}
-            | {"queue": usual}
-            | workspace.place.to_dict()
-        )
         self.app.push_screen(FilterDialog(choices, current), apply)

@@ -1,4 +1,4 @@
-"""The leaderboard, from which to compare models, open their pairs and export."""
+"""The leaderboard screen, from which to compare models, open their pairs and export."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,12 +18,29 @@ from rejudge.engine.services import Services
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.ask import AskDialog
+from rejudge.tui.dialogs.report import bullet_list
 from rejudge.tui.dialogs.text import TextDialog
 from rejudge.tui.screens.matrix import MatrixScreen
 from rejudge.tui.screens.results import ResultsScreen
-from rejudge.tui.widgets.board import BoardTable, ModelDetail
 from rejudge.tui.widgets.grid import Grid
-from rejudge.tui.widgets.source import Passage
+from rejudge.tui.widgets.leaderboard_table import LeaderboardTable
+from rejudge.tui.widgets.model_detail import ModelDetail
+from rejudge.tui.widgets.text_layout import Passage
+
+_ACTIONS_THAT_NEED_ROWS = {"style", "sort", "compare", "matrix", "export", "notes"}
+
+
+def _describe(board: Leaderboard) -> str:
+    """Return one line on how a leaderboard was made."""
+    facts = [f"Ranked by {METRIC_MEANINGS[board.ranked_by]}"]
+    if board.judge and board.votes_needed:
+        facts.append(f"{pluralize(board.votes_needed, 'more audit vote')} to calibrate")
+    if board.style:
+        facts.append("LC holds markdown equal")
+    if board.baseline:
+        facts.append(f"against {board.baseline}")
+    facts.append(f"judge {board.judge or 'none'}")
+    return " · ".join(facts)
 
 
 class LeaderboardScreen(ResultsScreen):
@@ -33,161 +50,156 @@ class LeaderboardScreen(ResultsScreen):
     def __init__(self) -> None:
         super().__init__()
         self.board: Leaderboard | None = None
-        self.table, self.detail, self.notes = (
-            BoardTable(),
-            ModelDetail(id="detail"),
-            Static(markup=False),
-        )
-        self._sort: str | None = None
-        self._picked: str | None = None
+        self.table = LeaderboardTable()
+        self.detail = ModelDetail(id="detail")
+        self.notes = Static(markup=False)
+        self._sort_metric: str | None = None
+        self._picked_model: str | None = None
+        """The first of two models to compare."""
         self._has_grades = False
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Vertical(classes="results"):
+            yield self.table
+            yield self.detail
+            yield VerticalScroll(self.notes, id="notes", can_focus=False)
+        yield self.message
+        yield self.key_bar
 
     def on_screen_resume(self) -> None:
         self._has_grades = bool(self.workspace.services.graders())
 
-    def compose(self) -> ComposeResult:
-        yield self.top_bar
-        yield Vertical(
-            self.table,
-            self.detail,
-            VerticalScroll(self.notes, id="notes", can_focus=False),
-            classes="figures",
-        )
-        yield from (self.message, self.key_bar)
-
     async def load(self) -> None:
-        self._show(
-            await self.workspace.background.call(
-                Services.leaderboard, self.workspace.selection, style=self.workspace.style
-            )
+        workspace = self.workspace
+        board = await workspace.background.call(
+            Services.leaderboard, workspace.selection, style=workspace.style_control
         )
+        self._show_board(board)
         self.table.focus()
 
     @property
-    def current(self) -> LeaderboardRow | None:
-        return self.board.rows[self.table.row] if self.board and self.board.rows else None
+    def current_row(self) -> LeaderboardRow | None:
+        if self.board is None or not self.board.rows:
+            return None
+        return self.board.rows[self.table.row]
 
     def redraw(self) -> None:
         if self.board:
-            self._show(self.board)
+            self._show_board(self.board)
 
-    def _show(self, board: Leaderboard) -> None:
-        """The cursor stays on its model."""
+    def _show_board(self, board: Leaderboard) -> None:
+        """Show a leaderboard in the chosen order. The cursor stays on its model."""
         if not board.rows:
             raise RejudgeError("No model fits the filter.")
-        under_cursor = self.current and self.current.model
-        self.board = board = (
-            sort_by(board, str(self._sort)) if self._sort in shown_metrics(board) else board
-        )
-        self.table.draw(board, self._picked)
-        self.table.move_to(
-            next((n for n, row in enumerate(board.rows) if row.model == under_cursor), 0)
-        )
-        self.notes.update("\n".join(f"• {one_line(note)}" for note in board.notes))
-        facts = [
-            f"Ranked by {METRIC_MEANINGS[board.ranked_by]}",
-            board.judge
-            and board.votes_needed
-            and f"{pluralize(board.votes_needed, 'more audit vote')} to calibrate",
-            board.style and "LC holds markdown equal",
-            board.baseline and f"against {board.baseline}",
-            f"judge {board.judge or 'none'}",
-        ]
-        if self._picked:
-            self.say(
-                f"Picked {self._picked}. Pick another with {self.rejudge.key_for('leaderboard.compare')}.",
-                "bold",
-            )
+        cursor_model = self.current_row.model if self.current_row else None
+        if self._sort_metric and self._sort_metric in shown_metrics(board):
+            board = sort_by(board, self._sort_metric)
+        self.board = board
+
+        self.table.draw(board, self._picked_model)
+        models = [row.model for row in board.rows]
+        self.table.move_to(models.index(cursor_model) if cursor_model in models else 0)
+        self.notes.update(bullet_list(board.notes))
+        if self._picked_model:
+            key = self.rejudge.key_for("leaderboard.compare")
+            self.show_message(f"Picked {self._picked_model}. Pick another with {key}.", "bold")
         else:
-            self.say(" · ".join(str(fact) for fact in facts if fact))
+            self.show_message(_describe(board))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "grades":
             return self._has_grades
-        return self.current is not None or action not in (
-            "style",
-            "sort",
-            "compare",
-            "matrix",
-            "export",
-            "notes",
-        )
+        if action in _ACTIONS_THAT_NEED_ROWS:
+            return self.current_row is not None
+        return True
 
     def on_grid_moved(self) -> None:
-        if self.board and self.current:
-            self.detail.draw(self.board, self.current)
+        if self.board and self.current_row:
+            self.detail.draw(self.board, self.current_row)
 
     async def on_grid_opened(self) -> None:
-        if row := self.current:
+        row = self.current_row
+        if row:
             await self.rejudge.open_pairs(row.model, Search(model=row.model))
 
     def on_grid_heading_clicked(self, message: Grid.HeadingClicked) -> None:
-        if key := "".join(self.table.keys[message.column : message.column + 1]):
-            self._sort = key
+        metric = self.table.metric_at(message.column)
+        if metric:
+            self._sort_metric = metric
             self.redraw()
 
     def action_sort(self) -> None:
-        if self.board and self.board.ranked_by in (keys := shown_metrics(self.board)):
-            self._sort = keys[(keys.index(self.board.ranked_by) + 1) % len(keys)]
+        if self.board is None:
+            return
+        metrics = shown_metrics(self.board)
+        if self.board.ranked_by in metrics:
+            index = metrics.index(self.board.ranked_by) + 1
+            self._sort_metric = metrics[index % len(metrics)]
             self.redraw()
 
     def action_compare(self) -> None:
-        if row := self.current:
-            first, self._picked = self._picked, None if self._picked else row.model
-            self.redraw()
-            if first and first != row.model:
-                self.compare(first, row.model)
+        """Pick a model, or compare it with the one that is picked. Picking it again unpicks it."""
+        row = self.current_row
+        if row is None:
+            return
+        first_model = self._picked_model
+        self._picked_model = None if first_model else row.model
+        self.redraw()
+        if first_model and first_model != row.model:
+            self.compare(first_model, row.model)
 
     def action_matrix(self) -> None:
         if self.board:
             self.app.push_screen(MatrixScreen([row.model for row in self.board.rows]))
 
     def action_style(self) -> None:
-        self.workspace.style = not self.workspace.style
+        self.workspace.style_control = not self.workspace.style_control
         self.load_if_stale()
 
     def action_grades(self) -> None:
-        async def fetch() -> Report:
-            judge = (
-                self.board.judge
-                if self.board and self.board.judge in self.workspace.services.graders()
-                else None
-            )
-            return grades_report(
-                await self.workspace.background.call(
-                    Services.grades, replace(self.workspace.selection, judge=judge)
-                )
-            )
+        self.show_report("Grades", self._fetch_grades)
 
-        self.show_report("Grades", fetch)
+    async def _fetch_grades(self) -> Report:
+        """Return the grades of the leaderboard's judge if it has any, or else the default ones."""
+        judge = None
+        if self.board and self.board.judge in self.workspace.services.graders():
+            judge = self.board.judge
+        selection = replace(self.workspace.selection, judge=judge)
+        grades = await self.workspace.background.call(Services.grades, selection)
+        return grades_report(grades)
 
     def action_notes(self) -> None:
         if self.board:
-            notes = "\n".join(f"• {one_line(note)}" for note in self.board.notes)
-            self.app.push_screen(
-                TextDialog("Notes", Passage(f"{notes}\n\n{one_line(caption(self.board))}".lstrip()))
-            )
+            text = f"{bullet_list(self.board.notes)}\n\n{one_line(caption(self.board))}"
+            self.app.push_screen(TextDialog("Notes", Passage(text.lstrip())))
 
     def action_export(self) -> None:
         self._export()
 
     @work(group="export")
     async def _export(self) -> None:
+        name = await self._ask_file_name()
+        if not name or self.board is None:
+            return
+        workspace = self.workspace
+        try:
+            await workspace.background.call(
+                Services.save_report, self.board, name, workspace.selection
+            )
+        except RejudgeError as error:
+            self.rejudge.show_error(error, "Not written")
+        else:
+            self.show_message(f"✓ Wrote {Path(name).expanduser().absolute()}", "bold $success")
+
+    async def _ask_file_name(self) -> str | None:
+        """Ask where to export. The name of a file that exists has to be entered twice."""
         question = "Write to a file ending in .html, .csv, .md, .tex or .json"
         name = await self.app.push_screen_wait(AskDialog(question, "leaderboard.html"))
         while name and Path(name).expanduser().is_file():
-            again = await self.app.push_screen_wait(
-                AskDialog("That file exists. Keep the name to replace it", name)
-            )
-            name, is_confirmed = again, again == name
-            if is_confirmed:
+            warning = "That file exists. Keep the name to replace it"
+            new_name = await self.app.push_screen_wait(AskDialog(warning, name))
+            if new_name == name:
                 break
-        if name and self.board:
-            try:
-                await self.workspace.background.call(
-                    Services.save_report, self.board, name, self.workspace.selection
-                )
-            except RejudgeError as error:
-                self.rejudge.complain(error, "Not written")
-            else:
-                self.say(f"✓ Wrote {Path(name).expanduser().absolute()}", "bold $success")
+            name = new_name
+        return name

@@ -8,11 +8,13 @@ from textual.binding import BindingType
 from rejudge.engine.support import pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.screens.base import MainScreen
-from rejudge.tui.widgets.pair import PairView
+from rejudge.tui.widgets.pair_view import PairView
 from rejudge.tui.widgets.pane import Pane
-from rejudge.tui.widgets.source import Passage
+from rejudge.tui.widgets.text_layout import Passage
 
-_NEED_A_PAIR = {
+EXCLUDE_QUESTION = "Exclude this prompt for everyone. What is wrong with it?"
+
+_ACTIONS_THAT_NEED_A_PAIR = {
     "scroll",
     "page",
     "next_pane",
@@ -26,6 +28,8 @@ _NEED_A_PAIR = {
 
 
 class PairScreen(MainScreen):
+    """A subclass yields `pair` among its widgets, and hides it when there is no pair."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings("read")
 
     def __init__(self) -> None:
@@ -34,83 +38,92 @@ class PairScreen(MainScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "match":
-            return self.pair.display and bool(self.pair.marks.stops)
-        return self.pair.display or action not in _NEED_A_PAIR
+            return self.pair.display and self.pair.highlights.has_stops
+        if action in _ACTIONS_THAT_NEED_A_PAIR:
+            return self.pair.display
+        return True
 
-    def pane_changed(self) -> None:
+    def after_pane_change(self) -> None:
+        """Update what depends on the selected pane and the zoom."""
         self.key_bar.refresh()
 
-    def _read(self, title: str, *passages: Passage) -> None:
+    def _open_text(self, title: str, *passages: Passage) -> None:
         from rejudge.tui.dialogs.text import TextDialog
 
         self.app.push_screen(TextDialog(title, *passages))
 
     def on_click(self, event: events.Click) -> None:
-        if (
-            isinstance(event.widget, Pane)
-            and event.chain == 2
-            and not event.widget.is_on_scrollbar(event)
-        ):
-            self.pair.toggle_zoom(event.widget)
-            self.pane_changed()
+        """Zoom a pane on a double click."""
+        pane = event.widget
+        if isinstance(pane, Pane) and event.chain == 2 and not pane.is_on_scrollbar(event):
+            self.pair.toggle_zoom(pane)
+            self.after_pane_change()
 
     def action_scroll(self, rows: int) -> None:
-        self.pair.move(rows)
+        self.pair.scroll_panes(rows=rows)
 
     def action_page(self, pages: int) -> None:
-        self.pair.move(pages=pages)
+        self.pair.scroll_panes(pages=pages)
 
     def action_next_pane(self) -> None:
-        self.pair.next_pane()
-        self.pane_changed()
+        self.pair.select_next_pane()
+        self.after_pane_change()
 
     def action_zoom(self) -> None:
         self.pair.toggle_zoom()
-        self.pane_changed()
-        self.say(
-            f"{self.rejudge.key_for('read.pane')} shows the next pane."
-            if self.pair.is_zoomed
-            else ""
-        )
+        self.after_pane_change()
+        if self.pair.is_zoomed:
+            self.show_message(f"{self.rejudge.key_for('read.pane')} shows the next pane.")
+        else:
+            self.show_message("")
 
     def action_markdown(self) -> None:
-        self.pair.markdown = not self.pair.markdown
+        self.pair.renders_markdown = not self.pair.renders_markdown
         self.pair.show_again()
 
     def action_diff(self) -> None:
-        self.pair.marks.shows_differences = (
-            self.pair.markdown or not self.pair.marks.shows_differences
-        )
-        self.pair.markdown = False  # Marks are on the source.
+        highlights = self.pair.highlights
+        if self.pair.renders_markdown:
+            self.pair.renders_markdown = False  # Highlights are on the source.
+            highlights.shows_differences = True
+        else:
+            highlights.shows_differences = not highlights.shows_differences
         self.pair.show_again()
         self.key_bar.refresh()
 
     def action_match(self, step: int) -> None:
-        if self.pair.markdown:
+        if self.pair.renders_markdown:
             self.action_markdown()
-        if found := self.pair.marks.step(step):
-            if self.pair.is_zoomed:
-                self.pair.single_out(found[0], zoomed=True)
-            self.say(found[1])
+        pane = self.pair.highlights.go_to_stop(step)
+        if pane is None:
+            return
+        if self.pair.is_zoomed:
+            self.pair.select_pane(pane, zoomed=True)
+        self.show_message(self.pair.highlights.describe_stop())
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(text := self.pair.text())
-        self.say(
-            f"Copied {pluralize(len(text), 'character')}. In tmux, this needs `set-clipboard on`."
-        )
+        text = self.pair.text_to_copy()
+        self.app.copy_to_clipboard(text)
+        characters = pluralize(len(text), "character")
+        self.show_message(f"Copied {characters}. In tmux, this needs `set-clipboard on`.")
 
     def action_verdicts(self) -> None:
         if not self.pair.verdict_in_view:
-            self.say("Verdicts are hidden until you vote.", "$warning")
-        elif self.pair.item:
-            sections = self.workspace.services.pairs.verdicts_on(self.pair.item)
-            passages = [Passage(text, judge) for judge, text in sections]
-            self._read(
-                "Every judge's verdict", *passages or [Passage("No judge has seen this pair.")]
-            )
+            self.show_warning("Verdicts are hidden until you vote.")
+            return
+        if self.pair.item is None:
+            return
+        verdicts = self.workspace.services.pairs.verdicts_on(self.pair.item)
+        passages = [Passage(text, heading=judge) for judge, text in verdicts]
+        if not passages:
+            passages = [Passage("No judge has seen this pair.")]
+        self._open_text("Every judge's verdict", *passages)
 
     def action_history(self) -> None:
-        if item := self.pair.item:
-            pairs, reviewer = self.workspace.services.pairs, self.workspace.reviewer
-            text = pairs.history_of(item, reviewer, verdict_in_view=self.pair.verdict_in_view)
-            self._read(f"History of {item.name}, in UTC", Passage(text))
+        item = self.pair.item
+        if item is None:
+            return
+        history = self.workspace.services.pairs.history_of(
+            item, self.workspace.reviewer, verdict_in_view=self.pair.verdict_in_view
+        )
+        self._open_text(f"History of {item.name}, in UTC", Passage(history))

@@ -1,6 +1,5 @@
-"""Every pair, with search, filters and a preview."""
+"""The pairs screen: a list of every pair, with search, filters and a preview."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -20,19 +19,32 @@ from rejudge.engine.services import Services
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.ask import AskDialog
-from rejudge.tui.screens.pair_screen import PairScreen
+from rejudge.tui.screens.base import FilterField
+from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.widgets.pair_list import PairList
 
+_ID_RANGE = 2**63
+"""Ids are hashes spread evenly over this range, so the latest one indexed gives the progress."""
 
-class _Drill(NamedTuple):
+
+class _Query(NamedTuple):
+    search: Search
+    selection: Selection
+
+
+class _DrillDown(NamedTuple):
+    """A visit to the pairs behind a result on another screen."""
+
     title: str
-    origin: str
-    before: Search
+    origin_mode: str
+    previous_search: Search
 
 
-def _next(values: list[str], current: str | None) -> str | None:
+def _next_in_cycle(values: list[str], current: str | None) -> str | None:
+    """Return the value after the current one. None comes between the last and the first."""
     cycle = [None, *values]
-    return cycle[(cycle.index(current) + 1) % len(cycle)]
+    index = cycle.index(current) + 1
+    return cycle[index % len(cycle)]
 
 
 class PairsScreen(PairScreen):
@@ -43,264 +55,309 @@ class PairsScreen(PairScreen):
     def __init__(self) -> None:
         super().__init__()
         self.search = Search()
-        self.box = Input(
+        self.search_box = Input(
             placeholder="Search prompts and answers", compact=True, select_on_focus=False
         )
-        self.box.cursor_blink = False  # Each blink is a frame over SSH.
-        self.list = PairList(self.workspace)
-        self.found = Static(id="found")
-        self.pair.add_class("-preview").display = False
-        self._drill: _Drill | None = None
-        self._wants_preview, self._is_complete, self._is_stale = True, False, False
-        self._indexing, self._indexed_for = False, object()
-        self._asked: object = None
-        self._shown: object = None
+        self.search_box.cursor_blink = False  # Each blink is a frame over SSH.
+        self.count_label = Static(id="count")
+        self.pair_list = PairList(self.workspace)
+        self.pair.add_class("-preview")
+        self.pair.display = False
+        self._wants_preview = True
+        self._drill_down: _DrillDown | None = None
+        self._latest_query: _Query | None = None
+        self._shown_query: _Query | None = None
+        self._is_list_complete = False
+        self._is_list_stale = False
+        self._is_indexing = False
+        self._indexed_revision = object()
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
-        yield Horizontal(
-            Static(Content.styled(" ⌕ ", "bold $accent")), self.box, self.found, id="search"
-        )
-        yield from (self.list, self.pair, self.message, self.key_bar)
+        with Horizontal(id="search"):
+            yield Static(Content.styled(" ⌕ ", "bold $accent"))
+            yield self.search_box
+            yield self.count_label
+        yield self.pair_list
+        yield self.pair
+        yield self.message
+        yield self.key_bar
 
     def on_screen_resume(self) -> None:
         self.refresh_bars()
-        self._find()
+        self._start_search()
         self.catch_up(changed=False)
 
     def catch_up(self, *, changed: bool) -> None:
-        self._is_stale |= changed
-        if self._is_stale and self._is_complete:
-            self._find()
-        revision = self.workspace.services.revision().verdicts
-        if (
-            not self._indexing
-            and revision != self._indexed_for
-            and self.workspace.services.has_pairs()
-        ):
-            self._indexing, self._indexed_for = True, revision
-            self._index()
+        if changed:
+            self._is_list_stale = True
+        if self._is_list_stale and self._is_list_complete:
+            self._start_search()
+
+        services = self.workspace.services
+        revision = services.revision().verdicts
+        if not self._is_indexing and revision != self._indexed_revision and services.has_pairs():
+            self._is_indexing = True
+            self._indexed_revision = revision
+            self._build_index()
 
     def redraw(self) -> None:
-        self.list.redraw()
+        self.pair_list.redraw()
 
-    def drill(self, title: str, search: Search, origin: str) -> None:
-        self._drill = _Drill(title, origin, self._drill.before if self._drill else self.search)
-        self.pair.single_out(None)
-        self._set(search)
-        self.pane_changed()
-
-    def _set(self, search: Search) -> None:
-        self.search = search
-        with self.box.prevent(Input.Changed):
-            self.box.value = search.text
-        self._find()
+    def drill_down(self, title: str, search: Search, origin_mode: str) -> None:
+        """List the pairs behind a result. Leaving goes back to the screen of `origin_mode`."""
+        previous_search = self._drill_down.previous_search if self._drill_down else self.search
+        self._drill_down = _DrillDown(title, origin_mode, previous_search)
+        self._set_search(search)
+        self._deselect_pane()
 
     @work(group="index")
-    async def _index(self) -> None:
-        after: int | None = -1
+    async def _build_index(self) -> None:
+        """Extend the search index a step at a time, so that other background work gets a turn."""
+        last_id: int | None = -1
         try:
-            while after is not None:
-                after = await self.workspace.background.call(Services.extend_index, after)
-                if after is not None and self.is_active:
-                    self.say(
-                        f"Building the search index, once: {after / 2**63:.0%}. Until then, results are partial."
+            while last_id is not None:
+                last_id = await self.workspace.background.call(Services.extend_index, last_id)
+                if last_id is not None and self.is_active:
+                    self.show_message(
+                        f"Building the search index, once: {last_id / _ID_RANGE:.0%}. "
+                        "Until then, results are partial."
                     )
-                self._is_stale |= bool(self.search.text)
+                if self.search.text:
+                    self._is_list_stale = True
         except RejudgeError as error:
-            self.rejudge.complain(error, "Search will miss some pairs")
-        self._indexing = False
-        self.say("")
+            self.rejudge.show_error(error, "Search will miss some pairs")
+        self._is_indexing = False
+        self.show_message("")
         if self.search.text:
-            self._find()
+            self._start_search()
 
-    def _find(self) -> None:
-        """A new search starts at the top. The same one again keeps the list until it has all of the new."""
+    def _set_search(self, search: Search) -> None:
+        self.search = search
+        with self.search_box.prevent(Input.Changed):
+            self.search_box.value = search.text
+        self._start_search()
+
+    def _start_search(self) -> None:
         selection = self.workspace.selection
-        asked = (replace(self.search, only_judged=selection.judge is not None), selection)
-        self._asked, self._is_complete, self._is_stale = asked, False, False
-        self._run_search(asked, asked != self._shown)
+        search = replace(self.search, only_judged=selection.judge is not None)
+        query = _Query(search, selection)
+        self._latest_query = query
+        self._is_list_complete = False
+        self._is_list_stale = False
+        self._run_search(query, is_new=query != self._shown_query)
 
     @work(thread=True, exclusive=True, group="search")
-    def _run_search(self, asked: tuple[Search, Selection], is_new: bool) -> None:
-        worker, pair_ids = get_current_worker(), list[int]()
-        show = partial(self.app.call_from_thread, self._show, asked)
+    def _run_search(self, query: _Query, *, is_new: bool) -> None:
+        """Find the pairs, on a connection of this thread's own.
+
+        A new search shows its first page at once. The same one again keeps the old list until it
+        has all of the new.
+        """
+        worker = get_current_worker()
+        show = partial(self.app.call_from_thread, self._show_results, query)
+        pair_ids: list[int] = []
         try:
             with Services(self.workspace.services.path) as services:
-                for page in services.pairs.find(*asked):
+                for page in services.pairs.find(query.search, query.selection):
                     if worker.is_cancelled:
                         return
                     if is_new and not pair_ids:
-                        show(page, is_complete=False, from_the_top=True)
+                        show(page, is_complete=False)
                     pair_ids += page
         except RejudgeError as error:
-            self.app.call_from_thread(self.rejudge.complain, error)
+            self.app.call_from_thread(self.rejudge.show_error, error)
         if not worker.is_cancelled:
-            show(pair_ids, is_complete=True, from_the_top=False)
+            show(pair_ids, is_complete=True)
 
-    def _show(
-        self, asked: object, pair_ids: list[int], *, is_complete: bool, from_the_top: bool
-    ) -> None:
-        if asked != self._asked:
+    def _show_results(self, query: _Query, pair_ids: list[int], *, is_complete: bool) -> None:
+        """Show a first page from its top, or a complete list with the cursor on the same pair."""
+        if query != self._latest_query:
             return
-        self._shown = asked
-        search, under_cursor, self._is_complete = self.search, self.list.current, is_complete
-        self.list.list_pairs(pair_ids, search.model)
-        self.pair.marks.find(search_terms(search.text))
-        if from_the_top:
-            self.list.move_to(0)
-        elif under_cursor not in (None, self.list.current) and under_cursor in pair_ids:
-            self.list.move_to(pair_ids.index(under_cursor or 0))
+        self._shown_query = query
+        self._is_list_complete = is_complete
+        cursor_pair_id = self.pair_list.current_pair_id
+        self.pair_list.list_pairs(pair_ids, self.search.model)
+        self.pair.highlights.set_terms(search_terms(self.search.text))
+        if is_complete:
+            self._keep_cursor_on(cursor_pair_id)
         else:
-            self.on_grid_moved()
-        facts = [self._drill and self._drill.title, search.outcome, search.state, search.confidence]
-        about = Content.styled("".join(f"{one_line(fact)} · " for fact in facts if fact), "$accent")
-        count = pluralize(len(pair_ids), "pair") if is_complete else "counting…"
-        room = self.size.width * 3 // 4 - len(count) - 2
-        if about.cell_length > room:
-            about = Content.styled("…" + about.plain[1 - room :], "$accent")
-        self.found.update(about + Content.styled(count, "bold"))
+            self.pair_list.move_to(0)
+
+        self._show_count(pluralize(len(pair_ids), "pair") if is_complete else "counting…")
         if is_complete and not pair_ids:
-            self.say(self._why_empty(), "$warning")
-        elif not self._indexing:
-            self.say("")
+            self.show_warning(self._why_empty())
+        elif not self._is_indexing:
+            self.show_message("")
+
+    def _keep_cursor_on(self, pair_id: int | None) -> None:
+        pair_ids = self.pair_list.pair_ids
+        has_moved = pair_id != self.pair_list.current_pair_id
+        if pair_id is not None and has_moved and pair_id in pair_ids:
+            self.pair_list.move_to(pair_ids.index(pair_id))
+        else:
+            self._update_preview()
+
+    def _show_count(self, count: str) -> None:
+        """Show the count beside the search box, after as much of the filters as fits."""
+        title = self._drill_down.title if self._drill_down else None
+        filters = [title, self.search.outcome, self.search.state, self.search.confidence]
+        text = "".join(f"{one_line(name)} · " for name in filters if name)
+        room = self.size.width * 3 // 4 - len(count) - 2
+        if Content(text).cell_length > room:
+            text = "…" + text[1 - room :]
+        self.count_label.update(Content.styled(text, "$accent") + Content.styled(count, "bold"))
 
     def _why_empty(self) -> str:
-        key = self.rejudge.key_for
         if not self.workspace.services.has_pairs():
-            return f"There are no pairs yet. Press {key('app.import')} to import some."
-        if self._indexing and self.search.text:
+            import_key = self.rejudge.key_for("app.import")
+            return f"There are no pairs yet. Press {import_key} to import some."
+        if self._is_indexing and self.search.text:
             return "Nothing yet: the search index is still being built."
-        return f"No pair fits. {key('pairs.leave')} clears the search, and {key('app.filter')} changes the filters."
+        leave_key = self.rejudge.key_for("pairs.leave")
+        filter_key = self.rejudge.key_for("app.filter")
+        return f"No pair fits. {leave_key} clears the search, and {filter_key} changes the filters."
 
-    def on_grid_moved(self) -> None:
-        workspace, pair_id = self.workspace, self.list.current
-        self.pair.display = pair_id is not None and self._wants_preview
-        if pair_id is not None and self._wants_preview:
-            blind = workspace.review.blind
-            item = workspace.services.pairs.preview(
-                pair_id, workspace.reviewer, workspace.review.scope.judge, blind=blind
+    def _update_preview(self) -> None:
+        pair_id = self.pair_list.current_pair_id if self._wants_preview else None
+        self.pair.display = pair_id is not None
+        if pair_id is not None:
+            review = self.workspace.review
+            item = self.workspace.services.pairs.preview(
+                pair_id, self.workspace.reviewer, review.scope.judge, blind=review.blind
             )
-            self.pair.show(item, not blind or item.vote is not None, names_in_view=not blind)
+            verdict_in_view = not review.blind or item.vote is not None
+            self.pair.show(item, verdict_in_view=verdict_in_view, names_in_view=not review.blind)
         self.key_bar.refresh()
 
+    def on_grid_moved(self) -> None:
+        self._update_preview()
+
     def on_grid_opened(self) -> None:
-        self._attempt(self._review)
-
-    def _review(self) -> None:
-        pair_ids = self.list.pair_ids[self.list.row :]
-        if reason := self.workspace.services.pairs.why_not_reviewable(pair_ids[0]):
-            raise RejudgeError(reason)
-        self.workspace.pick(Picked(pair_ids, self.search.goes_by_verdict))
-        self.app.switch_mode("review")
-
-    def _attempt(self, step: Callable[[], None]) -> None:
+        """Review the list as a queue, from the cursor down."""
+        pair_ids = self.pair_list.pair_ids[self.pair_list.row :]
         try:
-            step()
+            reason = self.workspace.services.pairs.why_not_reviewable(pair_ids[0])
+            if reason:
+                self.show_warning(reason)
+                return
+            self.workspace.pick(Picked(pair_ids, self.search.goes_by_verdict))
         except RejudgeError as error:
-            self.say(str(error), "$warning")
+            self.show_warning(str(error))
+        else:
+            self.app.switch_mode("review")
 
     def on_input_changed(self, message: Input.Changed) -> None:
         self.search = replace(self.search, text=message.value)
-        self._find()
+        self._start_search()
 
     def on_input_submitted(self) -> None:
-        self.list.focus()
+        self.pair_list.focus()
+
+    @property
+    def _is_typing(self) -> bool:
+        return self.focused is self.search_box
 
     def on_key(self, event: events.Key) -> None:
-        if self.focused is self.box and event.key in ("down", "tab"):
+        if self._is_typing and event.key in ("down", "tab"):
             event.stop()
-            self.list.focus()
+            self.pair_list.focus()
 
     def on_descendant_focus(self) -> None:
-        if self.pair.alone:
-            self.pair.single_out(None)
-            self.pane_changed()
+        if self.pair.selected_pane:
+            self._deselect_pane()
         self.key_bar.refresh()
 
-    def pane_changed(self) -> None:
-        """While a pane is singled out, the keys scroll it and not the list."""
-        self.list.display = not self.pair.is_zoomed
-        if self.pair.alone or self.focused is None:
-            self.set_focus(None if self.pair.alone else self.list)
-        super().pane_changed()
+    def _deselect_pane(self) -> None:
+        self.pair.select_pane(pane=None)
+        self.after_pane_change()
 
-    def own_fields(self) -> dict[str, tuple[list[Any], Any]]:
+    def after_pane_change(self) -> None:
+        """Take the focus from the list while a pane is selected, so that the keys scroll that."""
+        self.pair_list.display = not self.pair.is_zoomed
+        if self.pair.selected_pane:
+            self.set_focus(widget=None)
+        elif self.focused is None:
+            self.set_focus(self.pair_list)
+        super().after_pane_change()
+
+    def own_filters(self) -> dict[str, FilterField]:
         return {
-            "show": (list(STATES), self.search.state),
-            "confidence": (list(CONFIDENCE_BANDS), self.search.confidence),
+            "show": FilterField(list(STATES), self.search.state),
+            "confidence": FilterField(list(CONFIDENCE_BANDS), self.search.confidence),
         }
 
-    def set_own_fields(self, values: dict[str, Any]) -> None:
+    def set_own_filters(self, values: dict[str, Any]) -> None:
         self.search = replace(self.search, state=values["show"], confidence=values["confidence"])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "leave":
-            return bool(
-                self.pair.alone
-                or self._drill
-                or self.search != Search()
-                or self.focused is self.box
-            )
-        if action in ("search", "next_pane") and self.focused is self.box:
+            is_narrowed = self._drill_down is not None or self.search != Search()
+            return is_narrowed or self._is_typing or self.pair.selected_pane is not None
+        if action in ("search", "next_pane") and self._is_typing:
             return False
         if action == "outcome":
             return self.search.model is not None and not self.workspace.review.blind
-        return (
-            self.list.current is not None
-            if action == "exclude"
-            else super().check_action(action, parameters)
-        )
+        if action == "exclude":
+            return self.pair_list.current_pair_id is not None
+        return super().check_action(action, parameters)
 
     def action_search(self) -> None:
-        self.box.focus()
+        self.search_box.focus()
 
     def action_state(self) -> None:
-        self._set(replace(self.search, state=_next(list(STATES), self.search.state)))
+        state = _next_in_cycle(list(STATES), self.search.state)
+        self._set_search(replace(self.search, state=state))
 
     def action_outcome(self) -> None:
-        self._set(replace(self.search, outcome=_next(list(OUTCOMES), self.search.outcome)))
+        outcome = _next_in_cycle(list(OUTCOMES), self.search.outcome)
+        self._set_search(replace(self.search, outcome=outcome))
 
     def action_preview(self) -> None:
         self._wants_preview = not self._wants_preview
-        self.pair.single_out(None)
-        self.pane_changed()
-        self.on_grid_moved()
+        self._deselect_pane()
+        self._update_preview()
 
     def action_exclude(self) -> None:
-        workspace = self.workspace
-        item = workspace.services.pairs.preview(
-            self.list.current or 0, workspace.reviewer, None, blind=True
-        )
-
-        def exclude(reason: str | None) -> None:
-            if reason is not None:
-                self._attempt(
-                    lambda: workspace.services.project.exclude(
-                        item.name, reason, reviewer=workspace.reviewer
-                    )
-                )
-
+        """Exclude the prompt under the cursor, or put it back if it is excluded."""
+        pair_id = self.pair_list.current_pair_id
+        if pair_id is None:
+            return
+        reviewer = self.workspace.reviewer
+        item = self.workspace.services.pairs.preview(pair_id, reviewer, judge=None, blind=True)
         if item.pair.prompt.excluded:
-            self._attempt(
-                lambda: workspace.services.project.restore(item.name, reviewer=workspace.reviewer)
-            )
-            self._find()
+            self._restore_prompt(item.name)
         else:
-            self.app.push_screen(
-                AskDialog("Exclude this prompt for everyone. What is wrong with it?"), exclude
-            )
+            exclude = partial(self._exclude_prompt, item.name)
+            self.app.push_screen(AskDialog(EXCLUDE_QUESTION), exclude)
+
+    def _exclude_prompt(self, pair_name: str, reason: str | None) -> None:
+        if reason is None:
+            return
+        project = self.workspace.services.project
+        try:
+            project.exclude(pair_name, reason, reviewer=self.workspace.reviewer)
+        except RejudgeError as error:
+            self.show_warning(str(error))
+
+    def _restore_prompt(self, pair_name: str) -> None:
+        try:
+            self.workspace.services.project.restore(pair_name, reviewer=self.workspace.reviewer)
+        except RejudgeError as error:
+            self.show_warning(str(error))
+        self._start_search()
 
     def action_leave(self) -> None:
-        if self.pair.alone:
-            self.pair.single_out(None)
-            self.pane_changed()
-        elif self.search.text or self.focused is self.box:
-            self._set(replace(self.search, text=""))
-            self.list.focus()
-        elif drill := self._drill:
-            self._drill = None
-            self._set(drill.before)
-            self.app.switch_mode(drill.origin)
+        """Undo one thing: the selected pane, the search's words, the drill-down or the filters."""
+        drill_down = self._drill_down
+        if self.pair.selected_pane:
+            self._deselect_pane()
+        elif self.search.text or self._is_typing:
+            self._set_search(replace(self.search, text=""))
+            self.pair_list.focus()
+        elif drill_down:
+            self._drill_down = None
+            self._set_search(drill_down.previous_search)
+            self.app.switch_mode(drill_down.origin_mode)
         else:
-            self._set(Search())
+            self._set_search(Search())

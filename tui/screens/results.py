@@ -1,6 +1,10 @@
-"""What the screens of figures share: they are worked out in the background, and again when the store changes."""
+"""What the screens of results share.
+
+Their results are worked out in the background, and again when the store or the filters change.
+"""
 
 from collections.abc import Awaitable, Callable
+from math import inf
 from time import monotonic
 
 from textual import work
@@ -10,20 +14,22 @@ from rejudge.engine.reports import Report, comparison_report
 from rejudge.engine.services import Services
 from rejudge.tui.dialogs.report import ReportDialog
 from rejudge.tui.screens.base import MainScreen
+from rejudge.tui.themes import MUTED
 
-_IDLE_SHARE = 3
-"""While a judge runs, figures wait this many times as long as they took before they are worked out again."""
+_REST_FACTOR = 3
+"""While a judge runs, results rest this many times as long as they took before they reload."""
 
 
 class ResultsScreen(MainScreen):
-    """A subclass puts its figures in a widget with the class `figures`."""
+    """A subclass implements `load`, and puts its results in a widget with the class `results`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._loaded_for: object = None
-        self._next_load = 0.0
+        self._loaded_inputs: object = None
+        self._next_load_at = 0.0
 
     async def load(self) -> None:
+        """Work the results out, and show them."""
         raise NotImplementedError
 
     def on_screen_resume(self) -> None:
@@ -34,58 +40,61 @@ class ResultsScreen(MainScreen):
         self.redraw()
 
     def catch_up(self, *, changed: bool) -> None:
-        if monotonic() >= self._next_load:
+        if monotonic() >= self._next_load_at:
             self.load_if_stale()
 
     def load_if_stale(self) -> None:
-        if not (self.workspace.services.has_pairs() or self.workspace.services.graders()):
-            self._fail(
-                f"There are no verdicts or votes on pairs yet. Press {self.rejudge.key_for('app.import')} to "
-                "import some."
+        """Start loading, unless nothing that the results depend on has changed."""
+        workspace = self.workspace
+        if not workspace.services.has_pairs() and not workspace.services.graders():
+            key = self.rejudge.key_for("app.import")
+            self._hide_results(
+                f"There are no verdicts or votes on pairs yet. Press {key} to import some."
             )
-        elif (
-            state := (
-                self.workspace.services.revision(),
-                self.workspace.selection,
-                self.workspace.style,
-            )
-        ) != self._loaded_for:
-            self._loaded_for, self._next_load = state, float("inf")
+            return
+        inputs = (workspace.services.revision(), workspace.selection, workspace.style_control)
+        if inputs != self._loaded_inputs:
+            self._loaded_inputs = inputs
+            self._next_load_at = inf
             self._reload()
 
-    def _fail(self, reason: str) -> None:
-        self.query_one(".figures").visible = False
-        self.say(reason, "$warning")
+    def _hide_results(self, reason: str) -> None:
+        self.query_one(".results").visible = False
+        self.show_warning(reason)
 
     @work(exclusive=True)
     async def _reload(self) -> None:
-        started = monotonic()
-        self.say("Working out the figures…", "italic $foreground 70%")
+        started_at = monotonic()
+        self.show_message("Working out the figures…", f"italic {MUTED}")
         try:
-            self.query_one(".figures").visible = True
+            self.query_one(".results").visible = True
             await self.load()
         except RejudgeError as error:
-            self._fail(str(error))
-        self._next_load = monotonic() + _IDLE_SHARE * (monotonic() - started)
+            self._hide_results(str(error))
+        finished_at = monotonic()
+        self._next_load_at = finished_at + _REST_FACTOR * (finished_at - started_at)
         self.key_bar.refresh()
 
-    def compare(self, a: str, b: str) -> None:
-        async def fetch() -> Report:
-            return comparison_report(
-                await self.workspace.background.call(
-                    Services.compare, a, b, self.workspace.selection, style=self.workspace.style
-                )
-            )
+    def compare(self, first: str, second: str) -> None:
+        """Show the comparison of two models in a dialog."""
+        workspace = self.workspace
 
-        self.show_report(f"{a} against {b}", fetch)
+        async def fetch() -> Report:
+            comparison = await workspace.background.call(
+                Services.compare, first, second, workspace.selection, style=workspace.style_control
+            )
+            return comparison_report(comparison)
+
+        self.show_report(f"{first} against {second}", fetch)
 
     @work(exclusive=True, group="report")
     async def show_report(self, title: str, fetch: Callable[[], Awaitable[Report]]) -> None:
-        self.say(f"{title}…", "italic $foreground 70%")
+        """Fetch a report and show it in a dialog, unless the user has left the screen by then."""
+        self.show_message(f"{title}…", f"italic {MUTED}")
         try:
             report = await fetch()
         except RejudgeError as error:
-            self.rejudge.complain(error)
+            self.rejudge.show_error(error)
         else:
             if self.is_active:
                 self.app.push_screen(ReportDialog(title, report))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import ClassVar, TypeVar
 
-from textual import work
+from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
@@ -15,304 +15,314 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.review import NotApplicable, RankedQueue, ReviewItem, ReviewSession
 from rejudge.engine.services import Services
 from rejudge.engine.support import one_line
-from rejudge.tui.actions import bindings
-from rejudge.tui.screens.pair_screen import PairScreen
-from rejudge.tui.screens.welcome import welcome
-from rejudge.tui.widgets.bars import key_hint
+from rejudge.tui.actions import actions_in, bindings
+from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
+from rejudge.tui.screens.review_messages import describe_disabled, describe_vote, message_line
+from rejudge.tui.screens.welcome import welcome_text
+from rejudge.tui.widgets.key_bar import key_hint
 
 T = TypeVar("T")
 
-_REFIT_EVERY = 10
-
-
-def _saved(item: ReviewItem) -> Content:
-    """What was voted, now with the models' names."""
-    winner, loser = (item.pair.b, item.pair.a) if item.vote == 0 else (item.pair.a, item.pair.b)
-    said = f"{one_line(winner.model)} {'ties' if item.vote == 0.5 else 'beats'} {one_line(loser.model)}"
-    if item.is_adjudicating:
-        return Content.assemble(("✓ Settled  ", "bold $success"), said)
-    if item.is_override:
-        return Content.assemble(("≠ Overrode  ", "bold $warning"), said)
-    has_pick = item.judge_summary is not None and item.judge_summary.pick is not None
-    return Content.assemble(("✓ Accepted  " if has_pick else "✓ Saved  ", "bold $success"), said)
+_VOTES_BETWEEN_RERANKS = 10
 
 
 class ReviewScreen(PairScreen):
+    """Each action is a *step*: a function that changes the review, and may return its outcome."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings("review")
     PLACES = ("review", "read")
 
     def __init__(self) -> None:
         super().__init__()
-        self.empty = Static(id="empty")
-        self.empty.auto_links = False
-        self._changes = 0
-        self._said: Content | None = None
-        """What a dialog's result has to say, for when this screen is uncovered."""
-        self._learnt_at: tuple[RankedQueue | None, int] = (None, 0)
+        self.placeholder = Static(id="empty")
+        self.placeholder.auto_links = False
+        self._update_count = 0
+        self._resume_message: Content | None = None
+        """A notice or a dialog's outcome, for when this screen is uncovered."""
+        self._reranked_queue: RankedQueue | None = None
+        self._votes_at_rerank = 0
 
     @property
     def review(self) -> ReviewSession:
         return self.workspace.review
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.pair, self.empty, self.message, self.key_bar)
+        yield self.top_bar
+        yield self.pair
+        yield self.placeholder
+        yield self.message
+        yield self.key_bar
 
     def on_mount(self) -> None:
-        if notice := self.rejudge.notice:
-            self._said = Content.styled(notice, "$warning")
-        elif self.workspace.is_resumed:
+        notice = self.rejudge.notice
+        if not notice and self.workspace.is_resumed:
             key = self.rejudge.key_for("app.filter")
-            self._said = Content.styled(
-                f"Back in the queue and filter that you left. {key} changes them.", "$warning"
-            )
+            notice = f"Back in the queue and filter that you left. {key} changes them."
+        if notice:
+            self._resume_message = Content.styled(notice, "$warning")
 
     def on_screen_resume(self) -> None:
         with suppress(RejudgeError):  # The next step will report it.
             self.review.catch_up()
-        self._show(self._said)
-        self.call_after_refresh(setattr, self, "_said", None)
+        self._show_review(self._resume_message)
+        self.call_after_refresh(self._clear_resume_message)
+
+    def _clear_resume_message(self) -> None:
+        self._resume_message = None
 
     def catch_up(self, *, changed: bool) -> None:
-        """An empty queue is asked every time, because a colleague's claim runs out without a change."""
-        if changed or self.review.item is None:
-            had_pair = self.pair.display and self.pair.item and self.pair.item.pair_id
-            self.review.catch_up()
-            if (item := self.review.item) is None:
-                if had_pair or self._why_empty() != self.empty.content:
-                    self._show(self.message.content)
-            elif item.pair_id != had_pair:
-                self._show(self.message.content)
-            elif (item, self.review.verdict_in_view) != (self.pair.item, self.pair.verdict_in_view):
-                self.pair.show(item, self.review.verdict_in_view)
+        # An empty queue is asked every time, because a colleague's claim runs out without a change.
+        if not changed and self.review.item is not None:
+            return
+        shown = self.pair.item if self.pair.display else None
+        self.review.catch_up()
+        item = self.review.item
+        verdict_in_view = self.review.verdict_in_view
+        if item is None:
+            if shown or self._why_empty() != self.placeholder.content:
+                self._show_review(self.message.content)
+        elif shown is None or item.pair_id != shown.pair_id:
+            self._show_review(self.message.content)
+        elif item != shown or verdict_in_view != self.pair.verdict_in_view:
+            self.pair.show(item, verdict_in_view=verdict_in_view)
 
-    def _hint(self, action: str, label: str) -> Content:
-        return key_hint(self.rejudge.keys[action][0], self.rejudge.key_for(action), label)
+    def _show_review(self, outcome: Content | None = None) -> None:
+        """Show the review's pair, or why it has none. No key votes until that has been drawn."""
+        guard = self.rejudge.guard
+        guard.pair_changed()
+        self.top_bar.call_when_drawn(lambda: guard.pair_drawn(at=monotonic()))
+
+        item = self.review.item
+        self.pair.display = item is not None
+        self.placeholder.display = item is None
+        if item:
+            self._show_pair(item)
+        else:
+            why_empty = self._why_empty()
+            if why_empty != self.placeholder.content:
+                self.placeholder.update(why_empty)
+        message = message_line(self.review, outcome, is_picking=self.workspace.is_picking)
+        self.message.update(message)
+        self.refresh_bars()
+
+        self._update_count += 1
+        self.call_after_refresh(self._work_ahead, self._update_count)
+
+    def _show_pair(self, item: ReviewItem) -> None:
+        if self.pair.item is None or self.pair.item.pair_id != item.pair_id:
+            self.pair.highlights.set_terms(())
+        self.pair.show(item, verdict_in_view=self.review.verdict_in_view)
+        reason = self.review.reason
+        self.pair.prompt.border_subtitle = Content(f"Why: {one_line(reason)}" if reason else "")
+
+    def _hint(self, action_id: str, label: str) -> Content:
+        key = self.rejudge.keys[action_id][0]
+        return key_hint(key, self.rejudge.key_label(key), label)
 
     def _why_empty(self) -> Content:
         if not self.workspace.services.has_pairs():
-            return welcome(self.workspace, self._hint("app.import", "Import files"))
-        hints = [
-            self._hint("app.filter", "Another queue"),
-            self._hint("app.leaderboard", "Leaderboard"),
-        ]
+            return welcome_text(self.workspace, self._hint("app.import", "Import files"))
         if self.workspace.is_picking:
-            hints[0] = self._hint("review.leave", "Back to the list")
-        return Content(self.review.why_empty() + "\n\n") + Content("  ").join(hints)
+            next_queue = self._hint("review.leave", "Back to the list")
+        else:
+            next_queue = self._hint("app.filter", "Another queue")
+        leaderboard = self._hint("app.leaderboard", "Leaderboard")
+        return Content.assemble(self.review.why_empty(), "\n\n", next_queue, "  ", leaderboard)
 
-    def _show(self, said: Content | None = None) -> None:
-        review, item = self.review, self.review.item
-        self.pair.display, self.empty.display = item is not None, item is None
-        if item:
-            if self.pair.item is None or self.pair.item.pair_id != item.pair_id:
-                self.pair.marks.find(())
-            self.pair.show(item, review.verdict_in_view)
-            self.pair.prompt.border_subtitle = Content(
-                review.reason and f"Why: {one_line(review.reason)}"
-            )
-        elif (why := self._why_empty()) != self.empty.content:
-            self.empty.update(why)
-        parts = [said] if said else []
-        if review.reconsidering:
-            parts = [
-                Content.styled(
-                    "Saved, but the judge disagrees. Keep your vote, or accept after all.",
-                    "bold $warning",
-                )
-            ]
-        elif review.is_looking_back and not said:
-            parts.append(
-                Content.styled(
-                    "An earlier pair; voting again changes your vote.", "$foreground 70%"
-                )
-            )
-        elif self.workspace.is_picking and item and item.vote is not None:
-            parts.append(
-                Content.styled("You have voted here; voting again changes it.", "$foreground 70%")
-            )
-        if item and item.note and not (said and said.plain.startswith("Note  ")):
-            parts.insert(0, Content.assemble(("Note  ", "bold $accent"), one_line(item.note)))
-        self.message.update(Content("   ").join(parts))
-        self.refresh_bars()
-        self._changes += 1
-        self.rejudge.guard.changing()
-        self.call_after_refresh(self._painted, self._changes)
+    def _work_ahead(self, update_count: int) -> None:
+        """Prepare for the next pair while the reviewer reads this one."""
+        if update_count != self._update_count:
+            return  # A later update has its own call coming.
+        with suppress(RejudgeError):  # This only saves time. The real read will report any trouble.
+            upcoming = self.review.peek()
+            if upcoming:
+                self.pair.prepare(upcoming)
 
-    def _painted(self, change: int) -> None:
-        if change == self._changes:
-            self.rejudge.guard.painted(monotonic())
-            with suppress(
-                RejudgeError
-            ):  # Looking ahead only saves time. The real read will report any trouble.
-                if upcoming := self.review.peek():
-                    self.pair.prepare(upcoming)
-            queue, learnt_at = self.review.queue, self._learnt_at
-            if (
-                isinstance(queue, RankedQueue)
-                and queue.name == "doubtful"
-                and (learnt_at[0] is not queue or self.review.voted >= learnt_at[1] + _REFIT_EVERY)
-            ):
-                self._learnt_at = (queue, self.review.voted)
-                self._learn(queue)
+        queue = self.review.queue
+        if not isinstance(queue, RankedQueue) or queue.name != "doubtful":
+            return
+        new_votes = self.review.voted - self._votes_at_rerank
+        if queue is not self._reranked_queue or new_votes >= _VOTES_BETWEEN_RERANKS:
+            self._reranked_queue = queue
+            self._votes_at_rerank = self.review.voted
+            self._rerank(queue)
 
     @work(exclusive=True)
-    async def _learn(self, queue: RankedQueue) -> None:
+    async def _rerank(self, queue: RankedQueue) -> None:
         """Put the rest of the doubtful queue in the order that the votes so far suggest."""
-        with suppress(RejudgeError):  # The present order will do.
+        with suppress(RejudgeError):  # The current order will do.
             queue.picks = await self.workspace.background.call(
                 Services.rank_doubtful, self.workspace.selection
             )
 
-    def _step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
+    def _take_step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
         """Take a step and show where it leads, or say why it was not taken."""
-        if guarded and not self.rejudge.guard.is_meant:
-            self.say("Ignored a key that was held down or came before this pair.", "$warning")
+        if guarded and not self.rejudge.guard.allows_key:
+            self.show_warning("Ignored a key that was held down or came before this pair.")
             return
         try:
-            self._show(step())
+            outcome = step()
+            self._show_review(outcome)
         except NotApplicable as reason:
-            self.say(str(reason), "$warning")
+            self.show_warning(str(reason))
         except RejudgeError as error:
-            self.say("NOT SAVED. This pair stays here; try again.", "bold reverse $error")
-            self.rejudge.complain(error, "Not saved")
+            self.show_message("NOT SAVED. This pair stays here; try again.", "bold reverse $error")
+            self.rejudge.show_error(error, "Not saved")
 
     def _after_dialog(self, step: Callable[[T], Content | None]) -> Callable[[T | None], None]:
-        def done(result: T | None) -> None:
-            if result is not None:
-                self._step(lambda: step(result), guarded=False)
-                self._said = self.message.content
+        """Return a callback that takes a step with a dialog's result, unless it was cancelled."""
 
-        return done
+        def on_close(result: T | None) -> None:
+            if result is not None:
+                self._take_step(lambda: step(result), guarded=False)
+                self._resume_message = self.message.content
+
+        return on_close
 
     def _ask(
         self,
         question: str,
-        answer: str,
         step: Callable[[str], Content | None],
         *,
-        replace: bool = False,
+        default: str = "",
+        select_default: bool = False,
     ) -> None:
         from rejudge.tui.dialogs.ask import AskDialog
 
-        self.app.push_screen(AskDialog(question, answer, replace=replace), self._after_dialog(step))
+        dialog = AskDialog(question, default, select_default=select_default)
+        self.app.push_screen(dialog, self._after_dialog(step))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        review, has_pair = self.review, self.review.item is not None
-        applies = {
-            "keep": review.reconsidering,
-            "forward": review.can_go_forward,
-            "skip": has_pair and not review.reconsidering,
-            "accept": review.verdict_in_view,
-            "reasons": review.to_explain is not None,
-            "leave": self.workspace.is_picking
-            or (has_pair and bool(self.pair.alone or self.pair.marks.terms)),
-            **dict.fromkeys(("vote", "note", "blind", "find", "exclude"), has_pair),
-        }
-        return applies[action] if action in applies else super().check_action(action, parameters)
+        review = self.review
+        has_pair = review.item is not None
+        match action:
+            case "vote" | "note" | "blind" | "find" | "exclude":
+                return has_pair
+            case "accept":
+                return review.verdict_in_view
+            case "keep":
+                return review.reconsidering
+            case "skip":
+                return has_pair and not review.reconsidering
+            case "forward":
+                return review.can_go_forward
+            case "reasons":
+                return review.to_explain is not None
+            case "leave":
+                has_pane_or_find = bool(self.pair.selected_pane or self.pair.highlights.terms)
+                return self.workspace.is_picking or (has_pair and has_pane_or_find)
+        return super().check_action(action, parameters)
 
-    def _voted(self, item: ReviewItem) -> Content:
-        return _saved(item) + (
-            Content("  ") + self._hint("review.reasons", "Say why")
-            if self.review.to_explain
-            else Content()
-        )
+    def explain_if_disabled(self, key: str) -> None:
+        """Say why a review key does nothing now. Textual drops such a key in silence."""
+        for action in actions_in("review"):
+            if key in self.rejudge.keys[action.id]:
+                name, _, _ = action.run.partition("(")
+                if not self.check_action(name, parameters=()):
+                    self.show_warning(describe_disabled(action.id, self.review))
+
+    def on_paste(self, event: events.Paste) -> None:
+        self.show_warning("Ignored pasted text.")
+
+    def _vote_outcome(self, item: ReviewItem) -> Content:
+        outcome = describe_vote(item)
+        if self.review.to_explain:
+            outcome += Content("  ") + self._hint("review.reasons", "Say why")
+        return outcome
 
     def action_vote(self, preference: float) -> None:
-        self._step(lambda: self._voted(self.review.vote(preference)))
+        self._take_step(lambda: self._vote_outcome(self.review.vote(preference)))
 
     def action_accept(self) -> None:
-        self._step(lambda: self._voted(self.review.accept()))
+        self._take_step(lambda: self._vote_outcome(self.review.accept()))
 
     def action_keep(self) -> None:
-        if self.review.item and self.review.item.vote is not None:
-            self.action_vote(self.review.item.vote)
+        item = self.review.item
+        if item and item.vote is not None:
+            self.action_vote(item.vote)
 
     def action_skip(self) -> None:
         def skip() -> Content:
             self.review.skip()
-            return Content.styled(
-                "Passed over."
-                if self.workspace.is_picking
-                else "Skipped. It comes back at the end.",
-                "bold",
-            )
+            if self.workspace.is_picking:
+                return Content.styled("Passed over.", "bold")
+            return Content.styled("Skipped. It comes back at the end.", "bold")
 
-        self._step(skip)
+        self._take_step(skip)
 
     def action_undo(self) -> None:
         def undo() -> Content:
             self.review.undo()
-            stands = self.review.item is not None and self.review.item.vote is not None
-            return Content.styled(
-                "↶ Undone. "
-                + ("Your vote before that stands." if stands else "This pair is open again."),
-                "bold",
-            )
+            item = self.review.item
+            if item and item.vote is not None:
+                return Content.styled("↶ Undone. Your vote before that stands.", "bold")
+            return Content.styled("↶ Undone. This pair is open again.", "bold")
 
-        self._step(undo)
+        self._take_step(undo)
 
     def action_back(self) -> None:
-        self._step(self.review.back, guarded=False)
+        self._take_step(self.review.back, guarded=False)
 
     def action_forward(self) -> None:
-        self._step(self.review.forward, guarded=False)
+        self._take_step(self.review.forward, guarded=False)
 
     def action_blind(self) -> None:
-        self._step(lambda: self.workspace.set_blind(not self.review.blind))
+        self._take_step(lambda: self.workspace.set_blind(not self.review.blind))
 
     def action_note(self) -> None:
-        self._ask(
-            "Note on this pair",
-            (self.review.item and self.review.item.note) or "",
-            self.review.write_note,
-        )
+        note = self.review.item.note if self.review.item else None
+        self._ask("Note on this pair", self.review.write_note, default=note or "")
 
     def action_exclude(self) -> None:
         def exclude(reason: str) -> Content:
             self.review.exclude(reason)
-            return Content.styled("Excluded that prompt for everyone. ", "bold") + self._hint(
-                "review.undo", "Undo"
-            )
+            outcome = Content.styled("Excluded that prompt for everyone. ", "bold")
+            return outcome + self._hint("review.undo", "Undo")
 
-        self._ask("Exclude this prompt for everyone. What is wrong with it?", "", exclude)
+        self._ask(EXCLUDE_QUESTION, exclude)
 
     def action_reasons(self) -> None:
         from rejudge.tui.dialogs.reasons import ReasonsDialog
 
         def explain(reasons: list[str]) -> Content:
             self.review.explain(reasons)
-            return Content.assemble(
-                ("Reasons  ", "bold $accent"), one_line(", ".join(reasons) or "none")
-            )
+            listed = ", ".join(reasons) or "none"
+            return Content.assemble(("Reasons  ", "bold $accent"), one_line(listed))
 
-        if item := self.review.to_explain:
-            title = f"Why did you override {'this' if item is self.review.item else 'the last'} verdict?"
-            self.app.push_screen(
-                ReasonsDialog(
-                    title, self.workspace.services.project.settings().reasons, item.reasons
-                ),
-                self._after_dialog(explain),
-            )
+        item = self.review.to_explain
+        if item is None:
+            return
+        which = "this" if item is self.review.item else "the last"
+        dialog = ReasonsDialog(
+            f"Why did you override {which} verdict?",
+            offered=self.workspace.services.project.settings().reasons,
+            ticked=item.reasons,
+        )
+        self.app.push_screen(dialog, self._after_dialog(explain))
 
     def action_find(self) -> None:
-        def find(words: str) -> Content:
-            self.pair.marks.find([words] if words.strip() else ())
-            self.pair.markdown = False  # Marks are on the source.
-            self.pair.show_again()
-            if not (words.strip() and self.pair.marks.stops):
-                return Content.styled(
-                    f"'{one_line(words)}' is not in this pair." if words.strip() else "", "$warning"
-                )
-            self.call_after_refresh(self.action_match, 1)
-            return Content()
+        last_words = "".join(self.pair.highlights.terms)
+        self._ask("Find in this pair", self._find_words, default=last_words, select_default=True)
 
-        self._ask("Find in this pair", "".join(self.pair.marks.terms), find, replace=True)
+    def _find_words(self, words: str) -> Content | None:
+        terms = (words,) if words.strip() else ()
+        self.pair.highlights.set_terms(terms)
+        self.pair.renders_markdown = False  # Highlights are on the source.
+        self.pair.show_again()
+        if not terms:
+            return None
+        if not self.pair.highlights.has_stops:
+            return Content.styled(f"'{one_line(words)}' is not in this pair.", "$warning")
+        self.call_after_refresh(self.action_match, 1)
+        return None
 
     def action_leave(self) -> None:
-        if self.review.item and self.pair.alone:
-            self.pair.single_out(None)
-        elif self.review.item and self.pair.marks.terms:
-            self.pair.marks.find(())
+        """End one thing: the selected pane, the find, or the queue of picked pairs."""
+        if self.review.item and self.pair.selected_pane:
+            self.pair.select_pane(pane=None)
+        elif self.review.item and self.pair.highlights.terms:
+            self.pair.highlights.set_terms(())
         else:
-            self._step(self.workspace.stop_picking, guarded=False)
+            self._take_step(self.workspace.stop_picking, guarded=False)
             self.app.switch_mode("pairs")
-        self._step(lambda: None, guarded=False)
+        self._take_step(lambda: None, guarded=False)  # An empty step shows the change.

@@ -1,20 +1,51 @@
-"""A list of pairs, of any length."""
+"""A list of pairs, of any length. It reads each pair from the store as it comes into view."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 from rich.text import Text
 
 from rejudge.engine.review import PairLine, first_side
 from rejudge.engine.support import one_line, pluralize
-from rejudge.tui.widgets.grid import FRAME, Column, Grid
+from rejudge.tui.widgets.grid import FRAME_WIDTH, Column, Grid
 from rejudge.tui.workspace import Workspace
 
 _HIDDEN = Text("hidden", "dim italic")
+_MIN_WIDTH_FOR_CATEGORY = 140
 
 
-def _pick(share: float) -> str:
-    return "tie" if share == 0.5 else "1" if share > 0.5 else "2"
+def _winning_pane(score: float, *, swapped: bool = False) -> str:
+    """Return "1", "2" or "tie" for the score of side a, which is in pane 2 if `swapped`."""
+    if swapped:
+        score = 1 - score
+    if score == 0.5:
+        return "tie"
+    return "1" if score > 0.5 else "2"
+
+
+def _prompt_cell(line: PairLine) -> Text:
+    if line.instruction:
+        prompt = " ".join(line.instruction.split())
+    else:
+        prompt = f"question {line.question_id}"
+    cell = Text()
+    if line.turn > 1:
+        cell.append(f"turn {line.turn} ", "dim")
+    return cell.append(one_line(prompt), "dim strike" if line.is_excluded else "")
+
+
+def _status(line: PairLine) -> str:
+    """Return the most important other fact about a pair, or an empty string."""
+    has_voted = line.vote is not None
+    own_votes = 1 if has_voted else 0
+    if line.is_excluded:
+        return "excluded"
+    if line.is_settled:
+        return "settled"
+    if line.is_disputed and has_voted:
+        return "disputed"
+    if line.votes > own_votes:
+        return pluralize(line.votes, "vote")
+    return ""
 
 
 class PairList(Grid):
@@ -24,17 +55,18 @@ class PairList(Grid):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
         self.pair_ids: list[int] = []
+        self._workspace = workspace
         self._model: str | None = None
 
     @property
-    def current(self) -> int | None:
+    def current_pair_id(self) -> int | None:
         return self.pair_ids[self.row] if self.pair_ids else None
 
     def list_pairs(self, pair_ids: list[int], model: str | None) -> None:
-        """With a `model`, verdicts are told as its wins and losses."""
-        self.pair_ids, self._model = pair_ids, model
+        """Show these pairs. With a `model`, verdicts are shown as its wins and losses."""
+        self.pair_ids = pair_ids
+        self._model = model
         self.redraw()
 
     def on_resize(self) -> None:
@@ -42,79 +74,77 @@ class PairList(Grid):
 
     def redraw(self) -> None:
         width = self.size.width
-        name = min(max(width // 7, 10), 26)
+        name_width = min(max(width // 7, 10), 26)
         columns = [
-            Column("Model 1", name),
-            Column("Model 2", name),
+            Column("Model 1", name_width),
+            Column("Model 2", name_width),
             Column("Judge", 8),
             Column("You", 3),
             Column("Also", 10),
         ]
-        if width >= 140:
+        with_category = width >= _MIN_WIDTH_FOR_CATEGORY
+        if with_category:
             columns.insert(0, Column("Category", 14))
-        rest = width - FRAME - sum(column.width + self.gap for column in columns)
-        row: Callable[[int], list[Text]] = lru_cache(256)(
-            lambda index: self._row(self.pair_ids[index], width >= 140)
-        )
-        self.show([Column("Prompt", max(rest, 8)), *columns], len(self.pair_ids), row)
+        prompt_width = width - FRAME_WIDTH - sum(column.width + self.gap for column in columns)
+        columns.insert(0, Column("Prompt", max(prompt_width, 8)))
 
-    def _verdict(self, line: PairLine, is_turned: bool) -> Text:
+        @lru_cache(256)
+        def cells_of_row(row: int) -> list[Text]:
+            return self._cells_of_pair(self.pair_ids[row], with_category=with_category)
+
+        self.show(columns, len(self.pair_ids), cells_of_row)
+
+    def _cells_of_pair(self, pair_id: int, *, with_category: bool) -> list[Text]:
+        reviewer = self._workspace.reviewer
+        review = self._workspace.review
+        line = self._workspace.services.pairs.line(pair_id, reviewer, review.scope.judge)
+        swapped = first_side(reviewer, pair_id) == "b"
+
+        cells = [_prompt_cell(line)]
+        if with_category:
+            cells.append(Text(one_line(line.category or ""), "dim"))
+        if review.blind and line.vote is None:
+            cells += [_HIDDEN, _HIDDEN, _HIDDEN]
+        else:
+            models = (line.model_b, line.model_a) if swapped else (line.model_a, line.model_b)
+            cells += [self._model_cell(model) for model in models]
+            cells.append(self._verdict_cell(line, swapped=swapped))
+        cells.append(self._vote_cell(line, swapped=swapped))
+        cells.append(self._status_cell(line))
+        return cells
+
+    def _model_cell(self, model: str) -> Text:
+        return Text(one_line(model), "bold" if model == self._model else "")
+
+    def _verdict_cell(self, line: PairLine, *, swapped: bool) -> Text:
         theme = self.app.current_theme
-        if line.score is None:
+        score = line.score
+        if score is None:
             return Text("✗ failed", str(theme.error)) if line.has_verdict else Text("–", "dim")
-        sure = (
-            f" {min(max(line.score, 1 - line.score), 0.99):.0%}"
-            if line.score not in (0, 0.5, 1)
-            else ""
-        )
-        if self._model is None or line.score == 0.5:
-            return Text.assemble(
-                (_pick(1 - line.score if is_turned else line.score), f"bold {theme.primary}"),
-                (sure, "dim"),
-            )
-        won = (line.score > 0.5) == (line.model_a == self._model)
-        return Text.assemble(
-            ("won ", str(theme.success)) if won else ("lost", str(theme.error)), (sure, "dim")
-        )
 
-    def _row(self, pair_id: int, with_category: bool) -> list[Text]:
-        workspace, theme = self._workspace, self.app.current_theme
-        line = workspace.services.pairs.line(
-            pair_id, workspace.reviewer, workspace.review.scope.judge
-        )
-        is_turned, has_voted = first_side(workspace.reviewer, pair_id) == "b", line.vote is not None
-        words = (
-            " ".join(line.instruction.split())
-            if line.instruction
-            else f"question {line.question_id}"
-        )
-        names = [
-            Text(one_line(name), "bold" * (name == self._model))
-            for name in (line.model_a, line.model_b)
-        ]
-        judged = [*(names[::-1] if is_turned else names), self._verdict(line, is_turned)]
-        vote = Text()
-        if line.vote is not None:
-            overrides = line.score is not None and _pick(line.score) != _pick(line.vote)
-            vote = Text(
-                _pick(1 - line.vote if is_turned else line.vote).replace("tie", "=")
-                + " ≠" * overrides,
-                str(theme.warning if overrides else theme.success),
-            )
-        states = {
-            "excluded": line.is_excluded,
-            "settled": line.is_settled,
-            "disputed": line.is_disputed and has_voted,
-            pluralize(line.votes, "vote"): line.votes > has_voted,
-        }
-        also = ["✎"] * line.has_note + [state for state, holds in states.items() if holds][:1]
-        return [
-            Text.assemble(
-                (f"turn {line.turn} " * (line.turn > 1), "dim"),
-                (one_line(words), "dim strike" * line.is_excluded),
-            ),
-            *[Text(one_line(line.category or ""), "dim")] * with_category,
-            *(judged if has_voted or not workspace.review.blind else [_HIDDEN] * 3),
-            vote,
-            Text(" ".join(also), str(theme.accent)),
-        ]
+        cell = Text()
+        if self._model is None or score == 0.5:
+            cell.append(_winning_pane(score, swapped=swapped), f"bold {theme.primary}")
+        elif (score > 0.5) == (line.model_a == self._model):
+            cell.append("won ", str(theme.success))
+        else:
+            cell.append("lost", str(theme.error))
+
+        if score not in (0, 0.5, 1):
+            confidence = max(score, 1 - score)
+            cell.append(f" {min(confidence, 0.99):.0%}", "dim")
+        return cell
+
+    def _vote_cell(self, line: PairLine, *, swapped: bool) -> Text:
+        if line.vote is None:
+            return Text()
+        theme = self.app.current_theme
+        vote = _winning_pane(line.vote, swapped=swapped).replace("tie", "=")
+        if line.score is not None and _winning_pane(line.score) != _winning_pane(line.vote):
+            return Text(f"{vote} ≠", str(theme.warning))
+        return Text(vote, str(theme.success))
+
+    def _status_cell(self, line: PairLine) -> Text:
+        note_mark = "✎" if line.has_note else ""
+        text = f"{note_mark} {_status(line)}".strip()
+        return Text(text, str(self.app.current_theme.accent))

@@ -1,6 +1,7 @@
 """A widget that shows some of many rows, with a scrollbar.
 
-It scrolls by itself. In a `ScrollView`, each new content lays the whole screen out twice, which takes three frames.
+It scrolls by itself. In Textual's `ScrollView`, each new content lays the whole screen out twice,
+which takes three frames.
 """
 
 from typing import ClassVar
@@ -16,6 +17,8 @@ _WHEEL_ROWS = 3
 
 
 class Scroller(Widget):
+    """A subclass has a `row_count`, and passes each line that it renders to `with_scrollbar`."""
+
     COMPONENT_CLASSES: ClassVar[set[str]] = {"scroller--thumb"}
 
     header_rows = 0
@@ -23,8 +26,13 @@ class Scroller(Widget):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._wanted_top = self.first_in_frame = self.rows_in_frame = self._width = 0
-        self._thumb, self._thumb_style = range(0), Style()
+        self._wanted_top = 0
+        # Every line needs these, so `render_lines` works them out once for the frame.
+        self.frame_top = 0
+        self.frame_row_count = 0
+        self._frame_width = 0
+        self._thumb = range(0)
+        self._thumb_style = Style()
 
     @property
     def row_count(self) -> int:
@@ -35,45 +43,62 @@ class Scroller(Widget):
         return max(self.size.height - self.header_rows, 1)
 
     @property
+    def rows_per_page(self) -> int:
+        """How far a page key scrolls. One row stays in view, to keep the reader's place."""
+        return max(self.rows_in_view - 1, 1)
+
+    @property
     def top(self) -> int:
         """The first row in view."""
-        last = self.row_count - self.rows_in_view
-        return max(0, min(self._wanted_top, last))
+        max_top = self.row_count - self.rows_in_view
+        return max(0, min(self._wanted_top, max_top))
 
-    def go_to(self, row: int) -> None:
+    def set_top(self, row: int) -> None:
         self._wanted_top = row
         self.refresh()
 
-    def wheel(self, rows: int) -> bool:
-        """Returns whether it has used the turn."""
+    def scroll_rows(self, rows: int) -> bool:
+        """Scroll down, or up if `rows` is negative. Return whether anything moved."""
         before = self.top
-        self.go_to(before + rows)
+        self.set_top(before + rows)
         return self.top != before
 
+    def handle_wheel(self, rows: int) -> bool:
+        """Answer a turn of the mouse wheel. Return False to leave it to the parent."""
+        return self.scroll_rows(rows)
+
     def render_lines(self, crop: Region) -> list[Strip]:
-        """What every row needs is worked out once a frame."""
-        height, top, count = self.rows_in_view, self.top, self.row_count
-        length = max(1, height * height // count) if count > height else 0
-        start = self.header_rows + (
-            round(top * (height - length) / (count - height)) if length else 0
-        )
-        self.first_in_frame, self.rows_in_frame, self._width = top, count, self.size.width
-        self._thumb = range(start, start + length)
-        if length:
+        self.frame_top = self.top
+        self.frame_row_count = self.row_count
+        self._frame_width = self.size.width
+        self._thumb = self._thumb_lines()
+        if self._thumb:
             self._thumb_style = self.get_component_rich_style("scroller--thumb")
         return super().render_lines(crop)
 
-    def with_scrollbar(self, row: Strip, y: int, style: Style) -> Strip:
-        row = row.apply_style(style)  # Under NO_COLOR, Textual fails on a segment without one.
+    def _thumb_lines(self) -> range:
+        """Return the lines that the scrollbar's thumb covers: none, if every row is in view."""
+        height = self.rows_in_view
+        hidden_rows = self.frame_row_count - height
+        if hidden_rows <= 0:
+            return range(0)
+        length = max(1, height * height // self.frame_row_count)
+        start = self.header_rows + round(self.frame_top * (height - length) / hidden_rows)
+        return range(start, start + length)
+
+    def with_scrollbar(self, line: Strip, y: int, style: Style) -> Strip:
+        """Return a line at the widget's full width, ending in its part of the scrollbar."""
+        line = line.apply_style(style)  # Under NO_COLOR, Textual fails on a segment without one.
         if y not in self._thumb:
-            return row.adjust_cell_length(self._width, style)
-        return Strip(
-            [*row.adjust_cell_length(self._width - 1, style), Segment("▐", self._thumb_style)],
-            self._width,
-        )
+            return line.adjust_cell_length(self._frame_width, style)
+        line = line.adjust_cell_length(self._frame_width - 1, style)
+        return Strip([*line, Segment("▐", self._thumb_style)], self._frame_width)
 
     def is_on_scrollbar(self, event: events.MouseEvent) -> bool:
-        return bool(self._thumb) and event.x >= self.region.width - self.gutter.right - 2
+        """Return whether the pointer is on the scrollbar, or in the blank column before it."""
+        if not self._thumb:
+            return False
+        return event.x >= self.region.width - self.gutter.right - 2
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if self.is_on_scrollbar(event):
@@ -81,20 +106,22 @@ class Scroller(Widget):
             self.on_mouse_move(event)
 
     def on_mouse_move(self, event: events.MouseEvent) -> None:
-        if self.app.mouse_captured is self:
-            share = (event.y - self.gutter.top - self.header_rows) / max(self.rows_in_view - 1, 1)
-            self.go_to(round(share * (self.row_count - self.rows_in_view)))
+        if self.app.mouse_captured is not self:
+            return
+        y = event.y - self.gutter.top - self.header_rows
+        fraction = y / max(self.rows_in_view - 1, 1)
+        self.set_top(round(fraction * (self.row_count - self.rows_in_view)))
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
 
-    def _turned(self, event: events.MouseEvent, rows: int) -> None:
-        if self.wheel(rows):
-            event.prevent_default()
-            event.stop()
-
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._turned(event, _WHEEL_ROWS)
+        self._turn_wheel(event, _WHEEL_ROWS)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._turned(event, -_WHEEL_ROWS)
+        self._turn_wheel(event, -_WHEEL_ROWS)
+
+    def _turn_wheel(self, event: events.MouseEvent, rows: int) -> None:
+        if self.handle_wheel(rows):
+            event.prevent_default()
+            event.stop()

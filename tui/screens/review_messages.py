@@ -1,0 +1,71 @@
+"""What the review screen says on its message line."""
+
+from textual.content import Content
+
+from rejudge.engine.review import ReviewItem, ReviewSession
+from rejudge.engine.support import one_line
+from rejudge.tui.themes import MUTED
+
+_NOTE_LABEL = "Note  "
+_RECONSIDER = "Saved, but the judge disagrees. Keep your vote, or accept after all."
+
+_WHY_DISABLED = {
+    "review.accept": "The verdict is hidden until you vote.",
+    "review.keep": "There is no blind override to keep.",
+    "review.skip": _RECONSIDER,
+    "review.forward": "This is the newest pair. Vote on it, or skip it.",
+    "review.reasons": "Reasons go on an override, and your latest vote was not one.",
+    "review.leave": "There is nothing to close.",
+}
+"""For each action that can be disabled while a pair is in view."""
+
+
+def describe_disabled(action_id: str, review: ReviewSession) -> str:
+    """Return why the key of a disabled action did nothing."""
+    if review.item is None:
+        return "Ignored that key. There is no pair in view."
+    return f"Ignored that key. {_WHY_DISABLED[action_id]}"
+
+
+def describe_vote(item: ReviewItem) -> Content:
+    """Return what was voted, now with the models' names."""
+    first = one_line(item.pair.a.model)
+    second = one_line(item.pair.b.model)
+    if item.vote == 0.5:
+        outcome = f"{first} ties {second}"
+    elif item.vote == 0:
+        outcome = f"{second} beats {first}"
+    else:
+        outcome = f"{first} beats {second}"
+
+    if item.is_adjudicating:
+        label = ("✓ Settled  ", "bold $success")
+    elif item.is_override:
+        label = ("≠ Overrode  ", "bold $warning")
+    elif item.judge_summary and item.judge_summary.pick is not None:
+        label = ("✓ Accepted  ", "bold $success")
+    else:
+        label = ("✓ Saved  ", "bold $success")
+    return Content.assemble(label, outcome)
+
+
+def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: bool) -> Content:
+    """Return the pair's note, the outcome of the last step, and what a vote would do now."""
+    item = review.item
+    parts = []
+    # An outcome that is an earlier message line, shown again, has the note already.
+    has_note_already = outcome is not None and outcome.plain.startswith(_NOTE_LABEL)
+    if item and item.note and not has_note_already:
+        parts.append(Content.assemble((_NOTE_LABEL, "bold $accent"), one_line(item.note)))
+
+    if review.reconsidering:
+        parts.append(Content.styled(_RECONSIDER, "bold $warning"))
+        return Content("   ").join(parts)
+
+    if outcome:
+        parts.append(outcome)
+    if review.is_looking_back and not outcome:
+        parts.append(Content.styled("An earlier pair; voting again changes your vote.", MUTED))
+    elif is_picking and item and item.vote is not None:
+        parts.append(Content.styled("You have voted here; voting again changes it.", MUTED))
+    return Content("   ").join(parts)

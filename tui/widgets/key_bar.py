@@ -1,0 +1,46 @@
+"""The bar at the bottom of each screen: the keys that apply now, as many as fit."""
+
+from textual.content import Content
+
+from rejudge.tui.actions import ACTIONS, Action
+from rejudge.tui.widgets.line import Line, clickable
+from rejudge.tui.widgets.pair_view import MIN_SIDE_BY_SIDE_WIDTH
+
+_STACKED_LABELS = {"Left": "Top", "Right": "Bottom"}
+
+_LIST_ACTIONS_FIRST = sorted(ACTIONS, key=lambda action: action.place != "list")
+
+
+def key_hint(key: str, shown_as: str, label: str) -> Content:
+    """Return a key with what it does. Clicking it presses the key."""
+    hint = Content.assemble((f" {shown_as}", "bold $accent"), f" {label} ")
+    return clickable(hint, f"app.simulate_key({key!r})")
+
+
+class KeyBar(Line):
+    def render(self) -> Content:
+        hints = self._hints()
+        while hints and sum(hint.cell_length for hint in hints.values()) > self.size.width:
+            # Of the actions with the highest rank, the one furthest right goes.
+            least_useful = max(reversed(hints), key=lambda action: action.rank)
+            del hints[least_useful]
+        return Content("").join(hints.values())
+
+    def _hints(self) -> dict[Action, Content]:
+        # An action has a binding for each of its keys. In reverse, its first key is the one kept.
+        active_bindings = reversed(self.screen.active_bindings.values())
+        bindings = {active.binding.id: active.binding for active in active_bindings}
+        hints = {}
+        for action in _LIST_ACTIONS_FIRST:
+            if action.rank and action.id in bindings:
+                binding = bindings[action.id]
+                shown_as = self.app.get_key_display(binding)
+                hints[action] = key_hint(binding.key, shown_as, self._label(action))
+        return hints
+
+    def _label(self, action: Action) -> str:
+        if action.id == "list.open":
+            return str(getattr(self.screen.focused, "open_label", action.label))
+        if self.size.width < MIN_SIDE_BY_SIDE_WIDTH:
+            return _STACKED_LABELS.get(action.label, action.label)
+        return action.label

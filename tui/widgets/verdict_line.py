@@ -1,0 +1,66 @@
+"""The line under the answers: the judge's verdict, and any reason to doubt it."""
+
+from textual.content import Content
+
+from rejudge.engine.review import JudgeSummary, ReviewItem
+from rejudge.engine.support import one_line
+
+_METER_WIDTH = 10
+_MUCH_LONGER = 1.25
+"""An answer that is this many times as long as the other may have won by its length."""
+
+
+def verdict_line(item: ReviewItem, *, verdict_in_view: bool) -> Content:
+    """Return the line for a pair. Unless `verdict_in_view`, it gives nothing away."""
+    warnings = []
+    if item.pair.prompt.excluded:
+        warnings.append(f"excluded: {one_line(item.pair.prompt.excluded)}")
+    if item.pair.a.replies and item.pair.a.replies == item.pair.b.replies:
+        warnings.append("the answers are identical")
+
+    summary = item.judge_summary
+    if summary is None:
+        verdict = Content.styled("no verdict on this pair", "$foreground 60%")
+    elif not verdict_in_view:
+        verdict = Content.styled("hidden until you vote", "italic $foreground 60%")
+    else:
+        verdict = _describe_verdict(summary)
+        if _picked_much_longer(item, summary):
+            warnings.append("picked the longer one")
+        if summary.flipped:
+            warnings.append("flips with the order")
+
+    styled_warnings = [(f"   ! {warning}", "$warning") for warning in warnings]
+    return Content.assemble(("Judge  ", "bold"), verdict, *styled_warnings)
+
+
+def _describe_verdict(summary: JudgeSummary) -> Content:
+    if summary.score is None:
+        return Content.styled("✗ failed", "bold $error")
+    if summary.pick == 0.5:
+        return Content.styled("tie", "bold")
+
+    winner = 1 if summary.pick == 1 else 2
+    if not summary.is_probability:
+        verb = "strongly prefers" if summary.is_strong else "prefers"
+        return Content.styled(f"{verb} {winner}", "bold $primary")
+
+    confidence = summary.score if winner == 1 else 1 - summary.score
+    would_round_to_certain = 0.995 <= confidence < 1
+    percent = ">99%" if would_round_to_certain else f"{confidence:.0%}"
+    filled = round(confidence * _METER_WIDTH)
+    return Content.assemble(
+        ("█" * filled, "$primary"),
+        ("░" * (_METER_WIDTH - filled), "$foreground 60%"),
+        (f" {percent} for {winner}", "bold $primary"),
+    )
+
+
+def _picked_much_longer(item: ReviewItem, summary: JudgeSummary) -> bool:
+    if summary.pick not in (0, 1):
+        return False
+    winner = item.pair.a if summary.pick == 1 else item.pair.b
+    loser = item.pair.b if summary.pick == 1 else item.pair.a
+    if not winner.replies or not loser.replies:
+        return False
+    return len(winner.replies[-1]) > _MUCH_LONGER * len(loser.replies[-1])
