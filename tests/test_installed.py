@@ -40,23 +40,14 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rejudge(wheel):
-    """The wheel in an environment of its own, which borrows the dependencies but not the editable install."""
+    """The wheel in an environment of its own, which borrows only the dependencies."""
     home = wheel.parent / "environment"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
-    install = [
-        "-m",
-        "pip",
-        "--python",
-        home / "bin" / "python",
-        "install",
-        "--no-deps",
-        "--no-index",
-        wheel,
-    ]
-    subprocess.run([sys.executable, *install], check=True, capture_output=True)
-    (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(
-        sysconfig.get_path("purelib")
-    )
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python"]
+    install = [*pip, "install", "--no-deps", "--no-index", wheel]
+    subprocess.run(install, check=True, capture_output=True)
+    site_packages = next(home.glob("lib/*/site-packages"))
+    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     return str(home / "bin" / "rejudge")
 
 
@@ -73,16 +64,22 @@ class Tmux:
             "new-session", "-dP", "-x", "100", "-y", "30", f"exec {shlex.join(command)}"
         ).strip()
 
-    def press(self, keys):
-        time.sleep(0.15)  # Any sooner would count as a held key.
-        self("send-keys", "-t", self._session, keys)
+    def press(self, key):
+        """Press a key at once. The same key twice running could count as one that is held down."""
+        self("send-keys", "-t", self._session, key)
 
-    def wait_for(self, words):
-        deadline = time.monotonic() + 60
-        while words not in (screen := self("capture-pane", "-p", "-t", self._session)):
+    def wait_for(self, *texts):
+        """Return the screen as soon as it shows all of these texts.
+
+        tmux may have read only the top of a frame, so the rest of the screen can be stale.
+        """
+        deadline = time.monotonic() + 120
+        while True:
+            screen = self("capture-pane", "-p", "-t", self._session)
+            if all(text in screen for text in texts):
+                return screen
             assert time.monotonic() < deadline, screen
             time.sleep(0.02)
-        return screen
 
     def everything(self):
         return self("capture-pane", "-p", "-J", "-S", "-", "-t", self._session)
@@ -99,7 +96,7 @@ def tmux():
     if not shutil.which("tmux"):
         pytest.skip("tmux is not installed")
     server = Tmux(f"rejudge-test-{os.getpid()}-{time.monotonic_ns()}")
-    server("new-session", "-d", "sleep 600")
+    server("new-session", "-d", "cat")  # This keeps the server up between the other sessions.
     yield server
     server("kill-server")
 
@@ -117,7 +114,7 @@ def test_the_wheel_holds_the_whole_tree(wheel):
 
 def test_the_demo_opens_and_says_that_it_is_made_up(rejudge, tmux, tmp_path):
     tmux.start(rejudge, "demo")
-    assert "judge's pick" in tmux.wait_for("Model-written sample data")
+    tmux.wait_for("Model-written sample data", "judge's pick")
     tmux.press("L")
     tmux.wait_for("demo-peacock")
     assert not list(tmp_path.iterdir())
@@ -132,11 +129,17 @@ def test_every_vote_survives_kill_9(rejudge, tmux, tmp_path):
     for number in range(20):
         tmux.wait_for(f" {number} voted")
         tmux.press(["Enter", "1", "2", "t"][number % 4])
-    before = tmux.wait_for(" 20 voted")
+    tmux.wait_for(" 20 voted")
+    # Zooming out draws the pair again, so none of it can be left from the pair before.
+    tmux.press("z")
+    tmux.wait_for("shows the next pane")
+    tmux.press("Escape")
+    screen = tmux.wait_for("Prompt", "Judge  ")
+    prompt_line = screen.split("\n")[2]
+    assert "Question " in prompt_line
     tmux.kill()
     tmux.start(rejudge)
-    after = tmux.wait_for(" 20 voted")
-    assert after.split("\n")[2] == before.split("\n")[2]
+    tmux.wait_for(" 20 voted", prompt_line)
     assert len(output("export", "votes").splitlines()) == 20
     rows = json.loads(output("leaderboard", "--format", "json"))["rows"]
     assert any(row["reviewed_win_rate"] != row["win_rate"] for row in rows)
@@ -155,11 +158,9 @@ def skip(self):
 ReviewSession.skip = skip
 main()
 """
-    tmux.start(
-        "sh",
-        "-c",
-        f"{sys.executable} -c {shlex.quote(script)}; echo ended $?; stty -a | grep -o ' icanon'; sleep 60",
-    )
+    crash = f"{sys.executable} -c {shlex.quote(script)}"
+    # The last command keeps the pane open, until the tmux server is killed.
+    tmux.start("sh", "-c", f"{crash}; echo ended $?; stty -a | grep -o ' icanon'; cat")
     tmux.wait_for("0 voted")
     tmux.press("s")
     tmux.wait_for("icanon")
@@ -187,43 +188,50 @@ def test_bash_completes_commands_flags_and_names(rejudge, project):
     assert completed("--db", "missing.db", "compare", "b") == []
 
 
+def fenced_lines(page, language):
+    """Return the lines of a page's code blocks in one language."""
+    blocks = re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+    return "".join(blocks).splitlines()
+
+
 def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    commands = [
-        line
-        for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
-        for line in block.splitlines()
-    ]
-    said = ""
+    votes = int(re.search(r"says `(\d+) voted`", page)[1])
+    output = ""
     with Server() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        for name, *words in (shlex.split(line, comments=True) for line in commands):
-            assert name == "rejudge"
+        for command in fenced_lines(page, "sh"):
+            program, *words = shlex.split(command, comments=True)
+            assert program == "rejudge"
             if words[0] == "review":
                 tmux.start(rejudge, *words)
-                vote_as_the_tutorial_says(tmux, int(re.search(r"says `(\d+) voted`", page)[1]))
+                vote_as_the_tutorial_says(tmux, votes)
             else:
                 result = subprocess.run(
                     [rejudge, *words], capture_output=True, text=True, check=False
                 )
                 assert result.returncode == 0, result.stderr
-                said += result.stdout
-    shown = [
-        line
-        for block in re.findall(r"```text\n(.*?)```", page, re.DOTALL)
-        for line in block.splitlines()
-    ]
-    assert [line for line in shown if line not in said] == []
-    assert "Calibrated" in said
+                output += result.stdout
+    assert [line for line in fenced_lines(page, "text") if line not in output] == []
+    assert "Calibrated" in output
     assert "calibrated win rate" in Path("report.html").read_text(encoding="utf-8")
     assert server.bodies
 
 
 def vote_as_the_tutorial_says(tmux, votes):
+    """Vote blind, and keep each vote that goes against the judge.
+
+    Whether a vote did is read from the same line as the count of votes. The message that the judge
+    disagrees is at the bottom of the frame, and may reach tmux later.
+    """
+    overrides = 0
+    tmux.wait_for(" 0 voted")
     for number in range(votes):
-        tmux.wait_for(f" {number} voted")
         tmux.press("12"[number % 2])
-        if "judge disagrees" in tmux.wait_for(f" {number + 1} voted"):
+        screen = tmux.wait_for(f" {number + 1} voted")
+        if f" {overrides} overridden" not in screen:
+            overrides += 1
+            tmux.wait_for(f" {overrides} overridden", "judge disagrees")
             tmux.press("y")
-            tmux.wait_for("hidden until you vote")
+            tmux.wait_for("hidden until you vote", "Overrode")
     tmux.press("q")

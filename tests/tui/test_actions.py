@@ -2,7 +2,7 @@
 
 import pytest
 
-from rejudge.tui.actions import ACTIONS, TOGETHER
+from rejudge.tui.actions import ACTIONS, ACTIVE_TOGETHER
 from rejudge.tui.keymap import DEFAULTS
 from tests.samples import tournament
 
@@ -15,6 +15,16 @@ def shows(words):
 
 def lacks(words):
     return lambda app: words not in app.text
+
+
+def voted_for_pane(number):
+    def holds(app):
+        pair = app.first_item.pair
+        model = pair.a.model if number == 1 else pair.b.model
+        votes = app.project.exported("votes")
+        return [vote[vote["winner"]] for vote in votes] == [model]
+
+    return holds
 
 
 def mode(name):
@@ -32,8 +42,8 @@ def cursor(test):
 CASES = {
     # Action: the keys before it, the keys after it, and what then holds that did not hold before.
     "review.accept": ("", "", shows("✓ Accepted")),
-    "review.first": ("", "", shows("1 voted")),
-    "review.second": ("", "", shows("1 voted")),
+    "review.first": ("", "", voted_for_pane(1)),
+    "review.second": ("", "", voted_for_pane(2)),
     "review.tie": ("", "", shows(" ties ")),
     "review.keep": ("s b t", "", shows("hidden until you vote")),
     "review.skip": ("", "", shows("Skipped")),
@@ -60,7 +70,11 @@ CASES = {
     "read.bottom": ("", "", shows("line 99")),
     "read.pane": ("", "", shows("┏")),
     "read.zoom": ("", "", lacks("Prompt")),
-    "read.diff": ("", "", lambda app: app.screen.pair.marks.shows_differences != app.differed),
+    "read.diff": (
+        "",
+        "",
+        lambda app: app.screen.pair.highlights.shows_differences != app.showed_differences,
+    ),
     "read.next_match": ("slash 9 9 enter", "", shows("Match 2 of 2")),
     "read.previous_match": ("slash l i n e enter", "", shows("Match 200 of 200")),
     "read.verdicts": ("", "", shows("the raw words")),
@@ -73,7 +87,7 @@ CASES = {
     "leaderboard.export": (
         "L",
         "enter",
-        lambda app: app.app.workspace.path.with_name("leaderboard.html").exists(),
+        lambda app: app.workspace.path.with_name("leaderboard.html").exists(),
     ),
     "leaderboard.style": ("L", "", shows("holds markdown equal")),
     "leaderboard.grades": ("L", "", shows("Mean grade")),
@@ -101,7 +115,7 @@ CASES = {
     "app.guidelines": (
         "",
         "e o k ctrl+s",
-        lambda app: app.app.workspace.services.project.settings().guidelines == "ok",
+        lambda app: app.workspace.services.project.settings().guidelines == "ok",
     ),
     "app.import": ("", "n o enter", shows("There is no file or folder at no")),
     "app.theme": ("", "", lambda app: not app.app.current_theme.dark),
@@ -115,27 +129,26 @@ CASES = {
 async def test_action(action, project, opened):
     before, after, holds = CASES[action]
     rows = tournament(prompts=4)
-    project.load(
-        [
-            row
-            | {side: f"{row[side]}\n{LONG}" for side in ("output_a", "output_b")}
-            | {"reply": "the raw words"}
-            for row in rows
-        ]
-    )
+    for row in rows:
+        row["output_a"] += f"\n{LONG}"
+        row["output_b"] += f"\n{LONG}"
+        row["reply"] = "the raw words"
+    project.load(rows)
     if action == "leaderboard.grades":
         project.load(
             [{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}]
         )
     async with opened(queue="all" if action == "list.open" else None) as app:
-        app.differed = app.screen.pair.marks.shows_differences
+        app.project = project
+        app.first_item = app.item
+        app.showed_differences = app.screen.pair.highlights.shows_differences
         await app.press(*before.split())
         assert not holds(app)
         await app.press(DEFAULTS[action][0], *after.split())
         assert holds(app), app.text
 
 
-@pytest.mark.parametrize("places", TOGETHER)
+@pytest.mark.parametrize("places", ACTIVE_TOGETHER)
 def test_no_key_does_two_things_at_once(places):
     keys = [key for action in ACTIONS if action.place in places for key in DEFAULTS[action.id]]
     assert len(keys) == len(set(keys))

@@ -1,4 +1,7 @@
-"""The main screens as text, on the demo's data. `REJUDGE_NEW_SNAPSHOTS=1 make test` writes them afresh."""
+"""The main screens as text, on the demo's data.
+
+`REJUDGE_NEW_SNAPSHOTS=1 make test` writes them afresh.
+"""
 
 import os
 import re
@@ -29,7 +32,8 @@ SCREENS = {
 async def test_screen(name, project, opened):
     launch, keys = SCREENS[name]
     reviewed_demo(project)
-    async with opened(tuple(map(int, re.findall(r"\d+", name))), **launch) as app:
+    width, height = re.findall(r"\d+", name)
+    async with opened((int(width), int(height)), **launch) as app:
         await app.press(*keys.split())
         text = "".join(line.rstrip() + "\n" for line in app.text.split("\n"))
     if os.environ.get("REJUDGE_NEW_SNAPSHOTS"):

@@ -1,0 +1,31 @@
+from tests.samples import by_model, tournament
+
+
+async def test_export_asks_before_it_replaces_a_file(tmp_path, voted_pairs, opened):
+    (target := tmp_path / "leaderboard.html").write_text("mine")
+    async with opened() as app:
+        await app.press("L", "e", "enter", "escape")
+        assert target.read_text() == "mine"
+        await app.press("e", "enter", "enter")
+        assert "<html" in target.read_text()
+
+
+async def test_calibrated_intervals_appear_and_narrow_as_votes_come_in(project, opened):
+    project.load(tournament(prompts=60, baseline="ant"))
+    async with opened((160, 40)) as app:
+        await app.press("L")
+        assert "30 more audit votes to calibrate" in app.text
+        widths = []
+        for _ in range(2):
+            for _ in range(45):
+                app.workspace.review.vote(0.5 if app.item.pair_id % 3 else 1)
+            await app.press("R", "L")
+            assert all(
+                title in app.text
+                for title in ("Win rate", "LC win rate", "Reviewed", "Calibrated▼", "●")
+            )
+            rate = by_model(app.screen.board)["dog"].calibrated_win_rate
+            widths.append(rate.high - rate.low)
+        assert widths[1] < widths[0]
+        await app.press("s")
+        assert "Calibrated LC▼" in app.text
