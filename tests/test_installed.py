@@ -60,9 +60,9 @@ class Tmux:
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
     def start(self, *command):
-        self._session = self(
-            "new-session", "-dP", "-x", "100", "-y", "30", f"exec {shlex.join(command)}"
-        ).strip()
+        # The app would believe these variables, which pytest can leave set, over the window's size.
+        script = f"unset COLUMNS LINES; exec {shlex.join(command)}"
+        self._session = self("new-session", "-dP", "-x", "100", "-y", "30", script).strip()
 
     def press(self, key):
         """Press a key at once. The same key twice running could count as one that is held down."""
@@ -225,7 +225,7 @@ def vote_as_the_tutorial_says(tmux, votes):
     disagrees is at the bottom of the frame, and may reach tmux later.
     """
     overrides = 0
-    tmux.wait_for(" 0 voted")
+    tmux.wait_for(" 0 voted", " 0 overridden")
     for number in range(votes):
         tmux.press("12"[number % 2])
         screen = tmux.wait_for(f" {number + 1} voted")
