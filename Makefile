@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench docs screenshot promises
+.PHONY: demo test quick lint bench docs screenshot promises
 
 demo: .venv/app
 	$(BIN)/rejudge demo
@@ -9,13 +9,16 @@ demo: .venv/app
 test: .venv/dev
 	$(BIN)/pytest -n 2
 
+quick: .venv/dev
+	$(BIN)/pytest -n 2 -m 'not slow'
+
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.dev $(BIN)/lint-imports
 
-bench: .venv/dev .venv/peers/installed
+bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.speed
 	$(BIN)/python -m tests.bench.screens
 	$(BIN)/python -m tests.bench.scale
@@ -46,5 +49,9 @@ $(BIN)/python:
 # The tools that rejudge is compared with. They bring pandas, which would slow our own baselines, so they live apart.
 .venv/peers/installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/peers
-	.venv/peers/bin/python -m pip install --quiet alpaca-eval==0.6.6 'setuptools<81' ppi-python
+	.venv/peers/bin/python -m pip install --quiet alpaca-eval==0.6.6 'setuptools<81'
+	@touch $@
+
+.venv/peers/ppi: .venv/peers/installed
+	.venv/peers/bin/python -m pip install --quiet ppi-python
 	@touch $@

@@ -51,14 +51,14 @@ from rejudge.db.tables import (
     VoteRow,
 )
 
-Tables = dict[str, list[tuple[object, ...]]]
+PackedRows = dict[str, list[tuple[object, ...]]]
 """Rows by table name, packed for `Store.insert_packed`. Plain tuples leave a worker fastest."""
 
 _MAX_REMEMBERED_KEYS = 200_000
 _CACHE_SIZE = 4096
 
 
-class Placed(NamedTuple):
+class PairLocation(NamedTuple):
     """Where a record's pair is in the store."""
 
     pair_id: int
@@ -73,7 +73,7 @@ class _AnswerIds(Struct, gc=False):
     text_id: int | None
 
 
-class Rows:
+class RowBuilder:
     """Turns records into rows, and holds them until they are taken."""
 
     def __init__(self, batch: int | None, now: str) -> None:
@@ -88,9 +88,9 @@ class Rows:
         self.origin = ""
         """The file and row being read, kept for what cannot be checked until every file is in."""
 
-    def take(self) -> Tables:
+    def take(self) -> PackedRows:
         """Return the rows that were made since the last call, and forget them."""
-        tables: Tables = {
+        tables: PackedRows = {
             row_class.table.name: list(map(astuple, rows)) for row_class, rows in self._rows.items()
         }
         self._rows.clear()
@@ -118,8 +118,8 @@ class Rows:
             case Result():
                 self._append(ResultRow(batch_id=self._batch, **record._asdict()))
             case Pair():
-                placed = self._add_pair(record)
-                self._append(UndecidedRow(self._batch, placed.pair_id, placed.listed_pair_id))
+                location = self._add_pair(record)
+                self._append(UndecidedRow(self._batch, location.pair_id, location.listed_pair_id))
             case Answer():
                 self._append(GivenAnswerRow(self._add_answer(record).answer_id))
             case Prompt():
@@ -199,31 +199,31 @@ class Rows:
             self._append(BatchAnswerRow(key, self._batch, answer.variant))
         return _AnswerIds(key, text_id)
 
-    def _add_pair(self, pair: Pair) -> Placed:
+    def _add_pair(self, pair: Pair) -> PairLocation:
         ids_a = self._add_answer(pair.a)
         ids_b = self._add_answer(pair.b)
-        placed = _place(pair, ids_a, ids_b)
-        if self._is_new(placed.pair_id):
-            is_swapped = placed.listed_first == "b"
+        location = _place(pair, ids_a, ids_b)
+        if self._is_new(location.pair_id):
+            is_swapped = location.listed_first == "b"
             row = PairRow(
-                id=placed.pair_id,
+                id=location.pair_id,
                 prompt_id=self._add_prompt(pair.prompt),
                 model_a=pair.b.model if is_swapped else pair.a.model,
                 model_b=pair.a.model if is_swapped else pair.b.model,
                 answer_a=ids_b.answer_id if is_swapped else ids_a.answer_id,
                 answer_b=ids_a.answer_id if is_swapped else ids_b.answer_id,
-                has_texts=placed.listed_pair_id is None,
+                has_texts=location.listed_pair_id is None,
             )
             self._append(row)
-        return placed
+        return location
 
     def _add_verdict(self, verdict: Verdict) -> None:
-        placed = self._add_pair(verdict.pair)
-        first = placed.listed_first
+        location = self._add_pair(verdict.pair)
+        first = location.listed_first
         row = VerdictRow(
             batch_id=self._batch,
-            pair_id=placed.pair_id,
-            listed_pair_id=placed.listed_pair_id,
+            pair_id=location.pair_id,
+            listed_pair_id=location.listed_pair_id,
             judge=verdict.judge,
             preference=optional_share_of(first, verdict.preference),
             weight=float(verdict.weight),
@@ -247,11 +247,11 @@ class Rows:
 
     def _add_grade(self, grade: Grade) -> None:
         # Paired with itself, an answer finds its texts in the same way as a verdict's pair.
-        placed = self._add_pair(Pair(grade.answer, grade.answer))
+        location = self._add_pair(Pair(grade.answer, grade.answer))
         row = GradeRow(
             batch_id=self._batch,
-            pair_id=placed.pair_id,
-            listed_pair_id=placed.listed_pair_id,
+            pair_id=location.pair_id,
+            listed_pair_id=location.listed_pair_id,
             judge=grade.judge,
             grade=None if grade.grade is None else float(grade.grade),
             failure=grade.failure,
@@ -268,16 +268,16 @@ class Rows:
         self._append(row)
 
     def _add_vote(self, vote: Vote) -> None:
-        placed = self._add_pair(vote.pair)
-        preference = share_of(placed.listed_first, vote.preference)
-        repeat = self._count_repeat((placed.pair_id, vote.reviewer, vote.voted_at, preference))
-        row = vote_row(vote, placed, batch=self._batch, now=self._now, repeat=repeat)
+        location = self._add_pair(vote.pair)
+        preference = share_of(location.listed_first, vote.preference)
+        repeat = self._count_repeat((location.pair_id, vote.reviewer, vote.voted_at, preference))
+        row = vote_row(vote, location, batch=self._batch, now=self._now, repeat=repeat)
         self._append(row)
         if vote.draw:
             draw = draw_row(
                 vote.draw,
                 batch=self._batch,
-                placed=placed,
+                location=location,
                 matchup=sorted(answer.model for answer in vote.pair),
                 reviewer=vote.reviewer,
                 now=self._now,
@@ -286,8 +286,8 @@ class Rows:
         if vote.reasons:
             mark = MarkRow(
                 batch_id=self._batch,
-                pair_id=placed.pair_id,
-                listed_pair_id=placed.listed_pair_id,
+                pair_id=location.pair_id,
+                listed_pair_id=location.listed_pair_id,
                 reviewer=vote.reviewer,
                 kind="reasons",
                 note=json.dumps(vote.reasons),
@@ -329,24 +329,24 @@ def answer_id(answer: Answer) -> int:
     return _answer_ids(answer, prompt_id(answer.prompt)).answer_id
 
 
-def place(pair: Pair) -> Placed:
+def locate_pair(pair: Pair) -> PairLocation:
     """Return where a pair is in the store, or would be."""
     prompt = prompt_id(pair.prompt)
     return _place(pair, _answer_ids(pair.a, prompt), _answer_ids(pair.b, prompt))
 
 
 def vote_row(
-    vote: Vote, placed: Placed, *, batch: int | None, now: str, repeat: int = 1
+    vote: Vote, location: PairLocation, *, batch: int | None, now: str, repeat: int = 1
 ) -> VoteRow:
     """Return a vote's row, with its sides turned to the pair's stored order."""
-    first = placed.listed_first
+    first = location.listed_first
     preference = share_of(first, float(vote.preference))
     content = (vote.voted_at, preference, vote.reviewer, vote.queue, vote.note)
     return VoteRow(
-        id=ids.content_id("vote", placed.pair_id, repeat, *content),
+        id=ids.content_id("vote", location.pair_id, repeat, *content),
         batch_id=batch,
-        pair_id=placed.pair_id,
-        listed_pair_id=placed.listed_pair_id,
+        pair_id=location.pair_id,
+        listed_pair_id=location.listed_pair_id,
         reviewer=vote.reviewer,
         preference=preference,
         note=vote.note,
@@ -366,7 +366,7 @@ def draw_row(
     draw: Draw,
     *,
     batch: int | None,
-    placed: Placed,
+    location: PairLocation,
     matchup: Sequence[str],
     reviewer: str,
     now: str,
@@ -375,8 +375,8 @@ def draw_row(
     model_a, model_b = matchup
     return DrawRow(
         batch_id=batch,
-        pair_id=placed.pair_id,
-        listed_pair_id=placed.listed_pair_id,
+        pair_id=location.pair_id,
+        listed_pair_id=location.listed_pair_id,
         model_a=model_a,
         model_b=model_b,
         reviewer=reviewer,
@@ -388,9 +388,9 @@ def draw_row(
     )
 
 
-def stored_order(pair_id: int) -> Placed:
+def stored_order(pair_id: int) -> PairLocation:
     """Return the place of a pair that was read from the store, and so is in its stored order."""
-    return Placed(pair_id, listed_pair_id=None, listed_first="a")
+    return PairLocation(pair_id, listed_pair_id=None, listed_first="a")
 
 
 def _text_ids(
@@ -434,7 +434,7 @@ def _set_measures(row: AnswerRow, text: str) -> None:
     row.has_list = measures.has_list
 
 
-def _place(pair: Pair, ids_a: _AnswerIds, ids_b: _AnswerIds) -> Placed:
+def _place(pair: Pair, ids_a: _AnswerIds, ids_b: _AnswerIds) -> PairLocation:
     """Return a pair's place. The model whose name sorts first is stored as side a."""
     first: Side
     if (pair.a.model, ids_a.text_id or 0) > (pair.b.model, ids_b.text_id or 0):
@@ -444,4 +444,4 @@ def _place(pair: Pair, ids_a: _AnswerIds, ids_b: _AnswerIds) -> Placed:
         first = "a"
         pair_id = ids.pair_id(ids_a.answer_id, ids_b.answer_id)
     has_texts = pair.a.prompt.turns and pair.a.replies and pair.b.replies
-    return Placed(pair_id, None if has_texts else pair_id, first)
+    return PairLocation(pair_id, None if has_texts else pair_id, first)

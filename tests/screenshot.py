@@ -31,7 +31,7 @@ def reviewed_demo(project):
                     review.vote(float(first < second))
                 else:
                     review.vote(review.item.judge_summary.pick)
-                if review.to_explain:
+                if review.override_to_explain:
                     review.explain(["too long"])
             review.close()
 

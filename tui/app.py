@@ -97,7 +97,7 @@ class Rejudge(App[None]):
     def on_ready(self) -> None:
         memory.running()
         self.set_interval(POLL_SECONDS, self.poll)
-        self.set_interval(_RENEW_CLAIM_SECONDS, lambda: self.workspace.review.keep_claim())
+        self.set_interval(_RENEW_CLAIM_SECONDS, lambda: self.workspace.review.renew_claim())
         if self._has_new_guidelines():
             self.action_guidelines()
 

@@ -75,13 +75,13 @@ def _lay_out(table: Table, *, compact: bool) -> TableLayout:
 def fit_table(table: Table, width: int) -> TableLayout:
     """Lay out as much of a table as fits in a width, without ever breaking a number.
 
-    For room it shortens intervals, then drops spare columns, and last narrows the names.
+    For room it shortens intervals, then drops droppable columns, and last narrows the names.
     """
     layout = _lay_out(table, compact=False)
     if layout.width > width:
         layout = _lay_out(table, compact=True)
-    while layout.width > width and table.spare:
-        table = table.without(table.spare[0])
+    while layout.width > width and table.droppable:
+        table = table.without(table.droppable[0])
         layout = _lay_out(table, compact=True)
     if layout.width > width:
         return _narrow_names(layout, by=layout.width - width)

@@ -14,7 +14,7 @@ from rejudge.db.queries.claims import held_by_others
 from rejudge.db.records import now_after, timestamp
 from rejudge.db.tables import BatchRow, Table, TakeBackRow, imported_tables
 
-_ROWS_AT_ONCE = 2000
+_COPY_BATCH_SIZE = 2000
 """Rows that one statement copies."""
 
 _LOCK_SECONDS = 0.5
@@ -168,7 +168,7 @@ def _rowid_ranges(store: Store, table: Table) -> Iterator[tuple[int, int]]:
     """
     after = -1
     while True:
-        last = store.value(sql, [after, _ROWS_AT_ONCE])
+        last = store.value(sql, [after, _COPY_BATCH_SIZE])
         if last is None:
             return
         yield after, last

@@ -10,7 +10,7 @@ from rejudge.db.derived.grade_verdicts import pending_changes, replace_derived
 from rejudge.db.derived.refresh import refresh_derived, refreshing_pairs
 from rejudge.db.ingest.batches import begin_batch
 from rejudge.db.records import Grade, Record, Verdict, timestamp
-from rejudge.db.rows import Rows, Tables, place, prompt_id
+from rejudge.db.rows import PackedRows, RowBuilder, locate_pair, prompt_id
 from rejudge.db.tables import ActiveBatchRow, VerdictRow, imported_tables
 
 
@@ -57,7 +57,7 @@ class Run:
                 "UPDATE batches SET summary = ?, extended_at = ? WHERE id = ?",
                 [self._summary(), now, number],
             )
-            rows = Rows(number, now)
+            rows = RowBuilder(number, now)
             for record in records:
                 rows.add(record)
             tables = rows.take()
@@ -76,9 +76,9 @@ class Run:
             parts.append(f"{count:,} {noun}")
         return ", ".join(parts)
 
-    def _insert_verdicts(self, verdicts: list[Verdict], tables: Tables, now: str) -> None:
+    def _insert_verdicts(self, verdicts: list[Verdict], tables: PackedRows, now: str) -> None:
         judge = verdicts[0].judge
-        pair_ids = [place(verdict.pair).pair_id for verdict in verdicts]
+        pair_ids = [locate_pair(verdict.pair).pair_id for verdict in verdicts]
         with refreshing_pairs(self.store, judge, pair_ids, now):
             self.store.insert_packed(VerdictRow.table, tables["verdicts"])
 

@@ -12,7 +12,7 @@ from rejudge.db.derived.link_texts import Ambiguity, TextLinker
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.deduplicate import Deduplicator
 from rejudge.db.records import timestamp
-from rejudge.db.rows import Tables
+from rejudge.db.rows import PackedRows
 from rejudge.db.tables import TABLES, Table, imported_tables, linked_tables
 
 STAGED_BATCH = 2**62
@@ -41,7 +41,7 @@ class Stage:
         self.store.run(f"PRAGMA staged.cache_size = -{max(kilobytes, _MIN_STAGED_CACHE_KB)}")
         self.store.run(f"PRAGMA main.cache_size = -{max(kilobytes, _MIN_STORE_CACHE_KB)}")
 
-    def add(self, tables: Tables) -> None:
+    def add(self, tables: PackedRows) -> None:
         """Stage some rows."""
         for name, rows in tables.items():
             self.store.insert_packed(TABLES[name], rows, schema="staged")

@@ -138,7 +138,7 @@ def add_draw(store: Store, pair_id: int, matchup: Matchup, reviewer: str, draw: 
         row = draw_row(
             draw,
             batch=None,
-            placed=stored_order(pair_id),
+            location=stored_order(pair_id),
             matchup=matchup,
             reviewer=reviewer,
             now=timestamp(),

@@ -11,12 +11,12 @@ from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import (
     CATEGORY,
     CONFIDENCE_BAND,
+    CONFIDENCE_BANDS,
     IS_EXCLUDED,
     IS_JUDGED,
     OUTCOME,
     SCORE,
 )
-from rejudge.db.queries.rules import CONFIDENCE_BANDS as CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import match_expression
 from rejudge.db.records import Filters
 
@@ -91,7 +91,7 @@ class Search:
     """Only these pairs, in this order."""
 
     @property
-    def goes_by_verdict(self) -> bool:
+    def reveals_verdict(self) -> bool:
         """Whether a pair's being in the list gives away something of its verdict."""
         return bool(self.outcome or self.state == "overridden" or self.among is not None)
 
@@ -110,7 +110,7 @@ class PairLine(NamedTuple):
     vote: float | None
     votes: int
     is_disputed: bool
-    is_settled: bool
+    is_adjudicated: bool
     has_note: bool
     is_excluded: bool
 
@@ -146,7 +146,7 @@ def pair_line(store: Store, pair_id: int, reviewer: str, judge: str | None) -> P
             (SELECT preference {_ITS_VOTES} AND reviewer = :reviewer) AS vote,
             (SELECT count(*) {_ITS_VOTES}) AS votes,
             (SELECT min(preference) != max(preference) {_ITS_VOTES}) AS is_disputed,
-            EXISTS (SELECT 1 FROM adjudications WHERE pair_id = pair.id) AS is_settled,
+            EXISTS (SELECT 1 FROM adjudications WHERE pair_id = pair.id) AS is_adjudicated,
             EXISTS (SELECT 1 FROM ({_PAIRS_WITH_NOTES}) WHERE pair_id = :pair) AS has_note,
             {IS_EXCLUDED} AS is_excluded
         FROM pairs AS pair

@@ -44,7 +44,7 @@ class Stored(NamedTuple, Generic[RecordT]):
 
     pair_id: int
     record: RecordT
-    standing: bool
+    is_current: bool
     """Whether it is current, so that results use it."""
 
 
@@ -138,7 +138,7 @@ class RecordReader:
         """Return everyone who has voted, even if they undid it."""
         return self._store.column("SELECT DISTINCT reviewer FROM live_votes ORDER BY reviewer")
 
-    def arrival(self, judge: str) -> dict[int, int]:
+    def arrival_order(self, judge: str) -> dict[int, int]:
         """Return, for each of a judge's pairs, a number that grows with the order of import."""
         sql = "SELECT pair_id, seq FROM standing_verdicts WHERE judge = ?"
         return dict(self._store.rows(sql, [judge]))

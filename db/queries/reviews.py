@@ -55,11 +55,13 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
         store.insert(vote_row(dated_vote, stored_order(pair_id), batch=None, now=now))
 
 
-def retract_latest(store: Store, reviewer: str, *, settling: bool | None) -> RetractedVote | None:
+def retract_latest(
+    store: Store, reviewer: str, *, adjudication: bool | None
+) -> RetractedVote | None:
     """Undo the latest vote that the reviewer cast in this store, if there is one.
 
-    `settling` is True to undo only an adjudication, False to undo only another vote, and None for
-    either.
+    `adjudication` is True to undo only an adjudication, False to undo only another vote, and None
+    for either.
     """
     with store.writing():
         row = store.row(
@@ -73,7 +75,7 @@ def retract_latest(store: Store, reviewer: str, *, settling: bool | None) -> Ret
             ORDER BY seq DESC
             LIMIT 1
             """,
-            {"reviewer": reviewer, "adjudication": settling},
+            {"reviewer": reviewer, "adjudication": adjudication},
         )
         if row is None:
             return None

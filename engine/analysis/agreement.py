@@ -13,7 +13,7 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.queries import arrays
-from rejudge.db.queries.pair_list import CONFIDENCE_BANDS
+from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.analysis.biases import (
@@ -155,7 +155,7 @@ def build_agreement(
 
         # The masks in this function have shape (votes,).
         by_reviewers = data.votes.by(reviewer)
-        current = data.votes.standing & by_reviewers
+        current = data.votes.current & by_reviewers
         reviewer_names = data.votes.match_reviewers(reviewer)
         pace = review_times(store, data, reviewer_names)
         reasons = override_reasons(store, data, current)

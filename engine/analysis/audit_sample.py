@@ -163,7 +163,7 @@ def _choose_audit_votes(data: PairData, draws: _Draws) -> Mask:
     votes = data.votes
     on_drawn_pair = draws.has_valid_draw[votes.rows]
     requested = on_drawn_pair & votes.from_audit
-    before_draw = on_drawn_pair & (votes.moments <= draws.first_drawn_at[votes.rows])
+    before_draw = on_drawn_pair & (votes.voted_at <= draws.first_drawn_at[votes.rows])
 
     # A vote that the draw asked for is better evidence than one that was there before, which may
     # have been hand-picked. Earlier votes count only on a pair that has no other.

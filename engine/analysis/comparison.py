@@ -17,7 +17,7 @@ from rejudge.engine.analysis.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import difference, votes_to_settle, votes_variance
+from rejudge.engine.stats.differences import difference, votes_to_significance, votes_variance
 from rejudge.engine.stats.intervals import Estimate, Z
 from rejudge.engine.support.text import pluralize, unknown_name_message
 from rejudge.engine.version import __version__
@@ -273,4 +273,6 @@ def _votes_needed(
     noise = calibration.vote_variance(relevant) * len(contestants) ** 2
     audited_pairs = int(calibration.sample.audited[relevant].sum())
     all_pairs = int(relevant.sum())
-    return votes_to_settle(allowed_variance, current_variance, noise, audited_pairs, all_pairs)
+    return votes_to_significance(
+        allowed_variance, current_variance, noise, audited_pairs, all_pairs
+    )

@@ -93,7 +93,7 @@ def control_length(store: Store, data: PairData, requested: LengthMethod) -> Len
 
     if difficulties is None:
         fit = pooled_lc_win_rates(design, scores, features[usable])
-        return LengthControl(method="pooled", estimates=fit.figures, notes=[_POOLED_NOTE, *notes])
+        return LengthControl(method="pooled", estimates=fit.estimates, notes=[_POOLED_NOTE, *notes])
     shorter_by = (data.length_b - data.length_a)[usable]
     estimates = alpaca_length.alpaca_lc_win_rates(design, scores, shorter_by, difficulties)
     return LengthControl(method="alpaca", estimates=estimates, notes=notes)

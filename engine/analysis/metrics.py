@@ -80,7 +80,7 @@ def fit_metrics(data: PairData, calibration: Calibration, length_control: Length
 def mean_win_rates(data: PairData, scores: Floats) -> ModelEstimates:
     """Return each model's mean score over its counted pairs, leaving out scores that are NaN."""
     usable = data.counted & ~np.isnan(scores)
-    return win_rates(data.rate_design(usable), scores[usable]).figures
+    return win_rates(data.rate_design(usable), scores[usable]).estimates
 
 
 def _weighted_win_rates(data: PairData) -> ModelEstimates | None:
@@ -95,7 +95,7 @@ def _ratings(data: PairData) -> ModelEstimates | None:
     usable = ~np.isnan(scores)
     if not usable.any():
         return None
-    return ratings(data.design.only(usable), scores[usable]).figures
+    return ratings(data.design.only(usable), scores[usable]).estimates
 
 
 def _baseline_is_even(metric: ModelEstimates) -> bool:

@@ -36,7 +36,7 @@ def count_by_model(data: PairData, sample: AuditSample) -> ModelCounts:
     # These arrays have shape (counted pairs,), and count for both of a pair's models.
     scored = data.scored[counted]
     failed = ~scored & (data.judge is not None)
-    current_votes = data.count_votes(data.votes.standing)[counted]
+    current_votes = data.count_votes(data.votes.current)[counted]
 
     # These have shape (counted pairs, 2): a column for the model on side `a`, and one for `b`.
     outcomes = design.shares(outcomes_of(data.scores[counted]))

@@ -81,7 +81,7 @@ class PairData:
     """Whether a verdict records which answer the judge saw first."""
     votes: Votes
     """The votes on these pairs, in arrays of shape (votes,)."""
-    settled: Floats
+    adjudicated: Floats
     """The score that an adjudication gave the pair. NaN if it has none."""
     notes: list[str]
     """What a reader should know about the choice of baseline."""
@@ -138,11 +138,11 @@ class PairData:
         Unless reviewers are named, an adjudication overrides the mean.
         """
         votes = self.votes
-        used = votes.standing & votes.by(reviewers)
+        used = votes.current & votes.by(reviewers)
         means = mean_by(votes.rows[used], votes.scores[used], len(self.scores))
         if reviewers:
             return means
-        return np.where(np.isnan(self.settled), means, self.settled)
+        return np.where(np.isnan(self.adjudicated), means, self.adjudicated)
 
     def reviewed_scores(self, reviewers: Names = ()) -> Floats:
         """Return each pair's mean vote, or the judge's score if it has no votes."""
@@ -243,7 +243,7 @@ def load_pair_data(
         b_first=by_order.b,
         order_known=judged.order_known[pairs.score_rows],
         votes=read_votes(store, pair_ids, swapped),
-        settled=read_adjudications(store, pair_ids, swapped),
+        adjudicated=read_adjudications(store, pair_ids, swapped),
         notes=choice.notes,
     )
 

@@ -17,7 +17,7 @@ from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.matches import Matches, count_matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import missing_as_nan, outcomes_of
-from rejudge.engine.stats.agreement import every_two, krippendorff_alpha
+from rejudge.engine.stats.agreement import co_votes, krippendorff_alpha
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.intervals import Estimate
 
@@ -102,7 +102,7 @@ def inter_rater_agreement(data: PairData, selected_votes: Mask) -> InterRaterAgr
     scores = data.votes.scores[selected_votes]
     prompts = data.design.prompts[rows]
     # These are indices into the selected votes, with an entry for each comparison.
-    first, second = every_two(rows)
+    first, second = co_votes(rows)
     return InterRaterAgreement(
         **count_matches_on(data, rows[first], scores[first], scores[second]),
         alpha=krippendorff_alpha(scores, rows, prompts, sides_differ=bool(data.baselines)),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.db.queries.pair_list import CONFIDENCE_BANDS
+from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.engine.analysis.biases import rate_of
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.pair_data import PairData

@@ -12,7 +12,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays
-from rejudge.db.queries.pair_list import CONFIDENCE_BANDS
+from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, sum_by, to_outcomes
 
 WIN = 1.0

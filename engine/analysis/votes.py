@@ -35,13 +35,13 @@ class Votes:
     """1 if `a` was shown first, -1 if `b` was, and 0 if that was not recorded."""
     from_audit: Mask
     """Whether the audit queue asked for the vote."""
-    moments: arrays.Records
+    voted_at: arrays.Records
     """When it was cast, as ISO 8601 in bytes, which sorts by time."""
-    standing: Mask
+    current: Mask
     """Whether it is current: its reviewer's latest vote on the pair."""
     independent: Mask
     """Whether it is its reviewer's latest on the pair from before they saw a colleague's."""
-    elsewhere: int
+    other_voted_pairs: int
     """How many other pairs in the store have votes."""
 
     @property
@@ -83,10 +83,10 @@ def read_votes(store: Store, pair_ids: Ints, swapped: Mask) -> Votes:
         blind=missing_as_nan(votes["blind"]),
         position=votes["position"] * np.where(on_swapped_pair, -1.0, 1.0),
         from_audit=votes["from_audit"],
-        moments=votes["voted_at"],
-        standing=last_of_each(keys, among=np.ones(len(votes), dtype=bool)),
+        voted_at=votes["voted_at"],
+        current=last_of_each(keys, among=np.ones(len(votes), dtype=bool)),
         independent=last_of_each(keys, among=~votes["saw_colleagues"]),
-        elsewhere=len(other_pair_ids),
+        other_voted_pairs=len(other_pair_ids),
     )
 
 

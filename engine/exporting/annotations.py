@@ -40,7 +40,7 @@ def annotation_rows(store: Store, request: ExportRequest) -> Rows:
     # Under the judge's own name, a later import would pass the overrides off as its verdicts.
     annotator = f"{judge}_reviewed" if vote_counts[data.counted].any() else judge
     reader = RecordReader(store)
-    indexes = _select_pairs(data, request.filters.models, reader.arrival(judge))
+    indexes = _select_pairs(data, request.filters.models, reader.arrival_order(judge))
     provenance = provenance_cells(store)
 
     def generate_rows() -> Rows:
@@ -67,7 +67,7 @@ def annotation_rows(store: Store, request: ExportRequest) -> Rows:
 
 def _count_votes(data: PairData, reviewers: Names) -> Ints:
     """Return the number of current votes by these reviewers on each pair."""
-    is_used = data.votes.standing & data.votes.by(reviewers)
+    is_used = data.votes.current & data.votes.by(reviewers)
     return np.bincount(data.votes.rows[is_used], minlength=len(data.scores))
 
 

@@ -64,7 +64,7 @@ def _find_reasoning(reply: _Reply) -> str | None:
     return text
 
 
-def reasoning_in(text: str) -> str | None:
+def extract_reasoning(text: str) -> str | None:
     """Return the explanation in a judge's reply, if it has one."""
     return _find_reasoning(_parse_reply(text))
 

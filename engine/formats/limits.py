@@ -7,22 +7,22 @@ from typing import IO
 
 from rejudge.db.errors import RejudgeError
 
-TEXT = 10_000_000
+MAX_TEXT_LENGTH = 10_000_000
 """Characters in one prompt, answer or other cell."""
 
-LINE = 100_000_000
+MAX_LINE_LENGTH = 100_000_000
 """Characters in one line of JSON Lines or of a table."""
 
-WHOLE = 500_000_000
+MAX_UNSTREAMED_BYTES = 500_000_000
 """Unpacked bytes in a file that cannot be streamed.
 
 That is a JSON array, or a zip or Parquet file inside an archive.
 """
 
-DEPTH = 100
+MAX_DEPTH = 100
 """Levels of lists and objects in a row."""
 
-ARCHIVES = 4
+MAX_ARCHIVE_DEPTH = 4
 """Levels of packing. A .tar.gz is two."""
 
 _CHUNK_SIZE = 16 * 1024 * 1024
@@ -32,20 +32,20 @@ class TooLarge(RejudgeError):
     """A file is past one of the limits. The message says which."""
 
 
-def read_whole(stream: IO[bytes]) -> bytearray:
+def read_all(stream: IO[bytes]) -> bytearray:
     """Read a stream to its end, or raise `TooLarge` as soon as it passes the limit."""
     data = bytearray()
     while chunk := stream.read(_CHUNK_SIZE):
         data += chunk
-        if len(data) > WHOLE:
+        if len(data) > MAX_UNSTREAMED_BYTES:
             raise TooLarge(
-                f"it is over {WHOLE // 10**6:,} MB and must be read whole. "
+                f"it is over {MAX_UNSTREAMED_BYTES // 10**6:,} MB and must be read whole. "
                 "JSON Lines and CSV have no limit"
             )
     return data
 
 
-def is_too_deep(value: object, allowed: int = DEPTH) -> bool:
+def is_too_deep(value: object, allowed: int = MAX_DEPTH) -> bool:
     """Return whether a value has more than `allowed` levels of lists and objects."""
     if not isinstance(value, dict | list):
         return False

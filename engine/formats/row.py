@@ -53,7 +53,7 @@ class Row:
     def text(self, column: str) -> str | None:
         """Return the cell exactly as written. A number or a boolean gets its JSON spelling."""
         value = self.cells.get(column)
-        if value is None or (type(value) is str and len(value) <= limits.TEXT):
+        if value is None or (type(value) is str and len(value) <= limits.MAX_TEXT_LENGTH):
             return value
         return as_text(value, column)
 
@@ -83,7 +83,7 @@ class Row:
         value = self.cells.get(column)
         if value is None:
             return None
-        if type(value) is not str or len(value) > limits.TEXT:
+        if type(value) is not str or len(value) > limits.MAX_TEXT_LENGTH:
             value = as_text(value, column) or ""
         return value.strip() or None
 
@@ -185,7 +185,9 @@ class Row:
             except (ValueError, RecursionError):
                 value = None
             if limits.is_too_deep(value):
-                raise BadRow(f"{column} is nested too deeply (the limit is {limits.DEPTH} levels)")
+                raise BadRow(
+                    f"{column} is nested too deeply (the limit is {limits.MAX_DEPTH} levels)"
+                )
         if not isinstance(value, expected_type):
             raise BadRow(f"{column} must be a JSON {type_name}")
         return value
@@ -208,8 +210,11 @@ def as_text(value: object, label: str) -> str | None:
     if value is None:
         return None
     if isinstance(value, str):
-        if len(value) > limits.TEXT:
-            raise BadRow(f"{label} has {len(value):,} characters, and the limit is {limits.TEXT:,}")
+        if len(value) > limits.MAX_TEXT_LENGTH:
+            raise BadRow(
+                f"{label} has {len(value):,} characters, "
+                f"and the limit is {limits.MAX_TEXT_LENGTH:,}"
+            )
         return value
     if isinstance(value, list | dict):
         raise BadRow(f"{label} must be text, but is {quoted(value)}")

@@ -66,7 +66,7 @@ def read_table(
     """Yield the rows under the header, leaving out blank rows and repeats of the header."""
     lines = islice(read_lines(text), header.line_number - 1, None)
     header_line = next(lines).lstrip("\ufeff")
-    csv.field_size_limit(limits.TEXT)
+    csv.field_size_limit(limits.MAX_TEXT_LENGTH)
     reader = csv.reader(
         chain([header_line], lines),
         delimiter=header.delimiter,
@@ -136,7 +136,7 @@ def _table_row(place: str, names: tuple[str, ...], cells: list[str], content: st
 def _describe(error: csv.Error) -> str:
     if "field limit" in str(error):
         return (
-            f"a cell has over {limits.TEXT:,} characters, which is the limit, "
+            f"a cell has over {limits.MAX_TEXT_LENGTH:,} characters, which is the limit, "
             "or lacks its closing quote"
         )
     return f"a quoted cell is not closed properly, or the file is cut off ({error})"

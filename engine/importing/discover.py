@@ -124,9 +124,9 @@ def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> It
     """Yield the stream itself, or what it holds if it is compressed or an archive."""
     stream: io.BufferedReader = io.BufferedReader(_RawAdapter(raw), _HEAD_SIZE)
     head = stream.peek()
-    if depth > limits.ARCHIVES:
+    if depth > limits.MAX_ARCHIVE_DEPTH:
         raise limits.TooLarge(
-            f"it has archives within archives over {limits.ARCHIVES} levels deep, "
+            f"it has archives within archives over {limits.MAX_ARCHIVE_DEPTH} levels deep, "
             "which is the limit"
         )
     for magic, decompress in _DECOMPRESSORS.items():
@@ -147,7 +147,7 @@ def _seekable(raw: IO[bytes], stream: IO[bytes], depth: int) -> IO[bytes]:
     """Return the file itself if it is on disk, and otherwise a copy of it in memory."""
     if depth == 0 and raw.seekable():
         return raw
-    return io.BytesIO(limits.read_whole(stream))
+    return io.BytesIO(limits.read_all(stream))
 
 
 def _unpack_zip(path: PurePath, file: IO[bytes], depth: int) -> Iterator[Source]:

@@ -158,9 +158,9 @@ class _Scanner:
         if not more:
             return False
         self._chars_read += len(more)
-        if self._chars_read > limits.WHOLE:
+        if self._chars_read > limits.MAX_UNSTREAMED_BYTES:
             raise limits.TooLarge(
-                f"it is over {limits.WHOLE // 10**6:,} MB and must be read whole. "
+                f"it is over {limits.MAX_UNSTREAMED_BYTES // 10**6:,} MB and must be read whole. "
                 "JSON Lines and CSV have no limit"
             )
         self._lines_dropped += self._chunk.count("\n", 0, self._position)
@@ -192,7 +192,7 @@ def _read_document(scanner: _Scanner, columns: ColumnNames) -> Iterator[Row]:
 def _checked_row(place: str, value: object, source: str, columns: ColumnNames) -> Row:
     """Make a row that the store can hold. A look at the source spares most rows a full walk."""
     brackets = source.count("[") + source.count("{")
-    if brackets > limits.DEPTH and limits.is_too_deep(value):
+    if brackets > limits.MAX_DEPTH and limits.is_too_deep(value):
         return Row(place, {}, problem=_describe(RecursionError()))
     is_undecodable = has_undecodable(source)
     if is_undecodable or _ESCAPED_SURROGATE.search(source):
@@ -206,7 +206,7 @@ def _checked_row(place: str, value: object, source: str, columns: ColumnNames) -
 def _describe(error: Exception) -> str:
     """Put a parser's error in words that follow the row's place."""
     if isinstance(error, RecursionError):
-        return f"it is nested too deeply (the limit is {limits.DEPTH} levels)"
+        return f"it is nested too deeply (the limit is {limits.MAX_DEPTH} levels)"
     message = getattr(error, "msg", str(error))
     reason = message.removesuffix(" at").removesuffix(" starting")
     return f"it is cut off or is not valid JSON ({reason[0].lower()}{reason[1:]})"

@@ -10,11 +10,11 @@ from rejudge.engine.formats import limits
 def read_lines(text: TextIO) -> Iterator[str]:
     """Yield each line with its ending, and refuse one that is over the limit."""
     for number in count(1):
-        line = text.readline(limits.LINE + 1)
+        line = text.readline(limits.MAX_LINE_LENGTH + 1)
         if not line:
             return
-        if len(line) > limits.LINE:
+        if len(line) > limits.MAX_LINE_LENGTH:
             raise limits.TooLarge(
-                f"line {number} has over {limits.LINE:,} characters, which is the limit"
+                f"line {number} has over {limits.MAX_LINE_LENGTH:,} characters, which is the limit"
             )
         yield line

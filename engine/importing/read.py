@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Grade, Pair, Record, Verdict
-from rejudge.db.rows import Rows, Tables
+from rejudge.db.rows import PackedRows, RowBuilder
 from rejudge.engine.formats.base import (
     FileContext,
     Format,
@@ -76,7 +76,7 @@ class FileSummary:
 class Part:
     """Some of a file's rows, ready to be staged."""
 
-    tables: Tables
+    tables: PackedRows
     position: int
     """How many of the file's bytes have been read."""
 
@@ -85,7 +85,7 @@ def read_files(
     files: Sequence[File], store: Path, options: ImportOptions, *, batch: int, now: str
 ) -> Iterator[Part | FileSummary]:
     """Yield each file's rows in parts, followed by its summary."""
-    with closing(_FileReader(store, options, Rows(batch, now))) as reader:
+    with closing(_FileReader(store, options, RowBuilder(batch, now))) as reader:
         for file in files:
             yield from reader.read(file)
 
@@ -104,7 +104,7 @@ def read_records(
     return collector.records, notes
 
 
-class _RecordCollector(Rows):
+class _RecordCollector(RowBuilder):
     """Keeps the records, and makes no rows of them."""
 
     def __init__(self) -> None:
@@ -118,7 +118,7 @@ class _RecordCollector(Rows):
 class _FileReader:
     """Unpacks and decodes files, and has the format that fits each make records of its rows."""
 
-    def __init__(self, store_path: Path, options: ImportOptions, output: Rows) -> None:
+    def __init__(self, store_path: Path, options: ImportOptions, output: RowBuilder) -> None:
         self._store_path = store_path
         self._store: Store | None = None
         self._options = options
@@ -155,7 +155,7 @@ class _FileReader:
             self._store = Store(self._store_path)
         return RecordReader(self._store).pair(pair_id)
 
-    def _read_or_skip(self, source: Source, summary: FileSummary) -> Iterator[Tables]:
+    def _read_or_skip(self, source: Source, summary: FileSummary) -> Iterator[PackedRows]:
         """Read a source. An unreadable one is an error only if the user named it."""
         try:
             yield from self._read_source(source, summary)
@@ -167,7 +167,7 @@ class _FileReader:
                 raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
             summary.skipped_files.append(f"{source.path}: {reason}")
 
-    def _read_source(self, source: Source, summary: FileSummary) -> Iterator[Tables]:
+    def _read_source(self, source: Source, summary: FileSummary) -> Iterator[PackedRows]:
         rows = self._decode(source)
         first_rows = list(islice(rows, _SAMPLE_SIZE))
         if not first_rows:
@@ -232,7 +232,7 @@ def _make_row_reader(context: FileContext, first_rows: Sequence[Row], *, named: 
     sample = [row for row in first_rows if row.cells]
     if not sample:
         return _read_without_format
-    file_format = _format_of(sample)
+    file_format = choose_format(sample)
     if file_format.only_if_named and not named:
         raise NotForImport(f"it may be a {file_format.name}. If so, import it by its own name")
     read_in_format = file_format.reader(context, sample)
@@ -254,7 +254,7 @@ def _read_without_format(row: Row) -> Iterable[Record]:
     return ()
 
 
-def _format_of(rows: Sequence[Row]) -> Format:
+def choose_format(rows: Sequence[Row]) -> Format:
     """Return the first format that fits the first row's columns."""
     names = rows[0].cells.keys()
     for candidate in FORMATS:

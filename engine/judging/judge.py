@@ -9,7 +9,7 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Pair, Side, Verdict, other_side, share_of, side_from
-from rejudge.db.rows import place
+from rejudge.db.rows import locate_pair
 from rejudge.engine.formats.alpaca_order import is_swapped
 from rejudge.engine.formats.pair_rows import SIDES
 from rejudge.engine.formats.row import quoted
@@ -68,13 +68,13 @@ def judge_pairs(
 
 def current_verdicts(store: Store, judge_name: str, pair: Pair) -> list[Verdict]:
     """Return a judge's verdicts on a pair, with sides as in `pair` and not as they are stored."""
-    placed = place(pair)
+    location = locate_pair(pair)
     verdicts = []
-    for verdict in RecordReader(store).verdicts_on(placed.pair_id, pair, judge_name):
+    for verdict in RecordReader(store).verdicts_on(location.pair_id, pair, judge_name):
         preference = verdict.preference
         if preference is not None:
-            preference = share_of(placed.listed_first, preference)
-        shown_first = side_from(placed.listed_first, verdict.shown_first)
+            preference = share_of(location.listed_first, preference)
+        shown_first = side_from(location.listed_first, verdict.shown_first)
         verdicts.append(verdict._replace(preference=preference, shown_first=shown_first))
     return verdicts
 

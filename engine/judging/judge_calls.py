@@ -9,7 +9,7 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import REFERENCE, Answer, Prompt
-from rejudge.engine.formats.alpaca_eval import reasoning_in
+from rejudge.engine.formats.alpaca_eval import extract_reasoning
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.requests import Reply, Request, without_thinking
@@ -58,7 +58,7 @@ def reply_fields(reply: Reply | None) -> dict[str, Any]:
     if reply is None:
         return {}
     return {
-        "reasoning": reasoning_in(without_thinking(reply.text).strip()),
+        "reasoning": extract_reasoning(without_thinking(reply.text).strip()),
         "reply": reply.raw,
         "served_model": reply.served_model,
         "tokens": reply.tokens,

@@ -10,7 +10,7 @@ from .leaderboard import caption as caption
 from .leaderboard import estimate_cell as estimate_cell
 from .leaderboard import extra_columns as extra_columns
 from .leaderboard import leaderboard_report as leaderboard_report
-from .leaderboard import place as place
+from .leaderboard import rank_cells as rank_cells
 from .leaderboard import shown_metrics as shown_metrics
 from .rendering import COMMON_FORMATS as COMMON_FORMATS
 from .rendering import FORMAT_OF_EXTENSION as FORMAT_OF_EXTENSION

@@ -127,8 +127,8 @@ def judges_table(result: Agreement) -> Table:
         cost = EstimateCell.exactly(judge.cost_per_1000_pairs, decimals=2)
         rows.append(_matches_row(judge.name, judge, judge.n_failed, cost))
     header = ["", *_MATCHES_HEADER, "Failed", "$ per 1,000"]
-    spare = ("Decided", "Without ties %", "Failed")
-    return _table("Judges, by agreement with reviewers", header, rows, spare=spare)
+    droppable = ("Decided", "Without ties %", "Failed")
+    return _table("Judges, by agreement with reviewers", header, rows, droppable=droppable)
 
 
 def group_tables(result: Agreement) -> Iterator[Table]:
@@ -153,13 +153,13 @@ def group_tables(result: Agreement) -> Iterator[Table]:
 
 
 def _table(
-    title: str, header: list[str], rows: list[_Row], spare: tuple[str, ...] = ("Decided",)
+    title: str, header: list[str], rows: list[_Row], droppable: tuple[str, ...] = ("Decided",)
 ) -> Table:
     return Table(
         title=title,
         header=header,
         rows=[[entry.cell for entry in row] for row in rows],
-        spare=tuple(name for name in spare if name in header),
+        droppable=tuple(name for name in droppable if name in header),
         sources=[[entry.source for entry in row] for row in rows],
     )
 

@@ -37,7 +37,7 @@ def _grades_table(result: Grades) -> Table:
         rows.append([row.model, grade, *turn_grades, row.n, row.n_failed])
     turn_titles = [f"Turn {turn}" for turn in turns]
     header = ["Model", "Mean grade", *turn_titles, "Answers", "Failed"]
-    return Table("Grades", header, rows, spare=("Failed", "Answers"))
+    return Table("Grades", header, rows, droppable=("Failed", "Answers"))
 
 
 def _categories_table(result: Grades, categories: list[str]) -> Table:

@@ -28,7 +28,7 @@ def comparison_report(result: Comparison) -> Report:
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
         methods["Calibration"] = result.calibration
-    return Report([table], caption_for(result, methods), result.notes, lead=result.summary)
+    return Report([table], caption_for(result, methods), result.notes, summary=result.summary)
 
 
 def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:

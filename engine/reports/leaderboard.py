@@ -97,7 +97,7 @@ def estimate_cell(row: LeaderboardRow, metric: str) -> EstimateCell:
     return EstimateCell(getattr(row, metric), decimals)
 
 
-def place(row: LeaderboardRow, metric: str) -> RankCells:
+def rank_cells(row: LeaderboardRow, metric: str) -> RankCells:
     """Return a model's rank by a metric, and its plausible range."""
     rank = row.ranks.get(metric)
     if rank is None:
@@ -163,7 +163,7 @@ def caption(board: Leaderboard) -> str:
 
 def leaderboard_report(board: Leaderboard) -> Report:
     """Return a leaderboard as one table, without the columns that would be empty."""
-    ranks = [place(row, board.ranked_by) for row in board.rows]
+    ranks = [rank_cells(row, board.ranked_by) for row in board.rows]
     columns: dict[str, list[Cell]] = {
         "#": [cells.rank for cells in ranks],
         "Range": [cells.range for cells in ranks],
@@ -181,12 +181,12 @@ def leaderboard_report(board: Leaderboard) -> Report:
     columns.update(extra)
 
     ranked_title = METRIC_TITLES[board.ranked_by]
-    spare = [title for title in _drop_order(list(extra)) if title in columns]
+    droppable = [title for title in _drop_order(list(extra)) if title in columns]
     table = Table(
         title="Leaderboard",
         header=list(columns),
         rows=[list(cells) for cells in zip(*columns.values(), strict=True)],
-        spare=tuple(title for title in spare if title != ranked_title),
+        droppable=tuple(title for title in droppable if title != ranked_title),
     )
     return Report([table], caption(board), board.notes)
 

@@ -34,7 +34,7 @@ _LATEX_ESCAPES = str.maketrans(
 def markdown(report: Report) -> str:
     """Return a report as Markdown: the finding, the tables, the caption and a list of notes."""
     blocks = [
-        _escape_markdown(report.lead),
+        _escape_markdown(report.summary),
         *(_markdown_table(table) for table in report.tables),
         _escape_markdown(report.caption),
         "\n".join(f"- {_escape_markdown(note)}" for note in report.notes),
@@ -68,8 +68,8 @@ def _escape_markdown(text: str) -> str:
 def latex(report: Report) -> str:
     """Return a report as booktabs tables, with the finding and the notes as comments above them."""
     comments = [r"Needs \usepackage{booktabs}."]
-    if report.lead:
-        comments.append(report.lead)
+    if report.summary:
+        comments.append(report.summary)
     comments += report.notes
     comment_block = "\n".join(f"% {cell_text(comment)}" for comment in comments)
     tables = [_latex_table(table, report.caption) for table in report.tables]
@@ -77,8 +77,8 @@ def latex(report: Report) -> str:
 
 
 def _latex_table(table: Table, caption: str) -> str:
-    while len(table.header) > _MAX_LATEX_COLUMNS and table.spare:
-        table = table.without(table.spare[0])
+    while len(table.header) > _MAX_LATEX_COLUMNS and table.droppable:
+        table = table.without(table.droppable[0])
     columns = range(len(table.header))
     alignments = "".join("l" if table.is_text(column) else "r" for column in columns)
     full_caption = _latex_cell(f"{table.title}. {caption}")

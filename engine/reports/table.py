@@ -90,7 +90,7 @@ class Table:
     header: list[str]
     """The title of each column."""
     rows: list[list[Cell]]
-    spare: tuple[str, ...] = ()
+    droppable: tuple[str, ...] = ()
     """The titles of the columns to drop where there is no room, least useful first."""
     sources: list[list[HasPairs | None]] = field(default_factory=list)
     """The pairs behind each cell, laid out like `rows`. It is empty if the table has none."""
@@ -102,7 +102,7 @@ class Table:
             title=self.title,
             header=[self.header[column] for column in kept],
             rows=[[row[column] for column in kept] for row in self.rows],
-            spare=tuple(name for name in self.spare if name != title),
+            droppable=tuple(name for name in self.droppable if name != title),
             sources=[[row[column] for column in kept] for row in self.sources],
         )
 
@@ -124,7 +124,7 @@ class Report:
     """One line that says what the estimates are of, and how they were made."""
     notes: list[str] = field(default_factory=list)
     """Caveats, to go after the tables."""
-    lead: str = ""
+    summary: str = ""
     """The finding in a sentence, to go before the tables."""
 
 

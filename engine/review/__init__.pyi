@@ -7,7 +7,7 @@ from .browser import search_terms as search_terms
 from .item import ReviewItem as ReviewItem
 from .item import first_side as first_side
 from .judge_summary import JudgeSummary as JudgeSummary
-from .pair_history import vote_words as vote_words
+from .pair_history import describe_vote as describe_vote
 from .pane_tags import PANE_TAG as PANE_TAG
 from .queues.factory import QUEUES as QUEUES
 from .queues.picked import Picked as Picked

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import pair_list, queues, reviews, search_index
-from rejudge.db.queries.pair_list import CONFIDENCE_BANDS, OUTCOMES, STATES, PairLine, Search
+from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
+from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import search_terms
 from rejudge.engine.review.item import ReviewItem, read_item
 from rejudge.engine.review.pair_history import Section, pair_history, verdict_sections

@@ -30,7 +30,7 @@ class _Event(NamedTuple):
     text: str
 
 
-def vote_words(item: ReviewItem, vote: Vote) -> str:
+def describe_vote(item: ReviewItem, vote: Vote) -> str:
     """Describe a vote, given in the pair's stored order, with its reasons and note."""
     subject = f"{vote.reviewer} settles it" if vote.queue == DISPUTED else vote.reviewer
     text = f"{subject}: {_describe_preference(item, vote.preference)}"
@@ -151,7 +151,7 @@ def _vote_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Eve
 
 def _describe_past_vote(item: ReviewItem, vote: Vote) -> str:
     # Reasons are left out, because giving them is an event of its own.
-    details = [vote_words(item, vote._replace(reasons=()))]
+    details = [describe_vote(item, vote._replace(reasons=()))]
     if vote.queue:
         details.append(vote.queue)
     if vote.blind:

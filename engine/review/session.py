@@ -104,7 +104,7 @@ class ReviewSession:
         return self._served.reason
 
     @property
-    def to_explain(self) -> ReviewItem | None:
+    def override_to_explain(self) -> ReviewItem | None:
         """The override that reasons would go on: the pair in view, else the one just voted on."""
         item = self.item
         if item is None or item.vote is None:
@@ -173,7 +173,7 @@ class ReviewSession:
             self._record_what_is_seen()
         return self.item != old_item or self.blind != was_blind
 
-    def keep_claim(self) -> None:
+    def renew_claim(self) -> None:
         """Renew the claim that keeps the open pair out of colleagues' queues."""
         # If this fails, the worst outcome is that a colleague votes on the pair too.
         with suppress(RejudgeError):
@@ -182,7 +182,7 @@ class ReviewSession:
     def close(self) -> None:
         """Give up the claim."""
         self._claimed_pair_id = None
-        self.keep_claim()
+        self.renew_claim()
 
     # Acting on the pair in view
 
@@ -245,8 +245,8 @@ class ReviewSession:
         self.advance()
 
     def explain(self, reasons: Sequence[str]) -> None:
-        """Tag the override in `to_explain` with the reasons for it."""
-        item = self.to_explain
+        """Tag the override in `override_to_explain` with the reasons for it."""
+        item = self.override_to_explain
         if item is None:
             raise NotApplicable("Reasons go on an override, and your latest vote was not one.")
         if tuple(reasons) != item.reasons:
@@ -289,7 +289,7 @@ class ReviewSession:
             pair_id = self._retract_vote(adjudication=self.queue.name == DISPUTED)
         self._last_voted = None
         self._claimed_pair_id = pair_id
-        self.keep_claim()
+        self.renew_claim()
         self._trail.remove(pair_id)
         self._trail.stop_looking_back()
         self._show(pair_id)
@@ -312,7 +312,7 @@ class ReviewSession:
 
         `adjudication` says whether it must be one or must not. With None, either will do.
         """
-        retracted = reviews.retract_latest(self._store, self._reviewer, settling=adjudication)
+        retracted = reviews.retract_latest(self._store, self._reviewer, adjudication=adjudication)
         if retracted is None:
             raise NotApplicable("There is nothing to undo.")
         pair_id, queue_name = retracted
@@ -363,7 +363,7 @@ class ReviewSession:
         self.queue.leave(pair_id)
         self._trail.add(pair_id)
 
-    def _add_mark(self, pair_id: int, kind: reviews.Kind, note: str | None = None) -> None:
+    def _add_mark(self, pair_id: int, kind: reviews.MarkKind, note: str | None = None) -> None:
         reviews.add_mark(self._store, pair_id, self._reviewer, kind=kind, note=note)
 
     def _record_what_is_seen(self) -> None:

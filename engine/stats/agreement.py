@@ -64,7 +64,7 @@ def krippendorff_alpha(
         prompts: The prompt of each vote, as any integers, shape (votes,).
         sides_differ: As for `kappa`.
     """
-    first, second = every_two(pairs)
+    first, second = co_votes(pairs)
     if len(first) == 0:
         return None
     units = numbered(pairs)
@@ -77,7 +77,7 @@ def krippendorff_alpha(
     return _chance_corrected(coincidences, _krippendorff_chance)
 
 
-def every_two(pairs: Ints) -> tuple[Ints, Ints]:
+def co_votes(pairs: Ints) -> tuple[Ints, Ints]:
     """Return the indices of every two votes on the same pair, as two arrays of equal length.
 
     Args:

@@ -227,7 +227,7 @@ class Sensitivity:
 class Fit:
     """Estimates, and how they would move if the scores did."""
 
-    figures: ModelEstimates
+    estimates: ModelEstimates
     """The estimate for each model."""
     sensitivity: Callable[[], Sensitivity]
     """Computes their derivative in the scores. Only calibration needs it, so it is deferred."""

@@ -93,7 +93,9 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     return np.column_stack([best, worst])
 
 
-def votes_to_settle(room: float, variance: float, noise: float, audited: int, pairs: int) -> int:
+def votes_to_significance(
+    room: float, variance: float, noise: float, audited: int, pairs: int
+) -> int:
     """Return how many more pairs must be audited to make a difference significant, at least 1.
 
     The variance that comes from the votes falls as

@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 from pathlib import Path
+from typing import BinaryIO
 
 from rejudge.db.errors import RejudgeError
 
@@ -42,12 +43,13 @@ def has_undecodable(text: str) -> bool:
     return _UNDECODABLE in text
 
 
-def read_text(path: Path) -> str:
-    """Read a whole file, such as a template or a config. Lines end in `\\n`."""
+def read_text(source: Path | BinaryIO) -> str:
+    """Read a whole file or stream, such as a template or a config. Lines end in `\\n`."""
+    name = source if isinstance(source, Path) else "the file"
     try:
-        with path.open("rb") as stream:
-            return open_text(stream).read()
+        data = source.read_bytes() if isinstance(source, Path) else source.read()
+        return open_text(io.BufferedReader(io.BytesIO(data))).read()
     except OSError as error:
-        raise RejudgeError(f"Cannot read {path}: {error.strerror}.") from None
+        raise RejudgeError(f"Cannot read {name}: {error.strerror}.") from None
     except UnicodeError:
-        raise RejudgeError(f"Cannot read {path}: {NOT_UNICODE}.") from None
+        raise RejudgeError(f"Cannot read {name}: {NOT_UNICODE}.") from None

@@ -1,4 +1,7 @@
-"""805 pairs against a 200 ms server on loopback, beside alpaca-eval: `python -m tests.bench.judging`."""
+"""Judging 805 pairs against a 200 ms server on loopback, beside alpaca-eval.
+
+Run it with `python -m tests.bench.judging`.
+"""
 
 import json
 import tempfile

@@ -31,7 +31,7 @@ PRELOADED_MODULES = (
 
 def commit_often():
     """Make a small import commit many times, as a big one does."""
-    patch.multiple(batches, _ROWS_AT_ONCE=40, _LOCK_SECONDS=0, _LOCK_SECONDS_ALONE=0).start()
+    patch.multiple(batches, _COPY_BATCH_SIZE=40, _LOCK_SECONDS=0, _LOCK_SECONDS_ALONE=0).start()
 
 
 def add_a_format():

@@ -11,7 +11,7 @@ from rejudge.engine.support import one_line
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
-def names_of(kind: str) -> Completer:
+def name_completer(kind: str) -> Completer:
     """Make a `shell_complete` callback for one kind of name.
 
     `kind` is a field of `services.Choices`, such as "judge", or else "answered" for every model

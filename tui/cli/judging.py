@@ -9,7 +9,7 @@ from rejudge.engine.judging import AnswerKind, load_judge, run_generation, run_j
 from rejudge.engine.llm import load_models, plain_model, with_temperature
 from rejudge.engine.services import Services
 from rejudge.tui.cli import model_runs, options, printing
-from rejudge.tui.cli.completion import names_of
+from rejudge.tui.cli.completion import name_completer
 
 _configs_option = click.option(
     "--configs",
@@ -140,7 +140,7 @@ def generate(
 @click.option(
     "--baseline",
     metavar="MODEL",
-    shell_complete=names_of("answered"),
+    shell_complete=name_completer("answered"),
     help="Compare each model with this one.",
 )
 @click.option("--all-pairs", is_flag=True, help="Compare all models with each other.")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from rejudge.engine.review import QUEUES
-from rejudge.tui.cli.completion import names_of
+from rejudge.tui.cli.completion import name_completer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,13 +20,13 @@ COUNT: "click.ParamType[int]" = click.IntRange(1, 10**9)
 judge = click.option(
     "--judge",
     metavar="NAME",
-    shell_complete=names_of("judge"),
+    shell_complete=name_completer("judge"),
     help="The judge. Default: the one with the most verdicts.",
 )
 baseline = click.option(
     "--baseline",
     metavar="MODEL",
-    shell_complete=names_of("baseline"),
+    shell_complete=name_completer("baseline"),
     help="The model to beat, or `none`. Default: the one that was recorded.",
 )
 reviewers = click.option(
@@ -70,7 +70,7 @@ category = click.option(
     "--category",
     multiple=True,
     metavar="NAME",
-    shell_complete=names_of("category"),
+    shell_complete=name_completer("category"),
     help="Only this category. Repeat it, or use a glob.",
 )
 turn = click.option("--turn", type=COUNT, metavar="N", help="Only this turn of conversations.")
@@ -78,7 +78,7 @@ model = click.option(
     "--model",
     multiple=True,
     metavar="NAME",
-    shell_complete=names_of("model"),
+    shell_complete=name_completer("model"),
     help="Only this model. Repeat it, or use a glob.",
 )
 

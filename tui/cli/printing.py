@@ -76,8 +76,8 @@ def print_report(report: Report, stream: TextIO) -> None:
     width = None if stream.isatty() else _UNLIMITED_WIDTH
     console = Console(file=stream, width=width, highlight=False)
     with console.capture() as captured:
-        if report.lead:
-            console.print(Text(one_line(report.lead), style="bold"), end="\n\n")
+        if report.summary:
+            console.print(Text(one_line(report.summary), style="bold"), end="\n\n")
         for table in report.tables:
             if len(report.tables) > 1:
                 console.print(Text(one_line(table.title), style="bold underline"))

@@ -21,7 +21,7 @@ from rejudge.engine.reports import (
 )
 from rejudge.engine.support import extension, join_truncated, pluralize
 from rejudge.tui.cli import options, printing
-from rejudge.tui.cli.completion import names_of
+from rejudge.tui.cli.completion import name_completer
 
 _FORMATS_WITHOUT_NOTES = ("table", "csv", "alpaca")
 """The formats that have no place for a result's notes, which then go to stderr."""
@@ -110,8 +110,8 @@ def leaderboard(
 
 
 @click.command()
-@click.argument("a", shell_complete=names_of("model"))
-@click.argument("b", shell_complete=names_of("model"))
+@click.argument("a", shell_complete=name_completer("model"))
+@click.argument("b", shell_complete=name_completer("model"))
 @options.methods
 @options.category
 @options.turn

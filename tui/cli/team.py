@@ -1,5 +1,6 @@
 """Commands whose effects hold for everyone who reviews in a store."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,9 @@ def _read_file(context: click.Context, option: click.Parameter, name: str | None
     """Turn the name of a file into its text. A dash stands for standard input."""
     if name is None:
         return None
-    path = Path("/dev/stdin" if name == "-" else name)
+    source = sys.stdin.buffer if name == "-" else Path(name)
     try:
-        return read_text(path)
+        return read_text(source)
     except RejudgeError as error:
         raise click.BadParameter(escape_controls(str(error))) from None
 
@@ -100,4 +101,4 @@ def exclude(
         date = exclusion.excluded_at[: len("YYYY-MM-DD")]
         rows.append([exclusion.pair_id, prompt, exclusion.reason, exclusion.reviewer, date])
     header = ["Pair", "Prompt", "Reason", "By", "When"]
-    printing.print_table(Table("", header, rows, spare=("When",)))
+    printing.print_table(Table("", header, rows, droppable=("When",)))

@@ -32,8 +32,8 @@ class ReportDialog(Dialog[None]):
     def compose(self) -> ComposeResult:
         report = self._report
         with self.add_frame(VerticalScroll(), self._title, {"escape": "Close"}):
-            if report.lead:
-                yield Static(Content.styled(one_line(report.lead), "bold"), classes="section")
+            if report.summary:
+                yield Static(Content.styled(one_line(report.summary), "bold"), classes="section")
             for table in report.tables:
                 yield Static(Fitted(table), classes="section")
             yield Static(Content.styled(bullet_list(report.notes), MUTED))

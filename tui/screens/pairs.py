@@ -241,7 +241,7 @@ class PairsScreen(PairScreen):
             if reason:
                 self.show_warning(reason)
                 return
-            self.workspace.pick(Picked(pair_ids, self.search.goes_by_verdict))
+            self.workspace.pick(Picked(pair_ids, self.search.reveals_verdict))
         except RejudgeError as error:
             self.show_warning(str(error))
         else:

@@ -207,7 +207,7 @@ class ReviewScreen(PairScreen):
             case "forward":
                 return review.can_go_forward
             case "reasons":
-                return review.to_explain is not None
+                return review.override_to_explain is not None
             case "leave":
                 has_pane_or_find = bool(self.pair.selected_pane or self.pair.highlights.terms)
                 return self.workspace.is_picking or (has_pair and has_pane_or_find)
@@ -226,7 +226,7 @@ class ReviewScreen(PairScreen):
 
     def _vote_outcome(self, item: ReviewItem) -> Content:
         outcome = describe_vote(item)
-        if self.review.to_explain:
+        if self.review.override_to_explain:
             outcome += Content("  ") + self._hint("review.reasons", "Say why")
         return outcome
 
@@ -289,7 +289,7 @@ class ReviewScreen(PairScreen):
             listed = ", ".join(reasons) or "none"
             return Content.assemble(("Reasons  ", "bold $accent"), one_line(listed))
 
-        item = self.review.to_explain
+        item = self.review.override_to_explain
         if item is None:
             return
         which = "this" if item is self.review.item else "the last"

@@ -15,7 +15,7 @@ from rejudge.engine.reports import (
     cell_text,
     estimate_cell,
     extra_columns,
-    place,
+    rank_cells,
     shown_metrics,
 )
 from rejudge.engine.support import one_line
@@ -49,7 +49,7 @@ def _total_width(columns: list[_FilledColumn]) -> int:
 def _rank_column(board: Leaderboard) -> _FilledColumn:
     cells = []
     for row in board.rows:
-        rank, _ = place(row, board.ranked_by)
+        rank, _ = rank_cells(row, board.ranked_by)
         cells.append(Text(cell_text(rank), "dim"))
     return _FilledColumn("#", cells)
 

@@ -14,7 +14,7 @@ from rejudge.engine.reports import (
     cell_text,
     estimate_cell,
     extra_columns,
-    place,
+    rank_cells,
     shown_metrics,
 )
 from rejudge.engine.support import one_line, pluralize
@@ -26,7 +26,7 @@ _WIDTH_BESIDE_BAR = 42
 
 
 def _title(board: Leaderboard, row: LeaderboardRow) -> str:
-    _, rank_range = place(row, board.ranked_by)
+    _, rank_range = rank_cells(row, board.ranked_by)
     facts = [
         one_line(row.model),
         "baseline" if row.is_baseline else "",

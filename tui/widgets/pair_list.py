@@ -39,7 +39,7 @@ def _status(line: PairLine) -> str:
     own_votes = 1 if has_voted else 0
     if line.is_excluded:
         return "excluded"
-    if line.is_settled:
+    if line.is_adjudicated:
         return "settled"
     if line.is_disputed and has_voted:
         return "disputed"

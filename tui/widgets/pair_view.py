@@ -5,7 +5,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
-from rejudge.engine.review import ReviewItem, vote_words
+from rejudge.engine.review import ReviewItem, describe_vote
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.widgets.highlights import Highlights
 from rejudge.tui.widgets.line import Line
@@ -151,7 +151,7 @@ class PairView(Widget):
         self.reasoning.show((Passage(reasoning),))
 
     def _show_votes(self, item: ReviewItem) -> None:
-        votes = "\n".join(one_line(vote_words(item, vote)) for vote in item.votes)
+        votes = "\n".join(one_line(describe_vote(item, vote)) for vote in item.votes)
         self.votes.set_class(not votes, "-empty")
         self.votes.show((Passage(votes),))
         if votes:

@@ -9,7 +9,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Filters, Pair, share_of
-from rejudge.db.rows import place, prompt_id
+from rejudge.db.rows import locate_pair, prompt_id
 from rejudge.engine.analysis.context import AnalysisOptions
 from rejudge.engine.analysis.leaderboard import Leaderboard, build_leaderboard, sort_by
 from rejudge.engine.exporting.tables import write_table
@@ -71,10 +71,10 @@ def _annotation_rows(
         verdicts = current_verdicts(store, judge_name, pair)
         if not verdicts:
             continue
-        placed = place(pair)
+        location = locate_pair(pair)
         # The score covers both orders, if the store has them.
-        score = reader.score(judge_name, placed.pair_id)
-        preference = None if score is None else share_of(placed.listed_first, score)
+        score = reader.score(judge_name, location.pair_id)
+        preference = None if score is None else share_of(location.listed_first, score)
         verdict = verdicts[0]._replace(preference=preference)
         yield annotation_row(verdict, judge.model_config.name, preference, votes=0)
 

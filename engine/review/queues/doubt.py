@@ -163,7 +163,7 @@ def _fit_to_votes(
 ) -> _OverrideModel | None:
     """Learn the weights from the current votes, or return None if there are too few."""
     votes = pairs.votes
-    usable = votes.standing & scored[votes.rows]
+    usable = votes.current & scored[votes.rows]
     voted_rows = votes.rows[usable]
     overridden = votes.scores[usable] != to_outcomes(pairs.scores[voted_rows])
     rarer_kind_count = min(overridden.sum(), (~overridden).sum())

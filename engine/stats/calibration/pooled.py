@@ -116,8 +116,8 @@ class Pooled:
         # The residuals count twice. Real votes would differ from these predictions, and they
         # would also vary more from prompt to prompt.
         return calibrated_estimates(
-            fit.figures,
-            fit.figures.values,
+            fit.estimates,
+            fit.estimates.values,
             from_prompts=from_residuals,
             from_votes=from_coefficients + from_residuals,
         )

@@ -94,8 +94,8 @@ class Ppi:
         variances = 0.9 * self._inflation * residuals**2 + 0.1 * self.noise[audited_rows]
         unaudited_variances = unaudited * variances
         return calibrated_estimates(
-            fit.figures,
-            fit.figures.values + correction,
+            fit.estimates,
+            fit.estimates.values + correction,
             from_prompts=sensitivity.square(unaudited_variances),
             from_votes=sensitivity.square(unaudited_variances * (unaudited + 1)),
         )

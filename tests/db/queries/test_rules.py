@@ -19,7 +19,7 @@ from rejudge.db.records import (
     Vote,
     to_outcome,
 )
-from rejudge.db.rows import place, stored_order, vote_row
+from rejudge.db.rows import locate_pair, stored_order, vote_row
 from rejudge.db.tables import RetractionRow
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.pair_data import load_pair_data
@@ -32,7 +32,7 @@ from tests.samples import verdict
 JUDGE = "owl"
 PROMPT = Prompt(("Why?",))
 PAIR = Pair(Answer(PROMPT, "ant", ("Because.",)), Answer(PROMPT, "bee", ("No idea.",)))
-PAIR_ID = place(PAIR).pair_id
+PAIR_ID = locate_pair(PAIR).pair_id
 
 
 class Cast(NamedTuple):

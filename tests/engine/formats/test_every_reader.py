@@ -14,7 +14,7 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.formats import limits
 from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import Row
-from rejudge.engine.importing.read import _format_of
+from rejudge.engine.importing.read import choose_format
 from tests.engine.formats.examples import EXAMPLES, facts
 from tests.samples import dump, verdict
 
@@ -58,7 +58,7 @@ WAYS = {
 
 
 def test_there_is_an_example_of_every_format():
-    assert {_format_of([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS)
+    assert {choose_format([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -121,7 +121,7 @@ def places(value, path=()):
 
 def with_odd_cells(rows, generator):
     rows = copy.deepcopy(rows)
-    columns = sorted(_format_of([Row("", rows[0])]).optional)
+    columns = sorted(choose_format([Row("", rows[0])]).optional)
     for _ in range(generator.randint(1, 2)):
         *path, key = generator.choice(
             [place for place in places(rows) if len(place) > 1] or [(0, "x")]

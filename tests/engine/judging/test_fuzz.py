@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from rejudge.engine.formats.alpaca_eval import reasoning_in
+from rejudge.engine.formats.alpaca_eval import extract_reasoning
 from rejudge.engine.judging.parsers import PARSERS, parse_grade, parse_verdict, reads_grades
 from rejudge.engine.llm.client import parse_body
 from rejudge.engine.llm.requests import CHAT, Prices, Request, RequestFailed, read_reply
@@ -98,7 +98,7 @@ def fuzzed_reply(rng, parser):
 def assert_can_be_stored(reply):
     assert reply.tokens is None or 0 <= reply.tokens < 2**63
     assert 0 <= reply.cost < float("inf")
-    for text in (reply.raw, reply.served_model, reasoning_in(reply.text)):
+    for text in (reply.raw, reply.served_model, extract_reasoning(reply.text)):
         (text or "").encode()
 
 

@@ -25,7 +25,7 @@ def test_a_number_that_rounds_to_zero_has_no_minus_sign():
 
 
 def test_dropping_a_column_keeps_each_cell_with_its_source():
-    table = Table("", ["x", "y"], [[1, 2]], spare=("x",), sources=[["of x", "of y"]])
+    table = Table("", ["x", "y"], [[1, 2]], droppable=("x",), sources=[["of x", "of y"]])
     assert table.without("x") == Table("", ["y"], [[2]], sources=[["of y"]])
 
 

@@ -44,7 +44,7 @@ def test_a_dead_reviewers_pair_is_held_and_then_comes_free(project, monkeypatch,
     assert "held by killed" in mine.why_empty()
     assert "done" not in mine.why_empty()
     monkeypatch.setattr(claims, "CLAIM_SECONDS", -1)
-    killed.keep_claim()
+    killed.renew_claim()
     assert mine.catch_up()
     mine.vote(1)
     assert "is done" in mine.why_empty()

@@ -73,7 +73,7 @@ def test_intervals_cover_what_people_would_say(method, metric, judge, baseline):
     rng = np.random.default_rng(0)
     population, all_votes = simulate_audit(rng, judge, baseline=baseline, prompts=20_000)
     scale = 1 if metric == "rating" else 100
-    truth = scale * fit_metric(metric, population, all_votes).figures.values
+    truth = scale * fit_metric(metric, population, all_votes).estimates.values
     covered = []
     for _ in range(120):
         audit, _ = simulate_audit(rng, judge, baseline=baseline)
@@ -88,7 +88,7 @@ def test_a_complete_audit_is_the_human_estimate_with_its_ordinary_interval(metho
     rng = np.random.default_rng(1)
     audit, all_votes = simulate_audit(rng, "biased", baseline=False, prompts=20, votes=300)
     calibrated = calibrate(method, metric, audit).estimate(2)
-    ordinary = fit_metric(metric, audit, all_votes).figures.estimate(2)
+    ordinary = fit_metric(metric, audit, all_votes).estimates.estimate(2)
     assert astuple(calibrated) == pytest.approx(astuple(ordinary))
 
 

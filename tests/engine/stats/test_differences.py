@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import difference, rank_ranges, votes_to_settle
+from rejudge.engine.stats.differences import difference, rank_ranges, votes_to_significance
 from rejudge.engine.stats.intervals import Z
 
 MANY_PROMPTS = 1_000_000
@@ -39,4 +39,4 @@ def test_a_range_of_ranks_spans_the_models_that_the_votes_cannot_tell_apart():
 
 def test_the_votes_needed_are_never_fewer_than_their_noise_allows():
     # A variance of 0.25 * (1 / audited - 1 / 1000) reaches 0.002 at 112 audited pairs.
-    assert votes_to_settle(room=0.002, variance=0.0, noise=0.25, audited=30, pairs=1000) == 82
+    assert votes_to_significance(room=0.002, variance=0.0, noise=0.25, audited=30, pairs=1000) == 82

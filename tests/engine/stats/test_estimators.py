@@ -25,12 +25,12 @@ def test_ratings_are_scikit_learns_logistic_regression():
     regression = LogisticRegression(C=1e8, fit_intercept=False, tol=1e-10).fit(features, scores)
     strengths = regression.coef_[0]
     expected = 1000 + ELO_SCALE * (strengths - strengths.mean())
-    assert ratings(design, scores).figures.values == pytest.approx(expected, abs=0.01)
+    assert ratings(design, scores).estimates.values == pytest.approx(expected, abs=0.01)
 
 
 def test_a_sweep_gives_finite_ratings_that_are_clearly_apart():
     design = Design(a=np.zeros(10, int), b=np.ones(10, int), prompts=np.arange(10), models=2)
-    winner = ratings(design, np.ones(10)).figures.estimate(0)
+    winner = ratings(design, np.ones(10)).estimates.estimate(0)
     assert 1000 < winner.low < winner.high < 2000
 
 
@@ -52,7 +52,7 @@ def test_pooled_length_control_is_scipys_optimum():
     optimum = optimize.minimize(loss, np.zeros(45), tol=1e-9).x
     predictions = special.expit(logits_at_equal_length(optimum))
     expected = [predictions[design.a == model].mean() for model in (1, 2, 3)]
-    ours = pooled_lc_win_rates(design, scores, features).figures.values
+    ours = pooled_lc_win_rates(design, scores, features).estimates.values
     assert ours[1:] == pytest.approx(expected, abs=1e-4)
 
 
@@ -63,7 +63,7 @@ def test_intervals_cover_over_fresh_prompts(name, baseline):
 
     def estimate_on(prompts):
         pairs = simulate(rng, prompts, baseline=baseline, length_bias=1)
-        return ESTIMATORS[name](pairs).figures
+        return ESTIMATORS[name](pairs).estimates
 
     population = estimate_on(40_000)
     truth = 100 * population.values if population.are_rates else population.values
@@ -81,7 +81,7 @@ def test_sensitivity_is_the_change_from_nudging_a_score(name, baseline):
     is_nudged = np.arange(len(pairs.scores)) == 7
     fit = ESTIMATORS[name](pairs)
     nudged_fit = ESTIMATORS[name](pairs._replace(scores=pairs.scores + 1e-3 * is_nudged))
-    change = np.nan_to_num(nudged_fit.figures.values - fit.figures.values) / 1e-3
+    change = np.nan_to_num(nudged_fit.estimates.values - fit.estimates.values) / 1e-3
 
     derivative = fit.sensitivity().cross(Sparse(len(is_nudged), 1, [Entry(0, is_nudged)]))
     assert derivative[:, 0] == pytest.approx(change, rel=0.01, abs=1e-5)
@@ -91,8 +91,8 @@ def test_length_control_removes_a_length_bias():
     rng = np.random.default_rng(5)
     fair_pairs = simulate(rng, 20_000, baseline=True)
     biased_pairs = simulate(rng, 20_000, baseline=True, length_bias=1.5)
-    fair = ESTIMATORS["win rate"](fair_pairs).figures.values[1:]
-    biased = ESTIMATORS["win rate"](biased_pairs).figures.values[1:]
-    controlled = ESTIMATORS["length control"](biased_pairs).figures.values[1:]
+    fair = ESTIMATORS["win rate"](fair_pairs).estimates.values[1:]
+    biased = ESTIMATORS["win rate"](biased_pairs).estimates.values[1:]
+    controlled = ESTIMATORS["length control"](biased_pairs).estimates.values[1:]
     assert np.abs(biased - fair).max() > 0.1
     assert controlled == pytest.approx(fair, abs=0.02)
