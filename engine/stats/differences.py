@@ -58,7 +58,7 @@ def difference(
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
     audit_variance = votes_variance(estimates, a, b) if with_votes else 0.0
 
-    # A baseline has 50% by definition and no prompts of its own, so it leads or trails by 50 at most.
+    # A baseline has 50% by definition and no prompts of its own, so no gap to it passes 50.
     limit = 100.0 if estimates.prompts[a] and estimates.prompts[b] else 50.0
     estimate = widen(estimate, 100**2 * audit_variance, lowest=-limit, highest=limit)
 
@@ -116,7 +116,9 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     return np.column_stack([best, worst])
 
 
-def votes_to_settle(room: float, variance: float, noise: float, audited: int, pairs: int) -> int:
+def votes_to_significance(
+    room: float, variance: float, noise: float, audited: int, pairs: int
+) -> int:
     """Return how many more pairs must be audited to make a difference significant, at least 1.
 
     The variance that comes from the votes falls as

@@ -147,8 +147,8 @@ class Pooled:
             # The residuals count twice. Real votes would differ from these predictions, and they
             # would also vary more from prompt to prompt.
             return calibrated_estimates(
-                fit.figures,
-                fit.figures.values + shift,
+                fit.estimates,
+                fit.estimates.values + shift,
                 from_prompts=from_residuals,
                 from_votes=jacobian @ imputation.covariance @ jacobian.T + from_residuals,
             )
