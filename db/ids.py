@@ -24,9 +24,29 @@ def content_id(*parts: object) -> int:
     return text_id("\x1f".join(map(str, parts)))
 
 
-def answer_id(prompt: int, model: str, text: int | None, earlier: str | None) -> int:
-    """Return an answer's id, from the ids of its prompt, last reply and earlier replies."""
-    return text_id(f"answer {prompt} {text} {earlier} {model}")
+def prompt_id(
+    turn: int,
+    text: int | None,
+    earlier: str | None,
+    dataset: str | None,
+    question_id: str | None,
+    case_id: str | None = None,
+    trace: int | None = None,
+) -> int:
+    """Return a prompt's id, from the columns of its row."""
+    parts = ["prompt", turn, text, earlier, dataset, question_id]
+    if case_id is not None or trace is not None:
+        parts += [trace, repr(case_id)]
+    return content_id(*parts)
+
+
+def answer_id(
+    prompt: int, model: str, text: int | None, earlier: str | None, trace: int | None = None
+) -> int:
+    """Return an answer's id, from the ids of its prompt, its replies and its trace."""
+    if trace is None:
+        return text_id(f"answer {prompt} {text} {earlier} {model}")
+    return text_id(f"traced answer {trace} {prompt} {text} {earlier} {model}")
 
 
 def pair_id(answer_a: int, answer_b: int) -> int:

@@ -11,10 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
+from rejudge.db.traces import Step, Trace
+
 Side = Literal["a", "b"]
 
 AUDIT = "audit"
 """The queue of a vote that a draw asked for."""
+
+COMPARE = "compare"
+"""The queue of a vote that a head-to-head draw asked for."""
 
 DISPUTED = "disputed"
 """The queue of a vote that adjudicates a pair on which reviewers differ."""
@@ -44,6 +49,10 @@ class Prompt(NamedTuple):
     category: str | None = None
     excluded: str | None = None
     """Why it is left out of results and queues, if it is."""
+    case_id: str | None = None
+    """Tells it apart from other prompts with the same words, such as two tickets in a log."""
+    trace: Trace = ()
+    """The system prompt and context that every model is given with it."""
 
 
 class Answer(NamedTuple):
@@ -57,6 +66,23 @@ class Answer(NamedTuple):
     replies: tuple[str, ...] = ()
     variant: str = ""
     """Empty for a contestant's answer. Otherwise `REFERENCE`, or a range of words."""
+    trace: Trace = ()
+    """All that the model saw and did before its last reply, the user's messages included.
+
+    It is empty if the prompt and the earlier replies say it all.
+    """
+
+    def steps(self) -> Trace:
+        """Return all that came before the last reply, whether or not the answer has a trace."""
+        if self.trace:
+            return self.trace
+        steps = list(self.prompt.trace)
+        earlier_replies = self.replies[:-1]
+        for index, turn in enumerate(self.prompt.turns):
+            steps.append(Step("user", turn))
+            if index < len(earlier_replies):
+                steps.append(Step("assistant", earlier_replies[index]))
+        return tuple(steps)
 
 
 class Pair(NamedTuple):
@@ -140,7 +166,7 @@ class Filters:
 class Draw(NamedTuple):
     """When a pair was drawn at random, and from which pairs of its two models.
 
-    No judge means a sample that was declared on import.
+    An audit draw with no judge is from a sample that was declared on import.
     """
 
     drawn_at: str | None = None
@@ -148,6 +174,8 @@ class Draw(NamedTuple):
     categories: tuple[str, ...] = ()
     turn: int | None = None
     population: int | None = None
+    queue: str = AUDIT
+    """`AUDIT`, or `COMPARE` for a head-to-head draw."""
 
 
 class Vote(NamedTuple):

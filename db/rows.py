@@ -50,6 +50,7 @@ from rejudge.db.tables import (
     VerdictRow,
     VoteRow,
 )
+from rejudge.db.traces import Trace, encode_trace
 
 PackedRows = dict[str, list[tuple[object, ...]]]
 """Rows by table name, packed for `Store.insert_packed`. Plain tuples leave a worker fastest."""
@@ -184,10 +185,16 @@ class RowBuilder:
     def _add_new_answer(self, answer: Answer) -> _AnswerIds:
         prompt = self._add_prompt(answer.prompt)
         text_id, earlier = _text_ids(answer.replies, self._add_text)
-        key = ids.answer_id(prompt, answer.model, text_id, earlier)
+        trace_id = _trace_id(answer.trace, self._add_text)
+        key = ids.answer_id(prompt, answer.model, text_id, earlier, trace_id)
         if self._is_new(key):
             row = AnswerRow(
-                id=key, prompt_id=prompt, model=answer.model, text_id=text_id, earlier=earlier
+                id=key,
+                prompt_id=prompt,
+                model=answer.model,
+                text_id=text_id,
+                earlier=earlier,
+                trace_id=trace_id,
             )
             if answer.replies:
                 _set_measures(row, answer.replies[-1])
@@ -385,6 +392,7 @@ def draw_row(
         categories=json.dumps(sorted(draw.categories)),
         turn=draw.turn,
         population=draw.population,
+        queue=draw.queue,
     )
 
 
@@ -405,24 +413,34 @@ def _text_ids(
     return last, str([identify(text) for text in texts[:-1]])
 
 
+def _trace_id(trace: Trace, identify: Callable[[str], int]) -> int | None:
+    return identify(encode_trace(trace)) if trace else None
+
+
 def _prompt_row(prompt: Prompt, identify: Callable[[str], int]) -> PromptRow:
     text_id, earlier = _text_ids(prompt.turns, identify)
     # A prompt with a text is the same prompt whatever a file calls it.
     dataset = None if prompt.turns else prompt.dataset
     question_id = None if prompt.turns else prompt.question_id
+    trace_id = _trace_id(prompt.trace, identify)
     return PromptRow(
-        id=ids.content_id("prompt", prompt.turn, text_id, earlier, dataset, question_id),
+        id=ids.prompt_id(
+            prompt.turn, text_id, earlier, dataset, question_id, prompt.case_id, trace_id
+        ),
         turn=prompt.turn,
         text_id=text_id,
         earlier=earlier,
         dataset=dataset,
         question_id=question_id,
+        case_id=prompt.case_id,
+        trace_id=trace_id,
     )
 
 
 def _answer_ids(answer: Answer, prompt: int) -> _AnswerIds:
     text_id, earlier = _text_ids(answer.replies, ids.text_id)
-    return _AnswerIds(ids.answer_id(prompt, answer.model, text_id, earlier), text_id)
+    trace_id = _trace_id(answer.trace, ids.text_id)
+    return _AnswerIds(ids.answer_id(prompt, answer.model, text_id, earlier, trace_id), text_id)
 
 
 def _set_measures(row: AnswerRow, text: str) -> None:

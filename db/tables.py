@@ -19,7 +19,7 @@ from typing import Any, ClassVar, TypeVar
 
 from msgspec import Struct
 
-from rejudge.db.records import Side
+from rejudge.db.records import AUDIT, Side
 
 Columns = tuple[str, ...]
 
@@ -150,7 +150,7 @@ class TextRow(Row):
     Scope.SHARED,
     key=("id",),
     import_key=("id",),
-    id_sql="content_id('prompt', turn, text_id, earlier, dataset, question_id)",
+    id_sql="prompt_id(turn, text_id, earlier, dataset, question_id, case_id, trace_id)",
 )
 class PromptRow(Row):
     id: int
@@ -159,6 +159,8 @@ class PromptRow(Row):
     earlier: str | None
     dataset: str | None
     question_id: str | None
+    case_id: str | None = None
+    trace_id: int | None = None
 
 
 @register(
@@ -166,7 +168,7 @@ class PromptRow(Row):
     Scope.SHARED,
     key=("id",),
     import_key=("id",),
-    id_sql="answer_id(prompt_id, model, text_id, earlier)",
+    id_sql="answer_id(prompt_id, model, text_id, earlier, trace_id)",
 )
 class AnswerRow(Row):
     id: int
@@ -174,6 +176,7 @@ class AnswerRow(Row):
     model: str
     text_id: int | None
     earlier: str | None
+    trace_id: int | None = None
     chars: int | None = None
     headings: int | None = None
     list_items: int | None = None
@@ -343,8 +346,8 @@ class UndecidedRow(Row):
     "draws",
     Scope.BATCH,
     key=("pair_id", "reviewer", "drawn_at"),
-    import_key=("pair_id", "drawn_at", "categories"),
-    duplicate_key=("pair_id", "judge", "categories", "turn"),
+    import_key=("pair_id", "drawn_at", "categories", "queue"),
+    duplicate_key=("pair_id", "judge", "categories", "turn", "queue"),
     dated_by="drawn_at",
 )
 class DrawRow(Row):
@@ -359,6 +362,7 @@ class DrawRow(Row):
     categories: str
     turn: int | None
     population: int | None
+    queue: str = AUDIT
     seq: int | None = None
 
 

@@ -23,6 +23,7 @@ MARK = "<!-- The rest of this page is generated: make docs -->\n"
 # that column.
 TABLE_COMMENT = re.compile(r"^\s+-- (.*)", re.MULTILINE)
 COMMENTED_COLUMN = re.compile(r"^\s+(\w+) (INTEGER|TEXT|REAL)(.*?)  -- (.*)", re.MULTILINE)
+ADDED_COLUMN = re.compile(r"(\w+) /\* (.*?) \*/\s+(INTEGER|TEXT|REAL)([^,]*)")
 
 
 def commands():
@@ -56,6 +57,8 @@ def schema():
 def column_table(sql):
     """Return a table of the commented columns in a CREATE statement, if it has any."""
     columns = COMMENTED_COLUMN.findall(sql)
+    for name, meaning, sql_type, constraints in ADDED_COLUMN.findall(sql):
+        columns.append((name, sql_type, constraints, meaning))
     if not columns:
         return ""
     text = "\n| Column | Type | Meaning |\n|---|---|---|\n"

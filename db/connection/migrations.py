@@ -16,9 +16,18 @@ migrations = Migrations("rejudge")
 @migrations()
 def format_1(db: Database) -> None:
     """Mark the file as a rejudge store, and create the first schema."""
-    schema = Path(__file__).with_name("schema_1.sql").read_text(encoding="utf-8")
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.executescript(schema)
+    _run_script(db, "schema_1.sql")
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    """Add case ids, traces and head-to-head draws."""
+    _run_script(db, "schema_2.sql")
+
+
+def _run_script(db: Database, name: str) -> None:
+    db.executescript(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
 def known_formats() -> set[str]:

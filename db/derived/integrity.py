@@ -49,7 +49,7 @@ def _edited_rows(store: Store) -> list[str]:
     connection.create_function("text_id", -1, ids.bytes_id)
     connection.create_function("answer_id", -1, ids.answer_id)
     connection.create_function("pair_id", -1, ids.pair_id)
-    connection.create_function("content_id", -1, ids.content_id)
+    connection.create_function("prompt_id", -1, ids.prompt_id)
     problems = []
     for table in TABLES.values():
         if not table.id_sql:

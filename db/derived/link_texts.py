@@ -188,7 +188,7 @@ class TextLinker:
                 answer.prompt_id, batch=batch, answer=answer.id, model=answer.model
             )
             if answer.model in models:
-                answer = _with_prompt(answer, prompt)
+                answer = with_prompt(answer, prompt)
                 self._answers[answer.id] = answer
                 self._answer_candidates[prompt, answer.model].add(self._position(batch), answer.id)
 
@@ -244,7 +244,7 @@ class TextLinker:
             if answer_id is not None:
                 return self._answers[answer_id]
             self.ambiguous[listed_id] = Ambiguity(listed_id, listed.model)
-        return _with_prompt(listed, prompt)
+        return with_prompt(listed, prompt)
 
     def _has_pair(self, pair_id: int) -> bool:
         sql = f"SELECT 1 FROM {self._prefix}pairs WHERE id = ?"
@@ -255,9 +255,9 @@ class TextLinker:
         return bool(self._store.value(sql, [prompt]))
 
 
-def _with_prompt(answer: AnswerRow, prompt: int) -> AnswerRow:
+def with_prompt(answer: AnswerRow, prompt: int) -> AnswerRow:
     """Return the same reply as an answer to `prompt`, with the id that it then has."""
     if prompt == answer.prompt_id:
         return answer
-    answer_id = ids.answer_id(prompt, answer.model, answer.text_id, answer.earlier)
+    answer_id = ids.answer_id(prompt, answer.model, answer.text_id, answer.earlier, answer.trace_id)
     return replace(answer, id=answer_id, prompt_id=prompt)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
-from rejudge.db.records import Draw, Filters, Matchup, timestamp
+from rejudge.db.records import AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row, stored_order
 
 DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"
@@ -196,19 +196,26 @@ def open_draws(
     return [OpenDraw(*row) for row in rows]
 
 
-def draw_of(store: Store, pair_id: int) -> Draw | None:
-    """Return the pair's draw from the widest frame, or None if it was never drawn."""
+def draw_of(store: Store, pair_id: int, queue: str | None) -> Draw | None:
+    """Return the pair's draw from the widest frame, or None if it was never drawn.
+
+    `queue` is that of the vote that the draw goes with. A head-to-head vote goes with a
+    head-to-head draw, and any other with an audit draw where the pair has one.
+    """
     row = store.row(
         f"""
-        SELECT {DRAW_COLUMNS}
-        FROM live_draws AS draw
-        WHERE pair_id = ?
-        ORDER BY (categories != '[]') + (turn IS NOT NULL), drawn_at
+        SELECT queue, {DRAW_COLUMNS}
+        FROM draws AS draw
+        WHERE pair_id = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        ORDER BY queue != ?, (categories != '[]') + (turn IS NOT NULL), drawn_at
         LIMIT 1
         """,
-        [pair_id],
+        [pair_id, COMPARE if queue == COMPARE else AUDIT],
     )
-    return read_draw(*row) if row else None
+    if row is None:
+        return None
+    draw_queue, *values = row
+    return read_draw(*values)._replace(queue=draw_queue)
 
 
 def _has_several_judges(store: Store) -> bool:

@@ -25,6 +25,7 @@ from rejudge.db.records import (
     side_from,
 )
 from rejudge.db.tables import GradeRow, PromptRow, QuestionRow, VerdictRow, VoteRow
+from rejudge.db.traces import Trace, decode_trace
 
 RecordT = TypeVar("RecordT")
 
@@ -57,10 +58,10 @@ class RecordReader:
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
         """Return a stored answer to `prompt`."""
-        [(model, text_id, earlier)] = self._store.rows(
-            "SELECT model, text_id, earlier FROM answers WHERE id = ?", [answer_id]
+        [(model, text_id, earlier, trace_id)] = self._store.rows(
+            "SELECT model, text_id, earlier, trace_id FROM answers WHERE id = ?", [answer_id]
         )
-        return Answer(prompt, model, self._texts(text_id, earlier))
+        return Answer(prompt, model, self._texts(text_id, earlier), trace=self._trace(trace_id))
 
     def pair(self, pair_id: int) -> Pair | None:
         """Return a pair in its stored order, or None if the store does not have it."""
@@ -200,7 +201,7 @@ class RecordReader:
             vote = _vote(row, pair, first=row.listed_first, undone_at=undone_at)
             if is_current:
                 vote = self._with_reasons(row.pair_id, vote)
-            vote = vote._replace(draw=draw_of(self._store, row.pair_id))
+            vote = vote._replace(draw=draw_of(self._store, row.pair_id, row.queue))
             yield Stored(row.pair_id, vote, bool(is_current))
 
     def _with_reasons(self, pair_id: int, vote: Vote) -> Vote:
@@ -218,6 +219,10 @@ class RecordReader:
         text_ids = json.loads(earlier) if earlier else []
         text_ids.append(last_id)
         return tuple(self._text(text_id) or "" for text_id in text_ids)
+
+    def _trace(self, trace_id: int | None) -> Trace:
+        text = self._text(trace_id)
+        return decode_trace(text) if text else ()
 
     def _read_prompt(self, prompt_id: int) -> Prompt:
         [row] = self._store.select(PromptRow, "FROM prompts WHERE id = ?", [prompt_id])
@@ -242,6 +247,8 @@ class RecordReader:
             dataset=dataset or "",
             category=min(categories, default=None),
             excluded=reason,
+            case_id=row.case_id,
+            trace=self._trace(row.trace_id),
         )
 
     def _verdict(self, row: VerdictRow, pair: Pair, *, first: Side) -> Verdict:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rejudge.db.queries import audit
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AUDIT
+from rejudge.db.records import AUDIT, COMPARE
 from rejudge.engine.formats import pair_rows
 from rejudge.engine.review.item import first_side
 from rejudge.engine.review.queues.base import Queue
@@ -34,7 +34,11 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
             row["model_a"] = pair_rows.hidden_name(pair_id, pair.a.model)
             row["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)
         hint = item.reason if item.hints_at_verdict and not hide_names else None
-        draw = audit.draw_of(scope.store, pair_id) if queue.name == AUDIT else None
+        draw = (
+            audit.draw_of(scope.store, pair_id, queue.name)
+            if queue.name in (AUDIT, COMPARE)
+            else None
+        )
         yield row | {
             "note": None,
             "reviewer": scope.reviewer,

@@ -15,7 +15,18 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import AUDIT, REFERENCE, Answer, Draw, Pair, Prompt, Record, Verdict, Vote
+from rejudge.db.records import (
+    AUDIT,
+    COMPARE,
+    REFERENCE,
+    Answer,
+    Draw,
+    Pair,
+    Prompt,
+    Record,
+    Verdict,
+    Vote,
+)
 from rejudge.engine.formats import word_ranges
 from rejudge.engine.formats.option_checks import ImportKind, check_options
 from rejudge.engine.formats.row import INTEGER_LIMIT, BadRow, Row
@@ -169,6 +180,8 @@ class FileContext:
                 f"this vote came through the {vote.queue} queue, "
                 "so it is no part of a random sample"
             )
+        if vote.queue == COMPARE and vote.draw:
+            return vote
         draw = vote.draw or Draw(categories=options.category, turn=options.turn)
         return vote._replace(queue=AUDIT, draw=draw)
 

@@ -1,7 +1,7 @@
 """The pair table's columns, and how pairs, verdicts and votes are written as its rows."""
 
 from rejudge.db.ids import content_id, pair_name
-from rejudge.db.records import Draw, Pair, Side, Verdict, Vote, to_outcome
+from rejudge.db.records import AUDIT, Draw, Pair, Side, Verdict, Vote, to_outcome
 from rejudge.engine.formats.conversations import messages_of
 
 SIDES: tuple[Side, Side] = ("a", "b")
@@ -116,6 +116,8 @@ def draw_cells(draw: Draw | None) -> dict[str, object]:
         return {"drawn_at": None, "drawn_from": None}
     frame = draw._asdict()
     del frame["drawn_at"]
+    if draw.queue == AUDIT:
+        del frame["queue"]
     filled_frame = {key: value for key, value in frame.items() if value}
     return {"drawn_at": draw.drawn_at, "drawn_from": filled_frame}
 

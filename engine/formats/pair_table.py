@@ -11,7 +11,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Draw, Pair, Record, Side, Verdict, Vote
+from rejudge.db.records import AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
 from rejudge.engine.formats.pair_lookup import read_pair
 from rejudge.engine.formats.pair_rows import (
@@ -111,6 +111,7 @@ def _read_draw(row: Row) -> Draw | None:
         judge=frame.name("judge"),
         turn=frame.turn(),
         population=frame.integer("population"),
+        queue=COMPARE if frame.name("queue") == COMPARE else AUDIT,
     )
 
 
