@@ -32,6 +32,7 @@ def test_the_printed_key_file_reads_back_as_the_defaults():
     [
         ('[review]\nfrist = "a"', "Did you mean review.first"),
         ('[review]\nfirst = "s"', "both review.first and review.skip"),
+        ('[review]\nfirst = "a"\ntie = ["a", "t"]', "both review.first and review.tie"),
         ('[review]\nfirst = "hyper+a"', "is not a key"),
         ("[review]\nfirst = []", "has no key"),
         ("[review", "keys.toml"),

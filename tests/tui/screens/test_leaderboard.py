@@ -29,3 +29,14 @@ async def test_calibrated_intervals_appear_and_narrow_as_votes_come_in(project, 
         assert widths[1] < widths[0]
         await app.press("s")
         assert "Calibrated LC▼" in app.text
+
+
+async def test_a_narrow_table_keeps_the_metric_that_it_is_ranked_by(project, opened):
+    project.load(tournament(prompts=10, baseline="ant"))
+    async with opened((42, 30)) as app:
+        await app.press("L")
+        assert "LC win rate▼" in app.line(" Model ")
+        assert "Win rate" not in app.line(" Model ")
+        await app.press("s")
+        assert " Win rate▼" in app.line(" Model ")
+        assert "LC" not in app.line(" Model ")

@@ -57,3 +57,14 @@ async def test_copy_takes_the_text_exactly_and_nothing_hidden(project, opened):
         assert "bee" not in app.app.clipboard
         await app.press("tab", "c")
         assert app.app.clipboard == "one\ttwo [b]"
+
+
+async def test_the_verdict_line_names_the_pane_that_the_judge_picked(judged_pairs, opened):
+    async with opened() as app:
+        panes = set()
+        for _ in range(6):
+            pane = 1 if app.item.pair.a.model == "ant" else 2
+            assert f"prefers {pane}" in app.line("Judge  ")
+            panes.add(pane)
+            await app.press("s")
+    assert panes == {1, 2}
