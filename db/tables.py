@@ -407,7 +407,7 @@ class ExclusionRow(Row):
     Scope.BATCH,
     key=("reviewer", "name", "changed_at"),
     dated_by="changed_at",
-    affects_results_if="name GLOB 'alias *'",
+    affects_results_if="name GLOB 'alias *' OR name = 'judge'",
 )
 class SettingRow(Row):
     reviewer: str

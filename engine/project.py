@@ -176,7 +176,7 @@ class Project:
         """Rank the models by one judge's verdicts and the reviewers' votes.
 
         Args:
-            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            judge: The judge's name, or a unique start of it. Default: as in `settings`.
             baseline: The model to beat, or "none". Default: the one that was recorded.
             length_control: "alpaca" is AlpacaEval's method, and needs its instructions and
                 baseline. "pooled" works on any prompts. "auto" takes the first that applies.
@@ -223,7 +223,7 @@ class Project:
         Args:
             a: The first model.
             b: The model to compare it with.
-            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            judge: The judge's name, or a unique start of it. Default: as in `settings`.
             baseline: The model to beat, or "none". Default: the one that was recorded.
             length_control: "auto", "alpaca" or "pooled", as in `leaderboard`.
             style: Hold markdown equal too: headings, lists and bold.
@@ -259,7 +259,7 @@ class Project:
         """Measure how far a judge agrees with the reviewers, and what sways it.
 
         Args:
-            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            judge: The judge's name, or a unique start of it. Default: as in `settings`.
             reviewer: Use only these reviewers' votes: a name, a glob, or several.
             model: Use only pairs with one of these models: a name, a glob, or several.
             category: Use only these categories: a name, a glob, or several.
@@ -417,7 +417,7 @@ class Project:
             format: "jsonl", "json", "csv" or "tsv". Default: the file's extension, or JSON Lines
                 for a stream.
             reviewer: Who will vote. Default: `REJUDGE_REVIEWER`, or else the login name.
-            judge: The judge's name, or a unique start of it. Default: the one with most verdicts.
+            judge: The judge's name, or a unique start of it. Default: as in `settings`.
             model: Take only pairs with one of these models: a name, a glob, or several.
             category: Take only these categories: a name, a glob, or several.
             turn: Take only this turn of conversations, counting from 1.
@@ -455,6 +455,7 @@ class Project:
             reasons: The tags that a reviewer can put on an override: one, or a list of up to
                 nine. They replace the current ones.
             guidelines: Text to show every reviewer. Default: none.
+            judge: The judge that results and queues use. Default: the one with most verdicts.
 
         Returns:
             Every setting, after the changes.

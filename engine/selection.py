@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import exclusions, grades, summary
+from rejudge.db.queries.settings import PROJECT, read_setting
 from rejudge.db.records import Filters
 from rejudge.engine.support.arguments import as_integer, as_names
 from rejudge.engine.support.text import pluralize, unknown_name_message
@@ -78,33 +79,44 @@ def choose_filters(
 def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]:
     """Return the judge to use, and a note if it was the default among several.
 
-    The judge is None if the store has no verdicts.
+    The default is the judge in the settings, or else the one with the most verdicts. The judge is
+    None if the store has no verdicts.
     """
-    return _choose_among(list(summary.judges(store)), name)
+    return _choose_among(store, summary.judges(store), name)
 
 
 def choose_grader(store: Store, name: str | None) -> tuple[str | None, list[str]]:
     """Do as `choose_judge` does, among the judges that have graded answers."""
-    return _choose_among(list(grades.graders(store)), name)
+    return _choose_among(store, grades.graders(store), name)
 
 
-def _choose_among(judges: list[str], name: str | None) -> tuple[str | None, list[str]]:
-    """Choose from `judges`, of which the first has the most verdicts."""
+def _choose_among(
+    store: Store, counts: dict[str, int], name: str | None
+) -> tuple[str | None, list[str]]:
+    """Choose from the judges in `counts`, which are in order of preference."""
+    judges = list(counts)
     if name is not None:
-        return _find_judge(judges, name), []
-    if not judges:
-        return None, []
-    default = judges[0]
-    if len(judges) == 1:
-        return default, []
+        return find_judge(judges, name), []
+    if len(judges) < 2:
+        return next(iter(judges), None), []
+    chosen = read_setting(store, PROJECT, "judge")
+    if chosen in judges:
+        return chosen, []
+
+    default, runner_up = judges[:2]
+    if counts[default] == counts[runner_up]:
+        reason = f"came before {runner_up} and has as many verdicts"
+    else:
+        reason = f"has the most verdicts of {len(judges)} judges"
     note = (
-        f"Using {default}, which has the most verdicts of {len(judges)} judges; "
-        "--judge picks another."
+        f"Using {default}, which {reason}. --judge picks another, "
+        "and `rejudge settings --judge NAME` fixes the choice."
     )
     return default, [note]
 
 
-def _find_judge(judges: list[str], name: str) -> str:
+def find_judge(judges: list[str], name: str) -> str:
+    """Return the one judge that a name, or the start of one, stands for."""
     if name in judges:
         return name
     # A judge that ran here has its model and a hash after its name. Any unique start will do.

@@ -6,7 +6,9 @@ from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
+from rejudge.db.queries import grades, summary
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.engine.selection import find_judge
 from rejudge.engine.support.arguments import as_flag, as_names, to_builtin
 
 MAX_REASONS = 9
@@ -34,6 +36,8 @@ class Settings:
     """The tags that a reviewer can put on an override."""
     guidelines: str = ""
     """Text that every reviewer is shown."""
+    judge: str | None = None
+    """The judge that results and queues use unless another is named."""
 
 
 _NAMES = [field.name for field in fields(Settings)]
@@ -53,11 +57,20 @@ def read_settings(store: Store) -> Settings:
 
 def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
     """Save all of the changes, or none if one is wrong. None puts a setting's default back."""
+    if "judge" in changes:
+        changes = {**changes, "judge": _full_judge_name(store, changes["judge"])}
     checked = _check_changes(changes)
     with store.writing():
         for name, value in changes.items():
             new_value = None if value is None else getattr(checked, name)
             save_setting(store, PROJECT, name, new_value)
+
+
+def _full_judge_name(store: Store, name: object) -> str | None:
+    if not name:
+        return None
+    judges = {**summary.judges(store), **grades.graders(store)}
+    return find_judge(list(judges), str(name))
 
 
 def _check_changes(changes: Mapping[str, Any]) -> Settings:

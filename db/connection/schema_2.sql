@@ -13,6 +13,8 @@ ALTER TABLE draws ADD COLUMN
     queue /* 'audit', or 'compare' for a head-to-head draw, which has no judge */
     TEXT NOT NULL DEFAULT 'audit';
 
+CREATE INDEX verdicts_by_served_model ON verdicts (judge, served_model) WHERE served_model IS NOT NULL;
+
 DROP VIEW live_draws;
 CREATE VIEW live_draws AS
     -- Every audit draw made here or in a live import.

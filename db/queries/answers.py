@@ -2,17 +2,36 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
-from rejudge.db.derived.link_texts import TextLinker
+from rejudge.db.derived.link_texts import TextLinker, with_prompt
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Filters, Prompt
 from rejudge.db.rows import prompt_id
+from rejudge.db.tables import AnswerRow
 
 _PAGE_SIZE = 200
 _temp_table_numbers = count()
+
+
+class CurrentAnswer(NamedTuple):
+    """A contestant's latest answer to a prompt."""
+
+    row: AnswerRow
+    """With the ids that it has in a pair, even if its file named the prompt only by an id."""
+    arrived_at: str
+    """When the first batch that has it began."""
+
+
+def current_answers(
+    store: Store, models: Sequence[str] | None, filters: Filters
+) -> list[CurrentAnswer]:
+    """Return the latest answers of these models, or of all, to the prompts that fit the filters."""
+    return LatestAnswers(store, models).take_all(filters)
 
 
 def active_prompts(store: Store, filters: Filters) -> Iterator[Prompt]:
@@ -105,6 +124,31 @@ class LatestAnswers:
                 for model, answer_id in self._store.rows(sql, [key])
                 if model in models
             }
+
+    def take_all(self, filters: Filters) -> list[CurrentAnswer]:
+        """Return the contestants' answers to the prompts that fit the filters, and forget them."""
+        where, parameters = filter_sql(replace(filters, models=()))
+        rows = self._store.rows(
+            f"""
+            SELECT pair.prompt_id,
+                (
+                    SELECT min(started_at)
+                    FROM batch_answers
+                    JOIN batches ON batches.id = batch_id
+                    WHERE answer_id = answer.id AND +batch_id IN live_batches
+                ),
+                {AnswerRow.table.column_list("answer")}
+            FROM {self._table} AS pair
+            CROSS JOIN answers AS answer ON answer.id = pair.answer_id
+            WHERE variant = '' AND {where}
+            """,
+            parameters,
+        )
+        self._store.run(f"DELETE FROM {self._table}")
+        return [
+            CurrentAnswer(with_prompt(AnswerRow(*values), prompt), arrived_at)
+            for prompt, arrived_at, *values in rows
+        ]
 
     def _fill(self, models: Sequence[str] | None) -> None:
         """Insert the answers oldest first, so that each replaces any earlier one."""

@@ -54,6 +54,12 @@ def verdicts(store: Store, judge: str) -> Records:
     return _read_numbers(store, fields, "FROM standing_verdicts WHERE +judge = ?", [judge])
 
 
+def contestant_answer_ids(store: Store) -> Records:
+    """Return the id of every contestant's answer that an active batch has brought."""
+    clauses = "FROM batch_answers WHERE variant = '' AND +batch_id IN live_batches"
+    return _read_numbers(store, [_Field("id", "i8", "answer_id")], clauses)["id"]
+
+
 def unjudged_pairs(store: Store) -> list[int]:
     """Return the pairs that stand in for a judge's in a store with no verdicts."""
     return store.column(

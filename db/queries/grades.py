@@ -31,13 +31,13 @@ class ModelGrade(NamedTuple):
 
 
 def graders(store: Store) -> dict[str, int]:
-    """Count the answers graded by each judge, most first."""
+    """Count the answers graded by each judge, most first. Among equals, the earlier is first."""
     rows = store.rows(
         """
         SELECT judge, count(*) AS graded
         FROM standing_grades
         GROUP BY judge
-        ORDER BY graded DESC, judge
+        ORDER BY graded DESC, min(batch_id), judge
         """
     )
     return dict(rows)

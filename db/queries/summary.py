@@ -1,5 +1,6 @@
 """What a store holds, in names and counts."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
@@ -18,16 +19,38 @@ class Totals:
 
 
 def judges(store: Store) -> dict[str, int]:
-    """Count the pairs judged by each judge, most first."""
+    """Count the pairs judged by each judge, most first. Among equals, the earlier comes first."""
+    counts = dict(store.rows("SELECT judge, sum(pairs) FROM matchups GROUP BY judge"))
+    judges_with_count = Counter(counts.values())
+
+    def order(judge: str) -> tuple[int, int, str]:
+        first_batch = 0
+        # Finding a judge's first batch reads all its verdicts, so it is done only to break a tie.
+        if judges_with_count[counts[judge]] > 1:
+            sql = "SELECT min(+batch_id) FROM live_verdicts WHERE judge = ?"
+            first_batch = store.value(sql, [judge])
+        return -counts[judge], first_batch, judge
+
+    return {judge: counts[judge] for judge in sorted(counts, key=order)}
+
+
+def mixed_served_models(store: Store, judge: str) -> dict[str, int]:
+    """Count a judge's current verdicts by the model that served them, if there are several."""
+    served = "FROM verdicts WHERE judge = :judge AND served_model IS NOT NULL"
+    sql = f"SELECT (SELECT min(served_model) {served}) != (SELECT max(served_model) {served})"
+    if not store.value(sql, {"judge": judge}):
+        return {}
     rows = store.rows(
         """
-        SELECT judge, sum(pairs) AS judged
-        FROM matchups
-        GROUP BY judge
-        ORDER BY judged DESC, judge
-        """
+        SELECT served_model, count(*) AS served
+        FROM standing_verdicts
+        WHERE judge = ? AND served_model IS NOT NULL
+        GROUP BY served_model
+        ORDER BY served DESC, served_model
+        """,
+        [judge],
     )
-    return dict(rows)
+    return dict(rows) if len(rows) > 1 else {}
 
 
 def reviewers(store: Store) -> dict[str, int]:

@@ -24,6 +24,7 @@ from rejudge.engine.analysis.biases import (
     reviewer_biases,
 )
 from rejudge.engine.analysis.drill_down import HasPairs, as_dict
+from rejudge.engine.analysis.judging_gaps import served_model_notes
 from rejudge.engine.analysis.matches import Matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.analysis.raters import (
@@ -147,6 +148,7 @@ def build_agreement(
     """Compare a judge with the votes of the named reviewers, or of everyone if none is named."""
     with store.reading():
         judge, notes = choose_judge(store, judge)
+        notes.extend(served_model_notes(store, judge))
         notes += exclusion_notes(store)
         data = load_pair_data(store, judge, filters, measures=("has_list",))
         categories = arrays.prompt_categories(store)

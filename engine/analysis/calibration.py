@@ -16,7 +16,8 @@ from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.calibration import Audit, Fitter, Pooled, Ppi
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.intervals import Z
+from rejudge.engine.stats.differences import variance_floor
+from rejudge.engine.stats.intervals import t_quantile
 from rejudge.engine.stats.pooled_length import length_advantage, pooled_lc_win_rates
 from rejudge.engine.stats.rates import win_rates
 from rejudge.engine.stats.ratings import ratings
@@ -128,14 +129,14 @@ class Calibration:
             f"{pluralize(self.votes_needed, 'more audit vote')} (`rejudge review` draws them)"
         )
         if self._calibrator is None:
-            yield f"No calibrated figures yet: they need {more_votes}."
+            yield f"No calibrated estimates yet: they need {more_votes}."
         else:
             yield self._method_note()
             if self.votes_needed:
                 names = join_truncated(self.data.model_names(self._lacks_votes))
                 yield (
                     f"Not calibrated yet: {names}. "
-                    f"To rank by calibrated figures needs {more_votes}."
+                    f"To rank by calibrated estimates needs {more_votes}."
                 )
             yield from self._coverage_notes()
         yield from _unused_draw_notes(self.sample)
@@ -191,7 +192,7 @@ class Calibration:
         if audited_per_model < _FEW_VOTES_PER_MODEL and not is_complete:
             yield (
                 f"At {pluralize(audited_per_model, 'audited pair')} per model, "
-                "one that fools the judge may go unnoticed."
+                "the calibrated estimates lean on the judge, and their intervals are wide."
             )
         if self.sample.uncovered:
             yield (
@@ -204,7 +205,7 @@ def _unused_draw_notes(sample: AuditSample) -> Iterator[str]:
     if sample.skipped:
         yield (
             f"Skipped and left out: {pluralize(sample.skipped, 'drawn pair')}. "
-            "Skipping hard pairs biases figures."
+            "Skipping hard pairs biases the estimates."
         )
     # The pair on a reviewer's screen is always waiting, so one is not worth a note.
     if sample.waiting > 1:
@@ -226,5 +227,6 @@ def flag_disagreements(raw: ModelEstimates, calibrated: ModelEstimates | None) -
         return np.zeros(len(raw.values), dtype=bool)
     gap = np.abs(calibrated.values - raw.values)
     variance = np.diag(calibrated.from_votes + raw.covariance)
-    standard_error = np.sqrt(np.maximum(variance, 0))
-    return np.asarray((gap >= _MIN_GAP_TO_FLAG) & (gap > Z * standard_error))
+    standard_error = np.sqrt(np.maximum(variance, 0) + variance_floor(raw.prompts))
+    thresholds = np.array([t_quantile(max(prompts - 1, 1)) for prompts in raw.prompts.tolist()])
+    return np.asarray((gap >= _MIN_GAP_TO_FLAG) & (gap > thresholds * standard_error))

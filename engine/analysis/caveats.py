@@ -23,7 +23,7 @@ def flagged_notes(data: PairData, flagged: Mask, filters: Filters) -> Iterator[s
     if filters.models:
         names = [name for name in names if name in filters.models]
     if names:
-        yield f"Flagged (!), because people and the judge part ways: {join_truncated(names, 8)}."
+        yield f"Flagged (!), because people and the judge disagree: {join_truncated(names, 8)}."
 
 
 def coverage_notes(data: PairData, raw: ModelEstimates) -> Iterator[str]:
@@ -70,7 +70,7 @@ def rating_notes(data: PairData) -> Iterator[str]:
             descriptions.append(join_truncated(names, 3))
         yield (
             f"The models fall into {len(groups)} groups that never met, "
-            f"whose figures cannot be compared: {'; '.join(descriptions)}."
+            f"whose results cannot be compared: {'; '.join(descriptions)}."
         )
 
     if has_sweep(design, scores[rated]):

@@ -9,6 +9,7 @@ from rejudge.db.queries import benchmarks, grades
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.calibration import Calibration, CalibrationMethod
+from rejudge.engine.analysis.judging_gaps import served_model_notes
 from rejudge.engine.analysis.length_control import STYLE_MEASURES, LengthMethod
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.selection import choose_judge, exclusion_notes
@@ -19,7 +20,7 @@ class AnalysisOptions:
     """What a user has asked of a leaderboard or a comparison."""
 
     judge: str | None
-    """The judge's name or the start of it. None means the judge with the most verdicts."""
+    """The judge's name or the start of it. None means the default judge."""
     filters: Filters
     """Which prompts to use. `filters.models` changes no estimate: the fits use every model."""
     baseline: str | None
@@ -56,7 +57,12 @@ def load_context(store: Store, options: AnalysisOptions) -> AnalysisContext:
         data=data,
         calibration=Calibration(data, sample, options.calibration),
         as_of=latest_change(store),
-        notes=[*judge_notes, *data.notes, *exclusion_notes(store)],
+        notes=[
+            *judge_notes,
+            *served_model_notes(store, judge),
+            *data.notes,
+            *exclusion_notes(store),
+        ],
     )
 
 

@@ -11,6 +11,8 @@ from rejudge.db.records import Filters
 from rejudge.engine.analysis import caveats
 from rejudge.engine.analysis.calibration import flag_disagreements
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
+from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
 from rejudge.engine.analysis.metrics import (
     RANKING_DECIMALS,
@@ -143,7 +145,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         data = context.data
         length_control = control_length(store, data, options.length_control)
         benchmarks = read_other_benchmarks(store, filters).only(benchmark)
-        notes = list(context.notes)
+        notes = [*context.notes, *unjudged_notes(store, data, filters, filters.models)]
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
 
@@ -256,6 +258,8 @@ def _metric_notes(
     else:
         notes.extend(context.calibration.notes())
         notes.extend(caveats.coverage_notes(data, metrics.win_rate))
+        shown = [*filters.models, *data.baselines] if filters.models else []
+        notes.extend(length_caveats(data, metrics.win_rate, metrics.lc_win_rate, shown))
         notes.extend(length_control.notes)
     notes.extend(caveats.rating_notes(data))
     notes.extend(caveats.unused_vote_notes(data, filters))

@@ -32,6 +32,11 @@ STYLE_MEASURES = ("headings", "list_items", "bold")
 MIN_PAIRS = 10
 """The fewest scored pairs with texts that either method is fitted to."""
 
+STEEP_NOTE = (
+    "The verdicts follow length far more closely than usual, and length control corrects only a "
+    "part of that. Either the bad answers are cut short, or the judge is strongly swayed by length."
+)
+
 _NEARLY_ALWAYS = 0.95
 _POOLED_NOTE = (
     "Pooled length control is one fit for all models, so adding a model moves the others slightly."
@@ -93,7 +98,11 @@ def control_length(store: Store, data: PairData, requested: LengthMethod) -> Len
 
     if difficulties is None:
         fit = pooled_lc_win_rates(design, scores, features[usable])
-        return LengthControl(method="pooled", estimates=fit.estimates, notes=[_POOLED_NOTE, *notes])
+        if fit.is_far_past_limit:
+            notes.append(STEEP_NOTE)
+        if design.matchups.max() > 0:
+            notes.append(_POOLED_NOTE)
+        return LengthControl(method="pooled", estimates=fit.estimates, notes=notes)
     shorter_by = (data.length_b - data.length_a)[usable]
     estimates = alpaca_length.alpaca_lc_win_rates(design, scores, shorter_by, difficulties)
     return LengthControl(method="alpaca", estimates=estimates, notes=notes)

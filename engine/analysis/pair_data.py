@@ -57,6 +57,8 @@ class PairData:
     """The pair's id in the store."""
     prompt_ids: Ints
     """The id of its prompt in the store."""
+    answer_ids: Ints
+    """The ids of its two answers, in their stored order. Shape (2, pairs)."""
     design: Design
     """The models on its two sides, and its prompt numbered from 0. Both sides get credit."""
     counted: Mask
@@ -231,6 +233,7 @@ def load_pair_data(
         baselines=[pairs.models[model] for model in baseline_models],
         pair_ids=pair_ids,
         prompt_ids=pairs.records["prompt_id"],
+        answer_ids=np.stack([pairs.records["answer_a"], pairs.records["answer_b"]]),
         design=design,
         counted=(design.b == baseline_by_pair) | ~has_baseline,
         swapped=swapped,

@@ -5,6 +5,10 @@ from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import benchmarks, exclusions, grades, summary
+from rejudge.db.records import Filters
+from rejudge.engine.analysis.judging_gaps import count_unjudged, describe_unjudged
+from rejudge.engine.analysis.pair_data import load_pair_data
+from rejudge.engine.selection import choose_judge
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,8 @@ class Status:
     """The number of prompts that are excluded from every result."""
     next_step: str
     """What to do next, in a sentence or two that name the command."""
+    unjudged: dict[str, int]
+    """The number of each model's current answers that have no verdict from the default judge."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
@@ -54,12 +60,18 @@ def build_status(store: Store) -> Status:
         reviewers = summary.reviewers(store)
         graders = grades.graders(store)
         benchmark_names = list(benchmarks.results(store))
+        judge, _ = choose_judge(store, None)
+        unjudged = {}
+        if judge:
+            unjudged = count_unjudged(store, load_pair_data(store, judge, Filters()), Filters())
         next_step = _next_step(
             totals,
             has_votes=any(reviewers.values()),
             has_grades=bool(graders),
             has_benchmarks=bool(benchmark_names),
         )
+        if unjudged:
+            next_step = f"{describe_unjudged(judge, unjudged)}. Run `rejudge judge`."
         return Status(
             store=str(store.path),
             models=sorted({*summary.models(store), *summary.answer_counts(store)}),
@@ -76,6 +88,7 @@ def build_status(store: Store) -> Status:
             disputed=summary.disputes(store),
             excluded_prompts=exclusions.count_excluded(store),
             next_step=next_step,
+            unjudged=unjudged,
         )
 
 

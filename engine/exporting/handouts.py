@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rejudge.db.queries import audit
+from rejudge.db.queries import audit, reviews
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import AUDIT, COMPARE
 from rejudge.engine.formats import pair_rows
@@ -13,7 +13,7 @@ _MAIN_COLUMNS = """
     pair_id category turn instruction output_a output_b winner note reviewer model_a model_b why
     queue blind shown_first dataset question_id drawn_at drawn_from
 """.split()
-COLUMNS = _MAIN_COLUMNS + pair_rows.RARE_COLUMNS
+COLUMNS = [*_MAIN_COLUMNS, *pair_rows.RARE_COLUMNS, "saw_colleagues"]
 
 
 def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict[str, object]]:
@@ -34,6 +34,7 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
             row["model_a"] = pair_rows.hidden_name(pair_id, pair.a.model)
             row["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)
         hint = item.reason if item.hints_at_verdict and not hide_names else None
+        reviews.record_seen(scope.store, pair_id, scope.reviewer, verdict=bool(hint), votes=False)
         draw = (
             audit.draw_of(scope.store, pair_id, queue.name)
             if queue.name in (AUDIT, COMPARE)
@@ -44,7 +45,8 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
             "reviewer": scope.reviewer,
             "why": hint,
             "queue": queue.name,
-            "blind": hint is None,
+            "blind": not reviews.has_seen_verdict(scope.store, pair_id, scope.reviewer),
+            "saw_colleagues": reviews.has_seen_votes(scope.store, pair_id, scope.reviewer) or None,
             "shown_first": "model_a",
             **pair_rows.draw_cells(draw),
         }

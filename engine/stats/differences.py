@@ -27,7 +27,7 @@ def _difference_variances(covariance: Floats) -> Floats:
     return np.asarray(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
 
 
-def _variance_floor(prompts: Ints | int) -> Floats:
+def variance_floor(prompts: Ints | int) -> Floats:
     """Return the variance that half a prompt would add if the two differed outright on it.
 
     It is added so that equal scores do not pass for certainty.
@@ -54,7 +54,7 @@ def difference(
     if np.isnan(value):
         return None
     prompts = int(max(estimates.prompts[a], estimates.prompts[b]))
-    variance = _difference_variances(estimates.covariance)[a, b] + _variance_floor(prompts)
+    variance = _difference_variances(estimates.covariance)[a, b] + variance_floor(prompts)
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
     audit_variance = votes_variance(estimates, a, b) if with_votes else 0.0
 
@@ -87,7 +87,7 @@ def gap_variances(estimates: ModelEstimates) -> Floats:
     variances = _difference_variances(covariance)
     if not estimates.are_rates:
         return variances
-    return variances + _variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
+    return variances + variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
 
 
 def _is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:

@@ -21,7 +21,7 @@ judge = click.option(
     "--judge",
     metavar="NAME",
     shell_complete=name_completer("judge"),
-    help="The judge. Default: the one with the most verdicts.",
+    help="The judge. Default: the one in `settings`, else the one with the most verdicts.",
 )
 baseline = click.option(
     "--baseline",

@@ -10,6 +10,7 @@ from rejudge.engine import Project, RejudgeError
 from rejudge.engine.reports import Cell, Table
 from rejudge.engine.support import escape_controls, read_text
 from rejudge.tui.cli import printing
+from rejudge.tui.cli.completion import name_completer
 
 _MAX_PROMPT_LENGTH = 50
 
@@ -51,6 +52,12 @@ def _read_file(context: click.Context, option: click.Parameter, name: str | None
     metavar="FILE",
     help="Text to show every reviewer.",
 )
+@click.option(
+    "--judge",
+    metavar="NAME",
+    shell_complete=name_completer("judge"),
+    help="The judge that results use by default. '' goes back to the one with the most verdicts.",
+)
 @click.pass_obj
 def settings(db: Path, /, **arguments: Any) -> None:
     """Show or change the rules for everyone who reviews in this store."""
@@ -59,6 +66,7 @@ def settings(db: Path, /, **arguments: Any) -> None:
     with Project(db) as project:
         current = project.settings(**changes)
 
+    printing.echo(f"Judge: {current.judge or 'the one with the most verdicts'}")
     printing.echo(f"Blind review: {'required' if current.require_blind else 'optional'}")
     printing.echo(f"Overlap: {current.overlap:g}% of pairs go to two reviewers")
     printing.echo(f"Reasons: {', '.join(current.reasons)}")

@@ -15,7 +15,7 @@ from rejudge.tui.dialogs.base import Dialog
 _KEY_LABELS = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "escape": "Cancel"}
 
 _BLANK_LABELS = {
-    "judge": "The one with most verdicts",
+    "judge": "The default",
     "baseline": "The recorded one",
     "confidence": "Any",
 }

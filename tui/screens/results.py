@@ -65,7 +65,7 @@ class ResultsScreen(MainScreen):
     @work(exclusive=True)
     async def _reload(self) -> None:
         started_at = monotonic()
-        self.show_message("Working out the figures…", f"italic {MUTED}")
+        self.show_message("Working out the results…", f"italic {MUTED}")
         try:
             self.query_one(".results").visible = True
             await self.load()
