@@ -26,7 +26,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rejudge.engine.analysis.agreement import Agreement
-    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.comparison.result import Comparison
     from rejudge.engine.analysis.correlation import Correlations
     from rejudge.engine.analysis.grades import Grades
     from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "Agreement": "analysis.agreement",
-        "Comparison": "analysis.comparison",
+        "Comparison": "analysis.comparison.result",
         "Correlations": "analysis.correlation",
         "Grades": "analysis.grades",
         "Estimate": "stats.intervals",

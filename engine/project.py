@@ -30,7 +30,7 @@ from rejudge.engine.support.arguments import as_flag, as_integer
 if TYPE_CHECKING:
     from rejudge.engine.analysis.agreement import Agreement
     from rejudge.engine.analysis.calibration import CalibrationMethod
-    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.comparison.result import Comparison
     from rejudge.engine.analysis.correlation import Correlations
     from rejudge.engine.analysis.grades import Grades
     from rejudge.engine.analysis.leaderboard import Leaderboard
@@ -217,6 +217,7 @@ class Project:
         calibration: CalibrationMethod = "pooled",
         category: Names = (),
         turn: int | None = None,
+        margin: float = 5,
     ) -> Comparison:
         """Say whether one model is better than another, on the prompts that they share.
 
@@ -230,12 +231,15 @@ class Project:
             calibration: "pooled" or "ppi", as in `leaderboard`.
             category: Use only these categories: a name, a glob, or several.
             turn: Use only this turn of conversations, counting from 1.
+            margin: The largest lead, in points, at which the two still count as equivalent.
 
         Returns:
-            Each win rate of `a` less that of `b`, with its 95% interval, and a summary in words.
+            The decision, who reached it, a summary in words, and the estimates behind it. People's
+            decision is safe to stop on, however often you have asked.
         """
-        from rejudge.engine.analysis.comparison import build_comparison
+        from rejudge.engine.analysis.comparison.build import build_comparison
         from rejudge.engine.analysis.context import AnalysisOptions
+        from rejudge.engine.analysis.head_to_head import check_margin
 
         options = AnalysisOptions(
             judge=judge,
@@ -245,7 +249,7 @@ class Project:
             calibration=calibration,
             style=as_flag("style", style),
         )
-        return build_comparison(self._store, (a, b), options)
+        return build_comparison(self._store, (a, b), options, check_margin(margin))
 
     def agreement(
         self,
@@ -400,6 +404,8 @@ class Project:
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
+        compare: tuple[str, str] | None = None,
+        focus: str | None = None,
     ) -> int:
         """Write a queue's next pairs with an empty `winner`, to fill in elsewhere and import.
 
@@ -421,16 +427,19 @@ class Project:
             model: Take only pairs with one of these models: a name, a glob, or several.
             category: Take only these categories: a name, a glob, or several.
             turn: Take only this turn of conversations, counting from 1.
+            compare: Two models, whose answers go head to head in place of a queue, without names.
+            focus: "top" spends the audit on the models that could still be first.
 
         Returns:
             How many pairs were written.
         """
         from rejudge.engine.exporting import handouts, tables
-        from rejudge.engine.review.queues.factory import make_queue
+        from rejudge.engine.review.queues.factory import QueueOptions, make_queue
 
         if queue == DISPUTED:
             raise RejudgeError(
-                "Settling a dispute needs its votes in view. Use `rejudge review --queue disputed`."
+                "Adjudicating a dispute needs its votes in view. "
+                "Use `rejudge review --queue disputed`."
             )
         file_format = _parse_format(format)
         count = _parse_limit(limit)
@@ -439,7 +448,8 @@ class Project:
         need_texts = queues.has_reviewable_pairs(self._store)
         selection = Selection(judge=judge, model=model, category=category, turn=turn)
         scope = make_scope(self._store, reviewer, selection, need_texts=need_texts)
-        chosen_queue = make_queue(scope, queue, against=against, seed=seed)
+        options = QueueOptions(name=queue, against=against, compare=compare, focus=focus, seed=seed)
+        chosen_queue = make_queue(scope, options)
         rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
         return tables.write_table(self._store, to, file_format, handouts.COLUMNS, rows)
 

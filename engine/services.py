@@ -25,7 +25,8 @@ from rejudge.engine.support.files import atomic_write
 
 if TYPE_CHECKING:
     from rejudge.engine.analysis.agreement import Agreement
-    from rejudge.engine.analysis.comparison import Comparison
+    from rejudge.engine.analysis.comparison.result import Comparison
+    from rejudge.engine.analysis.contenders import AuditProgress
     from rejudge.engine.analysis.grades import Grades
     from rejudge.engine.analysis.leaderboard import Leaderboard
     from rejudge.engine.analysis.win_matrix import WinMatrix
@@ -91,6 +92,10 @@ class Services:
     def graders(self) -> dict[str, int]:
         """Count the answers that each judge has graded."""
         return grades.graders(self.store)
+
+    def contestants(self) -> list[str]:
+        """List every model that is in a pair, or has a grade or an answer."""
+        return summary.contestants(self.store)
 
     def has_pairs(self) -> bool:
         return summary.has_pairs(self.store)
@@ -167,6 +172,13 @@ class Services:
         text = render(board, file_format, agreement)
         with atomic_write(path, store=self.path) as stream:
             stream.write(text)
+
+    def audit_progress(self, selection: Selection) -> AuditProgress:
+        """Say how far the audit has come, and which models could still be first."""
+        from rejudge.engine.analysis.contenders import read_audit_progress
+
+        filters = selection.filters(self.store)
+        return read_audit_progress(self.store, selection.judge, filters, selection.baseline)
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         """Order the doubtful queue, which takes a fit of the votes so far."""

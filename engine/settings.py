@@ -10,6 +10,7 @@ from rejudge.db.queries import grades, summary
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
 from rejudge.engine.selection import find_judge
 from rejudge.engine.support.arguments import as_flag, as_names, to_builtin
+from rejudge.engine.support.validation import validate
 
 MAX_REASONS = 9
 """Each has a digit for its key."""
@@ -75,9 +76,6 @@ def _full_judge_name(store: Store, name: object) -> str | None:
 
 def _check_changes(changes: Mapping[str, Any]) -> Settings:
     """Return the default settings with the changes applied, each converted to its field's type."""
-    # Most commands only read the settings, and start sooner without msgspec.
-    from rejudge.engine.support.validation import validate
-
     for name in changes:
         if name not in _NAMES:
             raise RejudgeError(f"There is no setting '{name}'. Choose from {', '.join(_NAMES)}.")

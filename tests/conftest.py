@@ -13,6 +13,7 @@ from hypothesis import settings
 from rejudge.engine import Project
 from rejudge.engine.project import store_of
 from rejudge.engine.review.browser import PairBrowser
+from rejudge.engine.review.queues.factory import QueueOptions
 from rejudge.engine.review.service import ReviewService
 from rejudge.engine.selection import Selection
 from rejudge.tui.cli import cli
@@ -56,10 +57,11 @@ class Sandbox(Project):
     def pairs(self):
         return PairBrowser(store_of(self))
 
-    def review(self, *, judge=None, model=(), category=(), turn=None, **options):
-        """Start a review session."""
+    def review(self, *, judge=None, model=(), category=(), turn=None, queue=None, **options):
+        """Start a review session. `options` are for the session or else for its queue."""
         selection = Selection(judge=judge, model=model, category=category, turn=turn)
-        return self.reviews.start(selection, **options)
+        session = {key: options.pop(key, None) for key in ("reviewer", "blind", "picked")}
+        return self.reviews.start(selection, QueueOptions(name=queue, **options), **session)
 
     def row(self, model, **options):
         """Return one model's row of the leaderboard."""

@@ -253,7 +253,7 @@ ACTIONS = (
         "s",
         "sort",
         label="Sort",
-        help="Rank by the next figure; or click a heading",
+        help="Rank by the next metric; or click a heading",
         rank=1,
     ),
     Action(
@@ -261,7 +261,7 @@ ACTIONS = (
         "c,space",
         "compare",
         label="Compare",
-        help="Pick this model, then another, to compare",
+        help="Pick this model, then another, to compare them or vote head to head",
         rank=1,
     ),
     Action(
@@ -285,7 +285,7 @@ ACTIONS = (
         "m",
         "style",
         label="Style",
-        help="Hold markdown equal too in the LC figures",
+        help="Hold markdown equal too in the LC estimates",
         rank=7,
     ),
     Action(

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -20,6 +21,7 @@ from rejudge.tui import memory
 from rejudge.tui.actions import ACTIONS, Action
 from rejudge.tui.key_guard import KeyGuard
 from rejudge.tui.keymap import DEFAULTS, Keymap, as_typed
+from rejudge.tui.place import Place
 from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.screens.review import ReviewScreen
 from rejudge.tui.themes import DARK, LIGHT
@@ -189,6 +191,16 @@ class Rejudge(App[None]):
         origin = self.current_mode
         await self.switch_mode("pairs")
         cast("PairsScreen", self.screen).drill_down(title, search, origin)
+
+    def start_head_to_head(self, a: str, b: str) -> None:
+        """Go to the review screen, to vote on one model's answers beside the other's."""
+        selection = replace(self.workspace.selection, model=())
+        try:
+            self.workspace.select(Place(compare=(a, b), selection=selection))
+        except RejudgeError as error:
+            self.show_error(error)
+        else:
+            self.switch_mode("review")
 
     def action_go(self, mode: str) -> None:
         self.switch_mode(mode)

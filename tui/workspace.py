@@ -64,6 +64,12 @@ class Workspace:
         return self.place.selection
 
     @property
+    def queue_label(self) -> str:
+        if self.is_picking:
+            return self.review.queue.name
+        return self.place.queue_label or self.review.queue.name
+
+    @property
     def has_store(self) -> bool:
         """Whether the real store is open, and not the empty one that stands in for it."""
         return self.services.path == self.path
@@ -156,10 +162,8 @@ class Workspace:
     def _start_review(self, place: Place, picked: Picked | None = None) -> ReviewSession:
         return self.services.reviews.start(
             place.selection,
+            place.queue_options(self._seed),
             reviewer=self.reviewer,
-            queue=place.queue,
-            against=place.against,
-            seed=self._seed,
             blind=self._blind,
             picked=picked,
         )

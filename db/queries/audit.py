@@ -196,7 +196,7 @@ def open_draws(
     return [OpenDraw(*row) for row in rows]
 
 
-def draw_of(store: Store, pair_id: int, queue: str | None) -> Draw | None:
+def draw_of(store: Store, pair_id: int, queue: str | None = None) -> Draw | None:
     """Return the pair's draw from the widest frame, or None if it was never drawn.
 
     `queue` is that of the vote that the draw goes with. A head-to-head vote goes with a

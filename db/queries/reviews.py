@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
 from rejudge.db.queries.rules import SCORE
-from rejudge.db.records import DISPUTED, Vote, now_after, timestamp
+from rejudge.db.records import COMPARE, DISPUTED, Vote, now_after, timestamp
 from rejudge.db.rows import stored_order, vote_row
 from rejudge.db.tables import MarkRow, RetractionRow
 
@@ -138,13 +138,16 @@ def marks_on(store: Store, pair_id: int) -> list[Mark]:
 def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
     """Return whether the reviewer has ever been shown the verdict on a pair.
 
-    A vote in the app reveals the verdict, so one that was undone counts too.
+    A vote in the app reveals the verdict, so one that was undone counts too. A head-to-head vote
+    reveals nothing.
     """
-    sql = """
+    sql = f"""
         SELECT EXISTS (
             SELECT 1 FROM marks WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen'
         ) OR EXISTS (
-            SELECT 1 FROM votes WHERE pair_id = :pair AND reviewer = :reviewer
+            SELECT 1
+            FROM votes
+            WHERE pair_id = :pair AND reviewer = :reviewer AND queue IS NOT '{COMPARE}'
         )
     """
     return bool(store.value(sql, {"reviewer": reviewer, "pair": pair_id}))

@@ -21,6 +21,16 @@ _NEVER = "~"
 """Sorts after every timestamp."""
 
 
+def is_narrower(draw: Draw, filters: Filters) -> bool:
+    """Return whether a draw was confined to only some of the filters' turns or categories."""
+    if draw.turn is not None and draw.turn != filters.turn:
+        return True
+    if not draw.categories:
+        return False
+    wanted = set(filters.categories)
+    return not wanted or not wanted.issubset(draw.categories)
+
+
 class SamplingFrame:
     """The pairs of one judge that fit some filters, against which draws are checked."""
 
@@ -37,7 +47,7 @@ class SamplingFrame:
 
     def covers(self, draw: Draw, matchup: Matchup) -> bool:
         """Return whether a draw could have been nearly any of the match-up's pairs in the frame."""
-        if matchup not in self._matchups or self._is_narrower(draw):
+        if matchup not in self._matchups or is_narrower(draw, self._filters):
             return False
         if self._had_every_pair(draw, matchup):
             return True
@@ -49,15 +59,6 @@ class SamplingFrame:
             available = draw.population or len(arrivals)
         covered = available - self._count_missed(draw, matchup)
         return covered >= MIN_COVERAGE * len(arrivals)
-
-    def _is_narrower(self, draw: Draw) -> bool:
-        """Return whether a draw was confined to only some of the frame's turns or categories."""
-        if draw.turn is not None and draw.turn != self._filters.turn:
-            return True
-        if not draw.categories:
-            return False
-        wanted = set(self._filters.categories)
-        return not wanted or not wanted.issubset(draw.categories)
 
     def _had_every_pair(self, draw: Draw, matchup: Matchup) -> bool:
         """Return whether the match-up's counts alone show that nothing was added since a draw."""

@@ -91,6 +91,22 @@ def models(store: Store) -> list[str]:
     )
 
 
+def contestants(store: Store) -> list[str]:
+    """Return every model that is in a pair, or has a grade or an answer, by name."""
+    return sorted({*models(store), *answer_counts(store)})
+
+
+def category_by_prompt(store: Store) -> dict[int, str]:
+    """Return the category of each prompt that has one: the first by name, if it has several."""
+    sql = """
+        SELECT prompt_id, min(category)
+        FROM live_questions
+        WHERE category != ''
+        GROUP BY prompt_id
+    """
+    return dict(store.rows(sql))
+
+
 def categories(store: Store) -> list[str]:
     """Return the categories that active imports have given to prompts, by name."""
     return store.column(

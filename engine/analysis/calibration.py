@@ -11,6 +11,7 @@ import numpy as np
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.audit_sample import AuditSample
+from rejudge.engine.analysis.audit_size import MIN_VOTES, MIN_VOTES_PER_MODEL
 from rejudge.engine.analysis.length_control import MIN_PAIRS, has_all_features, length_features
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Floats, Mask
@@ -24,11 +25,6 @@ from rejudge.engine.stats.ratings import ratings
 from rejudge.engine.support.text import join_truncated, pluralize
 
 CalibrationMethod = Literal["pooled", "ppi"]
-
-MIN_VOTES = 30
-"""Nothing is calibrated until this many pairs are audited, or all of them if there are fewer."""
-MIN_VOTES_PER_MODEL = {"pooled": 1, "ppi": 10}
-"""A model is not calibrated until this many of its own pairs are audited, or all of them."""
 
 _FEW_VOTES_PER_MODEL = 8
 """With fewer audited pairs per model than this on average, a note warns the reader."""
@@ -107,11 +103,6 @@ class Calibration:
         if self.data.baselines:
             return None
         return self._calibrate(lambda scores: ratings(self.data.design, scores), self.data.counted)
-
-    def vote_variance(self, selected: Mask) -> float:
-        """Return the mean variance of a vote about its prediction, over the selected pairs."""
-        assert self._calibrator is not None
-        return float(self._calibrator.noise[selected[self.data.counted]].mean())
 
     def percent_in_view(self) -> Floats:
         """Return the percentage of each model's audit votes that had the verdict in view.

@@ -45,12 +45,21 @@ class AnalysisContext:
 
 def load_context(store: Store, options: AnalysisOptions) -> AnalysisContext:
     """Read the pairs of every model and calibrate them. Having no pairs is an error."""
+    context = find_context(store, options)
+    if context is None:
+        judge, _ = choose_judge(store, options.judge)
+        raise RejudgeError(_no_pairs_message(store, judge, replace(options.filters, models=())))
+    return context
+
+
+def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | None:
+    """Do as `load_context` does, or return None if no pair fits."""
     judge, judge_notes = choose_judge(store, options.judge)
     filters = replace(options.filters, models=())
     measures = STYLE_MEASURES if options.style else ()
     data = load_pair_data(store, judge, filters, baseline=options.baseline, measures=measures)
     if not data.models:
-        raise RejudgeError(_no_pairs_message(store, judge, filters))
+        return None
 
     sample = read_audit_sample(store, data, filters)
     return AnalysisContext(

@@ -134,7 +134,7 @@ def _correlate_named(
     if not theirs and not (x and y):
         raise RejudgeError(
             "There is nothing to correlate with. "
-            "Import a table with a column of models and columns of figures."
+            "Import a table with a column of models and columns of scores."
         )
     metrics = ours | theirs
     all_names = list(metrics)
@@ -159,7 +159,7 @@ def _correlate_named(
             if x_name != y_name:
                 rows.append(_correlate(metrics, x_name, y_name))
     if not rows:
-        raise RejudgeError(f"Name two different figures. The store has {', '.join(all_names)}.")
+        raise RejudgeError(f"Name two different metrics. The store has {', '.join(all_names)}.")
     return rows
 
 
@@ -175,7 +175,7 @@ def _match_metrics(pattern: str, names: list[str]) -> list[str]:
     with_all_words = [name for name in names if _has_all_words(name, words)]
     if with_all_words:
         return with_all_words
-    raise RejudgeError(unknown_name_message("figure", pattern, names))
+    raise RejudgeError(unknown_name_message("metric", pattern, names))
 
 
 def _has_all_words(name: str, words: list[str]) -> bool:
@@ -215,7 +215,7 @@ def _unmatched_name_notes(only_ours: list[str], only_theirs: list[str]) -> Itera
 
 def _sample_notes(rows: list[Correlation]) -> Iterator[str]:
     if any(row.spearman is None for row in rows):
-        yield f"A correlation needs {MIN_MODELS} shared models, whose figures are not all equal."
+        yield f"A correlation needs {MIN_MODELS} shared models, whose results are not all equal."
     model_counts = {row.n for row in rows}
     if len(model_counts) > 1:
         yield (

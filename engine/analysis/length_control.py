@@ -5,7 +5,7 @@ A length-controlled (LC) win rate is what the judge would give if both answers w
 fit for all models, and works on any prompts. `auto` takes the first where it can.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -72,8 +72,13 @@ def has_all_features(features: Floats) -> Mask:
     return np.asarray(~np.isnan(features).any(axis=1))
 
 
-def control_length(store: Store, data: PairData, requested: LengthMethod) -> LengthControl:
-    """Fit length-controlled win rates to the counted pairs that have a score and texts."""
+def control_length(
+    store: Store, data: PairData, requested: LengthMethod, models: Sequence[str] = ()
+) -> LengthControl:
+    """Fit length-controlled win rates to the counted pairs that have a score and texts.
+
+    If `models` are named, the notes are only those that bear on the difference between them.
+    """
     if requested not in get_args(LengthMethod):
         raise RejudgeError(
             f"There is no length control '{requested}'. Choose auto, alpaca or pooled."
@@ -91,7 +96,7 @@ def control_length(store: Store, data: PairData, requested: LengthMethod) -> Len
 
     design = data.rate_design(usable)
     scores = data.scores[usable]
-    notes = list(_extrapolation_notes(data, design, usable))
+    notes = list(_extrapolation_notes(data, design, usable, models))
     without_texts = int((scored & ~usable).sum())
     if without_texts:
         notes.append(f"Length control leaves out {pluralize(without_texts, 'pair')} without texts.")
@@ -100,7 +105,7 @@ def control_length(store: Store, data: PairData, requested: LengthMethod) -> Len
         fit = pooled_lc_win_rates(design, scores, features[usable])
         if fit.is_far_past_limit:
             notes.append(STEEP_NOTE)
-        if design.matchups.max() > 0:
+        if design.matchups.max() > 0 and not models:
             notes.append(_POOLED_NOTE)
         return LengthControl(method="pooled", estimates=fit.estimates, notes=notes)
     shorter_by = (data.length_b - data.length_a)[usable]
@@ -157,13 +162,17 @@ def _alpaca_difficulties(store: Store, data: PairData, usable: Mask) -> Floats |
     return np.array(difficulties)[prompt_of_pair]
 
 
-def _extrapolation_notes(data: PairData, design: Design, usable: Mask) -> Iterator[str]:
+def _extrapolation_notes(
+    data: PairData, design: Design, usable: Mask, models: Sequence[str]
+) -> Iterator[str]:
     """Name the models that nearly always give the longer answer, or nearly always the shorter."""
     # This is 1 where `a` is longer, 0 where `b` is, and a half where they are equally long.
     a_is_longer = 0.5 + 0.5 * np.sign(data.length_a - data.length_b)[usable]
     # For each model, how many more than half of its pairs have it as the longer side.
     excess = design.total(design.shares(a_is_longer) - 0.5)
     is_lopsided = np.abs(excess) > (_NEARLY_ALWAYS - 0.5) * design.pair_counts
+    if models:
+        is_lopsided &= np.isin(data.models, models)
     if is_lopsided.any():
         names = join_truncated(data.model_names(is_lopsided))
         yield (

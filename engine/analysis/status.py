@@ -66,6 +66,7 @@ def build_status(store: Store) -> Status:
             unjudged = count_unjudged(store, load_pair_data(store, judge, Filters()), Filters())
         next_step = _next_step(
             totals,
+            has_judge=judge is not None,
             has_votes=any(reviewers.values()),
             has_grades=bool(graders),
             has_benchmarks=bool(benchmark_names),
@@ -74,7 +75,7 @@ def build_status(store: Store) -> Status:
             next_step = f"{describe_unjudged(judge, unjudged)}. Run `rejudge judge`."
         return Status(
             store=str(store.path),
-            models=sorted({*summary.models(store), *summary.answer_counts(store)}),
+            models=summary.contestants(store),
             categories=summary.categories(store),
             prompts=totals.prompts,
             answers=totals.answers,
@@ -93,15 +94,20 @@ def build_status(store: Store) -> Status:
 
 
 def _next_step(
-    totals: summary.Totals, *, has_votes: bool, has_grades: bool, has_benchmarks: bool
+    totals: summary.Totals,
+    *,
+    has_judge: bool,
+    has_votes: bool,
+    has_grades: bool,
+    has_benchmarks: bool,
 ) -> str:
     if not totals.pairs:
         if has_grades:
             return "See `rejudge grades`. Grades for a second model give pairs to review."
         if totals.answers:
             return (
-                "Judge the answers with `rejudge judge --baseline MODEL`, "
-                "or import verdicts on them."
+                "Vote on two models with `rejudge review --compare A B`, "
+                "or judge the answers with `rejudge judge --baseline MODEL`."
             )
         if has_benchmarks:
             return "See `rejudge correlate`, or import verdicts to compare with these results."
@@ -111,6 +117,8 @@ def _next_step(
             "See `rejudge leaderboard`. "
             "Reviewing needs both the questions and the answers imported."
         )
+    if has_votes and not has_judge:
+        return "See `rejudge compare A B`, or vote on with `rejudge review --compare A B`."
     if not has_votes:
         return "Audit the judge with `rejudge review`. Votes there calibrate the leaderboard."
     return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."

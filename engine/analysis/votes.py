@@ -42,7 +42,7 @@ class Votes:
     independent: Mask
     """Whether it is its reviewer's latest on the pair from before they saw a colleague's."""
     other_voted_pairs: int
-    """How many other pairs in the store have votes."""
+    """How many other pairs in the store have votes, apart from head-to-head ones."""
 
     @property
     def verdict_in_view(self) -> Mask:
@@ -71,7 +71,7 @@ def read_votes(store: Store, pair_ids: Ints, swapped: Mask) -> Votes:
     all_votes, reviewer_names = arrays.votes(store)
     rows, is_present = find_rows(pair_ids, all_votes["pair_id"])
     votes = all_votes[is_present]
-    other_pair_ids = set(all_votes["pair_id"][~is_present].tolist())
+    other_pair_ids = set(all_votes["pair_id"][~is_present & ~all_votes["is_head_to_head"]].tolist())
 
     on_swapped_pair = swapped[rows]
     keys = _pair_reviewer_keys(rows, votes["reviewer"], len(reviewer_names))

@@ -22,6 +22,7 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
     Sides are shuffled as they are in the app, and no verdict is shown.
     """
     scope = queue.scope
+    hide_names = hide_names or queue.hides_identities
     reader = RecordReader(scope.store)
     for item in queue.take(limit):
         pair_id = item.pair_id

@@ -1,9 +1,10 @@
-"""A comparison of two models, as a table and as rows for a spreadsheet."""
+"""A comparison of two models, as tables and as rows for a spreadsheet."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.analysis.comparison.result import Comparison
+from rejudge.engine.analysis.comparison.sentence import as_win_rate
 from rejudge.engine.reports.leaderboard import METRIC_TITLES, length_method
 from rejudge.engine.reports.table import (
     Cell,
@@ -12,28 +13,93 @@ from rejudge.engine.reports.table import (
     Table,
     caption_for,
     estimate_columns,
+    named_columns,
 )
 from rejudge.engine.support.text import pluralize
 
 _METRICS = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
+_NOT_IN_CSV = ("notes", "head_to_head", "judge_lead", "votes_needed_range", "by_category", "lost")
+_LOST_ROWS = 5
+_PROMPT_WIDTH = 70
 
 
 def comparison_report(result: Comparison) -> Report:
-    """Return the finding in a sentence, and a table of the difference in each metric."""
-    rows: list[list[Cell]] = [
-        [METRIC_TITLES[metric], EstimateCell(getattr(result, metric))] for metric in _METRICS
+    """Return the finding in a sentence, and the tables that have anything to show."""
+    tables = [
+        _direct_table(result),
+        _difference_table(result),
+        _category_table(result),
+        _lost_table(result),
     ]
-    header = [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"]
-    table = Table(f"{result.a} less {result.b}", header, rows)
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
         methods["Calibration"] = result.calibration
-    return Report([table], caption_for(result, methods), result.notes, summary=result.summary)
+    return Report(
+        tables=[table for table in tables if table.rows],
+        caption=caption_for(result, methods),
+        notes=result.notes,
+        summary=result.summary,
+    )
+
+
+def _direct_table(result: Comparison) -> Table:
+    rows: list[list[Cell]] = []
+    if result.head_to_head:
+        rows.append(["People", result.head_to_head.n, EstimateCell(result.head_to_head.win_rate)])
+    lead = result.judge_lead
+    if lead and lead.basis == "direct":
+        rows.append(["The judge", lead.n, EstimateCell(as_win_rate(lead.raw))])
+        if lead.length_controlled:
+            rate = as_win_rate(lead.length_controlled)
+            rows.append(["The judge, at equal length", lead.n, EstimateCell(rate)])
+    return Table("Head to head", ["According to", "Prompts", f"{result.a} wins %"], rows)
+
+
+def _difference_table(result: Comparison) -> Table:
+    metrics: tuple[str, ...] = _METRICS
+    if result.judge_lead and result.judge_lead.basis == "direct":
+        # The judge's numbers are in the table above, and so are the audit's votes on the two.
+        is_indirect = result.baseline not in (None, result.a, result.b)
+        metrics = _METRICS if is_indirect else ()
+    rows: list[list[Cell]] = []
+    for metric in metrics:
+        estimate = getattr(result, metric)
+        if estimate:
+            rows.append([METRIC_TITLES[metric], EstimateCell(estimate)])
+    header = [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"]
+    return Table(f"{result.a} less {result.b}", header, rows)
+
+
+def _category_table(result: Comparison) -> Table:
+    rows: list[list[Cell]] = [
+        [row.category, row.n, EstimateCell(row.lead)] for row in result.by_category
+    ]
+    source = "the judge" if result.judge_lead and result.judge_lead.basis != "ratings" else "people"
+    return Table(
+        f"By category, according to {source}", ["Category", "Prompts", f"Lead of {result.a}"], rows
+    )
+
+
+def _lost_table(result: Comparison) -> Table:
+    rows: list[list[Cell]] = []
+    for lost in result.lost[:_LOST_ROWS]:
+        instruction = " ".join((lost.instruction or "").split())
+        if len(instruction) > _PROMPT_WIDTH:
+            instruction = instruction[: _PROMPT_WIDTH - 1] + "…"
+        rows.append(
+            [instruction or None, EstimateCell.exactly(lost.lead, decimals=0), lost.pair_id]
+        )
+    title = f"Prompts that {result.a} lost most clearly"
+    return Table(title, ["Prompt", "Lead", "Pair"], rows, droppable=("Pair",))
 
 
 def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:
     """Yield a row for each metric, with the comparison's other fields repeated in all of them."""
-    left_out = (*_METRICS, "notes")
+    left_out = (*_METRICS, *_NOT_IN_CSV)
     shared_columns = {name: value for name, value in asdict(result).items() if name not in left_out}
+    direct = result.head_to_head
+    shared_columns["head_to_head_n"] = direct.n if direct else None
+    direct_rate = estimate_columns(direct.win_rate if direct else None)
+    shared_columns |= named_columns("head_to_head_win_rate", direct_rate)
     for metric in _METRICS:
         yield {"figure": metric, **estimate_columns(getattr(result, metric)), **shared_columns}

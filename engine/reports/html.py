@@ -140,7 +140,7 @@ def _methods_paragraph(board: Leaderboard) -> str:
     if leaderboard.is_calibrated(board):
         sentences.append(
             f"Reviewers voted on {pluralize(board.audited_pairs, 'pair')} drawn at random. "
-            "Calibrated figures estimate what they would have said of every pair, "
+            "Calibrated win rates estimate what they would have said of every pair, "
             f"by {_CALIBRATIONS[board.calibration]}."
         )
     if any(row.n_votes for row in board.rows):

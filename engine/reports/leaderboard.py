@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
-from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
 from rejudge.engine.reports.table import (
     Cell,
@@ -156,7 +156,7 @@ def caption(board: Leaderboard) -> str:
     if is_calibrated(board):
         methods["Calibration"] = board.calibration
     if _any_row_has(board, "flagged"):
-        methods["(!)"] = "people and the judge part ways"
+        methods["(!)"] = "people and the judge disagree"
     methods["Ranked by"] = METRIC_MEANINGS[board.ranked_by]
     return caption_for(board, methods)
 

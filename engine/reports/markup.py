@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, cell_text
 
+_COMMAND = re.compile(r"(?<![^ (])(`rejudge [^`]*`)(?!`)")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]|~$_]")
 _HTML_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", "&": "&amp;"})
 
@@ -35,10 +36,10 @@ _LATEX_ESCAPES = str.maketrans(
 def markdown(report: Report) -> str:
     """Return a report as Markdown: the finding, the tables, the caption and a list of notes."""
     blocks = [
-        _escape_markdown(report.summary),
+        _prose_as_markdown(report.summary),
         *(_markdown_table(table) for table in report.tables),
         _escape_markdown(report.caption),
-        "\n".join(f"- {_escape_markdown(note)}" for note in report.notes),
+        "\n".join(f"- {_prose_as_markdown(note)}" for note in report.notes),
     ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
@@ -59,6 +60,12 @@ def _markdown_table(table: Table) -> str:
 def _markdown_row(cells: Iterable[Cell]) -> str:
     texts = [_escape_markdown(cell) if isinstance(cell, str) else cell_text(cell) for cell in cells]
     return "| " + " | ".join(texts) + " |"
+
+
+def _prose_as_markdown(text: str) -> str:
+    """Escape a sentence, but leave the commands in it as code, where no character is special."""
+    parts = _COMMAND.split(cell_text(text))
+    return "".join(part if _COMMAND.fullmatch(part) else _escape_markdown(part) for part in parts)
 
 
 def _escape_markdown(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.agreement import Agreement
-from rejudge.engine.analysis.comparison import Comparison
+from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.correlation import Correlations
 from rejudge.engine.analysis.grades import Grades
 from rejudge.engine.analysis.leaderboard import Leaderboard

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rejudge.db.connection.store import Store
+from rejudge.db.ids import parse_pair_name
 from rejudge.db.queries import pair_list, queues, reviews, search_index
 from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
@@ -22,6 +23,11 @@ __all__ = [
 ]
 
 _INDEX_SECONDS = 1
+
+
+def search_by_names(pair_names: list[str]) -> Search:
+    """Return the search for the pairs that a result names, in that order."""
+    return Search(among=[pair_id for pair_id in map(parse_pair_name, pair_names) if pair_id])
 
 
 class PairBrowser:
@@ -67,7 +73,7 @@ class PairBrowser:
         if not has_texts:
             return "This pair came without its texts, so it cannot be reviewed."
         if pair.a.model == pair.b.model:
-            return "A model against itself counts in no figure, so it is not reviewed."
+            return "A model against itself counts in no result, so it is not reviewed."
         return "The audit has drawn this pair. Vote on it there, so that the sample stays random."
 
     def verdicts_on(self, item: ReviewItem) -> list[Section]:

@@ -1,7 +1,7 @@
 """Telling a reviewer why their queue has nothing to serve."""
 
 from rejudge.db.queries import claims, queues, summary
-from rejudge.db.records import DISPUTED
+from rejudge.db.records import COMPARE, DISPUTED
 from rejudge.engine.review.queues.base import Queue
 from rejudge.engine.support.text import join_truncated, one_line, pluralize
 
@@ -26,8 +26,10 @@ def explain_empty_queue(queue: Queue) -> str:
 
     filters = one_line(str(queue.scope.filters))
     among = f" among {filters}" if filters else ""
+    if queue.name == COMPARE:
+        return f"The prompts have run out: every one that the two models share{among} has a vote."
     if queue.name == DISPUTED:
-        return f"No dispute is left to settle{among}."
+        return f"No dispute is left to adjudicate{among}."
 
     message = f"The {queue.name} queue is done{among}."
     dispute_count = summary.disputes(store)

@@ -31,6 +31,8 @@ class ReviewItem:
     """Whether a vote would be an adjudication."""
     _other_votes: tuple[Vote, ...] | None
     """None if they are withheld. Read them through `votes`, which hides them until it is time."""
+    is_anonymous: bool = False
+    """Whether the models and the verdict are withheld, even after a vote."""
 
     @property
     def name(self) -> str:
@@ -62,6 +64,11 @@ class ReviewItem:
         if self.vote is None or self.judge_summary is None:
             return False
         return overrides(self.vote, self.judge_summary.score)
+
+    def anonymous(self) -> "ReviewItem":
+        """Return a copy with no models' names, no verdict and no colleagues' votes."""
+        pair = Pair(self.pair.a._replace(model="Answer 1"), self.pair.b._replace(model="Answer 2"))
+        return replace(self, pair=pair, judge_summary=None, _other_votes=None, is_anonymous=True)
 
     def without_colleagues(self) -> "ReviewItem":
         """Return a copy in which the others' votes stay hidden even after a vote."""

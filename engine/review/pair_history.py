@@ -32,7 +32,7 @@ class _Event(NamedTuple):
 
 def describe_vote(item: ReviewItem, vote: Vote) -> str:
     """Describe a vote, given in the pair's stored order, with its reasons and note."""
-    subject = f"{vote.reviewer} settles it" if vote.queue == DISPUTED else vote.reviewer
+    subject = f"{vote.reviewer} adjudicates" if vote.queue == DISPUTED else vote.reviewer
     text = f"{subject}: {_describe_preference(item, vote.preference)}"
     if vote.reasons:
         text += f" [{', '.join(vote.reasons)}]"

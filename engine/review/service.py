@@ -1,11 +1,12 @@
 """Starting review sessions, and keeping each reviewer's preferences between them."""
 
+from dataclasses import replace
 from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import settings
 from rejudge.engine.review.queues.base import QueueItem, make_scope
-from rejudge.engine.review.queues.factory import make_queue
+from rejudge.engine.review.queues.factory import QueueOptions, make_queue
 from rejudge.engine.review.queues.picked import Picked, PickedQueue
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection import Selection
@@ -23,11 +24,9 @@ class ReviewService:
     def start(
         self,
         selection: Selection,
+        queue: QueueOptions,
         *,
         reviewer: str | None = None,
-        queue: str | None = None,
-        against: str | None = None,
-        seed: int = 0,
         blind: bool | None = None,
         picked: Picked | None = None,
     ) -> ReviewSession:
@@ -41,8 +40,7 @@ class ReviewService:
             blind = bool(self.preference(scope.reviewer, "blind"))
         if picked:
             return ReviewSession(PickedQueue(scope, picked), blind=blind)
-        named_queue = make_queue(scope, queue, against=against, seed=seed, in_app=True)
-        return ReviewSession(named_queue, blind=blind)
+        return ReviewSession(make_queue(scope, replace(queue, in_app=True)), blind=blind)
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         """List the pairs whose verdicts may be overridden, with the likeliest first."""

@@ -80,7 +80,7 @@ class ReviewSession:
 
     @property
     def verdict_in_view(self) -> bool:
-        if self.item is None:
+        if self.item is None or self.queue.hides_identities:
             return False
         return not self.blind or self.item.vote is not None
 
@@ -270,6 +270,8 @@ class ReviewSession:
 
     def set_blind(self, blind: bool) -> None:
         """Hide or show verdicts, unless the project requires them to be hidden."""
+        if self.queue.hides_identities:
+            raise NotApplicable("A head to head is always blind.")
         if read_settings(self._store).require_blind and not blind:
             raise NotApplicable("This project requires blind review.")
         self._wants_blind = blind
@@ -332,7 +334,8 @@ class ReviewSession:
         return self.item
 
     def _refresh_blind(self) -> None:
-        self.blind = self._wants_blind or read_settings(self._store).require_blind
+        is_required = self.queue.hides_identities or read_settings(self._store).require_blind
+        self.blind = self._wants_blind or is_required
 
     def _queue_of(self, pair_id: int) -> str:
         """Name the queue to record with a vote on a pair.
@@ -344,6 +347,10 @@ class ReviewSession:
         return reviews.latest_queue(self._store, pair_id, self._reviewer) or ALL
 
     def _read(self, pair_id: int) -> ReviewItem:
+        item = self._read_in_full(pair_id)
+        return item.anonymous() if self.queue.hides_identities else item
+
+    def _read_in_full(self, pair_id: int) -> ReviewItem:
         return read_item(
             self._store,
             pair_id,
@@ -382,13 +389,16 @@ class ReviewSession:
 
     def _save_vote(self, item: ReviewItem) -> None:
         """Store an item's vote, along with what the reviewer could see when they cast it."""
-        assert item.vote is not None
+        vote_for_pane_1 = item.vote
+        assert vote_for_pane_1 is not None
         pair_id = item.pair_id
         saw_verdict = not self.blind or reviews.has_seen_verdict(
             self._store, pair_id, self._reviewer
         )
         seen_judge = None
         seen_preference = None
+        if saw_verdict and self.queue.hides_identities:
+            item = replace(self._read_in_full(pair_id), vote=item.vote, note=item.note)
         if saw_verdict and item.judge_summary:
             seen_judge = item.judge_summary.judge
             if item.judge_summary.score is not None:
@@ -397,7 +407,7 @@ class ReviewSession:
         vote = Vote(
             pair=item.stored_pair,
             reviewer=self._reviewer,
-            preference=share_of(item.first, item.vote),
+            preference=share_of(item.first, vote_for_pane_1),
             note=item.note,
             queue=self._queue_of(pair_id),
             shown_first=item.first,

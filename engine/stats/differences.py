@@ -5,8 +5,6 @@ Models are scored on the same prompts, so the variance of a difference uses thei
     var(a - b) = var(a) + var(b) - 2 cov(a, b)
 """
 
-from math import ceil
-
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
@@ -35,17 +33,13 @@ def variance_floor(prompts: Ints | int) -> Floats:
     return np.asarray(0.5 / np.maximum(prompts, 1) ** 2)
 
 
-def difference(
-    estimates: ModelEstimates, a: int, b: int, *, with_votes: bool = True
-) -> Estimate | None:
+def difference(estimates: ModelEstimates, a: int, b: int) -> Estimate | None:
     """Return the rate of model `a` less that of model `b`, in points, with Student's interval.
 
     Args:
         estimates: A rate for every model.
         a: The number of one model.
         b: The number of the other.
-        with_votes: Whether to include the variance from having votes on only some pairs. Without
-            it, the interval is the one that a complete audit would leave.
 
     Returns:
         None if either model has no estimate.
@@ -56,27 +50,16 @@ def difference(
     prompts = int(max(estimates.prompts[a], estimates.prompts[b]))
     variance = _difference_variances(estimates.covariance)[a, b] + variance_floor(prompts)
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
-    audit_variance = votes_variance(estimates, a, b) if with_votes else 0.0
+    audit_variance = 0.0
+    if estimates.from_votes is not None:
+        audit_variance = float(_difference_variances(estimates.from_votes)[a, b])
 
     # A baseline has 50% by definition and no prompts of its own, so no gap to it passes 50.
     limit = 100.0 if estimates.prompts[a] and estimates.prompts[b] else 50.0
     estimate = widen(estimate, 100**2 * audit_variance, lowest=-limit, highest=limit)
 
-    unshrunk = difference(estimates.unshrunk, a, b) if estimates.unshrunk and with_votes else None
+    unshrunk = difference(estimates.unshrunk, a, b) if estimates.unshrunk else None
     return extend_to_bounds(estimate, unshrunk) if unshrunk else estimate
-
-
-def votes_variance(estimates: ModelEstimates, a: int, b: int) -> float:
-    """Return the variance of a difference that comes from having votes on only some pairs.
-
-    Args:
-        estimates: A metric for every model. If it is not calibrated, the result is zero.
-        a: The number of one model.
-        b: The number of the other.
-    """
-    if estimates.from_votes is None:
-        return 0.0
-    return float(_difference_variances(estimates.from_votes)[a, b])
 
 
 def gap_variances(estimates: ModelEstimates) -> Floats:
@@ -90,7 +73,7 @@ def gap_variances(estimates: ModelEstimates) -> Floats:
     return variances + variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
 
 
-def _is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:
+def is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:
     """Return whether each model (down) leads each other (across) by `z` standard errors."""
     gaps = estimates.values[:, None] - estimates.values
     return np.asarray(gaps > z * np.sqrt(gap_variances(estimates)))
@@ -107,33 +90,10 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     Args:
         estimates: A metric for every model, on which higher is better.
     """
-    row_beats_column = _is_clearly_above(estimates, Z)
+    row_beats_column = is_clearly_above(estimates, Z)
     if estimates.unshrunk:
-        row_beats_column &= _is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
+        row_beats_column &= is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
     n_ranked = (~np.isnan(estimates.values)).sum()
     best = 1 + row_beats_column.sum(axis=0)
     worst = n_ranked - row_beats_column.sum(axis=1)
     return np.column_stack([best, worst])
-
-
-def votes_to_significance(
-    room: float, variance: float, noise: float, audited: int, pairs: int
-) -> int:
-    """Return how many more pairs must be audited to make a difference significant, at least 1.
-
-    The variance that comes from the votes falls as
-
-        variance = unit variance * (1 / audited - 1 / pairs)
-
-    Args:
-        room: The largest variance from the votes at which the difference is significant.
-        variance: The variance from the votes now.
-        noise: The residual variance of one vote. Early on, shrinkage makes `variance` look smaller
-            than more votes will bear out, so the unit variance is never taken to be below this.
-        audited: The number of pairs that are audited now.
-        pairs: The number of pairs in all.
-    """
-    sampling_factor = max(1 / max(audited, 1) - 1 / pairs, 1e-12)
-    unit_variance = max(variance / sampling_factor, noise)
-    needed = ceil(1 / (room / unit_variance + 1 / pairs))
-    return max(1, min(needed, pairs) - audited)

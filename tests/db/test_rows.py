@@ -1,7 +1,7 @@
 """The hashes that release 0.1.0 stored. If one changed, importing a file again would add rows."""
 
 from rejudge.db.records import Answer, Grade, Pair, Prompt, Verdict, Vote
-from rejudge.db.rows import Rows
+from rejudge.db.rows import RowBuilder
 from rejudge.db.tables import GradeRow, VerdictRow, VoteRow
 
 PROMPT = Prompt(("First?", "Second?"), turn=2)
@@ -9,7 +9,7 @@ PAIR = Pair(Answer(PROMPT, "bee", ("b1", "b2")), Answer(PROMPT, "ant", ("a1", "a
 
 
 def row_of(record, row_class):
-    rows = Rows(batch=1, now="now")
+    rows = RowBuilder(batch=1, now="now")
     rows.add(record)
     [values] = rows.take()[row_class.table.name]
     return row_class(*values)

@@ -44,7 +44,8 @@ def test_opening_a_project_loads_nothing_slow():
     code = "import sys, rejudge.engine.project; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "rejudge.engine.stats" not in loaded
-    assert "msgspec" not in loaded
+    assert "sklearn" not in loaded
+    assert "openai" not in loaded
 
 
 def test_flags_and_numbers_may_be_text(judged):

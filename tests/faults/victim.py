@@ -17,6 +17,7 @@ from rejudge.db.connection import migrations
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
 from rejudge.engine.llm import runner
+from rejudge.engine.review import QueueOptions
 from rejudge.engine.selection import Selection
 from rejudge.engine.services import Services
 from rejudge.tui.cli import cli
@@ -54,7 +55,7 @@ def acknowledge(value):
 def voting(store):
     generator = random.Random(0)
     with Services(store) as services:
-        review = services.reviews.start(Selection(), reviewer="victim")
+        review = services.reviews.start(Selection(), QueueOptions(), reviewer="victim")
         for _ in range(25):
             item = review.vote(generator.choice([0, 0.5, 1]))
             stored_preference = item.vote if item.first == "a" else 1 - item.vote

@@ -40,6 +40,7 @@ def _require_terminal() -> None:
 
 @click.command()
 @options.queue
+@options.margin
 @options.judge
 @click.option(
     "--blind/--no-blind",
@@ -51,7 +52,10 @@ def _require_terminal() -> None:
 def review(
     db: Path, /, reviewer: str | None, seed: int, blind: bool | None, **place_options: Any
 ) -> None:
-    """Open the app, where you left off."""
+    """Open the app, where you left off.
+
+    With --compare A B, it says when your votes have shown which of the two is better.
+    """
     if not sys.stdout.isatty():
         # This raises if the store is missing, which is the more useful error to report.
         Project(db).close()

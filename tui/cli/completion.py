@@ -35,6 +35,6 @@ def _read_names(db: Path, kind: str) -> list[str]:
 
     with Services(db) as services:
         if kind == "answered":
-            return services.project.status().models
+            return services.contestants()
         names: list[str] = getattr(services.choices(), kind)
         return names

@@ -8,9 +8,11 @@ import click
 from rejudge.engine import Project
 from rejudge.engine.exporting import EXPORT_KINDS
 from rejudge.engine.formats import ROW_FORMATS
+from rejudge.engine.services import Services
 from rejudge.engine.support import pluralize
 from rejudge.engine.version import __version__
 from rejudge.tui.cli import options, printing
+from rejudge.tui.place import Place
 
 
 @click.command()
@@ -73,8 +75,11 @@ def queue(db: Path, /, output_format: str | None, output: Path | None, **argumen
     same pairs come again until they have votes, so give each colleague their own --reviewer.
     """
     destination = output or printing.stdout()
-    with Project(db) as project:
-        count = project.hand_out(destination, format=output_format, **arguments)
+    with Services(db) as services:
+        count = services.project.hand_out(destination, format=output_format, **arguments)
+        if arguments["focus"]:
+            selection = Place.from_dict(arguments).selection
+            printing.echo_err([services.audit_progress(selection).describe_top()])
     if count:
         message = (
             f"Handed out {pluralize(count, 'pair')}. "

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from rejudge.engine.review import QUEUES
+from rejudge.engine.review import QUEUES, TOP
 from rejudge.tui.cli.completion import name_completer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -81,6 +81,12 @@ model = click.option(
     shell_complete=name_completer("model"),
     help="Only this model. Repeat it, or use a glob.",
 )
+margin = click.option(
+    "--margin",
+    type=float,
+    metavar="POINTS",
+    help="The largest lead at which two models still count as equivalent. Default: 5.",
+)
 
 _reviewer = click.option(
     "--reviewer",
@@ -95,8 +101,20 @@ _queue_name = click.option(
 _against = click.option(
     "--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."
 )
+_compare = click.option(
+    "--compare",
+    nargs=2,
+    metavar="A B",
+    shell_complete=name_completer("answered"),
+    help="Serve these two models' answers head to head, blind. It needs no judge.",
+)
+_focus = click.option(
+    "--focus",
+    type=click.Choice([TOP]),
+    help="Spend the audit on the models that could still be first.",
+)
 _seed = click.option(
-    "--seed", type=int, default=0, metavar="N", help="Of the audit's random order. Default: 0."
+    "--seed", type=int, default=0, metavar="N", help="Of the random order. Default: 0."
 )
 
 
@@ -114,7 +132,7 @@ def filters(command: Command) -> Command:
 
 def queue(command: Command) -> Command:
     """Add the options that say who is reviewing, and in which queue."""
-    return _add_options(command, _reviewer, _queue_name, _against, _seed)
+    return _add_options(command, _reviewer, _compare, _queue_name, _focus, _against, _seed)
 
 
 def methods(command: Command) -> Command:

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -22,6 +22,9 @@ from rejudge.engine.reports import (
 from rejudge.engine.support import extension, join_truncated, pluralize
 from rejudge.tui.cli import options, printing
 from rejudge.tui.cli.completion import name_completer
+
+_GATE_FAILED = 3
+"""The exit code of a gate that fails. An error exits with 1, and a wrong flag with 2."""
 
 _FORMATS_WITHOUT_NOTES = ("table", "csv", "alpaca")
 """The formats that have no place for a result's notes, which then go to stderr."""
@@ -78,7 +81,7 @@ def _is_html(output_format: str | None, output: Path | None) -> bool:
 @click.option(
     "--sort",
     type=click.Choice(list(METRIC_TITLES)),
-    metavar="FIGURE",
+    metavar="METRIC",
     help=f"Rank by one of {', '.join(METRIC_TITLES)}.",
 )
 @options.filters
@@ -110,20 +113,40 @@ def leaderboard(
 
 
 @click.command()
-@click.argument("a", shell_complete=name_completer("model"))
-@click.argument("b", shell_complete=name_completer("model"))
+@click.argument("a", shell_complete=name_completer("answered"))
+@click.argument("b", shell_complete=name_completer("answered"))
+@options.margin
+@click.option(
+    "--fail-if",
+    type=click.Choice(["worse", "not-better"]),
+    help="For CI: exit with 3 if A is clearly worse than B, or unless it is clearly better.",
+)
 @options.methods
 @options.category
 @options.turn
 @options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def compare(
-    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
+    db: Path,
+    /,
+    fail_if: Literal["worse", "not-better"] | None,
+    as_of: str | None,
+    output_format: str | None,
+    output: Path | None,
+    **arguments: Any,
 ) -> None:
-    """Say whether model A is better than B, and what would settle it."""
+    """Say whether model A is better than B, who says so, and what to do next.
+
+    People decide where they have, and otherwise the judge does. It is safe to run this after every
+    vote, and to stop as soon as people have decided.
+    """
     with Project(db, as_of=as_of) as project:
         result = project.compare(**arguments)
         write_result(result, output_format, output, store=project.path)
+    if fail_if and result.fails(fail_if):
+        finding = "clearly worse" if fail_if == "worse" else "not clearly better"
+        printing.echo_err([f"The gate fails: {result.a} is {finding} than {result.b}."])
+        sys.exit(_GATE_FAILED)
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""A dialog that chooses one value, or none, for each of some fields."""
+"""A dialog that chooses a value, or none, for each of some fields, and any number of models."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -7,10 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid
 from textual.content import Content
-from textual.widgets import Label, Select
+from textual.widgets import Button, Label, Select
 
-from rejudge.engine.support import one_line
+from rejudge.engine.support import join_truncated, one_line
 from rejudge.tui.dialogs.base import Dialog
+from rejudge.tui.dialogs.ticks import TicksDialog
 
 _KEY_LABELS = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "escape": "Cancel"}
 
@@ -45,6 +46,25 @@ def _dropdown(name: str, values: Sequence[Any], current: Any) -> Select[Any]:
     )
 
 
+class ModelsField(Button):
+    """Shows the chosen models, and opens a list to tick them in."""
+
+    def __init__(self, offered: Sequence[str], current: str | Sequence[str] | None) -> None:
+        super().__init__(name="model", compact=True)
+        self._offered = offered
+        self.choose([current] if isinstance(current, str) else list(current or ()))
+
+    def choose(self, models: list[str] | None) -> None:
+        """Take these models. None, from a list that was cancelled, changes nothing."""
+        if models is not None:
+            self.models = models
+            self.label = Content(one_line(join_truncated(models, 3)) or "All")
+
+    def on_button_pressed(self) -> None:
+        dialog = TicksDialog("Models", offered=self._offered, ticked=self.models)
+        self.app.push_screen(dialog, self.choose)
+
+
 class FilterDialog(Dialog[dict[str, Any]]):
     """Its result has the value of each field that is not blank."""
 
@@ -62,13 +82,21 @@ class FilterDialog(Dialog[dict[str, Any]]):
                 if len(values) < 2 and current is None:
                     continue  # There is nothing to choose.
                 yield Label(name.title())
-                yield _dropdown(name, values, current)
+                if name == "model":
+                    yield ModelsField(values, current)
+                else:
+                    yield _dropdown(name, values, current)
 
     def action_reset(self) -> None:
         default_queue = self._choices["queue"][0]
         for field in self.query(Select):
             field.value = default_queue if field.name == "queue" else Select.NULL
+        for models_field in self.query(ModelsField):
+            models_field.choose([])
 
     def action_apply(self) -> None:
         filled = [field for field in self.query(Select) if not field.is_blank()]
-        self.finish({str(field.name): field.value for field in filled})
+        chosen = {str(field.name): field.value for field in filled}
+        for models_field in self.query(ModelsField):
+            chosen["model"] = tuple(models_field.models)
+        self.finish(chosen)

@@ -24,16 +24,21 @@ def bullet_list(notes: Iterable[str]) -> str:
 class ReportDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter", "cancel")]
 
-    def __init__(self, title: str, report: Report) -> None:
+    def __init__(
+        self, title: str, report: Report, key_labels: dict[str, str] | None = None
+    ) -> None:
         super().__init__()
+        self._key_labels = {**(key_labels or {}), "escape": "Close"}
         self._title = title
         self._report = report
 
     def compose(self) -> ComposeResult:
         report = self._report
-        with self.add_frame(VerticalScroll(), self._title, {"escape": "Close"}):
+        with self.add_frame(VerticalScroll(), self._title, self._key_labels):
             if report.summary:
                 yield Static(Content.styled(one_line(report.summary), "bold"), classes="section")
             for table in report.tables:
+                if len(report.tables) > 1:
+                    yield Static(Content.styled(one_line(table.title), "bold $accent"))
                 yield Static(Fitted(table), classes="section")
             yield Static(Content.styled(bullet_list(report.notes), MUTED))

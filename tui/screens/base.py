@@ -10,7 +10,7 @@ from textual.screen import Screen
 from rejudge.engine import RejudgeError
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
-from rejudge.tui.place import Place
+from rejudge.tui.place import FOCUS_LABEL
 from rejudge.tui.themes import MUTED
 from rejudge.tui.widgets.key_bar import KeyBar
 from rejudge.tui.widgets.line import Line
@@ -65,15 +65,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         workspace = self.workspace
         review = workspace.review
         blind = "blind" if review.blind else ""
+        judged = (
+            f"{pluralize(workspace.judged_count, 'pair')} judged" if workspace.judged_count else ""
+        )
         ranks = {
             workspace.reviewer: 5,
-            f"{pluralize(workspace.judged_count, 'pair')} judged": 4,
-            review.queue.name: 1,
+            judged: 4,
+            workspace.queue_label: 1,
             str(review.scope.filters): 0,
             blind: 1,
             f"{review.voted:,} voted": 2,
-            f"{review.overridden:,} overridden": 3,
         }
+        if review.scope.judge and not review.queue.hides_identities:
+            ranks[f"{review.overridden:,} overridden"] = 3
         self.top_bar.show({one_line(fact): rank for fact, rank in ranks.items() if fact})
         self.key_bar.refresh()
 
@@ -90,12 +94,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         own_filters = self.own_filters()
         shared_choices = self.workspace.services.choices()
         default_queue = shared_choices.queue[0]
+        place = self.workspace.place
 
         choices = {name: field.choices for name, field in own_filters.items()}
         choices.update(asdict(shared_choices))
+        if shared_choices.judge:
+            choices["queue"].append(FOCUS_LABEL)
         current = {name: field.current for name, field in own_filters.items()}
-        current["queue"] = default_queue
-        current.update(self.workspace.place.to_dict())
+        current.update(place.to_dict())
+        current["queue"] = place.queue_label or default_queue
 
         def apply(chosen: dict[str, Any] | None) -> None:
             if chosen is None:
@@ -104,7 +111,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             if chosen["queue"] == default_queue:
                 del chosen["queue"]
             try:
-                self.workspace.select(Place.from_dict(chosen))
+                self.workspace.select(place.with_choices(chosen))
             except RejudgeError as error:
                 self.rejudge.show_error(error)
 

@@ -12,13 +12,13 @@ from textual.widgets import Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow, RejudgeError
 from rejudge.engine.analysis import sort_by
-from rejudge.engine.reports import METRIC_MEANINGS, Report, caption, grades_report, shown_metrics
+from rejudge.engine.reports import METRIC_MEANINGS, caption, grades_report, shown_metrics
 from rejudge.engine.review import Search
 from rejudge.engine.services import Services
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.ask import AskDialog
-from rejudge.tui.dialogs.report import bullet_list
+from rejudge.tui.dialogs.report import ReportDialog, bullet_list
 from rejudge.tui.dialogs.text import TextDialog
 from rejudge.tui.screens.matrix import MatrixScreen
 from rejudge.tui.screens.results import ResultsScreen
@@ -160,14 +160,14 @@ class LeaderboardScreen(ResultsScreen):
     def action_grades(self) -> None:
         self.show_report("Grades", self._fetch_grades)
 
-    async def _fetch_grades(self) -> Report:
+    async def _fetch_grades(self) -> ReportDialog:
         """Return the grades of the leaderboard's judge if it has any, or else the default ones."""
         judge = None
         if self.board and self.board.judge in self.workspace.services.graders():
             judge = self.board.judge
         selection = replace(self.workspace.selection, judge=judge)
         grades = await self.workspace.background.call(Services.grades, selection)
-        return grades_report(grades)
+        return ReportDialog("Grades", grades_report(grades))
 
     def action_notes(self) -> None:
         if self.board:

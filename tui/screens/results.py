@@ -10,8 +10,8 @@ from time import monotonic
 from textual import work
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.reports import Report, comparison_report
 from rejudge.engine.services import Services
+from rejudge.tui.dialogs.comparison import ComparisonDialog
 from rejudge.tui.dialogs.report import ReportDialog
 from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.themes import MUTED
@@ -79,23 +79,23 @@ class ResultsScreen(MainScreen):
         """Show the comparison of two models in a dialog."""
         workspace = self.workspace
 
-        async def fetch() -> Report:
+        async def fetch() -> ReportDialog:
             comparison = await workspace.background.call(
                 Services.compare, first, second, workspace.selection, style=workspace.style_control
             )
-            return comparison_report(comparison)
+            return ComparisonDialog(comparison)
 
         self.show_report(f"{first} against {second}", fetch)
 
     @work(exclusive=True, group="report")
-    async def show_report(self, title: str, fetch: Callable[[], Awaitable[Report]]) -> None:
+    async def show_report(self, title: str, fetch: Callable[[], Awaitable[ReportDialog]]) -> None:
         """Fetch a report and show it in a dialog, unless the user has left the screen by then."""
         self.show_message(f"{title}…", f"italic {MUTED}")
         try:
-            report = await fetch()
+            dialog = await fetch()
         except RejudgeError as error:
             self.rejudge.show_error(error)
         else:
             if self.is_active:
-                self.app.push_screen(ReportDialog(title, report))
+                self.app.push_screen(dialog)
         self.redraw()

@@ -17,8 +17,10 @@ from rejudge.engine.services import Services
 from rejudge.engine.support import one_line
 from rejudge.tui.actions import actions_in, bindings
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
+from rejudge.tui.screens.review_goal import GoalTracker
 from rejudge.tui.screens.review_messages import describe_disabled, describe_vote, message_line
 from rejudge.tui.screens.welcome import welcome_text
+from rejudge.tui.widgets.goal_line import GoalLine
 from rejudge.tui.widgets.key_bar import key_hint
 
 T = TypeVar("T")
@@ -36,6 +38,8 @@ class ReviewScreen(PairScreen):
         super().__init__()
         self.placeholder = Static(id="empty")
         self.placeholder.auto_links = False
+        self.goal = GoalLine()
+        self._goal_tracker = GoalTracker(self, self.goal)
         self._update_count = 0
         self._resume_message: Content | None = None
         """A notice or a dialog's outcome, for when this screen is uncovered."""
@@ -50,6 +54,7 @@ class ReviewScreen(PairScreen):
         yield self.top_bar
         yield self.pair
         yield self.placeholder
+        yield self.goal
         yield self.message
         yield self.key_bar
 
@@ -76,6 +81,8 @@ class ReviewScreen(PairScreen):
             return
         shown = self.pair.item if self.pair.display else None
         self.review.catch_up()
+        if changed:
+            self._goal_tracker.show()
         item = self.review.item
         verdict_in_view = self.review.verdict_in_view
         if item is None:
@@ -103,6 +110,7 @@ class ReviewScreen(PairScreen):
                 self.placeholder.update(why_empty)
         message = message_line(self.review, outcome, is_picking=self.workspace.is_picking)
         self.message.update(message)
+        self._goal_tracker.show()
         self.refresh_bars()
 
         self._update_count += 1
@@ -196,8 +204,10 @@ class ReviewScreen(PairScreen):
         review = self.review
         has_pair = review.item is not None
         match action:
-            case "vote" | "note" | "blind" | "find" | "exclude":
+            case "vote" | "note" | "find" | "exclude":
                 return has_pair
+            case "blind":
+                return has_pair and not review.queue.hides_identities
             case "accept":
                 return review.verdict_in_view
             case "keep":
@@ -282,7 +292,7 @@ class ReviewScreen(PairScreen):
         self._ask(EXCLUDE_QUESTION, exclude)
 
     def action_reasons(self) -> None:
-        from rejudge.tui.dialogs.reasons import ReasonsDialog
+        from rejudge.tui.dialogs.ticks import TicksDialog
 
         def explain(reasons: list[str]) -> Content:
             self.review.explain(reasons)
@@ -293,7 +303,7 @@ class ReviewScreen(PairScreen):
         if item is None:
             return
         which = "this" if item is self.review.item else "the last"
-        dialog = ReasonsDialog(
+        dialog = TicksDialog(
             f"Why did you override {which} verdict?",
             offered=self.workspace.services.project.settings().reasons,
             ticked=item.reasons,

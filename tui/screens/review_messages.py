@@ -11,6 +11,7 @@ _RECONSIDER = "Saved, but the judge disagrees. Keep your vote, or accept after a
 
 _WHY_DISABLED = {
     "review.accept": "The verdict is hidden until you vote.",
+    "review.blind": "A head to head is always blind.",
     "review.keep": "There is no blind override to keep.",
     "review.skip": _RECONSIDER,
     "review.forward": "This is the newest pair. Vote on it, or skip it.",
@@ -24,6 +25,8 @@ def describe_disabled(action_id: str, review: ReviewSession) -> str:
     """Return why the key of a disabled action did nothing."""
     if review.item is None:
         return "Ignored that key. There is no pair in view."
+    if review.item.is_anonymous and action_id == "review.accept":
+        return "Ignored that key. A head to head has no verdict to accept."
     return f"Ignored that key. {_WHY_DISABLED[action_id]}"
 
 
@@ -39,7 +42,7 @@ def describe_vote(item: ReviewItem) -> Content:
         outcome = f"{first} beats {second}"
 
     if item.is_adjudicating:
-        label = ("✓ Settled  ", "bold $success")
+        label = ("✓ Adjudicated  ", "bold $success")
     elif item.is_override:
         label = ("≠ Overrode  ", "bold $warning")
     elif item.judge_summary and item.judge_summary.pick is not None:

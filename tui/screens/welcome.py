@@ -7,7 +7,8 @@ from rejudge.tui.themes import MUTED
 from rejudge.tui.workspace import Workspace
 
 _HOW_TO_JUDGE = (
-    "Run `rejudge judge --baseline MODEL` in another terminal. Verdicts appear here as they arrive."
+    "To learn which of two models is better, quit and run `rejudge review --compare A B`.\n\n"
+    "Or run `rejudge judge --baseline MODEL` in another terminal, and verdicts will appear here."
 )
 _HOW_TO_IMPORT = (
     "Import a judge's verdicts: AlpacaEval's results, MT-Bench's files, or any table with the "

@@ -40,7 +40,7 @@ def _title(board: Leaderboard, row: LeaderboardRow) -> str:
 def _warnings(row: LeaderboardRow) -> str:
     warnings = []
     if row.flagged:
-        warnings.append("! people and the judge part ways")
+        warnings.append("! people and the judge disagree")
     if row.audit_in_view and row.calibrated_win_rate:
         warnings.append(f"{row.audit_in_view:.0f}% of audit votes saw the verdict")
     return " · ".join(warnings)

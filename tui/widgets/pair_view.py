@@ -138,7 +138,7 @@ class PairView(Widget):
             facts.append("✓ your vote")
         elif item.vote == 0.5:
             facts.append("= your tie")
-        if item.vote is not None or self._names_in_view:
+        if (item.vote is not None or self._names_in_view) and not item.is_anonymous:
             facts.append(one_line(answer.model))
         pane.border_subtitle = _join_facts(*facts)
 
@@ -155,7 +155,7 @@ class PairView(Widget):
         self.votes.set_class(not votes, "-empty")
         self.votes.show((Passage(votes),))
         if votes:
-            title = "Votes to settle" if item.is_adjudicating else "Colleagues"
+            title = "Votes to adjudicate" if item.is_adjudicating else "Colleagues"
             self.votes.border_title = Content(title)
             self.votes.styles.height = self._rows_needed(self.votes) + BORDER_ROWS
 

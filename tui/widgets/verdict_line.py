@@ -19,7 +19,9 @@ def verdict_line(item: ReviewItem, *, verdict_in_view: bool) -> Content:
         warnings.append("the answers are identical")
 
     summary = item.judge_summary
-    if summary is None:
+    if item.is_anonymous:
+        verdict = Content.styled("hidden in a head to head", "italic $foreground 60%")
+    elif summary is None:
         verdict = Content.styled("no verdict on this pair", "$foreground 60%")
     elif not verdict_in_view:
         verdict = Content.styled("hidden until you vote", "italic $foreground 60%")

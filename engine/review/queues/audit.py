@@ -5,7 +5,7 @@ that its two models have now. A pair whose draw is no longer valid may be drawn 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from rejudge.db.ids import content_id
 from rejudge.db.queries import audit, summary
 from rejudge.db.queries.sampling_frame import SamplingFrame
 from rejudge.db.records import AUDIT, Draw, Matchup
+from rejudge.engine.analysis.audit_size import MIN_VOTES
 from rejudge.engine.review.queues.all_pairs import AllQueue
 from rejudge.engine.review.queues.audit_plan import AuditPlan
 from rejudge.engine.review.queues.base import ALL, SKIPPED, Queue, QueueItem, Scope
@@ -29,13 +30,19 @@ class AuditQueue(Queue):
 
     With `then_the_rest`, once every pair is drawn it goes on to those that have no vote from the
     team. Votes on those are recorded as coming from the queue of all pairs.
+
+    If it `is_focused`, whoever drives it calls `focus_on` as the contenders for first place change.
     """
 
     name = AUDIT
 
-    def __init__(self, scope: Scope, *, seed: int = 0, then_the_rest: bool = False) -> None:
+    def __init__(
+        self, scope: Scope, *, seed: int = 0, then_the_rest: bool = False, is_focused: bool = False
+    ) -> None:
         super().__init__(scope)
         assert scope.judge is not None
+        self.is_focused = is_focused
+        self._model_weights: Mapping[str, float] | None = None
         self._judge = scope.judge
         self._fallback = AllQueue(scope) if then_the_rest else None
         # With the reviewer in the seed, colleagues on separate copies of a store draw different
@@ -54,6 +61,21 @@ class AuditQueue(Queue):
         # The pairs whose draws may be open, so that a key press need not go through every draw.
         # None means that any of them may be.
         self._maybe_open: set[int] | None = None
+
+    def focus_on(self, model_weights: Mapping[str, float] | None) -> None:
+        """Spend the next draws on these models, by their weights. None spreads them evenly."""
+        self._model_weights = model_weights
+        self._plan.focus(model_weights)
+
+    def count_audited(self) -> int:
+        """Count the validly drawn pairs that have a vote."""
+        with self.scope.store.reading():
+            self._refresh()
+            return len(self._drawn) - len(self._open_draws())
+
+    def min_votes(self) -> int:
+        """Return the fewest audited pairs that can calibrate anything."""
+        return min(MIN_VOTES, sum(self._matchup_sizes.values()))
 
     def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
         self._refresh()
@@ -166,6 +188,7 @@ class AuditQueue(Queue):
         )
         self._frame = SamplingFrame(scope.store, self._judge, scope.filters)
         self._plan = AuditPlan(self._matchup_sizes, self._pairs_of, self._seed)
+        self._plan.focus(self._model_weights)
 
     def _pairs_of(self, matchup: Matchup) -> list[int]:
         scope = self.scope

@@ -1,7 +1,7 @@
 """The order of the audit: which match-up is drawn from next, and which of its pairs.
 
-Nothing here looks at a verdict or a vote, which is what makes the draws a random sample. The salts
-and the arithmetic decide which pairs a seed draws, so they must not change.
+Within a match-up the order owes nothing to a verdict or a vote, which is what makes the draws a
+random sample. The salts and the arithmetic decide which pairs a seed draws, so they must stay.
 """
 
 import heapq
@@ -13,6 +13,8 @@ from rejudge.db.records import Matchup
 
 _KEY_RANGE = 2**64
 _PRIME = 2**61 - 1
+_EVEN_SHARE = 0.1
+"""The share of a focused audit that is still spread over all models."""
 
 
 def _make_scrambler(seed: int) -> Callable[[int], int]:
@@ -53,14 +55,36 @@ class AuditPlan:
                 model_sizes[model] += size
         model_keys = {model: content_id(model) for model in model_sizes}
 
-        self._quotas: dict[Matchup, float] = {}
+        self._sizes = sizes
+        self._model_sizes = model_sizes
+        self._even_quotas: dict[Matchup, float] = {}
         self._head_starts: dict[Matchup, float] = {}
         for matchup, size in sizes.items():
             model_a, model_b = matchup
             # The quota is the match-up's share of one model's pairs plus its share of the other's.
-            self._quotas[matchup] = size * (1 / model_sizes[model_a] + 1 / model_sizes[model_b])
+            self._even_quotas[matchup] = size * (
+                1 / model_sizes[model_a] + 1 / model_sizes[model_b]
+            )
             matchup_key = model_keys[model_a] * model_keys[model_b] % _PRIME
             self._head_starts[matchup] = self._scramble(matchup_key) / _KEY_RANGE
+        self._quotas = self._even_quotas
+
+    def focus(self, model_weights: Mapping[str, float] | None) -> None:
+        """Share most draws out among these models by their weights, or with None evenly again."""
+        self._quotas = self._even_quotas
+        if not model_weights:
+            return
+        focused = {}
+        for matchup, size in self._sizes.items():
+            shares = [model_weights.get(model, 0) / self._model_sizes[model] for model in matchup]
+            focused[matchup] = size * sum(shares)
+        even_total = sum(self._even_quotas.values())
+        focused_total = sum(focused.values()) or 1
+        self._quotas = {
+            matchup: _EVEN_SHARE * self._even_quotas[matchup] / even_total
+            + (1 - _EVEN_SHARE) * focused[matchup] / focused_total
+            for matchup in self._sizes
+        }
 
     def draws(
         self, drawn: Mapping[Matchup, Set[int]], wanted: Callable[[Matchup], bool]

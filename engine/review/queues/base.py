@@ -25,6 +25,7 @@ class Scope:
     reviewer: str
     judge: str | None
     filters: Filters
+    baseline: str | None = None
     need_texts: bool = True
     """Whether to leave out pairs that were imported without their texts."""
 
@@ -40,6 +41,7 @@ def make_scope(
         reviewer=reviewer or default_reviewer(),
         judge=judge,
         filters=filters,
+        baseline=selection.baseline,
         need_texts=need_texts,
     )
 
@@ -57,6 +59,16 @@ class QueueItem:
     """The queue to record with the vote, if it is not the one that served the pair."""
 
 
+@dataclass(frozen=True, slots=True)
+class DecisionProgress:
+    """How near a head to head is to a decision. Until it has one, nothing here tells who leads."""
+
+    share: float
+    """From 0 to 1. It can fall, when a vote goes against those before it."""
+    is_decided: bool
+    text: str
+
+
 class Queue:
     """An order of pairs for one reviewer.
 
@@ -67,6 +79,8 @@ class Queue:
     name: str
     reveals_verdict = False
     """Whether a pair's being in the queue gives its verdict away, so that no vote is blind."""
+    hides_identities = False
+    """Whether the models' names and the verdict stay hidden, even after a vote."""
     repeats_until_voted = True
     """Whether a pair comes up again until it has a new vote or is skipped."""
 
@@ -85,6 +99,10 @@ class Queue:
 
     def leave(self, pair_id: int) -> None:
         """Take note that the reviewer has left a pair. Most queues learn that from the store."""
+
+    def decision_progress(self) -> DecisionProgress | None:
+        """Say how near the votes are to a decision, if the queue aims at one."""
+        return None
 
     def holders(self) -> list[str]:
         """Name the colleagues who hold what is left, once there is nothing to take."""

@@ -10,18 +10,30 @@ from rejudge.engine.review.queues.audit import AuditQueue
 from rejudge.engine.review.queues.base import ALL, Queue, Scope
 from rejudge.engine.review.queues.disputed import DisputedQueue
 from rejudge.engine.review.queues.ranked import RankedQueue
+from rejudge.engine.support.arguments import as_names
 
 DOUBTFUL = "doubtful"
 DISAGREEMENTS = "disagreements"
+TOP = "top"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QueueOptions:
-    """The arguments of `make_queue` that only some queues use."""
+    """Which queue a user has asked for. An empty field means the default."""
 
-    against: str | None
-    seed: int
-    in_app: bool
+    name: str | None = None
+    against: str | None = None
+    """Narrows the disagreements to those with one other judge."""
+    compare: tuple[str, str] | None = None
+    """Two models to serve head to head, in place of a named queue."""
+    margin: float | None = None
+    """What a head to head takes to be equivalent, in points."""
+    focus: str | None = None
+    """`TOP` spends the audit on the models that could still be first."""
+    seed: int = 0
+    """Picks the random order of the audit or of a head to head."""
+    in_app: bool = False
+    """True for a review in the app, and False for a handout."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,7 +45,33 @@ class QueueKind:
 
 
 def _audit(scope: Scope, options: QueueOptions) -> Queue:
-    return AuditQueue(scope, seed=options.seed, then_the_rest=options.in_app)
+    is_focused = options.focus == TOP
+    queue = AuditQueue(
+        scope, seed=options.seed, then_the_rest=options.in_app, is_focused=is_focused
+    )
+    # The app finds the contenders in the background, since that takes a fit.
+    if is_focused and not options.in_app:
+        from rejudge.engine.analysis.contenders import read_audit_progress
+
+        progress = read_audit_progress(scope.store, scope.judge, scope.filters, scope.baseline)
+        queue.focus_on(progress.model_weights())
+    return queue
+
+
+def _head_to_head(scope: Scope, options: QueueOptions) -> Queue:
+    from rejudge.engine.analysis.head_to_head import check_margin
+    from rejudge.engine.review.queues.head_to_head import HeadToHeadQueue
+
+    if options.name or options.against or options.focus or scope.filters.models:
+        raise RejudgeError(
+            "--compare chooses its own pairs, so it goes without --queue, --against, --focus "
+            "and --model."
+        )
+    models = as_names("compare", options.compare or ())
+    if len(models) != 2:
+        raise RejudgeError(f"compare takes two models, and got {len(models)}.")
+    a, b = models
+    return HeadToHeadQueue(scope, (a, b), seed=options.seed, margin=check_margin(options.margin))
 
 
 def _doubtful(scope: Scope, options: QueueOptions) -> Queue:
@@ -73,29 +111,29 @@ QUEUES = tuple(QUEUE_KINDS)
 """The names of the queues, in the order in which they are offered."""
 
 
-def make_queue(
-    scope: Scope,
-    name: str | None,
-    *,
-    against: str | None = None,
-    seed: int = 0,
-    in_app: bool = False,
-) -> Queue:
-    """Make the queue with this name. The default is the audit, if there are verdicts to audit.
+def make_queue(scope: Scope, options: QueueOptions) -> Queue:
+    """Make the queue that was asked for. The default is the audit, if there are verdicts."""
+    if options.compare:
+        return _head_to_head(scope, options)
+    if options.margin is not None:
+        raise RejudgeError("--margin goes with --compare.")
 
-    `against` narrows the disagreements to those with one other judge. `seed` picks the audit's
-    random order. `in_app` is true for a review in the app, and false for a handout.
-    """
+    name = options.name
     if name is None:
-        name = ALL if scope.judge is None else AUDIT
+        name = AUDIT if scope.judge or options.focus else ALL
+    if options.focus not in (None, TOP):
+        raise RejudgeError(f"There is no focus '{options.focus}'. Choose {TOP}.")
+    if options.focus and name != AUDIT:
+        raise RejudgeError("--focus goes with the audit queue.")
     if name not in QUEUE_KINDS:
         raise RejudgeError(f"There is no queue '{name}'. Choose from {', '.join(QUEUES)}.")
-    if against is not None and name != DISAGREEMENTS:
+    if options.against is not None and name != DISAGREEMENTS:
         raise RejudgeError("--against goes with --queue disagreements.")
 
     kind = QUEUE_KINDS[name]
     if kind.needs_judge and scope.judge is None:
         raise RejudgeError(
-            f"The {name} queue needs a judge's verdicts, and the store has none. Use --queue all."
+            f"The {name} queue needs a judge's verdicts, and the store has none. "
+            "Use --compare A B, or --queue all."
         )
-    return kind.build(scope, QueueOptions(against=against, seed=seed, in_app=in_app))
+    return kind.build(scope, options)

@@ -200,8 +200,9 @@ def nested(levels):
     ids=range(7),
 )
 def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, message):
-    for name, value in {"TEXT": 2000, "LINE": 5000, "WHOLE": 50_000}.items():
-        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(limits, "MAX_TEXT_LENGTH", 2000)
+    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 5000)
+    monkeypatch.setattr(limits, "MAX_UNSTREAMED_BYTES", 50_000)
     project.load([verdict(output_a="x" * 2000, other=nested(99))])
     before = dump(project.path)
     path = tmp_path / "big.gz"

@@ -215,11 +215,13 @@ def test_a_picked_pair_is_served_though_it_is_held_and_is_not_blind_if_the_list_
 VOTER = """
 import sys
 from pathlib import Path
+from rejudge.engine.review import QueueOptions
 from rejudge.engine.services import Services
 from rejudge.engine.selection import Selection
 
 with Services(sys.argv[1]) as services:
-    review = services.reviews.start(Selection(), reviewer=sys.argv[2], queue=sys.argv[3])
+    queue = QueueOptions(name=sys.argv[3])
+    review = services.reviews.start(Selection(), queue, reviewer=sys.argv[2])
     while not Path("stop").exists():
         if review.item or review.catch_up():
             print(review.vote(1).name, flush=True)

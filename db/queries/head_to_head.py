@@ -1,0 +1,205 @@
+"""Two models side by side: the pairs that their answers make, and the draws and votes on those."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from rejudge.db import ids
+from rejudge.db.connection.store import Store
+from rejudge.db.queries.answers import CurrentAnswer, current_answers
+from rejudge.db.queries.audit import DRAW_COLUMNS, read_draw
+from rejudge.db.queries.filters import filter_sql
+from rejudge.db.queries.rules import SCORE
+from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters, Matchup
+from rejudge.db.tables import AnswerRow, PairRow
+
+_IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
+
+
+class SharedPair(NamedTuple):
+    """Two models' answers to one prompt. The store need not have the pair yet."""
+
+    pair_id: int
+    prompt_id: int
+    arrived_at: str = ""
+    """When the later of the two answers came. Empty for a pair without texts."""
+    answers: tuple[AnswerRow, AnswerRow] | None = None
+    """In stored order. None for a pair without texts, which the store has already."""
+
+
+class PairDraw(NamedTuple):
+    """A draw of one pair."""
+
+    pair_id: int
+    reviewer: str
+    draw: Draw
+
+
+class DrawnVote(NamedTuple):
+    """A vote on a drawn pair that was not undone."""
+
+    pair_id: int
+    reviewer: str
+    preference: float
+    voted_at: str
+    is_requested: bool
+    """Whether a queue of random draws asked for it."""
+    saw_verdict: bool
+
+
+class OpponentScore(NamedTuple):
+    """The share that a model won from a judge against one opponent, on one prompt."""
+
+    prompt_id: int
+    opponent: str
+    score: float
+
+
+def shared_pairs(store: Store, matchup: Matchup, filters: Filters) -> list[SharedPair]:
+    """Return a pair for each prompt that fits the filters and that both models have answered."""
+    by_prompt: defaultdict[int, dict[str, CurrentAnswer]] = defaultdict(dict)
+    for answer in current_answers(store, matchup, filters):
+        by_prompt[answer.row.prompt_id][answer.row.model] = answer
+
+    pairs = {}
+    for prompt_id, answers in by_prompt.items():
+        if len(answers) == 2:
+            first, second = (answers[model] for model in matchup)
+            pairs[prompt_id] = SharedPair(
+                pair_id=ids.pair_id(first.row.id, second.row.id),
+                prompt_id=prompt_id,
+                arrived_at=max(first.arrived_at, second.arrived_at),
+                answers=(first.row, second.row),
+            )
+    for pair in _pairs_without_texts(store, matchup, filters):
+        pairs.setdefault(pair.prompt_id, pair)
+    return list(pairs.values())
+
+
+def _pairs_without_texts(store: Store, matchup: Matchup, filters: Filters) -> list[SharedPair]:
+    where, parameters = filter_sql(filters)
+    model_a, model_b = matchup
+    rows = store.rows(
+        f"""
+        SELECT id, prompt_id
+        FROM pairs AS pair
+        WHERE model_a = :model_a AND model_b = :model_b AND NOT has_texts AND {where}
+            AND (
+                EXISTS (SELECT 1 FROM live_votes WHERE pair_id = pair.id)
+                OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND {_IS_ACTIVE})
+                OR EXISTS (
+                    SELECT 1
+                    FROM standing_verdicts
+                    WHERE judge IN (SELECT judge FROM matchups) AND pair_id = pair.id
+                )
+            )
+        """,
+        {**parameters, "model_a": model_a, "model_b": model_b},
+    )
+    return [SharedPair(*row) for row in rows]
+
+
+def has_pair(store: Store, pair_id: int) -> bool:
+    """Return whether a pair is stored."""
+    return bool(store.value("SELECT 1 FROM pairs WHERE id = ?", [pair_id]))
+
+
+def add_pair(store: Store, pair: SharedPair) -> None:
+    """Store a pair, so that draws and votes can refer to it."""
+    if pair.answers is None:
+        return
+    first, second = pair.answers
+    row = PairRow(
+        id=pair.pair_id,
+        prompt_id=pair.prompt_id,
+        model_a=first.model,
+        model_b=second.model,
+        answer_a=first.id,
+        answer_b=second.id,
+        has_texts=True,
+    )
+    store.insert(first, second)
+    store.insert(row)
+
+
+def conversations(store: Store, prompt_ids: list[int]) -> dict[int, int]:
+    """Return, for each prompt, an id that all the turns of its conversation share."""
+    rows = store.rows(
+        """
+        SELECT id, coalesce(json_extract(earlier, '$[0]'), text_id),
+            dataset, question_id, case_id, trace_id
+        FROM prompts
+        WHERE id IN (SELECT value FROM json_each(?))
+        """,
+        [str(prompt_ids)],
+    )
+    return {prompt_id: ids.content_id(*opening) for prompt_id, *opening in rows}
+
+
+def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
+    """Return the audit's and the head-to-head draws between two models, oldest first."""
+    rows = store.rows(
+        f"""
+        SELECT pair_id, reviewer, queue, {DRAW_COLUMNS}
+        FROM draws AS draw
+        WHERE model_a = ? AND model_b = ? AND {_IS_ACTIVE}
+        ORDER BY drawn_at, seq
+        """,
+        matchup,
+    )
+    return [
+        PairDraw(pair_id, reviewer, read_draw(*values)._replace(queue=queue))
+        for pair_id, reviewer, queue, *values in rows
+    ]
+
+
+def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
+    """Return the votes on the drawn pairs between two models, oldest first."""
+    rows = store.rows(
+        f"""
+        SELECT pair_id, reviewer, preference, voted_at,
+            coalesce(queue IN ('{AUDIT}', '{COMPARE}'), false), blind IS 0
+        FROM live_votes
+        WHERE pair_id IN (SELECT pair_id FROM draws WHERE model_a = ? AND model_b = ?)
+            AND undone_at IS NULL
+            AND queue IS NOT '{DISPUTED}'
+        ORDER BY voted_at, seq
+        """,
+        matchup,
+    )
+    return [DrawnVote(*row) for row in rows]
+
+
+def voted_pairs(store: Store, matchup: Matchup) -> list[int]:
+    """Return the pairs between two models that have a current vote, drawn or not."""
+    return store.column(
+        """
+        SELECT id
+        FROM pairs AS pair
+        WHERE model_a = ? AND model_b = ?
+            AND EXISTS (SELECT 1 FROM standing_votes WHERE pair_id = pair.id)
+        """,
+        matchup,
+    )
+
+
+def opponent_scores(store: Store, judge: str, model: str) -> list[OpponentScore]:
+    """Return all of one model's scores from a judge."""
+    rows = store.rows(
+        f"""
+        SELECT prompt_id, pair.model_a, pair.model_b, {SCORE}
+        FROM matchups AS matchup
+        CROSS JOIN pairs AS pair
+            ON (pair.model_a, pair.model_b) = (matchup.model_a, matchup.model_b)
+        WHERE matchup.judge = :judge AND :model IN (matchup.model_a, matchup.model_b)
+        """,
+        {"judge": judge, "model": model},
+    )
+    scores = []
+    for prompt_id, model_a, model_b, score in rows:
+        if score is None:
+            continue
+        if model_a == model:
+            scores.append(OpponentScore(prompt_id, model_b, score))
+        else:
+            scores.append(OpponentScore(prompt_id, model_a, 1 - score))
+    return scores

@@ -1,0 +1,156 @@
+"""Putting a comparison together."""
+
+from collections import defaultdict
+from typing import Literal
+
+import numpy as np
+
+from rejudge.db.connection.store import Store
+from rejudge.db.derived.as_of import latest_change
+from rejudge.db.queries.answers import current_answers
+from rejudge.engine.analysis.comparison.breakdown import clearest_losses, leads_by_category
+from rejudge.engine.analysis.comparison.judge import JudgeFindings, read_judge_findings
+from rejudge.engine.analysis.comparison.people import read_people_findings
+from rejudge.engine.analysis.comparison.result import Comparison, decision_from
+from rejudge.engine.analysis.comparison.sentence import Sentence
+from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, find_context
+from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
+from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.selection import exclusion_notes
+from rejudge.engine.stats.sequential import Decision
+from rejudge.engine.support.text import pluralize
+from rejudge.engine.version import __version__
+
+
+def build_comparison(
+    store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float = DEFAULT_MARGIN
+) -> Comparison:
+    """Compare two models, by people's votes and by the judge's verdicts."""
+    a, b = names
+    with store.reading():
+        check_models(store, a, b)
+        context = find_context(store, options)
+        judge = context.data.judge if context else None
+        judged = read_judge_findings(store, context, options, names)
+        direct_data = HeadToHeadData(store, a, b, options.filters, judge)
+        people = read_people_findings(store, direct_data, judged, margin)
+
+        n_unjudged = 0
+        notes = exclusion_notes(store)
+        if context and judge:
+            n_unjudged = _count_unjudged_prompts(store, context.data, judged, names, options)
+            notes = _judge_notes(store, context, judged, names, options)
+        if people.audit_lead and context:
+            notes.extend(context.calibration.notes())
+
+        leads = judged.prompt_leads or people.prompt_leads
+        is_through_baseline = judged.lead is not None and judged.lead.basis == "baseline"
+        by_category = leads_by_category(store, leads, limit=100 if is_through_baseline else 50)
+        lost = clearest_losses(store, leads)
+        as_of = latest_change(store)
+
+    judge_decision = decision_from(judged.lead.estimates, margin) if judged.lead else "open"
+    decision, decided_by = _final_decision(people.decision, judge_decision)
+    forecast = people.forecast if people.prompts_left else None
+    votes_needed = forecast.median if forecast else None
+    sentence = Sentence(
+        a=a,
+        b=b,
+        margin=margin,
+        filters=options.filters,
+        people=people,
+        judge_lead=judged.lead,
+        judge_decision=judge_decision,
+        n_unjudged=n_unjudged,
+    )
+    if {people.decision, judge_decision} == {"a", "b"}:
+        notes.insert(
+            0, "The judge prefers the other model. `rejudge agreement` shows what sways it."
+        )
+
+    differences = judged.differences
+    return Comparison(
+        a=a,
+        b=b,
+        n=differences.n,
+        win_rate=differences.raw,
+        lc_win_rate=differences.length_controlled,
+        calibrated_win_rate=differences.calibrated,
+        calibrated_lc_win_rate=differences.calibrated_length_controlled,
+        settled=decided_by == "people",
+        votes_needed=0 if decided_by == "people" else votes_needed,
+        summary=str(sentence),
+        judge=judge,
+        baseline=context.data.baseline_label if context else None,
+        length_control=differences.length_method,
+        style=options.style,
+        calibration=options.calibration,
+        filters=str(options.filters),
+        as_of=as_of,
+        version=__version__,
+        notes=[*notes, *people.notes],
+        decision=decision,
+        decided_by=decided_by,
+        margin=margin,
+        head_to_head=people.head_to_head,
+        judge_lead=judged.lead,
+        votes_needed_range=(forecast.low, forecast.high) if forecast else None,
+        n_unjudged=n_unjudged,
+        by_category=tuple(by_category),
+        lost=tuple(lost),
+    )
+
+
+def _final_decision(
+    of_people: Decision, of_judge: Decision
+) -> tuple[Decision, Literal["people", "judge"] | None]:
+    if of_people != "open":
+        return of_people, "people"
+    if of_judge != "open":
+        return of_judge, "judge"
+    return "open", None
+
+
+def _judge_notes(
+    store: Store,
+    context: AnalysisContext,
+    judged: JudgeFindings,
+    names: tuple[str, str],
+    options: AnalysisOptions,
+) -> list[str]:
+    data = context.data
+    notes = [*context.notes, *unjudged_notes(store, data, options.filters, names)]
+    is_of_the_two = np.isin(data.models, names)
+    of_the_two = is_of_the_two[data.design.a] | is_of_the_two[data.design.b]
+    failed = int((of_the_two & ~data.scored).sum())
+    if failed:
+        notes.append(f"The verdict failed on {pluralize(failed, 'pair')}, which are left out.")
+    return [*notes, *judged.notes]
+
+
+def _count_unjudged_prompts(
+    store: Store,
+    data: PairData,
+    judged: JudgeFindings,
+    names: tuple[str, str],
+    options: AnalysisOptions,
+) -> int:
+    """Count the prompts that B has answered and on which the judge's lead has no current score.
+
+    There A has no answer, or the verdict is missing, failed, or is on an answer since replaced.
+    """
+    if judged.lead is None or judged.lead.basis == "ratings":
+        return 0
+    b = names[1]
+    scored_answers = set(
+        data.answer_ids[:, np.isin(data.pair_ids, judged.pair_ids)].ravel().tolist()
+    )
+    is_scored: defaultdict[int, bool] = defaultdict(lambda: True)
+    prompts_of_b = set(data.prompt_ids[data.involves(data.models.index(b))].tolist())
+    for answer in current_answers(store, names, options.filters):
+        is_scored[answer.row.prompt_id] &= answer.row.id in scored_answers
+        if answer.row.model == b:
+            prompts_of_b.add(answer.row.prompt_id)
+    current_prompts = {lead.prompt_id for lead in judged.prompt_leads if is_scored[lead.prompt_id]}
+    return len(prompts_of_b - current_prompts)

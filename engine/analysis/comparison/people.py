@@ -1,0 +1,92 @@
+"""What people's votes say about two models, however often the result has been looked at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries import audit, head_to_head
+from rejudge.engine.analysis.audit_size import MIN_VOTES
+from rejudge.engine.analysis.comparison.judge import JudgeFindings, PromptLead
+from rejudge.engine.analysis.comparison.result import decision_from
+from rejudge.engine.analysis.head_to_head import HeadToHeadData, Sample
+from rejudge.engine.analysis.head_to_head_result import HeadToHead
+from rejudge.engine.stats import sequential
+from rejudge.engine.stats.forecast import Forecast, forecast_votes
+from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.sequential import Decision
+from rejudge.engine.support.text import pluralize
+
+
+@dataclass(frozen=True, slots=True)
+class PeopleFindings:
+    """People's decision, or how far off it is."""
+
+    decision: Decision
+    head_to_head: HeadToHead | None
+    audit_lead: Estimate | None
+    """The calibrated lead, if the decision is up to the audit and not to direct votes."""
+    shared_prompts: int
+    """The number of conversations that both models have answered."""
+    prompts_left: int
+    """The number of those that have no drawn vote."""
+    has_texts: bool
+    """Whether any of them can be shown in the app."""
+    forecast: Forecast | None
+    """The further direct votes that a decision takes, if it is open."""
+    prompt_leads: list[PromptLead]
+    notes: list[str]
+
+
+def read_people_findings(
+    store: Store, data: HeadToHeadData, judged: JudgeFindings, margin: float
+) -> PeopleFindings:
+    """Decide by the direct votes or, while those are few, by the audit."""
+    sample = data.read_sample()
+    evidence = data.evidence(sample)
+    votes = len(evidence.scores)
+    decision = sequential.decide(evidence, margin / 100)
+
+    # Testing the same votes in two ways would raise the rate of false wins.
+    repeats_direct_votes = judged.audit_is_direct and votes > 0
+    audit_lead = None
+    if decision == "open" and votes < MIN_VOTES and not repeats_direct_votes:
+        audit_lead = judged.audit_lead
+    if audit_lead:
+        decision = decision_from([audit_lead], margin)
+
+    return PeopleFindings(
+        decision=decision,
+        head_to_head=HeadToHead(votes, sequential.win_rate(evidence)) if votes else None,
+        audit_lead=audit_lead,
+        shared_prompts=data.unit_count,
+        prompts_left=data.unit_count - votes,
+        has_texts=any(pair.answers for pair in data.pairs.values()),
+        forecast=forecast_votes(evidence, margin / 100) if decision == "open" else None,
+        prompt_leads=[
+            PromptLead(data.pairs[pair_id].prompt_id, pair_id, 100 * score - 50, 100 * score - 50)
+            for pair_id, score in sample.scores.items()
+        ],
+        notes=list(_sample_notes(store, data, sample)),
+    )
+
+
+def _sample_notes(store: Store, data: HeadToHeadData, sample: Sample) -> Iterator[str]:
+    if sample.votes_in_view:
+        yield (
+            f"{pluralize(sample.votes_in_view, 'head-to-head vote')} had the verdict in view, and "
+            "lean toward the judge. `rejudge review --compare` hides it."
+        )
+    skipped = (sample.draws.keys() - sample.scores.keys()) & set(audit.skipped_pairs(store))
+    if skipped:
+        yield (
+            f"Skipped and left out: {pluralize(len(skipped), 'head-to-head pair')}. "
+            "Skipping hard pairs biases the result, so vote a tie."
+        )
+    unused = set(head_to_head.voted_pairs(store, data.matchup)) - sample.scores.keys()
+    unused &= data.pairs.keys()
+    if unused:
+        yield (
+            f"Votes on {pluralize(len(unused), 'pair')} of these two decide nothing, because those "
+            "were not drawn at random from all that they share now. They count as `rejudge review "
+            "--compare` reaches them, or if you import them with --sample random."
+        )

@@ -1,0 +1,181 @@
+"""The random sample of votes between two models, in the order that a sequential test reads it.
+
+The sample has the head-to-head draws and any audit draws of the same pairs. Its unit is the
+conversation: further reviewers of a pair, and further turns, refine a unit's score and add none.
+The review screen and `compare` both read it here, so they reach a decision at the same vote.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
+from rejudge.db.queries import head_to_head, summary
+from rejudge.db.queries.head_to_head import DrawnVote, PairDraw
+from rejudge.db.queries.sampling_frame import MIN_COVERAGE, is_narrower
+from rejudge.db.records import Draw, Filters
+from rejudge.engine.stats import sequential
+from rejudge.engine.stats.sequential import Evidence
+from rejudge.engine.support.arguments import to_builtin
+from rejudge.engine.support.text import unknown_name_message
+from rejudge.engine.support.validation import validate
+
+DEFAULT_MARGIN = 5.0
+"""Two models are equivalent if the one's win rate over the other is within this of 50."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The draws that count now, and the votes on them."""
+
+    draws: dict[int, PairDraw]
+    """The first valid draw of each pair, by pair id, oldest first."""
+    scores: dict[int, float]
+    """The share that A won of each drawn pair that has a vote, in the order of voting."""
+    votes_in_view: int
+    """How many of those votes were cast with a verdict in view."""
+
+
+class HeadToHeadData:
+    """What two models have in common under some filters. Read it afresh when answers change.
+
+    Attributes:
+        matchup: The two models in their stored order, which need not be A's and B's.
+        pairs: Their current pairs, by id.
+        units: The conversation of each of those pairs.
+    """
+
+    def __init__(self, store: Store, a: str, b: str, filters: Filters, judge: str | None) -> None:
+        self.a = a
+        self.b = b
+        self.matchup = (min(a, b), max(a, b))
+        self._store = store
+        self._filters = replace(filters, models=())
+
+        pairs = head_to_head.shared_pairs(store, self.matchup, self._filters)
+        self.pairs = {pair.pair_id: pair for pair in pairs}
+        conversations = head_to_head.conversations(store, [pair.prompt_id for pair in pairs])
+        self.units = {pair.pair_id: conversations[pair.prompt_id] for pair in pairs}
+        self._arrival_times = sorted(pair.arrived_at for pair in pairs if pair.answers)
+
+        self._judge_leads = dict.fromkeys(self.units.values(), 0.0)
+        leads_by_prompt = _judge_leads(store, judge, a, b) if judge else {}
+        for prompt_id, conversation in conversations.items():
+            self._judge_leads[conversation] += leads_by_prompt.get(prompt_id, 0.0)
+
+    @property
+    def unit_count(self) -> int:
+        """The number of conversations that the two models share."""
+        return len(self._judge_leads)
+
+    def read_sample(self) -> Sample:
+        """Read the draws and votes as they are now."""
+        draws: dict[int, PairDraw] = {}
+        for draw in head_to_head.draws(self._store, self.matchup):
+            if draw.pair_id in self.pairs and self._is_valid(draw.draw):
+                draws.setdefault(draw.pair_id, draw)
+
+        votes_by_pair = defaultdict(list)
+        for vote in head_to_head.drawn_votes(self._store, self.matchup):
+            if vote.pair_id in draws:
+                votes_by_pair[vote.pair_id].append(vote)
+
+        # A pair joins the sample once it is both drawn and voted on. The votes in one file share
+        # a time, so their draws order them, however the file was sorted. A declared sample's draws
+        # share a time too, and its pairs go by their ids, which are hashes.
+        entries = []
+        votes_in_view = 0
+        for pair_id, votes in votes_by_pair.items():
+            drawn_at = draws[pair_id].draw.drawn_at or ""
+            counted = _votes_that_count(votes, drawn_at)
+            if counted:
+                joined_at = max(counted[0].voted_at, drawn_at)
+                score = fmean(vote.preference for vote in counted)
+                entries.append((joined_at, drawn_at, pair_id, score))
+                votes_in_view += sum(vote.saw_verdict for vote in counted)
+
+        is_a_first = self.a == self.matchup[0]
+        scores = {
+            pair_id: score if is_a_first else 1 - score for _, _, pair_id, score in sorted(entries)
+        }
+        return Sample(draws, scores, votes_in_view)
+
+    def evidence(self, sample: Sample) -> Evidence:
+        """Return a score for each conversation with a vote, and the side that the judge favours."""
+        scores_by_unit = defaultdict(list)
+        for pair_id, score in sample.scores.items():
+            scores_by_unit[self.units[pair_id]].append(score)
+        leads = self._judge_leads
+        shares = sequential.shares_on_a(
+            voted_leads=np.array([leads[unit] for unit in scores_by_unit]),
+            other_leads=np.array([leads[unit] for unit in leads if unit not in scores_by_unit]),
+        )
+        return Evidence(np.array([fmean(scores) for scores in scores_by_unit.values()]), shares)
+
+    def _is_valid(self, draw: Draw) -> bool:
+        """Return whether a draw could have been nearly any of the pairs that there are now."""
+        if is_narrower(draw, self._filters):
+            return False
+        # Pairs without texts can be drawn only where no pair has any.
+        drawable = len(self._arrival_times) or len(self.pairs)
+        # A draw from before all of these pairs was made in another store.
+        available = bisect_right(self._arrival_times, draw.drawn_at or "") or drawable
+        return min(available, draw.population or drawable) >= MIN_COVERAGE * drawable
+
+
+def check_models(store: Store, a: str, b: str) -> None:
+    """Raise an error unless these are two models in the store."""
+    known = summary.contestants(store)
+    for name in (a, b):
+        if name not in known:
+            raise RejudgeError(unknown_name_message("model", str(name), known))
+    if a == b:
+        raise RejudgeError("Name two different models.")
+
+
+def check_margin(margin: object) -> float:
+    """Return a margin of equivalence in points, or raise an error. None means the default."""
+    if margin is None:
+        return DEFAULT_MARGIN
+    problem = RejudgeError(f"The margin must be from 0 to under 50 points, but is {margin}.")
+    try:
+        points = validate(to_builtin(margin), float)
+    except RejudgeError:
+        raise problem from None
+    if not 0 <= points < 50:
+        raise problem
+    return points
+
+
+def _votes_that_count(votes: list[DrawnVote], drawn_at: str) -> list[DrawnVote]:
+    """Return each reviewer's first vote that a draw asked for, or else those before the draw.
+
+    It is the audit's rule. A vote cast later through another queue was not chosen by chance.
+    """
+    eligible = [vote for vote in votes if vote.is_requested]
+    if not eligible:
+        eligible = [vote for vote in votes if vote.voted_at <= drawn_at]
+    first_by_reviewer: dict[str, DrawnVote] = {}
+    for vote in eligible:
+        first_by_reviewer.setdefault(vote.reviewer, vote)
+    return list(first_by_reviewer.values())
+
+
+def _judge_leads(store: Store, judge: str, a: str, b: str) -> dict[int, float]:
+    """Return the judge's lead for A on each prompt: direct, or else against common opponents."""
+    scores_of_b = {
+        (prompt_id, opponent): score
+        for prompt_id, opponent, score in head_to_head.opponent_scores(store, judge, b)
+    }
+    direct = {}
+    indirect = defaultdict(list)
+    for prompt_id, opponent, score in head_to_head.opponent_scores(store, judge, a):
+        if opponent == b:
+            direct[prompt_id] = score - 0.5
+        elif (prompt_id, opponent) in scores_of_b:
+            indirect[prompt_id].append((score - scores_of_b[prompt_id, opponent]) / 2)
+    return {prompt_id: fmean(leads) for prompt_id, leads in indirect.items()} | direct
