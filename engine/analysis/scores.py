@@ -3,7 +3,7 @@
 A score is the share of a pair that side `a` won: 1, 0.5, 0, or the judge's probability. A judge
 may give several verdicts on a pair, such as one for each order of the answers, and `read_scores`
 combines them. The rest of the package takes scores and outcomes from here. For speed, the store
-has SQL copies of these rules: the view `scores`, and `SCORE` in `db.queries.filters`.
+has SQL copies of these rules: the view `scores`, and `SCORE` in `db.queries.rules`.
 """
 
 from dataclasses import dataclass
