@@ -24,6 +24,7 @@ bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.scale
 	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.calibration
+	$(BIN)/python -m tests.bench.decisions
 
 docs: .venv/dev
 	$(BIN)/python -m tests.generated_docs

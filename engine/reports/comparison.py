@@ -70,14 +70,23 @@ def _difference_table(result: Comparison) -> Table:
     return Table(f"{result.a} less {result.b}", header, rows)
 
 
+def _is_direct(result: Comparison) -> bool:
+    """Return whether the leads by category and by prompt are of the one model beside the other."""
+    return result.judge_lead is None or result.judge_lead.basis != "baseline"
+
+
+def _lead_title(result: Comparison) -> str:
+    return f"{result.a} wins %" if _is_direct(result) else f"{result.a} − {result.b}"
+
+
 def _category_table(result: Comparison) -> Table:
-    rows: list[list[Cell]] = [
-        [row.category, row.n, EstimateCell(row.lead)] for row in result.by_category
-    ]
+    rows: list[list[Cell]] = []
+    for row in result.by_category:
+        estimate = as_win_rate(row.lead) if _is_direct(result) else row.lead
+        rows.append([row.category, row.n, EstimateCell(estimate)])
     source = "the judge" if result.judge_lead and result.judge_lead.basis != "ratings" else "people"
-    return Table(
-        f"By category, according to {source}", ["Category", "Prompts", f"Lead of {result.a}"], rows
-    )
+    header = ["Category", "Prompts", _lead_title(result)]
+    return Table(f"By category, according to {source}", header, rows)
 
 
 def _lost_table(result: Comparison) -> Table:
@@ -86,11 +95,11 @@ def _lost_table(result: Comparison) -> Table:
         instruction = " ".join((lost.instruction or "").split())
         if len(instruction) > _PROMPT_WIDTH:
             instruction = instruction[: _PROMPT_WIDTH - 1] + "…"
-        rows.append(
-            [instruction or None, EstimateCell.exactly(lost.lead, decimals=0), lost.pair_id]
-        )
+        value = 50 + lost.lead if _is_direct(result) else lost.lead
+        rows.append([instruction or None, lost.pair_id, EstimateCell.exactly(value, decimals=0)])
     title = f"Prompts that {result.a} lost most clearly"
-    return Table(title, ["Prompt", "Lead", "Pair"], rows, droppable=("Pair",))
+    header = ["Prompt", "Pair", _lead_title(result)]
+    return Table(title, header, rows, droppable=(_lead_title(result), "Pair"))
 
 
 def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:

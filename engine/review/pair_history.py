@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import audit, exclusions, reviews, summary
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import DISPUTED, Verdict, Vote, share_of, side_from, to_outcome
+from rejudge.db.records import COMPARE, DISPUTED, Verdict, Vote, share_of, side_from, to_outcome
 from rejudge.engine.review.item import ReviewItem
 from rejudge.engine.review.judge_summary import PaneGrade, read_pane_grades
 from rejudge.engine.review.pane_tags import name_panes, pane_tag
@@ -110,7 +110,8 @@ def pair_history(store: Store, item: ReviewItem, reviewer: str, *, verdict_in_vi
     ]
     draw = audit.draw_of(store, item.pair_id)
     if draw:
-        events.append(_Event(draw.drawn_at or "", "Drawn at random for the audit"))
+        purpose = "a head to head" if draw.queue == COMPARE else "the audit"
+        events.append(_Event(draw.drawn_at or "", f"Drawn at random for {purpose}"))
     if not events:
         return "Nothing has happened to this pair yet."
 

@@ -16,7 +16,9 @@ from rejudge.engine.stats.sequential import LOG_THRESHOLD, Evidence
 _FUTURES = 400
 _LOOKS = np.unique(np.geomspace(1, 100_000, 160).round())
 _TYPICAL_LEAD = 0.12
-"""The standard deviation, about a half, of the win rates between models that people compare."""
+"""Before any vote, the standard deviation of a win rate about what is expected of it."""
+_TRUST_IN_JUDGE = 0.7
+"""People's lead is expected to be this share of the judge's."""
 
 
 class Forecast(NamedTuple):
@@ -27,10 +29,16 @@ class Forecast(NamedTuple):
     high: int
 
 
-def forecast_votes(evidence: Evidence, margin: float) -> Forecast:
-    """Forecast the votes until `sequential.decide` is no longer open."""
+def forecast_votes(evidence: Evidence, margin: float, judge_lead: float = 0.0) -> Forecast:
+    """Forecast the votes until `sequential.decide` is no longer open.
+
+    Args:
+        evidence: The votes so far.
+        margin: As in `decide`.
+        judge_lead: The judge's win rate for A less a half, if it has one.
+    """
     variance = float(sequential.running_variances(evidence.scores)[-1])
-    totals_of_a = _simulate_totals(evidence.scores, variance)
+    totals_of_a = _simulate_totals(evidence.scores, variance, _TRUST_IN_JUDGE * judge_lead)
     share_on_a = float(evidence.shares_on_a[-1]) if len(evidence.scores) else 0.5
 
     def passes(scores: Floats, totals: Floats, null: float, share: float) -> Floats:
@@ -51,10 +59,11 @@ def forecast_votes(evidence: Evidence, margin: float) -> Forecast:
     return Forecast(*(int(float(f"{votes:.2g}")) for votes in _LOOKS[looks]))
 
 
-def _simulate_totals(scores: Floats, variance: float) -> Floats:
+def _simulate_totals(scores: Floats, variance: float, expected_lead: float) -> Floats:
     """Return the sum of A's further scores at each look, shape (futures, looks)."""
     precision = len(scores) / variance + 1 / _TYPICAL_LEAD**2
-    likely_rate = 0.5 + (scores - 0.5).sum() / variance / precision
+    information = (scores - 0.5).sum() / variance + expected_lead / _TYPICAL_LEAD**2
+    likely_rate = 0.5 + information / precision
     random = np.random.default_rng(0)
     rates = random.normal(likely_rate, precision**-0.5, (_FUTURES, 1)).clip(0, 1)
     votes = np.diff(_LOOKS, prepend=0)

@@ -24,7 +24,7 @@ from tests.bench.experiment import (
 from tests.bench.harness import Scoreboard
 from tests.samples import write
 
-TRIALS = 100
+TRIALS = 300
 HONEST_MODELS = [
     "claude-2",
     "claude-2.1",
@@ -55,9 +55,9 @@ def measure_efficiency(board, experiment, count, *, least):
 
     pooled = experiment.accuracy(results["pooled"], plain)
     name = f"{experiment.name}, {count:,} votes"
-    detail = f"worst model {pooled.worst_coverage:.0f}%"
     board.check(f"{name}: efficiency", pooled.efficiency, least=least)
-    board.check(f"{name}: coverage", pooled.coverage, least=93, unit="%", detail=detail)
+    board.check(f"{name}: coverage", pooled.coverage, least=93, unit="%")
+    board.check(f"{name}: worst model's coverage", pooled.worst_coverage, least=90, unit="%")
     board.check(f"{name}: width", pooled.width, most=1)
 
     judge_alone = np.broadcast_to(experiment.judged_win_rates[:, None], plain.shape)

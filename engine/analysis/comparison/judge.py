@@ -187,7 +187,8 @@ def read_judge_findings(
 
     contest = _Contest(store, context, options, a, b)
     shared = contest.shared_differences()
-    of_the_two = contest.shared & data.scored & (data.involves(a) | data.involves(b))
+    contestants = [data.involves(model) for model in (a, b) if not data.is_baseline[model]]
+    of_the_two = contest.shared & data.scored & np.any(contestants, axis=0)
     # So it is if one of them is the baseline, or there are no other models.
     only_met_directly = bool(of_the_two.any() and contest.direct[of_the_two].all())
     has_baseline_route = bool(data.baselines and shared.raw)
@@ -200,6 +201,8 @@ def read_judge_findings(
         lead = _lead("direct", basis, scale=0.5)
     elif has_baseline_route:
         lead = _lead("baseline", shared)
+    elif data.baselines:
+        return JudgeFindings()
     else:
         lead = contest.rating_lead()
 
@@ -209,7 +212,7 @@ def read_judge_findings(
     if lead.basis != "ratings":
         prompt_leads = contest.prompt_leads(selected, is_direct=is_direct)
     notes = list(basis.notes)
-    if not data.baselines and shared.raw and not only_met_directly:
+    if lead.basis == "ratings" and shared.raw:
         notes.append(_OWN_OPPONENTS_NOTE)
     return JudgeFindings(
         differences=shared if shared.raw else basis,

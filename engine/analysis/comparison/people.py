@@ -54,6 +54,11 @@ def read_people_findings(
     if audit_lead:
         decision = decision_from([audit_lead], margin)
 
+    forecast = None
+    if decision == "open":
+        judge_lead = judged.lead.raw.value if judged.lead else 0.0
+        forecast = forecast_votes(evidence, margin / 100, judge_lead / 100)
+
     return PeopleFindings(
         decision=decision,
         head_to_head=HeadToHead(votes, sequential.win_rate(evidence)) if votes else None,
@@ -61,7 +66,7 @@ def read_people_findings(
         shared_prompts=data.unit_count,
         prompts_left=data.unit_count - votes,
         has_texts=any(pair.answers for pair in data.pairs.values()),
-        forecast=forecast_votes(evidence, margin / 100) if decision == "open" else None,
+        forecast=forecast,
         prompt_leads=[
             PromptLead(data.pairs[pair_id].prompt_id, pair_id, 100 * score - 50, 100 * score - 50)
             for pair_id, score in sample.scores.items()

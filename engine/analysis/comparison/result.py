@@ -72,7 +72,10 @@ class Comparison:
     n: int
     """The number of prompts on which the judge scored both. The four differences are over these."""
     win_rate: Estimate | None
-    """The difference in the judge's win rates. None if it has scored no prompt for both."""
+    """The difference in the judge's win rates. None if it has scored no prompt for both.
+
+    With no baseline, each model's win rate is against its own opponents.
+    """
     lc_win_rate: Estimate | None
     """The difference in length-controlled win rates. None if too few pairs have texts."""
     calibrated_win_rate: Estimate | None

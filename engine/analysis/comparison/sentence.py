@@ -57,12 +57,14 @@ class Sentence:
 
         judge = self._describe_judge(self.judge_lead)
         if self.judge_decision == "open":
-            return f"Not settled: by the judge, {judge}" + (f"; {people}" if people else "")
+            finding = f"Not settled: by the judge, {judge}"
+            return f"{finding}. Among people, {people}" if people else finding
         if self.judge_decision == "equivalent":
-            finding = f"The judge finds the two equivalent within {self.margin:g} points"
+            finding = f"The judge finds the two equivalent within {self.margin:g} points: {judge}"
         else:
-            finding = f"The judge prefers {self.a if self.judge_decision == 'a' else self.b}"
-        return f"{finding}: {judge}. People have not decided" + (f": {people}" if people else "")
+            winner = self.a if self.judge_decision == "a" else self.b
+            finding = f"The judge finds {winner} better: {judge}"
+        return f"{finding}. People have not decided: {people}" if people else finding
 
     def _people_so_far(self) -> str:
         people = self.people
@@ -79,6 +81,8 @@ class Sentence:
             text = self._describe_gap(lead.raw)
         else:
             leader, other = (self.b, self.a) if is_mirrored else (self.a, self.b)
+            if self.judge_decision in ("a", "b"):
+                leader = "it"
             verb = "wins" if lead.basis == "direct" else "is rated to win"
             share = describe_share(as_win_rate(lead.raw), is_mirrored=is_mirrored)
             text = f"{leader} {verb} {share} against {other}"
@@ -120,7 +124,8 @@ class Sentence:
 
         assert people.forecast is not None
         low, _, high = people.forecast
-        advice = f"A decision by people is likely to take {low:,} to {high:,} more votes"
+        votes = "more votes" if people.head_to_head else "votes"
+        advice = f"A decision by people is likely to take {low:,} to {high:,} {votes}"
         if high > people.prompts_left:
             verb = "is" if people.prompts_left == 1 else "are"
             advice += f", and {pluralize(people.prompts_left, 'prompt')} {verb} left"

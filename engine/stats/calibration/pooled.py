@@ -74,12 +74,13 @@ class Pooled:
 
     Args:
         audit: The verdicts and votes. At least one pair must be audited.
+        shrink: With False, only the fit without shrinkage is made, which is far quicker.
     """
 
     noise: Floats
     """The residual variance of each pair's vote about its prediction, shape (n,)."""
 
-    def __init__(self, audit: Audit) -> None:
+    def __init__(self, audit: Audit, *, shrink: bool = True) -> None:
         design = audit.design
         audited = audit.audited
         self._matrix = contrast_matrix(design.a, design.b, design.models, vote_features(audit))
@@ -111,7 +112,7 @@ class Pooled:
 
         self._unshrunk = impute(_unshrunk_posterior(equations, prior))
         self._shrunk: _Imputation | None = None
-        if design.matchups.max() > 0:
+        if shrink and design.matchups.max() > 0:
             variance_totals = design.total(residual_variance.relative)[has_pairs]
             posterior = shrunk_posterior(
                 precision=equations.precision + prior.precision,

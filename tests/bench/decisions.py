@@ -1,0 +1,259 @@
+"""Measure how many votes a decision takes, and how often it is wrong, on real votes.
+
+Run it with `python -m tests.bench.decisions [direct] [audit] [two] [focus]`. Each trial draws 805
+fresh prompts from MT-Bench's or Arena's votes, each with its verdict, and looks every five votes.
+"""
+
+import sys
+import tempfile
+from itertools import permutations
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rejudge.db.records import Filters
+from rejudge.engine import Project
+from rejudge.engine.analysis.audit_size import MIN_VOTES
+from rejudge.engine.analysis.contenders import always_valid_lead, read_audit_progress
+from rejudge.engine.analysis.pair_data import load_pair_data
+from rejudge.engine.project import store_of
+from rejudge.engine.stats.calibration import Audit, Pooled
+from rejudge.engine.stats.design import Design
+from rejudge.engine.stats.rates import win_rates
+from tests import reference
+from tests.bench.calibration import read_jsonl
+from tests.bench.experiment import copy_of, group_by_pair, hand_out, mean_share, pair_key
+from tests.bench.harness import Scoreboard
+from tests.bench.votes import LOOK_EVERY, first_decision
+from tests.samples import write
+
+TRIALS = 2000
+PROMPTS = 805
+ARENA = reference.DATA / "arena_votes"
+MIN_MATCHUP_VOTES = 100
+
+
+class Pool(NamedTuple):
+    """Single votes, each with the judge's score on its pair. Both are the first side's share."""
+
+    votes: np.ndarray
+    verdicts: np.ndarray
+
+    def turned(self, where):
+        return Pool(*(np.where(where, 1 - column, column) for column in self))
+
+    def draw(self, random, count=PROMPTS):
+        rows = random.integers(len(self.votes), size=count)
+        return Pool(self.votes[rows], self.verdicts[rows])
+
+    def draw_at(self, random, rate):
+        """Draw prompts, with each pair turned at random so that the true win rate is `rate`."""
+        drawn = self.draw(random)
+        is_tie = drawn.votes == 0.5
+        chance_to_win = 0.5 + (rate - 0.5) / np.mean(self.votes != 0.5)
+        should_win = random.random(PROMPTS) < np.where(is_tie, 0.5, chance_to_win)
+        return drawn.turned(np.where(is_tie, should_win, (drawn.votes == 1) != should_win))
+
+    def leaning(self, random, side):
+        """Have the judge pick one side blindly on 40% of the pairs: 70% of an even match."""
+        return Pool(self.votes, np.where(random.random(PROMPTS) < 0.4, side, self.verdicts))
+
+
+class DataSet(NamedTuple):
+    name: str
+    everything: Pool
+    matchups: dict[tuple[int, int], Pool]
+    """By each two models that met often enough, in both orders."""
+
+
+def load(folder, name, votes_file, verdicts_file):
+    with Project(folder / f"{name}.db", create=True) as project:
+        project.import_files(votes_file, kind="votes")
+        project.import_files(verdicts_file, kind="verdicts")
+        [judge] = project.status().judges
+        data = load_pair_data(store_of(project), judge, Filters(), baseline="none")
+    rows = data.votes.rows
+    everything = Pool(data.votes.scores, np.nan_to_num(data.scores[rows], nan=0.5))
+    matchups = {}
+    for a, b in set(zip(data.design.a.tolist(), data.design.b.tolist(), strict=True)):
+        selected = (data.design.a[rows] == a) & (data.design.b[rows] == b)
+        if selected.sum() >= MIN_MATCHUP_VOTES:
+            matchups[a, b] = Pool(*(column[selected] for column in everything))
+            matchups[b, a] = matchups[a, b].turned(where=True)
+    return DataSet(name, everything, dict(sorted(matchups.items())))
+
+
+def run_direct(pool, rate, *, judge="none", margin=0.0):
+    """Return each trial's decision and votes. An audit of two models is read in the same way."""
+    random = np.random.default_rng(0)
+    results = []
+    for _ in range(TRIALS):
+        drawn = pool.draw_at(random, rate)
+        if judge == "leaning":
+            drawn = drawn.leaning(random, side=1)
+        verdicts = None if judge == "none" else drawn.verdicts
+        results.append(first_decision(drawn.votes, verdicts, margin))
+    decisions, votes = zip(*results, strict=True)
+    return np.array(decisions), np.array(votes)
+
+
+def measure_direct(board, data):
+    name = f"{data.name}, direct"
+    for judge in ("none", "real", "leaning"):
+        decisions, _ = run_direct(data.everything, 0.5, judge=judge)
+        false_wins = 100 * np.mean(decisions != "open")
+        board.check(f"{name}: false wins, judge {judge}", false_wins, most=5, unit="%")
+    for rate, judge, most in ((0.6, "none", 120), (0.6, "real", 110), (0.7, "none", 40)):
+        _, votes = run_direct(data.everything, rate, judge=judge)
+        board.check(
+            f"{name}: votes at {rate:.0%}, judge {judge}", np.median(votes), most=most, unit=""
+        )
+    _, votes = run_direct(data.everything, 0.5, margin=0.1)
+    board.check(f"{name}: votes to be within 10", np.median(votes), most=160, unit="")
+    decisions, _ = run_direct(data.everything, 0.6, margin=0.1)
+    wrong = 100 * np.mean(decisions == "equivalent")
+    board.check(f"{name}: equivalent at the margin", wrong, most=6, unit="%")
+
+
+def calibrated_rates(design, verdicts, votes):
+    zeros = np.zeros(len(design))
+    pooled = Pooled(Audit(design, verdicts, zeros, zeros, votes, zeros + 1), shrink=False)
+    return pooled.calibrate(lambda scores: win_rates(design, scores), zeros == 0)
+
+
+def votes_through_baseline(of_a, of_b, most_votes, look_every=LOOK_EVERY):
+    """Audit two models against a baseline in turn. Return the votes to a win, or infinity."""
+    models = np.tile([0, 1], PROMPTS)
+    design = Design(models, np.full(2 * PROMPTS, 2), np.arange(2 * PROMPTS), 3, True)
+    votes, verdicts = (np.column_stack(both).ravel() for both in zip(of_a, of_b, strict=True))
+    for count in range(MIN_VOTES, most_votes + 1, look_every):
+        audited = np.where(np.arange(len(votes)) < count, votes, np.nan)
+        lead = always_valid_lead(calibrated_rates(design, verdicts, audited), 0, 1)
+        if lead.low > 0 or lead.high < 0:
+            return count
+    return np.inf
+
+
+def measure_audit(board, data):
+    name = f"{data.name}, through a baseline"
+    random = np.random.default_rng(0)
+    for is_leaning in (False, True):
+        false_wins = 0
+        for _ in range(TRIALS):
+            of_a, of_b = (data.everything.draw_at(random, 0.5) for _ in range(2))
+            if is_leaning:
+                of_a, of_b = of_a.leaning(random, side=1), of_b.leaning(random, side=0)
+            false_wins += votes_through_baseline(of_a, of_b, 400) <= 400
+        label = f"{name}: false wins{', leaning' if is_leaning else ''}"
+        board.check(label, 100 * false_wins / TRIALS, most=5, unit="%")
+
+    triples = list(triples_apart(data.matchups))
+    direct = []
+    indirect = []
+    for _ in range(200):
+        a, b, baseline = triples[random.integers(len(triples))]
+        direct.append(first_decision(data.matchups[a, b].draw(random).votes, None, 0, PROMPTS)[1])
+        of_a, of_b = (data.matchups[model, baseline].draw(random) for model in (a, b))
+        indirect.append(votes_through_baseline(of_a, of_b, 2 * PROMPTS, look_every=10))
+    detail = f"{np.median(indirect):.0f} votes against {np.median(direct):.0f}"
+    board.check(
+        f"{name}: more votes", np.median(indirect) / np.median(direct), least=4, detail=detail
+    )
+
+
+def triples_apart(matchups):
+    """Yield two models and a baseline against which they are 8 to 25 points apart."""
+    for a, b, baseline in permutations(sorted({model for model, _ in matchups}), 3):
+        if {(a, b), (a, baseline), (b, baseline)} <= matchups.keys():
+            gap = matchups[a, baseline].votes.mean() - matchups[b, baseline].votes.mean()
+            if 0.08 <= gap <= 0.25:
+                yield a, b, baseline
+
+
+def measure_two_models(board, data):
+    """Check what calibration gains over a plain mean of 100 votes, where there are two models."""
+    random = np.random.default_rng(0)
+    pools = list(data.matchups.values())
+    design = Design(np.zeros(PROMPTS, int), np.ones(PROMPTS, int), np.arange(PROMPTS), 2, True)
+    errors = []
+    for _ in range(TRIALS):
+        drawn = pools[random.integers(len(pools))].draw(random)
+        audited = np.where(np.arange(PROMPTS) < 100, drawn.votes, np.nan)
+        estimates = [
+            np.nanmean(audited),
+            calibrated_rates(design, drawn.verdicts, audited).values[0],
+        ]
+        errors.append(np.array(estimates) - drawn.votes.mean())
+    plain, ours = np.mean(np.square(errors), axis=0)
+    board.check(f"{data.name}, two models: efficiency", plain / ours, least=0.97)
+
+
+def measure_focus(board, folder, trials=20, batch=100):
+    """Audit Arena through handouts until a best model is named, and check the whole leaderboard."""
+    votes = group_by_pair(read_jsonl(ARENA / "human.json"))
+    store = folder / "focus.db"
+    with Project(store, create=True) as project:
+        project.import_files(ARENA / "gpt-4-0125-preview.json", kind="verdicts")
+    shares = {}
+    for key, rows in votes.items():
+        for model in (key.first_model, key.second_model):
+            shares.setdefault(model, []).append(mean_share(rows, model))
+    truth = {model: 100 * np.mean(values) for model, values in shares.items()}
+
+    needed = []
+    winners = []
+    is_covered = []
+    for seed in range(trials):
+        with copy_of(store) as project:
+            [judge] = project.status().judges
+            contenders = []
+            while len(contenders) != 1:
+                rows = hand_out(project, focus="top", limit=batch, seed=seed, reviewer="bench")
+                for row in rows:
+                    vote = votes[pair_key(row)][0]
+                    row["winner"] = vote.get(vote["winner"], "tie")
+                project.import_files(write(folder / "votes.jsonl", rows))
+                progress = read_audit_progress(store_of(project), judge, Filters(), None)
+                contenders = progress.contenders
+            needed.append(progress.audited_pairs)
+            winners += contenders
+            for row in project.leaderboard().rows:
+                rate = row.calibrated_win_rate
+                is_covered.append(rate.low <= truth[row.model] <= rate.high)
+    detail = f"{min(needed)} to {max(needed)}; named {sorted(set(winners))}"
+    typical = np.exp(np.mean(np.log(needed)))
+    board.check(
+        "Arena, focused: votes to name the best", typical, most=2000, unit="", detail=detail
+    )
+    board.check("Arena, focused: coverage", 100 * np.mean(is_covered), least=93, unit="%")
+
+
+def main():
+    parts = sys.argv[1:] or ["direct", "audit", "two", "focus"]
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        *_, verdicts, votes = reference.MT_BENCH
+        data_sets = [
+            load(folder, "MT-Bench", votes, verdicts),
+            load(folder, "Arena", ARENA / "human.json", ARENA / "gpt-4-0125-preview.json"),
+        ]
+        for data in data_sets:
+            if "direct" in parts:
+                measure_direct(board, data)
+            if "audit" in parts:
+                measure_audit(board, data)
+        if "two" in parts:
+            poor = load(
+                folder, "Arena, GPT-3.5", ARENA / "human.json", ARENA / "gpt-3.5-turbo.json"
+            )
+            for data in (*data_sets, poor):
+                measure_two_models(board, data)
+        if "focus" in parts:
+            measure_focus(board, folder)
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()

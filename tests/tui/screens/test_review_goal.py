@@ -1,0 +1,66 @@
+"""What the review screen says about the goal of its votes."""
+
+import pytest
+
+from tests.samples import outputs, tournament, verdict
+
+
+async def vote_for(app, model):
+    await app.press("1" if app.item.pair.a.replies[-1].startswith(model) else "2")
+
+
+async def test_a_head_to_head_hides_who_leads_until_it_is_decided(project, opened):
+    project.load(outputs("alder", "good", count=16) + outputs("birch", "poor", count=16))
+    async with opened(size=(80, 24), compare=("birch", "alder")) as app:
+        assert "0 votes, 16 prompts left" in app.line("Decision")
+        while "Decision" in app.text:
+            assert "alder" not in app.text.split("\n", 1)[1]
+            await vote_for(app, "good")
+        votes = app.workspace.review.voted
+        assert f"of {votes} votes" in app.line("✓ People prefer alder to birch: it won 100.0%")
+        while app.item:
+            await app.press("3")
+        assert "The prompts have run out" in app.text
+
+
+@pytest.mark.slow
+async def test_two_models_picked_on_the_leaderboard_lead_to_votes_and_lost_prompts(project, opened):
+    project.load(tournament(baseline="ant", prompts=12))
+    async with opened() as app:
+        app.app.switch_mode("leaderboard")
+        await app.wait_until_idle()
+        await app.press("c", "down", "c")
+        first, second = (row.model for row in project.leaderboard().rows[:2])
+        lost = project.compare(first, second).lost
+        await app.press("l")
+        assert f"Lost by {first}" in app.text
+        assert lost[0].instruction in app.text
+        await app.press("escape", "c", "up", "c", "v")
+        assert app.app.current_mode == "review"
+        await app.press("1")
+    [row] = project.exported("votes")
+    assert ({row["model_a"], row["model_b"]}, row["queue"]) == ({first, second}, "compare")
+
+
+@pytest.mark.slow
+async def test_the_audit_counts_down_and_then_gives_its_precision(project, opened):
+    project.load([verdict(n, baseline="bee") for n in range(40)])
+    review = project.review()
+    for _ in range(28):
+        review.accept()
+    async with opened() as app:
+        assert "2 more audit votes until calibrated estimates appear" in app.text
+        await app.press("enter", "enter")
+        rate = project.row("ant").calibrated_win_rate
+        assert f"within about ±{(rate.high - rate.low) / 2:.1f}" in app.text
+
+
+async def test_the_filter_takes_several_models(project, opened):
+    project.load(tournament(baseline="ant", prompts=3))
+    async with opened() as app:
+        await app.press("f")
+        app.screen.query_one("ModelsField").focus()
+        await app.press("enter", "2", "4", "enter")
+        assert "bee, dog" in app.text
+        await app.press("f")
+        assert app.workspace.review.scope.filters.models == ("bee", "dog")
