@@ -27,11 +27,34 @@ class CurrentAnswer(NamedTuple):
     """When the first batch that has it began."""
 
 
+class _Arrival(NamedTuple):
+    """An answer as one batch brought it, with the prompt that it turns out to be for."""
+
+    row: AnswerRow
+    prompt_id: int
+    variant: str
+    started_at: str
+
+
 def current_answers(
     store: Store, models: Sequence[str] | None, filters: Filters
 ) -> list[CurrentAnswer]:
     """Return the latest answers of these models, or of all, to the prompts that fit the filters."""
-    return LatestAnswers(store, models).take_all(filters)
+    where, parameters = filter_sql(replace(filters, models=()))
+    # The subquery stands in for `pairs`, of which the filters now read only the prompt.
+    prompts = "SELECT id AS prompt_id FROM prompts WHERE text_id IS NOT NULL"
+    wanted = set(
+        store.column(f"SELECT prompt_id FROM ({prompts}) AS pair WHERE {where}", parameters)
+    )
+
+    latest = {}
+    first_seen: dict[int, str] = {}
+    for arrival in _linked_answers(store, models):
+        if arrival.variant == "" and arrival.prompt_id in wanted:
+            row = with_prompt(arrival.row, arrival.prompt_id)
+            arrived_at = first_seen.setdefault(row.id, arrival.started_at)
+            latest[row.prompt_id, row.model] = CurrentAnswer(row, arrived_at)
+    return list(latest.values())
 
 
 def active_prompts(store: Store, filters: Filters) -> Iterator[Prompt]:
@@ -78,8 +101,20 @@ class LatestAnswers:
             )
             """
         )
+        # The answers come oldest first, so each replaces any earlier one.
         with store.reading():
-            self._fill(models)
+            store.db.conn.executemany(
+                f"""
+                REPLACE INTO {self._table} (model, variant, answer_id, prompt_id)
+                SELECT ?, ?, ?, id
+                FROM prompts
+                WHERE id = ? AND text_id IS NOT NULL
+                """,
+                (
+                    (arrival.row.model, arrival.variant, arrival.row.id, arrival.prompt_id)
+                    for arrival in _linked_answers(store, models)
+                ),
+            )
 
     def models(self, *variants: str) -> list[str]:
         """Return the contestants, or the models that have one of these variants."""
@@ -125,64 +160,27 @@ class LatestAnswers:
                 if model in models
             }
 
-    def take_all(self, filters: Filters) -> list[CurrentAnswer]:
-        """Return the contestants' answers to the prompts that fit the filters, and forget them."""
-        where, parameters = filter_sql(replace(filters, models=()))
-        rows = self._store.rows(
-            f"""
-            SELECT pair.prompt_id,
-                (
-                    SELECT min(started_at)
-                    FROM batch_answers
-                    JOIN batches ON batches.id = batch_id
-                    WHERE answer_id = answer.id AND +batch_id IN live_batches
-                ),
-                {AnswerRow.table.column_list("answer")}
-            FROM {self._table} AS pair
-            CROSS JOIN answers AS answer ON answer.id = pair.answer_id
-            WHERE variant = '' AND {where}
-            """,
-            parameters,
-        )
-        self._store.run(f"DELETE FROM {self._table}")
-        return [
-            CurrentAnswer(with_prompt(AnswerRow(*values), prompt), arrived_at)
-            for prompt, arrived_at, *values in rows
-        ]
 
-    def _fill(self, models: Sequence[str] | None) -> None:
-        """Insert the answers oldest first, so that each replaces any earlier one."""
-        linker = TextLinker(self._store)
-        linker.read_questions()
-        rows = self._store.run(
-            """
-            SELECT batch_id, answer_id, prompt_id, model, variant
-            FROM batch_answers
-            JOIN answers ON answers.id = answer_id
-            JOIN batches ON batches.id = batch_id
-            WHERE +batch_id IN live_batches
-                AND (:all OR model IN (SELECT value FROM json_each(:models)))
-            ORDER BY started_at, uid
-            """,
-            {"all": models is None, "models": json.dumps(models)},
-        )
-
-        def linked_answers() -> Iterator[tuple[str, str, int, int]]:
-            for batch, answer, listed_prompt, model, variant in rows:
-                prompt = linker.resolve_prompt(
-                    listed_prompt, batch=batch, answer=answer, model=model
-                )
-                yield model, variant, answer, prompt
-
-        self._store.db.conn.executemany(
-            f"""
-            REPLACE INTO {self._table} (model, variant, answer_id, prompt_id)
-            SELECT ?, ?, ?, id
-            FROM prompts
-            WHERE id = ? AND text_id IS NOT NULL
-            """,
-            linked_answers(),
-        )
+def _linked_answers(store: Store, models: Sequence[str] | None) -> Iterator[_Arrival]:
+    """Yield the answers of these models, or of all, oldest first, with the prompts they mean."""
+    linker = TextLinker(store)
+    linker.read_questions()
+    rows = store.run(
+        f"""
+        SELECT batch_id, variant, started_at, {AnswerRow.table.column_list("answer")}
+        FROM batch_answers
+        JOIN answers AS answer ON answer.id = answer_id
+        JOIN batches ON batches.id = batch_id
+        WHERE +batch_id IN live_batches
+            AND (:all OR model IN (SELECT value FROM json_each(:models)))
+        ORDER BY started_at, uid
+        """,
+        {"all": models is None, "models": json.dumps(models)},
+    )
+    for batch, variant, started_at, *values in rows:
+        row = AnswerRow(*values)
+        prompt = linker.resolve_prompt(row.prompt_id, batch=batch, answer=row.id, model=row.model)
+        yield _Arrival(row, prompt, variant, started_at)
 
 
 def _prompt_ids(store: Store, table: str, filters: Filters) -> Iterator[int]:

@@ -15,7 +15,8 @@ from rejudge.engine.stats.strengths import Strengths, fit_strengths
 LENGTH_SLOPE_LIMIT = 1.65
 """At this slope, twice the length turns an even chance into 73%."""
 STYLE_SLOPE_LIMIT = 0.5
-"""Cutting an answer also removes its markdown, so these slopes could be gamed in the same way."""
+"""Applies once the slope for length is held. Cutting an answer also removes its markdown, so
+these slopes would otherwise take up what length may not."""
 
 _FAR_PAST_LIMIT = 1.8
 """Fitted alone, an honest model's slope often passes the limit, but not by this factor."""
@@ -48,7 +49,7 @@ def fit_with_limited_slopes(
         ridge: As in `fit_strengths`.
         prompt_ridge: As in `fit_strengths`.
     """
-    limits = np.full(features.shape[1], STYLE_SLOPE_LIMIT)
+    limits = np.full(features.shape[1], np.inf)
     limits[0] = LENGTH_SLOPE_LIMIT
     is_held = np.zeros(len(limits), dtype=bool)
     slopes = np.zeros(len(limits))
@@ -67,6 +68,8 @@ def fit_with_limited_slopes(
         if abs(slopes[0]) > limits[0]:
             limits[0] = _length_slope_limit(design, scores, features[:, 0])
             is_far_past_limit = bool(abs(slopes[0]) > _FAR_PAST_LIMIT * limits[0])
+        if abs(slopes[0]) >= limits[0]:
+            limits[1:] = STYLE_SLOPE_LIMIT
         is_too_steep = np.abs(slopes) > limits
         if not is_too_steep.any():
             return LimitedFit(fit, is_far_past_limit)

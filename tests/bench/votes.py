@@ -17,7 +17,7 @@ def simulated_votes(random, rate, count, ties=0.3):
 def first_decision(votes, verdicts, margin, most_votes=400):
     """Look every five votes, and return the first decision with its number of votes.
 
-    `verdicts` are the judge's on the same prompts, or None. With no decision the votes are infinite.
+    `verdicts` are the judge's on the same prompts, or None. No decision takes infinite votes.
     """
     leads = np.zeros(len(votes)) if verdicts is None else verdicts - 0.5
     shares = sequential.shares_on_a(leads[:most_votes], leads[most_votes:])

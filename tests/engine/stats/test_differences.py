@@ -1,10 +1,12 @@
 """Differences between models, and the ranks that they allow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import difference, rank_ranges, votes_to_significance
+from rejudge.engine.stats.differences import difference, rank_ranges
 from rejudge.engine.stats.intervals import Z
 
 MANY_PROMPTS = 1_000_000
@@ -21,7 +23,7 @@ def test_a_difference_is_paired_and_adds_the_variance_from_votes():
         prompts=np.full(2, MANY_PROMPTS),
         from_votes=8e-4 * np.eye(2),
     )
-    without_votes = difference(estimates, 0, 1, with_votes=False)
+    without_votes = difference(replace(estimates, from_votes=None), 0, 1)
     assert without_votes.value == pytest.approx(10)
     assert half_width(without_votes) == pytest.approx(3 * Z, rel=1e-4)
     assert half_width(difference(estimates, 0, 1)) == pytest.approx(5 * Z, rel=1e-4)
@@ -37,6 +39,15 @@ def test_a_range_of_ranks_spans_the_models_that_the_votes_cannot_tell_apart():
     assert rank_ranges(estimates).tolist() == [[1, 1], [2, 3], [2, 3]]
 
 
-def test_the_votes_needed_are_never_fewer_than_their_noise_allows():
-    # A variance of 0.25 * (1 / audited - 1 / 1000) reaches 0.002 at 112 audited pairs.
-    assert votes_to_significance(room=0.002, variance=0.0, noise=0.25, audited=30, pairs=1000) == 82
+def test_an_interval_reaches_the_one_sided_bound_of_the_fit_without_shrinkage():
+    def estimates(first, variance, unshrunk=None):
+        values = np.array([first, 0.5])
+        prompts = np.full(2, MANY_PROMPTS)
+        from_votes = np.diag([variance, 0])
+        return ModelEstimates(values, np.zeros((2, 2)), prompts, True, from_votes, unshrunk)
+
+    fooled = estimates(0.7, 0.01**2, unshrunk=estimates(0.55, 0.05**2))
+    assert fooled.estimate(0).low == pytest.approx(55 - 1.645 * 5, abs=0.01)
+    assert fooled.estimate(0).high == pytest.approx(70 + Z, abs=0.01)
+    assert difference(fooled, 0, 1).low == pytest.approx(5 - 1.645 * 5, abs=0.01)
+    assert rank_ranges(fooled).tolist() == [[1, 2], [1, 2]]

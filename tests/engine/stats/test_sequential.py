@@ -38,7 +38,7 @@ def test_equivalence_is_found_at_a_tie_and_rarely_at_the_margin():
 
 
 def test_the_wealth_is_a_fair_game_at_the_null():
-    """Over all 2^10 runs of ten votes at a true 30%, the mean wealth is exactly what it began as."""
+    """Over all 2^10 runs of ten votes at a true 30%, the mean wealth stays exactly 1."""
     runs = (np.arange(1024)[:, None] >> np.arange(10) & 1).astype(float)
     chances = np.where(runs == 1, 0.3, 0.7).prod(axis=1)
     wealth = [np.exp(sequential.log_wealth_by_part(run, 0.3)[:, -1]).sum() for run in runs]
