@@ -6,8 +6,9 @@ and from the active imports, so it comes out the same in any order of import, an
 import is taken back.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,13 @@ from msgspec.structs import replace
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
 from rejudge.db.tables import AnswerRow, PairRow, Table, linked_tables
+
+_PADDING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
+
+
+def question_key(question_id: str) -> str:
+    """Return a question id without what spreadsheets and typists change: case and leading zeros."""
+    return _PADDING_ZEROS.sub("", question_id.casefold())
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +106,8 @@ class TextLinker:
         self._answers: dict[int, AnswerRow] = {}
         self.ambiguous: dict[int, Ambiguity] = {}
         """By the id of the answer, or of the pair as listed."""
+        self.respelled: dict[int, tuple[str, str]] = {}
+        """By prompt without a text: its question id, and the near miss that it was joined to."""
 
     def run(self) -> dict[str, list[int]]:
         """Link every row, and return for each table the pairs to which rows have moved."""
@@ -124,9 +134,17 @@ class TextLinker:
             with_texts[question_id, turn].append((dataset, batch, prompt))
         if not with_texts:
             return
+        spellings: dict[tuple[str, int], list[str]] = {}
         for bare_prompt, question_id, turn, bare_dataset in self._prompts_without_texts():
-            for dataset, batch, prompt in with_texts.get((question_id, turn), ()):
+            known_id = question_id
+            if question_id and (question_id, turn) not in with_texts:
+                spellings = spellings or _group_spellings(with_texts)
+                near_misses = spellings.get((question_key(question_id), turn), [])
+                known_id = near_misses[0] if len(near_misses) == 1 else question_id
+            for dataset, batch, prompt in with_texts.get((known_id, turn), ()):
                 if bare_dataset in ("", dataset):
+                    if known_id != question_id:
+                        self.respelled[bare_prompt] = (question_id, known_id)
                     self._prompt_candidates[bare_prompt].add(self._position(batch), prompt)
                     self._question_ids[bare_prompt] = question_id
 
@@ -253,6 +271,14 @@ class TextLinker:
     def _has_text(self, prompt: int) -> bool:
         sql = f"SELECT text_id IS NOT NULL FROM {self._prefix}prompts WHERE id = ?"
         return bool(self._store.value(sql, [prompt]))
+
+
+def _group_spellings(questions: Iterable[tuple[str, int]]) -> dict[tuple[str, int], list[str]]:
+    """Group question ids by their `question_key` and their turn."""
+    spellings = defaultdict(list)
+    for question_id, turn in questions:
+        spellings[question_key(question_id), turn].append(question_id)
+    return spellings
 
 
 def with_prompt(answer: AnswerRow, prompt: int) -> AnswerRow:

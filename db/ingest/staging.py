@@ -31,6 +31,8 @@ class Stage:
         self.store = store
         self.now = timestamp()
         """The time of rows whose file gives none."""
+        self.respelled_ids: list[tuple[str, str]] = []
+        """After `finish`: each question id that was joined to a near miss, with that near miss."""
 
     def expect(self, size: int) -> None:
         """Size the page caches for files of `size` bytes in all.
@@ -46,6 +48,11 @@ class Stage:
         for name, rows in tables.items():
             self.store.insert_packed(TABLES[name], rows, schema="staged")
 
+    def clear(self) -> None:
+        """Drop every staged row, so that the files can be read again."""
+        for name in self.store.column("SELECT name FROM staged.sqlite_master WHERE type = 'table'"):
+            self.store.run(f"DELETE FROM staged.{name}")
+
     def failed_pairs(self) -> int:
         """Count the staged pairs that have a failed verdict."""
         sql = "SELECT count(DISTINCT pair_id) FROM staged.verdicts WHERE preference IS NULL"
@@ -60,10 +67,26 @@ class Stage:
         with self.store.reading():
             linker = TextLinker(self.store, staged="staged")
             linker.run()
+            self._note_respelled(linker.respelled)
             deduplicator = Deduplicator(self.store, self.now)
             new_rows = deduplicator.deduplicate()
             self._refuse_ambiguous(linker.ambiguous)
         return new_rows, +deduplicator.superseded
+
+    def _note_respelled(self, respelled: dict[int, tuple[str, str]]) -> None:
+        """Keep the near misses of which either spelling is in this import."""
+        if not respelled:
+            return
+        staged_ids = set(
+            self.store.column(
+                """
+                SELECT question_id FROM staged.prompts
+                UNION
+                SELECT question_id FROM staged.questions
+                """
+            )
+        )
+        self.respelled_ids = sorted({ids for ids in respelled.values() if staged_ids & set(ids)})
 
     def _refuse_ambiguous(self, ambiguous: dict[int, Ambiguity]) -> None:
         """Raise an error if any row that is still staged is ambiguous."""

@@ -76,10 +76,15 @@ def models_in(metrics: Collection[ByModel]) -> set[str]:
     return models
 
 
-def read_other_benchmarks(store: Store, filters: Filters) -> OtherBenchmarks:
-    """Read the imported results and the mean grades. The filters apply only to the grades."""
-    graded = {judge: _mean_grades(store, judge, filters) for judge in grades.graders(store)}
-    return OtherBenchmarks(imported=benchmarks.results(store), graded=graded)
+def read_other_benchmarks(
+    store: Store, filters: Filters, judge: str | None = None
+) -> OtherBenchmarks:
+    """Read the imported results and the mean grades. The filters apply only to the grades.
+
+    With a `judge`, win rates that were published for another judge are left out.
+    """
+    graded = {grader: _mean_grades(store, grader, filters) for grader in grades.graders(store)}
+    return OtherBenchmarks(imported=benchmarks.results(store, judge), graded=graded)
 
 
 def _mean_grades(store: Store, judge: str, filters: Filters) -> ByModel:

@@ -22,6 +22,9 @@ Adding a format takes one module and one line:
 
 2. Import the module in `registry.py`, and add the line `my_scores.SCORES,` to `FORMATS`.
 
+The import reports who decided, how each winner was counted and which columns were left unread. A
+format needs no code for that: a column counts as read if the format lists it or looks it up.
+
 A test then asks for a few example rows in `tests/engine/formats/examples.py`, with which the
 format is tried in every encoding and fuzzed.
 

@@ -18,7 +18,8 @@ from rejudge.engine.formats.alpaca_names import (
 )
 from rejudge.engine.formats.alpaca_order import is_swapped, swapped_by_reply
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
-from rejudge.engine.formats.row import INTEGER_LIMIT, BadRow, Row, as_turns
+from rejudge.engine.formats.row import INTEGER_LIMIT, BadRow, Row, as_turns, quoted
+from rejudge.engine.formats.winners import SHARES, UnknownWinner, plain_meaning
 
 ANNOTATION_COLUMNS = """
     dataset instruction output_1 generator_1 output_2 generator_2 annotator preference
@@ -26,8 +27,9 @@ ANNOTATION_COLUMNS = """
 """.split()
 
 _OTHER_ANNOTATION_COLUMNS = columns("""
-    input category annotator_index concise_explanation referenced_models
+    input category question_id generator annotator_index concise_explanation referenced_models
     preference_raw_completion preference_price_per_example preference_time_per_example
+    judge_preference n_votes
 """)
 
 
@@ -87,20 +89,32 @@ def _read_prompt(row: Row, context: FileContext) -> Prompt:
         text = f"{text}\n\n{input_text}"
     # What AlpacaEval calls a dataset, such as koala, is a category to us.
     category = row.name("dataset") or row.name("category")
-    return Prompt(turns=(text,), dataset=context.options.dataset, category=category)
+    return Prompt(
+        turns=(text,),
+        question_id=row.identifier("question_id"),
+        dataset=context.options.dataset,
+        category=category,
+    )
 
 
 def _read_preference(row: Row) -> float | None:
     """Return the share won by `output_1`, or None for a failure."""
-    number = row.number("preference")
+    try:
+        number = row.number("preference")
+    except BadRow as problem:
+        meaning = plain_meaning(str(row.cells["preference"]))
+        if meaning is None:
+            raise UnknownWinner("preference", str(problem)) from None
+        return SHARES[meaning]
     if number is None or number == -1:
         return None
     if number == 0:
         return 0.5
     if not 1 <= number <= 2:
-        raise BadRow(
+        raise UnknownWinner(
+            "preference",
             f"preference is {number:g}, but must be from 1 to 2 "
-            "(or 0 for a tie, null for a failure)"
+            "(or 0 for a tie, null for a failure)",
         )
     return 2 - number
 
@@ -136,9 +150,12 @@ class _AnnotationReader:
             return
 
         annotator_index = row.identifier("annotator_index")
+        judge = row.name("annotator")
+        if not judge and (not annotator_index or context.options.kind == "verdicts"):
+            judge = self._folder_judge
         decider = context.decider(
             pair,
-            judge=row.name("annotator") or self._folder_judge,
+            judge=judge,
             reviewer=f"annotator_{annotator_index}" if annotator_index else None,
         )
         preference = _read_preference(row)
@@ -159,7 +176,7 @@ class _AnnotationReader:
         named_baseline = context.options.baseline
         prompt = _read_prompt(row, context)
         generator_1 = row.name("generator_1")
-        generator_2 = row.name("generator_2")
+        generator_2 = row.name("generator_2") or row.name("generator")
         if generator_1 is None and not named_baseline:
             context.remark(
                 "the first generator is not named, so it is named baseline (--baseline names it)"
@@ -226,8 +243,22 @@ class _AnnotationReader:
         )
 
 
+def _find_generator_column(rows: Sequence[Row]) -> str:
+    """Return the column that tells the file's models apart.
+
+    A `model` that is the same in every row is not used: two versions often run on one model.
+    """
+    models = {str(row.cells.get("model")) for row in rows}
+    if "generator" not in rows[0].cells and len(models) > 1:
+        return "model"
+    return "generator"
+
+
 def _make_output_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    generators = {str(row.cells.get("generator")) for row in first_rows}
+    generator_column = _find_generator_column(first_rows)
+    first_cells = first_rows[0].cells
+    may_pool_models = generator_column not in first_cells and "model" in first_cells
+    generators = {str(row.cells.get(generator_column)) for row in first_rows}
     namer = ContestantNamer(context, has_one_model=len(generators) == 1)
     # AdapAlpaca's files of references count the words of each answer.
     default_kind = "word-ranges" if "output_word_count" in first_rows[0].cells else "answers"
@@ -241,7 +272,13 @@ def _make_output_reader(context: FileContext, first_rows: Sequence[Row]) -> RowR
         if output is None:
             context.remark("output is null, so there is no answer to import")
             return
-        model = namer.name(row.name("generator") or default_generator)
+        if may_pool_models and ("model", first_cells["model"]) not in row.cells.items():
+            raise BadRow(
+                f"model is {quoted(row.cells.get('model'))}, unlike the rows before it. "
+                "Add --map model=generator"
+            )
+        generator = row.name(generator_column) or default_generator
+        model = namer.name(generator, default_kind=default_kind)
         yield from context.answer(prompt, model, (output,), default_kind=default_kind)
 
     return read
@@ -256,7 +293,7 @@ ANNOTATIONS = Format(
 OUTPUTS = Format(
     name="AlpacaEval outputs",
     required=columns("instruction output"),
-    optional=columns("generator dataset input output_word_count"),
+    optional=columns("generator dataset input question_id output_word_count"),
     reader=_make_output_reader,
 )
 

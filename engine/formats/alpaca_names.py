@@ -27,7 +27,7 @@ class ContestantNamer:
         self._path_name = _model_from_path(context, judge)
         self._folder_name = _model_from_results_folder(context, judge) if has_one_model else None
 
-    def name(self, generator: str | None) -> str:
+    def name(self, generator: str | None, *, default_kind: str = "answers") -> str:
         """Return the model's name for a row that calls it `generator`."""
         context = self._context
         name = self._folder_name or generator or self._path_name
@@ -39,7 +39,7 @@ class ContestantNamer:
             context.remark(
                 f"{reason}, so the model is named {name}, after its path (--model names it)"
             )
-        return context.contestant(name)
+        return context.contestant(name, default_kind=default_kind)
 
 
 def find_baseline(rows: Sequence[Row]) -> str | None:
@@ -57,7 +57,10 @@ def find_baseline(rows: Sequence[Row]) -> str | None:
 
 def generator_cell(row: Row, number: int) -> str:
     """Return `generator_1` or `generator_2` unchecked, so that a bad row is reported later."""
-    return str(row.cells.get(f"generator_{number}") or "")
+    cell = row.cells.get(f"generator_{number}")
+    if not cell and number == 2:
+        cell = row.cells.get("generator")
+    return str(cell or "")
 
 
 def judge_from_folder(context: FileContext) -> str | None:

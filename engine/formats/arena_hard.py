@@ -2,15 +2,29 @@
 
 Its questions are read as a list of prompts, and its answers of 2024 as MT-Bench's. A judgment has
 up to two "games": the first shows the baseline as answer A, and the second shows it as answer B.
+Run without a baseline, it has one game, whose score is a grade.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from rejudge.db.records import Answer, Pair, Prompt, Record, Side, Verdict, share_of
+from rejudge.db.records import (
+    MAX_GRADE,
+    Answer,
+    Grade,
+    Pair,
+    Prompt,
+    Record,
+    Side,
+    Verdict,
+    share_of,
+)
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
+from rejudge.engine.formats.grade_table import JUDGE_SUFFIX
 from rejudge.engine.formats.row import BadRow, Row, content_text, quoted
+from rejudge.engine.formats.winners import is_number
 
 
 class Level(NamedTuple):
@@ -44,6 +58,8 @@ DEFAULT_BASELINE = "gpt-4-0314"
 """The baseline of Arena-Hard v0.1, whose files do not name it."""
 
 _SHOWN_FIRST_BY_GAME: tuple[Side, Side] = ("a", "b")
+
+_GRADE_SAMPLE_SIZE = 100
 
 _MARKERS = (
     "<|The Start of Assistant A's Answer|>",
@@ -171,9 +187,47 @@ def _read_verdict(game: Row, pair: Pair, judge: str, shown_first: Side) -> Verdi
     return verdict._replace(preference=preference, weight=outcome.weight)
 
 
+def _has_grades(rows: Sequence[Row]) -> bool:
+    """Return whether most of the scores are numbers, and not labels such as `A>B`."""
+    scores = []
+    for row in rows[:_GRADE_SAMPLE_SIZE]:
+        with suppress(BadRow):
+            scores += [game.name("score") for game in _read_games(row)]
+    numeric = [is_number(score) for score in scores if score]
+    return sum(numeric) > len(numeric) / 2
+
+
+def _read_grade(row: Row, context: FileContext, games: Sequence[Row]) -> Grade:
+    if len(games) > 1:
+        raise BadRow("its scores are numbers, so it must have one game, which grades one answer")
+    [game] = games
+    score = game.name("score")
+    grade = game.number("score") if score and is_number(score) else None
+    if grade == -1:
+        grade = None
+    if grade is not None and not 0 <= grade <= MAX_GRADE:
+        raise BadRow(f"the grade is {grade:g}, but must be from 0 to {MAX_GRADE}")
+    prompt = _read_prompt(row, context, text=None)
+    judge = row.name("judge")
+    reply = content_text(game.cells.get("judgment"))
+    return Grade(
+        answer=Answer(prompt, context.contestant(row.required_name("model"))),
+        judge=context.judge(judge and judge + JUDGE_SUFFIX),
+        grade=grade,
+        failure="no grade was recorded" if grade is None else None,
+        reasoning=reply,
+        reply=reply,
+    )
+
+
 def _make_judgment_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
+    has_grades = _has_grades(first_rows)
+
     def read(row: Row) -> Iterator[Record]:
         games = _read_games(row)
+        if has_grades:
+            yield _read_grade(row, context, games)
+            return
         pair = _read_pair(row, context, games)
         judge = context.judge(row.name("judge"))
         for shown_first, game in zip(_SHOWN_FIRST_BY_GAME, games, strict=False):

@@ -28,6 +28,7 @@ from rejudge.db.records import (
     Vote,
 )
 from rejudge.engine.formats import word_ranges
+from rejudge.engine.formats.findings import Findings
 from rejudge.engine.formats.option_checks import ImportKind, check_options
 from rejudge.engine.formats.row import INTEGER_LIMIT, BadRow, Row
 
@@ -69,6 +70,10 @@ class ImportOptions:
     """With `sample`, the categories that it was drawn from. One name may be given bare."""
     turn: _Turn | None = None
     """With `sample`, the turn that it was drawn from."""
+    winners: Mapping[str, str] = field(default_factory=dict)
+    """From a winner as the files write it to model_a, model_b, tie or failed."""
+    dry_run: bool = False
+    """Reads and checks the files, and stores nothing."""
 
     def __post_init__(self) -> None:
         for name, value in check_options(self).items():
@@ -107,6 +112,13 @@ class FileContext:
     """Things to tell the user, each with the number of rows that it concerns."""
     results: dict[tuple[str, str], float] = field(default_factory=dict)
     """The benchmark results read so far, by model and benchmark."""
+    findings: Findings = field(default_factory=Findings)
+    answer_ids: set[tuple[str | None, str, str]] = field(default_factory=set)
+    """The question id, own id and model of each answer that other files may name by its id."""
+    needs_answer_ids: bool = False
+    """Whether the file must be read again once every file's `answer_ids` are known."""
+    default_reviewer: str | None = None
+    """The name that unsigned votes were filed under, if there were any."""
     _unsigned_votes: Counter[int] = field(default_factory=Counter)
 
     @property
@@ -122,13 +134,13 @@ class FileContext:
         """Return a model's name after `--rename`."""
         return self.options.renames.get(name, name)
 
-    def contestant(self, name_in_file: str) -> str:
+    def contestant(self, name_in_file: str, *, default_kind: str = "answers") -> str:
         """Return the name for the model that a one-model file is about."""
         override = self.options.model
         if not override:
             return self.model(name_in_file)
         # The five files of word ranges are meant to be pooled, and may name the model in five ways.
-        if self.options.kind != "word-ranges":
+        if (self.options.kind or default_kind) != "word-ranges":
             self._record_override("--model", name_in_file)
         return override
 
@@ -166,7 +178,8 @@ class FileContext:
         baseline = word_ranges.baseline_name(model)
         self.remark(
             f"taken as references by length, of the baseline {baseline} "
-            "(--as answers for a contestant)"
+            "(--as word-ranges --model NAME gives all ranges one name; --as answers is for a "
+            "contestant)"
         )
         yield Answer(prompt, baseline, replies, variant=word_range)
 
@@ -185,9 +198,19 @@ class FileContext:
         draw = vote.draw or Draw(categories=options.category, turn=options.turn)
         return vote._replace(queue=AUDIT, draw=draw)
 
-    def decider(self, pair: Pair, *, judge: str | None, reviewer: str | None = None) -> Decider:
-        """Return who decided a row, given its `judge` and `reviewer` cells."""
-        if not self._is_vote(judge, reviewer):
+    def decider(
+        self,
+        pair: Pair,
+        *,
+        judge: str | None,
+        reviewer: str | None = None,
+        usually_votes: bool = False,
+    ) -> Decider:
+        """Return who decided a row, given its `judge` and `reviewer` cells.
+
+        If nothing says, that is an error, unless files of this layout are `usually_votes`.
+        """
+        if not self._is_vote(judge, reviewer, usually_votes):
             return Decider(self.judge(judge or reviewer), is_person=False)
         name = reviewer or judge
         if self.options.reviewer:
@@ -195,12 +218,18 @@ class FileContext:
             name = self.options.reviewer
         return Decider(name or self._default_reviewer(pair), is_person=True)
 
-    def _is_vote(self, judge: str | None, reviewer: str | None) -> bool:
+    def _is_vote(self, judge: str | None, reviewer: str | None, usually_votes: bool) -> bool:
         """Return whether a person decided a row: by `--as`, else its cells, else other flags."""
         options = self.options
         if options.kind in ("votes", "verdicts"):
             return options.kind == "votes"
         if reviewer:
+            if judge and judge != reviewer and not _PERSON_NAME.fullmatch(judge):
+                raise RejudgeError(
+                    f"{self.path.name} names both a judge ({judge}) and a reviewer ({reviewer}) "
+                    "for one winner. Add --as verdicts if the judge decided, or --as votes if the "
+                    "reviewer did."
+                )
             return True
         if judge:
             return _PERSON_NAME.fullmatch(judge) is not None
@@ -210,6 +239,8 @@ class FileContext:
             return True
         if options.judge and not options.reviewer:
             return False
+        if usually_votes:
+            return True
         raise RejudgeError(
             f"{self.path.name} does not say whether people or a model decided. "
             "Add --as votes or --as verdicts; --reviewer or --judge names them."
@@ -220,8 +251,10 @@ class FileContext:
 
         Unsigned votes on one pair come from different people, so none may replace another.
         """
-        stem = self.stem
-        self._record_override(f"The default reviewer, {stem},", str(self.path))
+        if self.default_reviewer is None:
+            self._record_override(f"The default reviewer, {self.stem},", str(self.path))
+            self.default_reviewer = self.findings.copied_votes.get(self.stem, self.stem)
+        stem = self.default_reviewer
         self.remark(
             f"no reviewer is named, so the votes are filed under {stem} (--reviewer names one)"
         )

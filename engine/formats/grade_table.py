@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from rejudge.db.records import MAX_GRADE, Answer, Grade, Prompt, Record
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.conversations import Conversation, messages_of, read_conversation
-from rejudge.engine.formats.mt_bench import read_judge
+from rejudge.engine.formats.mt_bench import read_judge, read_texts
 from rejudge.engine.formats.row import BadRow, Row, as_turns
 
 JUDGE_SUFFIX = "-grades"
@@ -24,7 +24,7 @@ COLUMNS = """
 """.split()
 
 
-def _read_answer(row: Row, context: FileContext) -> Answer:
+def _read_answer(row: Row, context: FileContext, *, is_fastchat: bool) -> Answer:
     instruction = row.optional_text("instruction")
     output = row.text("output")
     question_id = row.identifier("question_id")
@@ -35,6 +35,11 @@ def _read_answer(row: Row, context: FileContext) -> Answer:
     conversation = read_conversation(row, "conversation")
     if conversation is None:
         conversation = Conversation(turns=as_turns(instruction), replies=as_turns(output))
+    if is_fastchat and not any(conversation):
+        turn = row.turn() or 1
+        conversation = Conversation(
+            turns=read_texts(row, "question", turn), replies=read_texts(row, "answer", turn)
+        )
     if not conversation.turns and not question_id:
         raise BadRow("it needs an instruction or a question_id to name its prompt")
 
@@ -61,7 +66,7 @@ def _read_grade(row: Row, context: FileContext, *, is_fastchat: bool) -> Grade:
             f"the grade is {grade:g}, but must be from 0 to {MAX_GRADE}, or -1 for a failure"
         )
 
-    answer = _read_answer(row, context)
+    answer = _read_answer(row, context, is_fastchat=is_fastchat)
     judge = context.judge(judge)
     failure = None
     if grade is None:

@@ -9,6 +9,7 @@ from dataclasses import MISSING, Field, fields
 from typing import Any, Literal, get_args
 
 from rejudge.db.errors import RejudgeError
+from rejudge.engine.formats import winners
 from rejudge.engine.support.validation import validate
 
 ImportKind = Literal["votes", "verdicts", "answers", "references", "word-ranges"]
@@ -35,6 +36,8 @@ def _check_option(option: Field[Any], value: Any) -> Any:
         return _check_kind(value)
     if option.name == "sample":
         return _check_sample(value)
+    if option.name == "winners":
+        return _check_winners(value)
 
     if option.name in _NAME_FIELDS:
         value = _number_as_name(value)
@@ -60,6 +63,17 @@ def _check_sample(value: Any) -> str | None:
     except RejudgeError:
         raise RejudgeError("choose from 'random', True, False") from None
     return "random" if is_random else None
+
+
+def _check_winners(value: Any) -> dict[str, str]:
+    """Return the mapping with text for keys, which may be given as numbers or booleans."""
+    checked = {}
+    for theirs, ours in validate(value, dict[Any, str]).items():
+        meaning = winners.plain_meaning(ours)
+        if meaning is None:
+            raise RejudgeError(f"{ours} is not one of {', '.join(winners.SHARES)}")
+        checked[winners.spelling(theirs)] = meaning
+    return checked
 
 
 def _to_builtin(value: Any) -> Any:

@@ -6,13 +6,17 @@ the table.
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
+from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
+from rejudge.engine.formats.mt_bench import read_judge
 from rejudge.engine.formats.pair_lookup import read_pair
 from rejudge.engine.formats.pair_rows import (
     SIDES,
@@ -22,18 +26,22 @@ from rejudge.engine.formats.pair_rows import (
     winner_of,
 )
 from rejudge.engine.formats.row import BadRow, Row, as_text, quoted
-from rejudge.engine.support.text import join_truncated, normalize_name
-
-# These words are in the form that `normalize_name` gives.
-_SIDE_WORDS: dict[str, Side] = {"modela": "a", "modelb": "b", "a": "a", "b": "b"}
-_TIE_WORDS = {"tie", "draw", "bothbad", "tiebothbad", "tieinconsistent"}
-_FAILURE_WORDS = {"failed", "error"}
-
-_SILENTLY_IGNORED_COLUMNS = {""} | columns(
-    "why num id tstamp anony language openai_moderation toxic_chat_tag"
+from rejudge.engine.formats.winners import (
+    PLACE_WORDS,
+    SHARES,
+    UnknownWinner,
+    plain_meaning,
+    spelling,
 )
+from rejudge.engine.support.text import normalize_name
+
+_HANDOUT_KEYS = {"1": "model_a", "2": "model_b", "3": "tie", "t": "tie"}
+"""The keys that vote in the app, which reviewers also type into a handout."""
+_SIDE_OF_MEANING: dict[str | None, Side] = {"model_a": "a", "model_b": "b"}
+_NOT_EXCLUDED = columns("false no n 0 0.0 none null nan na n/a -")
+
 _ARENA_OUTCOME_COLUMNS = ("winner_model_a", "winner_model_b", "winner_tie")
-_ARENA_COLUMNS = {*_ARENA_OUTCOME_COLUMNS, "prompt", "response_a", "response_b"}
+_ARENA_TEXT_COLUMNS = ("prompt", "response_a", "response_b")
 
 _MAX_WEIGHT = 1_000_000
 
@@ -53,7 +61,7 @@ def _find_side(row: Row, text: str) -> Side | None:
         sides = [side for side in SIDES if models[side].casefold() == text.casefold()]
     if len(sides) == 1:
         return sides[0]
-    return _SIDE_WORDS.get(normalize_name(text))
+    return _SIDE_OF_MEANING.get(plain_meaning(text))
 
 
 def _read_side(row: Row, column: str) -> Side | None:
@@ -71,17 +79,34 @@ def _read_side(row: Row, column: str) -> Side | None:
 
 def _parse_winner(row: Row, winner: str) -> float | None:
     """Return the share that a `winner` cell gives to `model_a`, or None for a failure."""
+    if winner in ("model_a", "model_b"):
+        return SHARES[winner]
     side = _find_side(row, winner)
     if side is not None:
+        _check_place_word(row, winner)
         return 1.0 if side == "a" else 0.0
-    word = normalize_name(winner)
-    if word in _TIE_WORDS:
-        return 0.5
-    if word in _FAILURE_WORDS:
-        return None
-    raise BadRow(
-        f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of either model"
-    )
+    meaning = plain_meaning(winner)
+    if meaning is None and parse_pair_name(row.name("pair_id") or "") is not None:
+        meaning = _HANDOUT_KEYS.get(spelling(winner).lower())
+    if meaning is None:
+        raise UnknownWinner(
+            "winner",
+            f"winner is {quoted(winner)}, but must be model_a, model_b, tie or the name of "
+            "either model",
+        )
+    return SHARES[meaning]
+
+
+def _check_place_word(row: Row, winner: str) -> None:
+    """Refuse a winner such as `left` if the answers were shown in another order than the row's."""
+    is_model = winner in (row.name("model_a"), row.name("model_b"))
+    if is_model or normalize_name(winner) not in PLACE_WORDS:
+        return
+    if _read_side(row, "shown_first") == "b":
+        raise BadRow(
+            f"winner is {quoted(winner)}, but model_b was shown first, so it could mean either. "
+            "Write model_a or model_b"
+        )
 
 
 def _resolve_preference(row: Row, winner: str | None, probability: float | None) -> float | None:
@@ -184,14 +209,16 @@ def _read_verdict(row: Row, pair: Pair, judge: str, preference: float | None) ->
     )
 
 
-def _read_record(row: Row, pair: Pair, context: FileContext) -> Record:
+def _read_record(row: Row, pair: Pair, context: FileContext, *, is_arena: bool) -> Record:
     """Return the row's vote or verdict, or the bare pair if nobody has decided it."""
     winner = row.name("winner")
     probability = row.probability("probability_a")
     if winner is None and probability is None:
         return pair
     preference = _resolve_preference(row, winner, probability)
-    decider = context.decider(pair, judge=row.name("judge"), reviewer=row.name("reviewer"))
+    decider = context.decider(
+        pair, judge=read_judge(row), reviewer=row.name("reviewer"), usually_votes=is_arena
+    )
     if decider.is_person:
         vote = _read_vote(row, pair, decider.name, preference)
         return context.mark_sampled(vote)
@@ -199,63 +226,63 @@ def _read_record(row: Row, pair: Pair, context: FileContext) -> Record:
     return with_baseline(verdict, context.options.baseline)
 
 
-def _convert_arena_row(row: Row) -> Row:
-    """Return a row of Chatbot Arena's release of 55,000 votes as a row of ours.
+def _read_arena_winner(row: Row) -> str | None:
+    """Return the winner of a row that has a column for each outcome."""
+    marked = [column for column in _ARENA_OUTCOME_COLUMNS if row.flag(column)]
+    if len(marked) > 1:
+        raise BadRow(f"{' and '.join(marked)} are true together, but only one can be")
+    return marked[0].removeprefix("winner_") if marked else None
 
-    That release has a column for each outcome, and a conversation as three JSON lists.
-    """
-    cells = dict(row.cells)
-    cells["winner"] = None
-    for column in _ARENA_OUTCOME_COLUMNS:
-        if row.flag(column):
-            cells["winner"] = column.removeprefix("winner_")
-            break
 
-    turns = row.json_list("prompt") or []
-    for side in SIDES:
-        replies = row.json_list(f"response_{side}") or []
+def _read_arena_texts(row: Row) -> dict[str, object]:
+    """Return our cells for Arena's texts, which are three JSON lists or three plain texts."""
+    lists = []
+    with suppress(BadRow):
+        lists = [row.json_list(column) for column in _ARENA_TEXT_COLUMNS]
+    if not lists or lists[0] is None:
+        return {f"output_{side}": row.cells.get(f"response_{side}") for side in SIDES}
+
+    turns, *replies_by_side = lists
+    cells: dict[str, object] = {}
+    for side, replies in zip(SIDES, replies_by_side, strict=True):
         messages = []
-        for turn, reply in zip(turns, replies, strict=False):
+        for turn, reply in zip(turns or [], replies or [], strict=False):
             messages.append({"role": "user", "content": turn})
             messages.append({"role": "assistant", "content": reply})
         cells[f"conversation_{side}"] = messages
-    return replace(row, cells=cells)
+    return cells
 
 
-def _describe_unknown_columns(context: FileContext, names: set[str], *, is_arena: bool) -> str:
-    """Return the columns that will be ignored, each with a guess at what was meant.
-
-    A misspelt `winner` is an error, because every row would silently lose its verdict.
-    """
-    unknown = names - TABLE.required - TABLE.optional - _SILENTLY_IGNORED_COLUMNS
-    if is_arena:
-        unknown -= _ARENA_COLUMNS
+def _check_winner_spelling(context: FileContext, names: set[str]) -> None:
+    """Refuse a misspelt `winner`, because every row would lose its verdict."""
     absent = sorted(TABLE.optional - names)
-
-    descriptions = []
-    for name in sorted(unknown):
-        guesses = get_close_matches(name.lower(), absent, n=1, cutoff=0.75)
-        if guesses == ["winner"]:
+    for name in sorted(names - TABLE.required - TABLE.optional):
+        if get_close_matches(name.lower(), absent, n=1, cutoff=0.75) == ["winner"]:
             raise RejudgeError(
-                f"{context.path.name} has no column winner, but has {quoted(name)}. Rename it."
+                f"{context.path.name} has no column winner, but has {quoted(name)}. "
+                f"Rename it, or add --map {shlex.quote(name)}=winner."
             )
-        hint = f" (not {guesses[0]}?)" if guesses else ""
-        descriptions.append(quoted(name) + hint)
-    return join_truncated(descriptions)
 
 
 def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     names = set(first_rows[0].cells)
-    is_arena = names.issuperset(_ARENA_COLUMNS)
-    ignored = _describe_unknown_columns(context, names, is_arena=is_arena)
+    has_outcome_columns = names.issuperset(_ARENA_OUTCOME_COLUMNS[:2])
+    has_arena_texts = has_outcome_columns and names.issuperset(_ARENA_TEXT_COLUMNS)
+    if not has_outcome_columns:
+        _check_winner_spelling(context, names)
 
     def read(row: Row) -> Iterator[Record]:
-        if is_arena:
-            row = _convert_arena_row(row)
+        changes: dict[str, object] = {}
+        if has_outcome_columns:
+            changes["winner"] = _read_arena_winner(row) or row.cells.get("winner")
+        if has_arena_texts:
+            changes |= _read_arena_texts(row)
+        if "excluded" in row.cells and (row.name("excluded") or "").lower() in _NOT_EXCLUDED:
+            changes["excluded"] = None
+        if changes:
+            row = replace(row, cells=row.cells | changes)
         pair = read_pair(row, context)
-        if ignored:
-            context.remark(f"these columns mean nothing to rejudge, and are ignored: {ignored}")
-        yield _read_record(row, pair, context)
+        yield _read_record(row, pair, context, is_arena=has_arena_texts)
 
     return read
 
@@ -263,6 +290,6 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
 TABLE = Format(
     name="pair table",
     required=columns("model_a model_b"),
-    optional=frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, "prompt"}),
+    optional=frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, "prompt", "why"}),
     reader=_make_reader,
 )

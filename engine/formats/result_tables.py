@@ -13,7 +13,6 @@ from functools import cache
 from rejudge.db.records import PUBLISHED, Record, Result
 from rejudge.engine.formats.base import FileContext, Format, RowReader, Unreadable, columns
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.support.text import join_truncated
 
 _DASHES = ("-", "–", "—")
 _EMPTY_CELLS = ("", *_DASHES, "n/a", "na", "nan")
@@ -80,26 +79,16 @@ def _column_names(rows: Sequence[Row]) -> list[str]:
 
 
 def _make_wide_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    benchmarks = []
-    text_columns = []
-    for name in _column_names(first_rows):
-        if name in ("model", ""):
-            continue
-        if _is_numeric(first_rows, name):
-            benchmarks.append(name)
-        elif any(row.cells.get(name) for row in first_rows):
-            text_columns.append(name)
+    names = [name for name in _column_names(first_rows) if name not in ("model", "")]
+    benchmarks = [name for name in names if _is_numeric(first_rows, name)]
     if not benchmarks:
         raise Unreadable("it has a column of models, but none of figures")
-    ignored = join_truncated(text_columns)
 
     def read(row: Row) -> Iterator[Record]:
         model = row.name("model")
         if model is None:
             context.remark("no model is named, so the row is left out")
             return
-        if ignored:
-            context.remark(f"these columns are not figures, and are ignored: {ignored}")
         for benchmark in benchmarks:
             yield from make_result(context, model, benchmark, _read_score(row, benchmark))
 

@@ -6,6 +6,7 @@ run several times for every row of an import, so the commonest case is tested fi
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -21,6 +22,9 @@ INTEGER_LIMIT = 2**53
 
 _MAX_QUOTED_LENGTH = 60
 _MISSING_NUMBERS = {"", "nan", "none", "null", "na", "n/a", "#n/a"}
+_GROUPED_DIGITS = re.compile(
+    r"[1-9]\d{0,2}(?P<mark>[,.'\s])\d{3}((?P=mark)\d{3})*(?P<rest>[.,]\d+)?"
+)
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -121,10 +125,19 @@ class Row:
         return None if math.isnan(number) else number
 
     def integer(self, column: str) -> int | None:
-        """Return the cell as an integer of 0 or more."""
+        """Return the cell as an integer of 0 or more. Here `2,000` is two thousand."""
         number = self.number(column)
         if number is None:
             return None
+        cell = self.cells[column]
+        grouped = _GROUPED_DIGITS.fullmatch(cell.strip()) if type(cell) is str else None
+        if grouped and grouped["mark"] == "." and number < 1000:
+            raise BadRow(
+                f"{column} is {quoted(cell)}, which could be a thousand or a fraction. "
+                "Write it without the point"
+            )
+        if grouped:
+            number = float(_without_grouping(grouped))
         if not (number.is_integer() and 0 <= number < INTEGER_LIMIT):
             raise BadRow(f"{column} is {quoted(self.cells[column])}, which is not a whole number")
         return int(number)
@@ -198,11 +211,22 @@ def _parse_number(value: Any) -> float | None:
     if isinstance(value, bool):
         return None
     if isinstance(value, str):
-        value = value.replace(",", ".").replace("−", "-")
+        try:
+            return float(value.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            grouped = _GROUPED_DIGITS.fullmatch(value.strip())
+            if grouped is None or (grouped["rest"] or "").startswith(grouped["mark"]):
+                return None
+            return float(_without_grouping(grouped))
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def _without_grouping(grouped: re.Match[str]) -> str:
+    """Return a number such as `1,234.5` or `1 234,5` as Python writes it."""
+    return grouped[0].replace(grouped["mark"], "").replace(",", ".")
 
 
 def as_text(value: object, label: str) -> str | None:

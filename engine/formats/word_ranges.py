@@ -35,6 +35,6 @@ def baseline_name(model: str) -> str:
 
     A file of references may name its range too, as in `gpt4_200_400`. That part is dropped.
     """
-    any_range = "|".join(f"{low}[-_]{high}" for low, high in RANGES.values())
+    any_range = "|".join(f"{low}(?:-|_|[-_]to[-_]){high}" for low, high in RANGES.values())
     without_range = re.sub(rf"[-_ ]({any_range})$", "", model)
     return without_range.removesuffix(SUFFIX) + SUFFIX

@@ -1,2 +1,3 @@
+from .report import reading_lines as reading_lines
 from .report import remark_lines as remark_lines
 from .report import summary_lines as summary_lines

@@ -1,11 +1,19 @@
 """The notes that tell a user what an import of files did besides adding rows."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from rejudge.db.connection.store import Store
+from rejudge.db.derived.link_texts import question_key
+from rejudge.db.ingest import preview
 from rejudge.db.ingest.effects import Effects
-from rejudge.engine.support.text import pluralize
+from rejudge.db.queries import summary
+from rejudge.engine.importing.account import Reading
+from rejudge.engine.support.text import join_truncated, pluralize
+
+_RESPELL = "take this import back, and import again with one spelling or with {flag} NAME"
 
 
 def staging_notes(
@@ -74,15 +82,67 @@ def odd_pair_notes(effects: Effects) -> Iterator[str]:
         )
 
 
-def look_alike_notes(models: list[str]) -> Iterator[str]:
-    """Point out names that differ only in case, Unicode form or a final full stop."""
-    spellings = defaultdict(list)
-    for model in models:
-        key = unicodedata.normalize("NFKC", model).casefold().rstrip(".")
-        spellings[key].append(model)
-    for names in spellings.values():
-        if len(names) > 1:
-            yield (
-                f"{' and '.join(names)} count as different models. If they are one, import with "
-                "--rename OLD=NEW."
-            )
+def respelled_id_notes(respelled: list[tuple[str, str]]) -> Iterator[str]:
+    """Name the question ids that were joined to ids that are written a little differently."""
+    if respelled:
+        joins = [f"{given} to {known}" for given, known in respelled]
+        yield (
+            "Joined question ids that differ only in case or leading zeros: "
+            f"{join_truncated(joins)}."
+        )
+
+
+def result_notes(differing: list[tuple[str, str]]) -> Iterator[str]:
+    """Point out the benchmark results for which the files give several values."""
+    if differing:
+        names = [f"{model} on {benchmark}" for model, benchmark in differing]
+        yield (
+            f"The files give different results for {join_truncated(names, 3)}, and the last "
+            "counts. To keep both, import each under its own --dataset."
+        )
+
+
+def name_notes(store: Store, readings: list[Reading]) -> Iterator[str]:
+    """Point out names in a staged import that look like another, there or in the store."""
+    judges = [name for reading in readings for name in reading.judges]
+    reviewers = [name for reading in readings for name in reading.reviewers]
+    models = preview.staged_models(store)
+    categories = preview.staged_categories(store)
+    if models:
+        stored_models = [*summary.models(store), *summary.answer_counts(store)]
+        yield from _look_alike_notes(
+            models, stored_models, "models", "import with --rename OLD=NEW"
+        )
+    if judges:
+        yield from _look_alike_notes(
+            judges, summary.judges(store), "judges", _RESPELL.format(flag="--judge")
+        )
+    if reviewers:
+        yield from _look_alike_notes(
+            reviewers, summary.reviewers(store), "people", _RESPELL.format(flag="--reviewer")
+        )
+    if categories:
+        yield from _look_alike_notes(
+            categories, summary.categories(store), "categories", "spell them alike in the files"
+        )
+
+
+def _look_alike_notes(
+    new_names: list[str], stored_names: Iterable[str], noun: str, remedy: str
+) -> Iterator[str]:
+    spellings = defaultdict(set)
+    for name in [*new_names, *stored_names]:
+        spellings[_name_key(name)].add(name)
+    for key in dict.fromkeys(map(_name_key, new_names)):
+        if len(spellings[key]) > 1:
+            names = " and ".join(sorted(spellings[key]))
+            yield f"{names} count as different {noun}. If they are one, {remedy}."
+
+
+def _name_key(name: str) -> str:
+    """Return a name without its case, Unicode form, leading zeros and separators.
+
+    A separator between two digits stays, since `v1.1` is not `v11`.
+    """
+    key = question_key(unicodedata.normalize("NFKC", name))
+    return re.sub(r"(?<!\d)[\s._-]+|[\s._-]+(?!\d)", "", key)

@@ -7,22 +7,28 @@ Only then is the store written to, so an error in any file leaves it as it was.
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from itertools import cycle, pairwise
 from pathlib import Path
 
 from rejudge.db.connection.open import is_database
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ingest import batches
+from rejudge.db.ingest import batches, overlaps, preview
 from rejudge.db.ingest.effects import effects_of
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
-from rejudge.db.queries import summary
+from rejudge.db.records import Answer, Grade, Pair, Record, Verdict, Vote
+from rejudge.db.rows import RowBuilder, prompt_id
 from rejudge.engine.formats.base import ImportOptions
+from rejudge.engine.formats.findings import Findings
 from rejudge.engine.importing import notes
+from rejudge.engine.importing.cross_file import CrossCheck
 from rejudge.engine.importing.discover import File, find_files
 from rejudge.engine.importing.merge import merge_stores
-from rejudge.engine.importing.read import FileSummary, Part, read_files
+from rejudge.engine.importing.published import published_results
+from rejudge.engine.importing.read import Part, read_files
 from rejudge.engine.importing.report import ImportReport, describe_counts
+from rejudge.engine.importing.summary import FileSummary
 from rejudge.engine.support.files import is_part_of_store
 from rejudge.engine.support.text import escape_controls
 from rejudge.engine.support.workers import Worker, cores
@@ -34,6 +40,9 @@ MIN_BYTES_FOR_WORKERS = 20_000_000
 """Below this, starting a worker takes longer than it saves."""
 _MAX_WORKERS = 2
 _MAX_REASONS_SHOWN = 10
+_WORD_RANGE_HINT = (
+    " If they are references of different lengths, use --as word-ranges --model NAME."
+)
 _RECORD_TYPE_OF_KIND = {
     "verdicts": "Verdict",
     "votes": "Vote",
@@ -60,15 +69,22 @@ def import_files(
         return merge_stores(store, other_stores)
 
     with staging(store) as stage:
-        contents = _stage_files(stage, files, options, progress)
+        contents = _stage_consistently(stage, files, options, progress)
         _check_contents(contents, source)
+        _check_winners_were_read(options, contents)
         report = _start_report(stage, contents)
+        name_notes = list(notes.name_notes(store, report.readings))
         has_new_rows = _drop_known_rows(stage, contents, report)
         _check_sample_has_votes(options, contents)
-        if has_new_rows:
+        if options.dry_run:
+            report.dry_run = True
+            report.sample = _choose_sample(store, contents)
+        elif has_new_rows:
             report.number = batches.publish(stage, source, describe_counts(report.added))
     if report.number:
         _report_effects(store, report.number, report)
+    if has_new_rows:
+        report.notes += name_notes
     return report
 
 
@@ -84,6 +100,15 @@ def _check_sample_has_votes(options: ImportOptions, contents: FileSummary) -> No
     if options.sample and not contents.records["Vote"]:
         raise RejudgeError(
             "--sample random is about votes, and the files have none. Nothing was imported."
+        )
+
+
+def _check_winners_were_read(options: ImportOptions, contents: FileSummary) -> None:
+    readings = contents.readings()
+    if options.winners and not any(value.column for each in readings for value in each.winners):
+        raise RejudgeError(
+            "--winner explains a column of winners, and the files have none. "
+            "Name it with --map THEIRS=winner. Nothing was imported."
         )
 
 
@@ -111,33 +136,72 @@ def _stores_to_merge(files: Sequence[File], options: ImportOptions) -> list[Path
     return stores
 
 
-def _stage_files(
+def _stage_consistently(
     stage: Stage, files: Sequence[File], options: ImportOptions, progress: Progress | None
 ) -> FileSummary:
-    """Stage the rows of each file in order, and return one summary of them all."""
+    """Stage the files, and do it again for as long as that shows a better way to read them."""
+    check = CrossCheck(stage.store, options)
+    while True:
+        findings = deepcopy(check.findings)
+        contents, sizes = _stage_files(stage, files, options, findings, progress)
+        check.run(contents.sources, sizes)
+        if check.findings == findings:
+            break
+        _check_can_read_again(files, check.notes)
+        stage.clear()
+    contents.advice += check.notes
+
+    builder = RowBuilder(STAGED_BATCH, stage.now)
+    for result in published_results(stage.store, contents.sources):
+        builder.add(result)
+        contents.records["Result"] += 1
+    stage.add(builder.take())
+    contents.advice += notes.result_notes(overlaps.differing_results(stage.store))
+    return contents
+
+
+def _check_can_read_again(files: Sequence[File], reasons: list[str]) -> None:
+    for file in files:
+        if not file.path.is_file():
+            lines = [f"{file.path} is a pipe, and must be read twice. Save it as a file.", *reasons]
+            raise RejudgeError("\n  ".join(lines))
+
+
+def _stage_files(
+    stage: Stage,
+    files: Sequence[File],
+    options: ImportOptions,
+    findings: Findings,
+    progress: Progress | None,
+) -> tuple[FileSummary, list[overlaps.StagedSize]]:
+    """Stage each file's rows in order. Return one summary, and the stage's size after each."""
     sizes = [file.path.stat().st_size for file in files]
     total_bytes = sum(sizes)
     stage.expect(total_bytes)
     contents = FileSummary()
+    staged_sizes: list[overlaps.StagedSize] = []
     bytes_done = 0
     with ExitStack() as workers:
-        readers = _start_readers(stage, files, options, sizes=sizes, workers=workers)
+        readers = _start_readers(stage, files, options, findings, sizes=sizes, workers=workers)
         for size, reader in zip(sizes, cycle(readers), strict=False):
             item = next(reader)
             while isinstance(item, Part):
                 stage.add(item.tables)
+                if len(contents.sources) + item.sources_read > len(staged_sizes):
+                    staged_sizes.append(overlaps.staged_size(stage.store))
                 if progress:
                     progress(bytes_done + item.position, total_bytes)
                 item = next(reader)
             contents.include(item)
             bytes_done += size
-    return contents
+    return contents, staged_sizes
 
 
 def _start_readers(
     stage: Stage,
     files: Sequence[File],
     options: ImportOptions,
+    findings: Findings,
     *,
     sizes: Sequence[int],
     workers: ExitStack,
@@ -150,14 +214,14 @@ def _start_readers(
     # A pipe has no size, and cannot be handed to another process.
     may_have_pipe = 0 in sizes
     if sum(sizes) <= MIN_BYTES_FOR_WORKERS or cores() == 1 or may_have_pipe:
-        return [read_files(files, store_path, options, batch=STAGED_BATCH, now=stage.now)]
+        return [read_files(files, store_path, options, findings, batch=STAGED_BATCH, now=stage.now)]
     worker_count = min(_MAX_WORKERS, len(files))
     readers = []
     for index in range(worker_count):
         worker = workers.enter_context(closing(Worker()))
         share = files[index::worker_count]
         reader = worker.stream(
-            read_files, share, store_path, options, batch=STAGED_BATCH, now=stage.now
+            read_files, share, store_path, options, findings, batch=STAGED_BATCH, now=stage.now
         )
         readers.append(reader)
     return readers
@@ -167,12 +231,13 @@ def _check_contents(contents: FileSummary, source: str) -> None:
     """Refuse an import that would pool two models or judges under one name, or that is empty."""
     for (flag, name), (next_flag, next_name) in pairwise(sorted(contents.renamed)):
         if flag == next_flag:
+            hint = _WORD_RANGE_HINT if flag == "--model" else ""
             raise RejudgeError(
                 f"{flag} would give one name to both {name} and {next_name}, and pool them. "
-                "Import them one at a time, each under a name of its own."
+                f"Import them one at a time, each under a name of its own.{hint}"
             )
     if not contents.records:
-        reasons = [*contents.skipped_files, *contents.skipped_rows, *contents.notes]
+        reasons = [*contents.skipped_files, *contents.skipped_rows, *contents.notes()]
         lines = [f"Found nothing to import in {source}.", *reasons[:_MAX_REASONS_SHOWN]]
         raise RejudgeError("\n  ".join(lines))
 
@@ -180,13 +245,14 @@ def _check_contents(contents: FileSummary, source: str) -> None:
 def _start_report(stage: Stage, contents: FileSummary) -> ImportReport:
     """Report on what was read, before the rows that are known have been dropped."""
     return ImportReport(
-        files=contents.files,
+        files=len(contents.sources),
         failed_verdicts=contents.failed_verdicts,
         failed_pairs=stage.failed_pairs(),
         failed_grades=contents.failed_grades,
         skipped_files=contents.skipped_files,
         skipped_rows=contents.skipped_rows,
-        notes=contents.notes,
+        notes=contents.notes(),
+        readings=contents.readings(),
     )
 
 
@@ -197,6 +263,7 @@ def _drop_known_rows(stage: Stage, contents: FileSummary, report: ImportReport) 
         report.added[kind] = new[kind]
         report.known[kind] = contents.records[record_type] - new[kind]
     report.notes += notes.staging_notes(new, superseded, added_records=any(report.added.values()))
+    report.notes += notes.respelled_id_notes(stage.respelled_ids)
     return bool(new)
 
 
@@ -206,4 +273,19 @@ def _report_effects(store: Store, number: int, report: ImportReport) -> None:
     report.superseded = effects.new_texts + effects.new_verdicts
     report.notes += notes.superseding_notes(effects, number)
     report.notes += notes.odd_pair_notes(effects)
-    report.notes += notes.look_alike_notes(summary.models(store))
+
+
+def _choose_sample(store: Store, contents: FileSummary) -> Record | None:
+    """Return the first pair of the files, else two answers that would make one, else any record."""
+    records = [source.first_record for source in contents.sources if source.first_record]
+    for record in records:
+        if isinstance(record, Verdict | Vote):
+            return record._replace(pair=preview.with_linked_texts(store, record.pair))
+        if isinstance(record, Pair):
+            return preview.with_linked_texts(store, record)
+    answers = [record for record in records if isinstance(record, Answer) and not record.variant]
+    for first, second in pairwise(answers):
+        if prompt_id(first.prompt) == prompt_id(second.prompt) and first.model != second.model:
+            return preview.with_linked_texts(store, Pair(first, second))
+    grades = [record for record in records if isinstance(record, Grade)]
+    return next(iter([*grades, *answers, *records]), None)

@@ -1,10 +1,9 @@
 """Turning files into the store's rows. Nothing here writes, so it can run in a second process."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -12,21 +11,18 @@ from typing import TYPE_CHECKING
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Grade, Pair, Record, Verdict
 from rejudge.db.rows import PackedRows, RowBuilder
-from rejudge.engine.formats.base import (
-    FileContext,
-    Format,
-    ImportOptions,
-    NotForImport,
-    RowReader,
-    Unreadable,
-)
+from rejudge.engine.formats.base import FileContext, Format, ImportOptions, NotForImport, Unreadable
+from rejudge.engine.formats.findings import Findings
 from rejudge.engine.formats.limits import TooLarge
 from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import BadRow, Row
+from rejudge.engine.formats.winners import UnknownWinner
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.decode import Decoder
 from rejudge.engine.importing.discover import READ_ERRORS, File, Source, find_files, unpack
-from rejudge.engine.support.text import escape_controls, join_truncated, pluralize
+from rejudge.engine.importing.source import SourceReader, refuse_foreign_table
+from rejudge.engine.importing.summary import FileSummary
+from rejudge.engine.support.text import escape_controls
 
 if TYPE_CHECKING:
     from rejudge.db.connection.store import Store
@@ -35,41 +31,6 @@ _SAMPLE_SIZE = 1000
 """How many rows a format may look at before it reads the first."""
 _ROW_BATCH_SIZE = 250
 """Few enough that several parts fit a worker's pipe, so that it reads on while they are stored."""
-_SHORT_ROW_REMARK = "there are fewer cells than headings, so the last are taken as empty"
-
-
-@dataclass(slots=True)
-class FileSummary:
-    """What one or more files held, apart from their rows."""
-
-    files: int = 0
-    records: Counter[str] = field(default_factory=Counter)
-    """By the name of the record's type."""
-    failed_verdicts: int = 0
-    failed_grades: int = 0
-    skipped_files: list[str] = field(default_factory=list)
-    skipped_rows: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    renamed: set[tuple[str, str]] = field(default_factory=set)
-    """Each flag that replaced a name in the file, with that name."""
-
-    def count(self, record: Record) -> None:
-        self.records[type(record).__name__] += 1
-        if type(record) is Verdict and record.preference is None:
-            self.failed_verdicts += 1
-        elif type(record) is Grade and record.grade is None:
-            self.failed_grades += 1
-
-    def include(self, other: "FileSummary") -> None:
-        """Add another file's summary to this one."""
-        self.files += other.files
-        self.records += other.records
-        self.failed_verdicts += other.failed_verdicts
-        self.failed_grades += other.failed_grades
-        self.skipped_files += other.skipped_files
-        self.skipped_rows += other.skipped_rows
-        self.notes += other.notes
-        self.renamed |= other.renamed
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +40,21 @@ class Part:
     tables: PackedRows
     position: int
     """How many of the file's bytes have been read."""
+    sources_read: int
+    """How many sources of the file are complete with this part. An archive has several."""
 
 
 def read_files(
-    files: Sequence[File], store: Path, options: ImportOptions, *, batch: int, now: str
+    files: Sequence[File],
+    store: Path,
+    options: ImportOptions,
+    findings: Findings,
+    *,
+    batch: int,
+    now: str,
 ) -> Iterator[Part | FileSummary]:
     """Yield each file's rows in parts, followed by its summary."""
-    with closing(_FileReader(store, options, RowBuilder(batch, now))) as reader:
+    with closing(_FileReader(store, options, findings, RowBuilder(batch, now))) as reader:
         for file in files:
             yield from reader.read(file)
 
@@ -96,11 +65,11 @@ def read_records(
     """Read a file's records into memory, and return them with the notes on it."""
     collector = _RecordCollector()
     notes = []
-    with closing(_FileReader(store, options, collector)) as reader:
+    with closing(_FileReader(store, options, Findings(), collector)) as reader:
         for file in find_files([path]):
             for item in reader.read(file):
                 if isinstance(item, FileSummary):
-                    notes += item.notes
+                    notes += item.notes()
     return collector.records, notes
 
 
@@ -118,10 +87,13 @@ class _RecordCollector(RowBuilder):
 class _FileReader:
     """Unpacks and decodes files, and has the format that fits each make records of its rows."""
 
-    def __init__(self, store_path: Path, options: ImportOptions, output: RowBuilder) -> None:
+    def __init__(
+        self, store_path: Path, options: ImportOptions, findings: Findings, output: RowBuilder
+    ) -> None:
         self._store_path = store_path
         self._store: Store | None = None
         self._options = options
+        self._findings = findings
         self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
         self._decoder = Decoder(ColumnNames(known_columns, options.columns))
@@ -138,7 +110,7 @@ class _FileReader:
                 for source in unpack(file.path, raw, named=file.named):
                     for tables in self._read_or_skip(source, summary):
                         position = raw.tell() if raw.seekable() else 0
-                        yield Part(tables, position)
+                        yield Part(tables, position, len(summary.sources))
         except TooLarge as reason:
             raise RejudgeError(f"Cannot import {file.path}: {reason}.") from None
         except (*READ_ERRORS, UnicodeError) as error:
@@ -159,7 +131,6 @@ class _FileReader:
         """Read a source. An unreadable one is an error only if the user named it."""
         try:
             yield from self._read_source(source, summary)
-            summary.files += 1
         except TooLarge as reason:
             raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
         except (Unreadable, NotForImport) as reason:
@@ -168,29 +139,36 @@ class _FileReader:
             summary.skipped_files.append(f"{source.path}: {reason}")
 
     def _read_source(self, source: Source, summary: FileSummary) -> Iterator[PackedRows]:
-        rows = self._decode(source)
+        name = escape_controls(str(source.path))
+        head = source.stream.peek()
+        try:
+            rows = self._decode(source)
+        except Unreadable:
+            refuse_foreign_table(name, source, head, self._options)
+            raise
         first_rows = list(islice(rows, _SAMPLE_SIZE))
         if not first_rows:
             raise Unreadable("it has no rows")
-        name = escape_controls(str(source.path))
         context = FileContext(
             options=self._options,
             find_pair=self._find_pair,
             path=PurePath(escape_controls(os.path.abspath(source.path))),
             renamed=summary.renamed,
+            findings=self._findings,
         )
+        sample = [row for row in first_rows if row.cells]
         try:
-            read_row = _make_row_reader(context, first_rows, named=source.named)
+            reader = SourceReader(name, context, sample, named=source.named) if sample else None
         except BadRow as problem:
             raise RejudgeError(f"{name}: {problem}. Nothing was imported.") from None
 
         self._output.start_file()
         for number, row in enumerate(chain(first_rows, rows), 1):
-            self._add_row(row, read_row, f"{name}, {row.place}", summary)
+            self._add_row(row, reader, f"{name}, {row.place}", summary)
             if number % _ROW_BATCH_SIZE == 0:
                 yield self._output.take()
-        for remark, count in context.remarks.items():
-            summary.notes.append(f"{name}, {pluralize(count, 'row')}: {remark}.")
+        if reader:
+            reader.finish(summary)
         yield self._output.take()
 
     def _decode(self, source: Source) -> Iterator[Row]:
@@ -209,64 +187,36 @@ class _FileReader:
             return row
         return replace(row, cells={**row.cells, **self._options.constants})
 
-    def _add_row(self, row: Row, read_row: RowReader, origin: str, summary: FileSummary) -> None:
+    def _add_row(
+        self, row: Row, reader: SourceReader | None, origin: str, summary: FileSummary
+    ) -> None:
         """Add all of a row's records to the output, or none of them if the row is bad."""
         self._output.origin = origin
         try:
-            records = list(read_row(row))
+            records = reader.read(row) if reader else _read_without_format(row)
         except BadRow as problem:
-            if not self._options.skip_bad_rows:
-                raise RejudgeError(
-                    f"{origin}: {problem}. Nothing was imported; correct the file, "
-                    "or add --skip-bad-rows."
-                ) from None
-            summary.skipped_rows.append(f"{origin}: {problem}")
-            return
+            if self._options.skip_bad_rows:
+                summary.skipped_rows.append(f"{origin}: {problem}")
+                return
+            advice = "; correct the file, or add --skip-bad-rows."
+            if reader and isinstance(problem, UnknownWinner):
+                # Skipping would drop every row with this outcome, and so bias the result.
+                advice = f". {reader.explain_winner(problem, row)}"
+            raise RejudgeError(f"{origin}: {problem}. Nothing was imported{advice}") from None
         for record in records:
             self._output.add(record)
-            summary.count(record)
+            summary.records[type(record).__name__] += 1
+            if type(record) is Verdict and record.preference is None:
+                summary.failed_verdicts += 1
+            elif type(record) is Grade and record.grade is None:
+                summary.failed_grades += 1
 
 
-def _make_row_reader(context: FileContext, first_rows: Sequence[Row], *, named: bool) -> RowReader:
-    """Choose a format by a file's first rows, and return the function that reads each row."""
-    sample = [row for row in first_rows if row.cells]
-    if not sample:
-        return _read_without_format
-    file_format = choose_format(sample)
-    if file_format.only_if_named and not named:
-        raise NotForImport(f"it may be a {file_format.name}. If so, import it by its own name")
-    read_in_format = file_format.reader(context, sample)
-
-    def read_row(row: Row) -> Iterable[Record]:
-        if row.is_short and file_format.has_ragged_rows:
-            context.remarks[_SHORT_ROW_REMARK] += 1
-        elif row.problem:
-            raise BadRow(row.problem)
-        return read_in_format(row)
-
-    return read_row
-
-
-def _read_without_format(row: Row) -> Iterable[Record]:
+def _read_without_format(row: Row) -> list[Record]:
     """Report a row's problem, in a file whose first rows are all too broken to show a format."""
     if row.problem:
         raise BadRow(row.problem)
-    return ()
-
-
-def choose_format(rows: Sequence[Row]) -> Format:
-    """Return the first format that fits the first row's columns."""
-    names = rows[0].cells.keys()
-    for candidate in FORMATS:
-        if candidate.required <= names and candidate.ruled_out_by.isdisjoint(names):
-            return candidate
-    incomplete = [candidate for candidate in FORMATS if candidate.required - names]
-    nearest = max(incomplete, key=lambda candidate: len(_columns_of(candidate) & names))
-    missing = " and ".join(sorted(nearest.required - names))
-    raise Unreadable(
-        f"its columns ({join_truncated(list(names), 8)}) fit no known format. "
-        f"The nearest, {nearest.name}, also needs {missing}. --map THEIRS=OURS renames a column"
-    )
+    return []
 
 
 def _columns_of(file_format: Format) -> frozenset[str]:

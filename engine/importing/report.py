@@ -1,10 +1,14 @@
 """The report of what an import did, and its lines for the terminal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rejudge.engine.support.text import pluralize
+from rejudge.db.records import Answer, Grade, Pair, Prompt, Record, Result, Verdict, Vote
+from rejudge.engine.importing.account import Reading, describe_reading
+from rejudge.engine.support.text import one_line, pluralize
 
 _MAX_LISTED = 20
+_MAX_SAMPLE_LENGTH = 160
 _LONGER_NOUNS = {"pairs": "undecided pair", "results": "benchmark result"}
 
 
@@ -27,6 +31,12 @@ class ImportReport:
     skipped_files: list[str] = field(default_factory=list)
     skipped_rows: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    """For each format: who decided, how winners were counted, and which columns were not read."""
+    dry_run: bool = False
+    """Whether nothing was stored, so that `added` is what would be."""
+    sample: Record | None = None
+    """In a dry run, the first pair as it was read, with its verdict or vote."""
 
 
 def summary_lines(report: ImportReport) -> list[str]:
@@ -34,6 +44,11 @@ def summary_lines(report: ImportReport) -> list[str]:
     files = pluralize(report.files, "file")
     as_import = f" as import {report.number}" if report.number else ""
     lines = [f"Read {files}{as_import}.", f"Added: {describe_counts(report.added)}."]
+    if report.dry_run:
+        lines = [
+            f"Read {files}, and stored nothing.",
+            f"Would add: {describe_counts(report.added)}.",
+        ]
     if any(report.known.values()):
         lines.append(f"Already known: {describe_counts(report.known)}.")
     if report.failed_verdicts:
@@ -43,6 +58,71 @@ def summary_lines(report: ImportReport) -> list[str]:
     if report.failed_grades:
         lines.append(f"Failed: {pluralize(report.failed_grades, 'grade')}, kept but not scored.")
     return lines
+
+
+def reading_lines(report: ImportReport) -> list[str]:
+    """Say how the files of each format were read, and in a dry run show the sample."""
+    lines = []
+    for reading in report.readings:
+        details = describe_reading(reading)
+        files = reading.files[0]
+        if len(reading.files) > 1:
+            files = pluralize(len(reading.files), "file")
+        heading = f"{files} ({reading.format})"
+        if len(details) == 1:
+            lines.append(f"{heading}: {details[0]}")
+        elif details:
+            lines += [f"{heading}:", *(f"  {detail}" for detail in details)]
+        elif report.dry_run:
+            lines.append(f"{heading}: Every column is read.")
+    if report.sample:
+        lines += ["Sample:", *(f"  {one_line(line)}" for line in _sample_lines(report.sample))]
+    return lines
+
+
+def _sample_lines(record: Record) -> list[str]:
+    match record:
+        case Prompt():
+            label = f"Prompt {record.question_id}" if record.question_id else "Prompt"
+            steps = [f"{step.kind.capitalize()}: {_excerpt([step.text])}" for step in record.trace]
+            return [*steps, f"{label}: {_excerpt(record.turns)}"]
+        case Answer():
+            return [*_sample_lines(record.prompt), _answer_line("Answer", record)]
+        case Pair():
+            answers = [_answer_line("First", record.a), _answer_line("Second", record.b)]
+            return [*_sample_lines(record.prompt), *answers]
+        case Verdict():
+            return [*_sample_lines(record.pair), f"Verdict by {record.judge}: {_outcome(record)}"]
+        case Vote():
+            return [*_sample_lines(record.pair), f"Vote by {record.reviewer}: {_outcome(record)}"]
+        case Grade():
+            grade = "failed" if record.grade is None else f"{record.grade:g}"
+            return [*_sample_lines(record.answer), f"Grade by {record.judge}: {grade}"]
+        case Result():
+            return [f"{record.model} on {record.benchmark}: {record.value:g}"]
+
+
+def _answer_line(label: str, answer: Answer) -> str:
+    trace = f", after {pluralize(len(answer.trace), 'step')}" if answer.trace else ""
+    return f"{label} ({answer.model}{trace}): {_excerpt(answer.replies)}"
+
+
+def _excerpt(texts: Sequence[str]) -> str:
+    """Return the start of the last text, on one line."""
+    if not texts:
+        return "(no text)"
+    text = " ".join(texts[-1].split())
+    return text if len(text) <= _MAX_SAMPLE_LENGTH else f"{text[:_MAX_SAMPLE_LENGTH]}…"
+
+
+def _outcome(decision: Verdict | Vote) -> str:
+    if decision.preference is None:
+        return "failed"
+    if decision.preference == 0.5:
+        return "tie"
+    if decision.preference > 0.5:
+        return f"the first wins ({decision.pair.a.model})"
+    return f"the second wins ({decision.pair.b.model})"
 
 
 def remark_lines(report: ImportReport) -> list[str]:

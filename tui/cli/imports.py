@@ -1,13 +1,16 @@
 """Commands that bring files in, and take them back."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
 from rejudge.engine import Project
-from rejudge.engine.importing import remark_lines, summary_lines
+from rejudge.engine.importing import reading_lines, remark_lines, summary_lines
 from rejudge.engine.reports import Cell, Table
 from rejudge.tui.cli import options, printing
 
@@ -20,13 +23,27 @@ def _parse_mapping(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
     """Turn the values of a repeated KEY=VALUE option into a dict."""
-    mapping = {}
+    mapping: dict[str, str] = {}
     for text in values:
-        key, _, value = text.partition("=")
+        # A winner may itself have the sign in it, as A=B has.
+        key, _, value = text.rpartition("=") if option.name == "winners" else text.partition("=")
         if not key or not value:
             raise click.BadParameter(f"give it as {option.metavar}")
+        if option.name == "winners" and mapping.get(key, value) != value:
+            raise click.BadParameter(f"{key} is given two meanings")
         mapping[key] = value
     return mapping
+
+
+@contextmanager
+def _open_for_import(db: Path, *, dry_run: bool) -> Iterator[Project]:
+    """Open the store, or make it. A dry run leaves no new store behind."""
+    if dry_run and not db.exists():
+        with TemporaryDirectory() as folder, Project(Path(folder, db.name), create=True) as project:
+            yield project
+    else:
+        with Project(db, create=True) as project:
+            yield project
 
 
 @click.command("import")
@@ -71,6 +88,14 @@ def _parse_mapping(
     help="Fill in a column.",
 )
 @click.option(
+    "--winner",
+    "winners",
+    multiple=True,
+    metavar="THEIRS=OURS",
+    callback=_parse_mapping,
+    help="Say what a winner's value means: model_a, model_b, tie or failed.",
+)
+@click.option(
     "--dataset", default="", metavar="NAME", help="The data set that the question ids belong to."
 )
 @click.option(
@@ -93,6 +118,9 @@ def _parse_mapping(
 @click.option(
     "--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones."
 )
+@click.option(
+    "--dry-run", is_flag=True, help="Show how the files would be read, and store nothing."
+)
 @click.pass_obj
 def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
     """Import files, folders, globs and archives.
@@ -108,13 +136,18 @@ def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
 
     def show_progress(done: int, total: int) -> None:
         position = _READING_STEPS * done // max(total, 1)
-        bar.update(position - bar.pos)
+        bar.update(max(position - bar.pos, 0))
 
-    with Project(db, create=True) as project, bar:
+    with _open_for_import(db, dry_run=arguments["dry_run"]) as project, bar:
         report = project.import_files(*paths, progress=show_progress, **arguments)
         bar.update(_PROGRESS_STEPS - bar.pos)
     for line in summary_lines(report):
         printing.echo(line)
+    if report.dry_run:
+        for line in reading_lines(report):
+            printing.echo(line)
+    else:
+        printing.echo_err(reading_lines(report))
     printing.echo_err(remark_lines(report))
 
 

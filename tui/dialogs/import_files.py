@@ -13,7 +13,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Label, Select, Static
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.importing import remark_lines, summary_lines
+from rejudge.engine.importing import reading_lines, remark_lines, summary_lines
 from rejudge.engine.services import Services
 from rejudge.engine.support import escape_controls, one_line
 from rejudge.tui.dialogs.base import Dialog
@@ -105,7 +105,8 @@ class ImportDialog(Dialog[None]):
             self._outcome.update(Content.styled(f"✗ {escape_controls(str(error))}", "$error"))
         else:
             summary = " ".join(summary_lines(report))
-            remarks = "".join(f"\n{one_line(line)}" for line in remark_lines(report))
+            lines = [*remark_lines(report), *reading_lines(report)]
+            remarks = "".join(f"\n{one_line(line)}" for line in lines)
             self._outcome.update(Content.assemble((f"✓ {summary}", "bold $success"), remarks))
             self._path_field.clear()
         finally:

@@ -108,6 +108,10 @@ EXAMPLES = {
     ],
     "long results": _three(lambda n: {"model": "m", "benchmark": f"b{n}", "score": n + 0.5}),
     "wide results": _three(lambda n: {"model": f"m{n}", "Elo": 1000 + n, "MMLU": n + 0.5}),
+    "vicuna questions": _three(lambda n: {"question_id": n, "text": f"{TEXT} {n}"}),
+    "vicuna answers": _three(
+        lambda n: {"question_id": n, "answer_id": f"a{n}", "model_id": "m", "text": f"{TEXT} {n}"}
+    ),
     "prompts": _three(lambda n: {"instruction": f"{TEXT} {n}", "category": "c"}),
     "prompts by uid": _three(lambda n: {"uid": f"u{n}", "prompt": f"{TEXT} {n}"}),
 }

@@ -11,10 +11,10 @@ from contextlib import suppress
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.formats import limits
+from rejudge.engine.formats import limits, vicuna
 from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import Row
-from rejudge.engine.importing.read import choose_format
+from rejudge.engine.importing.source import choose_format
 from tests.engine.formats.examples import EXAMPLES, facts
 from tests.samples import dump, verdict
 
@@ -58,7 +58,10 @@ WAYS = {
 
 
 def test_there_is_an_example_of_every_format():
-    assert {choose_format([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS)
+    assert {choose_format([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS) - {
+        # These mean nothing without their answers, so `test_misread.py` has them.
+        vicuna.REVIEWS
+    }
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -143,7 +143,7 @@ BROKEN = {
         reduce(lambda data, _: zipped(z=data), range(5), LINES),
         "over 4 levels",
     ),
-    "other columns": (b'[{"instruction": "x", "model_a": "y"}]', "also needs model_b"),
+    "other columns": (b'[{"instruction": "x", "model_a": "y"}]', "fit no known format"),
     "empty": (b"", "it is empty"),
     "prose": (b"Dear diary", "neither JSON nor a table"),
 }

@@ -1,0 +1,104 @@
+"""Where the files of a staged import say different things about one thing, or repeat each other."""
+
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from rejudge.db import ids
+from rejudge.db.connection.store import Store
+from rejudge.db.derived.link_texts import question_key
+
+
+class StagedSize(NamedTuple):
+    """The last rowids of the staged tables. Taken after each file, they tell whose a row is."""
+
+    verdicts: int
+    grades: int
+
+
+_DIFFERING = {
+    "verdicts": ("preference", ", coalesce(shown_first, listed_first)"),
+    "grades": ("grade", ""),
+}
+"""By table: the column with the decision, and what else two rows share if they repeat one."""
+
+
+def staged_size(store: Store) -> StagedSize:
+    """Return how far the staged verdicts and grades have come."""
+    sql = "SELECT coalesce(max(rowid), 0) FROM staged.{}"
+    return StagedSize(*(store.value(sql.format(table)) for table in StagedSize._fields))
+
+
+def differing_runs(store: Store, judge: str, sizes: Sequence[StagedSize]) -> set[tuple[int, ...]]:
+    """Return the groups of files, by index, in which a judge decides one thing differently."""
+    groups = set()
+    for table, (decision, also_shared) in _DIFFERING.items():
+        last_rowids = [getattr(size, table) for size in sizes]
+        sql = f"""
+            SELECT json_group_array(rowid)
+            FROM staged.{table}
+            WHERE judge = ? AND {decision} IS NOT NULL
+            GROUP BY pair_id, recorded_at {also_shared}
+            HAVING min({decision}) != max({decision})
+        """
+        for rowids in store.column(sql, [judge]):
+            files = {bisect_left(last_rowids, rowid) for rowid in json.loads(rowids)}
+            if len(files) > 1:
+                groups.add(tuple(sorted(files)))
+    return groups
+
+
+def differing_results(store: Store) -> list[tuple[str, str]]:
+    """Return each model and benchmark for which the staged files give several values."""
+    return store.rows(
+        "SELECT model, benchmark FROM staged.results GROUP BY 1, 2 HAVING count(*) > 1"
+    )
+
+
+def votes_by_reviewer(store: Store, reviewer: str) -> dict[str, dict[int, float]]:
+    """Return the staged and stored votes of all who share a pair with a staged reviewer."""
+    rows = store.rows(
+        """
+        WITH all_votes AS (
+            SELECT reviewer, coalesce(listed_pair_id, pair_id) AS pair, preference FROM live_votes
+            UNION ALL
+            SELECT reviewer, pair_id, preference FROM staged.votes
+        )
+        SELECT reviewer, pair, preference
+        FROM all_votes
+        WHERE reviewer IN (
+            SELECT reviewer
+            FROM all_votes
+            WHERE pair IN (SELECT pair_id FROM staged.votes WHERE reviewer = ?)
+        )
+        """,
+        [reviewer],
+    )
+    votes: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    for name, pair, preference in rows:
+        votes[name][pair] = preference
+    return dict(votes)
+
+
+def stored_case_ids(store: Store) -> dict[tuple[int, str], str]:
+    """Return the store's case ids, by the id that the words alone give and by `question_key`."""
+    rows = store.rows(
+        """
+        SELECT DISTINCT turn, text_id, earlier, trace_id, case_id
+        FROM prompts
+        WHERE case_id IS NOT NULL AND id IN (SELECT prompt_id FROM live_questions)
+        """
+    )
+    case_ids = {}
+    for turn, text, earlier, trace, case_id in rows:
+        plain_id = ids.prompt_id(turn, text, earlier, None, None, None, trace)
+        case_ids[plain_id, question_key(case_id)] = case_id
+    return case_ids
+
+
+def stored_question_keys(store: Store, prompt_id: int, among: Collection[str]) -> set[str]:
+    """Return those of some question keys that the store already gives to a prompt."""
+    sql = "SELECT question_id FROM live_questions WHERE prompt_id = ?"
+    return set(map(question_key, store.column(sql, [prompt_id]))).intersection(among)

@@ -1,0 +1,248 @@
+"""What to tell someone whose file cannot be read as it is: what it has, and a command to try.
+
+Everything here is a guess from names and values. A guess is only ever shown, never applied.
+"""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rejudge.engine.formats.base import ImportOptions
+from rejudge.engine.formats.row import Row, quoted
+from rejudge.engine.formats.winners import WinnerMap, is_number, plain_meaning, spelling
+from rejudge.engine.importing.account import is_filled
+from rejudge.engine.support.text import join_truncated, normalize_name, one_line
+
+_TEXT = "(?:output|response|completion|answer|reply|generation|summary|text|candidate)"
+_MODEL = "(?:model|system|generator|bot)"
+_USUAL_NAMES = {
+    "instruction": "instruction|prompt|question|query|input|request|user(?:message|input)?",
+    "question_id": "questionid|qid|promptid",
+    "output_a": f"{_TEXT}(?:a|0|1|left)|(?:a|left|first){_TEXT}?|chosen",
+    "output_b": f"{_TEXT}(?:b|1|2|right)|(?:b|right|second){_TEXT}?|rejected",
+    "model_a": f"{_MODEL}(?:a|0|1|left)(?:id|name)?|(?:a|left|first){_MODEL}",
+    "model_b": f"{_MODEL}(?:b|1|2|right)(?:id|name)?|(?:b|right|second){_MODEL}",
+    "winner": "(?:human|overall|gold|final)?"
+    "(?:winner|label|preference|preferred|choice|vote|verdict|better|decision|outcome|result)",
+    "reviewer": "reviewer|evaluator|rater|labell?er|voter|worker(?:id)?|annotatorid",
+    "judge": "judge|judgemodel",
+    "output": f"(?:model)?{_TEXT}|prediction",
+    "generator": "generator|model(?:id|name)?|version",
+}
+"""For each of our columns, what others call it, in the form that `normalize_name` gives."""
+_PAIR_COLUMNS = tuple(name for name in _USUAL_NAMES if name not in ("output", "generator"))
+_ANSWER_COLUMNS = ("instruction", "question_id", "output", "generator")
+
+_TOKEN_MEANINGS = {
+    **dict.fromkeys(["a", "1", "left", "first", "true", "yes"], "model_a"),
+    **dict.fromkeys(["b", "2", "right", "second", "false", "no"], "model_b"),
+    **dict.fromkeys(["tie", "both", "neither", "equal", "equally", "same"], "tie"),
+}
+_USUAL_CODES = (
+    {"1": "model_a", "2": "model_b", "3": "tie", "1.5": "tie"},
+    {"0": "model_a", "1": "model_b", "2": "tie", "0.5": "tie"},
+    {"-1": "model_a", "1": "model_b", "0": "tie"},
+)
+_NO_GUESS = "MEANING"
+_MAX_WINNER_VALUES = 12
+_MAX_COLUMNS = 30
+_MAX_EXAMPLES = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Adviser:
+    """Gives advice on one file, from its first rows."""
+
+    path: str
+    rows: Sequence[Row]
+    options: ImportOptions
+
+    def on_unknown_layout(self) -> str:
+        """Return why the file fits no format, with its columns, their values and a command."""
+        columns = list(self.rows[0].cells)
+        lines = ["its columns fit no known format. They are:"]
+        for column in columns[:_MAX_COLUMNS]:
+            lines.append(f"  {one_line(column)}: {self._describe_values(column)}")
+        if len(columns) > _MAX_COLUMNS:
+            lines.append(f"  and {len(columns) - _MAX_COLUMNS:,} more")
+        flags = self._pair_flags() or self._answer_flags()
+        if flags:
+            lines.append(self._offer(flags))
+        else:
+            lines.append(
+                "Name its columns with --map THEIRS=OURS. Answers need instruction and output. "
+                "Pairs need instruction, model_a, model_b, output_a, output_b and winner. "
+                "--set COLUMN=VALUE fills in one that is missing."
+            )
+        return "\n".join(lines)
+
+    def on_unknown_winner(self, column: str, their_name: str, row: Row) -> str:
+        """Return the values of a column of winners, and a command that explains them."""
+        adviser = Adviser(self.path, [*self.rows, row], self.options)
+        flags = adviser._winner_flags(column, include_plain=column.startswith("g"))
+        if column == "winner":
+            flags += self._decider_flags(self._guess_columns(_PAIR_COLUMNS))
+        values = self._describe_values(column, _MAX_WINNER_VALUES)
+        return f"The column {one_line(their_name)} has {values}.\n{self._offer(flags)}"
+
+    def on_unread_winners(self, unread: Sequence[str]) -> str | None:
+        """Return advice if a column that was not read seems to say who won."""
+        column = self._guess_columns(_PAIR_COLUMNS).get("winner")
+        flags = self._pair_flags()
+        if column is None or column not in unread or not flags:
+            return None
+        values = self._values(column)
+        meanings = self._guess_meanings(column)
+        unexplained = [value for value in values if meanings.get(value) == _NO_GUESS]
+        if len(values) > _MAX_WINNER_VALUES or len(unexplained) > len(values) / 2:
+            return None
+        described = self._describe_values(column, _MAX_WINNER_VALUES)
+        return (
+            f"the column {one_line(column)} seems to say who won, with {described}.\n"
+            f"{self._offer(flags)}"
+        )
+
+    def _values(self, column: str) -> Counter[str]:
+        cells = [row.cells.get(column) for row in self.rows]
+        return Counter(spelling(cell) for cell in cells if is_filled(cell))
+
+    def _describe_values(self, column: str, most: int = _MAX_EXAMPLES) -> str:
+        values = [one_line(quoted(value)) for value, _ in self._values(column).most_common()]
+        if not values:
+            return "nothing"
+        are_long = any(len(value) > 30 for value in values[:most])
+        return join_truncated(values, 1 if are_long else most)
+
+    def _guess_columns(self, ours: Sequence[str]) -> dict[str, str]:
+        """Return the file's likely column for each of ours that it seems to have."""
+        unused = sorted(self.rows[0].cells, key=normalize_name)
+        guesses = {name: name for name in ours if name in unused}
+        unused = [column for column in unused if column not in guesses]
+        if "prompt" in unused:
+            unused.remove("prompt")
+            guesses.setdefault("instruction", "prompt")
+        for name in ours:
+            pattern = _USUAL_NAMES[name]
+            fitting = [column for column in unused if re.fullmatch(pattern, normalize_name(column))]
+            if fitting and name not in guesses:
+                guesses[name] = fitting[0]
+                unused.remove(fitting[0])
+        return guesses
+
+    def _pair_flags(self) -> list[str]:
+        """Return the flags that make a pair table of the file, if it seems to hold pairs."""
+        guesses = self._guess_columns(_PAIR_COLUMNS)
+        has_prompt = "instruction" in guesses or "question_id" in guesses
+        has_outputs = "output_a" in guesses and "output_b" in guesses
+        has_models = "model_a" in guesses and "model_b" in guesses
+        if not has_prompt or not (has_outputs or has_models):
+            return []
+        # The pair table reads `prompt` as it is.
+        flags = _map_flags({ours: theirs for ours, theirs in guesses.items() if theirs != "prompt"})
+        for column, name in (("model_a", "A"), ("model_b", "B")):
+            if column not in guesses:
+                flags += ["--set", f"{column}={name}"]
+        if "winner" in guesses:
+            flags += self._winner_flags(guesses["winner"])
+            flags += self._decider_flags(guesses)
+        return flags
+
+    def _answer_flags(self) -> list[str]:
+        """Return the flags that make answers or prompts of the file."""
+        guesses = self._guess_columns(_ANSWER_COLUMNS)
+        if "instruction" not in guesses or "output" not in guesses:
+            return []
+        return _map_flags(guesses)
+
+    def _decider_flags(self, guesses: dict[str, str]) -> list[str]:
+        options = self.options
+        is_named = ("judge" in guesses) != ("reviewer" in guesses)
+        if is_named or options.kind or options.judge or options.reviewer or options.sample:
+            return []
+        return ["--as", "votes"]
+
+    def _guess_meanings(self, column: str, *, include_plain: bool = False) -> dict[str, str]:
+        """Return a guess at each value that is not understood as it is."""
+        guesses = self._guess_columns(_PAIR_COLUMNS)
+        understood = {"model_1", "model_2", "tie", "error"} if include_plain else set()
+        for side in ("model_a", "model_b"):
+            understood.update(self._values(guesses.get(side, side)))
+        values = [value for value in self._values(column) if value not in understood]
+        numbers = {value for value in values if is_number(value)}
+        code = next((code for code in _USUAL_CODES if numbers <= code.keys()), {})
+        explained = WinnerMap(self.options.winners)
+
+        meanings = {}
+        for value in sorted(values):
+            plain = plain_meaning(value)
+            if explained.meaning(value) or (plain and not include_plain):
+                continue
+            guess = code.get(value) if value in numbers else plain or _guess_word(value)
+            meanings[value] = guess or _NO_GUESS
+        return meanings
+
+    def _winner_flags(self, column: str, *, include_plain: bool = False) -> list[str]:
+        meanings = self._guess_meanings(column, include_plain=include_plain)
+        flags = []
+        for value, meaning in list(meanings.items())[:_MAX_WINNER_VALUES]:
+            flags += ["--winner", f"{value}={meaning}"]
+        return flags
+
+    def _offer(self, flags: list[str]) -> str:
+        """Return a command with the flags that were given and these, and what to check in it."""
+        command = shlex.join(["rejudge", "import", self.path, *_flags_of(self.options), *flags])
+        advice = "Check the guesses in this command, and add --dry-run to try it"
+        if any(flag.endswith(f"={_NO_GUESS}") for flag in flags):
+            advice += f". For {_NO_GUESS}, put model_a, model_b, tie or failed"
+        if "--as" in flags:
+            advice += ". If a model decided, make it --as verdicts"
+        return f"{advice}:\n  {one_line(command)}"
+
+
+def _guess_word(value: str) -> str | None:
+    """Guess what a phrase such as `b-is-slightly-better` means, by the first side that it names."""
+    tokens = re.findall(r"[a-z]+|\d+", value.lower())
+    meanings = [_TOKEN_MEANINGS[token] for token in tokens if token in _TOKEN_MEANINGS]
+    if not meanings or not {"worse", "loses", "not"}.isdisjoint(tokens):
+        return None
+    return "tie" if "tie" in meanings else meanings[0]
+
+
+def _map_flags(guesses: dict[str, str]) -> list[str]:
+    flags = []
+    for ours, theirs in guesses.items():
+        if ours != theirs:
+            flags += ["--map", f"{theirs}={ours}"]
+    return flags
+
+
+def _flags_of(options: ImportOptions) -> list[str]:
+    """Return the flags that stand for the options, so that an offered command keeps them."""
+    values = {
+        "--as": options.kind,
+        "--judge": options.judge,
+        "--reviewer": options.reviewer,
+        "--model": options.model,
+        "--baseline": options.baseline,
+        "--dataset": options.dataset,
+        "--sample": options.sample,
+        "--turn": options.turn,
+    }
+    mappings = {
+        "--rename": options.renames,
+        "--map": options.columns,
+        "--set": options.constants,
+        "--winner": options.winners,
+    }
+    flags = []
+    for flag, value in values.items():
+        if value:
+            flags += [flag, str(value)]
+    for category in options.category:
+        flags += ["--category", category]
+    for flag, mapping in mappings.items():
+        for theirs, ours in mapping.items():
+            flags += [flag, f"{theirs}={ours}"]
+    return flags

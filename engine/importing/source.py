@@ -1,0 +1,169 @@
+"""Reading the rows of one file as records, in the format that fits it."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rejudge.db import ids
+from rejudge.db.errors import RejudgeError
+from rejudge.db.records import PUBLISHED, REFERENCE, Answer, Grade, Record, Result, Verdict
+from rejudge.engine.formats import alpaca_eval, pair_table
+from rejudge.engine.formats.base import FileContext, Format, ImportOptions, NotForImport, Unreadable
+from rejudge.engine.formats.registry import FORMATS
+from rejudge.engine.formats.row import BadRow, Row
+from rejudge.engine.formats.winners import WINNER_COLUMNS, UnknownWinner, WinnerMap
+from rejudge.engine.importing.account import Observer, their_column_names
+from rejudge.engine.importing.advice import Adviser
+from rejudge.engine.importing.cases import CaseFinder
+from rejudge.engine.importing.columns import ColumnNames
+from rejudge.engine.importing.decode import Decoder
+from rejudge.engine.importing.discover import Source
+from rejudge.engine.importing.summary import FileSummary, Remark, SourceSummary
+from rejudge.engine.support.text import join_truncated
+
+_HEADING = re.compile(r'[^,;|\t"\ufeff]+')
+_SHORT_ROW_REMARK = "there are fewer cells than headings, so the last are taken as empty"
+_ALPACA_CODE_REMARK = (
+    "numbers are read in AlpacaEval's code, where 1 is the first answer, 2 the second and 0 a tie. "
+    "For another code, name each number, as in --winner 0=model_a"
+)
+
+
+class NoFormat(Unreadable):
+    """A file's columns fit no format."""
+
+
+def choose_format(rows: Sequence[Row]) -> Format:
+    """Return the first format that fits the first row's columns."""
+    names = rows[0].cells.keys()
+    for candidate in FORMATS:
+        if candidate.required <= names and candidate.ruled_out_by.isdisjoint(names):
+            return candidate
+    raise NoFormat(
+        f"its columns ({join_truncated(list(names), 8)}) fit no known format. "
+        "Import it by its own name for advice"
+    )
+
+
+def refuse_foreign_table(name: str, source: Source, head: bytes, options: ImportOptions) -> None:
+    """Refuse a named CSV or TSV that has none of our columns, with advice from its first bytes."""
+    if not source.named or options.columns or source.path.suffix.lower() not in (".csv", ".tsv"):
+        return
+    first_line = head.partition(b"\n")[0].decode(errors="replace")
+    decoder = Decoder(ColumnNames(map(str.strip, _HEADING.findall(first_line)), {}))
+    start = replace(source, stream=io.BufferedReader(io.BytesIO(head)))
+    try:
+        rows = [row for row in decoder.rows(start, is_likely=False) if not row.problem]
+    except (Unreadable, UnicodeError):
+        return
+    if rows:
+        advice = Adviser(name, rows, options).on_unknown_layout()
+        raise RejudgeError(f"Cannot import {name}: {advice}") from None
+
+
+class SourceReader:
+    """Has a format make records of a file's rows, and keeps the account of that."""
+
+    def __init__(self, name: str, context: FileContext, sample: list[Row], *, named: bool) -> None:
+        """Choose the format by `sample`, which is the first rows that have cells."""
+        options = context.options
+        self._context = context
+        self._adviser = Adviser(name, sample, options)
+        self._format = self._choose_format(sample, named=named)
+        self._read_in_format = self._format.reader(context, sample)
+        self._observer = Observer(self._format, sample)
+        self._cases = CaseFinder(context)
+        self._winners = WinnerMap(options.winners) if options.winners else None
+        self._their_names = their_column_names(dict(options.columns), WINNER_COLUMNS)
+        self._judges = {
+            judge: run
+            for (path, judge), run in context.findings.judges.items()
+            if path == str(context.path)
+        }
+        self._summary = SourceSummary(name, context.path)
+
+    def _choose_format(self, sample: list[Row], *, named: bool) -> Format:
+        try:
+            file_format = choose_format(sample)
+        except NoFormat:
+            if named:
+                advice = self._adviser.on_unknown_layout()
+                raise RejudgeError(f"Cannot import {self._adviser.path}: {advice}") from None
+            raise
+        if file_format.only_if_named and not named:
+            raise NotForImport(f"it may be a {file_format.name}. If so, import it by its own name")
+        return file_format
+
+    def read(self, row: Row) -> list[Record]:
+        """Return the records to stage for a row, or raise `BadRow`."""
+        if row.is_short and self._format.has_ragged_rows:
+            self._context.remark(_SHORT_ROW_REMARK)
+        elif row.problem:
+            raise BadRow(row.problem)
+        given = row
+        if self._winners:
+            given = self._winners.apply(row, self._observer.winner_columns)
+        records = list(map(self._cases.apply, self._read_in_format(self._observer.watch(given))))
+        if self._judges:
+            records = [self._with_run_name(record) for record in records]
+        self._observer.count(row, records)
+        if self._summary.first_record is None and records:
+            self._summary.first_record = records[0]
+        if records and type(records[0]) in (Answer, Result):
+            return [record for record in records if not self._hold_back(record)]
+        return records
+
+    def _with_run_name(self, record: Record) -> Record:
+        if isinstance(record, Verdict | Grade):
+            return record._replace(judge=self._judges.get(record.judge, record.judge))
+        return record
+
+    def _hold_back(self, record: Record) -> bool:
+        """Note a record that depends on the other files, and say whether to keep it unstaged."""
+        if isinstance(record, Result) and record.benchmark in PUBLISHED.values():
+            self._summary.published.append(record)
+            return True
+        if isinstance(record, Answer) and record.variant == REFERENCE:
+            prompt = record.prompt
+            key = (prompt.dataset, prompt.question_id or prompt.turns, prompt.turn)
+            self._summary.references[key] = ids.content_id(*record.replies)
+            return str(self._context.path) in self._context.findings.unused_references
+        return False
+
+    def explain_winner(self, problem: UnknownWinner, row: Row) -> str:
+        """Return the values in a column of winners, and the command that would explain them."""
+        their_name = self._their_names.get(problem.column, problem.column)
+        return self._adviser.on_unknown_winner(problem.column, their_name, row)
+
+    def finish(self, files: FileSummary) -> None:
+        """Add this file to a summary, once its last row has been read."""
+        context = self._context
+        summary = self._summary
+        summary.reading = self._observer.reading(summary.name, self._their_names)
+        summary.judged = self._observer.judged()
+        summary.same_words = dict(self._cases.found)
+        summary.default_reviewer = context.default_reviewer
+        summary.answer_ids = context.answer_ids
+        summary.needs_answer_ids = context.needs_answer_ids
+        files.sources.append(summary)
+
+        decisions = summary.reading.winners.total()
+        is_foreign_code = "preference" in self._their_names and not self._winners
+        if decisions and is_foreign_code and self._format is alpaca_eval.ANNOTATIONS:
+            context.remarks[_ALPACA_CODE_REMARK] = decisions
+        for text, count in context.remarks.items():
+            files.remarks.append(Remark(summary.name, count, text))
+        if not decisions and summary.reading.unread_columns:
+            files.advice += self._check_for_winners(list(summary.reading.unread_columns))
+
+    def _check_for_winners(self, unread: list[str]) -> list[str]:
+        """Refuse pairs whose winners went unread. For any other file, return the advice."""
+        advice = self._adviser.on_unread_winners(unread)
+        if advice is None:
+            return []
+        name = self._summary.name
+        if self._format is pair_table.TABLE:
+            raise RejudgeError(f"Cannot import {name}: it has no column winner, but {advice}")
+        on_one_line = " ".join(line.strip() for line in advice.splitlines())
+        return [f"{name} is read as a {self._format.name}, but {on_one_line}"]

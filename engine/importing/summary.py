@@ -1,0 +1,96 @@
+"""What files held, apart from their rows. A worker sends this back after each file."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NamedTuple
+
+from rejudge.db.records import Record, Result
+from rejudge.engine.importing.account import Reading
+from rejudge.engine.support.text import pluralize
+
+_MAX_FILES_WITH_OWN_NOTE = 3
+
+
+class Remark(NamedTuple):
+    """Something that a format said about some rows of a file."""
+
+    file: str
+    rows: int
+    text: str
+
+
+@dataclass(slots=True)
+class SourceSummary:
+    """What one file, or one member of an archive, has in common with others."""
+
+    name: str
+    """As messages give it."""
+    path: PurePath
+    """In full."""
+    reading: Reading | None = None
+    judged: set[tuple[str, ...]] = field(default_factory=set)
+    """Each judge with a model that it graded, or with two that it compared."""
+    same_words: dict[int, set[str]] = field(default_factory=dict)
+    """Question ids that share their words, by the id that the words alone give."""
+    references: dict[tuple[object, ...], int] = field(default_factory=dict)
+    """The id of each reference's text, by what names its prompt."""
+    published: list[Result] = field(default_factory=list)
+    """Rows of AlpacaEval's leaderboard, which are staged once it is known whose they are."""
+    default_reviewer: str | None = None
+    answer_ids: set[tuple[str | None, str, str]] = field(default_factory=set)
+    needs_answer_ids: bool = False
+    first_record: Record | None = None
+
+
+@dataclass(slots=True)
+class FileSummary:
+    """What one or more files held, apart from their rows."""
+
+    sources: list[SourceSummary] = field(default_factory=list)
+    records: Counter[str] = field(default_factory=Counter)
+    """By the name of the record's type."""
+    failed_verdicts: int = 0
+    failed_grades: int = 0
+    skipped_files: list[str] = field(default_factory=list)
+    skipped_rows: list[str] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+    renamed: set[tuple[str, str]] = field(default_factory=set)
+    """Each flag that replaced a name in the file, with that name."""
+
+    def include(self, other: "FileSummary") -> None:
+        """Add another file's summary to this one."""
+        self.sources += other.sources
+        self.records += other.records
+        self.failed_verdicts += other.failed_verdicts
+        self.failed_grades += other.failed_grades
+        self.skipped_files += other.skipped_files
+        self.skipped_rows += other.skipped_rows
+        self.remarks += other.remarks
+        self.advice += other.advice
+        self.renamed |= other.renamed
+
+    def notes(self) -> list[str]:
+        """Return the remarks and the advice. A remark on many files is made once."""
+        by_text = defaultdict(list)
+        for remark in self.remarks:
+            by_text[remark.text].append(remark)
+        notes = []
+        for remark in self.remarks:
+            alike = by_text[remark.text]
+            if len(alike) <= _MAX_FILES_WITH_OWN_NOTE:
+                notes.append(f"{remark.file}, {pluralize(remark.rows, 'row')}: {remark.text}.")
+            elif remark is alike[0]:
+                rows = pluralize(sum(other.rows for other in alike), "row")
+                notes.append(f"{remark.file} and {len(alike) - 1} more, {rows}: {remark.text}.")
+        return notes + self.advice
+
+    def readings(self) -> list[Reading]:
+        """Return the account of how the files were read: one for each format."""
+        by_format: dict[str, Reading] = {}
+        for source in self.sources:
+            if source.reading:
+                name = source.reading.format
+                by_format.setdefault(name, Reading(name)).include(source.reading)
+        return list(by_format.values())
