@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
+from rejudge.db.records import REFERENCE
 
 # Counts the pairs with an older verdict that the batch supersedes: those that it has no verdict
 # on itself, and those on which its verdict differs.
@@ -88,6 +89,19 @@ _CHANGED_VOTES = """
         AND old.preference != new.preference
 """
 
+# Counts the prompts with an older reference that the batch replaces, and those that it leaves.
+_OLDER_REFERENCES = """
+    SELECT count(*) FILTER (WHERE is_in_batch AND texts > 1),
+        count(*) FILTER (WHERE NOT is_in_batch)
+    FROM (
+        SELECT max(batch_id = :batch) AS is_in_batch, count(DISTINCT text_id) AS texts
+        FROM batch_answers
+        CROSS JOIN answers ON answers.id = answer_id
+        WHERE variant = :reference AND +batch_id IN live_batches
+        GROUP BY prompt_id
+    )
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Effects:
@@ -121,3 +135,9 @@ def effects_of(store: Store, number: int) -> Effects:
         self_pairs=self_pairs,
         side_by_side=store.value(_SIDE_BY_SIDE, parameters),
     )
+
+
+def older_references(store: Store, number: int) -> tuple[int, int]:
+    """Count the prompts whose reference an import replaced, and those that keep an older one."""
+    replaced, kept = store.row(_OLDER_REFERENCES, {"batch": number, "reference": REFERENCE})
+    return replaced, kept

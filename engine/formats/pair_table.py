@@ -19,6 +19,8 @@ from rejudge.engine.formats.base import FileContext, Format, RowReader, columns,
 from rejudge.engine.formats.mt_bench import read_judge
 from rejudge.engine.formats.pair_lookup import read_pair
 from rejudge.engine.formats.pair_rows import (
+    PAIR_COLUMNS,
+    RARE_COLUMNS,
     SIDES,
     VERDICT_COLUMNS,
     VOTE_COLUMNS,
@@ -42,6 +44,11 @@ _NOT_EXCLUDED = columns("false no n 0 0.0 none null nan na n/a -")
 
 _ARENA_OUTCOME_COLUMNS = ("winner_model_a", "winner_model_b", "winner_tie")
 _ARENA_TEXT_COLUMNS = ("prompt", "response_a", "response_b")
+
+_DETAIL_COLUMNS = frozenset(VERDICT_COLUMNS + VOTE_COLUMNS).difference(
+    PAIR_COLUMNS, RARE_COLUMNS, ["judge", "reviewer", "probability_a"]
+)
+"""Most files have none of these, and not looking for each in every row saves much time."""
 
 _MAX_WEIGHT = 1_000_000
 
@@ -158,6 +165,8 @@ def _read_reasons(row: Row) -> tuple[str, ...]:
 def _read_vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
     if preference is None or preference not in WINNERS:
         raise BadRow("a vote must be model_a, model_b or tie")
+    if _DETAIL_COLUMNS.isdisjoint(row.cells):
+        return Vote(pair, reviewer, preference)
     return Vote(
         pair=pair,
         reviewer=reviewer,
@@ -190,6 +199,8 @@ def _read_verdict(row: Row, pair: Pair, judge: str, preference: float | None) ->
     failure = None
     if preference is None:
         failure = row.optional_text("failure") or "the file marks it as failed"
+    if _DETAIL_COLUMNS.isdisjoint(row.cells):
+        return Verdict(pair, judge, preference, failure)
     return Verdict(
         pair=pair,
         judge=judge,

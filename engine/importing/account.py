@@ -6,7 +6,7 @@ every format, and none has code for it.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -51,8 +51,8 @@ class Reading:
     winners: Counter[WinnerValue] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
     """Failed verdicts and grades, by cause."""
-    unread_columns: dict[str, str | None] = field(default_factory=dict)
-    """Columns with something in them that was not used, each with any like-named one of ours."""
+    unread_columns: list[str] = field(default_factory=list)
+    """Columns that have something in them, and were not used."""
 
     def include(self, other: "Reading") -> None:
         """Add the account of more files to this one."""
@@ -61,7 +61,7 @@ class Reading:
         self.reviewers += other.reviewers
         self.winners += other.winners
         self.failures += other.failures
-        self.unread_columns |= other.unread_columns
+        self.unread_columns = list(dict.fromkeys(self.unread_columns + other.unread_columns))
 
 
 class _WatchedCells(dict[str, Any]):
@@ -166,12 +166,15 @@ class Observer:
                 value = _MODEL_NAME
             shown_column = their_names.get(column, column) if value else ""
             reading.winners[WinnerValue(shown_column, value, _OUTCOMES[share])] += count
+        reading.unread_columns = list(self._unread)
+        return reading
 
+    def misspelt_columns(self) -> Iterator[str]:
+        """Describe each unread column whose name is nearly one of the format's."""
         absent = sorted(self._known_columns - self._first_columns)
         for column in self._unread:
-            guesses = get_close_matches(column.lower(), absent, n=1, cutoff=0.85)
-            reading.unread_columns[column] = guesses[0] if guesses else None
-        return reading
+            for guess in get_close_matches(column.lower(), absent, n=1, cutoff=0.85):
+                yield f"{quoted(column)} (not {guess}?)"
 
 
 def is_filled(cell: object) -> bool:
@@ -185,7 +188,7 @@ def is_filled(cell: object) -> bool:
 
 
 def their_column_names(mapping: dict[str, str], ours: Sequence[str]) -> dict[str, str]:
-    """Return the files' names for those of our columns that `--map` names, either way round."""
+    """Return the files' names for those of our columns that `--map` names."""
     spellings = {normalize_name(name): name for name in ours}
     names = {}
     for source, target in mapping.items():
@@ -226,10 +229,7 @@ def _describe_winners(winners: Counter[WinnerValue], column: str) -> str:
     return f"{heading}: {join_truncated(parts, _MAX_VALUES_SHOWN)}."
 
 
-def _describe_columns(columns: dict[str, str | None]) -> str:
+def _describe_columns(columns: list[str]) -> str:
     weighty = [column for column in columns if _WEIGHTY_COLUMN.search(column)]
-    descriptions = []
-    for column in dict.fromkeys([*weighty, *columns]):
-        hint = f" (not {columns[column]}?)" if columns[column] else ""
-        descriptions.append(quoted(column) + hint)
-    return join_truncated(descriptions, max(len(weighty), _MAX_COLUMNS_SHOWN))
+    names = [quoted(column) for column in dict.fromkeys([*weighty, *columns])]
+    return join_truncated(names, max(len(weighty), _MAX_COLUMNS_SHOWN))

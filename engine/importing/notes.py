@@ -82,6 +82,16 @@ def odd_pair_notes(effects: Effects) -> Iterator[str]:
         )
 
 
+def reference_notes(replaced: int, kept: int) -> Iterator[str]:
+    """Point out that references now come from two imports, where one replaced part of another."""
+    if replaced and kept:
+        yield (
+            f"These references replace older ones on {pluralize(replaced, 'prompt')}, and the "
+            f"older stay on {kept:,}. To use only these, take the older import back: see "
+            "`rejudge imports`."
+        )
+
+
 def respelled_id_notes(respelled: list[tuple[str, str]]) -> Iterator[str]:
     """Name the question ids that were joined to ids that are written a little differently."""
     if respelled:
@@ -109,7 +119,9 @@ def name_notes(store: Store, readings: list[Reading]) -> Iterator[str]:
     models = preview.staged_models(store)
     categories = preview.staged_categories(store)
     if models:
-        stored_models = [*summary.models(store), *summary.answer_counts(store)]
+        stored_models = summary.models(store)
+        if not set(stored_models).issuperset(models):
+            stored_models += summary.answer_counts(store)
         yield from _look_alike_notes(
             models, stored_models, "models", "import with --rename OLD=NEW"
         )

@@ -15,7 +15,7 @@ from rejudge.db.connection.open import is_database
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest import batches, overlaps, preview
-from rejudge.db.ingest.effects import effects_of
+from rejudge.db.ingest.effects import effects_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.records import Answer, Grade, Pair, Record, Verdict, Vote
 from rejudge.db.rows import RowBuilder, prompt_id
@@ -83,6 +83,8 @@ def import_files(
             report.number = batches.publish(stage, source, describe_counts(report.added))
     if report.number:
         _report_effects(store, report.number, report)
+        if any(source.references for source in contents.sources):
+            report.notes += notes.reference_notes(*older_references(store, report.number))
     if has_new_rows:
         report.notes += name_notes
     return report

@@ -154,8 +154,11 @@ class SourceReader:
             context.remarks[_ALPACA_CODE_REMARK] = decisions
         for text, count in context.remarks.items():
             files.remarks.append(Remark(summary.name, count, text))
+        misspelt = join_truncated(list(self._observer.misspelt_columns()))
+        if misspelt:
+            files.advice.append(f"{summary.name} has {misspelt}. --map THEIRS=OURS renames one.")
         if not decisions and summary.reading.unread_columns:
-            files.advice += self._check_for_winners(list(summary.reading.unread_columns))
+            files.advice += self._check_for_winners(summary.reading.unread_columns)
 
     def _check_for_winners(self, unread: list[str]) -> list[str]:
         """Refuse pairs whose winners went unread. For any other file, return the advice."""

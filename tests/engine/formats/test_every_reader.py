@@ -203,7 +203,11 @@ def nested(levels):
     ids=range(7),
 )
 def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, message):
-    for name, value in {"TEXT": 2000, "LINE": 5000, "WHOLE": 50_000}.items():
+    for name, value in {
+        "MAX_TEXT_LENGTH": 2000,
+        "MAX_LINE_LENGTH": 5000,
+        "MAX_UNSTREAMED_BYTES": 50_000,
+    }.items():
         monkeypatch.setattr(limits, name, value)
     project.load([verdict(output_a="x" * 2000, other=nested(99))])
     before = dump(project.path)

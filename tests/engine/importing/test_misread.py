@@ -12,7 +12,7 @@ from rejudge.db.queries.answers import LatestAnswers, active_prompts
 from rejudge.db.records import REFERENCE, Filters
 from rejudge.engine import Project, RejudgeError
 from rejudge.engine.formats.row import BadRow, Row
-from rejudge.engine.importing import reading_lines
+from rejudge.engine.importing import pipeline, reading_lines
 from rejudge.engine.project import store_of
 from rejudge.tui.cli import cli
 from tests.engine.formats.examples import added
@@ -66,7 +66,9 @@ def test_later_files_find_the_right_one_of_equal_questions(project, first_ids):
     assert project.load(votes).number is None
 
 
-def test_two_runs_under_one_name_are_two_judges(project):
+@pytest.mark.parametrize("min_bytes", [10**9, pytest.param(0, marks=pytest.mark.slow)])
+def test_two_runs_under_one_name_are_two_judges(project, monkeypatch, min_bytes):
+    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKERS", min_bytes)
     project.import_files(CASES / "two-runs-one-name")
     assert rate(project, "m", judge="judge_x") == 50
     assert rate(project, "m", judge="judge_x_test") == 0
@@ -116,6 +118,11 @@ def test_one_file_of_references_serves_all(project):
     references = {answers.latest(prompt, None, REFERENCE).replies[0] for prompt in prompts}
     assert references == {"FIXED 0", "FIXED 1", "FIXED 2"}
     assert "big-corrected.jsonl. " in told(report)
+
+    later = project.import_files(CASES / "several-references/mt/reference_answer/big-raw.jsonl")
+    assert "replace older ones on 3 prompts" not in told(later)
+    row = {"question_id": 1, "model_id": "big", "choices": [{"turns": ["NEW"]}]}
+    assert "on 1 prompt, and the older stay on 2" in told(project.load([row], kind="references"))
 
 
 def test_cross_annotations_name_their_models(project):
