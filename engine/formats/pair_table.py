@@ -278,7 +278,9 @@ def _check_winner_spelling(context: FileContext, names: set[str]) -> None:
 def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     names = set(first_rows[0].cells)
     has_outcome_columns = names.issuperset(_ARENA_OUTCOME_COLUMNS[:2])
-    has_arena_texts = has_outcome_columns and names.issuperset(_ARENA_TEXT_COLUMNS)
+    has_arena_texts = names.issuperset(_ARENA_TEXT_COLUMNS[1:]) and "output_a" not in names
+    is_arena = has_outcome_columns and has_arena_texts
+    has_spare_texts = not has_arena_texts and not names.isdisjoint(_ARENA_TEXT_COLUMNS[1:])
     if not has_outcome_columns:
         _check_winner_spelling(context, names)
 
@@ -288,12 +290,14 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
             changes["winner"] = _read_arena_winner(row) or row.cells.get("winner")
         if has_arena_texts:
             changes |= _read_arena_texts(row)
+        elif has_spare_texts:
+            context.remark("response_a and response_b are read only together, in place of outputs")
         if "excluded" in row.cells and (row.name("excluded") or "").lower() in _NOT_EXCLUDED:
             changes["excluded"] = None
         if changes:
             row = replace(row, cells=row.cells | changes)
         pair = read_pair(row, context)
-        yield _read_record(row, pair, context, is_arena=has_arena_texts)
+        yield _read_record(row, pair, context, is_arena=is_arena)
 
     return read
 
@@ -301,6 +305,8 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
 TABLE = Format(
     name="pair table",
     required=columns("model_a model_b"),
-    optional=frozenset({*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, "prompt", "why"}),
+    optional=frozenset(
+        {*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, *_ARENA_TEXT_COLUMNS, "why"}
+    ),
     reader=_make_reader,
 )

@@ -96,7 +96,7 @@ class _FileReader:
         self._findings = findings
         self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
-        self._decoder = Decoder(ColumnNames(known_columns, options.columns))
+        self._decoder = Decoder(ColumnNames(known_columns, _column_mapping(options)))
 
     def close(self) -> None:
         if self._store is not None:
@@ -217,6 +217,21 @@ def _read_without_format(row: Row) -> list[Record]:
     if row.problem:
         raise BadRow(row.problem)
     return []
+
+
+def _column_mapping(options: ImportOptions) -> dict[str, str]:
+    """Return `--map`, with an entry such as `output=text` turned round.
+
+    `ColumnNames` turns an entry whose target is not ours. It cannot tell for `text`, which is a
+    column of Vicuna's tables and also what many people call their own.
+    """
+    mapping = {}
+    for source, target in options.columns.items():
+        if target.lower() == "text" and source in ("instruction", "prompt", "output"):
+            mapping[target] = source
+        else:
+            mapping[source] = target
+    return mapping
 
 
 def _columns_of(file_format: Format) -> frozenset[str]:

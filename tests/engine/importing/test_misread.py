@@ -277,3 +277,14 @@ def test_the_account_is_short_and_sees_a_late_column(project):
         "  Counted winner: the winner's name as first wins (44).",
         "  Columns not read: 'rater_2'.",
     ]
+
+
+def test_responses_are_read_however_their_columns_are_spelt(project):
+    cells = {"Prompt": "q", "Response A": "one", "Response B": "two", "winner": "x", "judge": "j"}
+    project.load([{"model_a": "x", "model_b": "y", **cells}])
+    assert [row["output_b"] for row in project.exported("verdicts")] == ["two"]
+
+
+def test_a_map_to_text_is_taken_the_other_way_round(project):
+    report = project.load([{"instruction": "q", "text": "a"}], columns={"output": "text"})
+    assert added(report) == {"answers": 1}
