@@ -118,6 +118,9 @@ class Project:
             renames: A mapping from models' names in the files to the names to store.
             columns: A mapping from the files' column names to rejudge's.
             constants: A mapping from a column of rejudge's to its value in every row.
+            winners: A mapping from winners as the files write them to "model_a", "model_b", "tie"
+                or "failed".
+            dry_run: Store nothing, and report how the files would be read, with a sample pair.
             skip_bad_rows: Import the other rows of a file that has bad ones, and list those.
             sample: "random" declares the votes a random sample, so that they calibrate.
             category: With `sample`, the category or categories that it was drawn from.

@@ -80,7 +80,7 @@ def build_correlations(
     pairs to make a leaderboard from.
     """
     with store.reading():
-        benchmarks = read_other_benchmarks(store, filters)
+        benchmarks = read_other_benchmarks(store, filters, board.judge if board else None)
         as_of = latest_change(store)
 
     board_metrics = _leaderboard_metrics(board) if board else {}

@@ -142,7 +142,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         context = load_context(store, options)
         data = context.data
         length_control = control_length(store, data, options.length_control)
-        benchmarks = read_other_benchmarks(store, filters).only(benchmark)
+        benchmarks = read_other_benchmarks(store, filters, data.judge).only(benchmark)
         notes = list(context.notes)
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))

@@ -14,6 +14,7 @@ from rejudge.engine.formats import (
     pair_table,
     prompt_list,
     result_tables,
+    vicuna,
 )
 from rejudge.engine.formats.base import Format
 
@@ -36,4 +37,7 @@ FORMATS: tuple[Format, ...] = (
     result_tables.WIDE,
     prompt_list.PROMPTS,
     prompt_list.PROMPTS_BY_OTHER_NAME,
+    vicuna.REVIEWS,
+    vicuna.ANSWERS,
+    vicuna.QUESTIONS,
 )
