@@ -16,11 +16,18 @@ from rejudge.engine.exporting.request import (
     provenance_cells,
 )
 from rejudge.engine.formats.alpaca_eval import ANNOTATION_COLUMNS, annotation_row
+from rejudge.engine.formats.trace_columns import EXPORTED_PAIR_COLUMNS, pair_trace_cells
 from rejudge.engine.selection import Names, choose_judge
 from rejudge.engine.stats.arrays import Ints
 from rejudge.engine.support.text import pluralize
 
-COLUMNS = [*ANNOTATION_COLUMNS, "judge_preference", "n_votes", *PROVENANCE_COLUMNS]
+COLUMNS = [
+    *ANNOTATION_COLUMNS,
+    "judge_preference",
+    "n_votes",
+    *PROVENANCE_COLUMNS,
+    *EXPORTED_PAIR_COLUMNS,
+]
 
 
 def annotation_rows(store: Store, request: ExportRequest) -> Rows:
@@ -58,7 +65,7 @@ def annotation_rows(store: Store, request: ExportRequest) -> Rows:
             )
             final_share = _baseline_share(reviewed_scores[index])
             row = annotation_row(verdict, annotator, final_share, int(vote_counts[index]))
-            yield row | provenance
+            yield row | provenance | pair_trace_cells(baseline_first)
         if without_texts:
             request.notes.append(f"Left out {pluralize(without_texts, 'pair')} without texts.")
 

@@ -1,4 +1,7 @@
-"""Export preference data for training: a prompt with a chosen and a rejected answer."""
+"""Export preference data for training: a prompt with a chosen and a rejected answer.
+
+A plain prompt is written as three texts. Anything more is written in TRL's conversational form.
+"""
 
 import math
 from collections import Counter
@@ -7,7 +10,8 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import pair_name
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Pair
+from rejudge.db.records import Answer, Pair
+from rejudge.db.traces import Step
 from rejudge.engine.analysis.pair_data import load_pair_data
 from rejudge.engine.exporting.request import (
     PROVENANCE_COLUMNS,
@@ -15,12 +19,14 @@ from rejudge.engine.exporting.request import (
     Rows,
     provenance_cells,
 )
+from rejudge.engine.formats.message_writer import Message, decode_if_json, to_training_messages
 from rejudge.engine.selection import NO_BASELINE, choose_judge
 from rejudge.engine.support.text import pluralize
 
 COLUMNS = [
     *"prompt chosen rejected chosen_model rejected_model chosen_share decided_by pair_id".split(),
     *PROVENANCE_COLUMNS,
+    "tools",
 ]
 
 
@@ -28,6 +34,12 @@ class _Decision(NamedTuple):
     score: float
     """The share won by side `a`, or NaN for a failed verdict."""
     decided_by: str
+
+
+class _Messages(NamedTuple):
+    opening: list[Message]
+    """What the model was given, up to its first response to the user."""
+    rest: list[Message]
 
 
 def preference_rows(store: Store, request: ExportRequest) -> Rows:
@@ -62,19 +74,19 @@ def _generate_rows(store: Store, decisions: dict[int, _Decision], notes: list[st
     reader = RecordReader(store)
     provenance = provenance_cells(store)
     left_out = Counter[str]()
+    forms = Counter[str]()
     for pair_id, (score, decided_by) in decisions.items():
         pair = reader.known_pair(pair_id)
-        reason = _reason_to_leave_out(pair, score)
+        ranked = pair if score > 0.5 else pair.swapped()
+        reason = _reason_to_leave_out(ranked, score)
         if reason:
             left_out[reason] += 1
             continue
-        chosen, rejected = pair if score > 0.5 else pair.swapped()
+        forms[_form_of(pair)] += 1
         yield {
-            "prompt": pair.prompt.turns[0],
-            "chosen": chosen.replies[0],
-            "rejected": rejected.replies[0],
-            "chosen_model": chosen.model,
-            "rejected_model": rejected.model,
+            **_example_cells(ranked),
+            "chosen_model": ranked.a.model,
+            "rejected_model": ranked.b.model,
             "chosen_share": round(max(score, 1 - score), 12),
             "decided_by": decided_by,
             "pair_id": pair_name(pair_id),
@@ -82,15 +94,88 @@ def _generate_rows(store: Store, decisions: dict[int, _Decision], notes: list[st
         }
     for reason, count in left_out.items():
         notes.append(f"Left out {pluralize(count, 'pair')} {reason}.")
+    notes += _form_notes(forms)
 
 
 def _reason_to_leave_out(pair: Pair, score: float) -> str | None:
     """Return why a pair cannot be trained on, in words that follow "Left out 3 pairs"."""
-    is_identical = bool(pair.a.replies) and pair.a.replies == pair.b.replies
+    is_identical = bool(pair.a.replies) and _split(pair.a).rest == _split(pair.b).rest
     if math.isnan(score) or score == 0.5 or is_identical:
         return "that are tied, failed or identical"
     if not (pair.prompt.turns and pair.a.replies and pair.b.replies):
         return "without texts"
-    if pair.prompt.turn > 1:
-        return "from later turns, where the two answers do not share one history"
+    if any(step.kind == "attachment" for answer in pair for step in answer.steps()):
+        return "with an image, a file or another part that is not text"
     return None
+
+
+def _form_of(pair: Pair) -> str:
+    """Return "text" for a plain prompt. Else say if the openings are "shared" or "differing"."""
+    kinds = [step.kind for answer in pair for step in answer.steps() if step.kind != "metadata"]
+    if kinds == ["user", "user"] and pair.a.steps()[0] == pair.b.steps()[0]:
+        return "text"
+    return "shared" if _split(pair.a).opening == _split(pair.b).opening else "differing"
+
+
+def _form_notes(forms: Counter[str]) -> list[str]:
+    notes = []
+    if forms["differing"]:
+        notes.append(
+            f"In {pluralize(forms['differing'], 'pair')} the two sides were given different "
+            "system prompts, contexts or wording. The chosen side's is written as the prompt."
+        )
+    conversations = forms["shared"] + forms["differing"]
+    if forms["text"] and conversations:
+        notes.append(
+            f"The file has {pluralize(forms['text'], 'row')} of plain text and "
+            f"{pluralize(conversations, 'conversation')}. TRL takes one form at a time, "
+            "so export them apart, with --turn or --category."
+        )
+    return notes
+
+
+def _example_cells(pair: Pair) -> dict[str, object]:
+    """Return the prompt, chosen and rejected of a pair whose side `a` is the chosen one.
+
+    A conversation is written as lists of messages. Its prompt runs up to the last reply before
+    which the two sides are the same.
+    """
+    chosen = _split(pair.a)
+    if _form_of(pair) == "text":
+        return {
+            "prompt": chosen.opening[0]["content"],
+            "chosen": pair.a.replies[-1],
+            "rejected": pair.b.replies[-1],
+        }
+    rejected = _split(pair.b)
+    shared = 0
+    for index, (first, second) in enumerate(zip(chosen.rest, rejected.rest, strict=False)):
+        if first["role"] == second["role"] == "assistant":
+            shared = index
+        if first != second:
+            break
+    cells: dict[str, object] = {
+        "prompt": chosen.opening + chosen.rest[:shared],
+        "chosen": chosen.rest[shared:],
+        "rejected": rejected.rest[shared:],
+    }
+    for step in pair.a.steps():
+        if step.kind == "tools":
+            cells["tools"] = decode_if_json(step.text)
+    return cells
+
+
+def _split(answer: Answer) -> _Messages:
+    steps = answer.steps()
+    if answer.replies:
+        # A conversation that ends in a call has a blank reply, which the model never wrote.
+        ends_in_call = [step.kind for step in steps if step.kind != "metadata"][-1:] == [
+            "tool_call"
+        ]
+        if answer.replies[-1] or not ends_in_call:
+            steps += (Step("assistant", answer.replies[-1]),)
+    messages = to_training_messages(steps)
+    roles = [message["role"] for message in messages]
+    start = roles.index("user") if "user" in roles else 0
+    end = roles.index("assistant", start) if "assistant" in roles[start:] else len(roles)
+    return _Messages(messages[:end], messages[end:])

@@ -23,6 +23,7 @@ from rejudge.engine.formats import grade_table, pair_rows
 from rejudge.engine.formats.row_writer import ROW_FORMATS, write_rows
 from rejudge.engine.selection import choose_grader, choose_judge, match_names
 from rejudge.engine.support.files import atomic_write, extension
+from rejudge.engine.support.text import one_line
 
 Destination = str | os.PathLike[str] | TextIO
 
@@ -192,5 +193,6 @@ def _write_annotation_tree(store: Store, folder: Path, rows: Rows) -> int:
 
 def _folder_name(name: object) -> str:
     """Return a name as one visible folder, which cannot lead out of the folder that holds it."""
-    without_separators = re.sub(r"[/\\\0]", "_", str(name))
+    visible = "".join(char if one_line(char) == char else "_" for char in str(name))
+    without_separators = re.sub(r"[/\\]", "_", visible)
     return without_separators.lstrip(".") or "_"

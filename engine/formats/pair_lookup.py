@@ -6,25 +6,38 @@ A row may describe its pair in full, or name a stored one by `pair_id`, or both.
 import re
 
 from rejudge.db.ids import parse_pair_name
-from rejudge.db.records import Answer, Pair, Prompt
+from rejudge.db.records import Pair, Prompt
 from rejudge.engine.formats.base import FileContext
-from rejudge.engine.formats.conversations import read_conversation
+from rejudge.engine.formats.conversations import (
+    Conversation,
+    continued,
+    is_dialogue,
+    read_conversation,
+    shared_turns,
+)
+from rejudge.engine.formats.messages import cell_steps, is_message, read_steps
 from rejudge.engine.formats.pair_rows import hidden_name
 from rejudge.engine.formats.row import BadRow, Row, as_turns, quoted
+from rejudge.engine.formats.trace_columns import is_blank, plain_conversation, traced_pair
 
 _HIDDEN_NAME = re.compile(r"hidden-[0-9a-f]{8}")
 
 
 def read_pair(row: Row, context: FileContext) -> Pair:
     """Return the row's pair, with the sides in the row's order."""
-    described = _described_pair(row, context)
     name = row.name("pair_id")
     pair_id = parse_pair_name(name) if name else None
 
-    # A spreadsheet may have trimmed or re-wrapped the texts, so a vote goes by its id. A verdict
-    # goes by its texts, if it has them.
-    if pair_id is not None and (described is None or not row.name("judge")):
-        stored = _stored_pair(row, context, pair_id, is_described=described is not None)
+    # A spreadsheet may have trimmed, re-wrapped or cut off the texts, so a vote goes by its id.
+    if pair_id is not None and not row.name("judge"):
+        stored = _stored_pair(row, context, pair_id, is_described=True)
+        if stored is not None:
+            return stored
+
+    # A verdict goes by its texts, if it has them.
+    described = _described_pair(row, context)
+    if pair_id is not None and described is None:
+        stored = _stored_pair(row, context, pair_id, is_described=False)
         if stored is not None:
             return stored
 
@@ -72,31 +85,46 @@ def _stored_pair(
 
 def _described_pair(row: Row, context: FileContext) -> Pair | None:
     """Return the pair that the row's own cells describe, or None if they name no prompt."""
-    turns = as_turns(_read_instruction(row))
-    replies_a, replies_b = _read_outputs(row, context)
-    conversation_a = read_conversation(row, "conversation_a")
-    conversation_b = read_conversation(row, "conversation_b")
-    if conversation_a is not None and conversation_b is not None:
-        if conversation_a.turns != conversation_b.turns:
-            raise BadRow("the user's turns differ between conversation_a and conversation_b")
-        turns = conversation_a.turns
-        replies_a = conversation_a.replies
-        replies_b = conversation_b.replies
+    side_a = read_conversation(row, "conversation_a")
+    side_b = read_conversation(row, "conversation_b")
+    if side_a is None or side_b is None:
+        side_a, side_b = _read_plain_sides(row, context)
+    turns = shared_turns(side_a, side_b, context, "conversation_a and conversation_b")
 
     question_id = row.identifier("question_id")
     if not turns and not question_id:
         return None
+    is_cut_to_first = side_a.turns != side_b.turns
     prompt = Prompt(
         turns=turns,
         question_id=question_id,
         dataset=context.options.dataset or row.name("dataset") or "",
-        turn=row.turn() or len(turns) or 1,
+        turn=1 if is_cut_to_first else row.turn() or len(turns) or 1,
         category=row.name("category"),
         excluded=row.optional_text("excluded"),
     )
     model_a = context.model(row.required_name("model_a"))
     model_b = context.model(row.required_name("model_b"))
-    return Pair(Answer(prompt, model_a, replies_a), Answer(prompt, model_b, replies_b))
+    return traced_pair(row, prompt, (model_a, model_b), (side_a, side_b))
+
+
+def _read_plain_sides(row: Row, context: FileContext) -> tuple[Conversation, Conversation]:
+    """Return the sides of a row that has an instruction and two outputs."""
+    instruction = "prompt" if is_blank(row.cells.get("instruction")) else "instruction"
+    listed = [name for name in (instruction, "output_a", "output_b") if _has_messages(row, name)]
+    if not all(is_dialogue(read_steps(row.cells[name], name)) for name in listed):
+        opening = cell_steps(row, instruction, "user")
+        side_a = continued(opening, cell_steps(row, "output_a", "assistant"))
+        side_b = continued(opening, cell_steps(row, "output_b", "assistant"))
+        return side_a, side_b
+    turns = as_turns(_read_instruction(row))
+    replies_a, replies_b = _read_outputs(row, context)
+    return plain_conversation(turns, replies_a), plain_conversation(turns, replies_b)
+
+
+def _has_messages(row: Row, column: str) -> bool:
+    value = row.cells.get(column)
+    return type(value) is list and any(is_message(item) for item in value)
 
 
 def _read_instruction(row: Row) -> str | None:

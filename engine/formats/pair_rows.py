@@ -3,13 +3,14 @@
 from rejudge.db.ids import content_id, pair_name
 from rejudge.db.records import AUDIT, Draw, Pair, Side, Verdict, Vote, to_outcome
 from rejudge.engine.formats.conversations import messages_of
+from rejudge.engine.formats.trace_columns import EXPORTED_PAIR_COLUMNS, pair_trace_cells
 
 SIDES: tuple[Side, Side] = ("a", "b")
 
 PAIR_COLUMNS = """
     pair_id dataset question_id turn category instruction model_a model_b output_a output_b winner
 """.split()
-RARE_COLUMNS = "conversation_a conversation_b missing excluded".split()
+RARE_COLUMNS = "conversation_a conversation_b missing excluded".split() + EXPORTED_PAIR_COLUMNS
 """Most rows lack these, so they come last in a spreadsheet."""
 
 _VERDICT_ONLY_COLUMNS = """
@@ -39,8 +40,8 @@ def winner_of(preference: float | None) -> str:
     return WINNERS[to_outcome(preference)]
 
 
-def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
-    """Return a pair as a row with an empty `winner`."""
+def pair_row(pair_id: int, pair: Pair, *, blind: bool = False) -> dict[str, object]:
+    """Return a pair as a row with an empty `winner`. A `blind` row's traces have no metadata."""
     prompt = pair.prompt
     row: dict[str, object] = {
         "pair_id": pair_name(pair_id),
@@ -64,7 +65,7 @@ def pair_row(pair_id: int, pair: Pair) -> dict[str, object]:
         row["missing"] = " ".join(missing)
     if prompt.excluded:
         row["excluded"] = prompt.excluded
-    return row
+    return row | pair_trace_cells(pair, blind=blind)
 
 
 def verdict_row(pair_id: int, verdict: Verdict, is_current: bool) -> dict[str, object]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rejudge.db.records import Prompt, Record
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.row import BadRow, Row, quoted
+from rejudge.engine.formats.trace_columns import GIVEN_COLUMNS, given_steps
 from rejudge.engine.support.text import join_truncated
 
 
@@ -21,6 +22,8 @@ def _read_prompt(row: Row, context: FileContext) -> Prompt:
         category=row.name("category") or row.name("dataset"),
         question_id=row.identifier("question_id") or row.identifier("uid"),
         dataset=context.options.dataset,
+        case_id=row.identifier("case_id"),
+        trace=given_steps(row),
     )
 
 
@@ -43,7 +46,7 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
 PROMPTS = Format(
     name="list of prompts",
     required=columns("instruction"),
-    optional=columns("input question_id uid category dataset chosen"),
+    optional=columns("input question_id uid category dataset case_id") | GIVEN_COLUMNS,
     reader=_make_reader,
     ruled_out_by=columns(
         "model_a model_b output_a output_b output_1 output_2 winner preference generator"

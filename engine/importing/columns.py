@@ -31,11 +31,16 @@ class ColumnNames:
                 )
         self._mapped = {normalize_name(theirs): ours for theirs, ours in self.mapping.items()}
         self._known |= self._mapped
+        self._parents = {normalize_name(theirs.partition(".")[0]) for theirs in self.mapping}
         # Every row of a JSON file brings its names along, and they are nearly always the same.
         self.rename = lru_cache(maxsize=256)(self._rename)
 
     def is_known(self, name: str) -> bool:
         return normalize_name(name) in self._known
+
+    def is_wanted(self, name: str) -> bool:
+        """Say whether a column is known, or `--map` reaches into it."""
+        return self.is_known(name) or normalize_name(name) in self._parents
 
     def first_repeated(self, names: tuple[str, ...]) -> str | None:
         """Return one of our columns that occurs more than once in `names`, if any does."""

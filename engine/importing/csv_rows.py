@@ -2,9 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import chain, count, islice, repeat
 from typing import TextIO
 
 from rejudge.engine.formats import limits
@@ -17,9 +17,11 @@ from rejudge.engine.support.encoding import NOT_UNICODE, has_undecodable
 from rejudge.engine.support.text import normalize_name
 
 _DELIMITERS = ",\t;|"
-_MAX_HEADER_LINE = 30
+MAX_HEADER_LINE = 30
 """How far down a header may be, under a title."""
 _HEADER_SAMPLE_CHARS = 10_000
+_EXPORT_MARKS = ({"pair_id"}, {"grade", "standing"}, {"rejudge_version"})
+"""Each of our own exports has one of these sets of columns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +37,27 @@ def find_header(head: str, columns: ColumnNames, *, is_likely: bool) -> Header:
 
     Unless the file `is_likely` to be a table, only its first line can be the header.
     """
-    lines = islice(io.StringIO(head, newline=""), _MAX_HEADER_LINE if is_likely else 1)
+    lines = islice(io.StringIO(head, newline=""), MAX_HEADER_LINE if is_likely else 1)
     for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
             cells = line[:_HEADER_SAMPLE_CHARS].split(delimiter)
-            names = {normalize_name(cell) for cell in cells}
-            has_known_columns = sum(columns.is_known(name) for name in names) >= 2
-            has_model_results = is_likely and "model" in names and len(names) > 1
-            has_prompts = number == 1 and not names.isdisjoint({"instruction", "prompt"})
-            if has_known_columns or has_model_results or has_prompts:
+            if is_header(cells, columns, is_first=number == 1, is_likely=is_likely):
                 return Header(number, delimiter)
+    # The head may end in the middle of a character.
+    if is_likely and has_undecodable(head[:-1]) and "\0" not in head:
+        raise Unreadable(NOT_UNICODE)
     raise Unreadable(
         "it is neither JSON nor a table with known column names, such as instruction or model_a"
     )
+
+
+def is_header(cells: list[str], columns: ColumnNames, *, is_first: bool, is_likely: bool) -> bool:
+    """Say whether a row's cells are the names of columns that an import can read."""
+    names = {normalize_name(cell) for cell in cells}
+    has_known_columns = sum(columns.is_wanted(name) for name in names) >= 2
+    has_model_results = is_likely and "model" in names and len(names) > 1
+    has_prompts = is_first and not names.isdisjoint({"instruction", "prompt", "messages"})
+    return has_known_columns or has_model_results or has_prompts
 
 
 def was_converted_to_crlf(head: str) -> bool:
@@ -63,7 +73,7 @@ def was_converted_to_crlf(head: str) -> bool:
 def read_table(
     text: TextIO, header: Header, columns: ColumnNames, *, restore_newlines: bool
 ) -> Iterator[Row]:
-    """Yield the rows under the header, leaving out blank rows and repeats of the header."""
+    """Return the rows under the header, leaving out blank rows and repeats of the header."""
     lines = islice(read_lines(text), header.line_number - 1, None)
     header_line = next(lines).lstrip("\ufeff")
     csv.field_size_limit(limits.MAX_TEXT_LENGTH)
@@ -73,17 +83,35 @@ def read_table(
         skipinitialspace=_is_padded(header_line, header.delimiter),
         strict=True,
     )
-    place = f"line {header.line_number}"
+    return table_rows(
+        reader, columns, header_number=header.line_number, restore_newlines=restore_newlines
+    )
+
+
+def table_rows(
+    records: Iterable[list[str]],
+    columns: ColumnNames,
+    *,
+    header_number: int,
+    restore_newlines: bool = False,
+) -> Iterator[Row]:
+    """Make rows of a header and the records under it.
+
+    They are numbered as a spreadsheet numbers them, so a cell of several lines counts once.
+    """
+    records = iter(records)
+    places = (f"row {number}" for number in count(header_number))
+    place = next(places)
     try:
-        headings = next(reader)
+        headings = next(records)
         names = columns.rename(tuple(heading.strip() for heading in headings))
         problem = _header_problem(headings, names, columns)
         if problem:
             yield Row(place, {}, problem=problem)
             return
-        is_our_export = "pair_id" in names
-        place = f"line {header.line_number + reader.line_num}"
-        for cells in reader:
+        is_our_export = any(marks.issubset(names) for marks in _EXPORT_MARKS)
+        place = next(places)
+        for cells in records:
             content = "".join(cells)
             if cells != headings and content.strip(" \t\x1a"):
                 if restore_newlines:
@@ -91,7 +119,7 @@ def read_table(
                 if is_our_export:
                     cells = _unescape_formulas(cells)
                 yield _table_row(place, names, cells, content)
-            place = f"line {header.line_number + reader.line_num}"
+            place = next(places)
     except csv.Error as error:
         yield Row(f"{place} and all after it", {}, problem=_describe(error))
 

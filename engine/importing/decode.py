@@ -1,68 +1,173 @@
-"""Telling from its content whether a file is Parquet, JSON or a table, and reading its rows."""
+"""Telling from its content how a file is saved, and reading its rows."""
 
 import io
 import re
-from collections.abc import Iterator
-from itertools import chain
-from typing import IO
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
 
 from rejudge.engine.formats.base import Unreadable
+from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import Row
-from rejudge.engine.importing import csv_rows, json_rows
+from rejudge.engine.importing import csv_rows, json_rows, nested
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.discover import Source
+from rejudge.engine.importing.inspect_archive import archive_rows
 from rejudge.engine.importing.parquet import parquet_rows
-from rejudge.engine.support.encoding import open_text
+from rejudge.engine.importing.workbook import workbook_rows
+from rejudge.engine.support.encoding import NOT_UNICODE, check_encoding, open_text
 from rejudge.engine.support.text import join_truncated
 
 # One bracket is not enough, since a table's title may be "[Draft] Results".
 _ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
 _OBJECT_START = re.compile(r'\s*\{\s*["}]')
 _JSON_KEY = re.compile(r'"([\w \-]{1,40})"\s*:')
+_OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
+_AS_WRITTEN = ColumnNames([], {})
 
 
 class Decoder:
     """Reads files as rows whose columns are spelt as ours are."""
 
-    def __init__(self, columns: ColumnNames) -> None:
+    def __init__(
+        self,
+        columns: ColumnNames,
+        *,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        rows: str | None = None,
+    ) -> None:
+        """`sheet`, `encoding` and `rows` are the import's options of those names."""
+        if encoding is not None:
+            check_encoding(encoding)
         self._columns = columns
+        self._sheet = sheet
+        self._encoding = encoding
+        self._rows_path = rows
 
     def rows(self, source: Source, *, is_likely: bool) -> Iterator[Row]:
         """Read a file's rows. One that `is_likely` ours is searched further for its columns."""
         if source.parquet:
-            rows = self._parquet_rows(source.parquet)
+            rows = self._object_rows(parquet_rows(source.parquet))
+        elif source.inspect_log:
+            rows = self._object_rows(archive_rows(source.inspect_log))
+        elif source.workbook:
+            rows = workbook_rows(source.workbook, self._columns, self._sheet)
         else:
             rows = self._text_rows(source.stream, is_likely=is_likely)
+        if self._columns.mapping:
+            rows = map(self._with_nested_values, rows)
+        if self._encoding:
+            rows = map(self._with_encoding_named, rows)
         first_row = next(rows, None)
         if first_row is None:
             return rows
         self._require_mapped_columns(first_row)
         return chain(self._expand_numbered(first_row), rows)
 
-    def _parquet_rows(self, file: IO[bytes]) -> Iterator[Row]:
-        for number, cells in enumerate(parquet_rows(file), 1):
-            yield json_rows.object_row(f"row {number}", cells, self._columns)
+    def _object_rows(self, values: Iterable[Any], within: str = "") -> Iterator[Row]:
+        for number, cells in enumerate(values, 1):
+            yield json_rows.object_row(f"row {number}{within}", cells, self._columns)
 
     def _text_rows(self, stream: io.BufferedReader, *, is_likely: bool) -> Iterator[Row]:
-        head = _peek_text(stream)
+        if stream.peek().startswith(_OLD_WORKBOOK_MAGIC):
+            raise Unreadable(
+                "it is an old or encrypted Office file. Save it as .xlsx, with no password"
+            )
+        head = _peek_text(stream, self._encoding)
         _refuse_other_files(head)
-        text = open_text(stream, verbatim=True)
+        text = open_text(stream, verbatim=True, encoding=self._encoding)
         if _ARRAY_START.match(head):
-            self._require_known_key(head, is_likely=is_likely)
-            return json_rows.read_array(text, self._columns)
-        if _OBJECT_START.match(head):
-            self._require_known_key(head, is_likely=is_likely)
-            return json_rows.read_objects(text, self._columns)
-        header = csv_rows.find_header(head, self._columns, is_likely=is_likely)
-        was_converted = csv_rows.was_converted_to_crlf(head)
-        return csv_rows.read_table(text, header, self._columns, restore_newlines=was_converted)
+            read_json = json_rows.read_array
+        elif _OBJECT_START.match(head):
+            read_json = json_rows.read_objects
+        else:
+            header = csv_rows.find_header(head, self._columns, is_likely=is_likely)
+            was_converted = csv_rows.was_converted_to_crlf(head)
+            return csv_rows.read_table(text, header, self._columns, restore_newlines=was_converted)
+
+        if self._rows_path:
+            return self._rows_at_path(read_json(text, _AS_WRITTEN), self._rows_path)
+        self._require_known_key(head, is_likely=is_likely)
+        rows = read_json(text, self._columns)
+        first_rows = list(islice(rows, 2))
+        if read_json is json_rows.read_objects and len(first_rows) == 1:
+            return self._rows_of_document(first_rows[0])
+        return chain(first_rows, rows)
+
+    def _rows_at_path(self, documents: Iterator[Row], path: str) -> Iterator[Row]:
+        """Yield the rows that `--rows` names. `--map` may also name what is around them."""
+        for index, document in enumerate(documents):
+            if document.problem:
+                yield document
+                continue
+            within = f" of {path} in {document.place}" if index else f" of {path}"
+            around = self._mapped_values(document.cells)
+            for row in self._object_rows(nested.rows_at(document.cells, path), within):
+                if row.cells:
+                    row.cells = around | row.cells
+                yield row
+
+    def _rows_of_document(self, document: Row) -> Iterator[Row]:
+        """Return the rows of a file that is one object, which may itself be the only row."""
+        cells = document.cells
+        if document.problem:
+            return iter([document])
+        rows = nested.rows_within(cells)
+        if rows is not None:
+            return self._object_rows(rows)
+        rows = nested.transposed(cells)
+        if rows is not None:
+            return (Row(f"row {number}", row) for number, row in enumerate(rows, 1))
+
+        names = cells.keys() | self._mapped_values(cells).keys()
+        # A model's name alone is all that the loosest format needs, and says little.
+        if not any(form.required <= names for form in FORMATS if not form.only_if_named):
+            paths = nested.list_paths(cells)
+            if paths and "0" not in cells and "details" not in cells:
+                raise Unreadable(
+                    f"it is one object, with lists at {join_truncated(paths, 8)}. "
+                    f"Say which has the rows, such as --rows {paths[0]}"
+                )
+        return iter([document])
+
+    def _mapped_values(self, cells: dict[str, Any]) -> dict[str, Any]:
+        """Return the values that the paths of `--map` lead to, by our names for them."""
+        values = {}
+        for theirs, ours in self._columns.mapping.items():
+            # Label Studio, like many tools, keeps the user's own columns under `data`.
+            for path in (f"data.{theirs}", theirs):
+                with suppress(LookupError):
+                    values[ours] = nested.value_at(cells, path)
+        return values
+
+    def _with_nested_values(self, row: Row) -> Row:
+        """Fill in the columns that `--map` takes from inside other columns."""
+        mapping = self._columns.mapping
+        values = self._mapped_values(row.cells)
+        cells = dict(row.cells)
+        for theirs, ours in mapping.items():
+            parent = nested.find_key(row.cells, theirs.partition(".")[0]) if "." in theirs else None
+            if parent is not None:
+                # What the path leads to displaces a column of that name, even if it is nothing.
+                cells.pop(ours, None)
+                if not self._columns.is_known(parent):
+                    cells.pop(parent, None)
+        row.cells = {**cells, **{ours: values[ours] for ours in values if ours not in cells}}
+        return row
+
+    def _with_encoding_named(self, row: Row) -> Row:
+        if row.problem == NOT_UNICODE:
+            row.problem = f"it is not {self._encoding} text. Try another --encoding"
+        return row
 
     def _require_known_key(self, head: str, *, is_likely: bool) -> None:
         """Refuse unrelated JSON by its start, so that a large file in a folder is not read."""
         keys = _JSON_KEY.findall(head)
         if is_likely and keys:
             return
-        if any(self._columns.is_known(key) for key in keys):
+        if any(self._columns.is_wanted(key) for key in keys):
             return
         if head.strip() == "[]":
             raise Unreadable("it has no rows")
@@ -96,10 +201,10 @@ class Decoder:
             yield json_rows.object_row(f"row {key}", value, self._columns)
 
 
-def _peek_text(stream: io.BufferedReader) -> str:
+def _peek_text(stream: io.BufferedReader, encoding: str | None) -> str:
     """Return the start of a stream as text, and leave it there to be read again."""
     copy: io.BufferedReader = io.BufferedReader(io.BytesIO(stream.peek()))
-    return open_text(copy, verbatim=True).read().lstrip("\ufeff")
+    return open_text(copy, verbatim=True, encoding=encoding).read().lstrip("\ufeff")
 
 
 def _refuse_other_files(head: str) -> None:
@@ -108,4 +213,6 @@ def _refuse_other_files(head: str) -> None:
     if head.startswith("SQLite format 3"):
         raise Unreadable("it is a database. To merge a store, import it by its own name, unpacked")
     if head.startswith("PK\x03\x04"):
-        raise Unreadable("it is a workbook. Save the sheet as CSV UTF-8")
+        raise Unreadable(
+            "it is a workbook, but not an .xlsx one. Save it as .xlsx, or as CSV UTF-8"
+        )

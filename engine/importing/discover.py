@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.formats import limits
+from rejudge.engine.importing import inspect_archive
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -30,7 +31,7 @@ _ZIP_MAGIC = b"PK\x03\x04"
 _ZIP_ENCRYPTED_FLAG = 1
 _TAR_MAGIC = b"ustar"
 _TAR_MAGIC_OFFSET = 257
-_WORKBOOK_SUFFIXES = (".xlsx", ".ods")
+_OTHER_WORKBOOK_SUFFIXES = (".ods", ".xlsb", ".numbers")
 _HEAD_SIZE = 1 << 16
 
 
@@ -53,6 +54,10 @@ class Source:
     stream: io.BufferedReader
     parquet: IO[bytes] | None = None
     """If it is Parquet, which is read from its end: a file that can seek."""
+    workbook: IO[bytes] | None = None
+    """Likewise, if it is an Excel workbook."""
+    inspect_log: IO[bytes] | None = None
+    """Likewise, if it is one of Inspect's `.eval` logs."""
 
 
 def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
@@ -135,12 +140,26 @@ def unpack(path: PurePath, raw: IO[bytes], *, named: bool, depth: int = 0) -> It
             return
     if head.startswith(_PARQUET_MAGIC):
         yield Source(path, named, stream, parquet=_seekable(raw, stream, depth))
-    elif head.startswith(_ZIP_MAGIC) and path.suffix.lower() not in _WORKBOOK_SUFFIXES:
-        yield from _unpack_zip(path, _seekable(raw, stream, depth), depth)
+    elif head.startswith(_ZIP_MAGIC) and path.suffix.lower() not in _OTHER_WORKBOOK_SUFFIXES:
+        file = _seekable(raw, stream, depth)
+        with zipfile.ZipFile(file) as archive:
+            names = set(archive.namelist())
+        if "xl/workbook.xml" in names:
+            yield Source(path, named, stream, workbook=file)
+        elif _is_inspect_log(path, names):
+            yield Source(path, named, stream, inspect_log=file)
+        else:
+            yield from _unpack_zip(path, file, depth)
     elif head.startswith(_TAR_MAGIC, _TAR_MAGIC_OFFSET):
         yield from _unpack_tar(path, stream, depth)
     else:
         yield Source(path, named, stream)
+
+
+def _is_inspect_log(path: PurePath, names: set[str]) -> bool:
+    has_samples = any(name.startswith("samples/") for name in names)
+    has_header = not names.isdisjoint(inspect_archive.HEADERS)
+    return has_header and (has_samples or path.suffix.lower() == ".eval")
 
 
 def _seekable(raw: IO[bytes], stream: IO[bytes], depth: int) -> IO[bytes]:

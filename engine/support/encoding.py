@@ -8,11 +8,15 @@ from typing import BinaryIO
 
 from rejudge.db.errors import RejudgeError
 
-NOT_UNICODE = "it is not UTF-8 or UTF-16 text. Save the file as UTF-8 (in Excel: CSV UTF-8)"
+NOT_UNICODE = (
+    "it is not UTF-8 or UTF-16 text. Name its encoding, such as --encoding cp1252 (Western) or "
+    "--encoding gbk (Chinese), or save the file as UTF-8 (in Excel: CSV UTF-8)"
+)
 
 _UNDECODABLE = "\udcff"
 """Stands for bytes that are not text. It is a lone surrogate, which no valid file can contain."""
 _MARK_UNDECODABLE = "rejudge.mark"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
@@ -23,16 +27,31 @@ def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_MARK_UNDECODABLE, _mark_undecodable)
 
 
-def open_text(stream: io.BufferedReader, *, verbatim: bool = False) -> io.TextIOWrapper:
-    """Read a stream as UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
+def check_encoding(name: str) -> None:
+    """Raise a `RejudgeError` unless Python can read text in an encoding of this name."""
+    try:
+        b"\xff".decode(name, errors=_MARK_UNDECODABLE)
+    except (LookupError, ValueError):
+        raise RejudgeError(
+            f"There is no encoding '{name}'. Usual ones are cp1252, latin-1, gbk and shift_jis."
+        ) from None
+
+
+def open_text(
+    stream: io.BufferedReader, *, verbatim: bool = False, encoding: str | None = None
+) -> io.TextIOWrapper:
+    """Read a stream in `encoding`, or else as UTF-8, UTF-16 or UTF-32. A byte order mark wins.
 
     By default lines end in `\\n`, and bytes that are not text raise `UnicodeError`. With `verbatim`
     line endings are kept, and such bytes are marked for `has_undecodable` to find, so that an
     import can name the row that has them.
     """
+    head = stream.peek()
+    if encoding is None or head.startswith(_BYTE_ORDER_MARKS):
+        encoding = json.detect_encoding(head)
     return io.TextIOWrapper(
         stream,
-        encoding=json.detect_encoding(stream.peek()),
+        encoding=encoding,
         errors=_MARK_UNDECODABLE if verbatim else "strict",
         newline="" if verbatim else None,
     )
@@ -52,4 +71,6 @@ def read_text(source: Path | BinaryIO) -> str:
     except OSError as error:
         raise RejudgeError(f"Cannot read {name}: {error.strerror}.") from None
     except UnicodeError:
-        raise RejudgeError(f"Cannot read {name}: {NOT_UNICODE}.") from None
+        raise RejudgeError(
+            f"Cannot read {name}: it is not UTF-8 or UTF-16 text. Save the file as UTF-8."
+        ) from None

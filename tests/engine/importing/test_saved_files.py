@@ -108,14 +108,14 @@ BROKEN = {
     "array cut between rows": (ARRAY[:-2].encode(), "row 4.*closing"),
     "lines cut": (LINES[:-20].encode(), "line 3.*cut off"),
     "first line cut": (LINES[:60].encode(), "line 1.*cut off"),
-    "csv cut in quotes": (sheet()[: sheet().index("with")].encode(), "line 2.*cut off"),
-    "csv cut between cells": (sheet()[:-12].encode(), "line 5.*cells"),
+    "csv cut in quotes": (sheet()[: sheet().index("with")].encode(), "row 2.*cut off"),
+    "csv cut between cells": (sheet()[:-12].encode(), "row 4.*cells"),
     "gzip cut": (gzip.compress(LINES.encode())[:-20], "cut off or damaged"),
     "Latin-1": (
         sheet(rows=[ROWS[2] | {"output_a": "café"}]).encode("latin-1"),
-        "line 2.*not UTF-8",
+        "row 2.*not UTF-8.*--encoding",
     ),
-    "Latin-1 heading": ("model,précision\na,1\n".encode("latin-1"), "line 1.*not UTF-8"),
+    "Latin-1 heading": ("model,précision\na,1\n".encode("latin-1"), "row 1.*not UTF-8"),
     "Latin-1 lines": (
         json.dumps(verdict(output_a="café"), ensure_ascii=False).encode("latin-1"),
         "line 1.*not UTF-8",
