@@ -145,6 +145,8 @@ class Decoder:
     def _with_nested_values(self, row: Row) -> Row:
         """Fill in the columns that `--map` takes from inside other columns."""
         mapping = self._columns.mapping
+        if "data" not in row.cells and not any("." in theirs for theirs in mapping):
+            return row
         values = self._mapped_values(row.cells)
         cells = dict(row.cells)
         for theirs, ours in mapping.items():
