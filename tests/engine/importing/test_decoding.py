@@ -1,5 +1,6 @@
 """Workbooks, encodings, and rows or values inside other values."""
 
+import os
 from pathlib import Path
 
 import openpyxl
@@ -95,3 +96,14 @@ def test_control_characters_stay_out_of_folder_names(project):
     project.export("annotations", "out")
     assert [path.name for path in Path("out").iterdir()] == ["m_[31m_x"]
     assert project.exported("annotations")[0]["generator_2"] == name
+
+
+def test_a_terminal_named_as_the_output_gets_no_control_characters(project):
+    project.load([annotation(1, 2, output_2="a\x1b[31m")])
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "rb"):
+        project.export("verdicts", os.ttyname(terminal), format="csv")
+        text = b""
+        while b"[31m" not in text:
+            text += shown.read(4096)
+    assert "a␛[31m".encode() in text
