@@ -118,6 +118,9 @@ class Project:
             renames: A mapping from models' names in the files to the names to store.
             columns: A mapping from the files' column names to rejudge's.
             constants: A mapping from a column of rejudge's to its value in every row.
+            rows: The path to the rows inside a JSON object, such as "results.items".
+            sheet: The sheet of a workbook, where several could be meant.
+            encoding: The encoding of text that is not Unicode, such as "cp1252".
             skip_bad_rows: Import the other rows of a file that has bad ones, and list those.
             sample: "random" declares the votes a random sample, so that they calibrate.
             category: With `sample`, the category or categories that it was drawn from.

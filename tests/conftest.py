@@ -36,7 +36,7 @@ class Sandbox(Project):
 
     _file_numbers = count()
 
-    def load(self, rows, name=None, **options):
+    def load(self, rows, /, name=None, **options):
         """Write rows to a file beside the store, and import it."""
         name = name or f"{next(self._file_numbers)}.jsonl"
         path = samples.write(self.path.parent / name, rows)

@@ -29,7 +29,7 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
         if first_side(scope.reviewer, pair_id) == "b":
             pair = pair.swapped()
 
-        row = pair_rows.pair_row(pair_id, pair)
+        row = pair_rows.pair_row(pair_id, pair, blind=hide_names)
         if hide_names:
             row["model_a"] = pair_rows.hidden_name(pair_id, pair.a.model)
             row["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)

@@ -36,7 +36,9 @@ _Turn = Annotated[int, msgspec.Meta(ge=1, le=INTEGER_LIMIT)]
 
 _ANSWER_KINDS = ("answers", "references", "word-ranges")
 _NON_RANDOM_QUEUES = ("doubtful", "disagreements", "disputed", "picked")
-_FORMAT_SUFFIXES = re.compile(r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|gz|xz|bz2))+$", re.IGNORECASE)
+_FORMAT_SUFFIXES = re.compile(
+    r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|xls[xm]|gz|xz|bz2))+$", re.IGNORECASE
+)
 _PERSON_NAME = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
 """MT-Bench and Chatbot Arena put people in the `judge` column, under names like these."""
 
@@ -62,6 +64,12 @@ class ImportOptions:
     """From a file's column to ours."""
     constants: Mapping[str, Any] = field(default_factory=dict)
     """Columns of ours that a file lacks, with the value for every row."""
+    sheet: str | None = None
+    """The sheet of a workbook, where several could be meant."""
+    encoding: str | None = None
+    """The encoding of text that is not Unicode, such as cp1252."""
+    rows: str | None = None
+    """The path to the rows inside a JSON object, such as `results.items`."""
     skip_bad_rows: bool = False
     sample: Literal["random"] | None = None
     """Declares the votes a random sample, so that they calibrate. True means "random"."""

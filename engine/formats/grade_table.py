@@ -7,9 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from rejudge.db.records import MAX_GRADE, Answer, Grade, Prompt, Record
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
-from rejudge.engine.formats.conversations import Conversation, messages_of, read_conversation
+from rejudge.engine.formats.conversations import messages_of, read_conversation
 from rejudge.engine.formats.mt_bench import read_judge
 from rejudge.engine.formats.row import BadRow, Row, as_turns
+from rejudge.engine.formats.trace_columns import (
+    ANSWER_COLUMNS,
+    EXPORTED_ANSWER_COLUMNS,
+    answer_trace_cells,
+    plain_conversation,
+    traced_answer,
+)
 
 JUDGE_SUFFIX = "-grades"
 """Ends the name of a FastChat judge that grades.
@@ -18,10 +25,13 @@ FastChat names a judge by its model, whether it compares or grades. Those are tw
 not be pooled.
 """
 
-COLUMNS = """
+COLUMNS = (
+    """
     dataset question_id turn category instruction model output grade judge standing failure
     reasoning reply served_model tokens cost seconds recorded_at conversation
 """.split()
+    + EXPORTED_ANSWER_COLUMNS
+)
 
 
 def _read_answer(row: Row, context: FileContext) -> Answer:
@@ -34,7 +44,7 @@ def _read_answer(row: Row, context: FileContext) -> Answer:
 
     conversation = read_conversation(row, "conversation")
     if conversation is None:
-        conversation = Conversation(turns=as_turns(instruction), replies=as_turns(output))
+        conversation = plain_conversation(as_turns(instruction), as_turns(output))
     if not conversation.turns and not question_id:
         raise BadRow("it needs an instruction or a question_id to name its prompt")
 
@@ -46,7 +56,9 @@ def _read_answer(row: Row, context: FileContext) -> Answer:
         category=row.name("category"),
     )
     model = context.contestant(row.required_name("model"))
-    return Answer(prompt, model, conversation.replies)
+    for remark in conversation.remarks:
+        context.remark(remark)
+    return traced_answer(row, prompt, model, conversation)
 
 
 def _read_grade(row: Row, context: FileContext, *, is_fastchat: bool) -> Grade:
@@ -93,7 +105,7 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
 TABLE = Format(
     name="table of grades",
     required=columns("model grade"),
-    optional=frozenset(COLUMNS),
+    optional=frozenset(COLUMNS) | ANSWER_COLUMNS,
     reader=_make_reader,
 )
 SINGLE = Format(
@@ -129,4 +141,5 @@ def grade_row(grade: Grade, is_current: bool) -> dict[str, object]:
         "seconds": grade.seconds,
         "recorded_at": grade.recorded_at,
         "conversation": messages_of(answer) if needs_conversation else None,
+        **answer_trace_cells(answer),
     }

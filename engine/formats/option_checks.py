@@ -13,7 +13,7 @@ from rejudge.engine.support.validation import validate
 
 ImportKind = Literal["votes", "verdicts", "answers", "references", "word-ranges"]
 
-_NAME_FIELDS = ("judge", "reviewer", "model", "baseline", "dataset")
+_NAME_FIELDS = ("judge", "reviewer", "model", "baseline", "dataset", "sheet")
 
 
 def check_options(options: Any) -> dict[str, Any]:

@@ -124,7 +124,12 @@ class _FileReader:
         self._options = options
         self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
-        self._decoder = Decoder(ColumnNames(known_columns, options.columns))
+        self._decoder = Decoder(
+            ColumnNames(known_columns, options.columns),
+            sheet=options.sheet,
+            encoding=options.encoding,
+            rows=options.rows,
+        )
 
     def close(self) -> None:
         if self._store is not None:

@@ -11,8 +11,25 @@ from typing import TextIO
 
 from rejudge.db.connection.open import is_database
 from rejudge.db.errors import RejudgeError
+from rejudge.engine.support.text import escape_controls
 
 _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal")
+
+
+class _EscapingStream(io.StringIO):
+    """A stream that passes text on with its control characters escaped."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(escape_controls(text))
+
+
+def escaping_on_terminal(stream: TextIO) -> TextIO:
+    """Return a stream for data. A terminal gets it escaped, and a file or a pipe exactly."""
+    return _EscapingStream(stream) if stream.isatty() else stream
 
 
 def is_part_of_store(path: Path, store: Path) -> bool:
@@ -43,7 +60,7 @@ def atomic_write(path: Path, *, store: Path) -> Iterator[TextIO]:
         if path.exists() and not path.is_file():
             # A pipe or a device cannot be replaced, only written to.
             with path.open("w", encoding="utf-8", newline="") as device:
-                yield device
+                yield escaping_on_terminal(device)
         else:
             with _replace_through_draft(path) as stream:
                 yield stream

@@ -60,7 +60,7 @@ def _parse_mapping(
     multiple=True,
     metavar="THEIRS=OURS",
     callback=_parse_mapping,
-    help="Rename a column.",
+    help="Rename a column, or reach into one: outputs.0=output_a.",
 )
 @click.option(
     "--set",
@@ -69,6 +69,11 @@ def _parse_mapping(
     metavar="COLUMN=VALUE",
     callback=_parse_mapping,
     help="Fill in a column.",
+)
+@click.option("--rows", metavar="PATH", help="Where the rows are, inside a JSON object.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option(
+    "--encoding", metavar="NAME", help="Of text that is not Unicode, such as cp1252 or gbk."
 )
 @click.option(
     "--dataset", default="", metavar="NAME", help="The data set that the question ids belong to."
@@ -97,10 +102,10 @@ def _parse_mapping(
 def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
     """Import files, folders, globs and archives.
 
-    The format is found from the content: AlpacaEval, MT-Bench, Chatbot Arena, Arena-Hard,
-    OpenCompass, lm-evaluation-harness, or a table of pairs, grades or results. Either everything is
-    imported or nothing is, and importing twice adds nothing. Name a colleague's copy of the store
-    to merge it into this one.
+    The format is found from the content: chat logs, promptfoo, Inspect, Label Studio, AlpacaEval,
+    MT-Bench, Chatbot Arena, Arena-Hard, OpenCompass, lm-evaluation-harness, or a table of pairs,
+    preferences, grades or results. Either everything is imported or nothing is, and importing twice
+    adds nothing. Name a colleague's copy of the store to merge it into this one.
     """
     bar = click.progressbar(
         length=_PROGRESS_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()

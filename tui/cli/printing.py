@@ -4,7 +4,6 @@ Names and texts come from users' files, so their control characters are escaped 
 a terminal.
 """
 
-import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,23 +13,16 @@ from typing import TextIO
 import click
 
 from rejudge.engine.reports import Report, Table
-from rejudge.engine.support import atomic_write, escape_controls, one_line
+from rejudge.engine.support import atomic_write, escaping_on_terminal, one_line
 
 _UNLIMITED_WIDTH = 10_000
 _BRAILLE_BLANK = "\u2800"
 """Tables use this for padding that Rich must not strip."""
 
 
-class _EscapingStdout(io.StringIO):
-    """A stream that passes text on to stdout with its control characters escaped."""
-
-    def write(self, text: str) -> int:
-        return sys.stdout.write(escape_controls(text))
-
-
 def stdout() -> TextIO:
     """Return a stream for data. A pipe gets it exactly, and a terminal gets it escaped."""
-    return _EscapingStdout() if sys.stdout.isatty() else sys.stdout
+    return escaping_on_terminal(sys.stdout)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.engine.formats.log_examples import LOG_EXAMPLES
 from tests.samples import annotation, outputs, query, verdict, vote
 
 TEXT = 'Two lines,\nwith "quotes"; and 日本語 🙂'
@@ -110,6 +111,7 @@ EXAMPLES = {
     "wide results": _three(lambda n: {"model": f"m{n}", "Elo": 1000 + n, "MMLU": n + 0.5}),
     "prompts": _three(lambda n: {"instruction": f"{TEXT} {n}", "category": "c"}),
     "prompts by uid": _three(lambda n: {"uid": f"u{n}", "prompt": f"{TEXT} {n}"}),
+    **LOG_EXAMPLES,
 }
 
 _FACTS = (
