@@ -121,6 +121,9 @@ class Project:
             winners: A mapping from winners as the files write them to "model_a", "model_b", "tie"
                 or "failed".
             dry_run: Store nothing, and report how the files would be read, with a sample pair.
+            rows: The path to the rows inside a JSON object, such as "results.items".
+            sheet: The sheet of a workbook, where several could be meant.
+            encoding: The encoding of text that is not Unicode, such as "cp1252".
             skip_bad_rows: Import the other rows of a file that has bad ones, and list those.
             sample: "random" declares the votes a random sample, so that they calibrate.
             category: With `sample`, the category or categories that it was drawn from.

@@ -1,7 +1,7 @@
 """Which models the audit has shown to be ahead of which, however often one has looked."""
 
 from dataclasses import dataclass
-from math import log
+from math import hypot, log
 
 import numpy as np
 
@@ -10,16 +10,18 @@ from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_size import describe_votes_needed
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
 from rejudge.engine.analysis.metrics import with_even_baselines
-from rejudge.engine.stats.arrays import Floats, logistic
+from rejudge.engine.stats.arrays import logistic
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import gap_variances, is_clearly_above
-from rejudge.engine.stats.intervals import ONE_SIDED_Z, Estimate
+from rejudge.engine.stats.differences import gap_variances
+from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.ratings import linked
 from rejudge.engine.stats.sequential import always_valid_margin
 from rejudge.engine.support.text import join_truncated, pluralize
 
 _TYPICAL_RATE_GAP = 0.15
 _TYPICAL_RATING_GAP = 100.0
+_MIN_WEIGHT = 0.1
+"""That of a challenger that is all but beaten, beside 1 for one that is level with the leader."""
 _LOG_ODDS_PER_RATING_POINT = log(10) / 400
 
 
@@ -32,8 +34,11 @@ class AuditProgress:
     """The fewest further votes that would calibrate every model."""
     typical_margin: float | None
     """The median half-width of the calibrated win rates' intervals, in points."""
-    contenders: list[str]
-    """The leader, and then the models that it has not beaten. Empty until all are calibrated."""
+    contenders: dict[str, float]
+    """The leader and the models that it has not beaten, each with its weight in a focused audit.
+
+    It is empty until every model is calibrated.
+    """
     baselines: list[str]
 
     def describe(self) -> str:
@@ -49,22 +54,19 @@ class AuditProgress:
             return self.describe()
         votes = pluralize(self.audited_pairs, "audit vote")
         if len(self.contenders) == 1:
-            return f"{self.contenders[0]} is the best: it has beaten every other after {votes}."
+            [best] = self.contenders
+            return f"{best} is the best: it has beaten every other after {votes}."
         # In order of their names, so that a reviewer does not learn who leads.
         names = join_truncated(sorted(self.contenders), 3)
         return f"{len(self.contenders)} models could still be first after {votes}: {names}."
 
     def model_weights(self) -> dict[str, float] | None:
-        """Return the weight of each contender in a focused audit, or None to draw evenly.
-
-        Every challenger is compared with the leader, so the leader needs the most votes.
-        """
+        """Return the weight of each model that a focused audit draws, or None to draw evenly."""
         if len(self.contenders) < 2:
             return None
-        leader, *challengers = self.contenders
-        weights = dict.fromkeys(challengers, 1.0) | {leader: len(challengers) ** 0.5}
         # A baseline's win rate is 50 by definition, and needs no votes.
-        return {model: weight for model, weight in weights.items() if model not in self.baselines}
+        weights = self.contenders.items()
+        return {model: weight for model, weight in weights if model not in self.baselines}
 
 
 def read_audit_progress(
@@ -89,12 +91,12 @@ def read_audit_progress(
             margins.append((estimate.high - estimate.low) / 2)
 
     metric = ranking_metric(context) if calibration.votes_needed == 0 else None
-    contenders = _contenders(context, metric, wanted) if metric else []
+    contenders = _contenders(context, metric, wanted) if metric else {}
     return AuditProgress(
         audited_pairs=calibration.audited_pairs,
         votes_needed=calibration.votes_needed,
         typical_margin=float(np.median(margins)) if margins else None,
-        contenders=[data.models[model] for model in contenders],
+        contenders={data.models[model]: weight for model, weight in contenders.items()},
         baselines=data.model_names(data.is_baseline),
     )
 
@@ -107,18 +109,34 @@ def ranking_metric(context: AnalysisContext) -> ModelEstimates | None:
     return with_even_baselines(context.data, rates) if rates else None
 
 
-def _contenders(context: AnalysisContext, metric: ModelEstimates, wanted: list[int]) -> list[int]:
-    """Return the leader among the wanted models, and then those that it has not beaten."""
+def _contenders(
+    context: AnalysisContext, metric: ModelEstimates, wanted: list[int]
+) -> dict[int, float]:
+    """Return the leader among the wanted models and those that it has not beaten, with weights.
+
+    The estimates are not shrunk, so the judge's word alone beats no model.
+    """
+    metric = metric.unshrunk or metric
     ranked = [model for model in wanted if not np.isnan(metric.values[model])]
     if not ranked:
-        return []
+        return {}
     leader = max(ranked, key=lambda model: metric.values[model])
-    is_beaten = metric.values[leader] - metric.values > _margins(metric)[leader]
-    if metric.unshrunk:
-        # The judge's word alone beats no model: its own votes must bear that out.
-        is_beaten &= is_clearly_above(metric.unshrunk, ONE_SIDED_Z)[leader]
-    is_beaten &= linked(context.data.design)[leader]
-    return [leader, *(model for model in ranked if model != leader and not is_beaten[model])]
+
+    # To be the best is a one-sided claim, which an error of 10% on two sides holds to 5%. It must
+    # hold against every other model, so their number needs no correction. The top two are close.
+    margins = always_valid_margin(
+        gap_variances(metric)[leader], _typical_gap(metric) / 2, error=0.1
+    )
+    has_met = linked(context.data.design)[leader]
+    weights = {}
+    for model in ranked:
+        if model == leader:
+            continue
+        way_to_go = 1 - (metric.values[leader] - metric.values[model]) / margins[model]
+        if way_to_go > 0 or not has_met[model]:
+            weights[model] = max(float(way_to_go), _MIN_WEIGHT)
+    # Every challenger is compared with the leader, so the leader needs the most votes.
+    return {leader: hypot(*weights.values()), **weights}
 
 
 def always_valid_lead(metric: ModelEstimates, a: int, b: int) -> Estimate | None:
@@ -130,7 +148,7 @@ def always_valid_lead(metric: ModelEstimates, a: int, b: int) -> Estimate | None
     gap = float(metric.values[a] - metric.values[b])
     if np.isnan(gap):
         return None
-    margin = float(_margins(metric)[a, b])
+    margin = float(always_valid_margin(gap_variances(metric)[a], _typical_gap(metric))[b])
     if not metric.are_rates:
         return rating_gap_in_points(Estimate(gap, gap - margin, gap + margin))
     limit = 1.0 if metric.prompts[a] and metric.prompts[b] else 0.5
@@ -143,6 +161,5 @@ def rating_gap_in_points(gap: Estimate) -> Estimate:
     return Estimate(*(100 * logistic(log_odds) - 50).tolist())
 
 
-def _margins(metric: ModelEstimates) -> Floats:
-    typical_gap = _TYPICAL_RATE_GAP if metric.are_rates else _TYPICAL_RATING_GAP
-    return always_valid_margin(gap_variances(metric), typical_gap)
+def _typical_gap(metric: ModelEstimates) -> float:
+    return _TYPICAL_RATE_GAP if metric.are_rates else _TYPICAL_RATING_GAP

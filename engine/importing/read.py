@@ -96,7 +96,12 @@ class _FileReader:
         self._findings = findings
         self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
-        self._decoder = Decoder(ColumnNames(known_columns, _column_mapping(options)))
+        self._decoder = Decoder(
+            ColumnNames(known_columns, _column_mapping(options)),
+            sheet=options.sheet,
+            encoding=options.encoding,
+            rows=options.rows,
+        )
 
     def close(self) -> None:
         if self._store is not None:

@@ -73,7 +73,7 @@ def gap_variances(estimates: ModelEstimates) -> Floats:
     return variances + variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
 
 
-def is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:
+def _is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:
     """Return whether each model (down) leads each other (across) by `z` standard errors."""
     gaps = estimates.values[:, None] - estimates.values
     return np.asarray(gaps > z * np.sqrt(gap_variances(estimates)))
@@ -90,9 +90,9 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     Args:
         estimates: A metric for every model, on which higher is better.
     """
-    row_beats_column = is_clearly_above(estimates, Z)
+    row_beats_column = _is_clearly_above(estimates, Z)
     if estimates.unshrunk:
-        row_beats_column &= is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
+        row_beats_column &= _is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
     n_ranked = (~np.isnan(estimates.values)).sum()
     best = 1 + row_beats_column.sum(axis=0)
     worst = n_ranked - row_beats_column.sum(axis=1)

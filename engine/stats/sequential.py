@@ -159,16 +159,15 @@ def _lower_bound(evidence: Evidence) -> float:
     return (ruled_out + allowed) / 2
 
 
-def always_valid_margin(variances: Floats, typical_effect: float) -> Floats:
-    """Return the half-width of a 95% interval that holds at every look at a normal estimate.
+def always_valid_margin(variances: Floats, typical_effect: float, error: float = 0.05) -> Floats:
+    """Return the half-width of an interval that holds at every look at a normal estimate.
 
     This is the normal mixture boundary: with r = typical_effect² / variance, it is
 
-        sqrt(variance * (1 + 1 / r) * log(20² * (1 + r)))
+        sqrt(variance * (1 + 1 / r) * log((1 + r) / error²))
 
-    That is about three standard errors, and grows slowly as the estimate sharpens.
+    For a two-sided error of 5% that is about three standard errors,
+    and grows slowly as the estimate sharpens.
     """
     ratios = typical_effect**2 / np.maximum(variances, 1e-18)
-    return np.asarray(
-        np.sqrt(variances * (1 + 1 / ratios) * (2 * LOG_THRESHOLD + np.log1p(ratios)))
-    )
+    return np.asarray(np.sqrt(variances * (1 + 1 / ratios) * (np.log1p(ratios) - 2 * log(error))))

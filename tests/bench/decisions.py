@@ -189,7 +189,7 @@ def measure_two_models(board, data):
     board.check(f"{data.name}, two models: efficiency", plain / ours, least=0.97)
 
 
-def measure_focus(board, folder, trials=20, batch=100):
+def measure_focus(board, folder, trials=20, batch=200):
     """Audit Arena through handouts until a best model is named, and check the whole leaderboard."""
     votes = group_by_pair(read_jsonl(ARENA / "human.json"))
     store = folder / "focus.db"
