@@ -27,6 +27,9 @@ DISPUTED = "disputed"
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
 
+OVERALL = "overall"
+"""What users call the criterion whose stored name is empty: which answer is better, all told."""
+
 MAX_GRADE = 10
 
 PUBLISHED = {"win_rate": "Published win rate", "length_controlled_winrate": "Published LC"}
@@ -120,6 +123,7 @@ class Verdict(NamedTuple):
     seconds: float | None = None
     recorded_at: str | None = None
     weight: float = 1.0
+    criterion: str = ""
 
 
 class Grade(NamedTuple):
@@ -197,10 +201,17 @@ class Vote(NamedTuple):
     draw: Draw | None = None
     reasons: tuple[str, ...] = ()
     """Tags that say why it overrides the verdict."""
+    criterion: str = ""
 
 
 Record = Prompt | Answer | Pair | Verdict | Vote | Grade | Result
 """A `Pair` on its own is one that nobody has decided yet."""
+
+
+def criterion_key(name: str) -> str:
+    """Return a criterion's name as the store spells it: in lower case, and empty for overall."""
+    key = " ".join(name.lower().split())
+    return "" if key == OVERALL else key
 
 
 def other_side(side: Side) -> Side:

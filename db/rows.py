@@ -234,6 +234,7 @@ class RowBuilder:
             judge=verdict.judge,
             preference=optional_share_of(first, verdict.preference),
             weight=float(verdict.weight),
+            criterion=verdict.criterion,
             listed_first=first,
             shown_first=side_from(first, verdict.shown_first),
             baseline=side_from(first, verdict.baseline),
@@ -277,7 +278,7 @@ class RowBuilder:
     def _add_vote(self, vote: Vote) -> None:
         location = self._add_pair(vote.pair)
         preference = share_of(location.listed_first, vote.preference)
-        repeat = self._count_repeat((location.pair_id, vote.reviewer, vote.voted_at, preference))
+        repeat = self._count_repeat((location.pair_id, vote.reviewer, vote.voted_at, preference, vote.criterion))
         row = vote_row(vote, location, batch=self._batch, now=self._now, repeat=repeat)
         self._append(row)
         if vote.draw:
@@ -287,6 +288,7 @@ class RowBuilder:
                 location=location,
                 matchup=sorted(answer.model for answer in vote.pair),
                 reviewer=vote.reviewer,
+                criterion=vote.criterion,
                 now=self._now,
             )
             self._append(draw)
@@ -297,6 +299,7 @@ class RowBuilder:
                 listed_pair_id=location.listed_pair_id,
                 reviewer=vote.reviewer,
                 kind="reasons",
+                criterion=vote.criterion,
                 note=json.dumps(vote.reasons),
                 marked_at=row.voted_at,
             )
@@ -318,6 +321,7 @@ def verdict_content(row: VerdictRow) -> tuple[object, ...]:
         row.failure,
         row.reasoning_id,
         row.reply_id,
+        *_unless_empty(row.criterion),
     )
 
 
@@ -348,7 +352,7 @@ def vote_row(
     """Return a vote's row, with its sides turned to the pair's stored order."""
     first = location.listed_first
     preference = share_of(first, float(vote.preference))
-    content = (vote.voted_at, preference, vote.reviewer, vote.queue, vote.note)
+    content = (vote.voted_at, preference, vote.reviewer, vote.queue, vote.note, *_unless_empty(vote.criterion))
     return VoteRow(
         id=ids.content_id("vote", location.pair_id, repeat, *content),
         batch_id=batch,
@@ -366,6 +370,7 @@ def vote_row(
         seen_preference=optional_share_of(first, vote.seen_preference),
         seconds=vote.seconds,
         saw_colleagues=vote.saw_colleagues,
+        criterion=vote.criterion,
     )
 
 
@@ -376,6 +381,7 @@ def draw_row(
     location: PairLocation,
     matchup: Sequence[str],
     reviewer: str,
+    criterion: str,
     now: str,
 ) -> DrawRow:
     """Return the row that records a draw of one pair for one reviewer."""
@@ -393,12 +399,18 @@ def draw_row(
         turn=draw.turn,
         population=draw.population,
         queue=draw.queue,
+        criterion=criterion,
     )
 
 
 def stored_order(pair_id: int) -> PairLocation:
     """Return the place of a pair that was read from the store, and so is in its stored order."""
     return PairLocation(pair_id, listed_pair_id=None, listed_first="a")
+
+
+def _unless_empty(criterion: str) -> tuple[str, ...]:
+    """Return a criterion as a part of an id. The overall one adds nothing, so old ids stay."""
+    return (criterion,) if criterion else ()
 
 
 def _text_ids(

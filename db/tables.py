@@ -254,6 +254,7 @@ class VerdictRow(Row):
     seconds: float | None = None
     fingerprint: int = 0
     is_derived: int = 0
+    criterion: str = ""
     seq: int | None = None
 
 
@@ -319,6 +320,7 @@ class VoteRow(Row):
     seen_preference: float | None
     seconds: float | None
     saw_colleagues: bool
+    criterion: str = ""
     seq: int | None = None
 
 
@@ -345,9 +347,9 @@ class UndecidedRow(Row):
 @register(
     "draws",
     Scope.BATCH,
-    key=("pair_id", "reviewer", "drawn_at"),
-    import_key=("pair_id", "drawn_at", "categories", "queue"),
-    duplicate_key=("pair_id", "judge", "categories", "turn", "queue"),
+    key=("pair_id", "reviewer", "drawn_at", "criterion"),
+    import_key=("pair_id", "drawn_at", "categories", "queue", "criterion"),
+    duplicate_key=("pair_id", "judge", "categories", "turn", "queue", "criterion"),
     dated_by="drawn_at",
 )
 class DrawRow(Row):
@@ -363,15 +365,16 @@ class DrawRow(Row):
     turn: int | None
     population: int | None
     queue: str = AUDIT
+    criterion: str = ""
     seq: int | None = None
 
 
 @register(
     "marks",
     Scope.BATCH,
-    key=("pair_id", "reviewer", "kind", "marked_at"),
-    import_key=("pair_id", "reviewer", "marked_at"),
-    duplicate_key=("pair_id", "reviewer", "kind", "note"),
+    key=("pair_id", "reviewer", "kind", "marked_at", "criterion"),
+    import_key=("pair_id", "reviewer", "marked_at", "criterion"),
+    duplicate_key=("pair_id", "reviewer", "kind", "note", "criterion"),
     dated_by="marked_at",
     affects_results_if="kind IN ('skip', 'unskip', 'reasons')",
 )
@@ -381,6 +384,7 @@ class MarkRow(Row):
     kind: str
     note: str | None
     marked_at: str
+    criterion: str = ""
     batch_id: BatchId = None
     listed_pair_id: int | None = None
     seq: int | None = None
@@ -522,15 +526,16 @@ class SupersededRow(Row):
 
 
 @register(
-    "matchups",
+    "all_matchups",
     Scope.DERIVED,
-    key=("judge", "model_a", "model_b"),
-    checked=("judge", "model_a", "model_b", "pairs", "with_texts"),
+    key=("judge", "model_a", "model_b", "criterion"),
+    checked=("judge", "model_a", "model_b", "criterion", "pairs", "with_texts"),
 )
 class MatchupRow(Row):
     judge: str
     model_a: str
     model_b: str
+    criterion: str
     pairs: int
     with_texts: int
     latest_at: str

@@ -1,13 +1,14 @@
 """The rules that hold for everyone who reviews in a store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import grades, summary
+from rejudge.db.queries import criteria, grades, summary
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.engine.criteria import check_questions
 from rejudge.engine.selection import find_judge
 from rejudge.engine.support.arguments import as_flag, as_names, to_builtin
 from rejudge.engine.support.validation import validate
@@ -39,9 +40,11 @@ class Settings:
     """Text that every reviewer is shown."""
     judge: str | None = None
     """The judge that results and queues use unless another is named."""
+    criteria: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The question of each criterion, by its name."""
 
 
-_NAMES = [field.name for field in fields(Settings)]
+_NAMES = [setting.name for setting in fields(Settings)]
 
 
 def read_settings(store: Store) -> Settings:
@@ -53,15 +56,20 @@ def read_settings(store: Store) -> Settings:
             saved[name] = value
     if "reasons" in saved:
         saved["reasons"] = tuple(saved["reasons"])
+    saved["criteria"] = criteria.questions(store)
     return Settings(**saved)
 
 
 def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
     """Save all of the changes, or none if one is wrong. None puts a setting's default back."""
+    changes = dict(changes)
+    questions = check_questions(changes.pop("criteria", None) or {})
     if "judge" in changes:
-        changes = {**changes, "judge": _full_judge_name(store, changes["judge"])}
+        changes["judge"] = _full_judge_name(store, changes["judge"])
     checked = _check_changes(changes)
     with store.writing():
+        for criterion, question in questions.items():
+            criteria.save_question(store, criterion, question)
         for name, value in changes.items():
             new_value = None if value is None else getattr(checked, name)
             save_setting(store, PROJECT, name, new_value)
@@ -70,8 +78,8 @@ def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
 def _full_judge_name(store: Store, name: object) -> str | None:
     if not name:
         return None
-    judges = {**summary.judges(store), **grades.graders(store)}
-    return find_judge(list(judges), str(name))
+    judges = {*summary.all_judges(store), *grades.graders(store)}
+    return find_judge(sorted(judges), str(name))
 
 
 def _check_changes(changes: Mapping[str, Any]) -> Settings:

@@ -22,7 +22,7 @@ def format_1(db: Database) -> None:
 
 @migrations()
 def format_2(db: Database) -> None:
-    """Add case ids, traces and head-to-head draws."""
+    """Add case ids, traces, head-to-head draws and criteria."""
     _run_script(db, "schema_2.sql")
 
 

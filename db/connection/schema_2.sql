@@ -12,10 +12,76 @@ ALTER TABLE answers ADD COLUMN
 ALTER TABLE draws ADD COLUMN
     queue /* 'audit', or 'compare' for a head-to-head draw, which has no judge */
     TEXT NOT NULL DEFAULT 'audit';
+ALTER TABLE verdicts ADD COLUMN
+    criterion /* The question that it answers. Empty for the overall preference */
+    TEXT NOT NULL DEFAULT '';
+ALTER TABLE votes ADD COLUMN
+    criterion /* The question that it answers. Empty for the overall preference */
+    TEXT NOT NULL DEFAULT '';
+ALTER TABLE draws ADD COLUMN
+    criterion /* The question that it was drawn for. Empty for the overall preference */
+    TEXT NOT NULL DEFAULT '';
+ALTER TABLE marks ADD COLUMN
+    criterion /* The question that it was made on. Empty for the overall preference */
+    TEXT NOT NULL DEFAULT '';
 
+CREATE TABLE all_matchups (
+    -- Which models each judge has compared on each criterion. Derived, so that nothing counts verdicts at launch.
+    judge TEXT NOT NULL,  -- The judge's name
+    model_a TEXT NOT NULL,  -- As in pairs
+    model_b TEXT NOT NULL,  -- As in pairs
+    criterion TEXT NOT NULL,  -- As in verdicts
+    pairs INTEGER NOT NULL,  -- Pairs with a standing verdict
+    with_texts INTEGER NOT NULL,  -- Those of them that can be reviewed
+    latest_at TEXT NOT NULL,  -- When the newest of their verdicts was recorded
+    PRIMARY KEY (judge, model_a, model_b, criterion)
+) STRICT, WITHOUT ROWID;
+INSERT INTO all_matchups (judge, model_a, model_b, criterion, pairs, with_texts, latest_at)
+SELECT judge, model_a, model_b, '', pairs, with_texts, latest_at FROM matchups;
+DROP TABLE matchups;
+
+CREATE INDEX votes_by_criterion ON votes (criterion) WHERE criterion != '';
 CREATE INDEX verdicts_by_served_model ON verdicts (judge, served_model) WHERE served_model IS NOT NULL;
+
+-- The views of the first format keep their meaning, so they show the overall preference only. A connection that
+-- turns to another criterion copies them with each `criterion = ''` replaced.
+
+CREATE VIEW matchups AS
+    -- Which models each judge has compared overall.
+    SELECT judge, model_a, model_b, pairs, with_texts, latest_at FROM all_matchups WHERE criterion = '';
+
+CREATE VIEW all_verdicts AS
+    -- The verdicts of live imports on every criterion, superseded or not.
+    SELECT * FROM verdicts WHERE +batch_id IN live_batches;
+
+DROP VIEW live_verdicts;
+CREATE VIEW live_verdicts AS
+    -- The overall verdicts of live imports, superseded or not.
+    SELECT * FROM all_verdicts WHERE criterion = '';
+
+CREATE VIEW all_votes AS
+    -- Every vote on any criterion, cast here or in a live import, with the time at which it was undone, if it was.
+    SELECT *, (
+        SELECT min(undone_at) FROM retractions AS r
+        WHERE r.vote_id = votes.id AND (r.batch_id IS NULL OR r.batch_id IN live_batches)
+    ) AS undone_at
+    FROM votes WHERE batch_id IS NULL OR batch_id IN live_batches;
+
+DROP VIEW live_votes;
+CREATE VIEW live_votes AS
+    -- The overall votes among all_votes.
+    SELECT * FROM all_votes WHERE criterion = '';
+
+CREATE VIEW random_draws AS
+    -- Every overall draw made here or in a live import, for the audit or another random queue.
+    SELECT * FROM draws WHERE criterion = '' AND (batch_id IS NULL OR batch_id IN live_batches);
 
 DROP VIEW live_draws;
 CREATE VIEW live_draws AS
-    -- Every audit draw made here or in a live import.
-    SELECT * FROM draws WHERE queue = 'audit' AND (batch_id IS NULL OR batch_id IN live_batches);
+    -- The audit's draws among random_draws.
+    SELECT * FROM random_draws WHERE queue = 'audit';
+
+DROP VIEW live_marks;
+CREATE VIEW live_marks AS
+    -- Every overall mark made here or in a live import.
+    SELECT * FROM marks WHERE criterion = '' AND (batch_id IS NULL OR batch_id IN live_batches);

@@ -46,6 +46,8 @@ class Store:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         """Open the store at `path`, and upgrade it if it is of an older format."""
         self.path = path
+        self.criterion = ""
+        """What this connection reads and writes. Change it through `criterion_views`."""
         if path.is_dir():
             raise StoreError(
                 f"{path} is a folder. Name a file with --db, such as {path / 'rejudge.db'}."
@@ -167,6 +169,10 @@ class Store:
     def _connect(self, path: Path, uri_options: str = "mode=rwc") -> None:
         self.db = self._resources.enter_context(closing(connect(path, uri_options)))
         self._execute = self.db.conn.execute
+        # Called deterministic, it is asked once by each run of a statement and not for each row.
+        self.db.conn.create_function(
+            "current_criterion", 0, lambda: self.criterion, deterministic=True
+        )
         self._execute("PRAGMA foreign_keys = ON")
         self._execute("PRAGMA synchronous = FULL")
         self._execute("PRAGMA cache_size = -65536")

@@ -15,17 +15,19 @@ from rejudge.db.derived.link_texts import TextLinker
 _REBUILD_SHARE = 0.25
 """Once this share of the verdicts has changed, one rebuild beats going match-up by match-up."""
 
-# A later verdict replaces those that the same judge gave on the same prompt and models, except
-# that the two orders of one pair complete each other. Verdicts that arrive together all count.
+# A later verdict replaces those that the same judge gave on the same prompt, models and
+# criterion, except that the two orders of one pair complete each other. Verdicts that arrive
+# together all count.
 _MARK_SUPERSEDED = """
     INSERT OR IGNORE INTO superseded (verdict_seq, batch_id)
     SELECT old.seq, min(new.batch_id)
-    FROM live_verdicts AS old
+    FROM all_verdicts AS old
     CROSS JOIN pairs AS pair ON pair.id = old.pair_id
     CROSS JOIN pairs AS sibling
         ON (sibling.prompt_id, sibling.model_a, sibling.model_b)
             = (pair.prompt_id, pair.model_a, pair.model_b)
-    CROSS JOIN live_verdicts AS new ON new.judge = old.judge AND new.pair_id = sibling.id
+    CROSS JOIN all_verdicts AS new
+        ON (new.judge, new.pair_id, new.criterion) = (old.judge, sibling.id, old.criterion)
     WHERE old.judge = :judge
         AND {where}
         AND (
@@ -47,23 +49,24 @@ _MARK_SUPERSEDED = """
 """
 
 _COUNT_MATCHUPS = """
-    INSERT INTO matchups (judge, model_a, model_b, pairs, with_texts, latest_at)
-    SELECT judge, model_a, model_b, count(*), sum(has_texts), max(latest_at)
+    INSERT INTO all_matchups (judge, model_a, model_b, criterion, pairs, with_texts, latest_at)
+    SELECT judge, model_a, model_b, criterion, count(*), sum(has_texts), max(latest_at)
     FROM (
-        SELECT judge, pair_id, max(recorded_at) AS latest_at
-        FROM standing_verdicts
-        WHERE {where}
-        GROUP BY judge, pair_id
+        SELECT judge, pair_id, criterion, max(recorded_at) AS latest_at
+        FROM all_verdicts
+        WHERE {where} AND seq NOT IN (SELECT verdict_seq FROM superseded)
+        GROUP BY judge, pair_id, criterion
     )
     CROSS JOIN pairs ON pairs.id = pair_id
-    GROUP BY judge, model_a, model_b
+    GROUP BY judge, model_a, model_b, criterion
 """
 
 # Adds the judged pairs among `:pairs` to their match-ups' counts, or with a `:sign` of -1 takes
-# them away.
+# them away. It is for a run, whose verdicts are on the connection's criterion.
 _ADJUST_MATCHUPS = """
-    INSERT INTO matchups (judge, model_a, model_b, pairs, with_texts, latest_at)
-    SELECT :judge, model_a, model_b, :sign * count(*), :sign * sum(has_texts), :now
+    INSERT INTO all_matchups (judge, model_a, model_b, criterion, pairs, with_texts, latest_at)
+    SELECT :judge, model_a, model_b, current_criterion(),
+        :sign * count(*), :sign * sum(has_texts), :now
     FROM json_each(:pairs)
     CROSS JOIN pairs AS pair ON pair.id = value
     WHERE EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pair_id = pair.id)
@@ -92,8 +95,8 @@ def refresh_derived(store: Store, *, everything: bool = False) -> None:
     if everything or moved["grades"] or _touches_grades(store, in_changed_batch):
         derived_changed = _refresh_grade_verdicts(store)
 
-    all_verdicts = store.value("SELECT max(seq) FROM verdicts") or 0
-    if everything or derived_changed or changed_verdicts > _REBUILD_SHARE * all_verdicts:
+    verdict_count = store.value("SELECT max(seq) FROM verdicts") or 0
+    if everything or derived_changed or changed_verdicts > _REBUILD_SHARE * verdict_count:
         _rebuild_matchups(store)
         return
     for judge, model_a, model_b in _touched_matchups(store, in_changed_batch, moved["verdicts"]):
@@ -175,7 +178,7 @@ def _touched_matchups(
         FROM (
             SELECT judge, pair_id FROM verdicts WHERE {in_changed_batch}
             UNION ALL
-            SELECT judge, value FROM json_each(?), (SELECT DISTINCT judge FROM matchups)
+            SELECT judge, value FROM json_each(?), (SELECT DISTINCT judge FROM all_matchups)
         )
         CROSS JOIN pairs ON pairs.id = pair_id
         """,
@@ -190,14 +193,14 @@ def _rebuild_matchups(store: Store) -> None:
     judges = store.column(
         """
         SELECT judge
-        FROM live_verdicts
+        FROM all_verdicts
         GROUP BY +judge
         HAVING min(batch_id) != max(batch_id) OR min(recorded_at) != max(recorded_at)
         """
     )
     for judge in judges:
         store.run(_MARK_SUPERSEDED.format(where="true"), {"judge": judge})
-    store.run("DELETE FROM matchups")
+    store.run("DELETE FROM all_matchups")
     store.run(_COUNT_MATCHUPS.format(where="true"))
 
 
@@ -215,7 +218,7 @@ def _refresh_matchup(store: Store, judge: str, model_a: str, model_b: str) -> No
     )
     store.run(_MARK_SUPERSEDED.format(where=f"old.pair_id IN {its_pairs}"), parameters)
     store.run(
-        "DELETE FROM matchups WHERE (judge, model_a, model_b) = (:judge, :model_a, :model_b)",
+        "DELETE FROM all_matchups WHERE (judge, model_a, model_b) = (:judge, :model_a, :model_b)",
         parameters,
     )
     store.run(_COUNT_MATCHUPS.format(where=in_matchup), parameters)

@@ -36,9 +36,20 @@ def copy_table_to_temp(
 
 
 def copy_views_to_temp(store: Store) -> None:
-    """Copy every view into the temporary schema. A view in the main one reads only main tables."""
-    for statement in store.column("SELECT sql FROM main.sqlite_master WHERE type = 'view'"):
-        _create_in_temp(store, statement)
+    """Copy the views into the temporary schema, unless they are there already.
+
+    A view in the main schema reads only main tables, and only the overall criterion. Its copy
+    reads any temporary tables, and the connection's criterion.
+    """
+    statements = store.column(
+        """
+        SELECT sql
+        FROM main.sqlite_master
+        WHERE type = 'view' AND name NOT IN (SELECT name FROM temp.sqlite_master)
+        """
+    )
+    for statement in statements:
+        _create_in_temp(store, statement.replace("criterion = ''", "criterion = current_criterion()"))
 
 
 def _create_in_temp(store: Store, statement: str) -> None:

@@ -21,11 +21,11 @@ from rejudge.db.tables import (
 # Selects the stored copies of the staged verdict `new`. Each half has an index of its own.
 _STORED_COPIES = """
     SELECT seq
-    FROM live_verdicts AS old
+    FROM all_verdicts AS old
     WHERE old.judge = new.judge AND old.pair_id = new.pair_id AND old.fingerprint = new.fingerprint
     UNION ALL
     SELECT seq
-    FROM live_verdicts AS old
+    FROM all_verdicts AS old
     WHERE old.judge = new.judge
         AND old.listed_pair_id = new.listed_pair_id
         AND old.fingerprint = new.fingerprint
@@ -88,7 +88,7 @@ class Deduplicator:
         the rest.
         """
         has_known_judge = self._store.value(
-            "SELECT 1 FROM matchups WHERE judge IN (SELECT judge FROM staged.verdicts)"
+            "SELECT 1 FROM all_matchups WHERE judge IN (SELECT judge FROM staged.verdicts)"
         )
         if not has_known_judge:
             return self._count("verdicts")
@@ -108,7 +108,8 @@ class Deduplicator:
                 FROM (
                     SELECT new.rowid AS staged_rowid,
                         min(EXISTS ({_STORED_COPIES})) OVER (
-                            PARTITION BY new.judge, pair.prompt_id, pair.model_a, pair.model_b
+                            PARTITION BY new.judge, new.criterion,
+                                pair.prompt_id, pair.model_a, pair.model_b
                         ) AS all_known
                     FROM staged.verdicts AS new
                     JOIN staged.pairs AS pair ON pair.id = new.pair_id
@@ -168,6 +169,7 @@ class Deduplicator:
                 FROM standing_votes AS old
                 WHERE old.pair_id = new.pair_id
                     AND old.reviewer = new.reviewer
+                    AND old.criterion = new.criterion
                     AND old.preference != new.preference
             )
             """,
@@ -193,10 +195,11 @@ class Deduplicator:
             """
             SELECT new.id, min(old.id)
             FROM staged.votes AS new
-            CROSS JOIN live_votes AS old
+            CROSS JOIN all_votes AS old
                 ON (old.pair_id = new.pair_id OR old.listed_pair_id = new.listed_pair_id)
                 AND old.reviewer = new.reviewer
                 AND old.preference = new.preference
+                AND old.criterion = new.criterion
                 AND old.note IS new.note
                 AND (new.queue IS NULL OR new.queue = old.queue)
                 AND (
@@ -214,7 +217,7 @@ class Deduplicator:
         self._store.run(
             """
             DELETE FROM staged.retractions
-            WHERE vote_id IN (SELECT id FROM live_votes WHERE undone_at IS NOT NULL)
+            WHERE vote_id IN (SELECT id FROM all_votes WHERE undone_at IS NOT NULL)
             """
         )
         return self._count("retractions")
@@ -230,8 +233,8 @@ class Deduplicator:
                 WHERE pair_id = new.pair_id AND batch_id IN live_batches
             ) OR EXISTS (
                 SELECT 1
-                FROM live_verdicts
-                WHERE judge IN (SELECT judge FROM matchups) AND pair_id = new.pair_id
+                FROM all_verdicts
+                WHERE judge IN (SELECT judge FROM all_matchups) AND pair_id = new.pair_id
             )
             """
         )

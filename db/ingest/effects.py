@@ -18,6 +18,7 @@ _SUPERSEDED = """
         CROSS JOIN verdicts AS old ON old.seq = superseded.verdict_seq
         LEFT JOIN verdicts AS new
             ON (new.judge, new.pair_id, +new.batch_id) = (old.judge, old.pair_id, :batch)
+            AND new.criterion = old.criterion
         WHERE old.batch_id != :batch
             AND (
                 superseded.batch_id = :batch
@@ -28,7 +29,7 @@ _SUPERSEDED = """
                     JOIN standing_verdicts AS verdict
                         ON (verdict.judge, verdict.pair_id, +verdict.batch_id)
                             = (old.judge, sibling.id, :batch)
-                    WHERE pair.id = old.pair_id
+                    WHERE pair.id = old.pair_id AND verdict.criterion = old.criterion
                 )
             )
         GROUP BY old.seq
@@ -44,7 +45,7 @@ _UNREVIEWABLE = """
             EXISTS (
                 SELECT 1
                 FROM verdicts
-                WHERE judge IN (SELECT judge FROM matchups)
+                WHERE judge IN (SELECT judge FROM all_matchups)
                     AND pair_id = pair.id
                     AND +batch_id = :batch
             )

@@ -87,8 +87,8 @@ def changed_votes(store: Store, number: int) -> dict[str, int]:
     rows = store.rows(
         f"""
         SELECT reviewer, count(DISTINCT pair_id)
-        FROM live_votes AS new
-        CROSS JOIN live_votes AS old USING (pair_id, reviewer)
+        FROM all_votes AS new
+        CROSS JOIN all_votes AS old USING (pair_id, reviewer, criterion)
         WHERE new.batch_id = :merge
             AND old.batch_id IS NOT :merge
             AND old.preference != new.preference

@@ -57,28 +57,29 @@ def differing_results(store: Store) -> list[tuple[str, str]]:
     )
 
 
-def votes_by_reviewer(store: Store, reviewer: str) -> dict[str, dict[int, float]]:
+def votes_by_reviewer(store: Store, reviewer: str) -> dict[str, dict[tuple[int, str], float]]:
     """Return the staged and stored votes of all who share a pair with a staged reviewer."""
     rows = store.rows(
         """
-        WITH all_votes AS (
-            SELECT reviewer, coalesce(listed_pair_id, pair_id) AS pair, preference FROM live_votes
+        WITH every_vote AS (
+            SELECT reviewer, coalesce(listed_pair_id, pair_id) AS pair, criterion, preference
+            FROM all_votes
             UNION ALL
-            SELECT reviewer, pair_id, preference FROM staged.votes
+            SELECT reviewer, pair_id, criterion, preference FROM staged.votes
         )
-        SELECT reviewer, pair, preference
-        FROM all_votes
+        SELECT reviewer, pair, criterion, preference
+        FROM every_vote
         WHERE reviewer IN (
             SELECT reviewer
-            FROM all_votes
+            FROM every_vote
             WHERE pair IN (SELECT pair_id FROM staged.votes WHERE reviewer = ?)
         )
         """,
         [reviewer],
     )
-    votes: defaultdict[str, dict[int, float]] = defaultdict(dict)
-    for name, pair, preference in rows:
-        votes[name][pair] = preference
+    votes: defaultdict[str, dict[tuple[int, str], float]] = defaultdict(dict)
+    for name, pair, criterion, preference in rows:
+        votes[name][pair, criterion] = preference
     return dict(votes)
 
 

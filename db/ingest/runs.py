@@ -43,7 +43,10 @@ class Run:
             return number
 
     def add(self, records: Sequence[Record]) -> None:
-        """Store answers, or one judge's verdicts or grades. They are on disk when this returns."""
+        """Store answers, or one judge's verdicts or grades. They are on disk when this returns.
+
+        Verdicts are taken to be on the connection's criterion.
+        """
         if not records:
             return
         self._added.update(type(record).__name__.lower() for record in records)
@@ -59,6 +62,8 @@ class Run:
             )
             rows = RowBuilder(number, now)
             for record in records:
+                if isinstance(record, Verdict):
+                    record = record._replace(criterion=self.store.criterion)
                 rows.add(record)
             tables = rows.take()
             for table in imported_tables():

@@ -137,7 +137,7 @@ class RecordReader:
 
     def voters(self) -> list[str]:
         """Return everyone who has voted, even if they undid it."""
-        return self._store.column("SELECT DISTINCT reviewer FROM live_votes ORDER BY reviewer")
+        return self._store.column("SELECT DISTINCT reviewer FROM all_votes ORDER BY reviewer")
 
     def arrival_order(self, judge: str) -> dict[int, int]:
         """Return, for each of a judge's pairs, a number that grows with the order of import."""
@@ -269,6 +269,7 @@ class RecordReader:
             seconds=row.seconds,
             recorded_at=row.recorded_at,
             weight=row.weight,
+            criterion=row.criterion,
         )
 
     def _grade(self, row: GradeRow) -> Grade:
@@ -303,4 +304,5 @@ def _vote(row: VoteRow, pair: Pair, *, first: Side, undone_at: str | None) -> Vo
         seconds=row.seconds,
         saw_colleagues=bool(row.saw_colleagues),
         undone_at=undone_at,
+        criterion=row.criterion,
     )

@@ -51,7 +51,7 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
     with store.writing():
         latest = store.value("SELECT max(voted_at) FROM votes WHERE pair_id = ?", [pair_id])
         now = now_after(latest)
-        dated_vote = vote._replace(voted_at=now)
+        dated_vote = vote._replace(voted_at=now, criterion=store.criterion)
         store.insert(vote_row(dated_vote, stored_order(pair_id), batch=None, now=now))
 
 
@@ -124,7 +124,7 @@ def add_mark(
     with store.writing():
         latest = store.value("SELECT max(marked_at) FROM marks WHERE pair_id = ?", [pair_id])
         row = MarkRow(
-            pair_id=pair_id, reviewer=reviewer, kind=kind, note=note, marked_at=now_after(latest)
+            pair_id=pair_id, reviewer=reviewer, kind=kind, note=note, criterion=store.criterion, marked_at=now_after(latest)
         )
         store.insert(row)
 
@@ -143,11 +143,15 @@ def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
     """
     sql = f"""
         SELECT EXISTS (
-            SELECT 1 FROM marks WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen'
+            SELECT 1
+            FROM marks
+            WHERE reviewer = :reviewer AND pair_id = :pair AND kind = 'seen'
+                AND criterion = current_criterion()
         ) OR EXISTS (
             SELECT 1
             FROM votes
             WHERE pair_id = :pair AND reviewer = :reviewer AND queue IS NOT '{COMPARE}'
+                AND criterion = current_criterion()
         )
     """
     return bool(store.value(sql, {"reviewer": reviewer, "pair": pair_id}))
@@ -155,7 +159,7 @@ def has_seen_verdict(store: Store, pair_id: int, reviewer: str) -> bool:
 
 def has_seen_votes(store: Store, pair_id: int, reviewer: str) -> bool:
     """Return whether the reviewer has ever been shown colleagues' votes on a pair."""
-    sql = "SELECT 1 FROM marks WHERE pair_id = ? AND reviewer = ? AND kind = 'seen votes'"
+    sql = "SELECT 1 FROM live_marks WHERE pair_id = ? AND reviewer = ? AND kind = 'seen votes'"
     return bool(store.value(sql, [pair_id, reviewer]))
 
 

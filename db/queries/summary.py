@@ -34,6 +34,11 @@ def judges(store: Store) -> dict[str, int]:
     return {judge: counts[judge] for judge in sorted(counts, key=order)}
 
 
+def all_judges(store: Store) -> list[str]:
+    """Return the judges that have verdicts on any criterion."""
+    return store.column("SELECT DISTINCT judge FROM all_matchups ORDER BY judge")
+
+
 def mixed_served_models(store: Store, judge: str) -> dict[str, int]:
     """Count a judge's current verdicts by the model that served them, if there are several."""
     served = "FROM verdicts WHERE judge = :judge AND served_model IS NOT NULL"

@@ -21,10 +21,16 @@ from rejudge.engine.exporting.request import ExportRequest as ExportRequest
 from rejudge.engine.exporting.request import Rows
 from rejudge.engine.formats import grade_table, pair_rows
 from rejudge.engine.formats.row_writer import ROW_FORMATS, write_rows
-from rejudge.engine.selection import choose_grader, choose_judge, match_names
+from functools import partial
+from collections.abc import Iterator
+from typing import TypeVar
+from rejudge.db.derived.criterion_views import turned_to
+from rejudge.db.queries import criteria, summary
+from rejudge.engine.selection import find_judge, choose_grader, choose_judge, match_names
 from rejudge.engine.support.files import atomic_write, extension
 from rejudge.engine.support.text import one_line
 
+T = TypeVar("T")
 Destination = str | os.PathLike[str] | TextIO
 
 _OPTIONS = ("baseline", "judge", "reviewer", "with_verdicts")
@@ -58,7 +64,7 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
         reviewers = match_names("reviewer", request.reviewer, reader.voters())
     return (
         pair_rows.vote_row(pair_id, vote, is_current)
-        for pair_id, vote, is_current in reader.votes(request.filters)
+        for pair_id, vote, is_current in _on_every_criterion(store, partial(reader.votes, request.filters))
         if reviewers is None or vote.reviewer in reviewers
     )
 
@@ -66,12 +72,19 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
 def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
     judge = request.judge
     if judge:
-        judge, _ = choose_judge(store, judge)
-    verdicts = RecordReader(store).verdicts(judge, request.filters)
+        judge = find_judge(summary.all_judges(store), judge)
+    read_verdicts = partial(RecordReader(store).verdicts, judge, request.filters)
     return (
         pair_rows.verdict_row(pair_id, verdict, is_current)
-        for pair_id, verdict, is_current in verdicts
+        for pair_id, verdict, is_current in _on_every_criterion(store, read_verdicts)
     )
+
+
+def _on_every_criterion(store: Store, read: Callable[[], Iterator[T]]) -> Iterator[T]:
+    """Yield what `read` does for the overall preference, and then for each criterion."""
+    for criterion in ["", *criteria.in_use(store)]:
+        with turned_to(store, criterion):
+            yield from read()
 
 
 def _grade_rows(store: Store, request: ExportRequest) -> Rows:

@@ -22,8 +22,8 @@ _VOTE_ONLY_COLUMNS = """
     seen_probability_a seconds saw_colleagues drawn_at drawn_from
 """.split()
 
-VERDICT_COLUMNS = PAIR_COLUMNS + _VERDICT_ONLY_COLUMNS + RARE_COLUMNS
-VOTE_COLUMNS = PAIR_COLUMNS + _VOTE_ONLY_COLUMNS + RARE_COLUMNS
+VERDICT_COLUMNS = PAIR_COLUMNS + _VERDICT_ONLY_COLUMNS + RARE_COLUMNS + ["criterion"]
+VOTE_COLUMNS = PAIR_COLUMNS + _VOTE_ONLY_COLUMNS + RARE_COLUMNS + ["criterion"]
 
 WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 
@@ -73,6 +73,7 @@ def verdict_row(pair_id: int, verdict: Verdict, is_current: bool) -> dict[str, o
     return pair_row(pair_id, verdict.pair) | {
         "winner": winner_of(verdict.preference),
         "judge": verdict.judge,
+        "criterion": verdict.criterion or None,
         "standing": is_current,
         "probability_a": verdict.preference,
         "weight": verdict.weight,
@@ -95,6 +96,7 @@ def vote_row(pair_id: int, vote: Vote, is_current: bool) -> dict[str, object]:
     return pair_row(pair_id, vote.pair) | {
         "winner": winner_of(vote.preference),
         "reviewer": vote.reviewer,
+        "criterion": vote.criterion or None,
         "standing": is_current,
         "note": vote.note,
         "reasons": list(vote.reasons) or None,

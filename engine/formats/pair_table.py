@@ -15,6 +15,7 @@ from difflib import get_close_matches
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
+from rejudge.db.records import criterion_key
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
 from rejudge.engine.formats.mt_bench import read_judge
 from rejudge.engine.formats.pair_lookup import read_pair
@@ -162,6 +163,10 @@ def _read_reasons(row: Row) -> tuple[str, ...]:
     return tuple(reasons)
 
 
+def _read_criterion(row: Row) -> str:
+    return criterion_key(row.name("criterion") or "")
+
+
 def _read_vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
     if preference is None or preference not in WINNERS:
         raise BadRow("a vote must be model_a, model_b or tie")
@@ -183,6 +188,7 @@ def _read_vote(row: Row, pair: Pair, reviewer: str, preference: float | None) ->
         undone_at=row.timestamp("undone_at"),
         draw=_read_draw(row),
         reasons=_read_reasons(row),
+        criterion=_read_criterion(row),
     )
 
 
@@ -217,6 +223,7 @@ def _read_verdict(row: Row, pair: Pair, judge: str, preference: float | None) ->
         seconds=row.number("seconds"),
         recorded_at=row.timestamp("recorded_at"),
         weight=_read_weight(row),
+        criterion=_read_criterion(row),
     )
 
 
@@ -306,7 +313,7 @@ TABLE = Format(
     name="pair table",
     required=columns("model_a model_b"),
     optional=frozenset(
-        {*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, *_ARENA_TEXT_COLUMNS, "why"}
+        {*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, *_ARENA_TEXT_COLUMNS, "why", "question"}
     ),
     reader=_make_reader,
 )

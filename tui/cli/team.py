@@ -26,7 +26,28 @@ def _read_file(context: click.Context, option: click.Parameter, name: str | None
         raise click.BadParameter(escape_controls(str(error))) from None
 
 
+def _read_criteria(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str] | None:
+    """Turn each NAME=QUESTION into an entry of a mapping."""
+    questions = {}
+    for value in values:
+        name, equals_sign, question = value.partition("=")
+        if not equals_sign:
+            raise click.BadParameter('give a name and a question, as in tone="Is it polite?"')
+        questions[name] = question
+    return questions or None
+
+
 @click.command()
+@click.option(
+    "--criterion",
+    "criteria",
+    multiple=True,
+    callback=_read_criteria,
+    metavar="NAME=QUESTION",
+    help="A question to ask of pairs, besides which is better overall. NAME= removes it.",
+)
 @click.option(
     "--require-blind/--no-require-blind",
     default=None,
@@ -70,6 +91,8 @@ def settings(db: Path, /, **arguments: Any) -> None:
     printing.echo(f"Blind review: {'required' if current.require_blind else 'optional'}")
     printing.echo(f"Overlap: {current.overlap:g}% of pairs go to two reviewers")
     printing.echo(f"Reasons: {', '.join(current.reasons)}")
+    for name, question in current.criteria.items():
+        printing.echo(f"Criterion {name}: {question}")
     if current.guidelines.strip():
         # Unlike `printing.echo`, this keeps the line breaks.
         click.echo(f"Guidelines:\n\n{escape_controls(current.guidelines).rstrip()}")

@@ -1,0 +1,35 @@
+"""The criteria that a store has: the questions that are asked of its pairs."""
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+
+_SETTING_PREFIX = "criterion "
+
+
+def questions(store: Store) -> dict[str, str]:
+    """Return the question of each criterion that has been given one, by name."""
+    settings = store.column(
+        "SELECT DISTINCT name FROM settings WHERE reviewer = ? AND name GLOB ? ORDER BY name",
+        [PROJECT, f"{_SETTING_PREFIX}*"],
+    )
+    by_name = {
+        setting.removeprefix(_SETTING_PREFIX): read_setting(store, PROJECT, setting)
+        for setting in settings
+    }
+    return {name: question for name, question in by_name.items() if question}
+
+
+def save_question(store: Store, name: str, question: str | None) -> None:
+    """Give a criterion its question, or with None take it away. Each is merged by itself."""
+    save_setting(store, PROJECT, _SETTING_PREFIX + name, question)
+
+
+def in_use(store: Store) -> list[str]:
+    """Return the criteria that have verdicts or votes, apart from the overall preference."""
+    return store.column(
+        """
+        SELECT criterion FROM all_matchups WHERE criterion != ''
+        UNION
+        SELECT criterion FROM all_votes WHERE criterion != ''
+        """
+    )
