@@ -17,6 +17,7 @@ def copy_store(source: Path, target: Path) -> None:
         closing(connect_readonly(source)) as db,
         closing(sqlite3.connect(target)) as copy,
     ):
+        copy.execute("PRAGMA fullfsync = ON")
         db.conn.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
 

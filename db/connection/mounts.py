@@ -5,14 +5,17 @@ SQLite's write-ahead log can corrupt a store there.
 
 import os
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 
 MOUNTS = Path("/proc/self/mounts")
 
 _NETWORK_FILE_SYSTEM = re.compile(
     r"nfs\d?|cifs|smb.*|afs|afpfs|webdav|9p|virtiofs|vboxsf|lustre|gpfs|beegfs|ceph|wekafs|panfs"
-    r"|gfs2|ocfs2|pvfs2|(mac|osx)?fuse(\..*)?"
+    r"|gfs2|ocfs2|pvfs2|fakeowner|drvfs|prl_fs|vmhgfs|(mac|osx)?fuse(\..*)?"
 )
+"""These include the folders that Docker Desktop and virtual machines share with their host."""
+_LOCAL_DEVICE = re.compile(r"\\\\[?.]\\(?!UNC\\)", re.IGNORECASE)
+"""The start of a Windows path that looks like a server's, but names a local drive."""
 
 
 def is_on_network(path: Path) -> bool:
@@ -22,13 +25,21 @@ def is_on_network(path: Path) -> bool:
     """
     if os.environ.get("REJUDGE_NO_WAL"):
         return True
-    file_systems = _file_systems()
+    # On Windows, resolving also turns a mapped drive's letter into its server and share.
     resolved = path.resolve()
+    if is_unc(resolved):
+        return True
+    file_systems = _file_systems()
     for ancestor in (resolved, *resolved.parents):
         file_system = file_systems.get(str(ancestor))
         if file_system is not None:
             return _NETWORK_FILE_SYSTEM.fullmatch(file_system) is not None
     return False
+
+
+def is_unc(path: PurePath) -> bool:
+    """Return whether a path is a Windows path to a share on a server."""
+    return path.drive.startswith("\\\\") and not _LOCAL_DEVICE.match(path.drive)
 
 
 def _file_systems() -> dict[str, str]:

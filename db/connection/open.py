@@ -4,7 +4,8 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from sqlite_utils import Database
 
@@ -81,13 +82,24 @@ def is_read_only(path: Path) -> bool:
     return not (os.access(path, os.W_OK) and os.access(folder, os.W_OK))
 
 
+def file_uri(path: PurePath) -> str:
+    """Return SQLite's URI for an absolute path."""
+    if path.drive.startswith("\\\\"):
+        # `as_uri` would make a UNC path's server the URI's host, which SQLite refuses.
+        return f"file://{quote(path.as_posix(), safe='/:')}"
+    return path.as_uri()
+
+
 def connect(path: Path, uri_options: str = "mode=rwc") -> Database:
     """Open a connection. By default it may write, and creates the file if there is none."""
     if sqlite3.sqlite_version_info < _MIN_SQLITE_VERSION:
         raise StoreError(
-            f"rejudge needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}."
+            f"rejudge needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}. "
+            "RHEL 8 and 9 and Ubuntu 20.04 come with an older one. Install rejudge under a Python "
+            "that brings its own, which needs no root: `uv tool install --managed-python .` in "
+            "the clone, or `conda create -n rejudge -c conda-forge python=3.12` and pip there."
         )
-    uri = f"{path.absolute().as_uri()}?{uri_options}"
+    uri = f"{file_uri(path.absolute())}?{uri_options}"
     # No transaction may begin unasked: later writes would join it, and never be committed.
     connection = sqlite3.connect(uri, uri=True, timeout=LOCK_TIMEOUT, isolation_level=None)
     return Database(connection, execute_plugins=False)

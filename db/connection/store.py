@@ -100,6 +100,11 @@ class Store:
             finally:
                 self.db.rollback()
 
+    def check_writable(self) -> None:
+        """Raise `StoreError` now if a write would, such as before paying for something to store."""
+        with self.writing():
+            self.run("DELETE FROM failures WHERE false")
+
     def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         """Run one statement, and return its cursor."""
         try:
@@ -169,6 +174,8 @@ class Store:
         self._execute = self.db.conn.execute
         self._execute("PRAGMA foreign_keys = ON")
         self._execute("PRAGMA synchronous = FULL")
+        # On macOS, an ordinary sync leaves the data in the drive's cache.
+        self._execute("PRAGMA fullfsync = ON")
         self._execute("PRAGMA cache_size = -65536")
         self._execute(f"PRAGMA page_size = {PAGE_SIZE}")
 
