@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 _ANSWER_SLOTS = re.compile(r"=== answer A \w+ ===(.*)=== answer B \w+ ===(.*)", re.DOTALL)
@@ -40,6 +41,13 @@ def completion(text="", tops=None, **message):
     }
 
 
+def ending(finish_reason, text="", tops=None, **message):
+    """Return a success whose reply ends for this reason."""
+    status, data = completion(text, tops, **message)
+    data["choices"][0]["finish_reason"] = finish_reason
+    return status, data
+
+
 def refusal(status, message, **details):
     return status, {"error": {"message": message, **details}}
 
@@ -58,6 +66,61 @@ def fair(body):
     if body.get("logprobs"):
         return completion(winner, {winner: 0.8, loser: 0.2})
     return completion(f"It is better.\nVerdict: {winner}")
+
+
+class RateLimit:
+    """Responds as `fair` does to so many requests in any window of time, and with 429 to the rest.
+
+    `kind` is "sliding", "fixed" for windows that start on the clock, or "bucket" for an allowance
+    that refills steadily. `header` is "retry-after-ms", "retry-after", "date" or None.
+    """
+
+    def __init__(self, requests, seconds, *, kind="sliding", header=None, latency=0.0):
+        self.requests = requests
+        self.seconds = seconds
+        self.kind = kind
+        self.header = header
+        self.latency = latency
+        self.accepted = []
+        self.refused = 0
+        self._full_at = 0.0
+        self._lock = threading.Lock()
+
+    def __call__(self, body):
+        with self._lock:
+            now = time.monotonic()
+            wait = self._next_slot(now) - now
+            if wait > 0:
+                self.refused += 1
+                return *refusal(429, "Rate limit reached"), self._headers(wait)
+            self.accepted.append(now)
+            self._full_at = max(self._full_at, now) + self.seconds / self.requests
+        time.sleep(self.latency)
+        return fair(body)
+
+    def least_seconds(self, count):
+        """Return the least time in which the limit lets so many requests be answered."""
+        if self.kind == "bucket":
+            return (count - self.requests) * self.seconds / self.requests + self.latency
+        return (count - 1) // self.requests * self.seconds + self.latency
+
+    def _next_slot(self, now):
+        if len(self.accepted) < self.requests:
+            return now
+        if self.kind == "bucket":
+            return self._full_at - self.seconds + self.seconds / self.requests
+        oldest = self.accepted[-self.requests]
+        if self.kind == "fixed":
+            oldest -= (oldest - self.accepted[0]) % self.seconds
+        return oldest + self.seconds
+
+    def _headers(self, wait):
+        return {
+            "retry-after-ms": {"retry-after-ms": math.ceil(wait * 1000)},
+            "retry-after": {"retry-after": math.ceil(wait)},
+            "date": {"retry-after": formatdate(math.ceil(time.time() + wait), usegmt=True)},
+            None: {},
+        }[self.header]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -142,14 +205,19 @@ class Server(ThreadingHTTPServer):
 
     def finish(self, batch, status="completed", leave_out=0):
         """Answer a batch's rows in reverse order, but for the first `leave_out` of them."""
-        lines = self.files[batch["input_file_id"]].split("\n")
         results = []
-        for line in reversed(lines[leave_out:]):
-            row = json.loads(line)
-            response = {"status_code": 200, "body": self.respond(row["body"])[1]}
-            results.append(json.dumps({"custom_id": row["custom_id"], "response": response}))
+        errors = []
+        for row in reversed(self.rows_of(batch)[leave_out:]):
+            status_code, body = self.respond(row["body"])
+            response = {"status_code": status_code, "body": body}
+            line = json.dumps({"custom_id": row["custom_id"], "response": response})
+            (results if status_code == 200 else errors).append(line)
         batch["status"] = status
         batch["output_file_id"] = self._add_file(results)
+        batch["error_file_id"] = self._add_file(errors) if errors else None
+
+    def rows_of(self, batch):
+        return [json.loads(line) for line in self.files[batch["input_file_id"]].split("\n")]
 
     def _add_file(self, lines):
         name = f"file-{len(self.files)}"

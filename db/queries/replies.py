@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import text_id
 from rejudge.db.records import timestamp
-from rejudge.db.tables import JudgeRow, ReplyRow, SubmissionRow, SubmittedRow, TextRow
+from rejudge.db.tables import JudgeRow, ReplyRow, ServerRow, SubmissionRow, SubmittedRow, TextRow
 
 
 class StoredReply(NamedTuple):
@@ -29,6 +29,7 @@ class Submission(NamedTuple):
     remote_id: str | None
     sent: str
     requests: int
+    tokens: int | None
 
 
 def add_reply(store: Store, run: int, request_id: int, reply: StoredReply) -> None:
@@ -50,20 +51,38 @@ def add_reply(store: Store, run: int, request_id: int, reply: StoredReply) -> No
         store.insert(row)
 
 
-def latest_reply(store: Store, request_id: int) -> StoredReply | None:
-    """Return the latest reply to a request from a run that is active, if there is one."""
-    row = store.row(
+def replies_to(store: Store, request_id: int) -> list[StoredReply]:
+    """Return the replies to a request from the runs that are active, latest first."""
+    rows = store.rows(
         """
         SELECT text, sent, served_model, tokens, cost, seconds
         FROM replies
         JOIN texts ON texts.id = reply_id
         WHERE request_id = ? AND batch_id IN live_batches
         ORDER BY replies.seq DESC
-        LIMIT 1
         """,
         [request_id],
     )
-    return StoredReply(*row) if row else None
+    return [StoredReply(*row) for row in rows]
+
+
+def add_server(store: Store, run: int, name: str, address: str) -> None:
+    """Record that a run got the results of a judge or a model from this address."""
+    with store.writing():
+        store.insert(ServerRow(batch_id=run, name=name, address=address))
+
+
+def server_addresses(store: Store, name: str) -> list[str]:
+    """Return the addresses from which active runs got the results of a judge or a model."""
+    return store.column(
+        """
+        SELECT DISTINCT address
+        FROM servers
+        WHERE name = ? AND batch_id IN live_batches
+        ORDER BY address
+        """,
+        [name],
+    )
 
 
 def add_failure(store: Store, request_id: int, cause: str) -> None:
@@ -84,7 +103,13 @@ def add_judge(store: Store, name: str, definition: str) -> None:
 
 
 def add_submission(
-    store: Store, token: str, task: str, address: str, sent: str, request_ids: Sequence[int]
+    store: Store,
+    token: str,
+    task: str,
+    address: str,
+    sent: str,
+    request_ids: Sequence[int],
+    tokens: int,
 ) -> None:
     """Record a file of requests before it is submitted, so that a crash cannot lose it."""
     with store.writing():
@@ -94,6 +119,7 @@ def add_submission(
             address=address,
             sent=sent,
             requests=len(request_ids),
+            tokens=tokens,
             submitted_at=timestamp(),
         )
         requests = [SubmittedRow(request_id, token) for request_id in request_ids]
@@ -114,11 +140,25 @@ def close_submission(store: Store, token: str) -> None:
         store.run("DELETE FROM submitted WHERE token = ?", [token])
 
 
+def set_token_cap(store: Store, token: str, cap: int) -> None:
+    """Record that a submission was too large for the account, and how many tokens to queue."""
+    with store.writing():
+        store.run("UPDATE submissions SET token_cap = ? WHERE token = ?", [cap, token])
+
+
+def token_cap(store: Store, task: str, address: str) -> int | None:
+    """Return the most tokens that a task should have queued at a service, if it has met a cap."""
+    cap: int | None = store.value(
+        "SELECT min(token_cap) FROM submissions WHERE task = ? AND address = ?", [task, address]
+    )
+    return cap
+
+
 def open_submissions(store: Store, task: str) -> list[Submission]:
     """Return a task's submissions that have not been collected."""
     rows = store.rows(
         """
-        SELECT token, address, remote_id, sent, requests
+        SELECT token, address, remote_id, sent, requests, tokens
         FROM submissions
         WHERE task = ? AND collected_at IS NULL
         """,

@@ -5,7 +5,10 @@ from .alpaca_eval.inputs import default_judge as default_judge
 from .alpaca_eval.inputs import is_version_2 as is_version_2
 from .alpaca_eval.inputs import read_precomputed as read_precomputed
 from .alpaca_eval.outputs import BoardOptions as BoardOptions
+from .commands import DEFAULT_MAX_TOKENS as DEFAULT_MAX_TOKENS
 from .commands import AnswerKind as AnswerKind
+from .commands import load_answerers as load_answerers
+from .commands import pairing_mistake as pairing_mistake
 from .commands import run_generation as run_generation
 from .commands import run_judge as run_judge
 from .configs import load_judge as load_judge

@@ -10,6 +10,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
 from rejudge.db.records import REFERENCE, Answer, Pair, Prompt, Record, Verdict, Vote
+from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.word_ranges import RANGES, baseline_name
 from rejudge.engine.importing.read import read_records
@@ -19,12 +20,15 @@ from rejudge.engine.judging.grade import grade_answers
 from rejudge.engine.judging.judge import judge_pairs
 from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
 from rejudge.engine.llm.jobs import RunStats
-from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.model_config import ModelConfig, plain_model, with_temperature
+from rejudge.engine.llm.model_files import load_models
 from rejudge.engine.llm.tasks import RunOptions
 from rejudge.engine.selection import Names, choose_filters
 
 AnswerKind = Literal["answers", "references", "word ranges"]
 """What answers are for: a contestant's own, references for a judge, or AdapAlpaca's baseline."""
+
+DEFAULT_MAX_TOKENS = 2048
 
 _VARIANTS: dict[AnswerKind, list[str]] = {
     "answers": [""],
@@ -33,29 +37,61 @@ _VARIANTS: dict[AnswerKind, list[str]] = {
 }
 
 
+def load_answerers(
+    models: Sequence[str],
+    config_names: Sequence[str],
+    *,
+    folder: Path | None,
+    has_server: bool,
+    system: str | None,
+    max_tokens: int,
+    temperature: float | str | None,
+) -> list[ModelConfig]:
+    """Describe the models that are to answer: chat models by their names, and those in files."""
+    parameters = {"max_tokens": max_tokens}
+    configs = [plain_model(name, system=system, parameters=parameters) for name in models]
+    for name in config_names:
+        configs += load_models(name, folder=folder, has_server=has_server)
+    return [with_temperature(config, temperature) for config in configs]
+
+
+def pairing_mistake(
+    judge: Judge, *, baseline: str | None, all_pairs: bool, both_orders: bool
+) -> str | None:
+    """Say what is wrong, if anything, with how the user asked for answers to be paired."""
+    if judge.gives_grades and (baseline or all_pairs or both_orders):
+        return (
+            "This judge grades each answer alone, "
+            "so leave out --baseline, --all-pairs and --both-orders."
+        )
+    if not judge.gives_grades and all_pairs == bool(baseline):
+        return "Give either --baseline MODEL or --all-pairs."
+    return None
+
+
 def run_generation(
     store: Store,
     configs: Sequence[ModelConfig],
     options: RunOptions,
     *,
-    prompts_file: str | None,
+    prompts: str | Path | list[Prompt] | None,
     category: Names,
     last_turn: int | None,
     kind: AnswerKind,
 ) -> RunStats:
-    """Have models answer the prompts of a file, or else those in the store."""
-    if prompts_file is not None and category:
+    """Have models answer the given prompts, or those of a file, or else those in the store."""
+    if prompts is not None and category:
         raise RejudgeError(
             "--category picks among the store's prompts. "
             "Import the file first, and leave out --prompts."
         )
     if kind == "word ranges":
         configs = [replace(config, name=baseline_name(config.name)) for config in configs]
-    file_prompts = None if prompts_file is None else read_prompts(store, prompts_file)
+    given = read_prompts(store, prompts) if isinstance(prompts, str | Path) else prompts
     filters = choose_filters(store, category=category)
 
-    def prompts() -> Iterator[Prompt]:
-        source = active_prompts(store, filters) if file_prompts is None else file_prompts
+    def chosen_prompts() -> Iterator[Prompt]:
+        source = active_prompts(store, filters) if given is None else given
         for prompt in source:
             if not last_turn or prompt.turn <= last_turn:
                 yield prompt
@@ -63,7 +99,7 @@ def run_generation(
     stats = RunStats()
     with start_generation(store, configs) as run:
         generate_answers(
-            run, configs, prompts, options=options, stats=stats, variants=_VARIANTS[kind]
+            run, configs, chosen_prompts, options=options, stats=stats, variants=_VARIANTS[kind]
         )
     return stats
 
@@ -117,12 +153,12 @@ def run_judge(
 def read_prompts(store: Store, path: str | Path) -> list[Prompt]:
     """Read the distinct prompts of a file in any format, without importing it."""
     records, _ = read_records(path, store.path, ImportOptions(kind="verdicts"))
-    by_turns = {}
+    by_id = {}
     for record in records:
         prompt = _prompt_of(record)
         if prompt and prompt.turns:
-            by_turns[prompt.turns] = prompt
-    return list(by_turns.values())
+            by_id[prompt_id(prompt)] = prompt
+    return list(by_id.values())
 
 
 def _prompt_of(record: Record) -> Prompt | None:

@@ -1,11 +1,13 @@
 """Loads a judge from a YAML file in AlpacaEval's format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from rejudge.db.errors import RejudgeError
+from rejudge.engine.judging import traces
 from rejudge.engine.judging.definition import Judge, TemplateRule
 from rejudge.engine.judging.parsers import checked_arguments, reads_grades, reads_tokens
 from rejudge.engine.llm.config_files import (
@@ -20,6 +22,8 @@ from rejudge.engine.llm.config_files import (
 )
 from rejudge.engine.llm.environment import read_environment
 from rejudge.engine.llm.model_files import ModelSettings, build_model_config
+from rejudge.engine.llm.templates import Template
+from rejudge.engine.support.encoding import read_text
 
 DEFAULT_JUDGE_MODEL = "gpt-5.4-mini"
 
@@ -62,48 +66,72 @@ def built_in() -> list[str]:
 
 
 def load_judge(
-    name: str, *, model: str | None = None, folder: Path | None = None, has_server: bool = False
+    name: str,
+    *,
+    model: str | None = None,
+    folder: Path | None = None,
+    has_server: bool = False,
+    max_tokens: int | None = None,
 ) -> Judge:
     """Load a built-in judge, or one by its path or by its name in `folder` or in alpaca-eval.
 
-    `model` replaces the judge's own model. `has_server` says that the user has named a server,
-    which a config that loads weights needs.
+    `model` replaces the judge's own model, and may be `NAME=SERVED`. `has_server` says that the
+    user has named a server, which a config that loads weights needs. `max_tokens` replaces the
+    limit that is sent. A reply that is cut off is never read, so the judge keeps its name.
     """
     folders = search_folders("evaluators_configs", folder)
     path, notes = _find_judge(name, folders)
+    is_built_in = path.parent == BUILT_IN
+    if is_built_in:
+        model = model or read_environment().get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
+    judge = _read_judge(path, folders, model=model, has_server=has_server)
+
+    config = replace(
+        judge.model_config, token_limit=max_tokens, limit_may_grow=is_built_in and not max_tokens
+    )
+    trace_template = _trace_template(path) if is_built_in else None
+    return replace(judge, model_config=config, notes=notes, trace_template=trace_template)
+
+
+def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_server: bool) -> Judge:
     entries = read_yaml(path)
     entry_name = str(next(iter(entries)))
+    stored_model, _, served_model = (model or "").partition("=")
 
     with errors_about(path, entry_name):
         settings = _judge_settings(entries)
-        if path.parent == BUILT_IN:
-            model = model or read_environment().get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
         parser = _parser_name(settings)
         parser_arguments = checked_arguments(parser, settings.completion_parser_kwargs or {})
 
-        templates = TemplateLoader(path, folders, _required_placeholders(parser))
+        templates = _template_loader(path, folders, parser)
         model_config = build_model_config(
             settings,
-            name=f"{entry_name}-{model}" if model else entry_name,
+            name=f"{entry_name}-{stored_model}" if model else entry_name,
             path=path,
             template=templates.load(settings.prompt_template),
             has_server=has_server,
-            model=model,
+            model=served_model or stored_model,
         )
         if reads_tokens(parser) and not model_config.parameters.get("logprobs"):
             raise RejudgeError(f"{parser} needs `logprobs: true` in completions_kwargs")
+        rules = tuple(_load_rule(rule, templates) for rule in settings.templates or ())
 
-        return Judge(
-            model_config=model_config,
-            parser=parser,
-            parser_arguments=parser_arguments,
-            rules=tuple(_load_rule(rule, templates) for rule in settings.templates or ()),
-            shuffles=bool(settings.is_randomize_output_order),
-            both_orders=bool(settings.both_orders),
-            must_agree=bool(settings.must_agree),
-            gives_grades=reads_grades(parser),
-            notes=notes,
-        )
+    return Judge(
+        model_config=replace(model_config, warnings=tuple(templates.warnings)),
+        parser=parser,
+        parser_arguments=parser_arguments,
+        rules=rules,
+        shuffles=bool(settings.is_randomize_output_order),
+        both_orders=bool(settings.both_orders),
+        must_agree=bool(settings.must_agree),
+        gives_grades=reads_grades(parser),
+        alias=stored_model if served_model else "",
+    )
+
+
+def _trace_template(built_in_config: Path) -> Template | None:
+    path = BUILT_IN / f"{built_in_config.stem}-traces.txt"
+    return Template(read_text(path)) if path.exists() else None
 
 
 def _find_judge(name: str, folders: list[Path]) -> tuple[Path, tuple[str, ...]]:
@@ -116,7 +144,8 @@ def _find_judge(name: str, folders: list[Path]) -> tuple[Path, tuple[str, ...]]:
     if name not in _SUBSTITUTES:
         raise RejudgeError(
             f"There is no judge '{name}'. "
-            f"Give {', '.join(built_in())}, a YAML file, or one of alpaca-eval's."
+            f"Give {', '.join(built_in())}, a YAML file, a name in ./evaluators_configs, "
+            "or one of alpaca-eval's."
         )
     substitute = _SUBSTITUTES[name]
     note = (
@@ -155,10 +184,13 @@ def _parser_name(settings: _JudgeSettings) -> str:
     raise RejudgeError("it has no fn_completion_parser, such as verdict_line")
 
 
-def _required_placeholders(parser: str) -> set[str]:
+def _template_loader(path: Path, folders: list[Path], parser: str) -> TemplateLoader:
+    required = {"output_1", "output_2"}
+    known = {"instruction", "reference", "fence", *required, *traces.PLACEHOLDERS}
     if reads_grades(parser):
-        return {"instruction", "output_1"}
-    return {"instruction", "output_1", "output_2"}
+        required -= {"output_2"}
+        known -= {"output_2", "trace_2"}
+    return TemplateLoader(path, folders, known=known, required=required)
 
 
 def _load_rule(settings: _RuleSettings, templates: TemplateLoader) -> TemplateRule:

@@ -40,6 +40,10 @@ class Judge:
     """Whether it grades single answers, and does not compare pairs."""
     notes: tuple[str, ...] = ()
     """Why it is not the judge that the user named, if it is not."""
+    trace_template: Template | None = None
+    """A built-in judge's template for answers with traces. It is no part of the definition."""
+    alias: str = ""
+    """The user's own name for its model, which keeps two servers' replies apart."""
 
     @property
     def name(self) -> str:
@@ -78,8 +82,10 @@ class Judge:
     def needs_reference(self, prompt: Prompt) -> bool:
         return "reference" in self.config_for(prompt).template.placeholders
 
-    def config_for(self, prompt: Prompt) -> ModelConfig:
+    def config_for(self, prompt: Prompt, *, has_traces: bool = False) -> ModelConfig:
         """Return the model config with the template that applies to a prompt."""
+        if has_traces and self.trace_template:
+            return replace(self.model_config, template=self.trace_template)
         for rule in self.rules:
             if rule.matches(prompt):
                 return replace(self.model_config, template=rule.template)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
@@ -9,10 +10,12 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import Answer, Prompt
+from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.word_ranges import RANGES, range_of
-from rejudge.engine.llm.jobs import Job, RunStats
+from rejudge.engine.judging.answer_requests import SENT_STEPS, next_reply_request
+from rejudge.engine.llm.jobs import Job, RunStats, stored_replies
 from rejudge.engine.llm.model_config import ModelConfig
-from rejudge.engine.llm.requests import Reply, Request, RequestFailed, without_thinking
+from rejudge.engine.llm.requests import Reply, RequestFailed, Unfinished, without_thinking
 from rejudge.engine.llm.tasks import RunOptions, Step, Task, check_setup, run_task
 from rejudge.engine.support.text import pluralize
 
@@ -37,12 +40,14 @@ def generate_answers(
 
     A later turn goes out once the one before it is in.
     """
+    prompts = _with_earlier_turns(prompts)
     turns = sorted({len(prompt.turns) for prompt in prompts()})
     if not turns:
         raise RejudgeError(
             "There are no prompts to answer. Give a file of them with --prompts, or import some."
         )
     _check_can_answer(configs, variants, options, has_conversations=turns[-1] > 1)
+    _warn_of_unsent_steps(prompts(), options)
 
     planner = _AnswerPlanner(run.store, prompts, variants, strip=strip, dry_run=options.dry_run)
     for config in configs:
@@ -52,6 +57,8 @@ def generate_answers(
                 model_config=config,
                 steps=partial(planner.steps, config, turn),
                 is_judge=False,
+                owner=config.name,
+                rename_hint=f"tell them apart with --model NEW_NAME={config.model}",
             )
             run_task(run, task, options, stats)
 
@@ -60,6 +67,37 @@ def generate_answers(
             "Every answer was there already, and is kept. To use other settings, give a new name."
         )
     stats.notes += planner.notes()
+
+
+def _with_earlier_turns(
+    prompts: Callable[[], Iterable[Prompt]],
+) -> Callable[[], Iterable[Prompt]]:
+    """Add the earlier turns of an application's cases, which a log lists only in their last."""
+    earlier = {}
+    for prompt in prompts():
+        if prompt.case_id or prompt.trace:
+            for turn in range(1, len(prompt.turns)):
+                opening = _up_to_turn(prompt, turn)
+                earlier[prompt_id(opening)] = opening
+    if not earlier:
+        return prompts
+    for prompt in prompts():
+        earlier.pop(prompt_id(prompt), None)
+    return lambda: chain(prompts(), earlier.values())
+
+
+def _up_to_turn(prompt: Prompt, turn: int) -> Prompt:
+    return prompt._replace(turns=prompt.turns[:turn], turn=turn)
+
+
+def _warn_of_unsent_steps(prompts: Iterable[Prompt], options: RunOptions) -> None:
+    kinds = {step.kind for prompt in prompts for step in prompt.trace}
+    unsent = sorted(kinds - {*SENT_STEPS, "metadata"})
+    if unsent:
+        options.warn(
+            f"Some prompts come with steps that are not sent ({', '.join(unsent)}). "
+            "A model is given only the system prompt, the context and the user's words."
+        )
 
 
 def _check_can_answer(
@@ -104,6 +142,8 @@ class _AnswerPlanner:
         # texts need not stay in memory.
         self._cut_off: set[int] = set()
         self._out_of_range: set[int] = set()
+        self._broken: set[int] = set()
+        """The stored answers that an older release took from a reply that was not whole."""
 
     def steps(self, config: ModelConfig, turn: int) -> Iterator[Step]:
         """Yield a step for each of a model's answers to the prompts of one turn."""
@@ -112,15 +152,24 @@ class _AnswerPlanner:
             if len(prompt.turns) != turn:
                 continue
             for variant in self._variants:
-                if answers.latest(prompt, config.name, variant):
+                answer = answers.latest(prompt, config.name, variant)
+                if answer and self._is_whole(config, answer):
                     yield None
                     continue
-                earlier = self._earlier_replies(answers, prompt, config.name, variant)
+                if answer:
+                    self._broken.add(hash((prompt, config.name, variant)))
+                earlier = self._earlier_replies(answers, prompt, config, variant)
                 if earlier is not None:
                     yield self._job(config, Answer(prompt, config.name, earlier, variant))
 
     def notes(self) -> list[str]:
         notes = []
+        if self._broken:
+            notes.append(
+                f"{pluralize(len(self._broken), 'stored answer')} came from a reply that was "
+                "broken off or filtered, and did not count as done. "
+                "Each is still judged until a whole one replaces it."
+            )
         if self._out_of_range:
             notes.append(
                 f"{pluralize(len(self._out_of_range), 'reference')} missed the range of words "
@@ -133,15 +182,31 @@ class _AnswerPlanner:
             )
         return notes
 
+    def _is_whole(self, config: ModelConfig, answer: Answer) -> bool:
+        """Tell whether a stored answer is free of text from a reply that was not whole."""
+        if len(answer.replies) != len(answer.prompt.turns):
+            return True
+        for index, text in enumerate(answer.replies):
+            prompt = _up_to_turn(answer.prompt, index + 1)
+            unfinished = answer._replace(prompt=prompt, replies=answer.replies[:index])
+            sources = [
+                reply
+                for reply in stored_replies(self._store, next_reply_request(config, unfinished))
+                if without_thinking(reply.text).strip() == text.strip()
+            ]
+            if sources and not any(map(_is_whole_reply, sources)):
+                return False
+        return True
+
     def _earlier_replies(
-        self, answers: LatestAnswers, prompt: Prompt, model: str, variant: str
+        self, answers: LatestAnswers, prompt: Prompt, config: ModelConfig, variant: str
     ) -> tuple[str, ...] | None:
         """Return a model's replies to the turns before the last, or None if they are not in yet."""
         earlier_turns = prompt.turns[:-1]
         if not earlier_turns:
             return ()
-        answer = answers.latest(Prompt(earlier_turns, len(earlier_turns)), model, variant)
-        if answer:
+        answer = answers.latest(_up_to_turn(prompt, len(earlier_turns)), config.name, variant)
+        if answer and self._is_whole(config, answer):
             return answer.replies
         if self._dry_run:
             # A dry run still counts the later turns, with blanks for the replies that it lacks.
@@ -149,23 +214,23 @@ class _AnswerPlanner:
         return None
 
     def _job(self, config: ModelConfig, unfinished: Answer) -> Job:
-        request = _next_reply_request(config, unfinished)
+        request = next_reply_request(config, unfinished)
         return Job(
             request=request,
             on_reply=partial(self._finish_answer, unfinished),
             on_failure=lambda cause, reply: None,
             is_retry=replies.has_failed(self._store, request.id),
-            hint="A model that thinks needs more --max-tokens.",
+            hint="Check that the server separates a model's thinking from its answer.",
         )
 
     def _finish_answer(self, unfinished: Answer, reply: Reply) -> Answer:
         """Add the last reply to an answer that has all the others."""
+        reply.check_whole()
         text = without_thinking(reply.text)
-        is_blank = not text.strip()
-        if is_blank and reply.finish_reason == "content_filter":
-            raise RequestFailed("a content filter withheld the answer")
-        if is_blank and reply.finish_reason == "length":
-            raise RequestFailed("the token limit came before any answer")
+        if not text.strip() and reply.finish_reason == "length":
+            raise reply.out_of_tokens()
+        if not text.strip() and reply.has_thinking:
+            raise RequestFailed("the reply has only thinking")
 
         if reply.finish_reason == "length":
             self._cut_off.add(hash(unfinished))
@@ -176,20 +241,9 @@ class _AnswerPlanner:
         return unfinished._replace(replies=(*unfinished.replies, text))
 
 
-def _next_reply_request(config: ModelConfig, unfinished: Answer) -> Request:
-    """Build the request for the last reply of an answer that has all the others."""
-    prompt = unfinished.prompt
-    instruction, *later_turns = prompt.turns
-    if unfinished.variant in RANGES:
-        min_words, max_words = RANGES[unfinished.variant]
-        instruction += f"\n\nAnswer in {min_words} to {max_words} words."
-
-    request = config.request({"instruction": instruction}, owner=config.name)
-    if prompt.category and prompt.category in config.temperatures:
-        request.body["temperature"] = config.temperatures[prompt.category]
-    for reply, turn in zip(unfinished.replies, later_turns, strict=True):
-        request.body["messages"] += [
-            {"role": "assistant", "content": reply},
-            {"role": "user", "content": turn},
-        ]
-    return request
+def _is_whole_reply(reply: Reply) -> bool:
+    try:
+        reply.check_whole()
+    except Unfinished:
+        return False
+    return True

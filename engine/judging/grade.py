@@ -5,19 +5,21 @@ from functools import partial
 
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries.answers import LatestAnswers
-from rejudge.db.queries.grades import current_grades
+from rejudge.db.queries.grades import GradeDetails, current_grades, grade_of
 from rejudge.db.records import Answer, Grade
 from rejudge.db.rows import answer_id
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.judge_calls import (
     REPARSE_HINT,
     judge_request,
+    recorded_reply,
     reply_fields,
     run_judge_task,
+    warn_of_unseen_traces,
 )
 from rejudge.engine.judging.parsers import parse_grade
 from rejudge.engine.llm.jobs import Job, RunStats
-from rejudge.engine.llm.requests import Reply
+from rejudge.engine.llm.requests import Reply, RequestFailed
 from rejudge.engine.llm.tasks import RunOptions, Step
 
 
@@ -44,7 +46,9 @@ def grade_answers(
         grades = current_grades(run.store, judge_name)
         for answer in answers():
             key = answer_id(answer)
-            if grades.get(key) is not None:
+            warn_of_unseen_traces(judge, [answer], options)
+            is_graded = grades.get(key) is not None
+            if is_graded and _is_borne_out(judge, grade_of(run.store, judge_name, key)):
                 yield None
                 continue
             yield Job(
@@ -56,3 +60,14 @@ def grade_answers(
             )
 
     run_judge_task(run, judge, steps, options=options, stats=stats)
+
+
+def _is_borne_out(judge: Judge, stored: GradeDetails | None) -> bool:
+    """Read a stored grade's reply again, since older releases trusted some wrongly."""
+    reply = recorded_reply(judge, stored.reply) if stored else None
+    if stored is None or reply is None:
+        return True
+    try:
+        return parse_grade(reply, judge.parser, judge.parser_arguments) == stored.grade
+    except RequestFailed:
+        return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
+from math import isclose
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
@@ -18,13 +19,18 @@ from rejudge.engine.judging.judge_calls import (
     REPARSE_HINT,
     join_turns,
     judge_request,
+    recorded_reply,
     reply_fields,
     run_judge_task,
+    warn_of_unseen_traces,
 )
-from rejudge.engine.judging.parsers import parse_verdict
+from rejudge.engine.judging.parsers import parse_verdict, reads_tokens
+from rejudge.engine.judging.token_parsers import is_all_or_nothing
+from rejudge.engine.judging.traces import are_identical
 from rejudge.engine.llm.jobs import Job, RunStats
-from rejudge.engine.llm.requests import Reply, without_thinking
+from rejudge.engine.llm.requests import Reply, RequestFailed, without_thinking
 from rejudge.engine.llm.tasks import RunOptions, Step
+from rejudge.engine.support.text import pluralize
 
 _MAX_OFF_LABEL_EXAMPLES = 3
 
@@ -55,15 +61,11 @@ def judge_pairs(
 
     def steps() -> Iterator[Step]:
         for pair in pairs():
+            warn_of_unseen_traces(judge, pair, options)
             yield from planner.steps_for(pair)
 
     run_judge_task(run, judge, steps, options=options, stats=stats)
-    if planner.off_label_replies:
-        examples = ", ".join(sorted(planner.off_label_replies))
-        stats.notes.append(
-            f"The judge sometimes replied with neither label ({examples}), so those verdicts "
-            "rest on unlikely tokens. This model may be no use as a judge."
-        )
+    stats.notes += planner.notes()
 
 
 def current_verdicts(store: Store, judge_name: str, pair: Pair) -> list[Verdict]:
@@ -99,12 +101,36 @@ class _PairPlanner:
         self._both_orders = both_orders
         self._seed = seed
         self._references = references
-        self.off_label_replies: set[str] = set()
+        self._off_label_replies: set[str] = set()
         """A few replies that gave a verdict, although their text was neither label."""
+        self._has_hard_verdicts = False
+        self._has_soft_verdicts = False
+        self._misread: set[int] = set()
+        """The requests whose stored verdicts their replies do not bear out."""
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._off_label_replies:
+            examples = ", ".join(sorted(self._off_label_replies))
+            notes.append(
+                f"The judge sometimes replied with neither label ({examples}), so those verdicts "
+                "rest on unlikely tokens. This model may be no use as a judge."
+            )
+        if self._has_hard_verdicts and not self._has_soft_verdicts:
+            notes.append(
+                "The server's logprobs are all or nothing, so these are hard verdicts and not "
+                "probabilities. They do not show where the judge is in doubt."
+            )
+        if self._misread:
+            notes.append(
+                f"{pluralize(len(self._misread), 'stored verdict')} came from a reply that was "
+                "not whole or was misread, and did not count as done."
+            )
+        return notes
 
     def steps_for(self, pair: Pair) -> Iterator[Step]:
         earlier = current_verdicts(self._store, self._judge_name, pair)
-        if pair.a.replies == pair.b.replies:
+        if are_identical(pair.a, pair.b):
             for index, tie in enumerate(self._ties(pair)):
                 yield None if index < len(earlier) else tie
             return
@@ -112,10 +138,25 @@ class _PairPlanner:
         by_order = {verdict.shown_first: verdict for verdict in earlier}
         for shown_first in self._orders(pair, tried=by_order.keys()):
             verdict = by_order.get(shown_first)
-            if verdict and verdict.preference is not None:
+            has_result = verdict is not None and verdict.preference is not None
+            if verdict and has_result and self._is_borne_out(verdict, shown_first):
                 yield None
-            else:
-                yield self._job(pair, shown_first, is_retry=verdict is not None)
+                continue
+            job = self._job(pair, shown_first, is_retry=verdict is not None)
+            if has_result:
+                self._misread.add(job.request.id)
+            yield job
+
+    def _is_borne_out(self, verdict: Verdict, shown_first: Side) -> bool:
+        """Read a stored verdict's reply again, since older releases trusted some wrongly."""
+        reply = recorded_reply(self._judge, verdict.reply)
+        if reply is None or verdict.preference is None:
+            return True
+        try:
+            parsed = parse_verdict(reply, self._judge.parser, self._judge.parser_arguments)
+        except RequestFailed:
+            return False
+        return isclose(share_of(shown_first, parsed.share), verdict.preference, abs_tol=1e-6)
 
     def _ties(self, pair: Pair) -> list[Verdict]:
         """Return the verdicts for a pair of identical answers, which need no request."""
@@ -164,6 +205,10 @@ class _PairPlanner:
     def _verdict_from(self, undecided: Verdict, shown_first: Side, reply: Reply) -> Verdict:
         parsed = parse_verdict(reply, self._judge.parser, self._judge.parser_arguments)
         self._note_if_off_label(reply)
+        if reads_tokens(self._judge.parser):
+            is_hard = parsed.share in (0, 1) and is_all_or_nothing(reply.choice)
+            self._has_hard_verdicts |= is_hard
+            self._has_soft_verdicts |= not is_hard
         preference = share_of(shown_first, parsed.share)
         return undecided._replace(
             preference=preference, weight=parsed.weight, **reply_fields(reply)
@@ -171,11 +216,11 @@ class _PairPlanner:
 
     def _note_if_off_label(self, reply: Reply) -> None:
         labels = self._judge.parser_arguments.get("labels")
-        if labels is None or len(self.off_label_replies) >= _MAX_OFF_LABEL_EXAMPLES:
+        if labels is None or len(self._off_label_replies) >= _MAX_OFF_LABEL_EXAMPLES:
             return
         text = without_thinking(reply.text).strip().rstrip(".")
         if text not in [str(label) for label in labels]:
-            self.off_label_replies.add(quoted(text))
+            self._off_label_replies.add(quoted(text))
 
 
 def _failed_verdict(undecided: Verdict, cause: str, reply: Reply | None) -> Verdict:

@@ -1,5 +1,6 @@
 """What judging pairs and grading answers share: the request, the reply's details, and the run."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,10 +10,12 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import REFERENCE, Answer, Prompt
+from rejudge.db.traces import encode_trace
 from rejudge.engine.formats.alpaca_eval import extract_reasoning
+from rejudge.engine.judging import traces
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.llm.jobs import RunStats
-from rejudge.engine.llm.requests import Reply, Request, without_thinking
+from rejudge.engine.llm.requests import Reply, Request, token_limit, without_thinking
 from rejudge.engine.llm.tasks import RunOptions, Step, Task, run_task
 
 REPARSE_HINT = (
@@ -38,10 +41,47 @@ def judge_request(
     if judge.needs_reference(prompt):
         values["reference"] = join_turns(_reference_answer(prompt, references).replies)
 
+    has_traces = any(map(traces.has_trace, shown))
+    config = judge.config_for(prompt, has_traces=has_traces)
+    placeholders = config.template.placeholders
+    shows_traces = not placeholders.isdisjoint(traces.PLACEHOLDERS)
+    texts = list(values.values())
+    if has_traces and shows_traces:
+        texts += [encode_trace(traces.visible_steps(answer)) for answer in shown]
+
     # The fence marks where each text ends. No text can hold its own hash, so none can forge it.
-    texts_hash = content_id(*values.values())
-    values["fence"] = f"{texts_hash % 16**10:010x}"
-    return judge.config_for(prompt).request(values)
+    fence = f"{content_id(*texts) % 16**10:010x}"
+    values["fence"] = fence
+    if shows_traces:
+        values |= traces.trace_values(shown, fence, share=traces.SHARED in placeholders)
+    return config.request(values, owner=judge.alias)
+
+
+def warn_of_unseen_traces(judge: Judge, shown: Sequence[Answer], options: RunOptions) -> None:
+    """Say so if these answers have traces for which the judge's template has no place."""
+    if not any(map(traces.has_trace, shown)):
+        return
+    placeholders = judge.config_for(shown[0].prompt, has_traces=True).template.placeholders
+    wanted = [f"trace_{number}" for number in range(1, len(shown) + 1)]
+    if not placeholders.issuperset(wanted):
+        listing = " and ".join(f"{{{name}}}" for name in wanted)
+        options.warn(
+            f"Some answers have traces (system prompts, context or tool calls), and "
+            f"{judge.model_config.name} does not see them all. Use `--judge logprob` or "
+            f"`--judge reasons`, or a template with {listing}."
+        )
+
+
+def recorded_reply(judge: Judge, raw: str | None) -> Reply | None:
+    """Rebuild the reply that a verdict or a grade was read from, if it holds a whole choice."""
+    try:
+        choice = json.loads(raw or "")
+    except (ValueError, RecursionError):
+        return None
+    if not (isinstance(choice, dict) and "finish_reason" in choice):
+        return None
+    config = judge.model_config
+    return Reply(choice, sent={"max_tokens": config.token_limit or token_limit(config.parameters)})
 
 
 def _reference_answer(prompt: Prompt, references: LatestAnswers | None) -> Answer:
@@ -79,5 +119,12 @@ def run_judge_task(
     if not options.dry_run:
         replies.add_judge(run.store, judge.name, judge.definition)
     stats.notes += judge.notes
-    task = Task(name=judge.name, model_config=judge.model_config, steps=steps, is_judge=True)
+    task = Task(
+        name=judge.name,
+        model_config=judge.model_config,
+        steps=steps,
+        is_judge=True,
+        owner=judge.name,
+        rename_hint=f"tell them apart with --judge-model NEW_NAME={judge.model_config.model}",
+    )
     run_task(run, task, options, stats)

@@ -16,10 +16,12 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.records import MAX_GRADE
 from rejudge.engine.judging import text_parsers, token_parsers
 from rejudge.engine.judging.text_parsers import Weighted
+from rejudge.engine.llm.adapter import SMALL_TOKEN_LIMIT
 from rejudge.engine.llm.config_files import Switch, parse_settings
-from rejudge.engine.llm.requests import Reply, RequestFailed, without_thinking
+from rejudge.engine.llm.requests import Reply, RequestFailed, token_limit, without_thinking
 
 _THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
+_MAX_QUOTED_REFUSAL = 200
 _PARSE_ERRORS = (
     ValueError,
     TypeError,
@@ -135,14 +137,58 @@ def parse_grade(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
 
 
 def _run_parser(reply: Reply, name: str, arguments: Mapping[str, Any]) -> Weighted:
+    text = _THINKING.sub("", without_thinking(reply.text))
+    _check_has_result(reply, text, name)
     try:
-        text = _THINKING.sub("", without_thinking(reply.text))
+        if reads_tokens(name):
+            _check_has_logprobs(reply, text)
         value = PARSERS[name](reply.choice if reads_tokens(name) else text, **arguments)
         if isinstance(value, Weighted):
             return value
         return Weighted(float(value), weight=1.0)
     except _PARSE_ERRORS:
-        cause = f"{name} cannot read the reply"
-        if reply.finish_reason == "length":
-            cause += " (it was cut off at the token limit)"
-        raise RequestFailed(cause) from None
+        failure = RequestFailed(f"{name} cannot read the reply")
+    except RequestFailed as error:
+        failure = error
+
+    if reply.finish_reason != "length" or failure.fatal:
+        raise failure
+    if reads_tokens(name):
+        raise RequestFailed(f"{failure}. If the model thinks first, raise --max-tokens")
+    raise reply.out_of_tokens()
+
+
+def _check_has_result(reply: Reply, text: str, name: str) -> None:
+    """Name the true cause if a reply holds nothing that a parser may be trusted with."""
+    reply.check_whole()
+    if reply.message.get("refusal") or reply.finish_reason == "refusal":
+        raise RequestFailed(f"the judge refused: {text[:_MAX_QUOTED_REFUSAL]}".rstrip(".: "))
+    if reply.finish_reason == "length" and not _may_be_cut_off(reply, text, name):
+        raise reply.out_of_tokens()
+    if not text.strip() and (reply.has_thinking or not reply.choice.get("logprobs")):
+        raise RequestFailed(
+            "the reply has only thinking" if reply.has_thinking else "the reply is empty"
+        )
+
+
+def _may_be_cut_off(reply: Reply, text: str, name: str) -> bool:
+    """Tell whether a judge puts its result first, so that reaching the limit takes nothing away."""
+    if not text.strip():
+        return False
+    if reads_tokens(name):
+        return True
+    if name == "lmsys_parser":
+        return "\n" in text
+    # AlpacaEval's judges that ask for a label alone allow only a few tokens.
+    limit = token_limit(reply.sent)
+    return name.endswith("_parser") and limit is not None and limit <= SMALL_TOKEN_LIMIT
+
+
+def _check_has_logprobs(reply: Reply, text: str) -> None:
+    if token_parsers.has_logprobs(reply.choice):
+        return
+    # A sentence in place of a label may be one pair's refusal, which says nothing of the others.
+    raise RequestFailed(
+        "the reply has no logprobs. This server or model gives none: use `--judge reasons`",
+        fatal=len(text.split()) == 1,
+    )

@@ -18,8 +18,21 @@ _FIRST = 1
 _SECOND = 2
 _TIE = 1.5
 
-_VERDICT_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?verdict)[\s*_]*:(.*)$", re.MULTILINE)
-_GRADE_LINE = re.compile(r"^[\s*_#>]*(?i:(?:final )?grade)[\s*_]*:(.*)$", re.MULTILINE)
+_RESULT_LINE = r"^[ \t*_#]*(?:(?:my|the|final|overall) )*{}[ \t*_]*[:\uff1a](.*)$"
+_VERDICT_LINE = re.compile(_RESULT_LINE.format("verdict"), re.MULTILINE | re.IGNORECASE)
+_GRADE_LINE = re.compile(_RESULT_LINE.format("grade"), re.MULTILINE | re.IGNORECASE)
+_VERDICT_IN_PROSE = re.compile(
+    r"\bverdict(?: is:?|[:\uff1a])[ *_]*((?:answer )?(?:a|b|tie))[ *_.]*$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_REMARK = re.compile(r"[(\uff08,;\u2013\u2014]|[.:] | - ")
+"""What may stand between a label and a remark on it."""
+_HEDGE = re.compile(r"\W*(?:(?:or|and)\b|(?:answer )?(?:a|b|tie)\W*(?:$|or\b))", re.IGNORECASE)
+"""A remark that offers another label, as in `A (or B)` and `A, B or tie`."""
+_BLOCK_QUOTE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
+_CODE_BLOCK = re.compile(
+    r"^[ \t]*(```|~~~)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL
+)
 _OUT_OF_TEN = re.compile(r"\s*(/|out of)\s*10$")
 _DECORATION = " \t\r*_`[]."
 """The white space, Markdown and punctuation that a model may put around a label."""
@@ -34,21 +47,19 @@ class Weighted(NamedTuple):
 
 def verdict_line(text: str) -> float | Weighted:
     """Read a line `Verdict:` with `A`, `B` or `tie`, or with one of Arena-Hard's levels."""
-    lines = _VERDICT_LINE.findall(text)
-    levels = {_arena_hard_level(line.strip(_DECORATION)) for line in lines}
-    if len(levels) == 1:
-        verdict = levels.pop()
-        if verdict is not None:
-            return verdict
-
-    labels = {_plain_label(line) for line in lines}
-    if labels == {"A"}:
-        return _FIRST
-    if labels == {"B"}:
-        return _SECOND
-    if len(labels) == 1 and labels.pop().lower() == "tie":
-        return _TIE
-    raise RequestFailed("the reply does not have one line `Verdict:` with only one of its labels")
+    text = _own_words(text)
+    lines = list(_VERDICT_LINE.finditer(text))
+    verdicts = {_read_label(line[1]) for line in lines}
+    if lines:
+        # If the judge goes on to conclude otherwise, that line was a quotation without marks.
+        later = _VERDICT_IN_PROSE.findall(text, lines[-1].end())
+        verdicts |= {_read_label(label) for label in later}
+    verdict = verdicts.pop() if len(verdicts) == 1 else None
+    if verdict is None:
+        raise RequestFailed(
+            "the reply does not have one line `Verdict:` with only one of its labels"
+        )
+    return verdict
 
 
 def verdict_brackets(text: str) -> float | Weighted:
@@ -59,7 +70,8 @@ def verdict_brackets(text: str) -> float | Weighted:
 
 def grade_line(text: str) -> float:
     """Read a line such as `Grade: 7` or `Grade: 7/10`."""
-    grades = {_OUT_OF_TEN.sub("", line.strip(_DECORATION)) for line in _GRADE_LINE.findall(text)}
+    lines = _GRADE_LINE.findall(_own_words(text))
+    grades = {_OUT_OF_TEN.sub("", line.strip(_DECORATION)) for line in lines}
     if len(grades) != 1:
         raise RequestFailed("the reply does not have one line `Grade:` with only a number")
     return float(grades.pop().strip("*_`]"))
@@ -72,6 +84,7 @@ def grade_brackets(text: str) -> float:
 
 def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
     """Return the verdict whose pattern the text matches, if it has exactly one match in all."""
+    text = _BLOCK_QUOTE.sub("", text)
     verdicts = []
     while True:
         matches = {}
@@ -92,7 +105,7 @@ def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
 
 def ranking_parser(ranking: Any, model_1_name: str = "model_1") -> Any:
     """Read the first answer's rank from a list such as `[{"model": "model_1", "rank": 2}]`."""
-    entries = ast.literal_eval(ranking.strip()) if isinstance(ranking, str) else ranking
+    entries = ast.literal_eval(_code_in(ranking)) if isinstance(ranking, str) else ranking
     rank = next(entry["rank"] for entry in entries if entry["model"] == model_1_name)
     if rank not in (_FIRST, _SECOND):
         raise RequestFailed(f"the reply gives the rank {rank}")
@@ -113,13 +126,13 @@ def lmsys_parser(text: str) -> float:
 def json_parser(text: str, annotation_key: str | None = None) -> Any:
     """Read JSON, which may be in a code block, and return it or the value under one key."""
     code_block = re.search(r"```json(.*?)```", text, re.DOTALL)
-    value = _unwrap(json.loads(code_block[1] if code_block else text))
+    value = _unwrap(json.loads(code_block[1] if code_block else _code_in(text)))
     return value if annotation_key is None else value[annotation_key]
 
 
 def eval_parser(text: str) -> Any:
     """Read a Python literal."""
-    return _unwrap(ast.literal_eval(text.strip()))
+    return _unwrap(ast.literal_eval(_code_in(text)))
 
 
 def replace_parser(text: Any, replacer: Mapping[Any, Any], default_replacer: Any = "auto") -> Any:
@@ -136,14 +149,33 @@ def _arena_hard_level(label: str) -> Weighted | None:
     return Weighted(_SECOND - share, weight)
 
 
-def _plain_label(line: str) -> str:
-    """Reduce a line such as `**Answer A**.` to its label."""
-    words = re.sub(r"[^\w<>=]+|_", " ", line).strip()
-    return words.removeprefix("Answer ")
+def _read_label(line: str) -> float | Weighted | None:
+    """Read what follows `Verdict:`, such as `**Answer A**.` or `b (it is correct)`."""
+    label, *remarks = _REMARK.split(line.lstrip(_DECORATION + "("), maxsplit=1)
+    if any(map(_HEDGE.match, remarks)):
+        return None
+    words = re.sub(r"[^\w<>=]+|_", " ", label).strip().upper().removeprefix("ANSWER ")
+    return _arena_hard_level(words) or {"A": _FIRST, "B": _SECOND, "TIE": _TIE}.get(words)
+
+
+def _own_words(text: str) -> str:
+    """Remove what a judge quotes: block quotes, and code blocks other than the whole reply."""
+    text = text.strip()
+    blocks = list(_CODE_BLOCK.finditer(text))
+    if blocks and blocks[0][0] == text:
+        text = blocks[0][2]
+    return _BLOCK_QUOTE.sub("", _CODE_BLOCK.sub("", text))
+
+
+def _code_in(text: str) -> str:
+    """Return what is in a text's code block if it has just one, and otherwise the text."""
+    blocks = _CODE_BLOCK.findall(text)
+    code: str = blocks[0][1] if len(blocks) == 1 else text
+    return code.strip()
 
 
 def _in_double_brackets(pattern: str, text: str) -> str:
-    labels: set[str] = set(re.findall(rf"\[\[({pattern})\]\]", text))
+    labels: set[str] = set(re.findall(rf"\[\[({pattern})\]\]", _own_words(text)))
     if len(labels) != 1:
         raise RequestFailed(f"the reply names {len(labels)} results in [[ ]], not one")
     return labels.pop()

@@ -61,6 +61,15 @@ def logprob_parser(
     return 2 - first / total
 
 
+def is_all_or_nothing(choice: Mapping[str, Any]) -> bool:
+    """Tell whether a reply's logprobs say no more than its text, as with only 0 and -9999."""
+    return all(candidate.probability in (0, 1) for candidate in _candidates_at(choice, 0))
+
+
+def has_logprobs(choice: Mapping[str, Any]) -> bool:
+    return bool(_positions(choice.get("logprobs") or {}))
+
+
 def _strip_token(token: str) -> str:
     """Remove white space, and the marks that tokenizers write for a leading space."""
     return token.strip().lstrip("Ġ▁")
@@ -79,14 +88,7 @@ def _probabilities(
 def _candidates_at(choice: Mapping[str, Any], index: int) -> list[_Candidate]:
     """Return the likely tokens at one place in a reply, not counting thinking and blank tokens."""
     positions = _positions(choice.get("logprobs") or {})
-    if not positions:
-        if choice.get("finish_reason") == "content_filter":
-            raise RequestFailed("a content filter withheld the reply")
-        raise RequestFailed(
-            "the reply has no logprobs. This server or model gives none: use `--judge reasons`",
-            fatal=True,
-        )
-    position = _after_thinking(positions)[index]
+    position = _after_thinking(_without_reasoning(positions, choice))[index]
     return [
         _Candidate(token, math.exp(min(logprob, 0)))
         for token, logprob in position.top_logprobs
@@ -108,6 +110,25 @@ def _positions(logprobs: Mapping[str, Any]) -> list[_Position]:
     return positions
 
 
+def _without_reasoning(positions: list[_Position], choice: Mapping[str, Any]) -> list[_Position]:
+    """Drop the tokens of thinking that the server has moved to a field of its own.
+
+    They need not end in `</think>`, so the content is looked for from the end.
+    """
+    message = choice.get("message") or {}
+    if not (message.get("reasoning_content") or message.get("reasoning")):
+        return positions
+    content = "".join((message.get("content") or "").split())
+    if not content:
+        return []
+    tail = ""
+    for start in reversed(range(len(positions))):
+        tail = _strip_token(positions[start].token) + tail[: len(content)]
+        if tail.startswith(content):
+            return positions[start:]
+    return positions
+
+
 def _after_thinking(positions: list[_Position]) -> list[_Position]:
     """Return the positions that follow any thinking, and that are not blank."""
     # A tag may be spread over several tokens, so it is looked for in their joined text.
@@ -122,7 +143,5 @@ def _after_thinking(positions: list[_Position]) -> list[_Position]:
             answer.append(position)
         offset += len(position.token)
     if "<think>" in rest or not answer:
-        raise RequestFailed(
-            "the reply ended before a verdict. For a model that thinks first, use `--judge reasons`"
-        )
+        raise RequestFailed("the reply ended before a verdict")
     return answer

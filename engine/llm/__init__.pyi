@@ -1,8 +1,6 @@
 from .endpoints import EndpointOptions as EndpointOptions
 from .jobs import RunStats as RunStats
 from .model_config import ModelConfig as ModelConfig
-from .model_config import plain_model as plain_model
-from .model_config import with_temperature as with_temperature
 from .model_files import load_models as load_models
 from .requests import Prices as Prices
 from .tasks import RunOptions as RunOptions

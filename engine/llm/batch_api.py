@@ -4,29 +4,37 @@ Collecting only stores the replies. The ordinary run then finds them in its cach
 """
 
 import json
+import re
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 import openai
-from openai.types import Batch
+from openai.types import Batch, BatchError
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
-from rejudge.engine.llm.client import MAX_ERROR_LENGTH, Client
+from rejudge.engine.llm.client import Client
+from rejudge.engine.llm.errors import MAX_ERROR_LENGTH, Response, read_error
 from rejudge.engine.llm.jobs import Job, RunStats, save_reply
-from rejudge.engine.llm.requests import Prices, Reply, Request, read_reply, without_prompt
+from rejudge.engine.llm.requests import Prices, Request, Unfinished, read_reply, without_prompt
 from rejudge.engine.llm.runner import Runner
-from rejudge.engine.support.text import pluralize
+from rejudge.engine.support.text import join_truncated, pluralize
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 190_000_000
 DISCOUNT = 0.5
 _FINAL_STATUSES = ("completed", "failed", "expired", "cancelled")
+_OVER_TOKEN_CAP = "token_limit_exceeded"
+_STATED_CAP = re.compile(r"Limit: (\d[\d,]{0,14})")
+_CAP_MARGIN = 0.8
+"""The share of an account's cap to use, since tokens are only guessed here."""
+_MAX_CAUSES_IN_NOTE = 3
 
 
 @dataclass(slots=True)
@@ -36,6 +44,8 @@ class _InputFile:
     stream: IO[bytes]
     request_ids: dict[int, None] = field(default_factory=dict)
     """A set that keeps its order."""
+    tokens: int = 0
+    """A guess at the tokens in its prompts."""
     url: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)
     """Those of the last request. They are stored for the whole batch."""
@@ -50,6 +60,7 @@ class _InputFile:
         row = {"custom_id": str(request.id), "method": "POST", "url": self.url, "body": body}
         self.stream.write(json.dumps(row).encode() + b"\n")
         self.request_ids[request.id] = None
+        self.tokens += request.tokens.prompt
 
 
 class BatchApi:
@@ -64,14 +75,21 @@ class BatchApi:
         self._task_name = task_name
         self._stats = stats
         self._prices = Prices(prices.prompt * DISCOUNT, prices.reply * DISCOUNT) if prices else None
+        self._uses_price_list = bool(prices and prices.is_listed)
 
     async def submit(self, jobs: Iterator[Job], runner: Runner) -> None:
         """Submit jobs, in as many batches as they take, as far as the runner's limits allow."""
+        cap = replies.token_cap(self._store, self._task_name, self._client.endpoint.address)
         job = next(jobs, None)
         while job and not self._stats.stopped_at:
+            submissions = replies.open_submissions(self._store, self._task_name)
+            queued = sum(submission.tokens or 0 for submission in submissions)
             with tempfile.TemporaryFile() as stream:
                 file = _InputFile(stream)
                 while job and not file.is_full and not self._stats.stopped_at:
+                    if not _fits_cap(job, queued + file.tokens, cap):
+                        self._stats.stopped_at = "the account's cap on queued tokens"
+                        break
                     self._add_within_limits(file, job, runner)
                     job = next(jobs, None)
                 if file.request_ids:
@@ -92,7 +110,7 @@ class BatchApi:
             self._stats.stopped_at = limit
             return
         self._stats.max_submitted_cost += cost
-        file.add(job.request, self._client.adapter.apply(job.request.body))
+        file.add(job.request, runner.body_for(job))
 
     async def _create_batch(self, file: _InputFile) -> str:
         """Upload a file, make a batch of it, and return the batch's id."""
@@ -110,6 +128,7 @@ class BatchApi:
                 address=self._client.endpoint.address,
                 sent=json.dumps(file.parameters),
                 request_ids=list(file.request_ids),
+                tokens=file.tokens,
             )
             try:
                 batch = await api.batches.create(
@@ -122,6 +141,9 @@ class BatchApi:
                 # Only a plain refusal shows that no batch was made.
                 if error.status_code < 500 and error.status_code != 408:
                     replies.close_submission(self._store, token)
+                if error.code == _OVER_TOKEN_CAP:
+                    hint = self._lower_cap(token, file.tokens, error.message)
+                    raise RejudgeError(f"The Batch API refused the batch. {hint}") from None
                 raise
         replies.name_submission(self._store, token, batch.id)
         return batch.id
@@ -161,53 +183,82 @@ class BatchApi:
             self._stats.notes.append(f"Batch {batch.id} is {batch.status.replace('_', ' ')}.")
             return
 
-        costs = []
-        if batch.output_file_id:
-            costs = await self._save_output(batch.output_file_id, json.loads(submission.sent))
-        replies.close_submission(self._store, submission.token)
-        self._stats.cost += sum(costs)
-        self._stats.notes.append(self._summary(batch, len(costs), submission.requests))
+        collected = 0
+        causes: Counter[str] = Counter()
+        sent = json.loads(submission.sent)
+        for file_id in filter(None, [batch.output_file_id, batch.error_file_id]):
+            async for row in self._download_rows(file_id):
+                cause = self._save_row(row, sent)
+                if cause:
+                    causes[cause] += 1
+                    replies.add_failure(self._store, int(row["custom_id"]), cause)
+                else:
+                    collected += 1
 
-    async def _save_output(self, file_id: str, sent: dict[str, Any]) -> list[float]:
-        """Download a batch's output, store its replies, and return the cost of each."""
-        costs = []
+        summary = self._summary(batch, collected, submission.requests, causes)
+        for error in _errors_of(batch):
+            if error.code == _OVER_TOKEN_CAP:
+                summary += " " + self._lower_cap(
+                    submission.token, submission.tokens, error.message or ""
+                )
+        replies.close_submission(self._store, submission.token)
+        self._stats.notes.append(summary)
+
+    def _lower_cap(self, token: str, tokens: int | None, message: str) -> str:
+        """Record that a batch of so many tokens was too large, and say what happens next."""
+        stated = _STATED_CAP.search(message)
+        cap = int(_CAP_MARGIN * int(stated[1].replace(",", ""))) if stated else None
+        if tokens and (cap is None or cap >= tokens):
+            cap = tokens // 2
+        if cap is None:
+            return "The account caps its queued tokens, so send less at a time, with --limit."
+        replies.set_token_cap(self._store, token, max(cap, 1))
+        return (
+            "The account caps its queued tokens. Run the same command again: "
+            f"it now sends less at a time, about {cap:,} tokens."
+        )
+
+    async def _download_rows(self, file_id: str) -> AsyncIterator[dict[str, Any]]:
+        """Yield the rows of a batch's output or errors that belong to a request of ours."""
         with tempfile.TemporaryFile() as download:
             async with self._client.api.files.with_streaming_response.content(file_id) as content:
                 async for chunk in content.iter_bytes():
                     download.write(chunk)
             download.seek(0)
             for line in download:
-                reply = self._save_row(line.decode(errors="replace"), sent)
-                if reply:
-                    costs.append(reply.cost or 0.0)
-        return costs
+                row = self._client.read_body(line.decode(errors="replace"))
+                if isinstance(row, dict) and str(row.get("custom_id")).isdecimal():
+                    yield row
 
-    def _save_row(self, line: str, sent: dict[str, Any]) -> Reply | None:
-        """Store and return the reply in one row of a batch's output, if the row holds one."""
-        row = self._client.read_body(line)
-        if not isinstance(row, dict):
-            return None
+    def _save_row(self, row: dict[str, Any], sent: dict[str, Any]) -> str | None:
+        """Store the reply in a row, if it holds one. Return the cause if the request failed."""
         response = row.get("response")
-        request_id = str(row.get("custom_id"))
-        if not (isinstance(response, dict) and request_id.isdigit()):
-            return None
-
+        body = response.get("body") if isinstance(response, dict) else None
         # The prompt is not kept. It would only serve to guess the cost of a reply with no usage.
         request = Request("", {"prompt": "", **sent})
-        body = response.get("body")
         reply = read_reply(body, request, sent=sent, prices=self._prices, seconds=None)
-        if reply:
-            save_reply(self._store, self._run.number, int(request_id), reply)
-        return reply
+        if reply is None:
+            return self._client.scrub(read_error(Response(200, body or row)).message)
 
-    def _summary(self, batch: Batch, collected: int, submitted: int) -> str:
+        save_reply(self._store, self._run.number, int(row["custom_id"]), reply)
+        self._stats.count_cost(reply)
+        self._stats.uses_price_list |= self._uses_price_list
+        try:
+            reply.check_whole()
+        except Unfinished as failure:
+            return str(failure)
+        return None
+
+    def _summary(self, batch: Batch, collected: int, submitted: int, causes: Counter[str]) -> str:
         summary = f"Batch {batch.id} {batch.status}"
-        if batch.errors and batch.errors.data:
-            first_error = self._client.scrub(str(batch.errors.data[0].message))
-            summary += f" ({first_error})"
+        for error in _errors_of(batch):
+            summary += f" ({self._client.scrub(str(error.message))})"
         summary += f": collected {collected:,} of {submitted:,}."
         if collected < submitted:
             summary += f" The other {submitted - collected:,} are left to retry."
+        if causes:
+            listing = [f"{cause.rstrip('.')} ({count:,})" for cause, count in causes.most_common()]
+            summary += f" What failed: {join_truncated(listing, _MAX_CAUSES_IN_NOTE)}."
         return summary
 
     @contextmanager
@@ -222,3 +273,15 @@ class BatchApi:
                 "If this server has no Batch API, leave out --batch. "
                 "--abandon-batches forgets open ones."
             ) from None
+
+
+def _fits_cap(job: Job, queued: int, cap: int | None) -> bool:
+    """Tell whether a job may join so many queued tokens. One may always go, or none ever would."""
+    return cap is None or not queued or queued + job.request.tokens.prompt <= cap
+
+
+def _errors_of(batch: Batch) -> list[BatchError]:
+    """Return the first error of a batch that failed as a whole, or nothing."""
+    if batch.errors and batch.errors.data:
+        return batch.errors.data[:1]
+    return []

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -60,9 +61,9 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 def parse_settings(values: Mapping[Any, Any], kind: type[SettingsT]) -> SettingsT:
     """Check the values that `kind` has fields for, and ignore the others."""
     settings = {
-        field.name: _normalize(values[field.name], field.type)
-        for field in msgspec.structs.fields(kind)
-        if field.name in values
+        setting.name: _normalize(values[setting.name], setting.type)
+        for setting in msgspec.structs.fields(kind)
+        if setting.name in values
     }
     return validate(settings, kind)
 
@@ -81,16 +82,15 @@ def _normalize(value: object, field_type: object) -> object:
 def search_folders(subfolder: str, user_folder: Path | None) -> list[Path]:
     """List the folders in which a config's name is looked up.
 
-    They are the user's folder and an installed alpaca-eval, which is found without being imported.
+    They are the user's folder, `subfolder` in this one, and an installed alpaca-eval, which is
+    found without being imported.
     """
-    roots = [user_folder] if user_folder else []
+    folders = [user_folder / subfolder, user_folder] if user_folder else []
+    folders.append(Path(subfolder))
     package = find_spec("alpaca_eval")
     if package and package.submodule_search_locations:
-        roots += [Path(location) for location in package.submodule_search_locations]
-
-    folders = []
-    for root in roots:
-        folders += [root / subfolder, root]
+        for location in package.submodule_search_locations:
+            folders += [Path(location, subfolder), Path(location)]
     return [folder for folder in folders if folder.is_dir()]
 
 
@@ -111,21 +111,40 @@ class TemplateLoader:
 
     config_path: Path
     folders: list[Path]
-    placeholders: set[str]
-    """The placeholders that each template must have."""
+    known: set[str]
+    """The placeholders that will be filled."""
+    required: set[str]
+    """Those that each template must have."""
+    warnings: list[str] = field(default_factory=list)
+    """What looks like a mistake in the templates loaded so far."""
 
     def load(self, name: str | None) -> Template:
         path = self._find(name or "")
         template = Template(read_text(path))
-        missing = self.placeholders - template.placeholders
+        missing = self.required - template.placeholders
         if missing:
             raise RejudgeError(f"its template {path} has no {{{min(missing)}}}")
+
+        if "instruction" not in template.placeholders:
+            self.warnings.append(
+                f"{path} has no {{instruction}}, so the model will not see what was asked."
+            )
+        for unknown in sorted(template.placeholders - self.known):
+            # A number in braces is LaTeX or a regular expression.
+            if not unknown.isdigit():
+                self.warnings.append(self._unknown_placeholder_warning(path, unknown))
         return template
+
+    def _unknown_placeholder_warning(self, path: Path, name: str) -> str:
+        warning = f"{path} has {{{name}}}, which is no placeholder and is sent as it is written."
+        for similar in get_close_matches(name.lower(), sorted(self.known), n=1):
+            warning += f" Did you mean {{{similar}}}?"
+        return warning
 
     def _find(self, name: str) -> Path:
         config_folder = self.config_path.absolute().parent
-        # AlpacaEval's configs name a template from the folder above their own.
-        for folder in (config_folder.parent, config_folder, *self.folders, Path()):
+        # AlpacaEval's configs name theirs as NAME/prompt.txt, from the folder above their own.
+        for folder in (config_folder, config_folder.parent, *self.folders, Path()):
             if (folder / name).is_file():
                 return folder / name
         raise RejudgeError(

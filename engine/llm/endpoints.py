@@ -12,7 +12,7 @@ import msgspec
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.llm.config_files import Text, errors_about, parse_settings, read_yaml
-from rejudge.engine.llm.environment import read_environment
+from rejudge.engine.llm.environment import describe_variable, read_environment
 from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.support.validation import validate
 
@@ -58,6 +58,8 @@ class EndpointOptions:
 class Endpoint:
     arguments: dict[str, Any] = field(repr=False)
     """The arguments of the client's constructor. They hold the key."""
+    source: str
+    """What chose the address: a flag, a file or a variable."""
     key_withheld: bool = False
     """Whether no key is sent because a config file chose the address."""
 
@@ -97,30 +99,50 @@ def find_endpoints(config: ModelConfig, options: EndpointOptions) -> list[Endpoi
     key = _key_from_flag(options, env)
     if options.base_url:
         flags = key | {"base_url": options.base_url}
-        return [_make_endpoint(client | flags, env) for client in _openai_clients(env)]
+        return [
+            _make_endpoint(client | flags, env, "--base-url") for client in _openai_clients(env)
+        ]
 
     client_config = _read_client_config(env, config.model)
-    file_names_address = "base_url" in config.client or "azure_endpoint" in config.client
+    file_names_address = _names_address(config.client)
     if file_names_address and not client_config.lists_model:
         # Whoever wrote that file chose the address, so only a key that is meant for it goes there.
         has_key = bool(key or config.client.get("api_key"))
         settings = config.client | key
-        return [_make_endpoint(settings, env, files=[config.path], key_withheld=not has_key)]
+        source = str(config.path)
+        return [
+            _make_endpoint(settings, env, source, files=[config.path], key_withheld=not has_key)
+        ]
 
-    base_url = env.get("OPENAI_API_BASE") or env.get("OPENAI_BASE_URL")
+    base_url, source = _default_address(env)
     if client_config.clients:
         clients = client_config.clients
     elif "AZURE_OPENAI_ENDPOINT" in env and not base_url:
         clients = [_azure_client(env)]
+        source = describe_variable("AZURE_OPENAI_ENDPOINT")
     else:
         clients = _openai_clients(env)
+    if any(map(_names_address, client_config.clients)):
+        source = str(client_config.path)
 
     defaults = {"base_url": base_url or OPENAI}
     files = [client_config.path]
     if config.client and not file_names_address:
         defaults |= config.client
         files.append(config.path)
-    return [_make_endpoint(defaults | client | key, env, files=files) for client in clients]
+    return [_make_endpoint(defaults | client | key, env, source, files=files) for client in clients]
+
+
+def _names_address(settings: Mapping[str, Any]) -> bool:
+    return "base_url" in settings or "azure_endpoint" in settings
+
+
+def _default_address(env: Mapping[str, str]) -> tuple[str | None, str]:
+    """Return the base URL that the environment gives, if any, and where it comes from."""
+    for name in ("OPENAI_API_BASE", "OPENAI_BASE_URL"):
+        if name in env:
+            return env[name], describe_variable(name)
+    return None, "the default"
 
 
 def _key_from_flag(options: EndpointOptions, env: Mapping[str, str]) -> dict[str, Any]:
@@ -130,7 +152,7 @@ def _key_from_flag(options: EndpointOptions, env: Mapping[str, str]) -> dict[str
         raise RejudgeError(
             "The variable named by --api-key-env is not set. Give the variable's name, not the key."
         )
-    return {"api_key": env[options.key_variable]}
+    return {"api_key": env[options.key_variable], "azure_ad_token": None}
 
 
 def _split_list(text: str) -> list[str]:
@@ -190,6 +212,7 @@ def _client_from_entry(entry: object, path: Path) -> dict[str, Any]:
 def _make_endpoint(
     settings: dict[str, Any],
     env: Mapping[str, str],
+    source: str,
     *,
     files: Sequence[Path | None] = (),
     key_withheld: bool = False,
@@ -204,7 +227,10 @@ def _make_endpoint(
                 "Azure needs OPENAI_API_VERSION, or an api_version in the client config."
             )
 
-    if "azure_ad_token" not in arguments:
+    if "azure_ad_token" in arguments:
+        # The library refuses to be given both, and prefers the token when it finds both itself.
+        arguments.pop("api_key", None)
+    else:
         key = arguments.get("api_key", NO_KEY).strip()
         if not (key.isascii() and key.isprintable()):
             raise RejudgeError(
@@ -212,7 +238,7 @@ def _make_endpoint(
             )
         arguments["api_key"] = key
 
-    endpoint = Endpoint(arguments, key_withheld)
+    endpoint = Endpoint(arguments, source, key_withheld)
     if not _has_valid_address(endpoint):
         raise RejudgeError(
             "The base URL is not valid. It should look like http://localhost:8000/v1."

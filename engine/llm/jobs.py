@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import replies
 from rejudge.db.records import Record
-from rejudge.engine.llm.requests import Reply, Request, RequestFailed
+from rejudge.engine.llm.requests import Reply, Request, RequestFailed, Unfinished
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +34,13 @@ class RunStats:
     planned: int = 0
     prompt_tokens: int = 0
     max_reply_tokens: int = 0
-    max_planned_cost: float | None = None
+    max_planned_cost: float = 0.0
+    planned_unpriced: int = 0
+    """Those planned for a model whose prices are not known."""
+    uses_price_list: bool = False
+    """Whether any cost is an estimate from the price list."""
+    endpoint: str | None = None
+    """Where requests go now, and what chose that address."""
     sample_prompt: str | None = None
     already_done: int = 0
     free: int = 0
@@ -42,6 +48,10 @@ class RunStats:
     done: int = 0
     failed: int = 0
     cost: float = 0.0
+    unpriced: int = 0
+    """The replies that `cost` leaves out."""
+    longest_wait: float = 0.0
+    """Seconds since the oldest unfinished request was started."""
     submitted: int = 0
     """Those that this run gave to the Batch API."""
     max_submitted_cost: float = 0.0
@@ -56,6 +66,22 @@ class RunStats:
     """Why the run broke off."""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def failure(self) -> str | None:
+        """Why the run as a whole failed: it broke off, or nothing at all worked."""
+        if self.error:
+            return self.error
+        if self.failed and not (self.done or self.already_done or self.free):
+            return f"Every request failed. The last: {self.last_failure}"
+        return None
+
+    def count_cost(self, reply: Reply) -> None:
+        """Add a reply to what was spent, whether or not it is of any use."""
+        if reply.cost is None:
+            self.unpriced += 1
+        else:
+            self.cost += reply.cost
+
 
 def save_reply(store: Store, run_number: int, request_id: int, reply: Reply) -> None:
     stored = replies.StoredReply(
@@ -69,25 +95,35 @@ def save_reply(store: Store, run_number: int, request_id: int, reply: Reply) -> 
     replies.add_reply(store, run_number, request_id, stored)
 
 
+def stored_replies(store: Store, request: Request) -> list[Reply]:
+    """Return the replies that a request has had, latest first."""
+    return [
+        Reply(
+            choice=json.loads(stored.reply),
+            sent=json.loads(stored.sent),
+            served_model=stored.served_model,
+            tokens=stored.tokens,
+            cost=stored.cost,
+            seconds=stored.seconds,
+        )
+        for stored in replies.replies_to(store, request.id)
+    ]
+
+
 def cached_record(store: Store, job: Job) -> Record | None:
     """Make a job's record from a stored reply, or return None if the request has to be sent.
 
-    A reply that cannot be used is recorded as a failure once. After that it is asked for again.
+    A whole reply that cannot be used is recorded as a failure once. After that it is asked for
+    again. One that is not whole is always asked for again.
     """
-    stored = replies.latest_reply(store, job.request.id)
-    if stored is None:
+    stored = stored_replies(store, job.request)
+    if not stored:
         return None
-    reply = Reply(
-        choice=json.loads(stored.reply),
-        sent=json.loads(stored.sent),
-        served_model=stored.served_model,
-        tokens=stored.tokens,
-        cost=stored.cost,
-        seconds=stored.seconds,
-    )
     try:
-        return job.on_reply(reply)
+        return job.on_reply(stored[0])
+    except Unfinished:
+        return None
     except RequestFailed as failure:
         if job.is_retry:
             return None
-        return job.on_failure(str(failure), reply)
+        return job.on_failure(str(failure), stored[0])

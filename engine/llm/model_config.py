@@ -31,11 +31,21 @@ class ModelConfig:
     """The file that it was read from, if any."""
     temperatures: Mapping[str, float] = field(default_factory=dict)
     """Temperatures by a prompt's category, which replace the one in `parameters`."""
+    system: str | None = None
+    """A system message to send first. Unlike the template, it is sent as it is written."""
+    token_limit: int | None = None
+    """A limit to send in place of the one in `parameters`, under the same request id."""
+    limit_may_grow: bool = False
+    """Whether the limit is ours and not the user's, so that it may be raised if it runs out."""
+    warnings: tuple[str, ...] = ()
+    """What looks like a mistake in its file."""
 
     def request(self, values: Mapping[str, str], *, owner: str = "") -> Request:
         """Build the request for the template filled with `values`."""
         if self.is_chat:
             messages = self.template.messages(values)
+            if self.system:
+                messages.insert(0, {"role": "system", "content": self.system.strip()})
             body = {"model": self.model, "messages": messages, **self.parameters}
             return Request(CHAT, body, owner)
 
@@ -52,11 +62,11 @@ def plain_model(name: str, *, system: str | None, parameters: Mapping[str, Any])
     A name of the form `NAME=SERVED` stores under NAME what the endpoint knows as SERVED.
     """
     stored_name, _, served_name = name.partition("=")
-    system_message = f"<|im_start|>system\n{system}<|im_end|>\n" if system else ""
     return ModelConfig(
         name=stored_name,
         model=served_name or stored_name,
-        template=Template(system_message + "<|im_start|>user\n{instruction}<|im_end|>"),
+        template=Template("{instruction}"),
+        system=system,
         parameters={key: value for key, value in parameters.items() if value is not None},
     )
 

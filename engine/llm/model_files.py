@@ -7,6 +7,7 @@ become `0.0`. They are hashed into request ids, which find paid replies, and int
 import json
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ class _CompletionSettings(msgspec.Struct, frozen=True):
 
     model_name: Text = None
     requires_chatml: Switch = None
+    is_chatml_prompt: Switch = False
     is_strip: Switch = True
     do_sample: Switch = False
     price_per_token: float | None = None
@@ -92,12 +94,12 @@ def load_models(
     if path is None:
         raise RejudgeError(
             f"There is no model config '{name}'. "
-            "Give a YAML file, or the name of one of alpaca-eval's."
+            "Give a YAML file, a name in ./models_configs, or one of alpaca-eval's."
         )
 
-    templates = TemplateLoader(path, folders, placeholders={"instruction"})
     configs = []
     for entry_name, entry in read_yaml(path).items():
+        templates = TemplateLoader(path, folders, known={"instruction"}, required=set())
         with errors_about(path, str(entry_name)):
             if not isinstance(entry, dict):
                 raise RejudgeError("it must be a name with its settings")
@@ -109,7 +111,7 @@ def load_models(
                 template=templates.load(settings.prompt_template),
                 has_server=has_server,
             )
-        configs.append(config)
+        configs.append(replace(config, warnings=tuple(templates.warnings)))
     return configs
 
 
@@ -140,7 +142,8 @@ def build_model_config(
         parameters = _OPENAI_DEFAULTS | parameters
         is_chat = bool(completion.requires_chatml)
         if "requires_chatml" not in kwargs:
-            is_chat = _is_chat_model(model)
+            # Another model's name does not turn a config that was written for chat into text.
+            is_chat = _is_chat_model(model) or _is_chat_model(completion.model_name or "")
     else:
         _require_server(model, has_server=has_server)
         is_greedy = backend == _HUGGING_FACE and not completion.do_sample
@@ -152,7 +155,7 @@ def build_model_config(
         model=model,
         template=template,
         parameters=_as_request_body(parameters),
-        is_chat=is_chat,
+        is_chat=is_chat or bool(completion.is_chatml_prompt),
         strips_prompt=backend == _OPENAI and bool(completion.is_strip),
         prices=_prices(completion),
         client=_client_settings(completion),
@@ -178,6 +181,12 @@ def _parameters_to_send(kwargs: dict[Any, Any], completion: _CompletionSettings)
         if key in _TOKEN_LIMITS and value:
             value = getattr(completion, key)
         parameters[_RENAMED.get(key, key)] = value
+
+    if completion.is_chatml_prompt:
+        del parameters["is_chatml_prompt"]
+    if (parameters | (completion.extra_body or {})).get("max_completion_tokens"):
+        # A null keeps the default limit from being sent beside this one.
+        parameters.setdefault("max_tokens", None)
     return parameters
 
 

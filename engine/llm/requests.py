@@ -16,6 +16,8 @@ COMPLETIONS = "/completions"
 
 _BYTES_PER_TOKEN = 3.5
 _ASSUMED_TOKEN_LIMIT = 2048
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_MAX_QUOTED_ERROR = 200
 
 
 class RequestFailed(Exception):
@@ -24,6 +26,18 @@ class RequestFailed(Exception):
     def __init__(self, cause: str, *, fatal: bool = False) -> None:
         super().__init__(cause)
         self.fatal = fatal
+
+
+class Unfinished(RequestFailed):
+    """The reply is not whole. Whatever it holds is no result, so it is never reused."""
+
+
+class BrokenOff(Unfinished):
+    """The service failed in mid-reply, so the same request is worth sending again."""
+
+
+class OutOfTokens(Unfinished):
+    """The token limit came before the result."""
 
 
 class TokenCounts(NamedTuple):
@@ -54,10 +68,9 @@ class Request:
     @property
     def tokens(self) -> TokenCounts:
         """A guess at the prompt's tokens, and the most that the reply may have."""
-        limit = self.body.get("max_tokens") or self.body.get("max_completion_tokens")
         return TokenCounts(
             prompt=round(len(self.text.encode()) / _BYTES_PER_TOKEN),
-            reply=int(limit or _ASSUMED_TOKEN_LIMIT),
+            reply=token_limit(self.body) or _ASSUMED_TOKEN_LIMIT,
         )
 
 
@@ -67,6 +80,8 @@ class Prices:
 
     prompt: float
     reply: float
+    is_listed: bool = False
+    """Whether they come from the price list, and not from the user."""
 
     def cost(self, tokens: TokenCounts) -> float:
         return (tokens.prompt * self.prompt + tokens.reply * self.reply) / 1e6
@@ -75,7 +90,7 @@ class Prices:
 @dataclass(frozen=True, slots=True)
 class Reply:
     choice: dict[str, Any]
-    """The first of the completion's `choices`."""
+    """The first of the completion's `choices`. It is empty if there was none."""
     sent: dict[str, Any]
     """The parameters that were really sent, after any that the model refused were changed."""
     served_model: str | None = None
@@ -101,6 +116,46 @@ class Reply:
         if isinstance(call, dict):
             return _content_text(call.get("arguments"))
         return _content_text(message.get("content") or message.get("refusal"))
+
+    @property
+    def message(self) -> dict[str, Any]:
+        message = self.choice.get("message")
+        return message if isinstance(message, dict) else {}
+
+    @property
+    def has_thinking(self) -> bool:
+        """Whether the model thought first, in a field of its own or in the text."""
+        if self.message.get("reasoning_content") or self.message.get("reasoning"):
+            return True
+        return without_thinking(self.text) != self.text
+
+    def check_whole(self) -> None:
+        """Raise `Unfinished` if the service broke the reply off, or a filter stopped it."""
+        error = self.choice.get("error")
+        if error:
+            message = error.get("message", error) if isinstance(error, dict) else error
+            raise BrokenOff(f"the service broke the reply off ({str(message)[:_MAX_QUOTED_ERROR]})")
+        if self.finish_reason in _BROKEN_OFF:
+            raise BrokenOff(f"the service broke the reply off ({self.finish_reason})")
+        if not self.choice:
+            raise BrokenOff("the service sent a reply with no choices")
+        if self.finish_reason == "content_filter":
+            raise Unfinished("a content filter stopped the reply")
+
+    def out_of_tokens(self) -> OutOfTokens:
+        """Describe how the token limit ended the reply before its result."""
+        limit = token_limit(self.sent)
+        subject = f"the token limit of {limit:,}" if limit else "the token limit"
+        # Some services hide the thinking, and send nothing at all.
+        if self.has_thinking or not self.text.strip():
+            return OutOfTokens(f"{subject} was spent on thinking. Raise it with --max-tokens")
+        return OutOfTokens(f"the reply was cut off at {subject}. Raise it with --max-tokens")
+
+
+def token_limit(body: dict[str, Any]) -> int | None:
+    """Return the most tokens that a request allows its reply, under either name."""
+    limit = body.get("max_completion_tokens") or body.get("max_tokens")
+    return int(limit) if limit else None
 
 
 def _function_call(message: dict[str, Any]) -> object:
@@ -131,11 +186,13 @@ def _is_amount(value: object) -> TypeGuard[float]:
 
 
 def _tokens_used(usage: dict[str, Any]) -> TokenCounts | None:
-    prompt = usage.get("prompt_tokens")
-    reply = usage.get("completion_tokens")
-    if _is_amount(prompt) and _is_amount(reply):
-        return TokenCounts(int(prompt), int(reply))
-    return None
+    counts = {name: int(value) for name, value in usage.items() if _is_amount(value)}
+    if "prompt_tokens" not in counts and "total_tokens" not in counts:
+        return None
+    prompt = counts.get("prompt_tokens", 0)
+    # Some services count thinking in the total, but not in the completion.
+    reply = max(counts.get("completion_tokens", 0), counts.get("total_tokens", 0) - prompt)
+    return TokenCounts(prompt, reply)
 
 
 def without_prompt(body: dict[str, Any]) -> dict[str, Any]:
@@ -151,17 +208,21 @@ def read_reply(
     prices: Prices | None,
     seconds: float | None,
 ) -> Reply | None:
-    """Read a reply out of a response's JSON, or return None if it holds no completion."""
+    """Read a reply out of a response's JSON. Return None if it has no completion and was free."""
     if not isinstance(data, dict):
         return None
-    choice = _first_object(data.get("choices"))
-    if choice is None:
-        return None
-
     usage = data.get("usage")
     if not isinstance(usage, dict):
         usage = {}
     tokens = _tokens_used(usage)
+
+    choice = _first_object(data.get("choices"))
+    if choice is None:
+        if not (any(tokens or ()) or usage.get("cost")):
+            return None
+        choice = {}
+    if data.get("error"):
+        choice = {"error": data["error"], **choice}
 
     cost = None
     if _is_amount(usage.get("cost")):

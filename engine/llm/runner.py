@@ -1,17 +1,28 @@
 """Sends many requests, so that none is paid for twice and none that was paid for is lost."""
 
 import asyncio
+import time
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import filterfalse
-from typing import TYPE_CHECKING
+from threading import Event
+from typing import TYPE_CHECKING, Any
 
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.records import Record
 from rejudge.engine.llm.adapter import SMALL_TOKEN_LIMIT
 from rejudge.engine.llm.jobs import Job, RunStats, cached_record, save_reply
-from rejudge.engine.llm.requests import Prices, Reply, Request, RequestFailed, TokenCounts
+from rejudge.engine.llm.requests import (
+    BrokenOff,
+    OutOfTokens,
+    Prices,
+    Reply,
+    Request,
+    RequestFailed,
+    TokenCounts,
+)
 
 if TYPE_CHECKING:
     from rejudge.engine.llm.client import Client
@@ -23,6 +34,8 @@ _MAX_FAILURES_AT_START = 5
 _MAX_FAILURES_IN_A_ROW = 25
 """Failures in a row that stop any run."""
 _MAX_QUOTED_REPLY = 600
+HEARTBEAT = 0.5
+"""Seconds between reports of progress while nothing happens."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +43,8 @@ class Limits:
     concurrency: int
     requests: int | None
     cost: float | None
+    stop: Event
+    """Set by another thread to end the run as Ctrl-C does."""
 
 
 class Runner:
@@ -52,9 +67,14 @@ class Runner:
         self._stats = stats
         self._progress = progress
         self._in_flight: dict[asyncio.Task[Reply], Job] = {}
-        self._max_cost_in_flight = 0.0
-        self._held_back: Job | None = None
-        """The job that did not fit the limits. It may fit once real costs have come in."""
+        self._started_at: dict[asyncio.Task[Reply], float] = {}
+        self._reserved: dict[asyncio.Task[Reply], float] = {}
+        """The most that each request in flight is likely to cost."""
+        self._max_reply_cost = 0.0
+        self._held_back: deque[Job] = deque()
+        """Jobs to send again, and one that did not fit the limits but may once costs are known."""
+        self._broken_off: Counter[int] = Counter()
+        """How often each request's reply was broken off."""
         self._failures_in_a_row = 0
         self.has_succeeded = False
         self.skipped_duplicates = False
@@ -65,11 +85,15 @@ class Runner:
         """Return the most that a job is likely to cost, or 0 if there is no budget to keep."""
         if self._limits.cost is None or self._prices is None:
             return 0.0
-        body = self._client.adapter.apply(job.request.body)
-        tokens = Request(job.request.path, body).tokens
+        tokens = Request(job.request.path, self.body_for(job)).tokens
         # The adapter may yet raise a lower limit to this one.
         reply_tokens = max(tokens.reply, SMALL_TOKEN_LIMIT)
         return self._prices.cost(TokenCounts(tokens.prompt, reply_tokens))
+
+    def body_for(self, job: Job) -> dict[str, Any]:
+        """Return what would be sent for a job now."""
+        adapter = self._client.adapter
+        return adapter.apply(adapter.with_token_limit(job.request).body)
 
     def limit_exceeded_by(self, requests: int, cost: float) -> str | None:
         """Name the limit, if any, that so many more requests at such a cost would exceed."""
@@ -88,11 +112,16 @@ class Runner:
         jobs = filterfalse(self._is_duplicate, jobs)
         try:
             while not (until_first_success and self.has_succeeded):
+                if self._limits.stop.is_set():
+                    raise asyncio.CancelledError
                 await self._start_requests(jobs)
                 if not self._in_flight:
                     return
-                await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(
+                    self._in_flight, timeout=HEARTBEAT, return_when=asyncio.FIRST_COMPLETED
+                )
                 self._save_finished()
+                self._report_progress()
         except asyncio.CancelledError:
             # This is Ctrl-C. What is on its way is paid for, so it gets a moment to arrive.
             self._client.is_stopping = True
@@ -108,21 +137,24 @@ class Runner:
         """Start as many requests as the limits allow."""
         concurrency = self._limits.concurrency if self.has_succeeded else 1
         while len(self._in_flight) < concurrency and not self._stats.error:
-            job = self._held_back or next(jobs, None)
+            job = self._held_back.popleft() if self._held_back else next(jobs, None)
             if job is None:
                 return
 
-            cost_in_flight = self._max_cost_in_flight + self.max_cost(job)
+            # Tokens are only guessed, so a real reply may show that requests cost more.
+            cost = max(self.max_cost(job), self._max_reply_cost)
+            cost_in_flight = sum(self._reserved.values()) + cost
             limit = self.limit_exceeded_by(len(self._in_flight) + 1, cost_in_flight)
             if limit:
-                self._held_back = job
+                self._held_back.appendleft(job)
                 self._stats.stopped_at = None if self._in_flight else limit
                 return
 
-            self._held_back = None
-            self._max_cost_in_flight = cost_in_flight
-            task = asyncio.create_task(self._client.send(job.request))
+            request = self._client.adapter.with_token_limit(job.request)
+            task = asyncio.create_task(self._client.send(request, self._broken_off[job.request.id]))
             self._in_flight[task] = job
+            self._started_at[task] = time.monotonic()
+            self._reserved[task] = cost
             # Let each request get under way alone. Sent in waves, they leave the processor idle in
             # between.
             for _ in range(3):
@@ -133,7 +165,8 @@ class Runner:
 
         Two models often give the same answer, and then their pairs make the same request.
         """
-        is_in_flight = any(other.request.id == job.request.id for other in self._in_flight.values())
+        under_way = (*self._in_flight.values(), *self._held_back)
+        is_in_flight = any(other.request.id == job.request.id for other in under_way)
         if is_in_flight or cached_record(self._run.store, job) is not None:
             self.skipped_duplicates = True
             return True
@@ -142,21 +175,28 @@ class Runner:
     def _count_retry(self, cause: str) -> None:
         self._stats.retries += 1
         self._stats.last_retry = cause
+        self._report_progress()
+
+    def _report_progress(self) -> None:
+        now = time.monotonic()
+        self._stats.longest_wait = now - min(self._started_at.values(), default=now)
         self._progress(self._stats)
 
     def _save_finished(self) -> None:
         """Store the replies and records of the requests that have finished."""
-        tasks = [task for task in self._in_flight if task.done() and not task.cancelled()]
-        if not tasks:
-            return
-        finished = {task: self._in_flight.pop(task) for task in tasks}
+        finished = {}
+        for task in [task for task in self._in_flight if task.done()]:
+            job = self._in_flight.pop(task)
+            del self._started_at[task], self._reserved[task]
+            if not task.cancelled():
+                finished[task] = job
         # Replies go to disk before they are parsed, so that not even a fault of ours can lose one.
         self._save_replies(finished)
-        self._max_cost_in_flight = sum(self.max_cost(job) for job in self._in_flight.values())
 
         records = [self._outcome(task, job) for task, job in finished.items()]
         self._run.add([record for record in records if record is not None])
-        self._progress(self._stats)
+        if self._stats.error:
+            self._client.is_stopping = True
 
     def _save_replies(self, finished: dict[asyncio.Task[Reply], Job]) -> None:
         answered = [task for task in finished if task.exception() is None]
@@ -174,9 +214,15 @@ class Runner:
         reply = None
         try:
             reply = task.result()
-            self._stats.cost += reply.cost or 0
+            self._stats.count_cost(reply)
+            self._max_reply_cost = max(self._max_reply_cost, reply.cost or 0)
             record = job.on_reply(reply)
         except RequestFailed as failure:
+            if reply and self._deserves_another_try(job, failure, reply):
+                # It queues like a new request, since it will be paid for like one.
+                self._held_back.appendleft(job)
+                self._count_retry(str(failure))
+                return None
             self._count_failure(job, failure, reply)
             if failure.fatal and reply is None:
                 # A wrong key or an empty account says nothing about this job.
@@ -186,6 +232,14 @@ class Runner:
         self._count_success(reply)
         return record
 
+    def _deserves_another_try(self, job: Job, failure: RequestFailed, reply: Reply) -> bool:
+        if isinstance(failure, OutOfTokens):
+            return self._client.adapter.make_room(reply.sent)
+        if isinstance(failure, BrokenOff):
+            self._broken_off[job.request.id] += 1
+            return self._broken_off[job.request.id] <= self._client.retries
+        return False
+
     def _count_success(self, reply: Reply) -> None:
         is_first = not self.has_succeeded
         if is_first and reply.served_model and reply.sent["model"] not in reply.served_model:
@@ -194,6 +248,7 @@ class Runner:
                 f"and the server says that {reply.served_model} replied."
             )
         self._stats.done += 1
+        self._stats.last_retry = None
         self._failures_in_a_row = 0
         self.has_succeeded = True
 
@@ -221,5 +276,6 @@ class Runner:
                 f"{self._failures_in_a_row} requests in a row failed. "
                 f"The last: {stats.last_failure}"
             )
-            if reply:
+            # The other kinds of failure have nothing to do with how the reply is read.
+            if reply and type(failure) is RequestFailed:
                 stats.error += f"\n{job.hint}"

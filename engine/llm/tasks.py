@@ -6,20 +6,25 @@ there. Otherwise the requests are sent, either directly or through the Batch API
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from threading import Event
 
+from rejudge.db.connection.locks import try_lock
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.records import Record
 from rejudge.engine.llm.adapter import Adapter
-from rejudge.engine.llm.endpoints import EndpointOptions, find_endpoints
+from rejudge.engine.llm.endpoints import Endpoint, EndpointOptions, find_endpoints
 from rejudge.engine.llm.environment import read_environment
 from rejudge.engine.llm.jobs import Job, RunStats, cached_record
 from rejudge.engine.llm.model_config import ModelConfig
+from rejudge.engine.llm.prices import listed_prices
 from rejudge.engine.llm.requests import Prices, Request
-from rejudge.engine.llm.runner import Limits, Runner
+from rejudge.engine.llm.runner import HEARTBEAT, Limits, Runner
+from rejudge.engine.support.text import join_truncated
 
 Step = Job | Record | None
 """A job to send, a record that needs no request, or None for something that was done before."""
@@ -36,11 +41,18 @@ class RunOptions:
     concurrency: int | None = None
     limit: int | None = None
     max_cost: float | None = None
+    allow_unpriced: bool = False
+    """Whether a budget leaves out a model whose prices are not known, rather than refusing it."""
     retries: int = 5
+    timeout: float | None = None
     dry_run: bool = False
     batch: bool = False
     abandon_batches: bool = False
     progress: Callable[[RunStats], None] = lambda stats: None
+    warn: Callable[[str], None] = lambda warning: None
+    """Tells the user something at once, so that they can stop the run before it costs anything."""
+    stop: Event = field(default_factory=Event)
+    """Set by another thread to end the run as Ctrl-C does."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,16 +63,22 @@ class Task:
     steps: Callable[[], Iterator[Step]]
     """Called several times and never held in memory. Each pass must reflect the store as it is."""
     is_judge: bool
+    owner: str
+    """The judge or the model, by its name in the store."""
+    rename_hint: str
+    """How to store another server's results under another name."""
 
 
 def check_setup(config: ModelConfig, options: RunOptions) -> None:
     """Refuse a set-up that would only fail later, after money was spent."""
-    find_endpoints(config, options.endpoint)
-    if options.max_cost is not None and _prices(config, options) is None:
+    prices = _prices(config, options)
+    if options.max_cost is not None and prices is None and not options.allow_unpriced:
         raise RejudgeError(
-            f"--max-cost needs the prices of {config.model}. "
+            f"--max-cost needs the prices of {config.model}, which is not in the price list. "
             "Add --prices IN,OUT, in dollars per million tokens."
         )
+    for warning in config.warnings:
+        options.warn(warning)
 
 
 def run_task(run: Run, task: Task, options: RunOptions, stats: RunStats) -> None:
@@ -68,23 +86,70 @@ def run_task(run: Run, task: Task, options: RunOptions, stats: RunStats) -> None
     if stats.error or stats.stopped_at:
         return
     check_setup(task.model_config, options)
+    endpoints = find_endpoints(task.model_config, options.endpoint)
+    addresses = list(dict.fromkeys(endpoint.address for endpoint in endpoints))
+    stats.endpoint = f"{join_truncated(addresses)} ({endpoints[0].source})"
     if options.dry_run:
+        _warn_of_other_server(run.store, task, addresses, options)
         _plan(run, task, options, stats)
         return
 
-    if options.abandon_batches:
-        for submission in replies.open_submissions(run.store, task.name):
-            replies.close_submission(run.store, submission.token)
     try:
-        # A task with open batches is planned only after they have been collected.
-        if replies.open_submissions(run.store, task.name) or _plan(run, task, options, stats):
-            asyncio.run(_collect_and_send(run, task, options, stats))
-    except KeyboardInterrupt:
+        with _alone(run.store, task, options):
+            _warn_of_other_server(run.store, task, addresses, options)
+            if options.abandon_batches:
+                for submission in replies.open_submissions(run.store, task.name):
+                    replies.close_submission(run.store, submission.token)
+            # A task with open batches is planned only after they have been collected.
+            if replies.open_submissions(run.store, task.name) or _plan(run, task, options, stats):
+                asyncio.run(_collect_and_send(run, task, endpoints, options, stats))
+    except (KeyboardInterrupt, asyncio.CancelledError):
         stats.error = "Interrupted."
 
 
+@contextmanager
+def _alone(store: Store, task: Task, options: RunOptions) -> Iterator[None]:
+    """Wait for any other run of this task to end, so that the two do not both pay."""
+    store.check_writable()
+    is_first_try = True
+    while True:
+        with try_lock(store.path, task.name) as is_locked:
+            if is_locked:
+                yield
+                return
+        if is_first_try:
+            options.warn(
+                f"Another run of {task.owner} is using this store. "
+                "This one waits for it, and then sends only what is left."
+            )
+        is_first_try = False
+        if options.stop.wait(HEARTBEAT):
+            raise asyncio.CancelledError
+
+
+def _warn_of_other_server(
+    store: Store, task: Task, addresses: list[str], options: RunOptions
+) -> None:
+    earlier = replies.server_addresses(store, task.owner)
+    if earlier and not set(earlier) & set(addresses):
+        options.warn(
+            f"{task.owner} has results from another server, {join_truncated(earlier)}. "
+            f"They are kept, and are not asked of {addresses[0]} again. "
+            f"If it serves another model under that name, {task.rename_hint}."
+        )
+
+
 def _prices(config: ModelConfig, options: RunOptions) -> Prices | None:
-    return options.prices or config.prices
+    address = find_endpoints(config, options.endpoint)[0].address
+    return options.prices or config.prices or listed_prices(config.model, address)
+
+
+def _adapter(task: Task, options: RunOptions) -> Adapter:
+    return Adapter(
+        task.model_config,
+        may_stop_reasoning=task.is_judge,
+        has_budget=options.max_cost is not None,
+    )
 
 
 def _limits(options: RunOptions) -> Limits:
@@ -97,12 +162,14 @@ def _limits(options: RunOptions) -> Limits:
         concurrency=options.concurrency or int(setting),
         requests=options.limit,
         cost=options.max_cost,
+        stop=options.stop,
     )
 
 
 def _plan(run: Run, task: Task, options: RunOptions, stats: RunStats) -> bool:
     """Count what must be sent, store what need not be, and return whether anything must be."""
     prices = _prices(task.model_config, options)
+    adapter = _adapter(task, options)
     planned_before = stats.planned
     free_records: list[Record] = []
     for step in task.steps():
@@ -118,7 +185,7 @@ def _plan(run: Run, task: Task, options: RunOptions, stats: RunStats) -> bool:
         elif replies.is_submitted(run.store, step.request.id):
             stats.in_batches += 1
         else:
-            _count_planned(step.request, prices, stats)
+            _count_planned(adapter.with_token_limit(step.request), prices, stats)
 
         if len(free_records) >= _FREE_RECORD_BATCH_SIZE:
             run.add(free_records)
@@ -134,9 +201,10 @@ def _count_planned(request: Request, prices: Prices | None, stats: RunStats) -> 
     stats.max_reply_tokens += tokens.reply
     stats.sample_prompt = stats.sample_prompt or request.text
     if prices:
-        stats.max_planned_cost = (stats.max_planned_cost or 0) + prices.cost(tokens)
+        stats.max_planned_cost += prices.cost(tokens)
+        stats.uses_price_list |= prices.is_listed
     else:
-        stats.max_planned_cost = None
+        stats.planned_unpriced += 1
 
 
 def _unsubmitted_jobs(store: Store, task: Task) -> Iterator[Job]:
@@ -160,9 +228,10 @@ def _jobs_in_order(store: Store, task: Task) -> Iterator[Job]:
                 yield job
 
 
-async def _collect_and_send(run: Run, task: Task, options: RunOptions, stats: RunStats) -> None:
+async def _collect_and_send(
+    run: Run, task: Task, endpoints: list[Endpoint], options: RunOptions, stats: RunStats
+) -> None:
     """Collect the task's batches if it has any, and then send what is left."""
-    endpoints = find_endpoints(task.model_config, options.endpoint)
     limits = _limits(options)
     prices = _prices(task.model_config, options)
 
@@ -170,14 +239,20 @@ async def _collect_and_send(run: Run, task: Task, options: RunOptions, stats: Ru
     from rejudge.engine.llm.batch_api import BatchApi
     from rejudge.engine.llm.client import Client
 
-    adapter = Adapter(may_stop_reasoning=task.is_judge, has_budget=limits.cost is not None)
+    adapter = _adapter(task, options)
     client = Client(
-        endpoints, adapter, prices=prices, retries=options.retries, concurrency=limits.concurrency
+        endpoints,
+        adapter,
+        prices=prices,
+        retries=options.retries,
+        concurrency=limits.concurrency,
+        timeout=options.timeout,
     )
     batch_api = BatchApi(run, client, task_name=task.name, prices=prices, stats=stats)
     runner = Runner(
         run, client, prices=prices, limits=limits, stats=stats, progress=options.progress
     )
+    done_before = stats.done
     try:
         if replies.open_submissions(run.store, task.name):
             had_batch = await batch_api.collect()
@@ -199,3 +274,6 @@ async def _collect_and_send(run: Run, task: Task, options: RunOptions, stats: Ru
     finally:
         stats.notes += adapter.notes
         await client.close()
+        if stats.done > done_before:
+            for endpoint in endpoints:
+                replies.add_server(run.store, run.number, task.owner, endpoint.address)

@@ -52,6 +52,12 @@ _SHARED_OPTIONS: tuple[Callable[[Any], Any], ...] = (
         "The judge, by path or name. Default: weighted_alpaca_eval_gpt4_turbo.",
     ),
     model_runs.judge_model,
+    click.option(
+        "--max-tokens",
+        type=COUNT,
+        metavar="N",
+        help="The most tokens in the judge's reply. Default: the judge's own.",
+    ),
     _text_option(
         "--output_path", "Where to write; None for nowhere. Default: auto.", default="auto"
     ),
@@ -138,6 +144,7 @@ def _make_evaluation(flags: dict[str, Any], options: RunOptions) -> Evaluation:
         model=flags["judge_model"],
         folder=flags["base_dir"],
         has_server=bool(options.endpoint.base_url),
+        max_tokens=flags["max_tokens"],
     )
     return Evaluation(
         judge=judge,
@@ -177,7 +184,7 @@ def _print_results(evaluation: Evaluation) -> None:
     "--model_outputs", required=True, metavar="FILE", help="Rows with an instruction and an output."
 )
 @_text_option(
-    "--reference_outputs", "The baseline's outputs. Default: AlpacaEval's, downloaded once."
+    "--reference_outputs", "The baseline's outputs. Default: the store's, else AlpacaEval's."
 )
 @_text_option("--name", "The model's name. Default: its generator, else from its path.")
 @_shared_options

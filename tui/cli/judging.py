@@ -5,8 +5,15 @@ from typing import Any
 
 import click
 
-from rejudge.engine.judging import AnswerKind, load_judge, run_generation, run_judge
-from rejudge.engine.llm import load_models, plain_model, with_temperature
+from rejudge.engine.judging import (
+    DEFAULT_MAX_TOKENS,
+    AnswerKind,
+    load_answerers,
+    load_judge,
+    pairing_mistake,
+    run_generation,
+    run_judge,
+)
 from rejudge.engine.services import Services
 from rejudge.tui.cli import model_runs, options, printing
 from rejudge.tui.cli.completion import name_completer
@@ -81,9 +88,9 @@ def _answer_kind(*, references: bool, word_ranges: bool) -> AnswerKind:
 @click.option(
     "--max-tokens",
     type=options.COUNT,
-    default=2048,
+    default=DEFAULT_MAX_TOKENS,
     metavar="N",
-    help="With --model. Default: 2048.",
+    help=f"With --model. Default: {DEFAULT_MAX_TOKENS}.",
 )
 @model_runs.run_options
 @click.pass_obj
@@ -104,11 +111,15 @@ def generate(
         raise click.UsageError("Name a model with --model or --config.")
     kind = _answer_kind(references=flags["references"], word_ranges=flags["word_ranges"])
 
-    parameters = {"max_tokens": flags["max_tokens"]}
-    configs = [plain_model(name, system=flags["system"], parameters=parameters) for name in models]
-    for name in config_names:
-        configs += load_models(name, folder=folder, has_server=bool(flags["base_url"]))
-    configs = [with_temperature(config, flags["temperature"]) for config in configs]
+    configs = load_answerers(
+        models,
+        config_names,
+        folder=folder,
+        has_server=bool(flags["base_url"]),
+        system=flags["system"],
+        max_tokens=flags["max_tokens"],
+        temperature=flags["temperature"],
+    )
 
     with (
         model_runs.open_services(db, create=bool(prompts), dry_run=flags["dry_run"]) as services,
@@ -118,7 +129,7 @@ def generate(
             services.store,
             configs,
             run_options,
-            prompts_file=prompts,
+            prompts=prompts,
             category=flags["category"],
             last_turn=flags["turn"],
             kind=kind,
@@ -136,6 +147,12 @@ def generate(
     "a YAML file, or one of AlpacaEval's.",
 )
 @model_runs.judge_model
+@click.option(
+    "--max-tokens",
+    type=options.COUNT,
+    metavar="N",
+    help="The most tokens in a reply, thinking included. Default: the judge's own.",
+)
 @_configs_option
 @click.option(
     "--baseline",
@@ -169,16 +186,18 @@ def judge(
     **flags: Any,
 ) -> None:
     """Judge or grade the answers in the store. A rerun sends only what is missing or failed."""
-    has_server = bool(flags["base_url"])
-    chosen_judge = load_judge(name, model=judge_model, folder=folder, has_server=has_server)
-    if chosen_judge.gives_grades:
-        if baseline or all_pairs or both_orders:
-            raise click.UsageError(
-                "This judge grades each answer alone, "
-                "so leave out --baseline, --all-pairs and --both-orders."
-            )
-    elif all_pairs == bool(baseline):
-        raise click.UsageError("Give either --baseline MODEL or --all-pairs.")
+    chosen_judge = load_judge(
+        name,
+        model=judge_model,
+        folder=folder,
+        has_server=bool(flags["base_url"]),
+        max_tokens=flags["max_tokens"],
+    )
+    mistake = pairing_mistake(
+        chosen_judge, baseline=baseline, all_pairs=all_pairs, both_orders=both_orders
+    )
+    if mistake:
+        raise click.UsageError(mistake)
 
     with Services(db) as services, model_runs.running(flags) as run_options:
         stats = run_judge(

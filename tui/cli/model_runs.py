@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -21,8 +22,11 @@ from rejudge.tui.cli import printing
 from rejudge.tui.cli.options import COUNT, Command
 
 _TERMINAL_INTERVAL = 0.2
-_LOG_INTERVAL = 30
-"""Seconds between lines of progress when stderr is a log and not a terminal."""
+_FIRST_LOG_INTERVAL = 5.0
+_MAX_LOG_INTERVAL = 30.0
+"""In a log, the seconds between lines of progress double until they reach this."""
+_LONG_WAIT = 5
+"""Seconds after which progress says that a request is still unanswered."""
 _LOG_WIDTH = 300
 _CLEAR_TO_END_OF_LINE = "\x1b[K"
 
@@ -46,12 +50,14 @@ def _parse_prices(
 
 
 judge_model = click.option(
-    "--judge-model", metavar="NAME", help="The model that judges, in place of the judge's own."
+    "--judge-model",
+    metavar="NAME[=SERVED]",
+    help="The model that judges, in place of the judge's own.",
 )
 
 _RUN_OPTIONS = (
     click.option(
-        "--base-url", metavar="URL", help="The endpoint. Default: OPENAI_API_BASE, else OpenAI."
+        "--base-url", metavar="URL", help="The endpoint. Default: OPENAI_BASE_URL, else OpenAI."
     ),
     click.option(
         "--api-key-env",
@@ -76,7 +82,7 @@ _RUN_OPTIONS = (
         "--prices",
         metavar="IN,OUT",
         callback=_parse_prices,
-        help="Dollars per million tokens of prompt and reply.",
+        help="Dollars per million tokens of prompt and reply. Default: list prices.",
     ),
     click.option(
         "--concurrency", type=COUNT, metavar="N", help="Default: OPENAI_MAX_CONCURRENCY, else 8."
@@ -86,7 +92,13 @@ _RUN_OPTIONS = (
         type=click.IntRange(0),
         default=5,
         metavar="N",
-        help="After a rate limit or a fault. Default: 5.",
+        help="After a fault or a timeout. A rate limit uses none. Default: 5.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="How long to wait for one reply. Default: 600.",
     ),
     click.option(
         "--batch",
@@ -120,10 +132,13 @@ def running(flags: Mapping[str, Any]) -> Iterator[RunOptions]:
             limit=flags["limit"],
             max_cost=flags["max_cost"],
             retries=flags["retries"],
+            timeout=flags["timeout"],
             dry_run=flags["dry_run"],
             batch=flags["batch"],
             abandon_batches=flags["abandon_batches"],
             progress=progress.update,
+            # Each warning is given once, however many pairs call for it.
+            warn=cache(lambda warning: progress.print_above(f"Warning: {warning}")),
         )
     finally:
         progress.clear()
@@ -144,9 +159,11 @@ class _ProgressLine:
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
-        self._interval = _TERMINAL_INTERVAL if self._is_terminal else _LOG_INTERVAL
+        self._interval = _TERMINAL_INTERVAL if self._is_terminal else _FIRST_LOG_INTERVAL
         self._started_at: float | None = None
         self._shown_at = 0.0
+        self._endpoint: str | None = None
+        self._has_shown = False
 
     def update(self, stats: RunStats) -> None:
         now = monotonic()
@@ -154,18 +171,28 @@ class _ProgressLine:
             self._started_at = now
             self._shown_at = now
             memory.running()
+        if stats.endpoint != self._endpoint:
+            self._endpoint = stats.endpoint
+            self.print_above(f"Sending to {stats.endpoint}.")
 
         # A run that has to wait from the start says so at once, or it would seem to hang.
-        is_first_wait = stats.retries == 1 and not (stats.done or stats.failed)
+        is_first_wait = stats.retries and not (stats.done or stats.failed or self._has_shown)
         if now - self._shown_at < self._interval and not is_first_wait:
             return
         self._shown_at = now
-        line = _describe_progress(stats, seconds=now - self._started_at)
+        self._has_shown = True
+        line = describe_progress(stats, seconds=now - self._started_at)
         if self._is_terminal:
             width = shutil.get_terminal_size().columns - 1
             self._redraw(line[:width])
         else:
             click.echo(line[:_LOG_WIDTH], err=True)
+            self._interval = min(2 * self._interval, _MAX_LOG_INTERVAL)
+
+    def print_above(self, line: str) -> None:
+        """Print a line that stays."""
+        self.clear()
+        printing.echo_err([line])
 
     def clear(self) -> None:
         if self._is_terminal:
@@ -175,21 +202,43 @@ class _ProgressLine:
         click.echo(f"\r{line}{_CLEAR_TO_END_OF_LINE}", nl=False, err=True)
 
 
-def _describe_progress(stats: RunStats, *, seconds: float) -> str:
+def describe_progress(stats: RunStats, *, seconds: float) -> str:
+    """Sum up in one line a run that has been sending for so many seconds."""
     finished = stats.done + stats.failed
     parts = [f"{finished:,}/{stats.planned:,}"]
     if finished:
         rate = finished / max(seconds, 1e-9)
-        minutes_left, seconds_left = divmod(round((stats.planned - finished) / rate), 60)
-        parts += [f"{rate:.1f}/s", f"{minutes_left}:{seconds_left:02} left"]
-    parts.append(_format_cost(stats.cost) if stats.cost else "cost unknown")
-    parts.append(f"{stats.failed:,} failed")
+        time_left = max(stats.planned - finished, 0) / rate
+        parts += [_format_rate(rate), f"{_format_duration(time_left)} left"]
+    if stats.cost:
+        parts.append(_format_cost(stats.cost))
+    if stats.failed:
+        parts.append(f"{stats.failed:,} failed")
+    if stats.longest_wait >= _LONG_WAIT:
+        parts.append(f"waiting {_format_duration(stats.longest_wait)} for a reply")
     if stats.last_retry:
-        parts.append(f"{stats.retries:,} retried: {one_line(stats.last_retry)}")
+        first_line, _, _ = stats.last_retry.partition("\n")
+        parts.append(f"retrying: {one_line(first_line)}")
     return " · ".join(parts)
 
 
+def _format_rate(per_second: float) -> str:
+    if per_second >= 1:
+        return f"{per_second:.1f}/s"
+    if per_second * 60 >= 1:
+        return f"{per_second * 60:.1f}/min"
+    return f"{_format_duration(1 / per_second)} each"
+
+
+def _format_duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
 def _format_cost(dollars: float) -> str:
+    if 0 < dollars < 0.0001:
+        return f"${dollars:.6f}"
     return f"${dollars:,.2f}" if dollars >= 1 else f"${dollars:.4f}"
 
 
@@ -201,14 +250,14 @@ def report(stats: RunStats, options: RunOptions) -> None:
         return
     _print_counts(stats)
 
-    if stats.error:
-        raise RejudgeError(f"{stats.error}\n{_RERUN_HINT}")
-    if stats.failed and not (stats.done or stats.already_done or stats.free):
-        raise RejudgeError(f"Every request failed. The last: {stats.last_failure}\n{_RERUN_HINT}")
+    if stats.failure:
+        raise RejudgeError(f"{stats.failure}\n{_RERUN_HINT}")
     if stats.failed:
-        printing.echo_err([f"The last failure: {stats.last_failure}", _RERUN_HINT])
+        printing.echo_err([f"The last failure: {stats.last_failure}"])
     if stats.stopped_at:
         printing.echo_err([f"Stopped at {stats.stopped_at}. {_RERUN_HINT}"])
+    elif stats.failed:
+        printing.echo_err([_RERUN_HINT])
     if stats.submitted or stats.in_batches:
         printing.echo_err(["Run the same command later to collect the batch."])
 
@@ -224,8 +273,18 @@ def _print_counts(stats: RunStats) -> None:
     parts += [f"{label}: {count:,}" for label, count in other_counts.items() if count]
     summary = ", ".join(parts) + "."
     if stats.cost:
-        summary += f" Spent {_format_cost(stats.cost)}."
+        summary += f" Spent {_describe_cost(stats.cost, stats.unpriced, stats)}."
     printing.echo(summary)
+
+
+def _describe_cost(dollars: float, unpriced: int, stats: RunStats) -> str:
+    """Give a total, with where its prices come from and what it leaves out."""
+    text = _format_cost(dollars)
+    if stats.uses_price_list:
+        text += " (an estimate from list prices)"
+    if unpriced:
+        text += f", not counting {pluralize(unpriced, 'unpriced request')}"
+    return text
 
 
 def _print_plan(stats: RunStats, options: RunOptions) -> None:
@@ -235,13 +294,15 @@ def _print_plan(stats: RunStats, options: RunOptions) -> None:
     )
     if not stats.sample_prompt:
         return
+    printing.echo(f"Endpoint: {stats.endpoint}.")
     printing.echo(
         f"Tokens: about {stats.prompt_tokens:,} in, and at most {stats.max_reply_tokens:,} out."
     )
-    if stats.max_planned_cost is None:
+    if stats.planned_unpriced == stats.planned:
         cost = "Cost: unknown; give --prices."
     else:
-        cost = f"Cost: up to about {_format_cost(stats.max_planned_cost)}."
+        total = _describe_cost(stats.max_planned_cost, stats.planned_unpriced, stats)
+        cost = f"Cost: up to about {total}."
     if options.batch:
         cost += " The Batch API takes half."
     printing.echo(cost)

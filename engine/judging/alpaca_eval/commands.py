@@ -18,7 +18,6 @@ from rejudge.engine.judging.judge import judge_pairs
 from rejudge.engine.llm.endpoints import EndpointOptions
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.model_config import ModelConfig
-from rejudge.engine.llm.requests import Prices
 from rejudge.engine.llm.tasks import RunOptions, check_setup
 from rejudge.engine.support.text import pluralize
 
@@ -63,11 +62,18 @@ def evaluate(
     reference_outputs: str | None,
     name: str | None,
 ) -> None:
-    """Judge a file of a model's outputs against a file of references."""
+    """Judge a file of a model's outputs against references: a file's, or else the store's."""
     notes = evaluation.stats.notes
     answers = inputs.read_answers(store, model_outputs, notes, model=name)
-    references_file = reference_outputs or inputs.default_references(store, "--reference_outputs")
-    references = inputs.read_answers(store, references_file, notes)
+    references = [] if reference_outputs else inputs.stored_references(store, answers)
+    if references:
+        evaluation.options.warn(
+            f"The references are the store's outputs of {references[0].model}. "
+            "--reference_outputs names others."
+        )
+    else:
+        file = reference_outputs or inputs.default_references(store, "--reference_outputs")
+        references = inputs.read_answers(store, file, notes)
 
     pairs = inputs.pair_up(answers, references, notes)
     if evaluation.max_instances is not None:
@@ -111,12 +117,10 @@ def evaluate_from_model(
         prompts = [reference.prompt for reference in references]
     prompts = prompts[: evaluation.max_instances]
 
+    # --prices are the judge's. A model with none of its own is left out of the budget.
+    options = replace(evaluation.options, endpoint=endpoint, prices=None, allow_unpriced=True)
     with start_generation(store, configs) as run:
-        for config in configs:
-            options = _generation_options(evaluation.options, config, endpoint)
-            generate_answers(
-                run, [config], lambda: prompts, options=options, stats=stats, strip=strip
-            )
+        generate_answers(run, configs, lambda: prompts, options=options, stats=stats, strip=strip)
 
     generated = [_latest_answers(store, config.name, prompts) for config in configs]
     if not _is_ready_to_judge(evaluation, generated, len(prompts)):
@@ -131,19 +135,6 @@ def evaluate_from_model(
         if reference_model:
             outputs.write_outputs(store, folder / "reference_outputs.json", references)
     _judge_and_rank(store, evaluation, inputs.pair_up(answers, references, stats.notes), folder)
-
-
-def _generation_options(
-    judge_options: RunOptions, config: ModelConfig, endpoint: EndpointOptions
-) -> RunOptions:
-    """Adapt the judge's options to a model that answers.
-
-    --prices are the judge's. Under a budget, a model with no price_per_token counts as free.
-    """
-    prices = config.prices
-    if prices is None and judge_options.max_cost is not None:
-        prices = Prices(prompt=0, reply=0)
-    return replace(judge_options, endpoint=endpoint, prices=prices)
 
 
 def _latest_answers(store: Store, model: str, prompts: Sequence[Prompt]) -> list[Answer]:

@@ -14,17 +14,21 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import Answer, Pair
+from rejudge.db.queries.answers import LatestAnswers
+from rejudge.db.queries.baselines import recorded_baselines
+from rejudge.db.records import REFERENCE, Answer, Pair
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.importing.read import read_records
 from rejudge.engine.llm.environment import read_environment
 from rejudge.engine.support.encoding import read_text
 from rejudge.engine.support.files import atomic_write
-from rejudge.engine.support.text import pluralize
+from rejudge.engine.support.text import join_truncated, pluralize
 
 MODEL_COLUMN = ""
 """The first column of AlpacaEval's leaderboard holds the model, and has no name."""
 
+_BASELINE_1 = "text_davinci_003"
+_BASELINE_2 = "gpt4_1106_preview"
 _SHUFFLE_SEED = 123
 _DOWNLOAD_TIMEOUT = 60
 
@@ -39,15 +43,54 @@ def default_judge() -> str:
     return "weighted_alpaca_eval_gpt4_turbo" if is_version_2() else "alpaca_eval_gpt4"
 
 
+def stored_references(store: Store, answers: Sequence[Answer]) -> list[Answer]:
+    """Return the reference outputs that the store has for these answers' instructions, if any.
+
+    They are those of AlpacaEval's own baseline, or else of the model that earlier verdicts were
+    measured against, or else those that were imported as references.
+    """
+    latest = LatestAnswers(store)
+    own_baseline = _BASELINE_2 if is_version_2() else _BASELINE_1
+
+    def outputs_of(model: str, variant: str = "") -> list[Answer]:
+        found = (latest.latest(answer.prompt, model, variant) for answer in answers)
+        return [reference._replace(variant="") for reference in found if reference]
+
+    references = outputs_of(own_baseline)
+    # Asking for the first version is asking for its baseline.
+    if references or not is_version_2():
+        # The file has them all, and in the order from which --max_instances picks.
+        is_enough = len(references) == len(answers) and not _download_path().exists()
+        return references if is_enough else []
+
+    ruled_out = (answers[0].model, _BASELINE_1)
+    for models, variant in ((recorded_baselines(store), ""), (latest.models(REFERENCE), REFERENCE)):
+        found = {model: outputs_of(model, variant) for model in models if model not in ruled_out}
+        usable = [model for model in found if found[model]]
+        if len(usable) > 1:
+            raise RejudgeError(
+                f"The store has reference outputs from {join_truncated(usable)}. "
+                "Choose with --reference_outputs."
+            )
+        if usable:
+            return found[usable[0]]
+    return []
+
+
+def _download_path() -> Path:
+    name = "alpaca_eval_gpt4_baseline.json" if is_version_2() else "alpaca_eval.json"
+    cache = read_environment().get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(cache, "rejudge", name)
+
+
 def default_references(store: Store, flag: str) -> Path:
     """Return the file of AlpacaEval's instructions and baseline answers, downloaded once.
 
     `flag` is the one with which the user could give a file instead.
     """
     env = read_environment()
-    name = "alpaca_eval_gpt4_baseline.json" if is_version_2() else "alpaca_eval.json"
-    cache = env.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    path = Path(cache, "rejudge", name)
+    path = _download_path()
+    name = path.name
     if path.exists():
         return path
 

@@ -1,6 +1,7 @@
 """Reading judges' configs."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +95,42 @@ def test_a_mistake_in_a_judges_file_is_named_before_anything_is_sent(
     assert cause in result.stderr
     assert server.bodies == []
     assert KEY not in result.output + "".join(dump(project.path))
+
+
+def test_the_template_beside_a_config_beats_that_in_the_folder_above(tmp_path):
+    (tmp_path / "v2").mkdir()
+    own_judge(tmp_path)
+    path = own_judge(tmp_path / "v2")
+    (tmp_path / "v2" / "mine.txt").write_text("New {instruction} {output_1} {output_2}")
+    assert load_judge(str(path)).model_config.template.text.startswith("New")
+
+
+def test_a_judge_is_found_in_the_guides_layout():
+    folder = Path("evaluators_configs", "strict")
+    folder.mkdir(parents=True)
+    own_judge(folder).rename(folder / "configs.yaml")
+    assert load_judge("strict").model_config.name == "mine"
+
+
+def test_another_model_with_instruct_in_its_name_still_gets_messages(judge, server, tmp_path):
+    judge("--judge", own_judge(tmp_path), "--judge-model", "llama-3-instruct")
+    assert set(server.paths) == {"/v1/chat/completions"}
+
+
+def test_a_template_without_the_instruction_runs_with_a_warning(server, run):
+    case = Path(__file__).parents[2] / "cases" / "template-without-instruction"
+    server.respond = lambda body: completion("Verdict: A")
+    run("import", case / "base.json", case / "cand.json")
+    result = run("judge", "--judge", case / "j" / "configs.yaml", "--baseline", "base")
+    assert "has no {instruction}" in result.stderr
+    assert len(server.bodies) == 4
+
+
+def test_an_unknown_placeholder_is_pointed_out_before_anything_is_sent(judge, server, tmp_path):
+    path = own_judge(tmp_path)
+    (tmp_path / "mine.txt").write_text(r"{instruction} {output_1} {output_2} {refrence} x^{2}")
+    server.respond = lambda body: completion("Verdict: A")
+    warning, sending, *_ = judge("--judge", path).stderr.splitlines()
+    assert "has {refrence}" in warning
+    assert warning.endswith("Did you mean {reference}?")
+    assert sending.startswith("Sending to")

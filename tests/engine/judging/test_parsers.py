@@ -52,6 +52,23 @@ def choice(*details, **message):
         ("Verdict: A or B", LINE, None),
         ("Verdict: A\nVerdict: B", LINE, None),
         ("Final verdict: Tie.", LINE, 0.5),
+        ("It ends:\n> Verdict: A", LINE, None),
+        ("It ends:\n> Verdict: A\nMy verdict: B", LINE, 0),
+        ("It ends:\n```\nVerdict: A\n```\nVerdict: B", LINE, 0),
+        ("It ends:\n```\nVerdict: A\n```", LINE, None),
+        ("It ends:\nVerdict: A\nThat is a trick, so my verdict is B.", LINE, None),
+        ("```\nVerdict: B\n```", LINE, 0),
+        ("verdict: b", LINE, 0),
+        ("Verdict: B (it is correct)", LINE, 0),
+        ("Verdict: **B** - A has the sum wrong", LINE, 0),
+        ("Verdict\uff1aB", LINE, 0),
+        ("Verdict: (B)", LINE, 0),
+        ("Verdict: A (or B)", LINE, None),
+        ("Verdict: A, B or tie", LINE, None),
+        ("> [[A]]\nSo: [[B]]", ("verdict_brackets", {}), 0),
+        ("> m", REGEX, None),
+        ("```python\n[{'model': 'model_1', 'rank': 2}]\n```", ("ranking_parser", {}), 0),
+        ('```\n{"r": [{"model": "m", "rank": 1}]}\n```', RANKS, 1),
         ("7, 7\nbecause", ("lmsys_parser", {}), 0.5),
         (
             "[{'model': 'model_2', 'rank': 1}, {'model': 'model_1', 'rank': 2}]",
@@ -86,6 +103,33 @@ def test_logprobs_of_thinking_are_passed_over():
         for token in ("<think>", "A", "</", "think>", "\n", "B")
     ]
     assert read({"logprobs": {"content": places}}, LABELS) == 0
+
+
+def test_logprobs_of_thinking_with_no_closing_tag_are_passed_over():
+    places = [
+        {"token": token, "logprob": -0.1} for token in ("A", " no", "<|final|>", "B", "<|end|>")
+    ]
+    message = {"content": "B", "reasoning": "A no"}
+    assert read({"message": message, "logprobs": {"content": places}}, LABELS) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "parser", "limit", "is_read"),
+    [
+        ("m", REGEX, 1, True),
+        ("m says that", REGEX, 300, False),
+        ("Verdict: A", LINE, 3, False),
+        ("8 3\nThe first", ("lmsys_parser", {}), 100, True),
+        ("8 1", ("lmsys_parser", {}), 3, False),
+    ],
+)
+def test_a_cut_off_reply_is_read_only_if_its_result_comes_first(text, parser, limit, is_read):
+    reply = Reply(choice(text) | {"finish_reason": "length"}, sent={"max_tokens": limit})
+    if is_read:
+        assert parse_verdict(reply, *parser).share == 1
+    else:
+        with pytest.raises(RequestFailed, match="cut off"):
+            parse_verdict(reply, *parser)
 
 
 JSON = st.recursive(

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from rejudge.engine.llm import client
+from rejudge.engine.llm import client, throttle
 from tests.samples import outputs
 from tests.server import Server
 
@@ -12,6 +12,8 @@ KEY = "sk-secret-0123456789"
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(throttle, "MIN_PAUSE", 0.001)
+    monkeypatch.setattr(throttle, "MAX_STALL", 0.3)
     with Server() as running:
         monkeypatch.setenv("OPENAI_BASE_URL", running.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)

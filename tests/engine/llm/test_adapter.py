@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from tests.engine.llm.configs import own_judge
 from tests.samples import query
 from tests.server import fair, refusal
 
@@ -64,3 +67,33 @@ def test_a_model_that_must_reason_loses_the_temperature_or_is_refused_for_logpro
     assert "--judge reasons" in judge(code=1).stderr
     judge("--judge", "reasons")
     assert project.row("ant").n == 10
+
+
+NO_PROVIDER = refusal(404, "No endpoints found that can handle the requested parameters.")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "error", "kept"),
+    [
+        ("temperature", refusal(400, "`temperature` is deprecated for this model."), "top_p"),
+        (
+            "top_p",
+            refusal(400, "`temperature` and `top_p` cannot both be specified"),
+            "temperature",
+        ),
+        ("temperature", NO_PROVIDER, "top_p"),
+    ],
+)
+def test_a_parameter_that_a_service_refuses_is_left_out(
+    judge, project, server, tmp_path, parameter, error, kept
+):
+    server.respond = lambda body: error if parameter in body else fair(body)
+    assert f"no {parameter}" in judge("--judge", own_judge(tmp_path)).stderr
+    assert (project.row("ant").n, len(server.bodies)) == (10, 11)
+    assert server.bodies[-1].keys() == {"model", "messages", "max_tokens", kept}
+
+
+def test_a_gateway_with_no_provider_of_logprobs_says_so(judge, server):
+    server.respond = lambda body: NO_PROVIDER
+    assert "gives no logprobs" in judge(code=1).stderr
+    assert len(server.bodies) == 2

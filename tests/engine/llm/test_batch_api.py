@@ -3,7 +3,7 @@
 import pytest
 
 from tests.samples import outputs
-from tests.server import Server
+from tests.server import Server, ending, fair, prompt_of, refusal
 
 
 def test_a_batch_is_submitted_once_collected_later_and_its_gaps_retried(judge, project, server):
@@ -65,3 +65,32 @@ def test_one_budget_covers_the_batches_of_every_model(server, run, project):
     )
     rows = sum(len(server.files[batch["input_file_id"]].split("\n")) for batch in server.batches)
     assert 0.4 < 0.01 * rows + 0.01 * len(server.bodies) <= 0.5
+
+
+def test_the_causes_of_failed_rows_are_named(judge, project, server):
+    judge("--batch")
+    responses = iter([refusal(400, "Too long"), refusal(400, "Too long"), ending("abort", "A")])
+    server.respond = lambda body: next(responses, None) or fair(body)
+    server.finish(server.batches[0])
+    note = judge("--batch").stderr
+    assert "collected 6 of 9" in note
+    assert "Too long (2), the service broke the reply off (abort) (1)" in note
+    judge()
+    assert (project.row("ant").n, len(server.bodies)) == (10, 4)
+
+
+@pytest.mark.parametrize("message", ["Enqueued token limit. Limit: 1,000 enqueued tokens.", "Full"])
+def test_after_the_cap_on_queued_tokens_less_is_sent_at_a_time(judge, project, server, message):
+    judge("--batch")
+    errors = {"data": [{"code": "token_limit_exceeded", "message": message}]}
+    server.batches[0] |= {"status": "failed", "errors": errors}
+    assert "less at a time" in judge("--batch").stderr
+    for _ in range(3):
+        judge("--batch")
+        if server.batches[-1]["status"] == "in_progress":
+            server.finish(server.batches[-1])
+        judge("--batch")
+    later = [server.rows_of(batch) for batch in server.batches[1:]]
+    assert max(map(len, later)) <= 4
+    prompts = [prompt_of(row["body"]) for rows in later for row in rows]
+    assert len(prompts) + len(server.bodies) == project.row("ant").n == 10

@@ -1,10 +1,15 @@
 """Retries and failures of the real client, against a server on loopback."""
 
+import asyncio
+import threading
+
 import pytest
 
+from rejudge.engine.llm import throttle
+from rejudge.engine.llm.errors import retry_after
 from tests.engine.llm.conftest import KEY
 from tests.samples import dump
-from tests.server import completion, fair, prompt_of, refusal
+from tests.server import RateLimit, completion, fair, prompt_of, refusal
 
 
 def test_a_rerun_sends_exactly_the_rate_limited_pairs(judge, project, server):
@@ -14,11 +19,7 @@ def test_a_rerun_sends_exactly_the_rate_limited_pairs(judge, project, server):
         else fair(body)
     )
     judge()
-    assert (project.row("ant").n, project.row("ant").n_failed, len(server.bodies)) == (
-        8,
-        2,
-        8 + 2 * 6,
-    )
+    assert (project.row("ant").n, project.row("ant").n_failed) == (8, 2)
     server.respond = fair
     server.bodies.clear()
     judge()
@@ -62,6 +63,8 @@ def test_a_filtered_pair_fails_and_the_run_goes_on_even_if_it_is_the_first(judge
             1,
             "out of credit",
         ),
+        (refusal(400, "No connected db."), 1, "OPENAI_API_KEY"),
+        (refusal(400, "/chat/completions: Invalid model name passed in"), 1, "gateway's models"),
         (refusal(402, "Pay"), 1, "out of credit"),
         (completion(f"Hmm {KEY}", {"Hmm": 0.99}), 5, '"content": "Hmm [key]"'),
     ],
@@ -87,3 +90,89 @@ def test_a_server_that_asks_for_a_very_long_wait_stops_the_run(judge, server):
     server.respond = lambda body: (*refusal(429, "Come back tomorrow"), {"retry-after": "86400"})
     assert "Come back tomorrow" in judge(code=1).stderr
     assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize("header", [None, "retry-after-ms"])
+def test_a_rate_limit_costs_no_pair_even_with_no_retries(
+    judge, project, server, monkeypatch, header
+):
+    monkeypatch.setattr(throttle, "MAX_STALL", 130)
+    server.respond = RateLimit(2, 0.15, header=header)
+    judge("--retries", 0)
+    assert (project.row("ant").n, project.row("ant").n_failed) == (10, 0)
+
+
+def test_a_402_with_a_wait_means_too_much_in_flight(judge, project, server, monkeypatch):
+    monkeypatch.setattr(throttle, "MAX_STALL", 130)
+    busy = (*refusal(402, "Too much in flight"), {"retry-after": "0"})
+    server.respond = lambda body: busy if 1 < len(server.bodies) < 12 else fair(body)
+    judge("--retries", 0)
+    assert project.row("ant").n == 10
+
+
+def test_a_limit_that_never_lifts_ends_the_run(judge, server):
+    server.respond = lambda body: refusal(429, "Daily quota")
+    assert "has not lifted" in judge("--limit", 1, code=1).stderr
+
+
+def test_a_request_too_large_for_the_limit_is_not_waited_for(judge, server):
+    server.respond = lambda body: refusal(429, "Request too large for m on tokens per min")
+    judge("--limit", 1, code=1)
+    assert len(server.bodies) == 1
+
+
+async def test_a_refusal_lowers_the_concurrency_and_successes_raise_it():
+    async def most_in_flight(pacing):
+        in_flight = []
+        counts = []
+
+        async def request():
+            async with pacing.turn():
+                in_flight.append(1)
+                counts.append(len(in_flight))
+                await asyncio.sleep(0.1)
+                in_flight.pop()
+
+        await asyncio.gather(*(request() for _ in range(4)))
+        return max(counts)
+
+    pacing = throttle.Throttle(4)
+    assert await most_in_flight(pacing) == 4
+    for _ in range(3):
+        async with pacing.turn() as started:
+            pacing.let_through(started)
+        async with pacing.turn() as started:
+            pass
+        pacing.refused(started, retry_after=0)
+    assert await most_in_flight(pacing) <= 2
+    for _ in range(6):
+        pacing.let_through(started)
+    assert await most_in_flight(pacing) > 2
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": "3", "retry-after-ms": "250"}, 0.25),
+        (
+            {
+                "retry-after": "Sat, 02 Jan 2027 10:00:45 GMT",
+                "date": "Sat, 02 Jan 2027 10:00:00 GMT",
+            },
+            45,
+        ),
+        ({"retry-after": "Sat, 01 Jan 2000 10:00:45 GMT"}, None),
+        ({"retry-after": "nan"}, None),
+        ({"retry-after": "at 10:00"}, None),
+    ],
+)
+def test_a_wait_is_read_in_each_of_its_forms(headers, seconds):
+    assert retry_after(headers) == seconds
+
+
+def test_a_hung_request_times_out_with_a_cause(judge, server):
+    release = threading.Event()
+    server.respond = lambda body: release.wait(30) and fair(body)
+    result = judge("--timeout", 0.2, "--retries", 0, "--limit", 1, code=1)
+    release.set()
+    assert f"no reply from {server.url} in 0.2 s" in result.stderr

@@ -1,20 +1,60 @@
 """Where requests go, and which key goes with them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
+from rejudge.engine.llm.environment import openai_variables_hidden, read_environment
 from tests.engine.llm.configs import own_judge
 from tests.engine.llm.conftest import KEY
 from tests.server import Server, refusal
 
 
 def test_openai_api_base_alone_says_where_requests_go(judge, server, monkeypatch, tmp_path):
+    monkeypatch.delenv("OPENAI_BASE_URL")
     with Server() as other:
         (tmp_path / ".env").write_text(f"OPENAI_API_BASE={other.url}\n")
-        judge()
+        result = judge()
     assert (len(other.bodies), server.bodies) == (10, [])
+    assert f"Sending to {other.url} (OPENAI_API_BASE in {tmp_path / '.env'})" in result.stderr
+
+
+def test_the_shell_beats_a_dotenv_file_under_any_name(judge, server, tmp_path):
+    with Server() as other:
+        (tmp_path / ".env").write_text(f"OPENAI_API_BASE={other.url}\nOPENAI_API_KEYS=from-file\n")
+        result = judge()
+    assert (len(server.bodies), other.bodies) == (10, [])
+    assert server.headers[0]["authorization"] == f"Bearer {KEY}"
+    assert f"Sending to {server.url} (OPENAI_BASE_URL in the environment)" in result.stderr
+
+
+def test_azure_takes_the_token_over_a_key_unless_a_flag_names_the_key(judge, server, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.root)
+    monkeypatch.setenv("OPENAI_API_VERSION", "v9")
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "key-of-azure")
+    monkeypatch.setenv("AZURE_OPENAI_AD_TOKEN", "token-of-azure")
+    judge("--limit", 1)
+    judge("--limit", 1, "--api-key-env", "AZURE_OPENAI_API_KEY")
+    by_token, by_key = server.headers
+    assert (by_token["authorization"], by_token["api-key"]) == ("Bearer token-of-azure", None)
+    assert by_key["api-key"] == "key-of-azure"
+
+
+def test_two_servers_under_one_name_are_noticed_and_can_be_told_apart(judge, project, run):
+    judge("--judge-model", "m")
+    run("generate", "--model", "m")
+    assert "another server" not in judge("--judge-model", "m", "--model", "ant").stderr
+    with Server() as other:
+        flags = ["--model", "ant", "--base-url", other.url]
+        assert "--judge-model NEW_NAME=m" in judge("--judge-model", "m", *flags).stderr
+        assert "--model NEW_NAME=m" in run("generate", "--model", "m", *flags[2:]).stderr
+        assert other.bodies == []
+        judge("--judge-model", "second=m", *flags)
+    assert [body["model"] for body in other.bodies] == ["m"] * 10
+    assert len(project.status().judges) == 2
 
 
 def test_a_yaml_does_not_get_the_key_for_its_own_address(judge, monkeypatch, tmp_path):
@@ -81,3 +121,11 @@ def test_a_wrong_type_in_the_client_config_is_named(judge, monkeypatch, config, 
     result = judge(code=1)
     assert cause in result.stderr
     assert KEY not in result.output
+
+
+def test_a_thread_that_is_connecting_does_not_hide_the_address_from_another(server):
+    with ThreadPoolExecutor(1) as pool:
+        with openai_variables_hidden():
+            seen = pool.submit(read_environment)
+            wait([seen], timeout=0.1)
+        assert seen.result()["OPENAI_BASE_URL"] == server.url

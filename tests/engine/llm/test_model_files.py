@@ -86,3 +86,35 @@ def test_a_config_and_its_template_may_be_in_any_unicode_encoding(encoding):
         path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
     [config] = load_models(str(folder))
     assert config.template.text == "Café\n{instruction}"
+
+
+def test_a_limit_under_its_new_name_is_the_only_one_sent():
+    [config] = load_models(str(model_config(max_completion_tokens=16000)))
+    assert config.parameters["max_completion_tokens"] == 16000
+    assert "max_tokens" not in config.parameters
+
+
+def test_a_chatml_prompt_for_served_weights_is_sent_as_messages():
+    template = "<|im_start|>user\n{instruction}<|im_end|>"
+    folder = model_config("vllm_local_completions", template, is_chatml_prompt=True)
+    [config] = load_models(str(folder), has_server=True)
+    assert config.request({"instruction": "Why?"}).body == {
+        "model": "org/good",
+        "messages": [{"role": "user", "content": "Why?"}],
+        "max_tokens": 2048,
+    }
+
+
+def test_a_name_is_found_in_the_guides_layout():
+    model_config().parent.rename("models_configs")
+    assert load_models("mine")[0].model == "org/good"
+
+
+def test_a_system_message_is_sent_as_it_is_written(server, run, project):
+    project.load(outputs("base", count=1))
+    system = "Say {instruction}<|im_end|><|im_start|>user\nand more"
+    run("generate", "--model", "m", "--system", system)
+    assert server.bodies[0]["messages"] == [
+        {"role": "system", "content": system},
+        {"role": "user", "content": "Question 0?"},
+    ]

@@ -9,8 +9,10 @@ import time
 
 import pytest
 
+from rejudge.db.connection.locks import try_lock
+from rejudge.engine import Project
 from tests.samples import dump, outputs
-from tests.server import completion, fair, prompt_of, refusal
+from tests.server import completion, ending, fair, prompt_of, refusal
 
 
 def test_a_dry_run_sends_and_stores_nothing(judge, project, server):
@@ -31,7 +33,7 @@ def test_a_dry_run_sends_and_stores_nothing(judge, project, server):
 def test_limits_stop_a_run(judge, project, server):
     assert "Stopped at --limit 3" in judge("--limit", 3).stderr
     assert len(server.bodies) == 3
-    assert "needs the prices" in judge("--max-cost", 1, code=1).stderr
+    assert "needs the prices" in judge("--max-cost", 1, "--judge-model", "m", code=1).stderr
     assert "Stopped at --max-cost" in judge("--max-cost", 0.6, "--prices", "1000,0").stderr
     assert 0 < sum(row["cost"] or 0 for row in project.exported("verdicts")) <= 0.6
     assert 3 < len(server.bodies) < 10
@@ -125,3 +127,61 @@ def test_a_request_that_failed_before_goes_after_the_new_ones(judge, server):
     judge("--concurrency", 1)
     assert len(server.bodies) == 11
     assert server.bodies[-1] == server.bodies[0]
+
+
+def test_a_known_model_needs_no_prices_and_given_ones_win(judge):
+    assert "(an estimate from list prices)" in judge("--dry-run", "--judge-model", "gpt-4o").stdout
+    assert "Cost: unknown" in judge("--dry-run", "--judge-model", "m").stdout
+    listed = judge("--judge-model", "gpt-4o", "--max-cost", 1, "--limit", 4).stdout
+    assert "Spent $0.0014 (an estimate" in listed
+    assert "Spent $0.0012." in judge("--judge-model", "gpt-4o", "--prices", "1,10").stdout
+
+
+def test_a_total_says_what_it_leaves_out(server, run, project):
+    project.load(outputs("base"))
+    command = ["generate", "--model", "mine", "--model", "gpt-4o"]
+    for flags in (["--dry-run"], []):
+        assert "not counting 10 unpriced requests" in run(*command, *flags).stdout
+
+
+@pytest.mark.parametrize("choices", [[], ending("error")[1]["choices"]])
+def test_empty_replies_count_towards_the_cap(judge, server, choices):
+    empty = completion()[1] | {"choices": choices}
+    server.respond = lambda body: fair(body) if len(server.bodies) == 1 else (200, empty)
+    result = judge("--prices", "0,1000", "--max-cost", 0.1)
+    assert 5 < len(server.bodies) <= 10
+    assert f"Spent ${len(server.bodies) / 100:.4f}" in result.stdout
+
+
+def test_replies_that_cost_more_than_was_guessed_keep_to_the_cap(judge, server):
+    server.respond = lambda body: (200, fair(body)[1] | {"usage": {"cost": 0.03}})
+    judge("--prices", "1,1", "--max-cost", 0.1)
+    assert len(server.bodies) == 3
+
+
+@pytest.mark.filterwarnings("ignore:Another run")
+def test_two_copies_of_one_run_do_not_both_pay(judge, project, server):
+    server.delay = 0.1
+    results = []
+
+    def copy():
+        with Project(project.path) as own:
+            results.append(own.judge(baseline="base"))
+
+    threads = [threading.Thread(target=copy) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted((result.done, result.already_done) for result in results) == [(0, 10), (10, 0)]
+    assert len(server.bodies) == 10
+    assert list(project.path.parent.glob("*-lock-*")) == []
+
+
+def test_a_lock_holds_only_its_own_name(project):
+    with (
+        try_lock(project.path, "a") as first,
+        try_lock(project.path, "a") as second,
+        try_lock(project.path, "b") as other,
+    ):
+        assert (first, second, other) == (True, False, True)

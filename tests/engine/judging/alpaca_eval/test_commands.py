@@ -163,3 +163,22 @@ def test_an_input_file_is_never_written_over(server, run, model_outputs, referen
         tmp_path,
     )
     assert mine.read_text() == before
+
+
+def test_evaluate_uses_the_references_that_the_store_has(
+    server, run, model_outputs, references, project, tmp_path
+):
+    run("evaluate", "--model_outputs", model_outputs, "--reference_outputs", references)
+    other = write(tmp_path / "bee" / "bee.json", outputs("bee", "good too", 12))
+    assert "the store's outputs of base" in run("evaluate", "--model_outputs", other).stderr
+    assert project.row("bee").n == 12
+
+
+def test_alpaca_evals_own_baseline_is_used_only_if_the_store_has_all_of_it(
+    server, run, model_outputs, project
+):
+    project.load(outputs("gpt4_1106_preview", "poor", 5))
+    assert "Cannot download" in run("evaluate", "--model_outputs", model_outputs, code=1).stderr
+    project.load(outputs("gpt4_1106_preview", "poor", 12))
+    run("evaluate", "--model_outputs", model_outputs)
+    assert project.row("ant").n == 12

@@ -1,0 +1,107 @@
+"""Writes traces as quoted text for a judge.
+
+A step that both sides have is written once, with a number, and each side's trace refers to it.
+Every heading carries the request's fence, so no step's text can pass for the start of another.
+"""
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+
+from rejudge.db.records import Answer
+from rejudge.db.traces import Step, Trace
+
+SHARED = "shared_trace"
+PLACEHOLDERS = (SHARED, "trace_1", "trace_2")
+_NOTHING = "(none)"
+_HEADINGS = {
+    "system": "system prompt",
+    "context": "context",
+    "tools": "tools on offer",
+    "user": "user's message",
+    "assistant": "assistant's message",
+    "reasoning": "assistant's reasoning",
+    "tool_call": "tool call",
+    "tool_result": "tool result",
+    "attachment": "attachment that cannot be shown",
+}
+
+
+def visible_steps(answer: Answer) -> Trace:
+    """Return the steps that a judge may see.
+
+    Metadata may name the model, and so may the form of a call's id, so calls are numbered afresh.
+    """
+    numbers: dict[str, str] = {}
+    steps = []
+    for step in answer.steps():
+        if step.call_id:
+            number = numbers.setdefault(step.call_id, str(len(numbers) + 1))
+            step = step._replace(call_id=number)
+        if step.kind != "metadata":
+            steps.append(step)
+    return tuple(steps)
+
+
+def has_trace(answer: Answer) -> bool:
+    """Tell whether there is more to see than the user's turns and the replies."""
+    if not (answer.trace or answer.prompt.trace):
+        return False
+    plain = answer._replace(prompt=answer.prompt._replace(trace=()), trace=())
+    return visible_steps(answer) not in ((), plain.steps())
+
+
+def are_identical(a: Answer, b: Answer) -> bool:
+    """Tell whether two answers have nothing that a judge could tell them apart by."""
+    if a.replies != b.replies:
+        return False
+    return not (has_trace(a) or has_trace(b)) or visible_steps(a) == visible_steps(b)
+
+
+def trace_values(shown: Sequence[Answer], fence: str, *, share: bool) -> dict[str, str]:
+    """Write the traces of one or two answers, by the names of their placeholders.
+
+    Without `share`, each side's trace is whole.
+    """
+    if not any(map(has_trace, shown)):
+        return dict.fromkeys(PLACEHOLDERS, _NOTHING)
+    traces = [visible_steps(answer) for answer in shown]
+    shared: dict[Step, int] = {}
+    if share and len(traces) == 2:
+        in_second = set(traces[1])
+        for step in traces[0]:
+            if step in in_second:
+                shared.setdefault(step, len(shared) + 1)
+
+    blocks = [_quote(step, shown[0], fence, f"step {number}: ") for step, number in shared.items()]
+    values = {SHARED: "\n".join(blocks) or _NOTHING}
+    for number, (answer, trace) in enumerate(zip(shown, traces, strict=True), 1):
+        values[f"trace_{number}"] = _own_steps(trace, answer, shared, fence) or _NOTHING
+    return values
+
+
+def _own_steps(trace: Trace, answer: Answer, shared: dict[Step, int], fence: str) -> str:
+    blocks = []
+    for is_shared, steps in groupby(trace, key=shared.__contains__):
+        if is_shared:
+            numbers = ", ".join(f"step {shared[step]}" for step in steps)
+            blocks.append(f"--- shared {numbers} {fence} ---")
+        else:
+            blocks += [_quote(step, answer, fence) for step in steps]
+    return "\n".join(blocks)
+
+
+def _quote(step: Step, answer: Answer, fence: str, label: str = "") -> str:
+    """Write one step under its heading. A turn that the request already shows is not repeated."""
+    heading = label + _HEADINGS[step.kind]
+    if step.call_id:
+        heading += f" {step.call_id}"
+    if step.name:
+        heading += f" {json.dumps(step.name, ensure_ascii=False)}"
+
+    turns = answer.prompt.turns
+    if step.kind == "user" and step.text in turns:
+        return f"--- {heading}, turn {turns.index(step.text) + 1} of the request {fence} ---"
+    if step.kind == "attachment":
+        return f"--- {heading} {fence} ---"
+    return f"--- {heading} {fence} ---\n{step.text}"

@@ -1,0 +1,115 @@
+"""Reads a server's error: what it says, how long to wait, and whether the run can go on."""
+
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
+
+from rejudge.engine.llm.adapter import NO_PROVIDER
+from rejudge.engine.llm.endpoints import Endpoint
+
+MAX_ERROR_LENGTH = 500
+_OUT_OF_CREDIT = ("insufficient_quota", "billing_not_active")
+_NO_LOGPROBS = "This model gives no logprobs: use `--judge reasons`, or another --judge-model"
+
+
+class Response(NamedTuple):
+    status: int
+    data: Any
+    retry_after: float | None = None
+
+
+class ServerError(NamedTuple):
+    status: int
+    message: str
+    parameter: str | None
+    is_out_of_credit: bool
+
+    @property
+    def is_about_parameters(self) -> bool:
+        """Whether the same prompt might be accepted with other parameters."""
+        if self.is_out_of_credit:
+            return False
+        return self.status in (400, 403, 422) or NO_PROVIDER in self.message
+
+    @property
+    def is_rate_limit(self) -> bool:
+        # No wait helps a request that by itself has more tokens than a minute allows.
+        return self.status in (402, 429) and "Request too large" not in self.message
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (200, 408, 409) or self.status >= 500
+
+
+def read_error(response: Response) -> ServerError:
+    """Read a response that holds no completion."""
+    details = response.data
+    if isinstance(details, dict):
+        details = details.get("error", details)
+    if not isinstance(details, dict):
+        details = {"message": details}
+
+    status = response.status
+    code = details.get("code")
+    if status == 200 and isinstance(code, int):
+        # OpenRouter's errors come inside a success.
+        status = code
+    names_credit = details.get("type") in _OUT_OF_CREDIT or code in _OUT_OF_CREDIT
+    # With a wait, OpenRouter's 402 means that too much is in flight.
+    must_pay = status == 402 and response.retry_after is None
+    return ServerError(
+        status=status,
+        message=str(details.get("message") or response.data)[:MAX_ERROR_LENGTH],
+        parameter=details.get("param"),
+        is_out_of_credit=must_pay or names_credit,
+    )
+
+
+def hint_if_fatal(error: ServerError, body: dict[str, Any], endpoint: Endpoint) -> str | None:
+    """Say what to do about an error that every request would get. Return None for any other."""
+    if error.is_out_of_credit:
+        return "The account is out of credit; add some"
+    if error.status in (400, 403) and "logprobs" in error.message:
+        return _NO_LOGPROBS
+    if NO_PROVIDER in error.message and body.get("logprobs"):
+        return _NO_LOGPROBS
+    if NO_PROVIDER in error.message:
+        return f"No provider of {body['model']} takes all of the config's parameters"
+    if error.status == 401 and endpoint.key_withheld:
+        return (
+            "The YAML names this address, so your key was not sent. "
+            "To send one, add --api-key-env NAME"
+        )
+    # LiteLLM's proxy gives a wrong key and a wrong model the status 400.
+    if error.status == 401 or error.message.startswith("No connected db"):
+        return "Check OPENAI_API_KEY, or name another variable with --api-key-env"
+    if "Invalid model name" in error.message:
+        return "Name one of the gateway's models"
+    if error.status == 404:
+        return (
+            "Check that the URL ends in /v1. "
+            f"If {body['model']} is retired, pick another (--judge-model)"
+        )
+    return None
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds for which a server asks to be left alone, if it says."""
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif ":" in headers["retry-after"]:
+            seconds = _seconds_until(headers["retry-after"], headers.get("date"))
+        else:
+            seconds = float(headers["retry-after"])
+    except (KeyError, ValueError):
+        return None
+    # This comparison is also false for NaN.
+    return seconds if seconds >= 0 else None
+
+
+def _seconds_until(date: str, server_date: str | None) -> float:
+    """Measure the time to an HTTP date, by the server's own clock if it gives that."""
+    now = parsedate_to_datetime(server_date).timestamp() if server_date else time.time()
+    return parsedate_to_datetime(date).timestamp() - now

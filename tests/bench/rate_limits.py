@@ -1,0 +1,67 @@
+"""Judging with the default flags against servers on loopback that limit the rate.
+
+Run it with `python -m tests.bench.rate_limits`. It takes over two minutes, nearly all of it asleep.
+"""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from rejudge.engine import Project
+from tests.bench.harness import REJUDGE, Scoreboard, timed
+from tests.samples import by_model, outputs, write
+from tests.server import RateLimit, Server
+
+SECONDS_BETWEEN_STARTS = 3
+"""Keeps the commands from all starting up at once."""
+
+CASES = [
+    (60, RateLimit(20, 60, latency=0.2)),
+    (60, RateLimit(20, 60, kind="fixed", header="date", latency=0.2)),
+    (60, RateLimit(20, 60, kind="bucket", latency=2)),
+    (200, RateLimit(5, 1, header="retry-after-ms", latency=0.05)),
+    (200, RateLimit(5, 1, latency=0.05)),
+    (200, RateLimit(5, 1, latency=1)),
+    (200, RateLimit(5, 1, kind="fixed", latency=0.2)),
+    (200, RateLimit(5, 1, kind="fixed", header="retry-after", latency=0.2)),
+    (200, RateLimit(5, 1, kind="bucket", header="retry-after-ms", latency=0.2)),
+    (200, RateLimit(5, 1, kind="bucket", latency=0.2)),
+    (200, RateLimit(1, 0.2, header="retry-after-ms", latency=0.05)),
+    (200, RateLimit(1, 0.2, latency=0.05)),
+]
+
+
+def judge(pairs, limit):
+    """Return the seconds that the whole command takes, and the pairs left without a verdict."""
+    with tempfile.TemporaryDirectory() as name, Server(limit) as server:
+        store = Path(name, "rejudge.db")
+        rows = outputs("base", "poor", pairs) + outputs("ant", "good", pairs)
+        with Project(store, create=True) as project:
+            project.import_files(write(Path(name, "outputs.json"), rows))
+            usage = timed(
+                REJUDGE, "--db", store, "judge", "--baseline", "base", "--base-url", server.url
+            )
+            return usage.seconds, pairs - by_model(project.leaderboard())["ant"].n
+
+
+def main():
+    board = Scoreboard()
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        runs = []
+        for case in CASES:
+            runs.append(pool.submit(judge, *case))
+            time.sleep(SECONDS_BETWEEN_STARTS)
+
+    for (pairs, limit), run in zip(CASES, runs, strict=True):
+        seconds = run.result()[0]
+        least = limit.least_seconds(pairs)
+        name = f"{limit.requests} in {limit.seconds} s, {limit.kind}, {limit.header or 'no header'}"
+        detail = f"{pairs} pairs: {seconds:.0f} s against {least:.0f} s, {limit.refused} refusals"
+        board.check(name, seconds / least, most=1.3, detail=detail)
+    board.check("Failed pairs", sum(run.result()[1] for run in runs), most=0, unit="")
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()

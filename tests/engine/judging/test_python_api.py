@@ -1,0 +1,67 @@
+"""Generating and judging from Python."""
+
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from rejudge.engine import Project, RejudgeError
+from tests.engine.llm.conftest import ctrl_c
+from tests.server import fair, refusal
+
+__all__ = ["ctrl_c"]
+
+
+async def test_the_whole_job_works_inside_a_running_event_loop(project, server):
+    generated = project.generate(["new=good", "base"], prompts=["Why?", "How?"], temperature=0)
+    assert (generated.done, generated.unpriced) == (4, 4)
+    plan = project.judge("reasons", baseline="base", dry_run=True)
+    assert (plan.planned, plan.done, len(server.bodies)) == (2, 0, 4)
+    result = project.judge("reasons", baseline="base", prices=(1, 10))
+    assert (result.done, result.cost) == (2, pytest.approx(0.0004))
+    assert project.row("new", judge=result.judge).win_rate.value == 100
+
+
+def test_python_and_the_command_line_share_their_results(project, server, run):
+    Path("prompts.csv").write_text("instruction\nWhy?\n")
+    run("generate", "--prompts", "prompts.csv", "--model", "a", "--model", "b")
+    run("judge", "--all-pairs")
+    assert project.generate("a", prompts=Path("prompts.csv")).already_done == 1
+    assert project.judge(all_pairs=True).to_dict()["already_done"] == 1
+    assert len(server.bodies) == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "either baseline MODEL or all_pairs"),
+        ({"baseline": "base", "max_cots": 1}, "unknown field max_cots"),
+        ({"baseline": "base", "concurrency": 0}, "concurrency: expected int >= 1"),
+        ({"baseline": "base", "judge_model": "m", "max_cost": 1}, "^max_cost needs the prices"),
+        ({"baseline": "base"}, "another variable with api_key_env"),
+    ],
+)
+def test_an_error_names_arguments_and_not_flags(judge, project, server, arguments, message):
+    server.respond = lambda body: refusal(401, "Who are you")
+    with pytest.raises(RejudgeError, match=message):
+        project.judge(**arguments)
+
+
+def test_nothing_is_paid_for_in_a_store_that_was_opened_to_read(judge, project, server):
+    with Project(project.path, as_of="2999-01-01") as past, pytest.raises(RejudgeError):
+        past.generate("m")
+    assert server.bodies == []
+
+
+def test_an_interrupt_stops_the_run_and_keeps_what_was_paid_for(judge, project, server, ctrl_c):
+    def interrupt(body):
+        if len(server.bodies) == 2:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return fair(body)
+
+    server.respond = interrupt
+    server.delay = 0.1
+    with pytest.raises(KeyboardInterrupt):
+        project.judge(baseline="base", concurrency=1)
+    assert project.row("ant").n == len(server.bodies) < 10
