@@ -13,9 +13,6 @@ from tests.bench.harness import REJUDGE, Scoreboard, timed
 from tests.samples import by_model, outputs, write
 from tests.server import RateLimit, Server
 
-SECONDS_BETWEEN_STARTS = 3
-"""Keeps the commands from all starting up at once."""
-
 CASES = [
     (60, RateLimit(20, 60, latency=0.2)),
     (60, RateLimit(20, 60, kind="fixed", header="date", latency=0.2)),
@@ -49,15 +46,21 @@ def main():
     board = Scoreboard()
     with ThreadPoolExecutor(len(CASES)) as pool:
         runs = []
-        for case in CASES:
-            runs.append(pool.submit(judge, *case))
-            time.sleep(SECONDS_BETWEEN_STARTS)
+        for pairs, limit in CASES:
+            runs.append(pool.submit(judge, pairs, limit))
+            # The commands start up one at a time, so that they do not slow each other down.
+            while not (limit.accepted or runs[-1].done()):
+                time.sleep(0.1)
 
     for (pairs, limit), run in zip(CASES, runs, strict=True):
         seconds = run.result()[0]
         least = limit.least_seconds(pairs)
         name = f"{limit.requests} in {limit.seconds} s, {limit.kind}, {limit.header or 'no header'}"
-        detail = f"{pairs} pairs: {seconds:.0f} s against {least:.0f} s, {limit.refused} refusals"
+        sending = limit.accepted[-1] - limit.accepted[0] + limit.latency
+        detail = (
+            f"{pairs} pairs: {seconds:.0f} s ({sending:.0f} s from the first request to the last "
+            f"reply) against {least:.0f} s, {limit.refused} refusals"
+        )
         board.check(name, seconds / least, most=1.3, detail=detail)
     board.check("Failed pairs", sum(run.result()[1] for run in runs), most=0, unit="")
     board.finish()
