@@ -23,6 +23,7 @@ bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.screens
 	$(BIN)/python -m tests.bench.scale
 	$(BIN)/python -m tests.bench.judging
+	$(BIN)/python -m tests.bench.rate_limits
 	$(BIN)/python -m tests.bench.calibration
 
 docs: .venv/dev

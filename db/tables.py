@@ -447,6 +447,13 @@ class ReplyRow(Row):
     seq: int | None = None
 
 
+@register("servers", Scope.BATCH, key=("name", "address"))
+class ServerRow(Row):
+    batch_id: BatchId
+    name: str
+    address: str
+
+
 @register("failures", Scope.SHARED, key=("request_id",))
 class FailureRow(Row):
     request_id: int
@@ -463,6 +470,8 @@ class SubmissionRow(Row):
     submitted_at: str
     remote_id: str | None = None
     collected_at: str | None = None
+    tokens: int | None = None
+    token_cap: int | None = None
 
 
 @register(

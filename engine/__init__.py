@@ -19,6 +19,7 @@ __all__ = [
     "LeaderboardRow",
     "Project",
     "RejudgeError",
+    "RunResult",
     "Settings",
     "Status",
     "render",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
     from rejudge.engine.analysis.status import Status
     from rejudge.engine.importing.report import ImportReport
+    from rejudge.engine.judging.python_api import RunResult
     from rejudge.engine.project import Project
     from rejudge.engine.reports.rendering import render
     from rejudge.engine.settings import Settings
@@ -47,6 +49,7 @@ else:
         "Leaderboard": "analysis.leaderboard",
         "LeaderboardRow": "analysis.leaderboard",
         "Project": "project",
+        "RunResult": "judging.python_api",
         "Settings": "settings",
         "Status": "analysis.status",
         "render": "reports.rendering",

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from datetime import UTC, datetime, time
 from pathlib import Path
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from rejudge.engine.exporting.tables import ExportReport
     from rejudge.engine.importing.pipeline import Progress
     from rejudge.engine.importing.report import ImportReport
+    from rejudge.engine.judging.python_api import RunResult
 
 PathName = str | os.PathLike[str]
 
@@ -149,6 +150,99 @@ class Project:
             The import that was taken back.
         """
         return batches.take_back(self._store, as_integer("number", number))
+
+    def generate(
+        self,
+        model: Names,
+        *,
+        prompts: PathName | Iterable[str] | None = None,
+        category: Names = (),
+        **options: Any,
+    ) -> RunResult:
+        """Get answers from chat models. Those that a model already has in the store are kept.
+
+        Args:
+            model: A model at the endpoint, or several. "NAME=SERVED" stores answers under NAME.
+            prompts: A file with instructions, or a list of them. Default: the store's prompts.
+            category: Answer only these categories of the store's: a name, a glob, or several.
+            **options: The keywords below.
+
+        Keyword Args:
+            base_url: The endpoint. Default: `OPENAI_BASE_URL`, or else OpenAI.
+            api_key_env: The variable that holds its key. Default: `OPENAI_API_KEY`.
+            max_tokens: The most tokens in a reply.
+            dry_run: Count the requests and their cost, and send nothing.
+            limit: Stop after this many requests.
+            max_cost: Stop before spending more than this many US dollars.
+            prices: Dollars per million tokens of prompt and of reply, in place of list prices.
+            concurrency: The most requests in flight. Default: 8.
+            timeout: Seconds to wait for one reply. Default: 600.
+            system: A system message.
+            temperature: Default: the server's.
+
+        Returns:
+            How many requests were done and failed, and what they cost.
+        """
+        from rejudge.engine.judging import python_api
+
+        return python_api.generate(
+            self._store, model, prompts=prompts, category=category, keywords=options
+        )
+
+    def judge(
+        self,
+        judge: PathName = "logprob",
+        *,
+        judge_model: str | None = None,
+        baseline: str | None = None,
+        all_pairs: bool = False,
+        both_orders: bool = False,
+        model: Names = (),
+        category: Names = (),
+        turn: int | None = None,
+        **options: Any,
+    ) -> RunResult:
+        """Judge or grade the store's answers. Calling it again sends only what is still missing.
+
+        Args:
+            judge: A built-in judge such as "logprob" or "reasons", or a YAML file.
+            judge_model: The model that judges, in place of the judge's own.
+            baseline: Compare each model with this one.
+            all_pairs: Compare all models with each other.
+            both_orders: Judge each pair both ways round, at twice the cost.
+            model: Judge only these models: a name, a glob, or several.
+            category: Judge only these categories: a name, a glob, or several.
+            turn: Judge only this turn of conversations, counting from 1.
+            **options: The keywords below.
+
+        Keyword Args:
+            base_url: The endpoint. Default: `OPENAI_BASE_URL`, or else OpenAI.
+            api_key_env: The variable that holds its key. Default: `OPENAI_API_KEY`.
+            max_tokens: The most tokens in a reply.
+            dry_run: Count the requests and their cost, and send nothing.
+            limit: Stop after this many requests.
+            max_cost: Stop before spending more than this many US dollars.
+            prices: Dollars per million tokens of prompt and of reply, in place of list prices.
+            concurrency: The most requests in flight. Default: 8.
+            timeout: Seconds to wait for one reply. Default: 600.
+
+        Returns:
+            The judge's full name, how many requests were done and failed, and what they cost.
+        """
+        from rejudge.engine.judging import python_api
+
+        return python_api.judge(
+            self._store,
+            judge,
+            judge_model=judge_model,
+            baseline=baseline,
+            all_pairs=all_pairs,
+            both_orders=both_orders,
+            model=model,
+            category=category,
+            turn=turn,
+            keywords=options,
+        )
 
     def status(self) -> Status:
         """Summarize the store.

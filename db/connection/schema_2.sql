@@ -17,3 +17,15 @@ DROP VIEW live_draws;
 CREATE VIEW live_draws AS
     -- Every audit draw made here or in a live import.
     SELECT * FROM draws WHERE queue = 'audit' AND (batch_id IS NULL OR batch_id IN live_batches);
+
+CREATE TABLE servers (
+    -- Where each run's requests went, so that two servers with one model name are noticed.
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The run
+    name TEXT NOT NULL,  -- The judge or the model
+    address TEXT NOT NULL,  -- The base URL, without anything secret
+    PRIMARY KEY (batch_id, name, address)
+) STRICT;
+ALTER TABLE submissions ADD COLUMN
+    tokens /* A guess at the tokens in its prompts */ INTEGER;
+ALTER TABLE submissions ADD COLUMN
+    token_cap /* If it exceeded the account's cap: the most tokens to queue from then on */ INTEGER;
