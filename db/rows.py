@@ -278,7 +278,9 @@ class RowBuilder:
     def _add_vote(self, vote: Vote) -> None:
         location = self._add_pair(vote.pair)
         preference = share_of(location.listed_first, vote.preference)
-        repeat = self._count_repeat((location.pair_id, vote.reviewer, vote.voted_at, preference, vote.criterion))
+        repeat = self._count_repeat(
+            (location.pair_id, vote.reviewer, vote.voted_at, preference, vote.criterion)
+        )
         row = vote_row(vote, location, batch=self._batch, now=self._now, repeat=repeat)
         self._append(row)
         if vote.draw:
@@ -352,7 +354,14 @@ def vote_row(
     """Return a vote's row, with its sides turned to the pair's stored order."""
     first = location.listed_first
     preference = share_of(first, float(vote.preference))
-    content = (vote.voted_at, preference, vote.reviewer, vote.queue, vote.note, *_unless_empty(vote.criterion))
+    content = (
+        vote.voted_at,
+        preference,
+        vote.reviewer,
+        vote.queue,
+        vote.note,
+        *_unless_empty(vote.criterion),
+    )
     return VoteRow(
         id=ids.content_id("vote", location.pair_id, repeat, *content),
         batch_id=batch,
@@ -381,8 +390,8 @@ def draw_row(
     location: PairLocation,
     matchup: Sequence[str],
     reviewer: str,
-    criterion: str,
     now: str,
+    criterion: str = "",
 ) -> DrawRow:
     """Return the row that records a draw of one pair for one reviewer."""
     model_a, model_b = matchup

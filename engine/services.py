@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rejudge.db.queries import grades, summary
 from rejudge.db.records import DISPUTED
+from rejudge.engine.criteria import known_criteria
 from rejudge.engine.project import PathName, Project, store_of
 from rejudge.engine.review.browser import PairBrowser
 from rejudge.engine.review.queues.base import ALL, QueueItem
@@ -47,6 +48,7 @@ class Choices:
     """The values that the queue and each field of a `Selection` can take in one store."""
 
     queue: list[str]
+    criterion: list[str]
     judge: list[str]
     baseline: list[str]
     model: list[str]
@@ -108,6 +110,7 @@ class Services:
         queues = list(QUEUES) if judges else [ALL, DISPUTED]
         return Choices(
             queue=queues,
+            criterion=known_criteria(self.store),
             judge=judges,
             baseline=[NO_BASELINE, *models],
             model=models,

@@ -49,7 +49,9 @@ def copy_views_to_temp(store: Store) -> None:
         """
     )
     for statement in statements:
-        _create_in_temp(store, statement.replace("criterion = ''", "criterion = current_criterion()"))
+        _create_in_temp(
+            store, statement.replace("criterion = ''", "criterion = current_criterion()")
+        )
 
 
 def _create_in_temp(store: Store, statement: str) -> None:

@@ -124,7 +124,12 @@ def add_mark(
     with store.writing():
         latest = store.value("SELECT max(marked_at) FROM marks WHERE pair_id = ?", [pair_id])
         row = MarkRow(
-            pair_id=pair_id, reviewer=reviewer, kind=kind, note=note, criterion=store.criterion, marked_at=now_after(latest)
+            pair_id=pair_id,
+            reviewer=reviewer,
+            kind=kind,
+            note=note,
+            criterion=store.criterion,
+            marked_at=now_after(latest),
         )
         store.insert(row)
 

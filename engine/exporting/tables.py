@@ -6,27 +6,25 @@ its rows lazily, so that a bad request writes nothing and a large export takes l
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
+from rejudge.db.derived.criterion_views import turned_to
 from rejudge.db.errors import RejudgeError
+from rejudge.db.queries import criteria, summary
 from rejudge.db.queries.reader import RecordReader
 from rejudge.engine.exporting import annotations, preferences
 from rejudge.engine.exporting.request import ExportRequest as ExportRequest
 from rejudge.engine.exporting.request import Rows
 from rejudge.engine.formats import grade_table, pair_rows
 from rejudge.engine.formats.row_writer import ROW_FORMATS, write_rows
-from functools import partial
-from collections.abc import Iterator
-from typing import TypeVar
-from rejudge.db.derived.criterion_views import turned_to
-from rejudge.db.queries import criteria, summary
-from rejudge.engine.selection import find_judge, choose_grader, choose_judge, match_names
+from rejudge.engine.selection import choose_grader, find_judge, match_names
 from rejudge.engine.support.files import atomic_write, extension
 from rejudge.engine.support.text import one_line
 
@@ -64,7 +62,9 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
         reviewers = match_names("reviewer", request.reviewer, reader.voters())
     return (
         pair_rows.vote_row(pair_id, vote, is_current)
-        for pair_id, vote, is_current in _on_every_criterion(store, partial(reader.votes, request.filters))
+        for pair_id, vote, is_current in _on_every_criterion(
+            store, partial(reader.votes, request.filters)
+        )
         if reviewers is None or vote.reviewer in reviewers
     )
 

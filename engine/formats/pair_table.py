@@ -14,8 +14,17 @@ from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import parse_pair_name
-from rejudge.db.records import AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
-from rejudge.db.records import criterion_key
+from rejudge.db.records import (
+    AUDIT,
+    COMPARE,
+    Draw,
+    Pair,
+    Record,
+    Side,
+    Verdict,
+    Vote,
+    criterion_key,
+)
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
 from rejudge.engine.formats.mt_bench import read_judge
 from rejudge.engine.formats.pair_lookup import read_pair
@@ -313,7 +322,14 @@ TABLE = Format(
     name="pair table",
     required=columns("model_a model_b"),
     optional=frozenset(
-        {*VERDICT_COLUMNS, *VOTE_COLUMNS, *_ARENA_OUTCOME_COLUMNS, *_ARENA_TEXT_COLUMNS, "why", "question"}
+        {
+            *VERDICT_COLUMNS,
+            *VOTE_COLUMNS,
+            *_ARENA_OUTCOME_COLUMNS,
+            *_ARENA_TEXT_COLUMNS,
+            "why",
+            "question",
+        }
     ),
     reader=_make_reader,
 )

@@ -75,7 +75,7 @@ def test_only_the_known_tables_are_left_out_of_a_merge():
         "claims",
         "indexed_pairs",
         "live_batches",
-        "matchups",
+        "all_matchups",
         "pair_words",
         "superseded",
     }

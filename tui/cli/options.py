@@ -73,6 +73,12 @@ category = click.option(
     shell_complete=name_completer("category"),
     help="Only this category. Repeat it, or use a glob.",
 )
+criterion = click.option(
+    "--criterion",
+    metavar="NAME",
+    shell_complete=name_completer("criterion"),
+    help="The question, from `rejudge settings`. Default: which is better overall.",
+)
 turn = click.option("--turn", type=COUNT, metavar="N", help="Only this turn of conversations.")
 model = click.option(
     "--model",
