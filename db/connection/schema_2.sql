@@ -48,7 +48,7 @@ CREATE INDEX verdicts_by_served_model ON verdicts (judge, served_model) WHERE se
 
 CREATE VIEW matchups AS
     -- Which models each judge has compared overall.
-    SELECT judge, model_a, model_b, pairs, with_texts, latest_at FROM all_matchups WHERE criterion = '';
+    SELECT * FROM all_matchups WHERE criterion = '';
 
 CREATE VIEW all_verdicts AS
     -- The verdicts of live imports on every criterion, superseded or not.

@@ -131,7 +131,7 @@ def test_a_garbled_text_is_damage_too(project, run):
         ("UPDATE answers SET model = 'x'", "Rows of answers that were changed", False),
         ("UPDATE prompts SET turn = 2", "Rows of prompts that were changed", False),
         ("DELETE FROM pairs", "Rows of verdicts whose row in pairs is gone", False),
-        ("UPDATE matchups SET pairs = 1", "table matchups", True),
+        ("UPDATE all_matchups SET pairs = 1", "table all_matchups", True),
         ("DELETE FROM superseded", "table superseded", True),
         ("DELETE FROM live_batches", "table live_batches", True),
     ],
