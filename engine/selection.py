@@ -16,6 +16,7 @@ from rejudge.engine.support.text import pluralize, unknown_name_message
 
 Names = str | Iterable[str]
 NO_BASELINE = "none"
+_PANEL_SEPARATOR = "+"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,6 +86,52 @@ def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]
     return _choose_among(store, summary.judges(store), name)
 
 
+def choose_judge_or_panel(store: Store, name: str | None) -> tuple[str | None, list[str]]:
+    """Do as `choose_judge` does, but take `A+B` for a panel, which is named by its judges."""
+    if name is None:
+        return choose_judge(store, name)
+    judges = list(summary.judges(store))
+    if not _is_panel(judges, name):
+        return find_judge(judges, name), []
+    panel = _PANEL_SEPARATOR.join(_find_members(judges, name))
+    if panel in judges:
+        raise RejudgeError(
+            f"'{name}' would be a panel, but {panel} is the name of a judge. "
+            "Name the panel's judges in another order."
+        )
+    return panel, []
+
+
+def panel_members(store: Store, judge: str) -> list[str]:
+    """Return the judges behind a name that was chosen: a panel's, or else that one judge."""
+    if _PANEL_SEPARATOR not in judge:
+        return [judge]
+    judges = list(summary.judges(store))
+    return [judge] if judge in judges else _find_members(judges, judge)
+
+
+def _is_panel(judges: list[str], name: str) -> bool:
+    """Return whether a name joins several with a plus, and is no judge's own."""
+    return _PANEL_SEPARATOR in str(name) and not _judges_that_fit(judges, name)
+
+
+def _find_members(judges: list[str], panel: str) -> list[str]:
+    """Look up a panel's judges, whose own names may have a plus in them."""
+    members: list[str] = []
+    parts = panel.split(_PANEL_SEPARATOR)
+    while parts:
+        longest_first = [_PANEL_SEPARATOR.join(parts[:end]) for end in range(len(parts), 0, -1)]
+        name = next((name for name in longest_first if _judges_that_fit(judges, name)), parts[0])
+        if not name.strip():
+            raise RejudgeError(f"The panel '{panel}' needs a judge on each side of every +.")
+        member = find_judge(judges, name.strip())
+        if member in members:
+            raise RejudgeError(f"The panel '{panel}' names {member} twice.")
+        members.append(member)
+        parts = parts[name.count(_PANEL_SEPARATOR) + 1 :]
+    return members
+
+
 def choose_grader(store: Store, name: str | None) -> tuple[str | None, list[str]]:
     """Do as `choose_judge` does, among the judges that have graded answers."""
     return _choose_among(store, grades.graders(store), name)
@@ -117,15 +164,24 @@ def _choose_among(
 
 def find_judge(judges: list[str], name: str) -> str:
     """Return the one judge that a name, or the start of one, stands for."""
-    if name in judges:
-        return name
-    # A judge that ran here has its model and a hash after its name. Any unique start will do.
-    matches = [judge for judge in judges if judge.rpartition("@")[0] == name]
-    if not matches:
-        matches = [judge for judge in judges if fnmatchcase(judge, f"{name}*")]
+    if _is_panel(judges, name):
+        members = _find_members(judges, name)
+        raise RejudgeError(
+            f"'{name}' is a panel, which has no verdicts of its own and serves only to read "
+            f"results from pairs. Name one judge here, such as {members[0]}."
+        )
+    matches = _judges_that_fit(judges, name)
     if len(matches) != 1:
         raise RejudgeError(unknown_name_message("judge", str(name), matches or judges))
     return matches[0]
+
+
+def _judges_that_fit(judges: list[str], name: str) -> list[str]:
+    if name in judges:
+        return [name]
+    # A judge that ran here has its model and a hash after its name. Any unique start will do.
+    matches = [judge for judge in judges if judge.rpartition("@")[0] == name]
+    return matches or [judge for judge in judges if fnmatchcase(judge, f"{name}*")]
 
 
 def exclusion_notes(store: Store) -> list[str]:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
-from rejudge.db.records import AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row, stored_order
 
 DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"
 """The columns of the row `draw` that `read_draw` takes."""
+
+_IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
 
 
 class DrawnPairs(NamedTuple):
@@ -196,17 +198,22 @@ def open_draws(
     return [OpenDraw(*row) for row in rows]
 
 
-def draw_of(store: Store, pair_id: int, queue: str | None = None) -> Draw | None:
+def draw_of(
+    store: Store, pair_id: int, queue: str | None = None, voted_at: str | None = None
+) -> Draw | None:
     """Return the pair's draw from the widest frame, or None if it was never drawn.
 
     `queue` is that of the vote that the draw goes with. A head-to-head vote goes with a
-    head-to-head draw, and any other with an audit draw where the pair has one.
+    head-to-head draw, and any other with an audit draw where the pair has one. A draw for
+    comparing two judges goes only with a vote that it asked for, which `voted_at` tells apart.
     """
+    if queue == AGAINST:
+        return _latest_draw_against(store, pair_id, voted_at)
     row = store.row(
         f"""
         SELECT queue, {DRAW_COLUMNS}
         FROM draws AS draw
-        WHERE pair_id = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        WHERE pair_id = ? AND queue != '{AGAINST}' AND {_IS_ACTIVE}
         ORDER BY queue != ?, (categories != '[]') + (turn IS NOT NULL), drawn_at
         LIMIT 1
         """,
@@ -216,6 +223,23 @@ def draw_of(store: Store, pair_id: int, queue: str | None = None) -> Draw | None
         return None
     draw_queue, *values = row
     return read_draw(*values)._replace(queue=draw_queue)
+
+
+def _latest_draw_against(store: Store, pair_id: int, before: str | None) -> Draw | None:
+    row = store.row(
+        f"""
+        SELECT against, {DRAW_COLUMNS}
+        FROM draws AS draw
+        WHERE pair_id = :pair AND queue = '{AGAINST}' AND {_IS_ACTIVE}
+        ORDER BY drawn_at > :before, drawn_at DESC
+        LIMIT 1
+        """,
+        {"pair": pair_id, "before": before},
+    )
+    if row is None:
+        return None
+    against, *values = row
+    return read_draw(*values)._replace(queue=AGAINST, against=against)
 
 
 def _has_several_judges(store: Store) -> bool:

@@ -141,7 +141,7 @@ def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
         f"""
         SELECT pair_id, reviewer, queue, {DRAW_COLUMNS}
         FROM draws AS draw
-        WHERE model_a = ? AND model_b = ? AND {_IS_ACTIVE}
+        WHERE model_a = ? AND model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}') AND {_IS_ACTIVE}
         ORDER BY drawn_at, seq
         """,
         matchup,

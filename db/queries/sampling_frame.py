@@ -3,7 +3,9 @@
 It may not be: a match-up can outgrow its draws, and another judge's pairs can be other ones.
 """
 
+import json
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cache
 
 from rejudge.db.connection.store import Store
@@ -32,9 +34,15 @@ def is_narrower(draw: Draw, filters: Filters) -> bool:
 
 
 class SamplingFrame:
-    """The pairs of one judge that fit some filters, against which draws are checked."""
+    """The pairs of one judge that fit some filters, against which draws are checked.
 
-    def __init__(self, store: Store, judge: str | None, filters: Filters) -> None:
+    For a panel, `shared_with` names its other judges, who must have the pairs too.
+    """
+
+    def __init__(
+        self, store: Store, judge: str | None, filters: Filters, shared_with: Sequence[str] = ()
+    ) -> None:
+        self._shared_with = tuple(shared_with)
         self._store = store
         self._judge = judge
         self._filters = filters
@@ -51,7 +59,9 @@ class SamplingFrame:
             return False
         if self._had_every_pair(draw, matchup):
             return True
-        arrivals = self._arrival_times(matchup, draw.judge, self._judge, self._filters)
+        arrivals = self._arrival_times(
+            matchup, draw.judge, self._judge, self._filters, self._shared_with
+        )
         available = bisect_right(arrivals, draw.drawn_at or "")
         if not available:
             # A draw from before any of these pairs was made in another store. Its own count is
@@ -113,7 +123,12 @@ class SamplingFrame:
         return int(self._store.value(sql, parameters))
 
     def _read_arrival_times(
-        self, matchup: Matchup, draw_judge: str | None, judge: str | None, filters: Filters
+        self,
+        matchup: Matchup,
+        draw_judge: str | None,
+        judge: str | None,
+        filters: Filters,
+        shared_with: tuple[str, ...] = (),
     ) -> list[str]:
         """Return, in order, when each of `judge`'s pairs first had a verdict from `draw_judge`.
 
@@ -125,6 +140,7 @@ class SamplingFrame:
         parameters |= {
             "judge": judge,
             "draw_judge": draw_judge,
+            "shared_with": json.dumps(shared_with),
             "model_a": model_a,
             "model_b": model_b,
         }
@@ -136,6 +152,15 @@ class SamplingFrame:
             ) AS arrived_at
             FROM pairs AS pair
             WHERE model_a = :model_a AND model_b = :model_b AND {where}
+                AND NOT EXISTS (
+                    SELECT 1
+                    FROM json_each(:shared_with) AS other
+                    WHERE NOT EXISTS (
+                        SELECT 1
+                        FROM standing_verdicts
+                        WHERE judge = other.value AND pair_id = pair.id
+                    )
+                )
             ORDER BY arrived_at
         """
         return self._store.column(sql, parameters)

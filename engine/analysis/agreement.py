@@ -12,6 +12,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
+from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.records import Filters
@@ -24,7 +25,8 @@ from rejudge.engine.analysis.biases import (
     reviewer_biases,
 )
 from rejudge.engine.analysis.drill_down import HasPairs, as_dict
-from rejudge.engine.analysis.judging_gaps import served_model_notes
+from rejudge.engine.analysis.judge_comparison import JudgeComparison, compare_judges
+from rejudge.engine.analysis.judging_gaps import verdict_notes
 from rejudge.engine.analysis.matches import Matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.analysis.raters import (
@@ -43,7 +45,7 @@ from rejudge.engine.analysis.reliability import (
     reliability_curve,
 )
 from rejudge.engine.analysis.scores import OUTCOMES, confidence_band, outcomes_of, swap_sides
-from rejudge.engine.selection import Names, choose_judge, exclusion_notes
+from rejudge.engine.selection import Names, choose_judge_or_panel, exclusion_notes
 from rejudge.engine.stats.agreement import confusion, kappa
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
 from rejudge.engine.stats.intervals import Estimate
@@ -102,6 +104,8 @@ class Agreement(Matches):
     """Why reviewers overrode the judge, commonest first. Empty until one gives a reason."""
     judges: list[JudgeRow]
     """Every judge in the store, the one that agrees most with the reviewers first."""
+    against: JudgeComparison | None
+    """How the judge compares with another on the same votes. None unless `--against` names one."""
     as_of: str | None
     """When the data last changed. Give it to `--as-of` for the same result again."""
     version: str
@@ -143,12 +147,23 @@ class _ConfusionMatrix:
 
 
 def build_agreement(
-    store: Store, judge: str | None, filters: Filters, reviewer: Names = ()
+    store: Store,
+    judge: str | None,
+    filters: Filters,
+    reviewer: Names = (),
+    *,
+    against: str | None = None,
+    margin: float | None = None,
 ) -> Agreement:
     """Compare a judge with the votes of the named reviewers, or of everyone if none is named."""
+    if margin is not None and against is None:
+        raise RejudgeError("--margin goes with --against.")
     with store.reading():
-        judge, notes = choose_judge(store, judge)
-        notes.extend(served_model_notes(store, judge))
+        comparison = None
+        if against is not None:
+            comparison = compare_judges(store, judge, against, filters, reviewer, margin=margin)
+        judge, notes = choose_judge_or_panel(store, judge)
+        notes.extend(verdict_notes(store, judge))
         notes += exclusion_notes(store)
         data = load_pair_data(store, judge, filters, measures=("has_list",))
         categories = arrays.prompt_categories(store)
@@ -187,6 +202,7 @@ def build_agreement(
         pace=pace,
         override_reasons=reasons,
         judges=judges,
+        against=comparison,
         as_of=as_of,
         version=__version__,
         notes=notes,

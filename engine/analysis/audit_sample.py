@@ -15,6 +15,7 @@ from rejudge.db.queries.sampling_frame import SamplingFrame
 from rejudge.db.records import Draw, Filters
 from rejudge.engine.analysis.indexing import find_rows, first_of_each
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.selection import panel_members
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered, sum_by
 
 _TIMESTAMP = "S27"
@@ -116,7 +117,8 @@ def _read_draws(store: Store, data: PairData, filters: Filters) -> _Draws:
     rows, is_present = find_rows(data.pair_ids, table["pair_id"])
     record_indices = table["draw"][is_present]
 
-    frame = SamplingFrame(store, data.judge, filters)
+    members = panel_members(store, data.judge) if data.judge else []
+    frame = SamplingFrame(store, next(iter(members), None), filters, shared_with=members[1:])
     is_valid = _are_valid(frame, data, rows=rows, record_indices=record_indices, records=records)
     valid_rows = rows[is_valid]
     valid_record_indices = record_indices[is_valid]

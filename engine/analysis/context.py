@@ -9,10 +9,10 @@ from rejudge.db.queries import benchmarks, grades
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.calibration import Calibration, CalibrationMethod
-from rejudge.engine.analysis.judging_gaps import served_model_notes
+from rejudge.engine.analysis.judging_gaps import verdict_notes
 from rejudge.engine.analysis.length_control import STYLE_MEASURES, LengthMethod
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
-from rejudge.engine.selection import choose_judge, exclusion_notes
+from rejudge.engine.selection import choose_judge_or_panel, exclusion_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +47,14 @@ def load_context(store: Store, options: AnalysisOptions) -> AnalysisContext:
     """Read the pairs of every model and calibrate them. Having no pairs is an error."""
     context = find_context(store, options)
     if context is None:
-        judge, _ = choose_judge(store, options.judge)
+        judge, _ = choose_judge_or_panel(store, options.judge)
         raise RejudgeError(_no_pairs_message(store, judge, replace(options.filters, models=())))
     return context
 
 
 def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | None:
     """Do as `load_context` does, or return None if no pair fits."""
-    judge, judge_notes = choose_judge(store, options.judge)
+    judge, judge_notes = choose_judge_or_panel(store, options.judge)
     filters = replace(options.filters, models=())
     measures = STYLE_MEASURES if options.style else ()
     data = load_pair_data(store, judge, filters, baseline=options.baseline, measures=measures)
@@ -68,7 +68,7 @@ def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | No
         as_of=latest_change(store),
         notes=[
             *judge_notes,
-            *served_model_notes(store, judge),
+            *verdict_notes(store, judge),
             *data.notes,
             *exclusion_notes(store),
         ],

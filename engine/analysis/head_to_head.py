@@ -18,6 +18,7 @@ from rejudge.db.queries import head_to_head, summary
 from rejudge.db.queries.head_to_head import DrawnVote, PairDraw
 from rejudge.db.queries.sampling_frame import MIN_COVERAGE, is_narrower
 from rejudge.db.records import Draw, Filters
+from rejudge.engine.selection import panel_members
 from rejudge.engine.stats import sequential
 from rejudge.engine.stats.sequential import Evidence
 from rejudge.engine.support.arguments import to_builtin
@@ -167,15 +168,25 @@ def _votes_that_count(votes: list[DrawnVote], drawn_at: str) -> list[DrawnVote]:
 
 def _judge_leads(store: Store, judge: str, a: str, b: str) -> dict[int, float]:
     """Return the judge's lead for A on each prompt: direct, or else against common opponents."""
-    scores_of_b = {
-        (prompt_id, opponent): score
-        for prompt_id, opponent, score in head_to_head.opponent_scores(store, judge, b)
-    }
+    scores_of_b = _opponent_scores(store, judge, b)
     direct = {}
     indirect = defaultdict(list)
-    for prompt_id, opponent, score in head_to_head.opponent_scores(store, judge, a):
+    for (prompt_id, opponent), score in _opponent_scores(store, judge, a).items():
         if opponent == b:
             direct[prompt_id] = score - 0.5
         elif (prompt_id, opponent) in scores_of_b:
             indirect[prompt_id].append((score - scores_of_b[prompt_id, opponent]) / 2)
     return {prompt_id: fmean(leads) for prompt_id, leads in indirect.items()} | direct
+
+
+def _opponent_scores(store: Store, judge: str, model: str) -> dict[tuple[int, str], float]:
+    """Return a model's scores from a judge or a panel, by prompt and opponent."""
+    by_member = []
+    for member in panel_members(store, judge):
+        rows = head_to_head.opponent_scores(store, member, model)
+        by_member.append({(row.prompt_id, row.opponent): row.score for row in rows})
+    return {
+        key: fmean(scores[key] for scores in by_member)
+        for key in by_member[0]
+        if all(key in scores for scores in by_member)
+    }

@@ -10,6 +10,7 @@ from rejudge.db.queries import arrays, summary
 from rejudge.db.queries.answers import CurrentAnswer, current_answers
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.selection import panel_members
 from rejudge.engine.support.text import join_truncated, pluralize
 
 
@@ -61,9 +62,23 @@ def unjudged_notes(
         )
 
 
-def served_model_notes(store: Store, judge: str | None) -> Iterator[str]:
+def verdict_notes(store: Store, judge: str | None) -> Iterator[str]:
+    """Say what a reader should know about the verdicts behind a judge or a panel."""
+    members = panel_members(store, judge) if judge else []
+    for member in members:
+        yield from _served_model_notes(store, member)
+    if len(members) > 1:
+        judged = [np.unique(arrays.verdicts(store, member)["pair_id"]) for member in members]
+        _, judge_counts = np.unique(np.concatenate(judged), return_counts=True)
+        incomplete = int((judge_counts < len(members)).sum())
+        if incomplete:
+            pairs = pluralize(incomplete, "pair")
+            yield f"Left out: {pairs} that only some judges of the panel {judge} have judged."
+
+
+def _served_model_notes(store: Store, judge: str) -> Iterator[str]:
     """Say if one judge's verdicts came from several served models."""
-    counts = summary.mixed_served_models(store, judge) if judge else {}
+    counts = summary.mixed_served_models(store, judge)
     if counts:
         by_model = join_truncated([f"{model} {count:,}" for model, count in counts.items()], 4)
         yield (

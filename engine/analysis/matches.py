@@ -43,20 +43,24 @@ class MatchFields(TypedDict):
     _decided: HasPairs
 
 
-def count_matches(first: Floats, second: Floats, *, prompts: Ints, pair_ids: Ints) -> MatchFields:
+def count_matches(
+    first: Floats, second: Floats, *, prompts: Ints, pair_ids: Ints, counts: Ints | None = None
+) -> MatchFields:
     """Compare two raters' outcomes. Every array has shape (cases,).
 
-    `prompts` labels each case's prompt, by which the intervals are clustered.
+    `prompts` labels each case's prompt, by which the intervals are clustered. `counts` says how
+    many times each case occurs, which by default is once.
     """
+    weights = np.ones(len(first)) if counts is None else counts.astype(float)
     is_match = (first == second).astype(float)
     has_no_tie = is_decided(first) & is_decided(second)
     furthest_apart_first = np.argsort(-np.abs(first - second), kind="stable")
     ordered_pair_ids = pair_ids[furthest_apart_first]
     return MatchFields(
-        n=len(is_match),
-        agreement=mean_rate(is_match, prompts),
-        n_no_ties=int(has_no_tie.sum()),
-        agreement_no_ties=mean_rate(is_match[has_no_tie], prompts[has_no_tie]),
+        n=int(weights.sum()),
+        agreement=mean_rate(is_match, prompts, weights),
+        n_no_ties=int(weights[has_no_tie].sum()),
+        agreement_no_ties=mean_rate(is_match[has_no_tie], prompts[has_no_tie], weights[has_no_tie]),
         _pairs=ordered_pair_ids,
         _decided=HasPairs(_pairs=ordered_pair_ids[has_no_tie[furthest_apart_first]]),
     )

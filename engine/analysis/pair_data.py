@@ -26,7 +26,7 @@ from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
 
-__all__ = ["PairData", "Sides", "Votes", "find_rows", "load_pair_data"]
+__all__ = ["PairData", "Sides", "Votes", "aligned_scores", "find_rows", "load_pair_data"]
 
 
 class Sides(NamedTuple):
@@ -249,6 +249,15 @@ def load_pair_data(
         adjudicated=read_adjudications(store, pair_ids, swapped),
         notes=choice.notes,
     )
+
+
+def aligned_scores(store: Store, judge: str, pairs: PairData) -> Floats:
+    """Read another judge's scores, with the same rows and sides as `pairs`. NaN if it has none."""
+    stored = read_scores(store, judge)
+    rows, is_shared = find_rows(pairs.pair_ids, stored.pair_ids)
+    aligned = np.full(len(pairs.scores), np.nan)
+    aligned[rows] = swap_sides(stored.scores[is_shared], pairs.swapped[rows])
+    return aligned
 
 
 def _read_pairs(

@@ -14,10 +14,11 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays, reviews, summary
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.drill_down import HasPairs
-from rejudge.engine.analysis.matches import Matches, count_matches, count_matches_on
+from rejudge.engine.analysis.matches import Matches, count_matches
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import missing_as_nan, outcomes_of
-from rejudge.engine.stats.agreement import co_votes, krippendorff_alpha
+from rejudge.engine.selection import panel_members
+from rejudge.engine.stats.agreement import count_co_votes, krippendorff_alpha
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.intervals import Estimate
 
@@ -87,13 +88,23 @@ def _judge_row(store: Store, judge: str, filters: Filters, reviewers: Sequence[s
         prompts=compared["prompt_id"],
         pair_ids=compared["pair_id"],
     )
-    cost_per_pair = arrays.cost_per_pair(store, judge)
     return JudgeRow(
         **matches,
         name=judge,
         n_failed=int(verdict_failed.sum()),
-        cost_per_1000_pairs=None if cost_per_pair is None else 1000 * cost_per_pair,
+        cost_per_1000_pairs=cost_per_1000_pairs(store, judge),
     )
+
+
+def cost_per_1000_pairs(store: Store, judge: str) -> float | None:
+    """Return what a judge costs in dollars, or a panel's judges together. None if not known."""
+    total = 0.0
+    for member in panel_members(store, judge):
+        cost = arrays.cost_per_pair(store, member)
+        if cost is None:
+            return None
+        total += cost
+    return 1000 * total
 
 
 def inter_rater_agreement(data: PairData, selected_votes: Mask) -> InterRaterAgreement:
@@ -101,10 +112,16 @@ def inter_rater_agreement(data: PairData, selected_votes: Mask) -> InterRaterAgr
     rows = data.votes.rows[selected_votes]
     scores = data.votes.scores[selected_votes]
     prompts = data.design.prompts[rows]
-    # These are indices into the selected votes, with an entry for each comparison.
-    first, second = co_votes(rows)
+    compared = count_co_votes(scores, rows)
+    matches = count_matches(
+        compared.first,
+        compared.second,
+        prompts=prompts[compared.vote],
+        pair_ids=data.pair_ids[rows[compared.vote]],
+        counts=compared.counts,
+    )
     return InterRaterAgreement(
-        **count_matches_on(data, rows[first], scores[first], scores[second]),
+        **matches,
         alpha=krippendorff_alpha(scores, rows, prompts, sides_differ=bool(data.baselines)),
     )
 

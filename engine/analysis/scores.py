@@ -7,12 +7,15 @@ has SQL copies of these rules: the view `scores`, and `SCORE` in `db.queries.rul
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
+from rejudge.engine.selection import panel_members
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, sum_by, to_outcomes
 
 WIN = 1.0
@@ -86,11 +89,46 @@ def missing_as_nan(values: arrays.Records) -> Floats:
 def read_scores(store: Store, judge: str | None) -> Scores:
     """Read a judge's current verdicts and combine them into one score per pair.
 
-    With no judge, return the pairs that have votes or are undecided, all without a score.
+    With no judge, return the pairs that have votes or are undecided, all without a score. A panel
+    has the pairs that all of its judges have, with the mean of their scores.
     """
     if judge is None:
         return _without_verdicts(store)
+    members = [_read_one_judge(store, member) for member in panel_members(store, judge)]
+    if len(members) == 1:
+        return members[0]
+    panel = _average_judges(members)
+    if not len(panel.pair_ids):
+        raise RejudgeError(f"No pair has a verdict from every judge of the panel {judge}.")
+    return panel
 
+
+def _average_judges(members: list[Scores]) -> Scores:
+    """Return a panel's scores. A pair fails if any judge failed on it, and no verdict is strong."""
+    intersect = partial(np.intersect1d, assume_unique=True)
+    pair_ids = reduce(intersect, [member.pair_ids for member in members])
+
+    def mean_of(field: str) -> Floats:
+        columns = [
+            getattr(member, field)[np.searchsorted(member.pair_ids, pair_ids)] for member in members
+        ]
+        return np.asarray(np.mean(columns, axis=0).round(SCORE_DECIMALS))
+
+    scores = mean_of("scores")
+    return Scores(
+        pair_ids=pair_ids,
+        scores=scores,
+        a_first=mean_of("a_first"),
+        b_first=mean_of("b_first"),
+        position=mean_of("position"),
+        order_known=mean_of("order_known") == 1,
+        baseline=mean_of("baseline"),
+        weighted=scores,
+        weights=np.zeros(len(pair_ids)),
+    )
+
+
+def _read_one_judge(store: Store, judge: str) -> Scores:
     # These arrays have shape (verdicts,), and `rows` says which pair each verdict is on.
     verdicts = arrays.verdicts(store, judge)
     pair_ids, rows = np.unique(verdicts["pair_id"], return_inverse=True)

@@ -12,7 +12,7 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
-from rejudge.engine.selection import choose_judge
+from rejudge.engine.selection import choose_judge_or_panel
 from rejudge.engine.stats.arrays import Floats, Mask, mean_by
 
 
@@ -44,7 +44,7 @@ def build_win_matrix(
 ) -> WinMatrix:
     """Build the matrix from a judge's scores, or from the votes if the store has no verdicts."""
     with store.reading():
-        judge, _ = choose_judge(store, judge)
+        judge, _ = choose_judge_or_panel(store, judge)
         data = load_pair_data(store, judge, filters, baseline)
     scores = data.scores_or_votes()
     scored = ~np.isnan(scores)

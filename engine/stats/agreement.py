@@ -8,6 +8,7 @@ and differ in what they expect by chance. Their intervals come from a jackknife 
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,19 @@ from rejudge.engine.stats.intervals import Estimate, rate_estimate
 
 _MIN_DISAGREEMENT = 1e-9
 """If chance leaves less disagreement than this, a coefficient is not defined."""
+
+
+class CoVotes(NamedTuple):
+    """Every two votes on one pair, counted by their outcomes. Each array has shape (kinds,)."""
+
+    vote: Ints
+    """The index of a vote on the pair, by which to look up its pair and prompt."""
+    first: Floats
+    """The lower of the two outcomes."""
+    second: Floats
+    """The higher of the two outcomes."""
+    counts: Ints
+    """In how many ways two of the pair's votes have these outcomes. It is never 0."""
 
 
 def confusion(first: Floats, second: Floats) -> Ints:
@@ -64,39 +78,39 @@ def krippendorff_alpha(
         prompts: The prompt of each vote, as any integers, shape (votes,).
         sides_differ: As for `kappa`.
     """
-    first, second = co_votes(pairs)
-    if len(first) == 0:
+    compared = count_co_votes(votes, pairs)
+    if len(compared.counts) == 0:
         return None
     units = numbered(pairs)
     votes_per_unit = np.bincount(units)
-    weights = 1 / (votes_per_unit[units[first]] - 1)
-    tables = _confusion_by_prompt(votes[first], votes[second], prompts[first], weights=weights)
+    weights = compared.counts / (votes_per_unit[units[compared.vote]] - 1)
+    tables = _confusion_by_prompt(
+        compared.first, compared.second, prompts[compared.vote], weights=weights
+    )
     coincidences = tables + tables.transpose(0, 2, 1)
     if not sides_differ:
         coincidences = _average_over_sides(coincidences)
     return _chance_corrected(coincidences, _krippendorff_chance)
 
 
-def co_votes(pairs: Ints) -> tuple[Ints, Ints]:
-    """Return the indices of every two votes on the same pair, as two arrays of equal length.
+def count_co_votes(votes: Floats, pairs: Ints) -> CoVotes:
+    """Count every two votes on the same pair, in at most six entries for each pair.
 
     Args:
+        votes: The outcome of each vote, shape (votes,).
         pairs: The pair of each vote, as any integers, shape (votes,).
     """
-    order = np.argsort(pairs, kind="stable")
-    no_votes = order[:0]
-    first = [no_votes]
-    second = [no_votes]
-    # Sorting puts a pair's votes together, so look 1, 2, ... places ahead until nothing matches.
-    for distance in range(1, len(order)):
-        earlier = order[:-distance]
-        later = order[distance:]
-        same_pair = pairs[earlier] == pairs[later]
-        if not same_pair.any():
-            break
-        first.append(earlier[same_pair])
-        second.append(later[same_pair])
-    return np.concatenate(first), np.concatenate(second)
+    _, first_votes, units = np.unique(pairs, return_index=True, return_inverse=True)
+    cells = 3 * units + (2 * votes).astype(np.int64)
+    tallies = np.bincount(cells, minlength=3 * len(first_votes)).reshape(-1, 3)
+
+    # `counts` has shape (pairs, 6), with a column for each two outcomes.
+    lower, higher = np.triu_indices(3)
+    with_same_outcome = tallies[:, lower] * (tallies[:, lower] - 1) // 2
+    with_two_outcomes = tallies[:, lower] * tallies[:, higher]
+    counts = np.where(lower == higher, with_same_outcome, with_two_outcomes)
+    unit, kind = np.nonzero(counts)
+    return CoVotes(first_votes[unit], lower[kind] / 2, higher[kind] / 2, counts[unit, kind])
 
 
 def _confusion_cells(first: Floats, second: Floats) -> Ints:

@@ -81,6 +81,8 @@ class Queue:
     """Whether a pair's being in the queue gives its verdict away, so that no vote is blind."""
     hides_identities = False
     """Whether the models' names and the verdict stay hidden, even after a vote."""
+    is_always_blind = False
+    """Whether the verdict stays hidden until the vote, whatever the reviewer prefers."""
     repeats_until_voted = True
     """Whether a pair comes up again until it has a new vote or is skipped."""
 

@@ -2,29 +2,17 @@
 
 import numpy as np
 
-from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.review.queues.base import QueueItem, Scope
 from rejudge.engine.review.queues.ranking_data import load_ranking_data
 from rejudge.engine.stats.arrays import Floats, to_outcomes
-from rejudge.engine.support.text import unknown_name_message
 
 
-def rank_disagreements(scope: Scope, *, against: str | None) -> list[QueueItem]:
-    """List the pairs on which reviewers differ from the judge, then those on which other judges do.
-
-    With `against`, list only those on which that judge differs.
-    """
+def rank_disagreements(scope: Scope) -> list[QueueItem]:
+    """List the pairs on which reviewers differ from the judge, then those where other judges do."""
     data = load_ranking_data(scope)
-    judges = data.other_judges
-    scores_by_reason = {}
-    if against is None:
-        scores_by_reason["reviewers disagree with the judge"] = data.pairs.mean_votes()
-    elif against in judges:
-        judges = {against: judges[against]}
-    else:
-        raise RejudgeError(unknown_name_message("other judge", against, list(judges)))
-    for judge, scores in judges.items():
+    scores_by_reason = {"reviewers disagree with the judge": data.pairs.mean_votes()}
+    for judge, scores in data.other_judges.items():
         scores_by_reason[f"{judge} disagrees with the judge"] = scores
 
     items: dict[int, QueueItem] = {}

@@ -23,7 +23,7 @@ class QueueOptions:
 
     name: str | None = None
     against: str | None = None
-    """Narrows the disagreements to those with one other judge."""
+    """Makes the disagreements a random sample of those with this other judge."""
     compare: tuple[str, str] | None = None
     """Two models to serve head to head, in place of a named queue."""
     margin: float | None = None
@@ -31,7 +31,7 @@ class QueueOptions:
     focus: str | None = None
     """`TOP` spends the audit on the models that could still be first."""
     seed: int = 0
-    """Picks the random order of the audit or of a head to head."""
+    """Picks the random order of any queue that draws its pairs."""
     in_app: bool = False
     """True for a review in the app, and False for a handout."""
 
@@ -85,9 +85,12 @@ def _doubtful(scope: Scope, options: QueueOptions) -> Queue:
 
 def _disagreements(scope: Scope, options: QueueOptions) -> Queue:
     # Imported here so that the default queue opens without loading numpy.
+    from rejudge.engine.review.queues.against import AgainstQueue
     from rejudge.engine.review.queues.disagreements import rank_disagreements
 
-    ranking = rank_disagreements(scope, against=options.against)
+    if options.against is not None:
+        return AgainstQueue(scope, DISAGREEMENTS, options.against, seed=options.seed)
+    ranking = rank_disagreements(scope)
     return RankedQueue(scope, DISAGREEMENTS, ranking, revisits=True)
 
 

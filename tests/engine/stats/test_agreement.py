@@ -1,11 +1,14 @@
 """Kappa and alpha, against other implementations or seeded simulations."""
 
+from collections import Counter
+from itertools import combinations
+
 import krippendorff
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from rejudge.engine.stats.agreement import kappa, krippendorff_alpha
+from rejudge.engine.stats.agreement import count_co_votes, kappa, krippendorff_alpha
 from tests.engine.stats.simulation import covers
 
 OUTCOMES = [0, 0.5, 1]
@@ -51,3 +54,18 @@ def test_alpha_is_the_krippendorff_packages():
     _, pairs = np.nonzero(has_vote)
     ours = krippendorff_alpha(table[has_vote], pairs, prompts=pairs, sides_differ=True)
     assert ours.value == pytest.approx(krippendorff.alpha(table, level_of_measurement="nominal"))
+
+
+def test_every_two_votes_on_a_pair_are_counted_and_not_listed():
+    rng = np.random.default_rng(9)
+    pairs = rng.choice([3, 70, 900], 400)
+    votes = rng.choice(OUTCOMES, 400)
+    expected = Counter(
+        (pairs[i], *sorted(votes[[i, j]]))
+        for i, j in combinations(range(400), 2)
+        if pairs[i] == pairs[j]
+    )
+    counted = count_co_votes(votes, pairs)
+    kinds = zip(pairs[counted.vote], counted.first, counted.second, strict=True)
+    assert dict(zip(kinds, counted.counts, strict=True)) == expected
+    assert len(counted.counts) == 18

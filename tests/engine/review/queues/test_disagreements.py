@@ -4,7 +4,7 @@ from rejudge.engine import RejudgeError
 from tests.samples import verdict, vote
 
 
-def test_disagreements_with_reviewers_or_with_one_other_judge(project):
+def test_disagreements_with_reviewers_come_before_those_with_other_judges(project):
     project.load([verdict(n) for n in range(4)] + [vote(0, "model_b"), vote(1)])
     project.load([verdict(2, "tie"), verdict(3)], judge="hawk")
 
@@ -15,10 +15,10 @@ def test_disagreements_with_reviewers_or_with_one_other_judge(project):
             seen.append((review.reason, review.accept().pair.prompt.turns[0]))
         return seen
 
-    assert served(against="hawk", reviewer="x") == [
-        ("hawk disagrees with the judge", "Question 2?")
+    assert served() == [
+        ("reviewers disagree with the judge", "Question 0?"),
+        ("hawk disagrees with the judge", "Question 2?"),
     ]
-    assert served()[0] == ("reviewers disagree with the judge", "Question 0?")
     assert served() == []
     with pytest.raises(RejudgeError, match="no other judge 'owl'"):
         served(against="owl")

@@ -1,0 +1,32 @@
+"""Draws among the pairs on which two judges differ, and the votes that they asked for."""
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries.audit import DRAW_COLUMNS, read_draw
+from rejudge.db.queries.head_to_head import PairDraw
+from rejudge.db.records import AGAINST
+
+
+def draws(store: Store, judges: tuple[str, str]) -> list[PairDraw]:
+    """Return the draws for two judges, whichever of them was named first, oldest first."""
+    first, second = judges
+    rows = store.rows(
+        f"""
+        SELECT pair_id, reviewer, against, {DRAW_COLUMNS}
+        FROM draws AS draw
+        WHERE queue = '{AGAINST}'
+            AND (judge, against) IN (VALUES (:first, :second), (:second, :first))
+            AND (batch_id IS NULL OR batch_id IN live_batches)
+        ORDER BY drawn_at, seq
+        """,
+        {"first": first, "second": second},
+    )
+    return [
+        PairDraw(pair_id, reviewer, read_draw(*values)._replace(queue=AGAINST, against=against))
+        for pair_id, reviewer, against, *values in rows
+    ]
+
+
+def has_vote(store: Store, pair_id: int) -> bool:
+    """Return whether a pair has a vote that such a draw asked for, for any two judges."""
+    sql = "SELECT 1 FROM live_votes WHERE pair_id = ? AND queue = ? AND undone_at IS NULL"
+    return bool(store.value(sql, [pair_id, AGAINST]))

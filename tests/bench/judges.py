@@ -1,0 +1,137 @@
+"""Measure the comparison of two judges on real votes: its coverage, and the votes that it saves.
+
+Run it with `python -m tests.bench.judges`. Each trial draws fresh prompts from MT-Bench or Arena,
+and then one real vote on each of some pairs: any pairs, or only those on which the judges differ.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rejudge.db.records import Filters
+from rejudge.engine import Project
+from rejudge.engine.analysis.judge_sample import choose_votes, load_two_judges
+from rejudge.engine.project import store_of
+from rejudge.engine.stats.arrays import mean_by, numbered
+from rejudge.engine.stats.judge_difference import Gains, paired_difference, scaled_difference
+from tests import reference
+from tests.bench.harness import Scoreboard
+
+TRIALS = 2000
+ARENA = reference.DATA / "arena_votes"
+
+
+class Population(NamedTuple):
+    """Voted pairs in order of prompt, and the gains of their votes in order of pair."""
+
+    prompts: np.ndarray
+    differs: np.ndarray
+    vote_counts: np.ndarray
+    gains: np.ndarray
+
+    @property
+    def truth(self):
+        pairs = np.repeat(np.arange(len(self.prompts)), self.vote_counts)
+        return 100 * mean_by(pairs, self.gains).mean()
+
+
+class Outcome(NamedTuple):
+    """Some trials: how many in a hundred cover the truth or find a gain, and their mean width."""
+
+    coverage: float
+    found_better: float
+    width: float
+
+
+def load_population(project, new, old):
+    two = load_two_judges(store_of(project), (new, old), Filters())
+    sample = choose_votes(two, {}, ())
+    rows = two.data.votes.rows[sample.counted]
+    prompts = two.data.design.prompts[rows]
+    order = np.lexsort((rows, prompts))
+    is_first = np.diff(rows[order], prepend=-1) != 0
+    return Population(
+        prompts=numbered(prompts[order][is_first]),
+        differs=two.differs[rows[order][is_first]],
+        vote_counts=np.diff([*np.flatnonzero(is_first), len(rows)]),
+        gains=sample.gains.values[sample.counted][order],
+    )
+
+
+def run_trials(population, votes, *, only_differing, is_tied=False, trials=TRIALS):
+    """Estimate the difference many times. `is_tied` swaps the judges on half of the prompts."""
+    random = np.random.default_rng(0)
+    sizes = np.bincount(population.prompts)
+    first_pairs = np.cumsum(sizes) - sizes
+    first_votes = np.cumsum(population.vote_counts) - population.vote_counts
+    estimates = []
+    for _ in range(trials):
+        drawn = random.integers(len(sizes), size=min(len(sizes), 4000))
+        prompts = np.repeat(np.arange(len(drawn)), sizes[drawn])
+        places = np.arange(len(prompts)) - np.searchsorted(prompts, prompts)
+        pairs = first_pairs[drawn][prompts] + places
+        differs = population.differs[pairs]
+
+        voted = random.permutation(np.flatnonzero(differs | (not only_differing)))[:votes]
+        chosen = first_votes[pairs[voted]] + random.integers(population.vote_counts[pairs[voted]])
+        signs = random.choice([-1, 1] if is_tied else [1], len(drawn))[prompts[voted]]
+        gains = Gains(signs * population.gains[chosen], np.ones(len(voted)), prompts[voted])
+        if only_differing:
+            estimates.append(scaled_difference(gains, differs, prompts))
+        else:
+            estimates.append(paired_difference(gains))
+
+    low, high = np.array([(estimate.low, estimate.high) for estimate in estimates]).T
+    truth = 0 if is_tied else population.truth
+    covered = (low <= truth) & (truth <= high)
+    return Outcome(100 * covered.mean(), 100 * (low > 0).mean(), (high - low).mean())
+
+
+def measure(board, name, population):
+    print(
+        f"{name}: {len(population.prompts):,} pairs, {population.differs.mean():.0%} differ, "
+        f"true difference {population.truth:+.1f}"
+    )
+    for votes in (25, 50, 100):
+        plain = run_trials(population, votes, only_differing=False)
+        sampled = run_trials(population, votes, only_differing=True)
+        for label, outcome in (("any pairs", plain), ("differing", sampled)):
+            detail = f"±{outcome.width / 2:.1f}, better in {outcome.found_better:.0f}%"
+            title = f"  {votes} votes, {label}: coverage"
+            board.check(title, outcome.coverage, least=93.5, unit="%", detail=detail)
+        tied = run_trials(population, votes, only_differing=True, is_tied=True)
+        board.check(f"  {votes} votes, a tie: called better", tied.found_better, most=3.5, unit="%")
+    board.check("  votes on any pairs as precise as 50", votes_as_precise(population, 50), unit="")
+
+
+def votes_as_precise(population, votes):
+    """Return how many votes on any pairs give as narrow an interval as these on differing ones."""
+    width = run_trials(population, votes, only_differing=True, trials=200).width
+    for count in range(votes, 20 * votes, 5):
+        if run_trials(population, count, only_differing=False, trials=200).width <= width:
+            return count
+    return np.inf
+
+
+def main():
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as scratch:
+        with Project(Path(scratch, "mt.db"), create=True) as project:
+            project.import_files(*reference.MT_BENCH)
+            [new] = project.status().judges
+            project.import_files(reference.DATA / "mt_bench" / "model_judgment")
+            [old] = project.status().judges.keys() - {new}
+            measure(board, "MT-Bench, GPT-4 against Llama 2", load_population(project, new, old))
+        with Project(Path(scratch, "arena.db"), create=True) as project:
+            project.import_files(ARENA / "human.json", kind="votes")
+            new, old = "gpt-4-0125-preview", "gpt-3.5-turbo"
+            for judge in (new, old):
+                project.import_files(ARENA / f"{judge}.json", kind="verdicts")
+            measure(board, "Arena, GPT-4 against GPT-3.5", load_population(project, new, old))
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()
