@@ -21,6 +21,9 @@ AUDIT = "audit"
 COMPARE = "compare"
 """The queue of a vote that a head-to-head draw asked for."""
 
+AGAINST = "against"
+"""The queue of a vote that a draw among the pairs on which two judges differ asked for."""
+
 DISPUTED = "disputed"
 """The queue of a vote that adjudicates a pair on which reviewers differ."""
 
@@ -175,7 +178,9 @@ class Draw(NamedTuple):
     turn: int | None = None
     population: int | None = None
     queue: str = AUDIT
-    """`AUDIT`, or `COMPARE` for a head-to-head draw."""
+    """`AUDIT`, `COMPARE` for a head-to-head draw, or `AGAINST`."""
+    against: str | None = None
+    """For `AGAINST`, the other judge. `population` then counts all pairs on which they differ."""
 
 
 class Vote(NamedTuple):

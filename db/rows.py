@@ -393,6 +393,7 @@ def draw_row(
         turn=draw.turn,
         population=draw.population,
         queue=draw.queue,
+        against=draw.against,
     )
 
 

@@ -347,7 +347,7 @@ class UndecidedRow(Row):
     Scope.BATCH,
     key=("pair_id", "reviewer", "drawn_at"),
     import_key=("pair_id", "drawn_at", "categories", "queue"),
-    duplicate_key=("pair_id", "judge", "categories", "turn", "queue"),
+    duplicate_key=("pair_id", "judge", "categories", "turn", "queue", "against"),
     dated_by="drawn_at",
 )
 class DrawRow(Row):
@@ -363,6 +363,7 @@ class DrawRow(Row):
     turn: int | None
     population: int | None
     queue: str = AUDIT
+    against: str | None = None
     seq: int | None = None
 
 

@@ -259,6 +259,8 @@ class Project:
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
+        against: str | None = None,
+        margin: float | None = None,
     ) -> Agreement:
         """Measure how far a judge agrees with the reviewers, and what sways it.
 
@@ -268,6 +270,10 @@ class Project:
             model: Use only pairs with one of these models: a name, a glob, or several.
             category: Use only these categories: a name, a glob, or several.
             turn: Use only this turn of conversations, counting from 1.
+            against: Another judge to compare it with, on the same votes. Either may be a panel,
+                "A+B", which has the mean of those judges' scores.
+            margin: The largest difference, in points, at which two judges count as no different.
+                Default: 5.
 
         Returns:
             The rates of agreement, kappa, agreement among reviewers, and the biases of each.
@@ -275,7 +281,9 @@ class Project:
         from rejudge.engine.analysis.agreement import build_agreement
 
         filters = choose_filters(self._store, model, category, turn)
-        return build_agreement(self._store, judge, filters, reviewer)
+        return build_agreement(
+            self._store, judge, filters, reviewer, against=against, margin=margin
+        )
 
     def grades(
         self,

@@ -10,8 +10,11 @@ ALTER TABLE answers ADD COLUMN
     trace_id /* All that the model saw and did before its last reply, as a JSON array of steps */
     INTEGER REFERENCES texts (id);
 ALTER TABLE draws ADD COLUMN
-    queue /* 'audit', or 'compare' for a head-to-head draw, which has no judge */
+    queue /* 'audit', 'against', or 'compare' for a head-to-head draw, which has no judge */
     TEXT NOT NULL DEFAULT 'audit';
+ALTER TABLE draws ADD COLUMN
+    against /* For 'against', the other judge. The population is then all pairs on which the two differ */
+    TEXT;
 
 CREATE INDEX verdicts_by_served_model ON verdicts (judge, served_model) WHERE served_model IS NOT NULL;
 

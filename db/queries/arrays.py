@@ -17,7 +17,7 @@ from rejudge.db.connection.store import Parameters, Store
 from rejudge.db.queries.audit import DRAW_COLUMNS, read_draw
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import IS_JUDGED, SCORE
-from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Draw, Filters
 
 Records = NDArray[Any]
 
@@ -106,6 +106,8 @@ def votes(store: Store) -> tuple[Records, list[str]]:
         _Field("position", "i1", _side_as_number("shown_first")),
         _Field("saw_colleagues", "?", "saw_colleagues"),
         _Field("from_audit", "?", f"queue IS '{AUDIT}'"),
+        _Field("from_against", "?", f"queue IS '{AGAINST}'"),
+        _Field("is_unpicked", "?", f"queue IS NULL OR queue IN ('all', '{AUDIT}', '{COMPARE}')"),
         _Field("is_head_to_head", "?", f"queue IS '{COMPARE}'"),
         _Field("voted_at", "S27", "voted_at"),
     ]

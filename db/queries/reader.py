@@ -201,7 +201,7 @@ class RecordReader:
             vote = _vote(row, pair, first=row.listed_first, undone_at=undone_at)
             if is_current:
                 vote = self._with_reasons(row.pair_id, vote)
-            vote = vote._replace(draw=draw_of(self._store, row.pair_id, row.queue))
+            vote = vote._replace(draw=draw_of(self._store, row.pair_id, row.queue, row.voted_at))
             yield Stored(row.pair_id, vote, bool(is_current))
 
     def _with_reasons(self, pair_id: int, vote: Vote) -> Vote:

@@ -16,7 +16,7 @@ from rejudge.engine.exporting.request import (
     provenance_cells,
 )
 from rejudge.engine.formats.alpaca_eval import ANNOTATION_COLUMNS, annotation_row
-from rejudge.engine.selection import Names, choose_judge
+from rejudge.engine.selection import Names, choose_judge_or_panel, panel_members
 from rejudge.engine.stats.arrays import Ints
 from rejudge.engine.support.text import pluralize
 
@@ -25,7 +25,7 @@ COLUMNS = [*ANNOTATION_COLUMNS, "judge_preference", "n_votes", *PROVENANCE_COLUM
 
 def annotation_rows(store: Store, request: ExportRequest) -> Rows:
     """Return a row for each pair against the baseline. A bad request fails now, before any row."""
-    judge, notes = choose_judge(store, request.judge)
+    judge, notes = choose_judge_or_panel(store, request.judge)
     # The baseline is found among all models. Those that were asked for are picked out afterwards.
     all_models = replace(request.filters, models=())
     data = load_pair_data(store, judge, all_models, request.baseline)
@@ -40,7 +40,8 @@ def annotation_rows(store: Store, request: ExportRequest) -> Rows:
     # Under the judge's own name, a later import would pass the overrides off as its verdicts.
     annotator = f"{judge}_reviewed" if vote_counts[data.counted].any() else judge
     reader = RecordReader(store)
-    indexes = _select_pairs(data, request.filters.models, reader.arrival_order(judge))
+    first_judge, *other_judges = panel_members(store, judge)
+    indexes = _select_pairs(data, request.filters.models, reader.arrival_order(first_judge))
     provenance = provenance_cells(store)
 
     def generate_rows() -> Rows:
@@ -53,9 +54,12 @@ def annotation_rows(store: Store, request: ExportRequest) -> Rows:
                 continue
             # The baseline is side `b` in `data`, and must be side `a` in an annotation.
             baseline_first = pair if data.swapped[index] else pair.swapped()
-            verdict = reader.verdicts_on(pair_id, pair, judge)[0]._replace(
+            verdict = reader.verdicts_on(pair_id, pair, first_judge)[0]._replace(
                 pair=baseline_first, preference=_baseline_share(data.scores[index])
             )
+            if other_judges:
+                # These are one judge's, and would pass for the whole panel's.
+                verdict = verdict._replace(reply=None, cost=None, seconds=None)
             final_share = _baseline_share(reviewed_scores[index])
             row = annotation_row(verdict, annotator, final_share, int(vote_counts[index]))
             yield row | provenance

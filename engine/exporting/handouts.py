@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rejudge.db.queries import audit, reviews
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AUDIT, COMPARE
+from rejudge.db.records import AGAINST, AUDIT, COMPARE
 from rejudge.engine.formats import pair_rows
 from rejudge.engine.review.item import first_side
 from rejudge.engine.review.queues.base import Queue
@@ -36,16 +36,15 @@ def handout_rows(queue: Queue, limit: int, *, hide_names: bool) -> Iterator[dict
             row["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)
         hint = item.reason if item.hints_at_verdict and not hide_names else None
         reviews.record_seen(scope.store, pair_id, scope.reviewer, verdict=bool(hint), votes=False)
-        draw = (
-            audit.draw_of(scope.store, pair_id, queue.name)
-            if queue.name in (AUDIT, COMPARE)
-            else None
-        )
+        queue_name = item.queue or queue.name
+        draw = None
+        if queue_name in (AUDIT, COMPARE, AGAINST):
+            draw = audit.draw_of(scope.store, pair_id, queue_name)
         yield row | {
             "note": None,
             "reviewer": scope.reviewer,
             "why": hint,
-            "queue": queue.name,
+            "queue": queue_name,
             "blind": not reviews.has_seen_verdict(scope.store, pair_id, scope.reviewer),
             "saw_colleagues": reviews.has_seen_votes(scope.store, pair_id, scope.reviewer) or None,
             "shown_first": "model_a",

@@ -15,7 +15,7 @@ from rejudge.engine.exporting.request import (
     Rows,
     provenance_cells,
 )
-from rejudge.engine.selection import NO_BASELINE, choose_judge
+from rejudge.engine.selection import NO_BASELINE, choose_judge_or_panel
 from rejudge.engine.support.text import pluralize
 
 COLUMNS = [
@@ -40,7 +40,7 @@ def _load_decisions(store: Store, request: ExportRequest) -> dict[int, _Decision
     """Return each pair's mean vote. With `with_verdicts`, the judge decides the other pairs."""
     judge = None
     if request.with_verdicts:
-        judge, notes = choose_judge(store, request.judge)
+        judge, notes = choose_judge_or_panel(store, request.judge)
         request.notes.extend(notes)
 
     decisions = {}

@@ -16,6 +16,7 @@ import msgspec
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import (
+    AGAINST,
     AUDIT,
     COMPARE,
     REFERENCE,
@@ -35,7 +36,7 @@ _Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Turn = Annotated[int, msgspec.Meta(ge=1, le=INTEGER_LIMIT)]
 
 _ANSWER_KINDS = ("answers", "references", "word-ranges")
-_NON_RANDOM_QUEUES = ("doubtful", "disagreements", "disputed", "picked")
+_NON_RANDOM_QUEUES = (AGAINST, "doubtful", "disagreements", "disputed", "picked")
 _FORMAT_SUFFIXES = re.compile(r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|gz|xz|bz2))+$", re.IGNORECASE)
 _PERSON_NAME = re.compile(r"(expert|author|arena_user)_\w+|humans?", re.IGNORECASE)
 """MT-Bench and Chatbot Arena put people in the `judge` column, under names like these."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from rejudge.db.errors import RejudgeError
-from rejudge.db.records import AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, Draw, Pair, Record, Side, Verdict, Vote
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns, with_baseline
 from rejudge.engine.formats.pair_lookup import read_pair
 from rejudge.engine.formats.pair_rows import (
@@ -105,13 +105,15 @@ def _read_draw(row: Row) -> Draw | None:
         return None
     frame = Row(row.place, row.json_object("drawn_from") or {})
     categories = frame.json_list("categories") or []
+    queue = frame.name("queue") or AUDIT
     return Draw(
         drawn_at=drawn_at,
         categories=tuple(as_text(category, "a category") or "" for category in categories),
         judge=frame.name("judge"),
         turn=frame.turn(),
         population=frame.integer("population"),
-        queue=COMPARE if frame.name("queue") == COMPARE else AUDIT,
+        queue=queue if queue in (COMPARE, AGAINST) else AUDIT,
+        against=frame.name("against"),
     )
 
 

@@ -10,6 +10,7 @@ from rejudge.engine.analysis.agreement import Agreement
 from rejudge.engine.analysis.biases import Rate
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.matches import Matches
+from rejudge.engine.reports.judge_comparison import judge_comparison_report
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, caption_for
 
 BIAS_TITLES = {
@@ -36,7 +37,9 @@ _Row = list[_SourcedCell]
 
 
 def agreement_report(result: Agreement) -> Report:
-    """Return all the tables on agreement that have any rows."""
+    """Return all the tables on agreement that have any rows, or else the comparison asked for."""
+    if result.against:
+        return judge_comparison_report(result.against, caption_for(result, {}))
     tables = [summary_table(result)]
     if result.n:
         tables.append(confusion_table(result))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rejudge.engine.analysis.agreement import Agreement
+from rejudge.engine.analysis.judge_comparison import JudgeComparison
 from rejudge.engine.analysis.matches import Matches
 from rejudge.engine.reports.agreement import BIAS_TITLES
 from rejudge.engine.reports.table import estimate_columns, exact_estimate, provenance_columns
@@ -28,6 +29,8 @@ def agreement_rows(result: Agreement) -> Iterator[dict[str, object]]:
     """Yield a row for each metric."""
     provenance = provenance_columns(result)
     groups = [*_agreement_groups(result), *_bias_groups(result), *_detail_groups(result)]
+    if result.against:
+        groups.insert(0, _against_group(result.against))
     for group in groups:
         for metric in group.metrics:
             yield {
@@ -38,6 +41,15 @@ def agreement_rows(result: Agreement) -> Iterator[dict[str, object]]:
                 **estimate_columns(metric.estimate),
                 **provenance,
             }
+
+
+def _against_group(against: JudgeComparison) -> _Group:
+    metrics = [
+        _Metric("difference", against.n, against.difference),
+        _Metric("fixed", against.fixed, estimate=None),
+        _Metric("broken", against.broken, estimate=None),
+    ]
+    return _Group("against", against.judge, metrics)
 
 
 def _agreement_metrics(matches: Matches) -> list[_Metric]:

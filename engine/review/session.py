@@ -272,6 +272,8 @@ class ReviewSession:
         """Hide or show verdicts, unless the project requires them to be hidden."""
         if self.queue.hides_identities:
             raise NotApplicable("A head to head is always blind.")
+        if self.queue.is_always_blind:
+            raise NotApplicable("A comparison of two judges is always blind.")
         if read_settings(self._store).require_blind and not blind:
             raise NotApplicable("This project requires blind review.")
         self._wants_blind = blind
@@ -335,7 +337,7 @@ class ReviewSession:
 
     def _refresh_blind(self) -> None:
         is_required = self.queue.hides_identities or read_settings(self._store).require_blind
-        self.blind = self._wants_blind or is_required
+        self.blind = self._wants_blind or is_required or self.queue.is_always_blind
 
     def _queue_of(self, pair_id: int) -> str:
         """Name the queue to record with a vote on a pair.

@@ -99,7 +99,9 @@ _queue_name = click.option(
     help="Default: audit, which calibrates; in the app, your last choice.",
 )
 _against = click.option(
-    "--against", metavar="JUDGE", help="With disagreements: only where this other judge differs."
+    "--against",
+    metavar="JUDGE",
+    help="With disagreements: a blind random sample of the pairs where this other judge differs.",
 )
 _compare = click.option(
     "--compare",

@@ -59,7 +59,8 @@ def write_result(
         else:
             stream.write(render(result, output_format, agreement))
     if output or output_format in _FORMATS_WITHOUT_NOTES:
-        printing.echo_notes(result.notes)
+        comparison = result.against if isinstance(result, Agreement) else None
+        printing.echo_notes((comparison or result).notes)
     if output:
         printing.echo_err([f"Wrote {output}."])
 
@@ -151,6 +152,18 @@ def compare(
 
 @click.command()
 @options.judge
+@click.option(
+    "--against",
+    metavar="JUDGE",
+    shell_complete=name_completer("judge"),
+    help="Say whether the judge is better than this one. Either may be a panel, 'A+B'.",
+)
+@click.option(
+    "--margin",
+    type=float,
+    metavar="POINTS",
+    help="With --against: the largest difference that counts as none. Default: 5.",
+)
 @options.reviewers
 @options.filters
 @options.result_options(["table", *COMMON_FORMATS])
