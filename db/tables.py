@@ -349,7 +349,7 @@ class UndecidedRow(Row):
     Scope.BATCH,
     key=("pair_id", "reviewer", "drawn_at", "criterion"),
     import_key=("pair_id", "drawn_at", "categories", "queue", "criterion"),
-    duplicate_key=("pair_id", "judge", "categories", "turn", "queue", "criterion"),
+    duplicate_key=("pair_id", "judge", "categories", "turn", "queue", "against", "criterion"),
     dated_by="drawn_at",
 )
 class DrawRow(Row):
@@ -366,6 +366,7 @@ class DrawRow(Row):
     population: int | None
     queue: str = AUDIT
     criterion: str = ""
+    against: str | None = None
     seq: int | None = None
 
 
