@@ -5,6 +5,8 @@ Each method imports its own machinery, so that a command pays at start-up only f
 
 from __future__ import annotations
 
+import io
+import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -138,6 +140,21 @@ class Project:
         from rejudge.engine.importing.pipeline import import_files
 
         return import_files(self._store, paths, ImportOptions(**options), progress)
+
+    def import_records(self, records: Any, **options: Any) -> ImportReport:
+        """Import rows that are in memory, as `import_files` does those of a file.
+
+        Args:
+            records: A list of dicts, a pandas or Polars DataFrame, or a Hugging Face dataset.
+            **options: The keywords of `import_files`.
+
+        Returns:
+            What was added, already known and skipped, and the import's number.
+        """
+        from rejudge.engine.formats.base import ImportOptions
+        from rejudge.engine.importing.records import import_records
+
+        return import_records(self._store, records, ImportOptions(**options))
 
     def imports(self) -> list[batches.Batch]:
         """List every import, oldest first.
@@ -368,6 +385,7 @@ class Project:
         turn: int | None = None,
         against: str | None = None,
         margin: float | None = None,
+        criterion: str | None = None,
     ) -> Agreement:
         """Measure how far a judge agrees with the reviewers, and what sways it.
 
@@ -381,16 +399,18 @@ class Project:
                 "A+B", which has the mean of those judges' scores.
             margin: The largest difference, in points, at which two judges count as no different.
                 Default: 5.
+            criterion: Use the verdicts and votes on this criterion. Default: the overall ones.
 
         Returns:
             The rates of agreement, kappa, agreement among reviewers, and the biases of each.
         """
         from rejudge.engine.analysis.agreement import build_agreement
 
-        filters = choose_filters(self._store, model, category, turn)
-        return build_agreement(
-            self._store, judge, filters, reviewer, against=against, margin=margin
-        )
+        with on_criterion(self._store, criterion):
+            filters = choose_filters(self._store, model, category, turn)
+            return build_agreement(
+                self._store, judge, filters, reviewer, against=against, margin=margin
+            )
 
     def grades(
         self,
@@ -567,6 +587,22 @@ class Project:
         chosen_queue = make_queue(scope, options)
         rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
         return tables.write_table(self._store, to, file_format, handouts.COLUMNS, rows)
+
+    def next_pairs(self, **options: Any) -> list[dict[str, Any]]:
+        """Return a queue's next pairs with an empty `winner`, to vote on from Python.
+
+        Set each `winner` to "model_a", "model_b" or "tie", and give the rows to `import_records`.
+
+        Args:
+            **options: The keywords of `hand_out`, apart from `format`.
+
+        Returns:
+            A dict for each pair, with its `instruction`, `output_a` and `output_b`.
+        """
+        stream = io.StringIO()
+        self.hand_out(stream, format="json", **options)
+        rows: list[dict[str, Any]] = json.loads(stream.getvalue())
+        return rows
 
     def settings(self, **changes: Any) -> Settings:
         """Read or change the rules for everyone who reviews in this store.

@@ -31,6 +31,12 @@ class Selection:
     model: Names = ()
     category: Names = ()
     turn: int | None = None
+    criterion: Names = ()
+    """One criterion or several. A review asks them all, and results are on the first."""
+
+    @property
+    def first_criterion(self) -> str | None:
+        return next(iter(as_names("criterion", self.criterion or ())), None)
 
     def filters(self, store: Store) -> Filters:
         """Look the model, category and turn up in a store."""

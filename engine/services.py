@@ -14,8 +14,8 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rejudge.db.queries import grades, summary
-from rejudge.db.records import DISPUTED
-from rejudge.engine.criteria import known_criteria
+from rejudge.db.records import DISPUTED, OVERALL
+from rejudge.engine.criteria import known_criteria, on_criterion
 from rejudge.engine.project import PathName, Project, store_of
 from rejudge.engine.review.browser import PairBrowser
 from rejudge.engine.review.queues.base import ALL, QueueItem
@@ -110,7 +110,7 @@ class Services:
         queues = list(QUEUES) if judges else [ALL, DISPUTED]
         return Choices(
             queue=queues,
-            criterion=known_criteria(self.store),
+            criterion=[OVERALL, *known_criteria(self.store)],
             judge=judges,
             baseline=[NO_BASELINE, *models],
             model=models,
@@ -128,6 +128,7 @@ class Services:
             style=style,
             model=selection.model,
             category=selection.category,
+            criterion=selection.first_criterion,
             turn=selection.turn,
         )
 
@@ -139,6 +140,7 @@ class Services:
             baseline=selection.baseline,
             style=style,
             category=selection.category,
+            criterion=selection.first_criterion,
             turn=selection.turn,
         )
 
@@ -147,6 +149,7 @@ class Services:
             judge=selection.judge,
             model=selection.model,
             category=selection.category,
+            criterion=selection.first_criterion,
             turn=selection.turn,
         )
 
@@ -163,7 +166,8 @@ class Services:
         from rejudge.engine.analysis.win_matrix import build_win_matrix
 
         filters = choose_filters(self.store, category=selection.category, turn=selection.turn)
-        return build_win_matrix(self.store, selection.judge, filters, selection.baseline)
+        with on_criterion(self.store, selection.first_criterion):
+            return build_win_matrix(self.store, selection.judge, filters, selection.baseline)
 
     def save_report(self, board: Leaderboard, to: str, selection: Selection) -> None:
         """Write a leaderboard in the format that the file's name says."""
@@ -180,8 +184,9 @@ class Services:
         """Say how far the audit has come, and which models could still be first."""
         from rejudge.engine.analysis.contenders import read_audit_progress
 
-        filters = selection.filters(self.store)
-        return read_audit_progress(self.store, selection.judge, filters, selection.baseline)
+        with on_criterion(self.store, selection.first_criterion):
+            filters = selection.filters(self.store)
+            return read_audit_progress(self.store, selection.judge, filters, selection.baseline)
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         """Order the doubtful queue, which takes a fit of the votes so far."""

@@ -30,6 +30,7 @@ class Place:
             model=values.get("model") or (),
             category=values.get("category") or (),
             turn=values.get("turn"),
+            criterion=values.get("criterion") or (),
         )
         compare = values.get("compare")
         return cls(

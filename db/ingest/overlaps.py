@@ -99,6 +99,22 @@ def stored_case_ids(store: Store) -> dict[tuple[int, str], str]:
     return case_ids
 
 
+def stored_case_words(store: Store, dataset: str) -> dict[str, str]:
+    """Return the words of each case in a data set, by its id. The earliest import's hold."""
+    rows = store.rows(
+        """
+        SELECT case_id, text
+        FROM live_questions AS question
+        JOIN prompts AS prompt ON prompt.id = question.prompt_id
+        JOIN texts ON texts.id = prompt.text_id
+        WHERE case_id IS NOT NULL AND turn = 1 AND question.dataset = ?
+        ORDER BY batch_id DESC
+        """,
+        [dataset],
+    )
+    return dict(rows)
+
+
 def stored_question_keys(store: Store, prompt_id: int, among: Collection[str]) -> set[str]:
     """Return those of some question keys that the store already gives to a prompt."""
     sql = "SELECT question_id FROM live_questions WHERE prompt_id = ?"

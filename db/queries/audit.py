@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row, stored_order
+from rejudge.db.tables import DrawRow
 
 DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"
 """The columns of the row `draw` that `read_draw` takes."""
@@ -145,6 +148,30 @@ def add_draw(store: Store, pair_id: int, matchup: Matchup, reviewer: str, draw: 
             now=timestamp(),
         )
         store.insert(row)
+
+
+def copy_draws(
+    store: Store, pair_id: int, queue: str, *, criterion: str, judge: str | None
+) -> None:
+    """Record a pair's draws in one queue for another criterion too, and for that one's judge."""
+    rows = store.select(
+        DrawRow, "FROM random_draws WHERE pair_id = ? AND queue = ?", [pair_id, queue]
+    )
+    sql = "SELECT drawn_at FROM draws WHERE pair_id = ? AND criterion = ?"
+    copied = store.column(sql, [pair_id, criterion])
+    for row in rows:
+        if row.drawn_at not in copied:
+            own_judge = judge if row.judge else None
+            store.insert(
+                replace(
+                    row,
+                    seq=None,
+                    batch_id=None,
+                    listed_pair_id=None,
+                    criterion=criterion,
+                    judge=own_judge,
+                )
+            )
 
 
 def has_vote(store: Store, pair_id: int) -> bool:

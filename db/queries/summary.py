@@ -98,7 +98,8 @@ def models(store: Store) -> list[str]:
 
 def contestants(store: Store) -> list[str]:
     """Return every model that is in a pair, or has a grade or an answer, by name."""
-    return sorted({*models(store), *answer_counts(store)})
+    judged = store.column("SELECT model_a FROM all_matchups UNION SELECT model_b FROM all_matchups")
+    return sorted({*models(store), *judged, *answer_counts(store)})
 
 
 def category_by_prompt(store: Store) -> dict[int, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import benchmarks, grades
+from rejudge.db.queries import benchmarks, criteria, grades
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.calibration import Calibration, CalibrationMethod
@@ -78,6 +78,16 @@ def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | No
 def _no_pairs_message(store: Store, judge: str | None, filters: Filters) -> str:
     if judge and str(filters):
         return f"No pair that {judge} judged fits {filters}."
+    if store.criterion:
+        return (
+            f"There are no verdicts or votes on {store.criterion} yet. Give --criterion to "
+            "`rejudge judge` or `rejudge review`."
+        )
+    if criteria.in_use(store):
+        names = ", ".join(criteria.in_use(store))
+        return (
+            f"There are no overall verdicts or votes. Name one of these with --criterion: {names}."
+        )
     if grades.graders(store):
         return "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
     if benchmarks.benchmarked_models(store):

@@ -125,6 +125,11 @@ def _make_answer_reader(context: FileContext, first_rows: Sequence[Row]) -> RowR
         if reply is None:
             context.remark("the reply is null, so there is no answer to import")
             return
+        if len(messages or ()) > 2:
+            context.remark(
+                "only the last question and answer are kept, as in Arena-Hard. To keep the system "
+                "prompt, tool calls and other turns, read it as a chat log with --map uid=id"
+            )
         model = context.contestant(row.required_name("model"))
         yield from context.answer(prompt, model, (reply,))
 

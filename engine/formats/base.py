@@ -124,6 +124,8 @@ class FileContext:
     findings: Findings = field(default_factory=Findings)
     answer_ids: set[tuple[str | None, str, str]] = field(default_factory=set)
     """The question id, own id and model of each answer that other files may name by its id."""
+    case_words: dict[str, str] = field(default_factory=dict)
+    """The first user message of each case in a log, by the case's id."""
     needs_answer_ids: bool = False
     """Whether the file must be read again once every file's `answer_ids` are known."""
     default_reviewer: str | None = None

@@ -1,7 +1,9 @@
 """Read an application's chat logs, in which a row is one conversation of one version.
 
 The row's id names the case. The prompt is then the first user message, so that two versions' runs
-pair even if their later turns differ. With no id, the prompt is all of the user's messages.
+pair even if their later turns differ. Where even that message differs, as when a version puts what
+it retrieved there, the first version's stands for the case. With no id, the prompt is all of the
+user's messages.
 """
 
 import re
@@ -152,7 +154,10 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
         conversation = _read_conversation(row)
         case_id = _read_case_id(row, context)
         metadata = structured_cell(row, "metadata")
-        turns = conversation.turns[:1] if case_id else conversation.turns
+        turns = conversation.turns
+        if case_id:
+            context.case_words.setdefault(case_id, turns[0])
+            turns = (context.findings.case_words.get(case_id, turns[0]),)
         prompt = Prompt(
             turns=turns,
             turn=len(turns),

@@ -15,6 +15,8 @@ class Findings:
 
     case_ids: dict[Case, str] = field(default_factory=dict)
     """For each question that has the same words as another, the id that tells it apart."""
+    case_words: dict[str, str] = field(default_factory=dict)
+    """For each case whose logs open with different words, the words that stand for it."""
     judges: dict[tuple[str, str], str] = field(default_factory=dict)
     """By a file's path and a judge's name in it, the name of that run of the judge."""
     copied_votes: dict[str, str] = field(default_factory=dict)

@@ -36,6 +36,7 @@ class CrossCheck:
         """Check the staged files. `sizes` has the stage's size after each."""
         found = [
             *self._separate_questions(sources),
+            *self._join_cases(sources),
             *self._separate_runs(sources, sizes),
             *self._choose_references(sources),
             *self._find_copied_votes(sources),
@@ -70,6 +71,24 @@ class CrossCheck:
             yield (
                 "An earlier import took some of those questions for one. Take it back, so that "
                 "they do not count twice: see `rejudge imports`."
+            )
+
+    def _join_cases(self, sources: Sequence[SourceSummary]) -> Iterator[str]:
+        """Give one prompt to the runs of a case whose first user messages differ."""
+        if not any(source.case_words for source in sources):
+            return
+        first_words = overlaps.stored_case_words(self._store, self._options.dataset)
+        for source in sources:
+            for case_id, words in source.case_words.items():
+                if first_words.setdefault(case_id, words) != words:
+                    self.findings.case_words[case_id] = first_words[case_id]
+        joined = list(self.findings.case_words)
+        if joined:
+            yield (
+                f"In {pluralize(len(joined), 'case')} the user's first message differs between "
+                f"logs: {join_truncated(joined)}. They are paired by their ids, and each answer "
+                "keeps its own words. If the logs are of different tests, import each test with "
+                "its own --dataset."
             )
 
     def _separate_runs(

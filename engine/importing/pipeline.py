@@ -59,10 +59,15 @@ def import_files(
     paths: Sequence[str | os.PathLike[str]],
     options: ImportOptions,
     progress: Progress | None = None,
+    *,
+    source: str | None = None,
 ) -> ImportReport:
-    """Import the files behind `paths` as one numbered import, or merge them if they are stores."""
+    """Import the files behind `paths` as one numbered import, or merge them if they are stores.
+
+    `source` is what the list of imports calls it, in place of the paths.
+    """
     _check_sample_options(options)
-    source = escape_controls(", ".join(str(path) for path in paths))
+    source = source or escape_controls(", ".join(str(path) for path in paths))
     files = _find_other_files(store, paths, source)
     other_stores = _stores_to_merge(files, options)
     if other_stores:
@@ -83,7 +88,7 @@ def import_files(
             report.number = batches.publish(stage, source, describe_counts(report.added))
     if report.number:
         _report_effects(store, report.number, report)
-        if any(source.references for source in contents.sources):
+        if any(each.references for each in contents.sources):
             report.notes += notes.reference_notes(*older_references(store, report.number))
     if has_new_rows:
         report.notes += name_notes

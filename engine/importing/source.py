@@ -8,7 +8,7 @@ from dataclasses import replace
 from rejudge.db import ids
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import PUBLISHED, REFERENCE, Answer, Grade, Record, Result, Verdict
-from rejudge.engine.formats import alpaca_eval, pair_table
+from rejudge.engine.formats import answer_table, pair_table
 from rejudge.engine.formats.base import FileContext, Format, ImportOptions, NotForImport, Unreadable
 from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.row import BadRow, Row
@@ -142,6 +142,7 @@ class SourceReader:
         summary = self._summary
         summary.reading = self._observer.reading(summary.name, self._their_names)
         summary.judged = self._observer.judged()
+        summary.case_words = self._context.case_words
         summary.same_words = dict(self._cases.found)
         summary.default_reviewer = context.default_reviewer
         summary.answer_ids = context.answer_ids
@@ -150,7 +151,7 @@ class SourceReader:
 
         decisions = summary.reading.winners.total()
         is_foreign_code = "preference" in self._their_names and not self._winners
-        if decisions and is_foreign_code and self._format is alpaca_eval.ANNOTATIONS:
+        if decisions and is_foreign_code and self._format is answer_table.ANNOTATIONS:
             context.remarks[_ALPACA_CODE_REMARK] = decisions
         for text, count in context.remarks.items():
             files.remarks.append(Remark(summary.name, count, text))

@@ -31,6 +31,8 @@ class SourceSummary:
     reading: Reading | None = None
     judged: set[tuple[str, ...]] = field(default_factory=set)
     """Each judge with a model that it graded, or with two that it compared."""
+    case_words: dict[str, str] = field(default_factory=dict)
+    """The first user message of each case in a log, by the case's id."""
     same_words: dict[int, set[str]] = field(default_factory=dict)
     """Question ids that share their words, by the id that the words alone give."""
     references: dict[tuple[object, ...], int] = field(default_factory=dict)

@@ -109,6 +109,13 @@ _against = click.option(
     metavar="JUDGE",
     help="With disagreements: a blind random sample of the pairs where this other judge differs.",
 )
+_criteria = click.option(
+    "--criterion",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=name_completer("criterion"),
+    help="The question to vote on. Repeat it to ask several of each pair. Default: overall.",
+)
 _compare = click.option(
     "--compare",
     nargs=2,
@@ -140,7 +147,9 @@ def filters(command: Command) -> Command:
 
 def queue(command: Command) -> Command:
     """Add the options that say who is reviewing, and in which queue."""
-    return _add_options(command, _reviewer, _compare, _queue_name, _focus, _against, _seed)
+    return _add_options(
+        command, _reviewer, _compare, _criteria, _queue_name, _focus, _against, _seed
+    )
 
 
 def methods(command: Command) -> Command:

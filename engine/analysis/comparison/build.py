@@ -1,17 +1,20 @@
 """Putting a comparison together."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
+from rejudge.db.derived.criterion_views import turned_to
+from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import current_answers
 from rejudge.engine.analysis.comparison.breakdown import clearest_losses, leads_by_category
 from rejudge.engine.analysis.comparison.judge import JudgeFindings, read_judge_findings
 from rejudge.engine.analysis.comparison.people import read_people_findings
-from rejudge.engine.analysis.comparison.result import Comparison, decision_from
+from rejudge.engine.analysis.comparison.result import Comparison, CriterionDecision, decision_from
 from rejudge.engine.analysis.comparison.sentence import Sentence
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
@@ -25,6 +28,31 @@ from rejudge.engine.version import __version__
 
 def build_comparison(
     store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float = DEFAULT_MARGIN
+) -> Comparison:
+    """Compare two models on the store's criterion, and with the overall one on every other too."""
+    comparison = _compare(store, names, options, margin)
+    if store.criterion:
+        return comparison
+    decisions = []
+    for criterion in criteria.in_use(store):
+        # A judge or a baseline that was named may be in none of this criterion's verdicts.
+        with turned_to(store, criterion):
+            other = _compare(
+                store,
+                names,
+                replace(options, judge=None, baseline=None, length_control="auto"),
+                margin,
+            )
+        decisions.append(
+            CriterionDecision(
+                criterion, other.decision, other.decided_by, other.head_to_head, other.judge_lead
+            )
+        )
+    return replace(comparison, criteria=tuple(decisions))
+
+
+def _compare(
+    store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float
 ) -> Comparison:
     """Compare two models, by people's votes and by the judge's verdicts."""
     a, b = names
@@ -59,6 +87,7 @@ def build_comparison(
         b=b,
         margin=margin,
         filters=options.filters,
+        criterion=store.criterion,
         people=people,
         judge_lead=judged.lead,
         judge_decision=judge_decision,
@@ -99,6 +128,7 @@ def build_comparison(
         n_unjudged=n_unjudged,
         by_category=tuple(by_category),
         lost=tuple(lost),
+        criterion=store.criterion or None,
     )
 
 

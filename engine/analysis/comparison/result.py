@@ -62,6 +62,22 @@ class LostPrompt:
 
 
 @dataclass(frozen=True, slots=True)
+class CriterionDecision:
+    """The comparison on one criterion, in brief. `--criterion` gives the rest."""
+
+    criterion: str
+    """The criterion's name."""
+    decision: Decision
+    """As for the whole comparison."""
+    decided_by: Literal["people", "judge"] | None
+    """Who reached the decision. None while it is open."""
+    head_to_head: HeadToHead | None
+    """People's votes on it, if there are any."""
+    judge_lead: JudgeLead | None
+    """The lead by its default judge, if it has one."""
+
+
+@dataclass(frozen=True, slots=True)
 class Comparison:
     """Two models compared. Each difference is `a`'s rate less `b`'s, in percentage points."""
 
@@ -127,6 +143,10 @@ class Comparison:
     """The lead in each category, the worst for `a` first. Empty if there are fewer than two."""
     lost: tuple[LostPrompt, ...] = ()
     """The prompts that `a` lost most clearly, up to ten."""
+    criterion: str | None = None
+    """The criterion that all of the above is on. None for the overall preference."""
+    criteria: tuple[CriterionDecision, ...] = ()
+    """With the overall preference, each criterion that has verdicts or votes."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""

@@ -21,12 +21,17 @@ class Sentence:
     b: str
     margin: float
     filters: Filters
+    criterion: str
     people: PeopleFindings
     judge_lead: JudgeLead | None
     judge_decision: Decision
     n_unjudged: int
 
     def __str__(self) -> str:
+        opening = f"On {self.criterion}: " if self.criterion else ""
+        return opening + self._conclusion()
+
+    def _conclusion(self) -> str:
         if self.people.decision != "open":
             command = self._command("compare", self.a, self.b, "-o", "comparison.md")
             return f"Settled. {self._people_decision()}. To write it up: {command}"
@@ -140,6 +145,8 @@ class Sentence:
             command += ["--category", category]
         if self.filters.turn:
             command += ["--turn", str(self.filters.turn)]
+        if self.criterion:
+            command += ["--criterion", self.criterion]
         if self.margin != DEFAULT_MARGIN:
             command += ["--margin", f"{self.margin:g}"]
         return f"`{shlex.join(command)}`"

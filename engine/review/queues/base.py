@@ -1,14 +1,17 @@
 """The base class of all queues, with what a queue is given and what it serves."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import claims, queues
-from rejudge.db.records import Filters
+from rejudge.db.derived.criterion_views import turn_to, turned_to
+from rejudge.db.queries import audit, claims, queues
+from rejudge.db.records import AUDIT, COMPARE, Filters
+from rejudge.engine.criteria import choose_criterion
 from rejudge.engine.selection import Selection, choose_judge, default_reviewer
 from rejudge.engine.settings import read_settings
+from rejudge.engine.support.arguments import as_names
 
 ALL = "all"
 """The name of the queue of all pairs, which is also recorded for a vote that no queue asked for."""
@@ -26,6 +29,8 @@ class Scope:
     judge: str | None
     filters: Filters
     baseline: str | None = None
+    further_criteria: Mapping[str, str | None] = field(default_factory=dict)
+    """The criteria that are asked of each pair after the store's own, each with its judge."""
     need_texts: bool = True
     """Whether to leave out pairs that were imported without their texts."""
 
@@ -33,7 +38,18 @@ class Scope:
 def make_scope(
     store: Store, reviewer: str | None, selection: Selection, *, need_texts: bool = True
 ) -> Scope:
-    """Look a selection up in a store. With no `reviewer`, the default reviewer is used."""
+    """Look a selection up in a store. With no `reviewer`, the default reviewer is used.
+
+    It turns the store to the selection's first criterion.
+    """
+    names = as_names("criterion", selection.criterion or ())
+    first, *further = dict.fromkeys([choose_criterion(store, name) for name in names] or [""])
+    further_criteria = {}
+    for criterion in further:
+        with turned_to(store, criterion):
+            further_criteria[criterion], _ = choose_judge(store, None)
+    turn_to(store, first)
+
     filters = selection.filters(store)
     judge, _ = choose_judge(store, selection.judge)
     return Scope(
@@ -42,6 +58,7 @@ def make_scope(
         judge=judge,
         filters=filters,
         baseline=selection.baseline,
+        further_criteria=further_criteria,
         need_texts=need_texts,
     )
 
@@ -97,7 +114,9 @@ class Queue:
     def take(self, count: int = 1) -> list[QueueItem]:
         """Return the pairs to vote on now. Each comes again until it has a vote or is skipped."""
         with self.scope.store.writing():
-            return self._first_available(count, record=True)
+            items = self._first_available(count, record=True)
+            self._share_draws(items)
+            return items
 
     def leave(self, pair_id: int) -> None:
         """Take note that the reviewer has left a pair. Most queues learn that from the store."""
@@ -125,6 +144,17 @@ class Queue:
     def _held_by_others(self) -> dict[int, str]:
         """Return the name of the colleague who holds each claimed pair."""
         return claims.held_by_others(self.scope.store, self.scope.reviewer)
+
+    def _share_draws(self, items: list[QueueItem]) -> None:
+        """Record each drawn pair as drawn for the further criteria too, which are asked next."""
+        if self.name not in (AUDIT, COMPARE):
+            return
+        for item in items:
+            for criterion, judge in self.scope.further_criteria.items():
+                if item.queue is None:
+                    audit.copy_draws(
+                        self.scope.store, item.pair_id, self.name, criterion=criterion, judge=judge
+                    )
 
     def _first_available(self, count: int, *, record: bool) -> list[QueueItem]:
         held = self._held_by_others()

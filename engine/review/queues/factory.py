@@ -116,6 +116,8 @@ QUEUES = tuple(QUEUE_KINDS)
 
 def make_queue(scope: Scope, options: QueueOptions) -> Queue:
     """Make the queue that was asked for. The default is the audit, if there are verdicts."""
+    if scope.further_criteria and (options.against or options.name == DISPUTED):
+        raise RejudgeError("Disputes and two judges' disagreements are on one criterion at a time.")
     if options.compare:
         return _head_to_head(scope, options)
     if options.margin is not None:
