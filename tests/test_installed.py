@@ -219,19 +219,11 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
 
 
 def vote_as_the_tutorial_says(tmux, votes):
-    """Vote blind, and keep each vote that goes against the judge.
-
-    Whether a vote did is read from the same line as the count of votes. The message that the judge
-    disagrees is at the bottom of the frame, and may reach tmux later.
-    """
-    overrides = 0
-    tmux.wait_for(" 0 voted", " 0 overridden")
+    """Vote blind, with the stops for the judge turned off."""
+    tmux.wait_for(" 0 voted", "hidden until you vote")
+    tmux.press("S")
+    tmux.wait_for("will not stop")
     for number in range(votes):
         tmux.press("12"[number % 2])
-        screen = tmux.wait_for(f" {number + 1} voted")
-        if f" {overrides} overridden" not in screen:
-            overrides += 1
-            tmux.wait_for(f" {overrides} overridden", "judge disagrees")
-            tmux.press("y")
-            tmux.wait_for("hidden until you vote", "Overrode")
+        tmux.wait_for(f" {number + 1} voted")
     tmux.press("q")

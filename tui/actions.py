@@ -57,7 +57,12 @@ ACTIVE_TOGETHER = (
 
 ACTIONS = (
     Action(
-        "review.accept", "enter", "accept", label="Accept", help="Vote as the judge did", rank=1
+        "review.accept",
+        "enter",
+        "accept",
+        label="Accept",
+        help="Vote as the judge did; after a blind vote, keep yours",
+        rank=1,
     ),
     Action("review.first", "1", "vote(1.0)", label="Left", help="Vote for answer 1", rank=1),
     Action("review.second", "2", "vote(0.0)", label="Right", help="Vote for answer 2", rank=1),
@@ -70,7 +75,6 @@ ACTIONS = (
         "keep",
         label="Keep my vote",
         help="After a blind override: keep it and go on",
-        rank=1,
     ),
     Action("review.skip", "s", "skip", label="Skip", help="Leave this pair until the end", rank=2),
     Action(
@@ -108,11 +112,18 @@ ACTIONS = (
         rank=4,
     ),
     Action(
+        "review.stops",
+        "S,f4",
+        "stops",
+        label="Stops",
+        help="In blind mode, stop or not when the judge disagrees",
+    ),
+    Action(
         "review.find",
         "slash",
         "find",
         label="Find",
-        help="Find words in the prompt and the answers",
+        help="Find words in the prompt, the steps and the answers",
         rank=6,
     ),
     Action(
@@ -136,7 +147,7 @@ ACTIONS = (
         "slash",
         "search",
         label="Search",
-        help="Search the prompts and answers",
+        help="Search the prompts, steps and answers",
         rank=1,
     ),
     Action(
@@ -193,6 +204,37 @@ ACTIONS = (
         rank=9,
     ),
     Action("read.zoom", "z", "zoom", label="Zoom", help="Give one pane the whole screen", rank=6),
+    Action(
+        "read.steps",
+        "e,plus",
+        "steps",
+        label="Steps",
+        help="Open or fold the steps; a click opens one",
+        rank=2,
+    ),
+    Action(
+        "read.next_step",
+        "J,greater_than_sign",
+        "open_step(1)",
+        label="Next step",
+        help="Open the next step alone",
+        rank=4,
+    ),
+    Action(
+        "read.previous_step",
+        "K,less_than_sign",
+        "open_step(-1)",
+        label="Previous step",
+        help="Open the previous step alone",
+    ),
+    Action(
+        "read.names",
+        "N,f3",
+        "names",
+        label="Names",
+        help="Show or hide the models' names after a blind vote",
+        rank=10,
+    ),
     Action(
         "read.diff",
         "d",

@@ -180,7 +180,7 @@ class Rejudge(App[None]):
             description = f"{action.help} ({self.key_for(action.id)})"
             markup = description.replace("[", r"\[")
             run = partial(self._run_from_palette, action, owners[action.id])
-            yield SystemCommand(action.label, markup, run)
+            yield SystemCommand(cast(MainScreen, screen).label_of(action), markup, run)
 
     async def _run_from_palette(self, action: Action, owner: DOMNode) -> None:
         with self.guard.bypassed():

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.review import Picked, ReviewSession
@@ -12,6 +12,12 @@ from rejudge.engine.selection import Selection, default_reviewer
 from rejudge.engine.services import Services
 from rejudge.tui.background import Background
 from rejudge.tui.place import Place
+
+Choice = Literal["markdown", "names", "stops"]
+"""What a reviewer turns on or off: rendered Markdown, the models' names after a blind vote, and
+stopping to reconsider one."""
+
+_DEFAULT_CHOICES: dict[Choice, bool] = {"markdown": False, "names": False, "stops": True}
 
 
 class Workspace:
@@ -42,6 +48,7 @@ class Workspace:
         """Whether the review is of pairs picked from a list, and not of the place's queue."""
         self.style_control = False
         """Whether length-controlled estimates hold markdown equal too."""
+        self.choices = dict(_DEFAULT_CHOICES)
         self._seed = seed
         self._blind = blind
         self._resources = ExitStack()
@@ -82,6 +89,17 @@ class Workspace:
         """Save one of the reviewer's preferences."""
         with suppress(RejudgeError):  # A choice that cannot be saved still holds for this run.
             self.services.reviews.save_preference(self.reviewer, name, value)
+
+    @property
+    def hides_names(self) -> bool:
+        """Whether the models' names stay hidden even after a vote."""
+        return self.review.blind and not self.choices["names"]
+
+    def choose(self, choice: Choice, *, is_on: bool) -> None:
+        """Turn something on or off, for this run and later ones."""
+        self.choices[choice] = is_on
+        self.review.stops_to_reconsider = self.choices["stops"]
+        self.remember(choice, is_on)
 
     def set_blind(self, blind: bool) -> None:
         self.review.set_blind(blind)
@@ -149,6 +167,10 @@ class Workspace:
 
     def _resume_review(self) -> None:
         """Start at the place that was asked for, or else at the one that was saved."""
+        for choice in self.choices:
+            is_on = self.recall(choice)
+            if is_on is not None:
+                self.choices[choice] = bool(is_on)
         saved = self.recall("place")
         if saved and self.place == Place():
             saved_place = Place.from_dict(saved)
@@ -160,10 +182,12 @@ class Workspace:
         self.review = self._start_review(self.place)
 
     def _start_review(self, place: Place, picked: Picked | None = None) -> ReviewSession:
-        return self.services.reviews.start(
+        review = self.services.reviews.start(
             place.selection,
             place.queue_options(self._seed),
             reviewer=self.reviewer,
             blind=self._blind,
             picked=picked,
         )
+        review.stops_to_reconsider = self.choices["stops"]
+        return review

@@ -9,6 +9,7 @@ import unicodedata
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.reader import RecordReader
+from rejudge.db.queries.step_text import readable_text
 from rejudge.db.records import Pair
 
 _UNSPACED_CHARACTER = re.compile(
@@ -74,7 +75,11 @@ def _separate_words(text: str) -> str:
 
 
 def _searchable_text(pair: Pair) -> str:
-    texts = (*pair.prompt.turns, *pair.a.replies, *pair.b.replies)
+    """Return a pair's texts and steps. Metadata is left out, since it may name a hidden model."""
+    texts = [*pair.prompt.turns, *pair.a.replies, *pair.b.replies]
+    for step in dict.fromkeys((*pair.prompt.trace, *pair.a.trace, *pair.b.trace)):
+        if step.kind != "metadata":
+            texts += [step.name, readable_text(step)]
     return "\n".join(map(_separate_words, texts))
 
 

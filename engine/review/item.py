@@ -65,6 +65,13 @@ class ReviewItem:
             return False
         return overrides(self.vote, self.judge_summary.score)
 
+    @property
+    def is_worth_reconsidering(self) -> bool:
+        """Whether the reviewer has voted against a judge that makes a case for its verdict."""
+        if self.judge_summary is None or self.is_adjudicating:
+            return False
+        return self.is_override and self.judge_summary.makes_a_case
+
     def anonymous(self) -> "ReviewItem":
         """Return a copy with no models' names, no verdict and no colleagues' votes."""
         pair = Pair(self.pair.a._replace(model="Answer 1"), self.pair.b._replace(model="Answer 2"))

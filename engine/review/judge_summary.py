@@ -6,6 +6,9 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Pair, Side, Verdict, share_of, side_from, to_outcome
 from rejudge.engine.review.pane_tags import name_panes, pane_tag
 
+_MIN_CONFIDENCE = 0.7
+"""Below this probability, a judge hardly holds its own view."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JudgeSummary:
@@ -22,6 +25,15 @@ class JudgeSummary:
     """Whether the verdicts differ in their outcome."""
     reasoning: str
     """The judge's reasoning with the panes tagged in it, or why the verdict failed."""
+    gave_reasons: bool
+    """Whether `reasoning` has words of the judge's own, and not only grades or failures."""
+
+    @property
+    def makes_a_case(self) -> bool:
+        """Whether a reviewer who disagrees can learn from it: it is firm, and says why."""
+        if self.score is None or self.flipped or not self.gave_reasons:
+            return False
+        return not self.is_probability or max(self.score, 1 - self.score) >= _MIN_CONFIDENCE
 
     @property
     def pick(self) -> float | None:
@@ -87,6 +99,7 @@ def read_judge_summary(
         is_strong=all(verdict.weight > 1 for verdict in verdicts),
         flipped=len(set(outcomes)) > 1,
         reasoning=_grade_reasoning(grades) if grades else _verdict_reasoning(verdicts, first),
+        gave_reasons=any((source.reasoning or "").strip() for source in grades or verdicts),
     )
 
 

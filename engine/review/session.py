@@ -38,8 +38,9 @@ class ReviewSession:
     Attributes:
         item: The pair in view, or None when the queue is empty.
         blind: Whether verdicts are hidden until the reviewer has voted.
-        reconsidering: Whether a blind vote has just gone against the judge, so that the pair stays
-            up with the verdict revealed.
+        stops_to_reconsider: Whether a blind vote against a judge that makes a case keeps the pair
+            up, with the verdict revealed.
+        reconsidering: Whether that has just happened.
     """
 
     def __init__(self, queue: Queue, *, blind: bool) -> None:
@@ -47,6 +48,7 @@ class ReviewSession:
         self.scope = queue.scope
         self.item: ReviewItem | None = None
         self.blind = blind
+        self.stops_to_reconsider = True
         self.reconsidering = False
 
         self._store = self.scope.store
@@ -198,7 +200,7 @@ class ReviewSession:
         self._leave(item.pair_id)
         self._last_voted = item
 
-        if was_hidden and item.is_override and not item.is_adjudicating:
+        if was_hidden and self.stops_to_reconsider and item.is_worth_reconsidering:
             self.item = item.without_colleagues()
             self.reconsidering = True
             return item

@@ -2,9 +2,11 @@
 
 import pytest
 
+from rejudge.engine.services import Services
 from rejudge.tui.actions import ACTIONS, ACTIVE_TOGETHER
 from rejudge.tui.keymap import DEFAULTS
 from tests.samples import tournament
+from tests.tui.traces import store_traced_pair
 
 LONG = "\n".join(f"line {n}" for n in range(100))
 
@@ -45,7 +47,8 @@ CASES = {
     "review.first": ("", "", voted_for_pane(1)),
     "review.second": ("", "", voted_for_pane(2)),
     "review.tie": ("", "", shows(" ties ")),
-    "review.keep": ("s b t", "", shows("hidden until you vote")),
+    "review.keep": ("t b left", "", shows("hidden until you vote")),
+    "review.stops": ("b", "", shows("will not stop")),
     "review.skip": ("", "", shows("Skipped")),
     "review.undo": ("t", "", shows("0 voted")),
     "review.note": ("", "h i enter", shows("Note  hi")),
@@ -54,7 +57,7 @@ CASES = {
     "review.forward": ("t left", "", lacks("= your tie")),
     "review.blind": ("", "", shows("hidden until you vote")),
     "review.find": ("", "9 9 enter", shows("Match 1 of 2")),
-    "review.exclude": ("", "n o enter", shows("Excluded that prompt")),
+    "review.exclude": ("", "n o enter", shows("Excluded the last prompt")),
     "review.leave": ("z", "", shows("Prompt")),
     "pairs.search": ("P", "d o g enter", shows(" 12 pairs ")),
     "pairs.state": ("t P", "", shows("unreviewed · 23 pairs")),
@@ -70,6 +73,10 @@ CASES = {
     "read.bottom": ("", "", shows("line 99")),
     "read.pane": ("", "", shows("┏")),
     "read.zoom": ("", "", lacks("Prompt")),
+    "read.steps": ("", "", shows("▾ system")),
+    "read.next_step": ("", "", shows("▾ context returns policy")),
+    "read.previous_step": ("", "", shows("Step 20 of 20, answer 2")),
+    "read.names": ("t b left", "", shows("your tie · ")),
     "read.diff": (
         "",
         "",
@@ -82,7 +89,7 @@ CASES = {
     "read.copy": ("", "", lambda app: "## Answer 2" in app.app.clipboard),
     "read.markdown": ("", "", shows("may hide text")),
     "leaderboard.sort": ("L", "", shows(" Win rate▼")),
-    "leaderboard.compare": ("L", "down c", shows("shared prompts")),
+    "leaderboard.compare": ("L", "down c", shows("Vote head to head")),
     "leaderboard.matrix": ("L", "", shows("Win % of row")),
     "leaderboard.export": (
         "L",
@@ -92,7 +99,7 @@ CASES = {
     "leaderboard.style": ("L", "", shows("holds markdown equal")),
     "leaderboard.grades": ("L", "", shows("Mean grade")),
     "leaderboard.notes": ("L", "", shows("Intervals are 95%")),
-    "matrix.compare": ("L h", "", shows("shared prompts")),
+    "matrix.compare": ("L h", "", shows("Vote head to head")),
     "matrix.leave": ("L h", "", shows("Ranked by")),
     "agreement.next": ("t A", "", shows("Who won › ")),
     "agreement.previous": ("t A tab", "", shows("Agreement › ")),
@@ -133,7 +140,12 @@ async def test_action(action, project, opened):
         row["output_a"] += f"\n{LONG}"
         row["output_b"] += f"\n{LONG}"
         row["reply"] = "the raw words"
-    project.load(rows)
+        row["reasoning"] = "Because."
+    if action in ("read.steps", "read.next_step", "read.previous_step"):
+        with Services(project.path) as services:
+            store_traced_pair(services.store)
+    else:
+        project.load(rows)
     if action == "leaderboard.grades":
         project.load(
             [{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}]

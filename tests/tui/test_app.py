@@ -116,7 +116,7 @@ async def test_the_mouse_alone_sorts_drills_down_and_votes(project, opened):
 
 async def test_the_queue_and_filter_are_remembered_for_each_reviewer(voted_pairs, opened):
     async with opened() as app:
-        await app.press("f", "enter", "end", "enter", "f")
+        await app.press("f", "enter", "end", "up", "enter", "f")
     for launch, queue in (
         ({}, "all"),
         ({"reviewer": "other"}, "audit"),

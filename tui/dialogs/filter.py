@@ -51,6 +51,7 @@ class ModelsField(Button):
 
     def __init__(self, offered: Sequence[str], current: str | Sequence[str] | None) -> None:
         super().__init__(name="model", compact=True)
+        self.styles.line_pad = 0  # It lines up with the dropdowns. CSS refuses a zero here.
         self._offered = offered
         self.choose([current] if isinstance(current, str) else list(current or ()))
 

@@ -20,6 +20,7 @@ _INTRODUCTIONS = {
         "Tie means that neither answer is better, skip is for you and for now, "
         "and exclude is for a broken prompt."
     ),
+    "read": "A line that starts with ▸ is a folded step: → is a call to a tool, and ← its result.",
     "pairs": (
         'Every word of a search must occur; put a phrase in "quotes". '
         "Any list can be reviewed as a queue."

@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
 from rejudge.engine.support import one_line, pluralize
-from rejudge.tui.actions import bindings
+from rejudge.tui.actions import Action, bindings
 from rejudge.tui.place import FOCUS_LABEL
 from rejudge.tui.themes import MUTED
 from rejudge.tui.widgets.key_bar import KeyBar
@@ -54,6 +54,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def catch_up(self, *, changed: bool) -> None:
         """Bring the screen up to date, once a second. `changed` is whether the store has."""
+
+    def label_of(self, action: Action) -> str:
+        """Return what the key bar and the palette call an action now."""
+        return action.label
 
     def show_message(self, text: str, style: str = MUTED) -> None:
         self.message.update(Content.styled(one_line(text), style))

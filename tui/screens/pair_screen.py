@@ -5,10 +5,11 @@ from typing import ClassVar
 from textual import events
 from textual.binding import BindingType
 
+from rejudge.engine.review import ReviewItem
 from rejudge.engine.support import pluralize
-from rejudge.tui.actions import bindings
+from rejudge.tui.actions import Action, bindings
 from rejudge.tui.screens.base import MainScreen
-from rejudge.tui.widgets.pair_view import PairView
+from rejudge.tui.widgets.pair_view import Disclosure, PairView
 from rejudge.tui.widgets.pane import Pane
 from rejudge.tui.widgets.text_layout import Passage
 
@@ -39,9 +40,27 @@ class PairScreen(MainScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "match":
             return self.pair.display and self.pair.highlights.has_stops
+        if action in ("steps", "open_step"):
+            return self.pair.display and self.pair.has_steps
+        if action == "names":
+            return self.workspace.review.blind
         if action in _ACTIONS_THAT_NEED_A_PAIR:
             return self.pair.display
         return True
+
+    def label_of(self, action: Action) -> str:
+        if action.id == "read.steps" and self.pair.has_open_steps:
+            return "Fold"
+        return action.label
+
+    def show_pair(self, item: ReviewItem, disclosure: Disclosure) -> None:
+        self.pair.show(item, disclosure, markdown=self.workspace.choices["markdown"])
+
+    def after_names_change(self) -> None:
+        """Show or hide the models' names wherever this screen has them."""
+
+    def on_pane_folded(self) -> None:
+        self.key_bar.refresh()
 
     def after_pane_change(self) -> None:
         """Update what depends on the selected pane and the zoom."""
@@ -79,7 +98,25 @@ class PairScreen(MainScreen):
 
     def action_markdown(self) -> None:
         self.pair.renders_markdown = not self.pair.renders_markdown
+        self.workspace.choose("markdown", is_on=self.pair.renders_markdown)
         self.pair.show_again()
+
+    def action_steps(self) -> None:
+        self.pair.toggle_steps()
+        self.show_message("")
+
+    def action_open_step(self, direction: int) -> None:
+        place = self.pair.open_next_step(direction)
+        self.show_message(f"{place}. {self.rejudge.key_for('read.zoom')} zooms in.")
+
+    def action_names(self) -> None:
+        is_on = not self.workspace.choices["names"]
+        self.workspace.choose("names", is_on=is_on)
+        self.after_names_change()
+        if is_on:
+            self.show_message("The models' names now show after each blind vote.")
+        else:
+            self.show_message("The models' names now stay hidden after a blind vote.")
 
     def action_diff(self) -> None:
         highlights = self.pair.highlights
@@ -93,7 +130,8 @@ class PairScreen(MainScreen):
 
     def action_match(self, step: int) -> None:
         if self.pair.renders_markdown:
-            self.action_markdown()
+            self.pair.renders_markdown = False  # Highlights are on the source.
+            self.pair.show_again()
         pane = self.pair.highlights.go_to_stop(step)
         if pane is None:
             return
@@ -108,7 +146,7 @@ class PairScreen(MainScreen):
         self.show_message(f"Copied {characters}. In tmux, this needs `set-clipboard on`.")
 
     def action_verdicts(self) -> None:
-        if not self.pair.verdict_in_view:
+        if not self.pair.disclosure.verdict:
             self.show_warning("Verdicts are hidden until you vote.")
             return
         if self.pair.item is None:
@@ -124,6 +162,6 @@ class PairScreen(MainScreen):
         if item is None:
             return
         history = self.workspace.services.pairs.history_of(
-            item, self.workspace.reviewer, verdict_in_view=self.pair.verdict_in_view
+            item, self.workspace.reviewer, verdict_in_view=self.pair.disclosure.verdict
         )
         self._open_text(f"History of {item.name}, in UTC", Passage(history))

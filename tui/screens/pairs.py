@@ -22,6 +22,7 @@ from rejudge.tui.dialogs.ask import AskDialog
 from rejudge.tui.screens.base import FilterField
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.widgets.pair_list import PairList
+from rejudge.tui.widgets.pair_view import Disclosure
 
 _ID_RANGE = 2**63
 """Ids are hashes spread evenly over this range, so the latest one indexed gives the progress."""
@@ -56,7 +57,7 @@ class PairsScreen(PairScreen):
         super().__init__()
         self.search = Search()
         self.search_box = Input(
-            placeholder="Search prompts and answers", compact=True, select_on_focus=False
+            placeholder="Search prompts, steps and answers", compact=True, select_on_focus=False
         )
         self.search_box.cursor_blink = False  # Each blink is a frame over SSH.
         self.count_label = Static(id="count")
@@ -85,6 +86,7 @@ class PairsScreen(PairScreen):
 
     def on_screen_resume(self) -> None:
         self.refresh_bars()
+        self.after_names_change()  # Blind mode may have begun on the review screen.
         self._start_search()
         self.catch_up(changed=False)
 
@@ -103,6 +105,10 @@ class PairsScreen(PairScreen):
 
     def redraw(self) -> None:
         self.pair_list.redraw()
+
+    def after_names_change(self) -> None:
+        self.pair_list.redraw()
+        self._update_preview()
 
     def drill_down(self, title: str, search: Search, origin_mode: str) -> None:
         """List the pairs behind a result. Leaving goes back to the screen of `origin_mode`."""
@@ -226,8 +232,13 @@ class PairsScreen(PairScreen):
             item = self.workspace.services.pairs.preview(
                 pair_id, self.workspace.reviewer, review.scope.judge, blind=review.blind
             )
-            verdict_in_view = not review.blind or item.vote is not None
-            self.pair.show(item, verdict_in_view=verdict_in_view, names_in_view=not review.blind)
+            is_revealed = not review.blind or item.vote is not None
+            disclosure = Disclosure(
+                verdict=is_revealed,
+                names=is_revealed and not self.workspace.hides_names,
+                metadata=not review.blind,
+            )
+            self.show_pair(item, disclosure)
         self.key_bar.refresh()
 
     def on_grid_moved(self) -> None:

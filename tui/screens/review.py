@@ -15,13 +15,14 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.review import NotApplicable, RankedQueue, ReviewItem, ReviewSession
 from rejudge.engine.services import Services
 from rejudge.engine.support import one_line
-from rejudge.tui.actions import actions_in, bindings
+from rejudge.tui.actions import Action, actions_in, bindings
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.screens.review_goal import GoalTracker
 from rejudge.tui.screens.review_messages import describe_disabled, describe_vote, message_line
 from rejudge.tui.screens.welcome import welcome_text
 from rejudge.tui.widgets.goal_line import GoalLine
 from rejudge.tui.widgets.key_bar import key_hint
+from rejudge.tui.widgets.pair_view import Disclosure
 
 T = TypeVar("T")
 
@@ -84,14 +85,35 @@ class ReviewScreen(PairScreen):
         if changed:
             self._goal_tracker.show()
         item = self.review.item
-        verdict_in_view = self.review.verdict_in_view
         if item is None:
             if shown or self._why_empty() != self.placeholder.content:
                 self._show_review(self.message.content)
         elif shown is None or item.pair_id != shown.pair_id:
             self._show_review(self.message.content)
-        elif item != shown or verdict_in_view != self.pair.verdict_in_view:
-            self.pair.show(item, verdict_in_view=verdict_in_view)
+        elif item != shown or self._disclosure(item) != self.pair.disclosure:
+            self.show_pair(item, self._disclosure(item))
+
+    def _disclosure(self, item: ReviewItem) -> Disclosure:
+        return Disclosure(
+            verdict=self.review.verdict_in_view,
+            names=item.vote is not None and not self.workspace.hides_names,
+            metadata=not self.review.blind,
+            reasoning_first=self.review.reconsidering,
+        )
+
+    def after_names_change(self) -> None:
+        self._show_review()
+
+    @property
+    def _has_blind_vote(self) -> bool:
+        """Whether the key that accepts keeps the vote instead, so that habit cannot change it."""
+        item = self.review.item
+        return self.review.blind and item is not None and item.vote is not None
+
+    def label_of(self, action: Action) -> str:
+        if action.id == "review.accept" and self._has_blind_vote:
+            return "Keep my vote"
+        return super().label_of(action)
 
     def _show_review(self, outcome: Content | None = None) -> None:
         """Show the review's pair, or why it has none. No key votes until that has been drawn."""
@@ -109,6 +131,8 @@ class ReviewScreen(PairScreen):
             if why_empty != self.placeholder.content:
                 self.placeholder.update(why_empty)
         message = message_line(self.review, outcome, is_picking=self.workspace.is_picking)
+        if self.review.reconsidering:
+            message += Content(" ") + self._hint("review.stops", "Don't stop again")
         self.message.update(message)
         self._goal_tracker.show()
         self.refresh_bars()
@@ -119,7 +143,7 @@ class ReviewScreen(PairScreen):
     def _show_pair(self, item: ReviewItem) -> None:
         if self.pair.item is None or self.pair.item.pair_id != item.pair_id:
             self.pair.highlights.set_terms(())
-        self.pair.show(item, verdict_in_view=self.review.verdict_in_view)
+        self.show_pair(item, self._disclosure(item))
         reason = self.review.reason
         self.pair.prompt.border_subtitle = Content(f"Why: {one_line(reason)}" if reason else "")
 
@@ -209,7 +233,11 @@ class ReviewScreen(PairScreen):
             case "blind":
                 return has_pair and not review.queue.hides_identities
             case "accept":
-                return review.verdict_in_view
+                return review.verdict_in_view or self._has_blind_vote
+            case "stops":
+                return review.blind and not review.queue.hides_identities
+            case "names" if review.queue.hides_identities:
+                return False
             case "keep":
                 return review.reconsidering
             case "skip":
@@ -235,7 +263,7 @@ class ReviewScreen(PairScreen):
         self.show_warning("Ignored pasted text.")
 
     def _vote_outcome(self, item: ReviewItem) -> Content:
-        outcome = describe_vote(item)
+        outcome = describe_vote(item, with_names=not self.workspace.hides_names)
         if self.review.override_to_explain:
             outcome += Content("  ") + self._hint("review.reasons", "Say why")
         return outcome
@@ -244,7 +272,21 @@ class ReviewScreen(PairScreen):
         self._take_step(lambda: self._vote_outcome(self.review.vote(preference)))
 
     def action_accept(self) -> None:
-        self._take_step(lambda: self._vote_outcome(self.review.accept()))
+        if self._has_blind_vote:
+            self.action_keep()
+        else:
+            self._take_step(lambda: self._vote_outcome(self.review.accept()))
+
+    def action_stops(self) -> None:
+        is_on = not self.workspace.choices["stops"]
+        self.workspace.choose("stops", is_on=is_on)
+        if is_on:
+            self.show_message("Blind review now stops when the judge disagrees and says why.")
+        else:
+            key = self.rejudge.key_for("review.stops")
+            self.show_message(
+                f"Blind review will not stop for the judge. {key} turns that back on."
+            )
 
     def action_keep(self) -> None:
         item = self.review.item
@@ -255,8 +297,8 @@ class ReviewScreen(PairScreen):
         def skip() -> Content:
             self.review.skip()
             if self.workspace.is_picking:
-                return Content.styled("Passed over.", "bold")
-            return Content.styled("Skipped. It comes back at the end.", "bold")
+                return Content.styled("Passed over the last pair.", "bold")
+            return Content.styled("Skipped the last pair. It comes back at the end.", "bold")
 
         self._take_step(skip)
 
@@ -286,7 +328,7 @@ class ReviewScreen(PairScreen):
     def action_exclude(self) -> None:
         def exclude(reason: str) -> Content:
             self.review.exclude(reason)
-            outcome = Content.styled("Excluded that prompt for everyone. ", "bold")
+            outcome = Content.styled("Excluded the last prompt for everyone. ", "bold")
             return outcome + self._hint("review.undo", "Undo")
 
         self._ask(EXCLUDE_QUESTION, exclude)

@@ -7,11 +7,18 @@ from rejudge.engine.support import one_line
 from rejudge.tui.themes import MUTED
 
 _NOTE_LABEL = "Note  "
-_RECONSIDER = "Saved, but the judge disagrees. Keep your vote, or accept after all."
+_RECONSIDER = "Saved, but the judge disagrees. Keep or change your vote."
+
+_VOTE_WORDS: dict[float | None, str] = {
+    1.0: "you chose 1",
+    0.5: "you called a tie",
+    0.0: "you chose 2",
+}
 
 _WHY_DISABLED = {
     "review.accept": "The verdict is hidden until you vote.",
     "review.blind": "A head to head is always blind.",
+    "review.stops": "Only blind review with a verdict stops for the judge.",
     "review.keep": "There is no blind override to keep.",
     "review.skip": _RECONSIDER,
     "review.forward": "This is the newest pair. Vote on it, or skip it.",
@@ -30,11 +37,13 @@ def describe_disabled(action_id: str, review: ReviewSession) -> str:
     return f"Ignored that key. {_WHY_DISABLED[action_id]}"
 
 
-def describe_vote(item: ReviewItem) -> Content:
-    """Return what was voted, now with the models' names."""
+def describe_vote(item: ReviewItem, *, with_names: bool) -> Content:
+    """Return what was voted on the last pair, in words that cannot be taken for this pair's."""
     first = one_line(item.pair.a.model)
     second = one_line(item.pair.b.model)
-    if item.vote == 0.5:
+    if item.is_anonymous or not with_names:
+        outcome = _VOTE_WORDS[item.vote]
+    elif item.vote == 0.5:
         outcome = f"{first} ties {second}"
     elif item.vote == 0:
         outcome = f"{second} beats {first}"
@@ -42,14 +51,14 @@ def describe_vote(item: ReviewItem) -> Content:
         outcome = f"{first} beats {second}"
 
     if item.is_adjudicating:
-        label = ("✓ Adjudicated  ", "bold $success")
+        label = ("✓ Adjudicated  ", "$success")
     elif item.is_override:
-        label = ("≠ Overrode  ", "bold $warning")
+        label = ("≠ Overrode  ", "$warning")
     elif item.judge_summary and item.judge_summary.pick is not None:
-        label = ("✓ Accepted  ", "bold $success")
+        label = ("✓ Accepted  ", "$success")
     else:
-        label = ("✓ Saved  ", "bold $success")
-    return Content.assemble(label, outcome)
+        label = ("✓ Saved  ", "$success")
+    return Content.assemble(("Last pair: ", MUTED), label, (outcome, MUTED))
 
 
 def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: bool) -> Content:

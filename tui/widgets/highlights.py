@@ -1,13 +1,13 @@
 """What is highlighted in a pair: words that were searched for, and where the answers differ."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rejudge.engine.review import ReviewItem, are_nearly_the_same, word_differences
+from rejudge.engine.review import are_nearly_the_same, word_differences
 from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.pane import Pane
-from rejudge.tui.widgets.text_layout import TextRange
+from rejudge.tui.widgets.text_layout import Passage, TextRange, fold_heading, split_lines
 
 
 class Stop(NamedTuple):
@@ -17,9 +17,37 @@ class Stop(NamedTuple):
     text_range: TextRange
 
 
-def _last_passage(pane: Pane) -> list[str]:
+def _first_text_line(pane: Pane, index: int) -> int:
+    """Return the number of the line at which a passage's text starts, after any heading."""
+    return pane.source.first_lines[index] + bool(pane.passages[index].heading)
+
+
+def _searchable_lines(pane: Pane) -> Iterator[tuple[int, str]]:
+    """Yield each line of a pane with its number, folded or not. A step's heading is among them."""
+    for index, passage in enumerate(pane.passages):
+        start = _first_text_line(pane, index)
+        if passage.is_step:
+            yield start - 1, fold_heading(passage, is_folded=True)
+        for number, line in enumerate(split_lines(passage), start=start):
+            yield number, line.text
+
+
+def _folds_over(pane: Pane, ranges: list[TextRange]) -> list[TextRange]:
+    """Return the mark of each folded passage that hides one of these ranges."""
     layout = pane.source
-    return [layout.lines[number].text for number in layout.last_passage_lines]
+    indexes = {layout.passage_of(line) for line, _, _ in ranges if line not in layout.lines}
+    return [TextRange(layout.first_lines[index], 0, 1) for index in indexes]
+
+
+def _compare(indexes: dict[Pane, int]) -> dict[Pane, list[TextRange]]:
+    """Return where a passage of one pane and a passage of another differ."""
+    passages = [pane.passages[index] for pane, index in indexes.items()]
+    first, second = ([line.text for line in split_lines(passage)] for passage in passages)
+    differences = {}
+    for pane, ranges in zip(indexes, word_differences(first, second), strict=True):
+        offset = _first_text_line(pane, indexes[pane])
+        differences[pane] = [TextRange(offset + line, start, end) for line, start, end in ranges]
+    return differences
 
 
 class Highlights:
@@ -32,14 +60,14 @@ class Highlights:
         self._answers = answers
         self._matches: dict[Pane, list[TextRange]] = {}
         self._differences: dict[Pane, list[TextRange]] = {}
+        self._compared_passages: list[tuple[Passage, ...]] = []
         self._current: int | None = None
         """An index into the list of stops."""
 
-    def reset(self, item: ReviewItem) -> None:
+    def reset(self) -> None:
         """Start on a new pair. Answers that are nearly the same show their differences unasked."""
-        self._differences = {}
         self._current = None
-        last_replies = [answer.replies[-1] if answer.replies else "" for answer in item.pair]
+        last_replies = [pane.passages[pane.main_index].text for pane in self._answers]
         self.shows_differences = are_nearly_the_same(*last_replies)
 
     def set_terms(self, terms: Sequence[str]) -> None:
@@ -50,13 +78,19 @@ class Highlights:
 
     def apply(self) -> None:
         """Find the matches and the differences, and highlight them in the panes."""
+        passages = [pane.passages for pane in self._answers]
+        if passages != self._compared_passages:
+            self._compared_passages = passages
+            self._differences = {}
         if self.shows_differences and not self._differences:
-            self._differences = self._find_differences()
+            self._differences = _compare({pane: pane.main_index for pane in self._answers})
+        in_system_prompts = self._compare_system_prompts()
         for pane in self._panes:
             self._matches[pane] = self._find_matches(pane)
             differences = self._differences.get(pane, []) if self.shows_differences else []
-            pane.highlight("changed", differences)
-            pane.highlight("match", self._matches[pane])
+            pane.highlight("changed", differences + in_system_prompts.get(pane, []))
+            matches = self._matches[pane]
+            pane.highlight("match", sorted(matches + _folds_over(pane, matches)) if matches else [])
         self._highlight_current()
 
     @property
@@ -87,6 +121,8 @@ class Highlights:
         """Return how many differences an answer shows, for its border."""
         if not self.shows_differences or pane.is_rendered:
             return ""
+        if any(answer.passages[-1].fold == "rest" for answer in self._answers):
+            return "only the start is compared"
         if not any(self._differences.values()):
             return "same words"
         return f"{pluralize(len(self._differences[pane]), 'difference')} underlined"
@@ -122,21 +158,19 @@ class Highlights:
             return []
         pattern = re.compile("|".join(map(re.escape, self.terms)), re.IGNORECASE)
         matches = []
-        for number, line in enumerate(pane.source.lines):
-            if line.kind == "rule":
-                continue
-            for match in pattern.finditer(line.text):
+        for number, line in _searchable_lines(pane):
+            for match in pattern.finditer(line):
                 matches.append(TextRange(number, match.start(), match.end()))
         return matches
 
-    def _find_differences(self) -> dict[Pane, list[TextRange]]:
-        """Compare the last turn of the two answers."""
-        first, second = self._answers
-        both_sides = word_differences(_last_passage(first), _last_passage(second))
-        differences = {}
-        for pane, ranges in zip(self._answers, both_sides, strict=True):
-            offset = pane.source.last_passage_lines.start
-            differences[pane] = [
-                TextRange(offset + line, start, end) for line, start, end in ranges
-            ]
-        return differences
+    def _compare_system_prompts(self) -> dict[Pane, list[TextRange]]:
+        """Return where the sides' system prompts differ, if one is open and they are alike."""
+        indexes: dict[Pane, int] = {}
+        for pane in self._answers:
+            for index in pane.foldable:
+                if pane.passages[index].heading == "system":
+                    indexes.setdefault(pane, index)
+        if len(indexes) < 2 or not any(index in pane.opened for pane, index in indexes.items()):
+            return {}
+        texts = [pane.passages[index].text for pane, index in indexes.items()]
+        return _compare(indexes) if are_nearly_the_same(*texts) else {}

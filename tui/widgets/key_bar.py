@@ -1,10 +1,15 @@
 """The bar at the bottom of each screen: the keys that apply now, as many as fit."""
 
+from typing import TYPE_CHECKING, cast
+
 from textual.content import Content
 
 from rejudge.tui.actions import ACTIONS, Action
 from rejudge.tui.widgets.line import Line, clickable
 from rejudge.tui.widgets.pair_view import MIN_SIDE_BY_SIDE_WIDTH
+
+if TYPE_CHECKING:
+    from rejudge.tui.screens.base import MainScreen
 
 _STACKED_LABELS = {"Left": "Top", "Right": "Bottom"}
 
@@ -41,6 +46,7 @@ class KeyBar(Line):
     def _label(self, action: Action) -> str:
         if action.id == "list.open":
             return str(getattr(self.screen.focused, "open_label", action.label))
+        label = cast("MainScreen", self.screen).label_of(action)
         if self.size.width < MIN_SIDE_BY_SIDE_WIDTH:
-            return _STACKED_LABELS.get(action.label, action.label)
-        return action.label
+            return _STACKED_LABELS.get(label, label)
+        return label

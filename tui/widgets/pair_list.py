@@ -105,10 +105,13 @@ class PairList(Grid):
             cells.append(Text(one_line(line.category or ""), "dim"))
         if review.blind and line.vote is None:
             cells += [_HIDDEN, _HIDDEN, _HIDDEN]
+        elif self._workspace.hides_names:
+            # A model's "won" or "lost" would say which pane it is in.
+            cells += [_HIDDEN, _HIDDEN, self._verdict_cell(line, swapped=swapped, model=None)]
         else:
             models = (line.model_b, line.model_a) if swapped else (line.model_a, line.model_b)
             cells += [self._model_cell(model) for model in models]
-            cells.append(self._verdict_cell(line, swapped=swapped))
+            cells.append(self._verdict_cell(line, swapped=swapped, model=self._model))
         cells.append(self._vote_cell(line, swapped=swapped))
         cells.append(self._status_cell(line))
         return cells
@@ -116,16 +119,16 @@ class PairList(Grid):
     def _model_cell(self, model: str) -> Text:
         return Text(one_line(model), "bold" if model == self._model else "")
 
-    def _verdict_cell(self, line: PairLine, *, swapped: bool) -> Text:
+    def _verdict_cell(self, line: PairLine, *, swapped: bool, model: str | None) -> Text:
         theme = self.app.current_theme
         score = line.score
         if score is None:
             return Text("✗ failed", str(theme.error)) if line.has_verdict else Text("–", "dim")
 
         cell = Text()
-        if self._model is None or score == 0.5:
+        if model is None or score == 0.5:
             cell.append(_winning_pane(score, swapped=swapped), f"bold {theme.primary}")
-        elif (score > 0.5) == (line.model_a == self._model):
+        elif (score > 0.5) == (line.model_a == model):
             cell.append("won ", str(theme.success))
         else:
             cell.append("lost", str(theme.error))

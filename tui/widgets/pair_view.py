@@ -1,14 +1,17 @@
 """A pair on screen: the prompt, both answers, and the verdict with its reasoning."""
 
+from typing import NamedTuple
+
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
-from rejudge.engine.review import ReviewItem, describe_vote
+from rejudge.engine.review import ReviewItem, count_words, describe_vote
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.widgets.highlights import Highlights
 from rejudge.tui.widgets.line import Line
+from rejudge.tui.widgets.pair_passages import pair_passages, text_passages
 from rejudge.tui.widgets.pane import BORDER_ROWS, Pane
 from rejudge.tui.widgets.text_layout import Passage, lay_out
 from rejudge.tui.widgets.verdict_line import verdict_line
@@ -17,26 +20,21 @@ MIN_SIDE_BY_SIDE_WIDTH = 76
 """In fewer columns than this, the answers are stacked."""
 
 _TALL_TERMINAL = 48
+_MIN_ANSWERS_HEIGHT = 6
+_PROMPT_SHARE = 0.3
+_READING_SHARE = 0.6
+"""The prompt may take these shares of the height even from answers that need it: the first at any
+time, and the second while it is selected or has a step open."""
 
 
-def _passage(text: str, heading: str = "", *, is_context: bool = False) -> Passage:
-    if not text.strip():
-        return Passage("(blank)", heading, is_context=True)
-    return Passage(text, heading, is_context=is_context)
+class Disclosure(NamedTuple):
+    """What a reviewer may see of a pair, besides its texts."""
 
-
-def _passages(turns: tuple[str, ...]) -> tuple[Passage, ...]:
-    """Return a passage for each turn of a prompt or an answer. All but the last are faint."""
-    if not turns:
-        return (Passage("(this text was not imported)", is_context=True),)
-    *earlier_turns, last_turn = turns
-    if not earlier_turns:
-        return (_passage(last_turn),)
-    context = [
-        _passage(text, f"turn {number}", is_context=True)
-        for number, text in enumerate(earlier_turns, start=1)
-    ]
-    return (*context, _passage(last_turn, f"turn {len(turns)}, to judge"))
+    verdict: bool = False
+    names: bool = False
+    metadata: bool = False
+    reasoning_first: bool = False
+    """Whether the judge's reasoning is now the thing to read, and gets more room."""
 
 
 def _join_facts(*facts: str) -> Content:
@@ -53,11 +51,12 @@ class PairView(Widget):
         self.votes = Pane("votes")
         self.highlights = Highlights(self.prompt, self.answers)
         self.item: ReviewItem | None = None
-        self.verdict_in_view = False
+        self.disclosure = Disclosure()
         self.renders_markdown = False
         self.selected_pane: Pane | None = None
         """The pane that the keys scroll. If there is none, both answers scroll together."""
-        self._names_in_view = False
+        self._walked_step: tuple[Pane, int] | None = None
+        """The step that `open_next_step` opened last."""
 
     def compose(self) -> ComposeResult:
         yield self.prompt
@@ -69,50 +68,56 @@ class PairView(Widget):
     def on_resize(self) -> None:
         is_narrow = self.size.width < MIN_SIDE_BY_SIDE_WIDTH
         self.query_one("#answers").set_class(is_narrow, "-stacked")
-        self._fit_prompt()
+        self._fit_panes()
 
-    def _turns_by_pane(self, item: ReviewItem) -> dict[Pane, tuple[str, ...]]:
-        first, second = self.answers
-        return {
-            self.prompt: item.pair.prompt.turns,
-            first: item.pair.a.replies,
-            second: item.pair.b.replies,
-        }
+    @property
+    def _text_panes(self) -> tuple[Pane, ...]:
+        return (self.prompt, *self.answers)
 
     def prepare(self, item: ReviewItem) -> None:
         """Lay a pair out ahead, so that showing it is quick."""
-        for pane, turns in self._turns_by_pane(item).items():
-            lay_out(_passages(turns), pane.text_width)
+        passages = pair_passages(item.pair, with_metadata=self.disclosure.metadata)
+        for pane, of_pane in zip(self._text_panes, passages, strict=True):
+            lay_out(of_pane, pane.text_width, frozenset())
 
-    def show(self, item: ReviewItem, *, verdict_in_view: bool, names_in_view: bool = False) -> None:
-        """Show a pair. The models are named once it has a vote, or with `names_in_view`."""
+    def show(self, item: ReviewItem, disclosure: Disclosure, *, markdown: bool) -> None:
+        """Show a pair. If it is not the one in view, `markdown` says whether to render it."""
         is_new_pair = self.item is None or self.item.pair_id != item.pair_id
         self.item = item
-        self.verdict_in_view = verdict_in_view
-        self._names_in_view = names_in_view
+        self.disclosure = disclosure
+        if is_new_pair:
+            self.renders_markdown = markdown
 
-        self.prompt.show(_passages(item.pair.prompt.turns))
-        self._fit_prompt()
-        self.prompt.border_title = _join_facts("Prompt", one_line(item.pair.prompt.category or ""))
-        for pane, answer in zip(self.answers, item.pair, strict=True):
-            pane.show(_passages(answer.replies), rendered=self.renders_markdown)
+        passages = pair_passages(item.pair, with_metadata=disclosure.metadata)
+        self.prompt.show(passages.prompt)
+        self.answers[0].show(passages.first, rendered=self.renders_markdown)
+        self.answers[1].show(passages.second, rendered=self.renders_markdown)
 
         if is_new_pair:
-            self.select_pane(pane=None)
-            self.highlights.reset(item)
+            self._walked_step = None
+            self._fold(self._text_panes)
+            if self.selected_pane:
+                self.select_pane(pane=None)
+            self.highlights.reset()
         self.highlights.apply()
 
+        self._label_prompt(item)
         self._label_answer(item, number=1)
         self._label_answer(item, number=2)
         self._show_verdict(item)
         self._show_votes(item)
+        self._fit_panes()
 
     def show_again(self) -> None:
         """Show the same pair, after a change to `renders_markdown` or the highlights."""
         if self.item:
-            self.show(
-                self.item, verdict_in_view=self.verdict_in_view, names_in_view=self._names_in_view
-            )
+            self.show(self.item, self.disclosure, markdown=self.renders_markdown)
+
+    def _label_prompt(self, item: ReviewItem) -> None:
+        step_count = sum(passage.is_step for passage in self.prompt.passages)
+        steps = pluralize(step_count, "shared step") if step_count else ""
+        category = one_line(item.pair.prompt.category or "")
+        self.prompt.border_title = _join_facts("Prompt", category, steps)
 
     def _label_answer(self, item: ReviewItem, *, number: int) -> None:
         """Write the top and bottom borders of answer 1 or 2."""
@@ -122,9 +127,10 @@ class PairView(Widget):
 
         title = Content.styled(str(number), "bold")
         if answer.replies:
-            word_count = len(answer.replies[-1].split())
+            word_count = count_words(answer.replies[-1])
             title += Content(f" · {pluralize(word_count, 'word')}")
-        if self.verdict_in_view and item.judge_summary and item.judge_summary.pick == winning_vote:
+        summary = item.judge_summary
+        if self.disclosure.verdict and summary and summary.pick == winning_vote:
             title += Content.styled(" ◀ judge's pick", "bold $primary")
         pane.border_title = title
 
@@ -138,17 +144,17 @@ class PairView(Widget):
             facts.append("✓ your vote")
         elif item.vote == 0.5:
             facts.append("= your tie")
-        if (item.vote is not None or self._names_in_view) and not item.is_anonymous:
+        if self.disclosure.names and not item.is_anonymous:
             facts.append(one_line(answer.model))
         pane.border_subtitle = _join_facts(*facts)
 
     def _show_verdict(self, item: ReviewItem) -> None:
-        self.verdict.update(verdict_line(item, verdict_in_view=self.verdict_in_view))
+        self.verdict.update(verdict_line(item, verdict_in_view=self.disclosure.verdict))
         reasoning = ""
-        if item.judge_summary and self.verdict_in_view:
+        if item.judge_summary and self.disclosure.verdict:
             reasoning = item.judge_summary.reasoning
         self.reasoning.set_class(not reasoning, "-empty")
-        self.reasoning.show((Passage(reasoning),))
+        self.reasoning.show(tuple(text_passages(reasoning)) if reasoning else ())
 
     def _show_votes(self, item: ReviewItem) -> None:
         votes = "\n".join(one_line(describe_vote(item, vote)) for vote in item.votes)
@@ -159,26 +165,109 @@ class PairView(Widget):
             self.votes.border_title = Content(title)
             self.votes.styles.height = self._rows_needed(self.votes) + BORDER_ROWS
 
+    @property
+    def _width(self) -> int:
+        return self.size.width or self.app.size.width  # It has no size until it is laid out.
+
     def _rows_needed(self, pane: Pane) -> int:
         """Return how many rows a pane of the full width needs."""
-        width = self.size.width or self.app.size.width  # It has no size until it is laid out.
-        return pane.rows_needed(width)
+        return pane.rows_needed(self._width)
 
-    def _fit_prompt(self) -> None:
-        """Give the prompt's pane the height of its text, or a minimum.
+    def _height_of_answers(self) -> int:
+        """Return the height at which neither answer would have to scroll."""
+        if self._width < MIN_SIDE_BY_SIDE_WIDTH:
+            return 2 * (max(map(self._rows_needed, self.answers)) + BORDER_ROWS)
+        return max(pane.rows_needed(self._width // 2) for pane in self.answers) + BORDER_ROWS
 
-        Most prompts fit the minimum, so the answers seldom move from one pair to the next.
-        """
+    def _fit_panes(self) -> None:
+        """Share out the height. A long prompt gets the rows that the answers would leave blank."""
         if self.is_zoomed:
-            self.prompt.styles.height = None
+            for pane in (self.prompt, self.reasoning):
+                pane.styles.height = None
             return
+        height = self.size.height or self.app.size.height
+        reasoning = self._height_of_reasoning(height)
+        self.reasoning.styles.height = reasoning
+
+        prompt = max(self._rows_needed(self.prompt), self._min_prompt_rows()) + BORDER_ROWS
+        is_being_read = self.selected_pane is self.prompt or self.prompt.opened
+        share = int(height * (_READING_SHARE if is_being_read else _PROMPT_SHARE))
+        if prompt > share:
+            room = height - 1 - reasoning  # The verdict's line takes one row.
+            if not self.votes.has_class("-empty"):
+                room -= self._rows_needed(self.votes) + BORDER_ROWS
+            share = min(share, room - _MIN_ANSWERS_HEIGHT)
+            prompt = min(prompt, max(share, room - self._height_of_answers(), 1 + BORDER_ROWS))
+        self.prompt.styles.height = prompt
+
+    def _min_prompt_rows(self) -> int:
+        """Most prompts fit the minimum, so the answers seldom move from one pair to the next."""
         if self.has_class("-preview"):
-            min_rows = 1
-        elif self.app.size.height < _TALL_TERMINAL:
-            min_rows = 2
+            return 1
+        return 2 if self.app.size.height < _TALL_TERMINAL else 3
+
+    def _height_of_reasoning(self, height: int) -> int:
+        if self.reasoning.has_class("-empty"):
+            return 0
+        if self.selected_pane is self.reasoning:
+            return height // 2
+        usual = min(max(height // 10, 2), 5)
+        if not self.disclosure.reasoning_first:
+            return usual
+        # It has no border, so it has the width that a wider pane would have inside one.
+        needed = self.reasoning.rows_needed(self._width + 2)
+        return max(usual, min(needed, height // 3))
+
+    @property
+    def has_steps(self) -> bool:
+        return any(pane.foldable for pane in self._text_panes)
+
+    @property
+    def has_open_steps(self) -> bool:
+        return any(pane.opened for pane in self._panes_for_steps())
+
+    def _panes_for_steps(self) -> tuple[Pane, ...]:
+        """Return the selected pane if it has steps, or else every pane that may have."""
+        if self.selected_pane and self.selected_pane.foldable:
+            return (self.selected_pane,)
+        return self._text_panes
+
+    def _fold(self, panes: tuple[Pane, ...]) -> None:
+        for pane in panes:
+            if pane.opened:
+                pane.open_only(())
+
+    def toggle_steps(self) -> None:
+        """Fold the steps that are open, or if there are none open them all."""
+        self._walked_step = None
+        if self.has_open_steps:
+            self._fold(self._panes_for_steps())
+            return
+        panes = [pane for pane in self._panes_for_steps() if pane.foldable]
+        # The shared steps would take the room in which the sides' own are compared.
+        for pane in [pane for pane in panes if pane in self.answers] or panes:
+            pane.open_only(pane.foldable, scroll_to=pane.foldable[0])
+
+    def open_next_step(self, direction: int) -> str:
+        """Open the next step alone, or the previous one for -1, and return where it is."""
+        panes = self._panes_for_steps()
+        steps = [(pane, index) for pane in panes for index in pane.foldable]
+        if self._walked_step in steps:
+            position = (steps.index(self._walked_step) + direction) % len(steps)
         else:
-            min_rows = 3
-        self.prompt.styles.height = max(self._rows_needed(self.prompt), min_rows) + BORDER_ROWS
+            position = 0 if direction > 0 else -1
+        pane, index = steps[position]
+        self._walked_step = (pane, index)
+        self._fold(panes)
+        if self.is_zoomed:
+            self.select_pane(pane, zoomed=True)
+        pane.open_only([index], scroll_to=index)
+        owner = "both sides" if pane is self.prompt else f"answer {self.answers.index(pane) + 1}"
+        return f"Step {pane.foldable.index(index) + 1:,} of {len(pane.foldable):,}, {owner}"
+
+    def on_pane_folded(self) -> None:
+        self.highlights.apply()
+        self._fit_panes()
 
     @property
     def is_zoomed(self) -> bool:
@@ -194,7 +283,7 @@ class PairView(Widget):
         if zoomed or self.is_zoomed:
             self.set_class(zoomed, "-zoomed")
             self.set_class(zoomed and pane not in self.answers, "-no-answers")
-            self._fit_prompt()
+        self._fit_panes()
 
     def select_next_pane(self) -> None:
         """Select each pane in turn and then, unless zoomed, both answers again."""
@@ -209,31 +298,41 @@ class PairView(Widget):
         self.select_pane(next_pane, zoomed=self.is_zoomed)
 
     def toggle_zoom(self, pane: Pane | None = None) -> None:
-        """End the zoom, or zoom in on this pane, the selected one or else the first answer."""
+        """End the zoom, or zoom in on this pane, the selected one or one with a step open."""
         if self.is_zoomed:
             self.select_pane(pane=None)
         else:
-            self.select_pane(pane or self.selected_pane or self.answers[0], zoomed=True)
+            with_open_step = next((pane for pane in self._text_panes if pane.opened), None)
+            pane = pane or self.selected_pane or with_open_step or self.answers[0]
+            self.select_pane(pane, zoomed=True)
 
     def text_to_copy(self) -> str:
         """Return the selected pane's text, or else the entire pair, with nothing that is hidden."""
         assert self.item is not None
-        turns_by_pane = self._turns_by_pane(self.item)
+        pair = self.item.pair
+        turns = (pair.prompt.turns, pair.a.replies, pair.b.replies)
+        turns_by_pane = dict(zip(self._text_panes, turns, strict=True))
         pane = self.selected_pane
         if pane is None:
             titles = (f"Prompt ({self.item.name})", "Answer 1", "Answer 2")
             paragraphs = []
-            for title, turns in zip(titles, turns_by_pane.values(), strict=True):
-                paragraphs += [f"## {title}", *turns]
+            for title, text_pane in zip(titles, self._text_panes, strict=True):
+                steps = [passage for passage in text_pane.passages if passage.is_step]
+                paragraphs.append(f"## {title}")
+                paragraphs += [f"[{step.heading}]\n{step.text}" for step in steps]
+                paragraphs += turns_by_pane[text_pane]
             return "\n\n".join(paragraphs)
         if pane in turns_by_pane:
-            turns = turns_by_pane[pane]
-            return turns[-1] if turns else ""
-        return pane.passages[0].text
+            return turns_by_pane[pane][-1] if turns_by_pane[pane] else ""
+        return "".join(passage.text for passage in pane.passages)
 
     def scroll_panes(self, *, rows: int = 0, pages: int = 0) -> None:
-        """Scroll the selected pane, or else both answers."""
-        panes = [self.selected_pane] if self.selected_pane else self.answers
+        """Scroll the selected pane, an open step that both sides share, or else both answers."""
+        panes: tuple[Pane, ...] = self.answers
+        if self.selected_pane:
+            panes = (self.selected_pane,)
+        elif self.prompt.opened and not any(pane.opened for pane in self.answers):
+            panes = (self.prompt,)
         for pane in panes:
             pane.scroll_rows(rows + pages * pane.rows_per_page)
 

@@ -1,13 +1,16 @@
 """A pane of text, as source or as rendered Markdown, which draws only the rows in view."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
+from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
@@ -17,6 +20,7 @@ from rejudge.tui.widgets.text_layout import (
     MIN_WIDTH,
     Layout,
     Passage,
+    ScreenRow,
     StyledSpan,
     TextRange,
     lay_out,
@@ -30,10 +34,20 @@ _FRAME_WIDTH = 5
 _MAX_RENDERED_CHARACTERS = 30_000
 """Rendering more than this as Markdown would stall the screen, so it stays source."""
 
-_SYNTAX_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag")
-_HIGHLIGHT_KINDS = ("match", "current", "changed")
+_SYNTAX_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "step")
+_HIGHLIGHT_KINDS = ("changed", "match", "current")
+"""In the order that they are drawn."""
+
 _KINDS = _SYNTAX_KINDS + _HIGHLIGHT_KINDS
 """Each has a style in `app.tcss`."""
+
+
+def _spans_on_row(spans: list[StyledSpan], row: ScreenRow) -> Iterator[StyledSpan]:
+    """Yield the spans that reach a row. They are in order, and a long line has thousands."""
+    index = bisect_right(spans, row.start, key=lambda span: span.end)
+    while index < len(spans) and spans[index].start < row.end:
+        yield spans[index]
+        index += 1
 
 
 class Pane(Scroller):
@@ -48,18 +62,28 @@ class Pane(Scroller):
         pane: "Pane"
         rows: int
 
+    @dataclass
+    class Folded(Message):
+        """A passage was opened or folded."""
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.passages: tuple[Passage, ...] = ()
         self.is_rendered = False
         """Whether it shows rendered Markdown, and not source."""
+        self.opened: frozenset[int] = frozenset()
+        """The indexes of the passages that fold, and are open."""
         self._from_the_top = False
-        self._source_layout = Layout(lines=[], rows=[], last_passage_row=0)
-        self._markdown_rows: list[Strip] = []
+        self._has_scrolled = False
+        self._source_layout = lay_out((), MIN_WIDTH)
+        self._markdown_rows: list[Strip | int] = []
+        """A step is never rendered, so its rows are indexes into the source's."""
+        self._first_rows: list[int] = []
+        """The row at which each passage starts, as it is shown."""
         self._laid_out_width = 0
         """Zero until the current passages have been laid out."""
         self._styles_by_kind: dict[str, Style] = {}
-        self._highlights: dict[str, dict[int, list[TextRange]]] = {}
+        self._highlights: dict[str, dict[int, list[StyledSpan]]] = {}
         """By kind, and then by line."""
 
     @property
@@ -77,38 +101,89 @@ class Pane(Scroller):
     @property
     def source(self) -> Layout:
         """The text as source. Its lines are the same at any width, so highlights stay put."""
-        return lay_out(self.passages, self._laid_out_width or self.text_width)
+        return lay_out(self.passages, self._laid_out_width or self.text_width, self.opened)
+
+    @property
+    def main_index(self) -> int:
+        """The index of the passage to judge, which is the last that does not fold."""
+        indexes = reversed(range(len(self.passages)))
+        return next((index for index in indexes if not self.passages[index].fold), 0)
+
+    @property
+    def foldable(self) -> list[int]:
+        """The indexes of the passages that fold."""
+        return [index for index, passage in enumerate(self.passages) if passage.fold]
 
     def rows_needed(self, outer_width: int) -> int:
         """Return how many rows the source takes if the pane, with its border, is this wide."""
-        return len(lay_out(self.passages, outer_width - _FRAME_WIDTH).rows)
+        return len(lay_out(self.passages, outer_width - _FRAME_WIDTH, self.opened).rows)
 
     def show(
         self, passages: tuple[Passage, ...], *, rendered: bool = False, from_the_top: bool = False
     ) -> None:
-        """Show passages, starting at the last one unless `from_the_top`."""
+        """Show passages, starting at the main one unless `from_the_top`."""
         self._from_the_top = from_the_top
         if rendered:
-            rendered = sum(len(passage.text) for passage in passages) <= _MAX_RENDERED_CHARACTERS
+            length = sum(len(passage.text) for passage in passages if not passage.fold)
+            rendered = length <= _MAX_RENDERED_CHARACTERS
         if passages == self.passages and rendered == self.is_rendered:
             return
+        if passages != self.passages:
+            self.opened = frozenset()
         self.passages = passages
+        self._has_scrolled = False
         self.is_rendered = rendered
         self._laid_out_width = 0
         self._highlights = {}
         self.refresh()
 
+    def set_top(self, row: int) -> None:
+        self._has_scrolled = True
+        super().set_top(row)
+
+    def open_only(self, indexes: Iterable[int], *, scroll_to: int | None = None) -> None:
+        """Open these passages and fold the rest. Scroll to one, or else back to the main one."""
+        self.opened = frozenset(indexes)
+        self._laid_out_width = 0
+        self._has_scrolled = False
+        if scroll_to is not None:
+            self._ensure_laid_out()
+            self.set_top(self._first_rows[scroll_to])
+        self.refresh()
+        self.post_message(self.Folded())
+
+    def on_click(self, event: events.Click) -> None:
+        """Open or fold the passage whose heading was clicked."""
+        offset = event.get_content_offset(self)
+        if offset is None or self.is_on_scrollbar(event):
+            return
+        top = self.top
+        row = top + offset.y
+        index = bisect_right(self._first_rows, row) - 1
+        if index < 0 or self._first_rows[index] != row or not self.passages[index].fold:
+            return
+        event.stop()
+        self.open_only(self.opened ^ {index}, scroll_to=index)
+        if index not in self.opened or offset.y < self.rows_in_view // 2:
+            self.set_top(top)  # The heading stays under the pointer, if there is room below it.
+
     def highlight(self, kind: str, ranges: Iterable[TextRange]) -> None:
         """Replace the highlights of one kind."""
         by_line = defaultdict(list)
-        for text_range in ranges:
-            by_line[text_range.line].append(text_range)
+        for line, start, end in ranges:
+            by_line[line].append(StyledSpan(start, end, kind))
         if by_line != self._highlights.get(kind, {}):
             self._highlights[kind] = by_line
             self.refresh()
 
     def reveal(self, text_range: TextRange) -> None:
-        """Scroll a range to a third of the way down, unless it is in view already."""
+        """Scroll a range to a third of the way down, unless it is in view already.
+
+        If it is in a folded passage, that opens.
+        """
+        index = self.source.passage_of(text_range.line)
+        if self.passages[index].fold and index not in self.opened:
+            self.open_only(self.opened | {index}, scroll_to=index)
         top = self.top
         row = self._source_layout.row_of(text_range.line, text_range.start)
         if not top <= row < top + self.size.height:
@@ -122,35 +197,46 @@ class Pane(Scroller):
 
     def _ensure_laid_out(self) -> None:
         """Lay the text out when its rows are first needed, by which time the pane has its width."""
-        width = self.text_width
-        if width == self._laid_out_width:
-            return
+        if self.text_width != self._laid_out_width:
+            self._lay_out(self.text_width)
+        if not self._has_scrolled:
+            self._wanted_top = self._opening_row()
+
+    def _lay_out(self, width: int) -> None:
         is_resize = self._laid_out_width > 0
+        old_rows = self._source_layout.rows
         self._laid_out_width = width
+        self._source_layout = lay_out(self.passages, width, self.opened)
+        self._first_rows = self._source_layout.first_rows
         if self.is_rendered:
             self._lay_out_markdown(width)
-            return
-
-        old_rows = self._source_layout.rows
-        self._source_layout = lay_out(self.passages, width)
-        if is_resize and old_rows:
+        elif is_resize and old_rows:
             # The words at the top stay there.
             old_top = old_rows[max(0, min(self._wanted_top, len(old_rows) - 1))]
             self._wanted_top = self._source_layout.row_of(old_top.line, old_top.start)
-        elif self._from_the_top:
-            self._wanted_top = 0
-        else:
-            self._wanted_top = self._source_layout.last_passage_row
+
+    def _opening_row(self) -> int:
+        """Return the row to start at: the main passage's, less a few for the steps before it."""
+        if self._from_the_top or not self.passages:
+            return 0
+        index = self.main_index
+        row = self._first_rows[index]
+        if index > 0 and not self.passages[index - 1].is_context:
+            return row - self.rows_in_view // 3
+        return row
 
     def _lay_out_markdown(self, width: int) -> None:
-        """Render the passages, and scroll to the last one."""
+        source = self._source_layout
+        source_rows = pairwise([*source.first_rows, len(source.rows)])
         self._markdown_rows = []
-        self._wanted_top = 0
-        for passage in self.passages:
-            self._wanted_top = len(self._markdown_rows)
+        self._first_rows = []
+        for passage, (start, end) in zip(self.passages, source_rows, strict=True):
+            self._first_rows.append(len(self._markdown_rows))
+            if passage.fold:
+                self._markdown_rows += range(start, end)
+                continue
             if passage.heading:
-                rule = Text(f"── {passage.heading} ".ljust(width, "─"), "dim")
-                self._markdown_rows.append(Strip(rule.render(self.app.console)))
+                self._markdown_rows.append(start)
             self._markdown_rows += self._render_markdown(passage.text, width)
 
     def _render_markdown(self, text: str, width: int) -> list[Strip]:
@@ -189,7 +275,8 @@ class Pane(Scroller):
         if index >= self.frame_row_count:
             strip = Strip([])
         elif self.is_rendered:
-            strip = self._markdown_rows[index]
+            row = self._markdown_rows[index]
+            strip = row if isinstance(row, Strip) else self._render_source_row(row)
         else:
             strip = self._render_source_row(index)
         return self.with_scrollbar(strip, y, self._style_of(""))
@@ -200,16 +287,9 @@ class Pane(Scroller):
         text = Text(" " * row.indent + line.text[row.start : row.end])
         text.stylize(self._style_of(line.kind))
         shift = row.indent - row.start
-        for span in syntax_spans(line) + self._highlight_spans(row.line):
-            if span.start < row.end and span.end > row.start:
+        highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
+        for layer in filter(None, syntax_spans(line) + highlights):
+            for span in _spans_on_row(layer, row):
                 start = max(span.start, row.start)
                 text.stylize(self._style_of(span.kind), start + shift, span.end + shift)
         return Strip(text.render(self.app.console))
-
-    def _highlight_spans(self, line: int) -> list[StyledSpan]:
-        """Return a line's highlights, with the current one last so that it is drawn on top."""
-        spans = []
-        for kind, by_line in self._highlights.items():
-            for text_range in by_line.get(line, ()):
-                spans.append(StyledSpan(text_range.start, text_range.end, kind))
-        return sorted(spans, key=lambda span: span.kind == "current")

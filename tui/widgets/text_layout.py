@@ -1,7 +1,8 @@
 """Lays a text out as highlighted Markdown source.
 
 Every character stays; only styles and line breaks are added. A *line* is a line of the text, and a
-*row* is the part of a line that fits across the screen.
+*row* is the part of a line that fits across the screen. A folded passage takes one row. Its lines
+keep their numbers, so that highlights stay put when it opens.
 """
 
 import re
@@ -9,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -17,6 +18,7 @@ from rejudge.engine.review import PANE_TAG
 from rejudge.engine.support import escape_controls, one_line
 
 MIN_WIDTH = 4
+_FOLD_INDENT = 2
 _MAX_UNBROKEN_WORD = 25
 """A word that takes this many cells at the end of a row is broken there, not moved to the next."""
 
@@ -29,6 +31,7 @@ _INLINE = re.compile(
     r"|(?P<marker>^ *(?:[-*+•>]|\d{1,3}[.)])(?= ))"
     rf"|(?P<tag>{PANE_TAG.pattern})"
 )
+_FIELD_NAME = re.compile(r" *(?:- )*([\w$@.-]{1,60}:)(?: |$)")
 _ESCAPED_CONTROL = re.compile(r"[␀-␟]|<U\+[0-9A-F]{4,6}>")
 
 
@@ -40,12 +43,22 @@ class Passage:
     heading: str = ""
     is_context: bool = False
     """Whether it is shown faintly, as an earlier turn or a remark of ours is."""
+    fold: Literal["", "text", "outline", "rest"] = ""
+    """What it holds, if it folds to its heading: a step, or the rest of a very long text."""
+    summary: str = ""
+    """What follows its heading while it is folded."""
+
+    @property
+    def is_step(self) -> bool:
+        return self.fold in ("text", "outline")
 
 
 class SourceLine(NamedTuple):
     text: str
     kind: str
-    """The style of the entire line: `heading`, `code`, `context`, `rule`, or none."""
+    """The style of the entire line: `heading`, `code`, `context`, `rule`, `step`, or none."""
+    has_fields: bool = False
+    """Whether it is part of an outline of JSON, and so is not Markdown."""
 
 
 class ScreenRow(NamedTuple):
@@ -75,18 +88,17 @@ class StyledSpan(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    lines: list[SourceLine]
+    lines: dict[int, SourceLine]
+    """The lines that are not folded away, by their numbers."""
     rows: list[ScreenRow]
-    last_passage_row: int
-    """The row at which the last passage starts."""
+    first_rows: list[int]
+    """The row at which each passage starts."""
+    first_lines: list[int]
+    """The number of each passage's first line, which is its heading if it has one."""
 
-    @property
-    def last_passage_lines(self) -> range:
-        """The numbers of the last passage's lines, without its heading."""
-        first = self.rows[self.last_passage_row].line
-        if self.lines[first].kind == "rule":
-            first += 1
-        return range(first, len(self.lines))
+    def passage_of(self, line: int) -> int:
+        """Return the index of the passage that a line belongs to."""
+        return bisect_right(self.first_lines, line) - 1
 
     def row_of(self, line: int, character: int) -> int:
         """Return the row that shows a character of a line."""
@@ -94,39 +106,76 @@ class Layout:
 
 
 @lru_cache(32)
-def lay_out(passages: tuple[Passage, ...], width: int) -> Layout:
-    """Split passages into lines, and wrap those into rows of this width."""
+def lay_out(
+    passages: tuple[Passage, ...], width: int, opened: frozenset[int] = frozenset()
+) -> Layout:
+    """Split passages into lines, and wrap those into rows of this width.
+
+    `opened` has the indexes of the passages that could be folded and are not.
+    """
     width = max(width, MIN_WIDTH)
-    lines: list[SourceLine] = []
-    rows: list[ScreenRow] = []
-    last_passage_row = 0
-    for passage in passages:
-        last_passage_row = len(rows)
-        for line in _split_lines(passage, width):
-            rows += _wrap(len(lines), line.text, width)
-            lines.append(line)
-    return Layout(lines, rows, last_passage_row)
+    layout = Layout(lines={}, rows=[], first_rows=[], first_lines=[])
+    number = 0
+    for index, passage in enumerate(passages):
+        layout.first_rows.append(len(layout.rows))
+        layout.first_lines.append(number)
+        is_folded = bool(passage.fold) and index not in opened
+        if passage.heading:
+            heading = _heading_line(passage, width, is_folded=is_folded)
+            layout.lines[number] = heading
+            layout.rows.extend(_wrap(number, heading.text, width))
+            number += 1
+        if not is_folded:
+            margin = _FOLD_INDENT if passage.is_step else 0
+            for offset, line in enumerate(split_lines(passage)):
+                layout.lines[number + offset] = line
+                layout.rows.extend(_wrap(number + offset, line.text, width, margin))
+        number += passage.text.count("\n") + 1
+    return layout
 
 
 @lru_cache(512)
-def syntax_spans(line: SourceLine) -> list[StyledSpan]:
-    """Return a line's inline Markdown, and the symbols that stand for control characters."""
-    spans = []
-    if not line.kind:
+def syntax_spans(line: SourceLine) -> list[list[StyledSpan]]:
+    """Return two layers of spans: a line's syntax, and the symbols for control characters."""
+    syntax = []
+    if line.kind == "step":
+        heading, _, _ = line.text.partition("  ")
+        syntax.append(StyledSpan(len(heading), len(line.text), "context"))
+    elif line.has_fields:
+        field = _FIELD_NAME.match(line.text)
+        if field:
+            syntax.append(StyledSpan(field.start(1), field.end(1), "code"))
+    elif not line.kind:
         for match in _INLINE.finditer(line.text):
-            spans.append(StyledSpan(match.start(), match.end(), match.lastgroup or ""))
-    for match in _ESCAPED_CONTROL.finditer(line.text):
-        spans.append(StyledSpan(match.start(), match.end(), "symbol"))
-    return spans
+            syntax.append(StyledSpan(match.start(), match.end(), match.lastgroup or ""))
+    controls = _ESCAPED_CONTROL.finditer(line.text)
+    return [syntax, [StyledSpan(match.start(), match.end(), "symbol") for match in controls]]
 
 
-def _split_lines(passage: Passage, width: int) -> Iterator[SourceLine]:
-    if passage.heading:
+def fold_heading(passage: Passage, *, is_folded: bool) -> str:
+    """Return the heading of a passage that folds, after a mark for whether it is open."""
+    return f"{'▸' if is_folded else '▾'} {one_line(passage.heading)}"
+
+
+def _heading_line(passage: Passage, width: int, *, is_folded: bool) -> SourceLine:
+    if not passage.fold:
         rule = f"── {one_line(passage.heading)} {'─' * width}"
-        yield SourceLine(set_cell_size(rule, width), "rule")
+        return SourceLine(set_cell_size(rule, width), "rule")
+    text = fold_heading(passage, is_folded=is_folded)
+    if is_folded:
+        text = f"{text}  {one_line(passage.summary)}".rstrip()
+        if cell_len(text) > width or len(text) > width:
+            text = set_cell_size(text[: width - 1], width - 1).rstrip() + "…"
+    return SourceLine(text, "step")
 
+
+def split_lines(passage: Passage) -> Iterator[SourceLine]:
+    """Yield the lines of a passage's text, without its heading."""
     in_code_block = False
     for text in escape_controls(passage.text).expandtabs(4).split("\n"):
+        if passage.fold == "outline":
+            yield SourceLine(text, "", has_fields=True)
+            continue
         is_fence = _FENCE.match(text) is not None and text.count("```") < 2
         if is_fence:
             in_code_block = not in_code_block
@@ -142,11 +191,12 @@ def _split_lines(passage: Passage, width: int) -> Iterator[SourceLine]:
         yield SourceLine(text, kind)
 
 
-def _wrap(line_number: int, text: str, width: int) -> Iterator[ScreenRow]:
+def _wrap(line_number: int, text: str, width: int, margin: int = 0) -> Iterator[ScreenRow]:
     """Break a line into rows, after spaces where it can. A list item's later rows are indented.
 
     Rich's own wrapping takes a quarter of a second for 100 KB.
     """
+    width -= margin
     prefix = _LIST_PREFIX.match(text)
     prefix_length = prefix.end() if prefix else 0
     hanging_indent = min(prefix_length, width // 3)
@@ -169,7 +219,7 @@ def _wrap(line_number: int, text: str, width: int) -> Iterator[ScreenRow]:
                 if space > earliest_break and cell_len(piece[space:]) < _MAX_UNBROKEN_WORD:
                     end = start + space + 1
 
-        yield ScreenRow(line_number, start, end, indent)
+        yield ScreenRow(line_number, start, end, margin + indent)
         if end >= len(text):
             return
         start = end

@@ -2,12 +2,13 @@
 
 from textual.content import Content
 
-from rejudge.engine.review import JudgeSummary, ReviewItem
+from rejudge.engine.review import JudgeSummary, ReviewItem, count_words, have_same_steps
 from rejudge.engine.support import one_line
 
 _METER_WIDTH = 10
 _MUCH_LONGER = 1.25
-"""An answer that is this many times as long as the other may have won by its length."""
+_MIN_EXTRA_WORDS = 10
+"""An answer that is longer by both that factor and these words may have won by its length."""
 
 
 def verdict_line(item: ReviewItem, *, verdict_in_view: bool) -> Content:
@@ -16,7 +17,10 @@ def verdict_line(item: ReviewItem, *, verdict_in_view: bool) -> Content:
     if item.pair.prompt.excluded:
         warnings.append(f"excluded: {one_line(item.pair.prompt.excluded)}")
     if item.pair.a.replies and item.pair.a.replies == item.pair.b.replies:
-        warnings.append("the answers are identical")
+        if have_same_steps(item.pair):
+            warnings.append("the answers are identical")
+        else:
+            warnings.append("same reply, different steps")
 
     summary = item.judge_summary
     if item.is_anonymous:
@@ -65,4 +69,6 @@ def _picked_much_longer(item: ReviewItem, summary: JudgeSummary) -> bool:
     loser = item.pair.b if summary.pick == 1 else item.pair.a
     if not winner.replies or not loser.replies:
         return False
-    return len(winner.replies[-1]) > _MUCH_LONGER * len(loser.replies[-1])
+    longer = count_words(winner.replies[-1])
+    shorter = count_words(loser.replies[-1])
+    return longer > _MUCH_LONGER * shorter and longer - shorter >= _MIN_EXTRA_WORDS

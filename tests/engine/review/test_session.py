@@ -1,14 +1,17 @@
 import pytest
 
+from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import reviews
+from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
+from rejudge.engine.project import store_of
 from rejudge.engine.review.session import NotApplicable
 from tests.samples import tournament, verdict
 
 
 @pytest.fixture
 def review(project):
-    project.load(tournament(prompts=6, baseline="ant"))
+    project.load([row | {"reasoning": "Because."} for row in tournament(prompts=6, baseline="ant")])
     return project.review()
 
 
@@ -201,3 +204,18 @@ def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project, rev
     assert review.reconsidering
     review.back()
     assert review.item.pair_id == earlier
+
+
+@pytest.mark.parametrize(
+    ("preference", "reasoning", "stops"),
+    [(1, "Because.", True), (0.1, "Because.", True), (0.55, "Because.", False), (0.99, "", False)],
+)
+def test_a_blind_override_stops_only_for_a_firm_verdict_with_reasons(
+    project, preference, reasoning, stops
+):
+    pair = Pair(*(Answer(Prompt(("Why?",)), model, (model,)) for model in ("yak", "zebu")))
+    with Run(store_of(project), "judge") as run:
+        run.add([Verdict(pair, "owl", preference, reasoning=reasoning or None)])
+    review = project.review(blind=True)
+    review.vote(0.5)
+    assert review.reconsidering == stops

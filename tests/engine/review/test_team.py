@@ -158,7 +158,7 @@ def test_judges_are_ranked_by_agreement_with_their_cost_and_reviewers_have_a_pac
 
 
 def test_a_vote_changed_after_seeing_a_colleagues_stays_out_of_inter_rater_agreement(project):
-    project.load([verdict(0)])
+    project.load([verdict(0, reasoning="Because.")])
     project.settings(overlap=100, require_blind=True)
     vote_for(project.review(reviewer="r1"), "ant")
     review = project.review(reviewer="r2")

@@ -10,7 +10,7 @@ async def test_an_adjudicator_sees_every_vote_and_note(project, voted_pairs, ope
     async with opened(queue="disputed") as app:
         assert all(
             words in app.text
-            for words in ("Votes to settle", "secret note", "r1: prefers", "r2: prefers")
+            for words in ("Votes to adjudicate", "secret note", "r1: prefers", "r2: prefers")
         )
         await app.press("t")
         assert "No dispute is left" in app.text
@@ -119,6 +119,7 @@ async def test_a_vote_key_after_a_blind_override_changes_that_vote(project, judg
         ("enter", "The verdict is hidden until you vote."),
         ("y", "There is no blind override to keep."),
         ("t s", "Saved, but the judge disagrees."),
+        ("b S", "Only blind review with a verdict stops for the judge."),
         ("right", "This is the newest pair."),
         ("r", "Reasons go on an override"),
         ("escape", "There is nothing to close."),
@@ -126,7 +127,7 @@ async def test_a_vote_key_after_a_blind_override_changes_that_vote(project, judg
     ],
 )
 async def test_a_key_that_does_not_apply_says_why(project, opened, keys, reason):
-    project.load([verdict()])
+    project.load([verdict(reasoning="Because.")])
     async with opened(blind=True) as app:
         await app.press(*keys.split())
         assert f"Ignored that key. {reason}" in app.text
@@ -138,3 +139,46 @@ async def test_a_paste_says_that_it_was_ignored(project, judged_pairs, opened):
         await app.wait_until_idle()
         assert "Ignored pasted text." in app.text
     assert project.exported("votes") == []
+
+
+async def test_enter_keeps_a_blind_vote_at_the_stop_and_when_looking_back(
+    project, judged_pairs, opened
+):
+    async with opened((80, 24), blind=True) as app:
+        await app.press("t")
+        assert "enter Keep my vote" in app.text
+        assert "S Don't stop again" in app.text
+        await app.press("enter", "left", "enter")
+        assert "hidden until you vote" in app.text
+    assert [row["winner"] for row in project.exported("votes")] == ["tie"]
+
+
+async def test_the_choices_of_stops_names_and_markdown_are_each_reviewers_own(judged_pairs, opened):
+    async with opened(blind=True) as app:
+        await app.press("S", "N", "m", "slash", "Q", "enter")  # A find shows source for one pair.
+    async with opened(blind=True) as app:
+        assert "rendered" in app.text
+        await app.press("t")
+        assert "judge disagrees" not in app.text
+        assert "bee" in app.line("Last pair: ")
+    async with opened(blind=True, reviewer="other") as app:
+        assert "rendered" not in app.text
+        await app.press("t")
+        assert "judge disagrees" in app.text
+        assert "bee" not in app.text
+
+
+async def test_names_stay_hidden_everywhere_after_a_blind_vote(project, opened):
+    project.load([verdict(output_a="one", output_b="two", reasoning="Because.")])
+    async with opened(blind=True) as app:
+        for keys in ("t", "enter", "left", "v", "escape h", "escape P", "v", "escape h"):
+            await app.press(*keys.split())
+            assert not re.search(r"\b(ant|bee)\b", app.text), keys
+        await app.press("escape", "N")
+        assert app.text.count("bee") == 2
+
+
+async def test_the_outcome_of_a_vote_says_that_it_is_the_last_pairs(judged_pairs, opened):
+    async with opened() as app:
+        await app.press("enter")
+        assert app.line("Accepted").strip() == "Last pair: ✓ Accepted  ant beats bee"

@@ -1,3 +1,4 @@
+import pytest
 from textual import events
 
 from tests.samples import verdict
@@ -68,3 +69,45 @@ async def test_the_verdict_line_names_the_pane_that_the_judge_picked(judged_pair
             panes.add(pane)
             await app.press("s")
     assert panes == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser", "is_flagged"),
+    [
+        ("considerable " * 53, "ok " * 52, False),
+        ("yes it is", "no", False),
+        ("word " * 70, "word " * 52, True),
+        ("长" * 70, "短" * 30, True),
+    ],
+    ids=["longer words", "both short", "more words", "no spaces"],
+)
+async def test_picking_the_longer_one_goes_by_the_words_shown(
+    project, opened, winner, loser, is_flagged
+):
+    project.load([verdict(output_a=winner, output_b=loser)])
+    async with opened() as app:
+        assert ("picked the longer one" in app.text) == is_flagged
+
+
+@pytest.mark.parametrize(
+    ("answer", "prompt_rows"), [("short", 25), (LONG, 9)], ids=["short", "long"]
+)
+async def test_a_long_prompt_takes_the_rows_that_the_answers_leave(
+    project, opened, answer, prompt_rows
+):
+    prompt = "\n".join(f"clause {n}" for n in range(25))
+    project.load([verdict(instruction=prompt, output_a=answer, output_b="brief")])
+    async with opened() as app:
+        assert app.text.count("clause") == prompt_rows
+        assert "brief" in app.text
+
+
+async def test_the_rest_of_a_huge_answer_is_folded_and_can_be_found(project, opened):
+    same = "several words on a line\n" * 5000
+    project.load([verdict(output_a=f"{same}needle", output_b=f"{same}thread")])
+    async with opened() as app:
+        await app.press("d", "end")
+        assert app.text.count("▸ 20,006 more characters") == 2
+        assert "only the start is compared" in app.text
+        await app.press("slash", *"needl", "enter")
+        assert "needle" in app.text
