@@ -239,7 +239,7 @@ class ReviewScreen(PairScreen):
             case "names" if review.queue.hides_identities:
                 return False
             case "keep":
-                return review.reconsidering
+                return self._has_blind_vote
             case "skip":
                 return has_pair and not review.reconsidering
             case "forward":

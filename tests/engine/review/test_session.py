@@ -11,7 +11,7 @@ from tests.samples import tournament, verdict
 
 @pytest.fixture
 def review(project):
-    project.load([row | {"reasoning": "Because."} for row in tournament(prompts=6, baseline="ant")])
+    project.load(tournament(prompts=6, baseline="ant"))
     return project.review()
 
 
@@ -104,7 +104,8 @@ def test_going_back_shows_my_vote_and_a_new_one_replaces_it(project, review):
     assert [row["winner"] for row in project.exported("votes") if row["standing"]][-1] == "tie"
 
 
-def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, review):
+def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project):
+    project.load([verdict(number, reasoning="Because.") for number in range(6)])
     review = project.review(reviewer="fresh", blind=True)
     with pytest.raises(NotApplicable, match="hidden"):
         review.accept()
@@ -197,7 +198,8 @@ def test_a_verdict_seen_in_an_earlier_run_is_still_seen(project, review):
     assert [row["blind"] for row in project.exported("votes")] == [False, True]
 
 
-def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project, review):
+def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project):
+    project.load([verdict(number, reasoning="Because.") for number in range(6)])
     review = project.review(reviewer="fresh", blind=True)
     earlier = review.vote(review.item.judge_summary.pick).pair_id
     review.vote(against(review.item))
