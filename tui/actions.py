@@ -206,7 +206,7 @@ ACTIONS = (
     Action("read.zoom", "z", "zoom", label="Zoom", help="Give one pane the whole screen", rank=6),
     Action(
         "read.steps",
-        "e,plus",
+        "e,f2",
         "steps",
         label="Steps",
         help="Open or fold the steps; a click opens one",

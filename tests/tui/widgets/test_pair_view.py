@@ -90,7 +90,7 @@ async def test_picking_the_longer_one_goes_by_the_words_shown(
 
 
 @pytest.mark.parametrize(
-    ("answer", "prompt_rows"), [("short", 25), (LONG, 9)], ids=["short", "long"]
+    ("answer", "prompt_rows"), [("short", 25), (LONG, 8)], ids=["short", "long"]
 )
 async def test_a_long_prompt_takes_the_rows_that_the_answers_leave(
     project, opened, answer, prompt_rows
