@@ -16,6 +16,7 @@ from rejudge.db.queries import claims, exclusions, reviews
 from rejudge.db.records import DISPUTED, Vote, share_of
 from rejudge.engine.review.empty_queue import explain_empty_queue
 from rejudge.engine.review.item import ReviewItem, overrides, read_item
+from rejudge.engine.review.questions import Questions
 from rejudge.engine.review.queues.base import ALL, Queue, QueueItem
 from rejudge.engine.review.trail import MAX_TRAIL_LENGTH, Trail
 from rejudge.engine.settings import read_settings
@@ -30,6 +31,8 @@ class _Step(NamedTuple):
 
     kind: Literal["vote", "skip", "exclusion"]
     pair_id: int
+    question: int = 0
+    """Its position among the session's questions."""
 
 
 class ReviewSession:
@@ -41,6 +44,7 @@ class ReviewSession:
         stops_to_reconsider: Whether a blind vote against a judge that makes a case keeps the pair
             up, with the verdict revealed.
         reconsidering: Whether that has just happened.
+        questions: What is asked about each pair.
     """
 
     def __init__(self, queue: Queue, *, blind: bool) -> None:
@@ -50,6 +54,8 @@ class ReviewSession:
         self.blind = blind
         self.stops_to_reconsider = True
         self.reconsidering = False
+
+        self.questions = Questions(self.scope)
 
         self._store = self.scope.store
         self._reviewer = self.scope.reviewer
@@ -140,10 +146,23 @@ class ReviewSession:
         self._refresh_blind()
         self._claimed_pair_id = pair_id
         self._trail.stop_looking_back()
+        self.questions.position = 0
         self._show(pair_id, served)
+
+    def _move_on(self) -> None:
+        """Ask the next question about the pair in view, or else go to the queue's next pair."""
+        if self.item is None or self.questions.is_last:
+            self.advance()
+        else:
+            self.questions.position += 1
+            self._show(self.item.pair_id)
 
     def back(self) -> None:
         """Look at the pair before this one. Its vote stands unless it is changed."""
+        if self.item and self.questions.position:
+            self.questions.position -= 1
+            self._show(self.item.pair_id)
+            return
         pair_id = self._trail.step_back(self.item.pair_id if self.item else None)
         if pair_id is None:
             raise NotApplicable("There is no earlier pair.")
@@ -153,9 +172,10 @@ class ReviewSession:
         """Return towards the open pair, after `back` or after a revealed verdict."""
         pair_id = self._trail.step_forward()
         if pair_id is not None:
+            self.questions.position = 0
             self._show(pair_id)
         elif self.can_go_forward:
-            self.advance()
+            self._move_on()
         else:
             raise NotApplicable("This is the newest pair. Vote on it, or skip it.")
 
@@ -200,14 +220,16 @@ class ReviewSession:
         self._leave(item.pair_id)
         self._last_voted = item
 
-        if was_hidden and self.stops_to_reconsider and item.is_worth_reconsidering:
+        # The judge's case on one question would sway the answers to those that follow.
+        may_stop = self.stops_to_reconsider and self.questions.is_last
+        if was_hidden and may_stop and item.is_worth_reconsidering:
             self.item = item.without_colleagues()
             self.reconsidering = True
             return item
 
         # The next draw is a separate commit, so that trouble with it cannot cost the vote.
         try:
-            self.advance()
+            self._move_on()
         except RejudgeError as error:
             raise NotApplicable(
                 f"Your vote is saved, but the next pair could not be drawn. {error}"
@@ -231,9 +253,13 @@ class ReviewSession:
         revisited_without_vote = self._served is None and item.vote is None
         if self._queue_awaits_vote or revisited_without_vote:
             self._add_mark(item.pair_id, "skip")
-            self._undo_stack.append(_Step("skip", item.pair_id))
+            self._undo_stack.append(_Step("skip", item.pair_id, self.questions.position))
         self._leave(item.pair_id)
-        self.advance()
+        # A pair that is skipped at its first question comes back, with all of them.
+        if self.questions.position:
+            self._move_on()
+        else:
+            self.advance()
 
     def exclude(self, reason: str) -> None:
         """Take the prompt in view out of every result and queue, for everyone."""
@@ -287,6 +313,7 @@ class ReviewSession:
 
         Once this session's steps are all undone, it goes on to the votes of earlier sessions.
         """
+        self.questions.position = self._undo_stack[-1].question if self._undo_stack else 0
         if self._undo_stack:
             pair_id = self._take_back(self._undo_stack[-1])
             self._undo_stack.pop()
@@ -318,7 +345,10 @@ class ReviewSession:
 
         `adjudication` says whether it must be one or must not. With None, either will do.
         """
-        retracted = reviews.retract_latest(self._store, self._reviewer, adjudication=adjudication)
+        with self.questions.turned():
+            retracted = reviews.retract_latest(
+                self._store, self._reviewer, adjudication=adjudication
+            )
         if retracted is None:
             raise NotApplicable("There is nothing to undo.")
         pair_id, queue_name = retracted
@@ -355,13 +385,14 @@ class ReviewSession:
         return item.anonymous() if self.queue.hides_identities else item
 
     def _read_in_full(self, pair_id: int) -> ReviewItem:
-        return read_item(
-            self._store,
-            pair_id,
-            reviewer=self._reviewer,
-            judge=self.scope.judge,
-            is_adjudicating=self._queue_of(pair_id) == DISPUTED,
-        )
+        with self.questions.turned():
+            return read_item(
+                self._store,
+                pair_id,
+                reviewer=self._reviewer,
+                judge=self.questions.judge,
+                is_adjudicating=self._queue_of(pair_id) == DISPUTED,
+            )
 
     def _show(self, pair_id: int | None, served: QueueItem | None = None) -> None:
         self.item = None if pair_id is None else self._read(pair_id)
@@ -375,7 +406,8 @@ class ReviewSession:
         self._trail.add(pair_id)
 
     def _add_mark(self, pair_id: int, kind: reviews.MarkKind, note: str | None = None) -> None:
-        reviews.add_mark(self._store, pair_id, self._reviewer, kind=kind, note=note)
+        with self.questions.turned():
+            reviews.add_mark(self._store, pair_id, self._reviewer, kind=kind, note=note)
 
     def _record_what_is_seen(self) -> None:
         """Record a verdict or colleagues' votes in view, since they may sway a later vote."""
@@ -383,22 +415,25 @@ class ReviewSession:
         if item is None:
             return
         is_revealed = self.verdict_in_view or self.queue.reveals_verdict
-        reviews.record_seen(
-            self._store,
-            item.pair_id,
-            self._reviewer,
-            verdict=item.judge_summary is not None and is_revealed,
-            votes=bool(item.votes),
-        )
+        with self.questions.turned():
+            reviews.record_seen(
+                self._store,
+                item.pair_id,
+                self._reviewer,
+                verdict=item.judge_summary is not None and is_revealed,
+                votes=bool(item.votes),
+            )
 
     def _save_vote(self, item: ReviewItem) -> None:
         """Store an item's vote, along with what the reviewer could see when they cast it."""
         vote_for_pane_1 = item.vote
         assert vote_for_pane_1 is not None
         pair_id = item.pair_id
-        saw_verdict = not self.blind or reviews.has_seen_verdict(
-            self._store, pair_id, self._reviewer
-        )
+        with self.questions.turned():
+            saw_verdict = not self.blind or reviews.has_seen_verdict(
+                self._store, pair_id, self._reviewer
+            )
+            saw_colleagues = reviews.has_seen_votes(self._store, pair_id, self._reviewer)
         seen_judge = None
         seen_preference = None
         if saw_verdict and self.queue.hides_identities:
@@ -419,15 +454,16 @@ class ReviewSession:
             seen_judge=seen_judge,
             seen_preference=seen_preference,
             seconds=round(time.monotonic() - self._shown_at, 2),
-            saw_colleagues=reviews.has_seen_votes(self._store, pair_id, self._reviewer),
+            saw_colleagues=saw_colleagues,
         )
-        reviews.add_vote(self._store, pair_id, vote)
-        self._undo_stack.append(_Step("vote", pair_id))
+        with self.questions.turned():
+            reviews.add_vote(self._store, pair_id, vote)
+        self._undo_stack.append(_Step("vote", pair_id, self.questions.position))
         self._update_counts(item)
 
     def _update_counts(self, item: ReviewItem) -> None:
-        """Bring `voted` and `overridden` up to date. An adjudication counts in neither."""
-        if item.is_adjudicating:
+        """Bring `voted` and `overridden` up to date. Only the first question's votes count."""
+        if item.is_adjudicating or self.questions.position:
             return
         if item.vote is None:
             self._is_override.pop(item.pair_id, None)

@@ -17,6 +17,7 @@ _KEY_LABELS = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "es
 
 _BLANK_LABELS = {
     "judge": "The default",
+    "criterion": "Overall",
     "baseline": "The recorded one",
     "confidence": "Any",
 }

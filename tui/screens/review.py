@@ -39,6 +39,7 @@ class ReviewScreen(PairScreen):
         super().__init__()
         self.placeholder = Static(id="empty")
         self.placeholder.auto_links = False
+        self.question = Static(id="question")
         self.goal = GoalLine()
         self._goal_tracker = GoalTracker(self, self.goal)
         self._update_count = 0
@@ -53,6 +54,7 @@ class ReviewScreen(PairScreen):
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
+        yield self.question
         yield self.pair
         yield self.placeholder
         yield self.goal
@@ -122,6 +124,7 @@ class ReviewScreen(PairScreen):
         self.top_bar.call_when_drawn(lambda: guard.pair_drawn(at=monotonic()))
 
         item = self.review.item
+        self._show_question(self.review.questions.describe() if item else "")
         self.pair.display = item is not None
         self.placeholder.display = item is None
         if item:
@@ -139,6 +142,11 @@ class ReviewScreen(PairScreen):
 
         self._update_count += 1
         self.call_after_refresh(self._work_ahead, self._update_count)
+
+    def _show_question(self, question: str) -> None:
+        self.question.display = bool(question)
+        if question:
+            self.question.update(Content.styled(one_line(question), "bold $accent"))
 
     def _show_pair(self, item: ReviewItem) -> None:
         if self.pair.item is None or self.pair.item.pair_id != item.pair_id:

@@ -1,0 +1,51 @@
+"""The questions that a reviewer answers about each pair, and which of them is up."""
+
+from contextlib import AbstractContextManager
+
+from rejudge.db.derived.criterion_views import turned_to
+from rejudge.db.records import OVERALL
+from rejudge.engine.criteria import question_of
+from rejudge.engine.review.queues.base import Scope
+
+OVERALL_QUESTION = "Which answer is better overall?"
+
+
+class Questions:
+    """One for each criterion. The queue serves pairs for the first, and the others follow it.
+
+    Attributes:
+        position: The index of the question that is up.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self._store = scope.store
+        self._judges = {scope.store.criterion: scope.judge, **scope.further_criteria}
+        self._criteria = list(self._judges)
+        self.position = 0
+
+    @property
+    def are_several(self) -> bool:
+        return len(self._criteria) > 1
+
+    @property
+    def is_last(self) -> bool:
+        return self.position == len(self._criteria) - 1
+
+    @property
+    def judge(self) -> str | None:
+        """The judge whose verdict goes with the question that is up."""
+        return self._judges[self._criteria[self.position]]
+
+    def turned(self) -> AbstractContextManager[None]:
+        """Make a block read and write the criterion that is up."""
+        return turned_to(self._store, self._criteria[self.position])
+
+    def describe(self) -> str:
+        """Return the question that is up. It is empty in a plain review, which needs none."""
+        criterion = self._criteria[self.position]
+        if not criterion and not self.are_several:
+            return ""
+        label = criterion or OVERALL
+        if self.are_several:
+            label += f" ({self.position + 1} of {len(self._criteria)})"
+        return f"{label}: {question_of(self._store, criterion) or OVERALL_QUESTION}"
