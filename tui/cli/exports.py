@@ -6,13 +6,19 @@ from typing import Any
 import click
 
 from rejudge.engine import Project
-from rejudge.engine.exporting import EXPORT_KINDS
+from rejudge.engine.exporting import EXPORT_KINDS, HANDOUT_FORMATS, handout_format
 from rejudge.engine.formats import ROW_FORMATS
 from rejudge.engine.services import Services
 from rejudge.engine.support import pluralize
 from rejudge.engine.version import __version__
 from rejudge.tui.cli import options, printing
 from rejudge.tui.place import Place
+
+_FILL_IN = "Fill in `winner` with model_a, model_b or tie, and import the file."
+_NEXT_STEPS = {
+    "html": "Send the ballot to its reviewer, and import the file of votes that it saves.",
+    "xlsx": "Send the workbook to its reviewer, and import it when it comes back.",
+}
 
 
 @click.command()
@@ -65,14 +71,16 @@ def export(
 @click.option("--blind", is_flag=True, help="Leave out the models' names.")
 @options.judge
 @options.filters
-@options.output_format(ROW_FORMATS)
+@options.output_format(HANDOUT_FORMATS)
 @options.output
 @click.pass_obj
 def queue(db: Path, /, output_format: str | None, output: Path | None, **arguments: Any) -> None:
     """Hand out a queue's next pairs, to vote on elsewhere.
 
-    Fill in `winner` with model_a, model_b or tie, keep the other columns, and import the file. The
-    same pairs come again until they have votes, so give each colleague their own --reviewer.
+    -o ballot.html is a page to vote in, offline, in any browser. -o sheet.xlsx is a workbook for
+    Excel. In the other formats, fill in `winner` with model_a, model_b or tie, and keep the other
+    columns. Import the file that comes back. The same pairs come again until they have votes, so
+    give each colleague their own --reviewer.
     """
     destination = output or printing.stdout()
     with Services(db) as services:
@@ -81,10 +89,8 @@ def queue(db: Path, /, output_format: str | None, output: Path | None, **argumen
             selection = Place.from_dict(arguments).selection
             printing.echo_err([services.audit_progress(selection).describe_top()])
     if count:
-        message = (
-            f"Handed out {pluralize(count, 'pair')}. "
-            "Fill in `winner` with model_a, model_b or tie, and import the file."
-        )
+        next_step = _NEXT_STEPS.get(handout_format(destination, output_format), _FILL_IN)
+        message = f"Handed out {pluralize(count, 'pair')}. {next_step}"
     else:
         message = "The queue has no pairs left."
     printing.echo_err([message])

@@ -1,0 +1,254 @@
+
+// Shows the `Ballot` of votes.js, and turns keys and clicks into actions on it.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const ballot = new Ballot(data);
+const state = ballot.state;
+const templates = document.querySelectorAll("template");
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+const SCROLL_STEP = 80;
+const MESSAGE_MILLISECONDS = 2500;
+const WINNER_NAMES = { model_a: "Answer 1", model_b: "Answer 2", tie: "Tie" };
+const KEYS = {
+  1: "first", 2: "second", 3: "tie", t: "tie", s: "skip", u: "undo", n: "note", m: "source",
+  ArrowLeft: "back", ArrowRight: "forward", i: "guidelines", "?": "guidelines", T: "theme",
+  Enter: "start", Escape: "start",
+};
+const SCROLL_KEYS = { j: SCROLL_STEP, k: -SCROLL_STEP, g: -1e9, G: 1e9 };
+
+let showsWelcome = !state.started;
+let shownPair = null;
+let shownPosition = null;
+let secondsShown = 0;
+let watchedSince = null;
+let messageTimer = null;
+
+const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const isVoting = () => !showsWelcome && Boolean(ballot.question);
+const isDark = () => (state.theme ? state.theme === "dark" : prefersDark.matches);
+
+/** What each button and key does. An action that does not apply now has a false `when`. */
+const ACTIONS = {
+  first: { when: isVoting, run: () => vote("model_a") },
+  second: { when: isVoting, run: () => vote("model_b") },
+  tie: { when: isVoting, run: () => vote("tie") },
+  skip: { when: isVoting, run: () => ballot.skip() },
+  note: { when: isVoting, run: openNote },
+  source: { when: isVoting, run: () => (state.showsSource = !state.showsSource) },
+  undo: {
+    when: () => !showsWelcome && state.history.length > 0,
+    run: () => say(`Your last ${ballot.undo()} is undone`),
+  },
+  back: { when: () => !showsWelcome && state.position > 0, run: () => (state.position -= 1) },
+  forward: { when: () => isVoting() && ballot.canGoForward, run: () => (state.position += 1) },
+  resume: { when: () => true, run: () => ballot.resume() },
+  save: { when: () => state.votes.length > 0, run: save },
+  theme: { when: () => true, run: () => (state.theme = isDark() ? "light" : "dark") },
+  guidelines: { when: () => state.started, run: () => (showsWelcome = !showsWelcome) },
+  start: { when: () => showsWelcome && templates.length > 0, run: start },
+};
+
+/** Change the ballot, keep it and show it. */
+function update(change) {
+  change();
+  ballot.keep();
+  show();
+}
+
+function act(name) {
+  if (!ACTIONS[name].when()) return;
+  say("");
+  update(ACTIONS[name].run);
+}
+
+function start() {
+  state.started = true;
+  showsWelcome = false;
+}
+
+function vote(winner) {
+  const { pair } = ballot.question;
+  updateStopwatch();
+  ballot.vote(winner, Math.round(secondsShown * 100) / 100);
+  say(`Pair ${pair + 1}: you chose ${WINNER_NAMES[winner]}`);
+}
+
+function openNote() {
+  byId("note").hidden = false;
+  byId("note").focus();
+}
+
+function save() {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([ballot.export()], { type: "application/json" }));
+  link.download = data.fileName;
+  link.click();
+  ballot.markSaved();
+  say(`Saved ${plural(ballot.currentVotes.length, "vote")} to your downloads`);
+}
+
+function say(text) {
+  byId("message").textContent = text;
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => (byId("message").textContent = ""), MESSAGE_MILLISECONDS);
+}
+
+/** Count the time for which the question has been in view, but not while the tab is hidden. */
+function updateStopwatch() {
+  const now = performance.now();
+  if (watchedSince !== null) secondsShown += (now - watchedSince) / 1000;
+  watchedSince = isVoting() && !document.hidden ? now : null;
+}
+
+function show() {
+  const pair = isVoting() ? ballot.question.pair : null;
+  document.documentElement.classList.toggle("dark", isDark());
+  byId("welcome").hidden = !showsWelcome;
+  byId("pair").hidden = !isVoting();
+  byId("voting").hidden = !isVoting();
+  byId("end").hidden = showsWelcome || isVoting();
+  byId("controls").hidden = showsWelcome;
+  byId("no-storage").hidden = ballot.isKept;
+  for (const button of document.querySelectorAll("[data-action]")) {
+    button.disabled = !ACTIONS[button.dataset.action].when();
+    if (button.matches(".on-pair")) button.hidden = !isVoting();
+  }
+  showProgress(pair);
+
+  updateStopwatch();
+  if (state.position !== shownPosition) {
+    secondsShown = 0;
+    byId("note").hidden = !ballot.noteOn(state.position);
+    byId("as-text").open = false;
+    shownPosition = state.position;
+  }
+  if (pair !== shownPair) showPair(pair);
+
+  if (showsWelcome) showWelcome();
+  else if (isVoting()) showQuestion();
+  else showEnd();
+}
+
+function showProgress(pair) {
+  const voted = ballot.currentVotes.length;
+  const total = ballot.questions.length;
+  byId("progress").value = voted / Math.max(total, 1);
+  byId("position").textContent =
+    pair === null ? `${voted} of ${total} voted` : `Pair ${pair + 1} of ${templates.length}`;
+}
+
+function showWelcome() {
+  if (templates.length === 0) return;
+  byId("start").hidden = false;
+  byId("start").textContent = state.started ? "Continue" : "Start";
+}
+
+function showPair(pair) {
+  shownPair = pair;
+  byId("pair").replaceChildren(pair === null ? "" : templates[pair].content.cloneNode(true));
+  if (state.showsSteps) setStepsOpen(true);
+  scrollTo(0, 0);
+}
+
+function setStepsOpen(isOpen) {
+  for (const steps of document.querySelectorAll(".steps")) steps.open = isOpen;
+}
+
+function showQuestion() {
+  const { question } = ballot;
+  const siblings = ballot.questions.filter((other) => other.pair === question.pair);
+  const count = `Question ${siblings.indexOf(question) + 1} of ${siblings.length}: `;
+  byId("question").textContent = (siblings.length > 1 ? count : "") + question.text;
+
+  const winner = ballot.voteOn(state.position)?.winner;
+  for (const button of document.querySelectorAll("[data-winner]")) {
+    button.setAttribute("aria-pressed", button.dataset.winner === winner);
+  }
+  for (const answer of document.querySelectorAll(".answer")) {
+    answer.classList.toggle("winner", answer.dataset.side === winner);
+  }
+  byId("pair").classList.toggle("shows-source", state.showsSource);
+  byId("source").setAttribute("aria-pressed", state.showsSource);
+
+  const note = state.notes[state.position] ?? "";
+  if (byId("note").value !== note) byId("note").value = note;
+}
+
+function showEnd() {
+  const voted = ballot.currentVotes.length;
+  const left = ballot.questions.length - voted;
+  const isSaved = state.votes.length > 0 && !ballot.hasUnsavedChanges;
+  let title = left ? `${plural(voted, "vote")} cast, ${left} skipped` : "That was the last pair";
+  let text = "Save your votes, and send the file to whoever gave you this ballot.";
+  if (isSaved) {
+    title = "Thank you. Now send the file back";
+    text = `Look for ${data.fileName} in your downloads, and send it to whoever gave you this `;
+    text += "ballot. If you change a vote, save and send it again.";
+  }
+  byId("end-title").textContent = title;
+  byId("end-text").textContent = text;
+  byId("save").textContent = isSaved ? "Save again" : "Save my votes";
+  byId("resume").hidden = left === 0;
+  byId("as-text").hidden = state.votes.length === 0;
+
+  const looseNotes = Object.keys(state.notes)
+    .map(Number)
+    .filter((index) => ballot.noteOn(index) && !ballot.voteOn(index))
+    .map((index) => `Pair ${ballot.questions[index].pair + 1}: ${ballot.noteOn(index)}`);
+  const warning = "A note is saved only with a vote. Copy these into your reply:";
+  byId("loose-notes").hidden = looseNotes.length === 0;
+  byId("loose-notes").textContent = [warning, ...looseNotes].join("\n");
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.target.matches("textarea")) {
+    if (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey)) {
+      event.preventDefault();
+      event.target.blur();
+    }
+  } else if (event.key === "Enter" && event.target.matches("button, summary")) {
+    if (event.repeat) event.preventDefault();
+  } else if (event.key in SCROLL_KEYS) {
+    scrollBy(0, SCROLL_KEYS[event.key]);
+  } else if (event.key in KEYS) {
+    event.preventDefault();
+    // A key that is held down would vote on pairs that nobody has read.
+    if (!event.repeat) act(KEYS[event.key]);
+  }
+}
+
+function onClick(event) {
+  const summary = event.target.closest(".steps > summary");
+  if (summary) {
+    event.preventDefault();
+    update(() => (state.showsSteps = !summary.parentElement.open));
+    setStepsOpen(state.showsSteps);
+  }
+  const button = event.target.closest("[data-action]");
+  if (!button) return;
+  // With the focus left on a button, the space bar would press it again instead of scrolling.
+  if (event.detail > 0) button.blur();
+  const isSecondClick = event.detail > 1 && button.matches("[data-winner]");
+  if (!isSecondClick) act(button.dataset.action);
+}
+
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+document.addEventListener("visibilitychange", updateStopwatch);
+prefersDark.addEventListener("change", show);
+byId("note").addEventListener("input", () => update(() => ballot.writeNote(byId("note").value)));
+byId("votes-text").addEventListener("focus", () => byId("votes-text").select());
+byId("as-text").firstElementChild.addEventListener("click", () => {
+  update(() => (byId("votes-text").value = ballot.export()));
+});
+addEventListener("storage", () => {
+  ballot.load();
+  show();
+});
+addEventListener("beforeunload", (event) => {
+  if (!ballot.isKept && ballot.hasUnsavedChanges) event.preventDefault();
+});
+show();
