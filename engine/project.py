@@ -407,7 +407,7 @@ class Project:
         compare: tuple[str, str] | None = None,
         focus: str | None = None,
     ) -> int:
-        """Write a queue's next pairs with an empty `winner`, to fill in elsewhere and import.
+        """Write a queue's next pairs as a ballot, a workbook or a table, to vote on and import.
 
         Pairs from the audit queue are recorded as drawn. The same pairs come again until they
         have votes.
@@ -420,8 +420,8 @@ class Project:
             limit: The most pairs to write. None writes the whole queue.
             blind: Leave out the models' names. The setting `require_blind` does so too.
             seed: Decides the audit's random order, together with the reviewer's name.
-            format: "jsonl", "json", "csv" or "tsv". Default: the file's extension, or JSON Lines
-                for a stream.
+            format: "html" for a ballot, "xlsx" for a workbook, or "jsonl", "json", "csv" or "tsv".
+                Default: the file's extension, or JSON Lines for a stream.
             reviewer: Who will vote. Default: `REJUDGE_REVIEWER`, or else the login name.
             judge: The judge's name, or a unique start of it. Default: as in `settings`.
             model: Take only pairs with one of these models: a name, a glob, or several.
@@ -433,7 +433,7 @@ class Project:
         Returns:
             How many pairs were written.
         """
-        from rejudge.engine.exporting import handouts, tables
+        from rejudge.engine.exporting import handout_files, handouts
         from rejudge.engine.review.queues.factory import QueueOptions, make_queue
 
         if queue == DISPUTED:
@@ -441,7 +441,7 @@ class Project:
                 "Adjudicating a dispute needs its votes in view. "
                 "Use `rejudge review --queue disputed`."
             )
-        file_format = _parse_format(format)
+        file_format = handout_files.handout_format(to, format)
         count = _parse_limit(limit)
         hide_names = as_flag("blind", blind) or self.settings().require_blind
         # Where no pair has texts, the reviewer must have them elsewhere.
@@ -451,7 +451,9 @@ class Project:
         options = QueueOptions(name=queue, against=against, compare=compare, focus=focus, seed=seed)
         chosen_queue = make_queue(scope, options)
         rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
-        return tables.write_table(self._store, to, file_format, handouts.COLUMNS, rows)
+        return handout_files.write_handout(
+            chosen_queue, rows, to, file_format, hide_names=hide_names
+        )
 
     def settings(self, **changes: Any) -> Settings:
         """Read or change the rules for everyone who reviews in this store.

@@ -83,7 +83,7 @@ def test_a_wrong_option_of_a_leaderboard_is_named(judged, options, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"format": "xlsx"}, "no format 'xlsx'"),
+        ({"format": "pdf"}, "no format 'pdf'"),
         ({"limit": -1}, "limit must not be negative"),
         ({"limit": 2.5}, "limit must be a whole number"),
     ],
