@@ -541,6 +541,7 @@ class Project:
         turn: int | None = None,
         compare: tuple[str, str] | None = None,
         focus: str | None = None,
+        criterion: Names = (),
     ) -> int:
         """Write a queue's next pairs as a ballot, a workbook or a table, to vote on and import.
 
@@ -564,6 +565,8 @@ class Project:
             turn: Take only this turn of conversations, counting from 1.
             compare: Two models, whose answers go head to head in place of a queue, without names.
             focus: "top" spends the audit on the models that could still be first.
+            criterion: The criterion to ask about, or several, with a row for each. "overall" names
+                the overall preference, which is the default.
 
         Returns:
             How many pairs were written.
@@ -581,14 +584,17 @@ class Project:
         hide_names = as_flag("blind", blind) or self.settings().require_blind
         # Where no pair has texts, the reviewer must have them elsewhere.
         need_texts = queues.has_reviewable_pairs(self._store)
-        selection = Selection(judge=judge, model=model, category=category, turn=turn)
-        scope = make_scope(self._store, reviewer, selection, need_texts=need_texts)
-        options = QueueOptions(name=queue, against=against, compare=compare, focus=focus, seed=seed)
-        chosen_queue = make_queue(scope, options)
-        rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
-        return handout_files.write_handout(
-            chosen_queue, rows, to, file_format, hide_names=hide_names
+        selection = Selection(
+            judge=judge, model=model, category=category, turn=turn, criterion=criterion
         )
+        options = QueueOptions(name=queue, against=against, compare=compare, focus=focus, seed=seed)
+        with on_criterion(self._store, selection.first_criterion):
+            scope = make_scope(self._store, reviewer, selection, need_texts=need_texts)
+            chosen_queue = make_queue(scope, options)
+            rows = handouts.handout_rows(chosen_queue, count, hide_names=hide_names)
+            return handout_files.write_handout(
+                chosen_queue, rows, to, file_format, hide_names=hide_names
+            )
 
     def next_pairs(self, **options: Any) -> list[dict[str, Any]]:
         """Return a queue's next pairs with an empty `winner`, to vote on from Python.

@@ -57,9 +57,13 @@ class Sandbox(Project):
     def pairs(self):
         return PairBrowser(store_of(self))
 
-    def review(self, *, judge=None, model=(), category=(), turn=None, queue=None, **options):
+    def review(
+        self, *, judge=None, model=(), category=(), turn=None, criterion=(), queue=None, **options
+    ):
         """Start a review session. `options` are for the session or else for its queue."""
-        selection = Selection(judge=judge, model=model, category=category, turn=turn)
+        selection = Selection(
+            judge=judge, model=model, category=category, turn=turn, criterion=criterion
+        )
         session = {key: options.pop(key, None) for key in ("reviewer", "blind", "picked")}
         return self.reviews.start(selection, QueueOptions(name=queue, **options), **session)
 

@@ -17,6 +17,12 @@ from rejudge.db.tables import AnswerRow
 _PAGE_SIZE = 200
 _temp_table_numbers = count()
 
+_BATCHES_OF_VOTES = """
+    SELECT batch_id
+    FROM (SELECT batch_id FROM votes UNION SELECT batch_id FROM undecided) AS batch
+    WHERE batch_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM verdicts WHERE batch_id = batch.batch_id)
+"""
+
 
 class CurrentAnswer(NamedTuple):
     """A contestant's latest answer to a prompt."""
@@ -162,7 +168,11 @@ class LatestAnswers:
 
 
 def _linked_answers(store: Store, models: Sequence[str] | None) -> Iterator[_Arrival]:
-    """Yield the answers of these models, or of all, oldest first, with the prompts they mean."""
+    """Yield the answers of these models, or of all, oldest first, with the prompts they mean.
+
+    A handout that comes back late only quotes its answers. It must not make them the latest again.
+    """
+    batches_of_votes = set(store.column(_BATCHES_OF_VOTES))
     linker = TextLinker(store)
     linker.read_questions()
     rows = store.run(
@@ -177,9 +187,15 @@ def _linked_answers(store: Store, models: Sequence[str] | None) -> Iterator[_Arr
         """,
         {"all": models is None, "models": json.dumps(models)},
     )
+    seen = set()
     for batch, variant, started_at, *values in rows:
         row = AnswerRow(*values)
         prompt = linker.resolve_prompt(row.prompt_id, batch=batch, answer=row.id, model=row.model)
+        if batches_of_votes:
+            answer_id = with_prompt(row, prompt).id
+            if answer_id in seen and batch in batches_of_votes:
+                continue
+            seen.add(answer_id)
         yield _Arrival(row, prompt, variant, started_at)
 
 

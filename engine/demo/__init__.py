@@ -11,9 +11,14 @@ from rejudge.db.errors import RejudgeError
 from rejudge.engine.support.files import atomic_write
 
 NOTICE = "Model-written sample data: the four models and the judge are fictional."
-FILES = [Path(__file__).with_name(f"{name}.jsonl") for name in ("questions", "answers", "verdicts")]
+FILES = [
+    Path(__file__).with_name(f"{name}.jsonl")
+    for name in ("questions", "answers", "logs", "verdicts")
+]
+MODELS = ("demo-wren", "demo-peacock")
+"""The demo opens on these two head to head: the terse model, and the one that the judge prefers."""
 SEED = 14
-"""With it, the audit opens on a pair where the judge falls for padding."""
+"""With it, the head to head opens on a short pair with a tool call."""
 
 
 def write_files(folder: Path) -> list[str]:

@@ -48,7 +48,8 @@ def write_handout(
     """
     store = queue.scope.store
     if file_format in ROW_FORMATS:
-        return write_table(store, to, file_format, handouts.COLUMNS, rows)
+        rows_per_pair = 1 + len(queue.scope.further_criteria)
+        return write_table(store, to, file_format, handouts.COLUMNS, rows) // rows_per_pair
 
     blind = hide_names or queue.hides_identities
     reviewer = queue.scope.reviewer

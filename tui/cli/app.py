@@ -72,7 +72,7 @@ def review(
     help="Write the data there instead.",
 )
 def demo(files: Path | None) -> None:
-    """Open the app on model-written sample data, in a scratch store."""
+    """Try a head to head on model-written sample data, in a scratch store."""
     if files:
         names = ", ".join(demo_data.write_files(files))
         click.echo(f"Wrote {names} to {files}. {demo_data.NOTICE}")
@@ -81,7 +81,13 @@ def demo(files: Path | None) -> None:
     with tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder:
         with Project(Path(folder, "demo.db"), create=True) as project:
             project.import_files(*demo_data.FILES)
-        open_workspace = partial(Workspace, project.path, reviewer="you", seed=demo_data.SEED)
+        open_workspace = partial(
+            Workspace,
+            project.path,
+            Place(compare=demo_data.MODELS),
+            reviewer="you",
+            seed=demo_data.SEED,
+        )
         _run_app(open_workspace, notice=demo_data.NOTICE)
 
 

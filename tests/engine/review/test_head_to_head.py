@@ -234,3 +234,13 @@ def test_a_focused_audit_spends_its_votes_on_the_contenders_and_names_the_best(p
     assert "best is the best" in result.stderr
     audited = {row.model: row.n_audit for row in project.leaderboard().rows}
     assert min(audited["best"], audited["close"]) > 2 * max(audited["poor"], audited["worst"]) > 0
+
+
+def test_a_handout_that_comes_back_late_does_not_bring_old_answers_back(answered):
+    rows = handed_out(answered, limit=10)
+    answered.load(outputs("new", "newer", count=60))
+    answered.load([*filled_in(rows[:5], lambda index: "new"), *rows[5:]])
+    assert answered.compare(*MODELS).head_to_head is None
+    texts = [row["output_a"] + row["output_b"] for row in handed_out(answered, limit=None)]
+    assert len(texts) == 60
+    assert all("newer" in text for text in texts)

@@ -64,3 +64,18 @@ async def test_the_filter_takes_several_models(project, opened):
         assert "bee, dog" in app.text
         await app.press("f")
         assert app.workspace.review.scope.filters.models == ("bee", "dog")
+
+
+async def test_each_criterion_is_asked_in_turn_about_the_same_pair(project, opened):
+    project.load(outputs("alder", "good") + outputs("birch", "poor"))
+    project.settings(criteria={"tone": "Is it [b]polite[/b]?"})
+    async with opened(compare=("alder", "birch"), criterion=["overall", "tone"]) as app:
+        pair_id = app.item.pair_id
+        assert "overall (1 of 2): Which answer is better overall?" in app.text
+        await vote_for(app, "good")
+        assert "tone (2 of 2): Is it [b]polite[/b]?" in app.text
+        assert app.item.pair_id == pair_id
+        await vote_for(app, "poor")
+        assert app.item.pair_id != pair_id
+    votes = [(row["criterion"], row[row["winner"]]) for row in project.exported("votes")]
+    assert votes == [(None, "alder"), ("tone", "birch")]
