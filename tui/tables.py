@@ -13,6 +13,7 @@ from rejudge.engine.support import join_truncated, one_line
 
 GAP = 2
 _MIN_NAME_WIDTH = 14
+_MAX_LABEL_WIDTH = 28
 _BRAILLE_BLANK = "\u2800"
 
 
@@ -40,11 +41,11 @@ def column_width(title: str, cells: Sequence[Text]) -> int:
 def align_column(cells: Sequence[Cell], *, compact: bool) -> list[Text]:
     """Return a column's cells, with values under values and intervals under intervals.
 
-    With `compact`, an interval is shown as a margin after ±.
+    With `compact`, an interval has one decimal less.
     """
 
     def interval_of(cell: EstimateCell) -> str:
-        return cell.margin if compact else cell.interval
+        return cell.short_interval if compact else cell.interval
 
     estimates = [cell for cell in cells if isinstance(cell, EstimateCell)]
     interval_width = max((len(interval_of(cell)) for cell in estimates), default=0)
@@ -98,11 +99,20 @@ def _narrow_names(layout: TableLayout, *, by: int) -> TableLayout:
     return TableLayout(layout.table, layout.columns, widths)
 
 
-class Fitted:
-    """A table for Rich to draw in whatever width it has."""
+def label_width(tables: Sequence[Table]) -> int:
+    """Return a width for the first column that lines several tables up under each other."""
+    if len(tables) < 2:
+        return 0
+    widths = [cell_len(cell_text(row[0])) for table in tables for row in table.with_header()]
+    return max((width for width in widths if width <= _MAX_LABEL_WIDTH), default=0)
 
-    def __init__(self, table: Table) -> None:
+
+class Fitted:
+    """A table for Rich to draw in whatever width it has. Spare room goes to `label_width`."""
+
+    def __init__(self, table: Table, label_width: int = 0) -> None:
         self._table = table
+        self._label_width = label_width
 
     def __rich_console__(
         self, console: Console, options: ConsoleOptions
@@ -110,11 +120,14 @@ class Fitted:
         layout = fit_table(self._table, options.max_width)
         header = layout.table.header
         grid = RichTable(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="bold")
+        widths = list(layout.widths)
+        spare = max(options.max_width - layout.width, 0)
+        widths[0] = max(widths[0], min(self._label_width, widths[0] + spare))
         for column, title in enumerate(header):
             grid.add_column(
                 Text(one_line(title)),
                 justify="left" if layout.table.is_text(column) else "right",
-                max_width=layout.widths[column],
+                width=widths[column],
                 overflow="fold",
             )
         for row in zip(*layout.columns, strict=True):

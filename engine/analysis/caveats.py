@@ -3,7 +3,8 @@
 Each function yields the notes that apply, which is often none.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +16,28 @@ from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.ratings import has_sweep, linked
 from rejudge.engine.support.text import join_truncated, pluralize
+
+_SEPARATE_GROUPS = "The models fall into"
+_BACKGROUND = re.compile(
+    # These say how a method works, or what the brief table says in its own words.
+    r"Pooled length control is one fit"
+    r"|The \w+ calibration uses votes on [\d,]+ randomly drawn pairs?(, none with .*)?\.$"
+    r"|No calibrated estimates yet"
+    r"|With no baseline, each win rate"
+    r"|The store has no verdicts, so"
+    # These are about columns that only the wide table has.
+    r"|Published # is|No place on the published|No imported result has"
+)
+
+
+def warnings_among(notes: Iterable[str]) -> list[str]:
+    """Return the notes that warn of a wrong reading, which is any not known to be background."""
+    return [note for note in notes if not _BACKGROUND.match(note)]
+
+
+def has_separate_groups(notes: Iterable[str]) -> bool:
+    """Return whether a leaderboard's notes say that some of its models cannot be compared."""
+    return any(note.startswith(_SEPARATE_GROUPS) for note in notes)
 
 
 def flagged_notes(data: PairData, flagged: Mask, filters: Filters) -> Iterator[str]:
@@ -69,7 +92,7 @@ def rating_notes(data: PairData) -> Iterator[str]:
             names = [data.models[model] for model in group]
             descriptions.append(join_truncated(names, 3))
         yield (
-            f"The models fall into {len(groups)} groups that never met, "
+            f"{_SEPARATE_GROUPS} {len(groups)} groups that never met, "
             f"whose results cannot be compared: {'; '.join(descriptions)}."
         )
 

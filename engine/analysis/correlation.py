@@ -23,6 +23,7 @@ from rejudge.engine.analysis.other_benchmarks import (
     models_in,
     read_other_benchmarks,
 )
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.stats.correlation import MIN_MODELS, rank_correlations
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import pluralize, unknown_name_message
@@ -46,7 +47,7 @@ class Correlation:
 
 
 @dataclass(frozen=True, slots=True)
-class Correlations:
+class Correlations(Tabular):
     """Correlations between metrics, and the models whose names did not match."""
 
     judge: str | None

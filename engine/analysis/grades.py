@@ -5,7 +5,7 @@ A grade is a judge's mark for one answer on its own, on a scale that ends at 10.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import Any, NamedTuple
 
@@ -15,7 +15,10 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries.grades import grade_rows
+from rejudge.db.queries.provenance import display_names
 from rejudge.db.records import MAX_GRADE, Filters
+from rejudge.engine.analysis.drill_down import as_dict
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.selection import choose_grader, exclusion_notes
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
@@ -42,7 +45,7 @@ class GradeRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Grades:
+class Grades(Tabular):
     """The models in order of their mean grade from one judge."""
 
     judge: str
@@ -57,10 +60,12 @@ class Grades:
     """What a reader should know, such as failed grades and gaps in coverage."""
     rows: list[GradeRow]
     """A row for each model, the highest mean grade first."""
+    _display_names: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
-        return asdict(self)
+        result: dict[str, Any] = as_dict(self)
+        return result
 
 
 class GradedAnswer(NamedTuple):
@@ -109,6 +114,7 @@ def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
         filters=str(filters),
         as_of=as_of,
         version=__version__,
+        _display_names=display_names(store),
         notes=notes,
         rows=sorted(rows, key=lambda row: -row.grade.value if row.grade else inf),
     )

@@ -1,6 +1,6 @@
 """The leaderboard: every metric for every model, with the reasons for those that are missing."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from rejudge.db.records import Filters
 from rejudge.engine.analysis import caveats
 from rejudge.engine.analysis.calibration import flag_disagreements
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
+from rejudge.engine.analysis.drill_down import as_dict
 from rejudge.engine.analysis.judging_gaps import unjudged_notes
 from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
@@ -26,7 +27,9 @@ from rejudge.engine.analysis.metrics import (
 from rejudge.engine.analysis.model_counts import count_by_model
 from rejudge.engine.analysis.other_benchmarks import OtherBenchmarks, read_other_benchmarks
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.analysis.provenance import Provenance, leaderboard_provenance
 from rejudge.engine.analysis.published import PublishedBoard, choose_published_board
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.formats import word_ranges
 from rejudge.engine.selection import Names
 from rejudge.engine.stats.intervals import Estimate
@@ -95,7 +98,7 @@ class LeaderboardRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Leaderboard:
+class Leaderboard(Tabular):
     """The models in order of one metric, and how the metrics were made."""
 
     judge: str | None
@@ -128,10 +131,12 @@ class Leaderboard:
     """What a reader should know: caveats, and the reasons for missing estimates."""
     rows: list[LeaderboardRow]
     """A row for each model, the best first."""
+    _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
-        return asdict(self)
+        result: dict[str, Any] = as_dict(self)
+        return result
 
 
 def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names = ()) -> Leaderboard:
@@ -148,6 +153,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         notes = [*context.notes, *unjudged_notes(store, data, filters, filters.models)]
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
+        provenance = leaderboard_provenance(store, context)
 
     metrics = fit_metrics(data, context.calibration, length_control)
     published = choose_published_board(data, benchmarks, filters, length_control.method)
@@ -175,6 +181,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         version=__version__,
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
+        _provenance=provenance,
     )
     return sort_by(board, board.ranked_by)
 

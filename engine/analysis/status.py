@@ -8,11 +8,12 @@ from rejudge.db.queries import benchmarks, exclusions, grades, summary
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.judging_gaps import count_unjudged, describe_unjudged
 from rejudge.engine.analysis.pair_data import load_pair_data
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.selection import choose_judge
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class Status(Tabular):
     """A summary of a store. What was taken back is not counted."""
 
     store: str

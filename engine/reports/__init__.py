@@ -1,4 +1,4 @@
-"""Results as tables, and tables as Markdown, LaTeX, HTML, CSV or JSON.
+"""Results as tables, and tables as Markdown, LaTeX, HTML, CSV or JSON; plots and methods too.
 
 `__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
 """

@@ -10,21 +10,26 @@ from rejudge.engine.analysis.agreement import Agreement
 from rejudge.engine.analysis.biases import Rate
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.matches import Matches
+from rejudge.engine.reports.findings import agreement_sentence, habit_sentences
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, caption_for
 
 BIAS_TITLES = {
-    "prefers_longer": "Prefers longer",
-    "prefers_lists": "Prefers a list",
-    "prefers_first": "Prefers first",
-    "flips": "Order flips it",
+    "prefers_longer": "Picks the longer answer",
+    "prefers_lists": "Picks the one with a list",
+    "prefers_first": "Picks the one shown first",
+    "flips": "Changes when swapped",
 }
 _GROUPING_TITLES = {
     "confidence": "the judge's confidence",
     "view": "what was in view",
     "sample": "how pairs were chosen",
 }
-_MATCHES_HEADER = ["Agreement %", "n", "Without ties %", "Decided"]
-_RATES_HEADER = ["Judge %", "n", "Reviewers %", "Votes"]
+_MATCHES_HEADER = ["Agree %", "Cases", "Agree %, no ties", "Not tied"]
+_RATES_HEADER = ["Judge %", "Verdicts", "Reviewers %", "Votes"]
+_KEY = [
+    "Cases: a vote beside the verdict, or beside another reviewer's vote.",
+    "Beyond chance: 0 is guessing and 1 is perfect. It is kappa, and between reviewers alpha.",
+]
 
 
 class _SourcedCell(NamedTuple):
@@ -48,28 +53,34 @@ def agreement_report(result: Agreement) -> Report:
         judges_table(result),
         *group_tables(result),
     ]
-    methods = {"Kappa": "Cohen's", "Alpha, between reviewers": "Krippendorff's"}
     filled_tables = [table for table in tables if table.rows]
-    return Report(filled_tables, caption_for(result, methods), result.notes)
+    return Report(
+        tables=filled_tables,
+        caption=caption_for(result, methods={}),
+        notes=result.notes,
+        summary=agreement_sentence(result),
+        details=habit_sentences(result),
+        key=_KEY,
+    )
 
 
 def summary_table(result: Agreement) -> Table:
     """Return how often reviewers agree with the judge, and with each other."""
-    kappa = EstimateCell(result.kappa, decimals=3)
+    kappa = EstimateCell(result.kappa, decimals=2)
     rows = [_matches_row("Judge and reviewers", result, kappa)]
 
     if result.audit_agreement:
         cells: list[Cell] = [
-            "Audit: first votes",
+            "Random audit only",
             EstimateCell(result.audit_agreement),
             result.n_audit,
         ]
         blank_cells = [None, None, None]
         rows.append(_with_source(result._audited, [*cells, *blank_cells]))
 
-    alpha = EstimateCell(result.human_human.alpha, decimals=3)
+    alpha = EstimateCell(result.human_human.alpha, decimals=2)
     rows.append(_matches_row("Between reviewers", result.human_human, alpha))
-    return _table("Agreement", ["", *_MATCHES_HEADER, "Kappa, alpha"], rows)
+    return _table("Agreement", ["", *_MATCHES_HEADER, "Beyond chance"], rows)
 
 
 def confusion_table(result: Agreement) -> Table:
@@ -77,11 +88,12 @@ def confusion_table(result: Agreement) -> Table:
     rows = []
     confusion = zip(result.outcomes, result.confusion, result._confused, strict=True)
     for outcome, counts, sources in confusion:
-        row = [_SourcedCell(outcome, source=None)]
+        row = [_SourcedCell(f"Judge: {outcome}", source=None)]
         for count, source in zip(counts, sources, strict=True):
             row.append(_SourcedCell(count, source))
         rows.append(row)
-    return _table("Who won: the judge down, reviewers across", ["", *result.outcomes], rows)
+    header = ["", *(f"Reviewers: {outcome}" for outcome in result.outcomes)]
+    return _table("Who won: votes, by the judge's pick and the reviewers'", header, rows)
 
 
 def bias_table(result: Agreement) -> Table:
@@ -91,7 +103,7 @@ def bias_table(result: Agreement) -> Table:
         judge = getattr(result.judge_bias, bias)
         reviewers = getattr(result.reviewer_bias, bias)
         rows.append(_rates_row(title, judge, reviewers))
-    return _table("Bias", ["", *_RATES_HEADER], rows)
+    return _table("Habits: the judge beside the reviewers", ["", *_RATES_HEADER], rows)
 
 
 def reliability_table(result: Agreement) -> Table:
@@ -101,8 +113,8 @@ def reliability_table(result: Agreement) -> Table:
         confidence = EstimateCell.exactly(band.confidence)
         support = EstimateCell(band.reviewers)
         rows.append(_with_source(band, [band.name, confidence, support, band.n]))
-    header = ["Confidence", "Judge %", "Reviewers %", "n"]
-    return _table("Reliability: support for the judge's pick", header, rows)
+    header = ["Confidence", "Judge's mean %", "Reviewers agree %", "Votes"]
+    return _table("Confidence: is the judge right when it is sure", header, rows)
 
 
 def length_table(result: Agreement) -> Table:
@@ -117,7 +129,7 @@ def reasons_table(result: Agreement) -> Table:
         _with_source(reason, [reason.name, reason.n, EstimateCell.exactly(reason.share)])
         for reason in result.override_reasons
     ]
-    return _table("Reasons for overrides", ["", "n", "% of overrides"], rows)
+    return _table("Reasons for overrides", ["", "Overrides", "% of overrides"], rows)
 
 
 def judges_table(result: Agreement) -> Table:
@@ -126,8 +138,8 @@ def judges_table(result: Agreement) -> Table:
     for judge in result.judges:
         cost = EstimateCell.exactly(judge.cost_per_1000_pairs, decimals=2)
         rows.append(_matches_row(judge.name, judge, judge.n_failed, cost))
-    header = ["", *_MATCHES_HEADER, "Failed", "$ per 1,000"]
-    droppable = ("Decided", "Without ties %", "Failed")
+    header = ["", *_MATCHES_HEADER, "Failed", "$ per 1,000 pairs"]
+    droppable = ("Not tied", "Agree %, no ties", "Failed")
     return _table("Judges, by agreement with reviewers", header, rows, droppable=droppable)
 
 
@@ -153,7 +165,10 @@ def group_tables(result: Agreement) -> Iterator[Table]:
 
 
 def _table(
-    title: str, header: list[str], rows: list[_Row], droppable: tuple[str, ...] = ("Decided",)
+    title: str,
+    header: list[str],
+    rows: list[_Row],
+    droppable: tuple[str, ...] = ("Not tied",),
 ) -> Table:
     return Table(
         title=title,

@@ -1,4 +1,4 @@
-"""The scale on which intervals are drawn, in the app and in the HTML report."""
+"""The scale on which intervals are drawn, in the app."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -75,7 +75,7 @@ def correlations_report(result: Correlations) -> Report:
         spearman = EstimateCell(row.spearman, decimals=3)
         kendall = EstimateCell(row.kendall, decimals=3)
         rows.append([row.x, row.y, row.n, spearman, kendall])
-    table = Table("Rank correlations", ["Figure", "With", "Models", "Spearman", "Kendall"], rows)
+    table = Table("Rank correlations", ["Metric", "With", "Models", "Spearman", "Kendall"], rows)
     return Report([table], caption_for(result, methods={}), result.notes)
 
 

@@ -1,11 +1,11 @@
 """A comparison of two models, as tables and as rows for a spreadsheet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.comparison.sentence import as_win_rate
-from rejudge.engine.reports.leaderboard import METRIC_TITLES, length_method
+from rejudge.engine.reports.leaderboard import CALIBRATION_METHODS, length_method
+from rejudge.engine.reports.metrics import METRIC_TITLES
 from rejudge.engine.reports.table import (
     Cell,
     EstimateCell,
@@ -33,7 +33,7 @@ def comparison_report(result: Comparison) -> Report:
     ]
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
-        methods["Calibration"] = result.calibration
+        methods["Calibration"] = CALIBRATION_METHODS[result.calibration]
     return Report(
         tables=[table for table in tables if table.rows],
         caption=caption_for(result, methods),
@@ -105,7 +105,9 @@ def _lost_table(result: Comparison) -> Table:
 def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:
     """Yield a row for each metric, with the comparison's other fields repeated in all of them."""
     left_out = (*_METRICS, *_NOT_IN_CSV)
-    shared_columns = {name: value for name, value in asdict(result).items() if name not in left_out}
+    shared_columns = {
+        name: value for name, value in result.to_dict().items() if name not in left_out
+    }
     direct = result.head_to_head
     shared_columns["head_to_head_n"] = direct.n if direct else None
     direct_rate = estimate_columns(direct.win_rate if direct else None)

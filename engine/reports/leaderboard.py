@@ -1,15 +1,22 @@
-"""A leaderboard as a table, and as rows for a spreadsheet.
-
-A metric is named by its field in `LeaderboardRow`, such as "lc_win_rate".
-"""
+"""A leaderboard as a brief table, as a wide one, and as rows for a spreadsheet."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import NamedTuple
 
+from rejudge.engine.analysis.caveats import warnings_among
 from rejudge.engine.analysis.comparison.result import Comparison
-from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
+from rejudge.engine.analysis.leaderboard import Leaderboard
+from rejudge.engine.reports.leader import leader_sentence, metric_meaning, next_steps
+from rejudge.engine.reports.metrics import (
+    METRIC_TITLES,
+    any_row_has,
+    estimate_cell,
+    is_calibrated,
+    main_metrics,
+    rank_cells,
+    shown_metrics,
+)
 from rejudge.engine.reports.table import (
     Cell,
     EstimateCell,
@@ -19,31 +26,21 @@ from rejudge.engine.reports.table import (
     named_columns,
 )
 
-METRIC_TITLES = {
-    "win_rate": "Win rate",
-    "weighted_win_rate": "Weighted",
-    "lc_win_rate": "LC win rate",
-    "reviewed_win_rate": "Reviewed",
-    "calibrated_win_rate": "Calibrated",
-    "calibrated_lc_win_rate": "Calibrated LC",
-    "rating": "Rating",
-    "calibrated_rating": "Calibrated rating",
-}
-"""The title of each metric's column, in the order of the columns."""
-
-METRIC_MEANINGS = {
-    "win_rate": "win rate",
-    "weighted_win_rate": "win rate weighted by the verdicts' strength",
-    "lc_win_rate": "length-controlled win rate",
-    "reviewed_win_rate": "reviewed win rate",
-    "calibrated_win_rate": "calibrated win rate",
-    "calibrated_lc_win_rate": "calibrated, length-controlled win rate",
-    "rating": "Bradley-Terry rating",
-    "calibrated_rating": "calibrated rating",
-}
-"""What each metric is called in a sentence."""
-
 _COUNT_TITLES = {"n": "Pairs", "n_failed": "Failed", "n_votes": "Votes", "n_audit": "Audit"}
+
+_LENGTH_METHODS = {"alpaca": "AlpacaEval 2's", "pooled": "one fit for all models"}
+CALIBRATION_METHODS = {"pooled": "regression on the audit", "ppi": "PPI++"}
+
+_COLUMN_MEANINGS = {
+    "Calibrated": "what reviewers would say of every pair, going by the audit",
+    "Calibrated rating": "the rating that reviewers would give, going by the audit",
+    "Win rate": "how often the judge prefers the model",
+    "LC win rate": "the same if answers were equally long",
+    "Reviewed": "the win rate with votes in place of their verdicts; do not report it",
+    "Votes": "votes from any queue",
+    "Audit": "pairs with a vote that were drawn at random, and so calibrate",
+    "Range": "the ranks that the data allow",
+}
 
 _RESERVED_TITLES = {
     "#",
@@ -57,63 +54,13 @@ _RESERVED_TITLES = {
 """An imported benchmark with one of these names must not pass for a column of our own."""
 
 
-class RankCells(NamedTuple):
-    """A model's rank by one metric. Both fields are None if it has no such metric."""
-
-    rank: int | None
-    range: str | None
-    """The plausible ranks, as in "2–4"."""
-
-
-def is_rating(metric: str) -> bool:
-    """Return whether a metric is on the Elo scale. The others are percentages."""
-    return metric.endswith("rating")
-
-
-def is_calibrated(board: Leaderboard) -> bool:
-    """Return whether any model has a calibrated win rate."""
-    return _any_row_has(board, "calibrated_win_rate")
-
-
-def _any_row_has(board: Leaderboard, field: str) -> bool:
-    return any(getattr(row, field) for row in board.rows)
-
-
-def shown_metrics(board: Leaderboard) -> list[str]:
-    """Return the metrics that are worth a column on this leaderboard, in order."""
-    redundant = set()
-    if not _any_row_has(board, "n_votes"):
-        redundant.add("reviewed_win_rate")
-    if board.baseline:
-        redundant.update(filter(is_rating, METRIC_TITLES))
-    redundant.discard(board.ranked_by)
-    available = [metric for metric in METRIC_TITLES if _any_row_has(board, metric)]
-    return [metric for metric in available if metric not in redundant]
-
-
-def estimate_cell(row: LeaderboardRow, metric: str) -> EstimateCell:
-    """Return the cell for one metric of a model."""
-    decimals = 0 if is_rating(metric) else 1
-    return EstimateCell(getattr(row, metric), decimals)
-
-
-def rank_cells(row: LeaderboardRow, metric: str) -> RankCells:
-    """Return a model's rank by a metric, and its plausible range."""
-    rank = row.ranks.get(metric)
-    if rank is None:
-        return RankCells(rank=None, range=None)
-    if rank.low < rank.high:
-        return RankCells(rank.value, f"{rank.low}–{rank.high}")
-    return RankCells(rank.value, str(rank.low))
-
-
 def extra_columns(board: Leaderboard) -> dict[str, list[Cell]]:
     """Return the columns for the rank among published models and for other benchmarks, by title.
 
     The benchmarks that cover the most models come first.
     """
     columns: dict[str, list[Cell]] = {}
-    if _any_row_has(board, "published_rank"):
+    if any_row_has(board, "published_rank"):
         columns["Published #"] = [row.published_rank for row in board.rows]
     for name, _ in _benchmark_counts(board).most_common():
         values = [row.benchmarks.get(name) for row in board.rows]
@@ -145,34 +92,74 @@ def _decimals_for(values: list[float | None]) -> int:
 
 def length_method(result: Leaderboard | Comparison) -> str | None:
     """Return the method of length control in the words of a caption, if there was any."""
-    if result.length_control and result.style:
-        return f"{result.length_control}, with markdown"
-    return result.length_control
+    if result.length_control is None:
+        return None
+    method = _LENGTH_METHODS[result.length_control]
+    return f"{method}, with markdown" if result.style else method
 
 
 def caption(board: Leaderboard) -> str:
     """Return the line that says how a leaderboard was made."""
     methods = {"Baseline": board.baseline, "Length control (LC)": length_method(board)}
     if is_calibrated(board):
-        methods["Calibration"] = board.calibration
-    if _any_row_has(board, "flagged"):
+        methods["Calibration"] = CALIBRATION_METHODS[board.calibration]
+    if any_row_has(board, "flagged"):
         methods["(!)"] = "people and the judge disagree"
-    methods["Ranked by"] = METRIC_MEANINGS[board.ranked_by]
+    methods["Ranked by"] = metric_meaning(board, board.ranked_by)
     return caption_for(board, methods)
 
 
-def leaderboard_report(board: Leaderboard) -> Report:
-    """Return a leaderboard as one table, without the columns that would be empty."""
+def brief_report(board: Leaderboard) -> Report:
+    """Return who leads, the estimate to report beside the judge's own, and only the warnings."""
+    columns = _model_columns(board, main_metrics(board))
+    if board.judge is None and "Reviewed" in columns:
+        columns["Win rate"] = columns.pop("Reviewed")
+    droppable = list(reversed(columns))[: len(main_metrics(board)) - 1]
+    table = _table(columns, [*droppable, "Range"])
+
+    opponent = board.baseline or "each model's own opponents"
+    key = [f"Win rates are percentages, against {opponent}.", *_column_key(board, table)]
+    return Report(
+        tables=[table],
+        caption=caption_for(board, methods={}),
+        notes=warnings_among(board.notes),
+        summary=leader_sentence(board),
+        details=next_steps(board),
+        key=key,
+    )
+
+
+def _model_columns(board: Leaderboard, metrics: list[str]) -> dict[str, list[Cell]]:
     ranks = [rank_cells(row, board.ranked_by) for row in board.rows]
     columns: dict[str, list[Cell]] = {
         "#": [cells.rank for cells in ranks],
         "Range": [cells.range for cells in ranks],
         "Model": [f"{row.model} (!)" if row.flagged else row.model for row in board.rows],
     }
-    for metric in shown_metrics(board):
+    for metric in metrics:
         columns[METRIC_TITLES[metric]] = [estimate_cell(row, metric) for row in board.rows]
+    return columns
+
+
+def _table(columns: dict[str, list[Cell]], droppable: list[str]) -> Table:
+    rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
+    return Table("Leaderboard", list(columns), rows, droppable=tuple(droppable))
+
+
+def _column_key(board: Leaderboard, table: Table) -> list[str]:
+    meanings = dict(_COLUMN_MEANINGS)
+    if board.judge is None:
+        meanings["Win rate"] = meanings["Reviewed"] = "how often reviewers prefer the model"
+    if board.style:
+        meanings["LC win rate"] += ", with the same markdown"
+    return [f"{title}: {meanings[title]}." for title in table.header if title in meanings]
+
+
+def leaderboard_report(board: Leaderboard) -> Report:
+    """Return a leaderboard with every note, and every column that would not be empty."""
+    columns = _model_columns(board, shown_metrics(board))
     for field, title in _COUNT_TITLES.items():
-        if _any_row_has(board, field):
+        if any_row_has(board, field):
             columns[title] = [getattr(row, field) for row in board.rows]
     lengths = [row.avg_length for row in board.rows]
     if any(length is not None for length in lengths):
@@ -182,13 +169,14 @@ def leaderboard_report(board: Leaderboard) -> Report:
 
     ranked_title = METRIC_TITLES[board.ranked_by]
     droppable = [title for title in _drop_order(list(extra)) if title in columns]
-    table = Table(
-        title="Leaderboard",
-        header=list(columns),
-        rows=[list(cells) for cells in zip(*columns.values(), strict=True)],
-        droppable=tuple(title for title in droppable if title != ranked_title),
+    table = _table(columns, [title for title in droppable if title != ranked_title])
+    return Report(
+        tables=[table],
+        caption=caption(board),
+        notes=board.notes,
+        summary=leader_sentence(board),
+        key=_column_key(board, table),
     )
-    return Report([table], caption(board), board.notes)
 
 
 def _drop_order(extra_titles: list[str]) -> list[str]:
@@ -215,7 +203,7 @@ def leaderboard_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
 
     An estimate takes three columns, and so does the rank.
     """
-    board_columns = asdict(board)
+    board_columns = board.to_dict()
     del board_columns["rows"]
     del board_columns["notes"]
     benchmarks = list(_benchmark_counts(board))

@@ -1,10 +1,12 @@
-"""Turn any result into text, in the format that was asked for."""
+"""Turn any result into text or a file, in the format that was asked for."""
 
 import io
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TextIO
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.agreement import Agreement
@@ -12,7 +14,9 @@ from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.correlation import Correlations
 from rejudge.engine.analysis.grades import Grades
 from rejudge.engine.analysis.leaderboard import Leaderboard
+from rejudge.engine.analysis.status import Status
 from rejudge.engine.formats.row_writer import write_rows
+from rejudge.engine.reports import methods, paper
 from rejudge.engine.reports.agreement import agreement_report
 from rejudge.engine.reports.agreement_csv import agreement_rows
 from rejudge.engine.reports.benchmarks import (
@@ -22,8 +26,17 @@ from rejudge.engine.reports.benchmarks import (
     grades_report,
 )
 from rejudge.engine.reports.comparison import comparison_report, comparison_rows
-from rejudge.engine.reports.leaderboard import alpaca_rows, leaderboard_report, leaderboard_rows
-from rejudge.engine.reports.markup import latex, markdown
+from rejudge.engine.reports.latex import latex
+from rejudge.engine.reports.leaderboard import (
+    alpaca_rows,
+    brief_report,
+    leaderboard_report,
+    leaderboard_rows,
+)
+from rejudge.engine.reports.markup import markdown
+from rejudge.engine.reports.metrics import METRIC_TITLES
+from rejudge.engine.reports.plot import plot
+from rejudge.engine.reports.status import status_report, status_row
 from rejudge.engine.reports.table import Report
 from rejudge.engine.support.files import extension
 from rejudge.engine.support.text import escape_controls
@@ -31,13 +44,17 @@ from rejudge.engine.support.text import escape_controls
 Result = Leaderboard | Agreement | Comparison | Grades | Correlations
 
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
-LEADERBOARD_FORMATS = (*COMMON_FORMATS, "html", "alpaca")
+COMPARISON_FORMATS = (*COMMON_FORMATS, "methods", "methods-latex", "bibtex")
+LEADERBOARD_FORMATS = (*COMPARISON_FORMATS, "html", "alpaca")
+PLOT_FORMATS = ("pdf", "svg", "png")
 FORMAT_OF_EXTENSION = {
     "json": "json",
     "csv": "csv",
     "md": "markdown",
     "tex": "latex",
     "html": "html",
+    "bib": "bibtex",
+    **{format: format for format in PLOT_FORMATS},
 }
 
 _BEYOND_PRINTABLE_ASCII = re.compile(r"[^\x00-\x7e]")
@@ -48,8 +65,9 @@ def render(result: Result, format: str, beside: Agreement | None = None) -> str:
 
     Args:
         result: A leaderboard, an agreement, a comparison, grades or correlations.
-        format: `json`, `csv`, `markdown` or `latex`. A leaderboard can also be `html`, or
-            `alpaca`, which is AlpacaEval's `leaderboard.csv`.
+        format: `json`, `csv`, `markdown` or `latex`. A leaderboard or a comparison can also
+            be `methods`, `methods-latex` or `bibtex`, and those two and an agreement `svg`. A
+            leaderboard can be `html`, or `alpaca`, which is AlpacaEval's `leaderboard.csv`.
         beside: An agreement, from which the HTML report gets its sections on agreement and length.
 
     Raises:
@@ -61,17 +79,19 @@ def render(result: Result, format: str, beside: Agreement | None = None) -> str:
         case "markdown", _:
             return markdown(report_of(result))
         case "latex", _:
-            return latex(report_of(result))
-        case "csv", Leaderboard():
-            return _as_csv(leaderboard_rows(result))
-        case "csv", Agreement():
-            return _as_csv(agreement_rows(result))
-        case "csv", Comparison():
-            return _as_csv(comparison_rows(result))
-        case "csv", Grades():
-            return _as_csv(grade_rows(result))
-        case "csv", Correlations():
-            return _as_csv(correlation_rows(result))
+            return _as_latex(result)
+        case "csv", _:
+            return _as_csv(records_of(result))
+        case "methods", Leaderboard() | Comparison():
+            return methods.methods_text(result)
+        case "methods-latex", Leaderboard() | Comparison():
+            return methods.methods_latex(result)
+        case "bibtex", Leaderboard() | Comparison():
+            return methods.methods_bibtex(result)
+        case "svg", Leaderboard() | Comparison() | Agreement():
+            return plot(result, "svg").decode()
+        case "pdf" | "png", Leaderboard() | Comparison() | Agreement():
+            raise RejudgeError(f"A {format} is not text. Ask for svg, or use -o FILE.{format}.")
         case "html", Leaderboard():
             # Jinja is slow to import.
             from rejudge.engine.reports.html import html_report
@@ -82,17 +102,71 @@ def render(result: Result, format: str, beside: Agreement | None = None) -> str:
     raise RejudgeError(f"There is no format '{format}' for this result.")
 
 
-def report_of(result: Result) -> Report:
-    """Return the tables, caption and notes for any result."""
-    if isinstance(result, Leaderboard):
-        return leaderboard_report(result)
+def write(result: Result, format: str, stream: TextIO, beside: Agreement | None = None) -> None:
+    """Write a result as `render` gives it, or as a plot if `stream` is an open file."""
+    if format in PLOT_FORMATS and isinstance(result, Leaderboard | Comparison | Agreement):
+        stream.buffer.write(plot(result, format))
+    else:
+        stream.write(render(result, format, beside))
+
+
+def report_of(result: object, *, brief: bool = False) -> Report:
+    """Return the tables, caption and notes for any result. Only a leaderboard has a brief form."""
+    match result:
+        case Leaderboard():
+            return brief_report(result) if brief else leaderboard_report(result)
+        case Comparison():
+            return comparison_report(result)
+        case Grades():
+            return grades_report(result)
+        case Correlations():
+            return correlations_report(result)
+        case Agreement():
+            return agreement_report(result)
+        case Status():
+            return status_report(result)
+    raise RejudgeError(f"A {type(result).__name__} is not a result.")
+
+
+def records_of(result: object) -> list[dict[str, Any]]:
+    """Return any result as flat rows."""
+    match result:
+        case Leaderboard():
+            return list(leaderboard_rows(result))
+        case Comparison():
+            return list(comparison_rows(result))
+        case Grades():
+            return list(grade_rows(result))
+        case Correlations():
+            return list(correlation_rows(result))
+        case Agreement():
+            return list(agreement_rows(result))
+        case Status():
+            return [status_row(result)]
+    raise RejudgeError(f"A {type(result).__name__} is not a result.")
+
+
+def notebook_html(result: object) -> str:
+    """Return what a notebook shows for a result: the same as the terminal does."""
+    from rejudge.engine.reports.html import html_fragment
+
+    return html_fragment(report_of(result, brief=True))
+
+
+def _as_latex(result: Result) -> str:
+    """Return a result's tables for a paper. What it takes to compute them again is a comment."""
+    label = type(result).__name__
     if isinstance(result, Comparison):
-        return comparison_report(result)
-    if isinstance(result, Grades):
-        return grades_report(result)
-    if isinstance(result, Correlations):
-        return correlations_report(result)
-    return agreement_report(result)
+        label += f" {result.a} {result.b}"
+    named = paper.with_display_names(result)
+    report = report_of(named)
+    tables = report.tables
+    if isinstance(result, Leaderboard | Grades):
+        titles = [*METRIC_TITLES.values(), "Mean grade"]
+        tables = [paper.with_best_marked(tables[0], titles), *tables[1:]]
+    notes = [*report.notes, *report.key, report.caption]
+    for_paper = replace(report, tables=tables, caption=paper.paper_caption(named), notes=notes)
+    return latex(for_paper, label=f"{label} {result.filters}")
 
 
 def format_of(path: Path, formats: Mapping[str, str] = FORMAT_OF_EXTENSION) -> str:

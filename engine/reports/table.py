@@ -6,6 +6,7 @@ that each output can format it to fit.
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from math import ceil, floor
 from typing import NamedTuple, Protocol
 
 from rejudge.engine.analysis.drill_down import HasPairs
@@ -13,9 +14,6 @@ from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import one_line
 
 MISSING = "–"
-
-_MAX_ASYMMETRY = 3
-"""If the two sides of a rate's interval differ by more points than this, ± would mislead."""
 
 
 class Bounds(NamedTuple):
@@ -31,6 +29,8 @@ class EstimateCell:
 
     estimate: Estimate | None
     decimals: int = 1
+    is_best: bool = False
+    """Whether a paper prints it in bold."""
 
     @classmethod
     def exactly(cls, value: float | None, decimals: int = 1) -> "EstimateCell":
@@ -60,19 +60,15 @@ class EstimateCell:
         return f"[{bounds.low}, {bounds.high}]"
 
     @property
-    def margin(self) -> str:
-        """A short form of the interval, for where both ends do not fit.
-
-        It is the wider side, as in "±4.2". A lopsided interval gives its ends in whole numbers.
-        """
-        estimate = self.estimate
-        if estimate is None or self.bounds is None:
-            return ""
-        narrower, wider = sorted((estimate.high - estimate.value, estimate.value - estimate.low))
-        is_lopsided = wider - narrower > _MAX_ASYMMETRY
-        if is_lopsided and self.decimals == 1 and estimate.low >= 0:
-            return f"{estimate.low:.0f}–{estimate.high:.0f}"
-        return f"±{wider:.{self.decimals}f}"
+    def short_interval(self) -> str:
+        """The interval to one decimal less, rounded outward so that it never looks surer."""
+        if self.estimate is None or self.bounds is None or self.decimals == 0:
+            return self.interval
+        decimals = self.decimals - 1
+        scale = 10**decimals
+        low = floor(round(self.estimate.low * scale, 9)) / scale
+        high = ceil(round(self.estimate.high * scale, 9)) / scale
+        return f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
     def _format(self, number: float) -> str:
         # The `z` keeps a small negative number from showing as -0.0.
@@ -126,6 +122,10 @@ class Report:
     """Caveats, to go after the tables."""
     summary: str = ""
     """The finding in a sentence, to go before the tables."""
+    details: list[str] = field(default_factory=list)
+    """Further findings and next steps, to go under the summary."""
+    key: list[str] = field(default_factory=list)
+    """What the columns mean, to go under the tables."""
 
 
 class HasProvenance(Protocol):
@@ -157,6 +157,12 @@ def cell_text(cell: Cell) -> str:
     if isinstance(cell, int):
         return f"{cell:,}"
     return one_line(cell)
+
+
+def percent(estimate: Estimate) -> str:
+    """Return a percentage for a sentence, as "62.0% [51.5, 72.0]"."""
+    cell = EstimateCell(estimate)
+    return f"{cell.value}% {cell.interval}".rstrip()
 
 
 def caption_for(result: HasProvenance, methods: Mapping[str, str | None]) -> str:

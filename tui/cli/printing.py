@@ -71,20 +71,23 @@ def print_report(report: Report, stream: TextIO) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from rejudge.tui.tables import Fitted
+    from rejudge.tui.tables import Fitted, label_width
 
     width = None if stream.isatty() else _UNLIMITED_WIDTH
     console = Console(file=stream, width=width, highlight=False)
     with console.capture() as captured:
         if report.summary:
-            console.print(Text(one_line(report.summary), style="bold"), end="\n\n")
+            console.print(Text(one_line(report.summary), style="bold"))
+            for line in report.details:
+                console.print(Text(one_line(line)))
+            console.print()
         for table in report.tables:
             if len(report.tables) > 1:
                 console.print(Text(one_line(table.title), style="bold underline"))
-            console.print(Fitted(table))
+            console.print(Fitted(table, label_width(report.tables)))
             console.print()
-        if report.caption:
-            console.print(Text(one_line(report.caption), style="dim"))
+        for line in [*report.key, report.caption]:
+            console.print(Text(one_line(line), style="dim"))
 
     for line in captured.get().rstrip().split("\n"):
         stream.write(line.replace(_BRAILLE_BLANK, " ").rstrip() + "\n")

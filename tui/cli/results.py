@@ -6,28 +6,31 @@ from typing import Any, Literal
 
 import click
 
-from rejudge.engine import Agreement, Project, Status
+from rejudge.engine import Agreement, Project
 from rejudge.engine.analysis import sort_by
 from rejudge.engine.reports import (
     COMMON_FORMATS,
+    COMPARISON_FORMATS,
     FORMAT_OF_EXTENSION,
     LEADERBOARD_FORMATS,
     METRIC_TITLES,
     Result,
     as_json,
     format_of,
-    render,
     report_of,
+    status_lines,
+    write,
 )
-from rejudge.engine.support import extension, join_truncated, pluralize
+from rejudge.engine.support import extension
 from rejudge.tui.cli import options, printing
 from rejudge.tui.cli.completion import name_completer
 
 _GATE_FAILED = 3
 """The exit code of a gate that fails. An error exits with 1, and a wrong flag with 2."""
 
-_FORMATS_WITHOUT_NOTES = ("table", "csv", "alpaca")
+_FORMATS_WITHOUT_NOTES = ("table", "csv", "alpaca", "methods", "methods-latex")
 """The formats that have no place for a result's notes, which then go to stderr."""
+_FORMATS_WITH_EVERY_COLUMN = (*COMMON_FORMATS, "alpaca")
 
 
 def _choose_format(output_format: str | None, output: Path | None) -> str:
@@ -46,20 +49,24 @@ def write_result(
     *,
     store: Path,
     agreement: Agreement | None = None,
+    wide: bool = False,
 ) -> None:
     """Print a result, or write it to the file `output`, which must not be the `store`.
 
-    An HTML report shows the `agreement` beside the leaderboard.
+    An HTML report shows the `agreement` beside the leaderboard. `wide` keeps all of a
+    leaderboard's columns and notes in a terminal table.
     """
+    report = report_of(result, brief=not wide)
     with printing.open_output(output, store) as stream:
         output_format = _choose_format(output_format, output)
         if output_format == "table":
             # A table on a terminal needs the real stdout, for its width and its styles.
-            printing.print_report(report_of(result), stream if output else sys.stdout)
+            printing.print_report(report, stream if output else sys.stdout)
         else:
-            stream.write(render(result, output_format, agreement))
+            write(result, output_format, stream, agreement)
     if output or output_format in _FORMATS_WITHOUT_NOTES:
-        printing.echo_notes(result.notes)
+        is_export = output_format in _FORMATS_WITH_EVERY_COLUMN
+        printing.echo_notes(result.notes if is_export else report.notes)
     if output:
         printing.echo_err([f"Wrote {output}."])
 
@@ -84,6 +91,7 @@ def _is_html(output_format: str | None, output: Path | None) -> bool:
     metavar="METRIC",
     help=f"Rank by one of {', '.join(METRIC_TITLES)}.",
 )
+@click.option("--wide", is_flag=True, help="Show every estimate, count, benchmark and note.")
 @options.filters
 @options.result_options(["table", *LEADERBOARD_FORMATS])
 @click.pass_obj
@@ -91,12 +99,17 @@ def leaderboard(
     db: Path,
     /,
     sort: str | None,
+    wide: bool,
     as_of: str | None,
     output_format: str | None,
     output: Path | None,
     **arguments: Any,
 ) -> None:
-    """Rank the models, with 95% intervals."""
+    """Rank the models, with 95% intervals.
+
+    For a paper, -o writes a plot (.pdf, .svg, .png) or a table (.tex), and --format methods says
+    how the results were made.
+    """
     with Project(db, as_of=as_of) as project:
         board = project.leaderboard(**arguments)
         agreement = None
@@ -109,7 +122,8 @@ def leaderboard(
             )
     if sort:
         board = sort_by(board, sort)
-    write_result(board, output_format, output, store=project.path, agreement=agreement)
+    wide = wide or bool(arguments["benchmark"])
+    write_result(board, output_format, output, store=project.path, agreement=agreement, wide=wide)
 
 
 @click.command()
@@ -124,7 +138,7 @@ def leaderboard(
 @options.methods
 @options.category
 @options.turn
-@options.result_options(["table", *COMMON_FORMATS])
+@options.result_options(["table", *COMPARISON_FORMATS])
 @click.pass_obj
 def compare(
     db: Path,
@@ -138,7 +152,7 @@ def compare(
     """Say whether model A is better than B, who says so, and what to do next.
 
     People decide where they have, and otherwise the judge does. It is safe to run this after every
-    vote, and to stop as soon as people have decided.
+    vote, and to stop as soon as people have decided. -o FILE.pdf, .svg or .png draws it.
     """
     with Project(db, as_of=as_of) as project:
         result = project.compare(**arguments)
@@ -158,7 +172,10 @@ def compare(
 def agreement(
     db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
-    """Show how far the judge agrees with reviewers, and what sways it."""
+    """Show how far the judge agrees with reviewers, and what sways it.
+
+    -o FILE.pdf, .svg or .png draws it.
+    """
     with Project(db, as_of=as_of) as project:
         result = project.agreement(**arguments)
         write_result(result, output_format, output, store=project.path)
@@ -174,38 +191,6 @@ def status(db: Path, /, output_format: str | None) -> None:
     if output_format == "json":
         click.echo(as_json(result.to_dict()), nl=False)
         return
-    for title, text in _status_lines(result).items():
+    for title, text in status_lines(result).items():
         if text:
             printing.echo(f"{title:<11}{text}")
-
-
-def _status_lines(status: Status) -> dict[str, str]:
-    """Return the text for each title of the status. An empty text means that there is no line."""
-    lines = {"Store": status.store}
-    lines["Pairs"] = f"{status.pairs:,} on {pluralize(status.prompts, 'prompt')}"
-    if status.pairs_without_texts:
-        lines["Pairs"] += f" ({status.pairs_without_texts:,} without texts)"
-    lines["Answers"] = f"{status.answers:,}"
-    if status.models:
-        lines["Models"] = f"{len(status.models):,}: {join_truncated(status.models, 4)}"
-    lines["Categories"] = join_truncated(status.categories, 8)
-    lines["Judges"] = _join_counts(status.judges, "pair", limit=8) or "none"
-    if status.superseded:
-        lines["Superseded"] = pluralize(status.superseded, "verdict")
-    lines["Reviewers"] = _join_counts(status.reviewers, "vote", limit=5) or "none"
-    lines["Grades"] = _join_counts(status.grades, "answer", limit=8)
-    lines["Benchmarks"] = join_truncated(status.benchmarks, 4)
-    if status.disputed:
-        pairs = pluralize(status.disputed, "pair")
-        lines["Disputed"] = f"{pairs}: `rejudge review --queue disputed`"
-    if status.excluded_prompts:
-        prompts = pluralize(status.excluded_prompts, "prompt")
-        lines["Excluded"] = f"{prompts}: `rejudge exclude`"
-    lines["Next"] = status.next_step
-    return lines
-
-
-def _join_counts(counts: dict[str, int], noun: str, *, limit: int) -> str:
-    """List up to `limit` names with their counts, as in "owl (3 pairs), lark (1 pair)"."""
-    entries = [f"{name} ({pluralize(count, noun)})" for name, count in counts.items()]
-    return join_truncated(entries, limit)

@@ -7,6 +7,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
 from textual.geometry import Region
 from textual.widget import Widget
 from textual.widgets import Static
@@ -15,7 +16,7 @@ from rejudge.engine import Agreement
 from rejudge.engine.reports import Table, agreement_report, length_table, reliability_table
 from rejudge.engine.review import Search
 from rejudge.engine.services import Services
-from rejudge.engine.support import pluralize
+from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.report import bullet_list
 from rejudge.tui.screens.results import ResultsScreen
@@ -120,7 +121,7 @@ class AgreementScreen(ResultsScreen):
         self.set_focus(self._table_cards[0].grid, scroll_visible=False)
 
     def _build_page(self, agreement: Agreement) -> list[Widget]:
-        """Return the summary and the notes, and under them the other tables in columns."""
+        """Return the findings, the summary and the notes, and then the other tables in columns."""
         report = agreement_report(agreement)
         summary_table, *other_tables = report.tables
         points = _chart_points(agreement)
@@ -131,7 +132,11 @@ class AgreementScreen(ResultsScreen):
 
         summary_width = column_width if notes_fit_beside else page_width
         summary = TableCard(summary_table, summary_width, chart=None)
-        notes = Static(bullet_list(report.notes), markup=False, classes="notes")
+        words = Content.assemble(
+            (one_line(report.summary), "bold"), *(f"\n{one_line(line)}" for line in report.details)
+        )
+        findings = Static(words, classes="findings")
+        notes = Static(bullet_list([*report.notes, *report.key]), markup=False, classes="notes")
         others = [
             self._table_card(table, column_width, points.get(table.title, []))
             for table in other_tables
@@ -140,8 +145,8 @@ class AgreementScreen(ResultsScreen):
 
         columns = _arrange_in_columns(others, column_count)
         if notes_fit_beside:
-            return [Horizontal(Vertical(summary), Vertical(notes)), columns]
-        return [summary, notes, columns]
+            return [findings, Horizontal(Vertical(summary), Vertical(notes)), columns]
+        return [findings, summary, notes, columns]
 
     def _table_card(self, table: Table, width: int, points: list[Point]) -> TableCard:
         if not points:
@@ -168,7 +173,11 @@ class AgreementScreen(ResultsScreen):
         # Titles are compared, since a table that was only rebuilt must not move the page.
         previous = self._current_table_card
         if previous is None or previous.table.title != table_card.table.title:
-            self.page.scroll_to_widget(table_card, animate=False)
+            if table_card is self._table_cards[0]:
+                # The findings are above the first table, and have no cursor of their own.
+                self.page.scroll_home(animate=False)
+            else:
+                self.page.scroll_to_widget(table_card, animate=False)
         self._current_table_card = table_card
 
         pairs = pluralize(len(table_card.cell_pair_ids()), "pair")

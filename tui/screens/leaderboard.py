@@ -8,11 +8,18 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
 from textual.widgets import Static
 
 from rejudge.engine import Leaderboard, LeaderboardRow, RejudgeError
 from rejudge.engine.analysis import sort_by
-from rejudge.engine.reports import METRIC_MEANINGS, caption, grades_report, shown_metrics
+from rejudge.engine.reports import (
+    METRIC_MEANINGS,
+    brief_report,
+    caption,
+    grades_report,
+    shown_metrics,
+)
 from rejudge.engine.review import Search
 from rejudge.engine.services import Services
 from rejudge.engine.support import one_line, pluralize
@@ -23,6 +30,7 @@ from rejudge.tui.dialogs.text import TextDialog
 from rejudge.tui.screens.matrix import MatrixScreen
 from rejudge.tui.screens.results import ResultsScreen
 from rejudge.tui.widgets.grid import Grid
+from rejudge.tui.widgets.interval_chart import IntervalChart
 from rejudge.tui.widgets.leaderboard_table import LeaderboardTable
 from rejudge.tui.widgets.model_detail import ModelDetail
 from rejudge.tui.widgets.text_layout import Passage
@@ -50,7 +58,9 @@ class LeaderboardScreen(ResultsScreen):
     def __init__(self) -> None:
         super().__init__()
         self.board: Leaderboard | None = None
+        self.findings = Static(classes="findings")
         self.table = LeaderboardTable()
+        self.chart = IntervalChart()
         self.detail = ModelDetail(id="detail")
         self.notes = Static(markup=False)
         self._sort_metric: str | None = None
@@ -61,7 +71,9 @@ class LeaderboardScreen(ResultsScreen):
     def compose(self) -> ComposeResult:
         yield self.top_bar
         with Vertical(classes="results"):
+            yield self.findings
             yield self.table
+            yield self.chart
             yield self.detail
             yield VerticalScroll(self.notes, id="notes", can_focus=False)
         yield self.message
@@ -100,7 +112,10 @@ class LeaderboardScreen(ResultsScreen):
         self.table.draw(board, self._picked_model)
         models = [row.model for row in board.rows]
         self.table.move_to(models.index(cursor_model) if cursor_model in models else 0)
-        self.notes.update(bullet_list(board.notes))
+        report = brief_report(board)
+        self.findings.update(Content.styled(one_line(report.summary), "bold"))
+        self.notes.update(bullet_list(report.notes))
+        self.chart.draw(board)
         if self._picked_model:
             key = self.rejudge.key_for("leaderboard.compare")
             self.show_message(f"Picked {self._picked_model}. Pick another with {key}.", "bold")
@@ -194,7 +209,7 @@ class LeaderboardScreen(ResultsScreen):
 
     async def _ask_file_name(self) -> str | None:
         """Ask where to export. The name of a file that exists has to be entered twice."""
-        question = "Write to a file ending in .html, .csv, .md, .tex or .json"
+        question = "Write to a file ending in .html, .pdf, .svg, .png, .csv, .md, .tex or .json"
         name = await self.app.push_screen_wait(AskDialog(question, "leaderboard.html"))
         while name and Path(name).expanduser().is_file():
             warning = "That file exists. Keep the name to replace it"

@@ -23,6 +23,8 @@ _REST_FACTOR = 3
 class ResultsScreen(MainScreen):
     """A subclass implements `load`, and puts its results in a widget with the class `results`."""
 
+    DEFAULT_CSS = "ResultsScreen .findings { height: auto; padding: 0 1; }"
+
     def __init__(self) -> None:
         super().__init__()
         self._loaded_inputs: object = None

@@ -1,10 +1,12 @@
 """An estimate and its interval, drawn with characters as a bar."""
 
+from math import ceil
+
 from rich.text import Text
 from textual.theme import Theme
 
-from rejudge.engine import Estimate
-from rejudge.engine.reports import Axis
+from rejudge.engine import Estimate, Leaderboard, LeaderboardRow
+from rejudge.engine.reports import Axis, before_votes, estimate_cell
 
 _CHARACTERS = {(False, False): " ", (False, True): "╺", (True, False): "╸", (True, True): "━"}
 """By whether the interval covers a cell's left half, and its right half."""
@@ -25,6 +27,49 @@ def same_scale(metric: str, metrics: list[str]) -> list[str]:
     """Return the metrics that can share an axis with this one: the ratings, or the win rates."""
     is_rating = metric.endswith("rating")
     return [other for other in metrics if other.endswith("rating") == is_rating]
+
+
+def shared_axis(board: Leaderboard, metrics: list[str]) -> Axis:
+    """Return an axis that holds every model's interval for each of these metrics."""
+    estimates = [getattr(row, metric) for metric in metrics for row in board.rows]
+    return Axis.around(estimates, step=50 if metrics[0].endswith("rating") else 10)
+
+
+def shift_by_votes(row: LeaderboardRow, metric: str) -> str:
+    """Return how far votes moved a metric from the judge's own, as "+4.2", or an empty string."""
+    origin = before_votes(metric)
+    before = getattr(row, origin) if origin else None
+    after = estimate_cell(row, metric)
+    if before is None or after.estimate is None or not after.interval:
+        return ""
+    return f"{after.estimate.value - before.value:+z.{after.decimals}f}"
+
+
+def tick_labels(axis: Axis, width: int) -> str:
+    """Return a line with as many of an axis's ticks as fit, each over its place on a bar."""
+    ticks = axis.ticks
+    label_width = len(str(axis.high)) + 2
+    line = ""
+    for tick in ticks[:: ceil(len(ticks) * label_width / max(width, 1))]:
+        label = str(tick)
+        start = min(max(_cell_of(tick, axis, width) - len(label) // 2, 0), width - len(label))
+        if not line or start > len(line):
+            line = line.ljust(start) + label
+    return line
+
+
+def _cell_of(value: float, axis: Axis, width: int) -> int:
+    return min(max(int(axis.share(value) * width), 0), width - 1)
+
+
+def with_origin(bar: Text, origin: Estimate | None, axis: Axis, *, colour: str) -> Text:
+    """Put a ring on a bar where the judge had the model, unless the bar's own dot is there."""
+    if origin is None:
+        return bar
+    cell = _cell_of(origin.value, axis, len(bar))
+    if bar.plain[cell] == "●":
+        return bar
+    return Text.assemble(bar[:cell], ("○", f"bold {colour}"), bar[cell + 1 :])
 
 
 def interval_bar(estimate: Estimate | None, axis: Axis, *, width: int, colour: str) -> Text:

@@ -1,7 +1,7 @@
 """The leaderboard's table, with as many columns as fit.
 
-Width goes first to the estimates, then to the models' names in full, then to other benchmarks,
-then to the counts. What is left over goes to bars.
+Width goes first to the estimate that ranks, the names and a bar for each model. Then come the
+other main estimates, other benchmarks and the counts. The box under the table has the rest.
 """
 
 from dataclasses import dataclass
@@ -11,22 +11,29 @@ from rich.text import Text
 from rejudge.engine import Leaderboard, LeaderboardRow
 from rejudge.engine.reports import (
     METRIC_TITLES,
-    Axis,
+    before_votes,
     cell_text,
     estimate_cell,
     extra_columns,
+    main_metrics,
     rank_cells,
-    shown_metrics,
 )
 from rejudge.engine.support import one_line
 from rejudge.tui.tables import GAP, align_column, column_width
 from rejudge.tui.widgets.grid import FRAME_WIDTH, Column, Grid
-from rejudge.tui.widgets.interval_bar import interval_bar, metric_colour, same_scale
+from rejudge.tui.widgets.interval_bar import (
+    interval_bar,
+    metric_colour,
+    shared_axis,
+    shift_by_votes,
+    tick_labels,
+    with_origin,
+)
 
 _MIN_NAME_WIDTH = 16
-_COUNTS_WIDTH = 16
-_MIN_BAR_WIDTH = 8
-_MAX_BAR_WIDTH = 40
+_MIN_BAR_WIDTH = 12
+_BAR_SHARE = 0.3
+"""Optional columns leave this share of the screen's width to the bars."""
 
 
 @dataclass(slots=True)
@@ -54,38 +61,36 @@ def _rank_column(board: Leaderboard) -> _FilledColumn:
     return _FilledColumn("#", cells)
 
 
-def _metric_columns(board: Leaderboard, room: int) -> list[_FilledColumn]:
-    """Return the metrics that leave room for short names. The one that ranks always stays."""
-    columns = []
-    for metric in shown_metrics(board):
-        title = METRIC_TITLES[metric]
-        if metric == board.ranked_by:
-            title += "▼"
-        estimates = [estimate_cell(row, metric) for row in board.rows]
-        columns.append(_FilledColumn(title, align_column(estimates, compact=True), metric=metric))
-
-    while len(columns) > 1 and room - _total_width(columns) < _MIN_NAME_WIDTH:
-        optional = [column for column in columns if column.metric != board.ranked_by]
-        columns.remove(optional[-1])
-    return columns
+def _metric_column(board: Leaderboard, metric: str) -> _FilledColumn:
+    title = METRIC_TITLES[metric] + ("▼" if metric == board.ranked_by else "")
+    estimates = [estimate_cell(row, metric) for row in board.rows]
+    return _FilledColumn(title, align_column(estimates, compact=False), metric=metric)
 
 
-def _benchmark_columns(board: Leaderboard, room: int) -> list[_FilledColumn]:
-    """Return the columns of published ranks and other benchmarks that fit."""
-    columns = []
+def _shift_columns(board: Leaderboard) -> list[_FilledColumn]:
+    """Return the column of how far votes moved each model, if they moved any."""
+    shifts = [shift_by_votes(row, board.ranked_by) for row in board.rows]
+    return [_FilledColumn("From ○ judge", [Text(shift) for shift in shifts])] if any(shifts) else []
+
+
+def _optional_columns(board: Leaderboard, room: int) -> list[_FilledColumn]:
+    """Return those of the other estimates, benchmarks and counts that fit."""
+    wanted = [_metric_column(board, metric) for metric in main_metrics(board)[1:]]
     for title, cells in extra_columns(board).items():
-        column = _FilledColumn(one_line(title), align_column(cells, compact=True))
-        if column.width + GAP <= room:
-            columns.append(column)
-            room -= column.width + GAP
+        wanted.append(_FilledColumn(one_line(title), align_column(cells, compact=False)))
+    columns = []
+    for column in [*wanted, *_count_columns(board)]:
+        if column.width + GAP > room:
+            break
+        columns.append(column)
+        room -= column.width + GAP
     return columns
 
 
 def _count_columns(board: Leaderboard) -> list[_FilledColumn]:
-    return [
-        _FilledColumn("Pairs", [Text(f"{row.n:,}") for row in board.rows]),
-        _FilledColumn("Votes", [Text(f"{row.n_votes:,}") for row in board.rows]),
-    ]
+    votes = _FilledColumn("Votes", [Text(f"{row.n_votes:,}") for row in board.rows])
+    pairs = _FilledColumn("Pairs", [Text(f"{row.n:,}") for row in board.rows])
+    return [pairs, votes] if board.judge else [votes]
 
 
 class LeaderboardTable(Grid):
@@ -106,32 +111,33 @@ class LeaderboardTable(Grid):
             for column in columns
         ]
         self.show(headings, len(board.rows), lambda row: [column.cells[row] for column in columns])
+        # The table takes all the height that it can use, and leaves the rest to the chart.
+        self.styles.height = "1000fr"
         self.styles.max_height = self.header_rows + len(board.rows) + 1
 
     def _fit_columns(self, board: Leaderboard, picked: str | None) -> list[_FilledColumn]:
-        rank_width = len(str(len(board.rows)))
-        room = self.screen.size.width - FRAME_WIDTH - rank_width - GAP
-
-        metrics = _metric_columns(board, room)
-        room -= _total_width(metrics)
+        width = self.screen.size.width
+        ranks = _rank_column(board)
+        estimates = _metric_column(board, board.ranked_by)
+        room = width - FRAME_WIDTH - _total_width([ranks, estimates])
 
         cells = [self._name_cell(row, picked) for row in board.rows]
         names = _FilledColumn("Model", cells, is_right_aligned=False)
-        name_width = min(names.width, room)
+        bar_room = int(width * _BAR_SHARE)
+        shifts = _shift_columns(board)
+        reserved = _MIN_BAR_WIDTH + 2 * GAP + _total_width(shifts)
+        name_width = min(names.width, room, max(room - reserved, _MIN_NAME_WIDTH))
         for cell in names.cells:
             cell.truncate(name_width, overflow="ellipsis")
-        room -= name_width
+        room -= names.width
 
-        benchmarks = _benchmark_columns(board, room)
-        room -= _total_width(benchmarks)
-
-        counts = []
-        if room >= _COUNTS_WIDTH:
-            counts = _count_columns(board)
-            room -= _COUNTS_WIDTH
-
-        self._add_bars(board, metrics, room)
-        return [_rank_column(board), names, *metrics, *benchmarks, *counts]
+        if room - _total_width(shifts) < _MIN_BAR_WIDTH + GAP:
+            shifts = []
+        room -= _total_width(shifts)
+        optional = _optional_columns(board, room - bar_room)
+        bar_width = room - _total_width(optional) - GAP
+        bars = [self._bar_column(board, bar_width)] if bar_width >= _MIN_BAR_WIDTH else []
+        return [ranks, names, estimates, *bars, *shifts, *optional]
 
     def _name_cell(self, row: LeaderboardRow, picked: str | None) -> Text:
         cell = Text()
@@ -141,33 +147,17 @@ class LeaderboardTable(Grid):
             cell.append("! ", f"bold {self.app.current_theme.error}")
         return cell.append(one_line(row.model))
 
-    def _add_bars(self, board: Leaderboard, columns: list[_FilledColumn], room: int) -> None:
-        """Draw bars in every metric's column, or else only in the one that ranks, or in none."""
-        metrics = [column.metric for column in columns]
-        bar_width = room // len(columns) - 1
-        if bar_width < _MIN_BAR_WIDTH:
-            columns = [column for column in columns if column.metric == board.ranked_by]
-            bar_width = room - 1
-        if bar_width < _MIN_BAR_WIDTH:
-            return
-        bar_width = min(bar_width, _MAX_BAR_WIDTH)
-
-        for column in columns:
-            axis = _shared_axis(board, same_scale(column.metric, metrics))
-            colour = metric_colour(self.app.current_theme, column.metric)
-            number_width = max(cell.cell_len for cell in column.cells)
-            for cell, row in zip(column.cells, board.rows, strict=True):
-                estimate = getattr(row, column.metric)
-                cell.pad_left(number_width - cell.cell_len)
-                cell.append(" ")
-                cell.append(interval_bar(estimate, axis, width=bar_width, colour=colour))
-            # Over the end of a bar, a heading would seem to belong to the next metric.
-            column.is_right_aligned = False
-
-
-def _shared_axis(board: Leaderboard, metrics: list[str]) -> Axis:
-    """Return an axis that holds every model's interval for each of these metrics."""
-    estimates = []
-    for metric in metrics:
-        estimates += [getattr(row, metric) for row in board.rows]
-    return Axis.around(estimates)
+    def _bar_column(self, board: Leaderboard, width: int) -> _FilledColumn:
+        """Draw the estimate that ranks, and where the judge had it before any votes."""
+        theme = self.app.current_theme
+        metric = board.ranked_by
+        origin = before_votes(metric) or metric
+        axis = shared_axis(board, [metric, origin])
+        colour = metric_colour(theme, metric)
+        cells = []
+        for row in board.rows:
+            bar = interval_bar(getattr(row, metric), axis, width=width, colour=colour)
+            cells.append(with_origin(bar, getattr(row, origin), axis, colour=theme.primary))
+        # A title is wrapped as words, so its spacing has to be of spaces that do not break.
+        title = tick_labels(axis, width).replace(" ", "\N{NO-BREAK SPACE}")
+        return _FilledColumn(title, cells, is_right_aligned=False)

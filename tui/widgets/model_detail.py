@@ -14,6 +14,7 @@ from rejudge.engine.reports import (
     cell_text,
     estimate_cell,
     extra_columns,
+    main_metrics,
     rank_cells,
     shown_metrics,
 )
@@ -21,6 +22,8 @@ from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.tables import align_column
 from rejudge.tui.widgets.interval_bar import interval_bar, metric_colour, same_scale
 
+_ROOMY_HEIGHT = 30
+_FEW_MODELS = 6
 _WIDTH_BESIDE_BAR = 42
 """Columns for the border, the estimate in numbers, and the labels at the ends of the axis."""
 
@@ -66,7 +69,10 @@ class ModelDetail(Static):
         self.border_subtitle = Content.styled(_warnings(row), "$warning")
 
     def _bars(self, board: Leaderboard, row: LeaderboardRow) -> Table:
-        metrics = [metric for metric in shown_metrics(board) if getattr(row, metric)]
+        # On a small screen, a long table has more use for the lines.
+        is_cramped = self.screen.size.height < _ROOMY_HEIGHT and len(board.rows) > _FEW_MODELS
+        wanted = main_metrics(board) if is_cramped else shown_metrics(board)
+        metrics = [metric for metric in wanted if getattr(row, metric)]
         numbers = align_column([estimate_cell(row, metric) for metric in metrics], compact=False)
         title_width = max((len(METRIC_TITLES[metric]) for metric in metrics), default=0)
         bar_width = self.screen.size.width - title_width - _WIDTH_BESIDE_BAR

@@ -9,7 +9,8 @@ import pytest
 
 from rejudge.engine import Project, render
 from rejudge.engine.reports import Report, Table, as_json, extra_columns
-from rejudge.engine.reports.markup import latex, markdown
+from rejudge.engine.reports.latex import latex
+from rejudge.engine.reports.markup import markdown
 from tests import samples
 
 

@@ -7,17 +7,17 @@ from rejudge.engine.reports import Axis, EstimateCell, Table, cell_text
 
 
 @pytest.mark.parametrize(
-    ("estimate", "margin"),
+    ("estimate", "short"),
     [
-        (Estimate(50, 46, 55), "±5.0"),
-        (Estimate(2, 0.4, 11), "0–11"),
-        (Estimate(2, -1, 11), "±9.0"),
+        (Estimate(50, 46, 55), "[46, 55]"),
+        (Estimate(52, 49.9, 54.1), "[49, 55]"),
+        (Estimate(2, -0.2, 11), "[-1, 11]"),
         (Estimate(50, 50, 50), ""),
         (None, ""),
     ],
 )
-def test_a_margin_is_the_wider_side_unless_the_interval_is_lopsided(estimate, margin):
-    assert EstimateCell(estimate).margin == margin
+def test_a_short_interval_is_rounded_outward(estimate, short):
+    assert EstimateCell(estimate).short_interval == short
 
 
 def test_a_number_that_rounds_to_zero_has_no_minus_sign():

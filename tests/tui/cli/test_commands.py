@@ -52,9 +52,9 @@ def test_the_store_is_the_flag_then_the_environment(run, tmp_path, monkeypatch):
 def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, tmp_path):
     project.load(tournament())
     result = run("leaderboard", "--sort", "win_rate")
-    assert result.stdout.splitlines()[1].split()[:3] == ["1", "1", "dog"]
-    assert "Note:" in result.stderr
-    starts = {"b.md": "**Lead", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}
+    assert ["1", "1", "dog"] in [line.split()[:3] for line in result.stdout.splitlines()]
+    assert "Note:" in run("leaderboard", "--wide").stderr
+    starts = {"b.md": "By the judge", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}
     for name, start in starts.items():
         assert run("leaderboard", "-o", name).stdout == ""
         assert (tmp_path / name).read_text().startswith(start)

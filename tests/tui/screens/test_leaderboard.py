@@ -1,6 +1,10 @@
+import pytest
+
+from tests.engine.analysis.audits import audit
 from tests.samples import by_model, tournament
 
 
+@pytest.mark.slow
 async def test_export_asks_before_it_replaces_a_file(tmp_path, voted_pairs, opened):
     (target := tmp_path / "leaderboard.html").write_text("mine")
     async with opened() as app:
@@ -40,3 +44,17 @@ async def test_a_narrow_table_keeps_the_metric_that_it_is_ranked_by(project, ope
         await app.press("s")
         assert " Win rate▼" in app.line(" Model ")
         assert "LC" not in app.line(" Model ")
+
+
+async def test_the_screen_shows_how_far_votes_moved_each_model(project, opened):
+    project.load(tournament(prompts=40, baseline="ant"))
+    audit(project, 60)
+    row = project.row("dog")
+    shift = row.calibrated_win_rate.value - row.win_rate.value
+    async with opened((160, 50)) as app:
+        await app.press("L")
+        line = app.line(f"{shift:+.1f}")
+        assert " dog " in line
+        assert line.index("●") < line.index("○")
+        assert f"{shift:+.1f} by votes" in app.text
+        assert "no lead is clear" in app.text

@@ -1,0 +1,171 @@
+"""The facts that a methods paragraph needs besides a result's estimates.
+
+They are read together with the result, so that both describe the store at one moment.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries import provenance
+from rejudge.engine.analysis.context import AnalysisContext
+from rejudge.engine.analysis.head_to_head import HeadToHeadData
+from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.analysis.scores import outcomes_of
+from rejudge.engine.stats.agreement import co_votes
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered
+from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.rates import mean_rate
+
+
+@dataclass(frozen=True, slots=True)
+class MatchRate:
+    """The percentage of `n` comparisons in which two raters gave the same outcome."""
+
+    n: int = 0
+    rate: Estimate | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class VoteCounts:
+    """Who cast some votes, and how. A vote may be recorded as neither blind nor in view."""
+
+    reviewers: int = 0
+    votes: int = 0
+    pairs: int = 0
+    blind: int = 0
+    in_view: int = 0
+    with_judge: MatchRate = MatchRate()
+    between_reviewers: MatchRate = MatchRate()
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Where a leaderboard or a comparison comes from."""
+
+    display_names: dict[str, str] = field(default_factory=dict)
+    judge_models: list[str] = field(default_factory=list)
+    """The models behind the judge. Empty if imported verdicts did not name any."""
+    in_both_orders: bool = False
+    """Whether the judge saw every scored pair in both orders."""
+    prompts: int = 0
+    datasets: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    votes: VoteCounts = VoteCounts()
+    """A leaderboard's current votes, from any queue."""
+    audit: VoteCounts = VoteCounts()
+    """The votes that calibrate the judge."""
+    head_to_head: VoteCounts = VoteCounts()
+    """The direct votes that a comparison counts."""
+    audit_lead: Estimate | None = None
+    """A comparison's lead by the audit, if people's decision is up to that."""
+
+
+def leaderboard_provenance(store: Store, context: AnalysisContext) -> Provenance:
+    """Describe the pairs and votes behind a leaderboard."""
+    data = context.data
+    prompt_ids = data.prompt_ids[data.counted & ~np.isnan(data.scores_or_votes())]
+    return replace(
+        _describe_pairs(store, data, prompt_ids),
+        votes=_count_votes(data, data.votes.current),
+        audit=_count_votes(data, context.calibration.sample.is_audit_vote),
+    )
+
+
+def comparison_provenance(
+    store: Store,
+    context: AnalysisContext | None,
+    direct: HeadToHeadData,
+    audit_lead: Estimate | None,
+) -> Provenance:
+    """Describe the prompts that two models share, their direct votes, and the audit."""
+    data = context.data if context else None
+    prompt_ids = np.array([pair.prompt_id for pair in direct.pairs.values()], dtype=np.int64)
+    audit = VoteCounts()
+    if context:
+        audit = _count_votes(context.data, context.calibration.sample.is_audit_vote)
+    return replace(
+        _describe_pairs(store, data, prompt_ids),
+        audit=audit,
+        head_to_head=_count_direct_votes(direct, data),
+        audit_lead=audit_lead,
+    )
+
+
+def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Provenance:
+    distinct_ids = np.unique(prompt_ids).tolist()
+    sources = provenance.prompt_sources(store, distinct_ids)
+    facts = Provenance(
+        display_names=provenance.display_names(store),
+        prompts=len(distinct_ids),
+        datasets=sources.datasets,
+        categories=sources.categories,
+    )
+    if data is None or data.judge is None:
+        return facts
+    has_both_orders = ~np.isnan(data.a_first + data.b_first)[data.scored]
+    return replace(
+        facts,
+        judge_models=provenance.judge_models(store, data.judge),
+        in_both_orders=bool(data.scored.any() and has_both_orders.all()),
+    )
+
+
+def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
+    """Count the votes that a mask of shape (votes,) selects."""
+    votes = data.votes
+    rows = votes.rows[selected]
+    prompts = data.design.prompts
+    independent = selected & votes.independent
+    return VoteCounts(
+        reviewers=len(np.unique(votes.reviewers[selected])),
+        votes=len(rows),
+        pairs=len(np.unique(rows)),
+        blind=int((votes.blind[selected] == 1).sum()),
+        in_view=int(votes.verdict_in_view[selected].sum()),
+        with_judge=_match_judge(data.scores[rows], votes.scores[selected], prompts[rows]),
+        between_reviewers=_match_reviewers(
+            votes.rows[independent], votes.scores[independent], prompts[votes.rows[independent]]
+        ),
+    )
+
+
+def _count_direct_votes(direct: HeadToHeadData, data: PairData | None) -> VoteCounts:
+    votes = direct.read_sample().votes
+    if not votes:
+        return VoteCounts()
+    pair_ids = np.array([vote.pair_id for vote in votes])
+    scores = np.array([vote.preference for vote in votes])
+    units = numbered(np.array([direct.units[vote.pair_id] for vote in votes]))
+
+    # These votes are for the pair's stored sides, so the verdicts are turned back to those.
+    verdict_by_pair = {}
+    if data:
+        stored_scores = np.where(data.swapped, 1 - data.scores, data.scores)
+        is_voted = np.isin(data.pair_ids, pair_ids)
+        verdict_by_pair = dict(zip(data.pair_ids[is_voted], stored_scores[is_voted], strict=True))
+    verdicts = np.array([verdict_by_pair.get(pair_id, np.nan) for pair_id in pair_ids])
+    return VoteCounts(
+        reviewers=len({vote.reviewer for vote in votes}),
+        votes=len(votes),
+        pairs=len(np.unique(pair_ids)),
+        blind=sum(vote.is_blind for vote in votes),
+        in_view=sum(vote.saw_verdict for vote in votes),
+        with_judge=_match_judge(verdicts, scores, units),
+        between_reviewers=_match_reviewers(numbered(pair_ids), scores, units),
+    )
+
+
+def _match_judge(verdicts: Floats, votes: Floats, prompts: Ints) -> MatchRate:
+    is_scored = ~np.isnan(verdicts)
+    return _match_rate(outcomes_of(verdicts[is_scored]) == votes[is_scored], prompts[is_scored])
+
+
+def _match_reviewers(pairs: Ints, votes: Floats, prompts: Ints) -> MatchRate:
+    first, second = co_votes(pairs)
+    return _match_rate(votes[first] == votes[second], prompts[first])
+
+
+def _match_rate(is_match: Mask, prompts: Ints) -> MatchRate:
+    return MatchRate(n=len(is_match), rate=mean_rate(is_match.astype(float), prompts))
