@@ -344,6 +344,19 @@ class Project:
 
         return change_aliases(self._store, changes or {})
 
+    def display_names(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
+        """Read or change what models are called in LaTeX, plots, reports and methods paragraphs.
+
+        Args:
+            changes: A mapping from a model to the name to print. None removes the name.
+
+        Returns:
+            Every display name by its model, after the changes.
+        """
+        from rejudge.engine.analysis.display_names import change_display_names
+
+        return change_display_names(self._store, changes or {})
+
     def export(
         self,
         what: str,

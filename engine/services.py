@@ -164,14 +164,13 @@ class Services:
 
     def save_report(self, board: Leaderboard, to: str, selection: Selection) -> None:
         """Write a leaderboard in the format that the file's name says."""
-        from rejudge.engine.reports.rendering import format_of, render
+        from rejudge.engine.reports.rendering import format_of, write
 
         path = Path(to).expanduser()
         file_format = format_of(path)
         agreement = self.agreement(selection) if file_format == "html" else None
-        text = render(board, file_format, agreement)
         with atomic_write(path, store=self.path) as stream:
-            stream.write(text)
+            write(board, file_format, stream, agreement)
 
     def audit_progress(self, selection: Selection) -> AuditProgress:
         """Say how far the audit has come, and which models could still be first."""

@@ -44,6 +44,7 @@ class DrawnVote(NamedTuple):
     is_requested: bool
     """Whether a queue of random draws asked for it."""
     saw_verdict: bool
+    is_blind: bool
 
 
 class OpponentScore(NamedTuple):
@@ -157,7 +158,7 @@ def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
     rows = store.rows(
         f"""
         SELECT pair_id, reviewer, preference, voted_at,
-            coalesce(queue IN ('{AUDIT}', '{COMPARE}'), false), blind IS 0
+            coalesce(queue IN ('{AUDIT}', '{COMPARE}'), false), blind IS 0, blind IS 1
         FROM live_votes
         WHERE pair_id IN (SELECT pair_id FROM draws WHERE model_a = ? AND model_b = ?)
             AND undone_at IS NULL

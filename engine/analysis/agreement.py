@@ -13,6 +13,7 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.queries import arrays
+from rejudge.db.queries.provenance import display_names
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import AuditSample, read_audit_sample
@@ -43,6 +44,7 @@ from rejudge.engine.analysis.reliability import (
     reliability_curve,
 )
 from rejudge.engine.analysis.scores import OUTCOMES, confidence_band, outcomes_of, swap_sides
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.selection import Names, choose_judge, exclusion_notes
 from rejudge.engine.stats.agreement import confusion, kappa
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
@@ -63,7 +65,7 @@ class Group(Matches):
 
 
 @dataclass(frozen=True, slots=True)
-class Agreement(Matches):
+class Agreement(Matches, Tabular):
     """A judge's agreement with the current votes on its scored pairs, and what may explain it."""
 
     judge: str | None
@@ -112,6 +114,7 @@ class Agreement(Matches):
     """The pairs behind each cell of `confusion`."""
     _audited: HasPairs = field(repr=False, compare=False)
     """The pairs behind `audit_agreement`."""
+    _display_names: dict[str, str] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
@@ -191,6 +194,7 @@ def build_agreement(
         version=__version__,
         notes=notes,
         _confused=matrix.pairs,
+        _display_names=display_names(store),
         _audited=HasPairs(_pairs=data.pair_ids[audit_cases.rows]),
     )
     result.notes.extend(_notes(result, data, current=current, compared=compared))
@@ -339,4 +343,4 @@ def _notes(result: Agreement, data: PairData, *, current: Mask, compared: Mask) 
         )
 
     if data.judge and not result.judge_bias.prefers_first.n:
-        yield "No position bias: the verdicts do not say which answer the judge saw first."
+        yield "Position bias is unknown: the verdicts do not say which answer the judge saw first."

@@ -38,6 +38,8 @@ class Sample:
     """The share that A won of each drawn pair that has a vote, in the order of voting."""
     votes_in_view: int
     """How many of those votes were cast with a verdict in view."""
+    votes: list[DrawnVote]
+    """The votes behind `scores`."""
 
 
 class HeadToHeadData:
@@ -88,7 +90,7 @@ class HeadToHeadData:
         # a time, so their draws order them, however the file was sorted. A declared sample's draws
         # share a time too, and its pairs go by their ids, which are hashes.
         entries = []
-        votes_in_view = 0
+        all_counted = []
         for pair_id, votes in votes_by_pair.items():
             drawn_at = draws[pair_id].draw.drawn_at or ""
             counted = _votes_that_count(votes, drawn_at)
@@ -96,13 +98,14 @@ class HeadToHeadData:
                 joined_at = max(counted[0].voted_at, drawn_at)
                 score = fmean(vote.preference for vote in counted)
                 entries.append((joined_at, drawn_at, pair_id, score))
-                votes_in_view += sum(vote.saw_verdict for vote in counted)
+                all_counted += counted
 
         is_a_first = self.a == self.matchup[0]
         scores = {
             pair_id: score if is_a_first else 1 - score for _, _, pair_id, score in sorted(entries)
         }
-        return Sample(draws, scores, votes_in_view)
+        votes_in_view = sum(vote.saw_verdict for vote in all_counted)
+        return Sample(draws, scores, votes_in_view, all_counted)
 
     def evidence(self, sample: Sample) -> Evidence:
         """Return a score for each conversation with a vote, and the side that the judge favours."""

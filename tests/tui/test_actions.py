@@ -91,7 +91,7 @@ CASES = {
     ),
     "leaderboard.style": ("L", "", shows("holds markdown equal")),
     "leaderboard.grades": ("L", "", shows("Mean grade")),
-    "leaderboard.notes": ("L", "", shows("Intervals are 95%")),
+    "leaderboard.notes": ("L", "", shows("Judge: owl.")),
     "matrix.compare": ("L h", "", shows("shared prompts")),
     "matrix.leave": ("L h", "", shows("Ranked by")),
     "agreement.next": ("t A", "", shows("Who won › ")),

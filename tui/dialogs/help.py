@@ -27,7 +27,7 @@ _INTRODUCTIONS = {
     "leaderboard": (
         "LC is the win rate at equal length. Reviewed puts votes in place of their verdicts. "
         "Calibrated estimates what reviewers would say of every pair. "
-        "Bars and ± are 95% intervals."
+        "Bars and brackets are 95% intervals."
     ),
     "agreement": (
         "Agreement between reviewers is the ceiling for any judge. "

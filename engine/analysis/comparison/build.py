@@ -17,6 +17,7 @@ from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, fi
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
 from rejudge.engine.analysis.judging_gaps import unjudged_notes
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.analysis.provenance import comparison_provenance
 from rejudge.engine.selection import exclusion_notes
 from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import pluralize
@@ -49,6 +50,7 @@ def build_comparison(
         by_category = leads_by_category(store, leads, limit=100 if is_through_baseline else 50)
         lost = clearest_losses(store, leads)
         as_of = latest_change(store)
+        provenance = comparison_provenance(store, context, direct_data, people.audit_lead)
 
     judge_decision = decision_from(judged.lead.estimates, margin) if judged.lead else "open"
     decision, decided_by = _final_decision(people.decision, judge_decision)
@@ -99,6 +101,7 @@ def build_comparison(
         n_unjudged=n_unjudged,
         by_category=tuple(by_category),
         lost=tuple(lost),
+        _provenance=provenance,
     )
 
 

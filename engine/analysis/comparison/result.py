@@ -1,10 +1,12 @@
 """The result of comparing two models, and the gate that a build can put on it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, get_args
 
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.analysis.head_to_head_result import HeadToHead
+from rejudge.engine.analysis.provenance import Provenance
+from rejudge.engine.analysis.tabular import Tabular
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import pluralize
@@ -62,7 +64,7 @@ class LostPrompt:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(Tabular):
     """Two models compared. Each difference is `a`'s rate less `b`'s, in percentage points."""
 
     a: str
@@ -127,10 +129,12 @@ class Comparison:
     """The lead in each category, the worst for `a` first. Empty if there are fewer than two."""
     lost: tuple[LostPrompt, ...] = ()
     """The prompts that `a` lost most clearly, up to ten."""
+    _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
         values = asdict(self)
+        del values["_provenance"]
         return {
             key: list(value) if isinstance(value, tuple) else value for key, value in values.items()
         }
