@@ -162,11 +162,15 @@ class Filters:
     turn: int | None = None
     prompts: tuple[int, ...] = ()
     with_excluded: bool = False
+    criterion: str = ""
+    """Only for saying what a result is on. It is the connection that selects a criterion."""
 
     def __str__(self) -> str:
         parts = [*self.models, *self.categories]
         if self.turn:
             parts.append(f"turn {self.turn}")
+        if self.criterion:
+            parts.append(f"criterion {self.criterion}")
         return ", ".join(parts)
 
 

@@ -364,15 +364,15 @@ class Project:
         from rejudge.engine.analysis.context import AnalysisOptions
         from rejudge.engine.analysis.head_to_head import check_margin
 
-        options = AnalysisOptions(
-            judge=judge,
-            filters=choose_filters(self._store, category=category, turn=turn),
-            baseline=baseline,
-            length_control=length_control,
-            calibration=calibration,
-            style=as_flag("style", style),
-        )
         with on_criterion(self._store, criterion):
+            options = AnalysisOptions(
+                judge=judge,
+                filters=choose_filters(self._store, category=category, turn=turn),
+                baseline=baseline,
+                length_control=length_control,
+                calibration=calibration,
+                style=as_flag("style", style),
+            )
             return build_comparison(self._store, (a, b), options, check_margin(margin))
 
     def agreement(
@@ -478,6 +478,19 @@ class Project:
         from rejudge.engine.analysis.other_benchmarks import change_aliases
 
         return change_aliases(self._store, changes or {})
+
+    def display_names(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
+        """Read or change what models are called in LaTeX, plots, reports and methods paragraphs.
+
+        Args:
+            changes: A mapping from a model to the name to print. None removes the name.
+
+        Returns:
+            Every display name by its model, after the changes.
+        """
+        from rejudge.engine.analysis.display_names import change_display_names
+
+        return change_display_names(self._store, changes or {})
 
     def export(
         self,

@@ -80,7 +80,7 @@ def choose_filters(
     categories: tuple[str, ...] = ()
     if category:
         categories = match_names("category", category, summary.categories(store))
-    return Filters(models, categories, turn)
+    return Filters(models, categories, turn, criterion=store.criterion)
 
 
 def choose_judge(store: Store, name: str | None) -> tuple[str | None, list[str]]:

@@ -165,20 +165,19 @@ class Services:
         """Work out each model's win rate against each other, whichever models are selected."""
         from rejudge.engine.analysis.win_matrix import build_win_matrix
 
-        filters = choose_filters(self.store, category=selection.category, turn=selection.turn)
         with on_criterion(self.store, selection.first_criterion):
+            filters = choose_filters(self.store, category=selection.category, turn=selection.turn)
             return build_win_matrix(self.store, selection.judge, filters, selection.baseline)
 
     def save_report(self, board: Leaderboard, to: str, selection: Selection) -> None:
         """Write a leaderboard in the format that the file's name says."""
-        from rejudge.engine.reports.rendering import format_of, render
+        from rejudge.engine.reports.rendering import format_of, write
 
         path = Path(to).expanduser()
         file_format = format_of(path)
         agreement = self.agreement(selection) if file_format == "html" else None
-        text = render(board, file_format, agreement)
         with atomic_write(path, store=self.path) as stream:
-            stream.write(text)
+            write(board, file_format, stream, agreement)
 
     def audit_progress(self, selection: Selection) -> AuditProgress:
         """Say how far the audit has come, and which models could still be first."""

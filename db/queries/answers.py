@@ -20,7 +20,8 @@ _temp_table_numbers = count()
 _BATCHES_OF_VOTES = """
     SELECT batch_id
     FROM (SELECT batch_id FROM votes UNION SELECT batch_id FROM undecided) AS batch
-    WHERE batch_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM verdicts WHERE batch_id = batch.batch_id)
+    WHERE batch_id IS NOT NULL
+        AND NOT EXISTS (SELECT 1 FROM verdicts WHERE batch_id = batch.batch_id)
 """
 
 

@@ -1,11 +1,12 @@
 """A comparison of two models, as tables and as rows for a spreadsheet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from rejudge.engine.analysis.comparison.result import Comparison
+from rejudge.db.records import OVERALL
+from rejudge.engine.analysis.comparison.result import Comparison, CriterionDecision
 from rejudge.engine.analysis.comparison.sentence import as_win_rate
-from rejudge.engine.reports.leaderboard import METRIC_TITLES, length_method
+from rejudge.engine.reports.leaderboard import CALIBRATION_METHODS, length_method
+from rejudge.engine.reports.metrics import METRIC_TITLES
 from rejudge.engine.reports.table import (
     Cell,
     EstimateCell,
@@ -15,10 +16,19 @@ from rejudge.engine.reports.table import (
     estimate_columns,
     named_columns,
 )
+from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import pluralize
 
 _METRICS = ("win_rate", "lc_win_rate", "calibrated_win_rate", "calibrated_lc_win_rate")
-_NOT_IN_CSV = ("notes", "head_to_head", "judge_lead", "votes_needed_range", "by_category", "lost")
+_NOT_IN_CSV = (
+    "notes",
+    "head_to_head",
+    "judge_lead",
+    "votes_needed_range",
+    "by_category",
+    "lost",
+    "criteria",
+)
 _LOST_ROWS = 5
 _PROMPT_WIDTH = 70
 
@@ -28,12 +38,13 @@ def comparison_report(result: Comparison) -> Report:
     tables = [
         _direct_table(result),
         _difference_table(result),
+        _criteria_table(result),
         _category_table(result),
         _lost_table(result),
     ]
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
-        methods["Calibration"] = result.calibration
+        methods["Calibration"] = CALIBRATION_METHODS[result.calibration]
     return Report(
         tables=[table for table in tables if table.rows],
         caption=caption_for(result, methods),
@@ -68,6 +79,29 @@ def _difference_table(result: Comparison) -> Table:
             rows.append([METRIC_TITLES[metric], EstimateCell(estimate)])
     header = [f"On {pluralize(result.n, 'shared prompt')}", f"{result.a} − {result.b}"]
     return Table(f"{result.a} less {result.b}", header, rows)
+
+
+def _criteria_table(result: Comparison) -> Table:
+    """Return every criterion side by side, under the overall preference."""
+    overall = CriterionDecision(
+        OVERALL, result.decision, result.decided_by, result.head_to_head, result.judge_lead
+    )
+    decisions = list(result.criteria)
+    if decisions and (overall.head_to_head or overall.judge_lead):
+        decisions.insert(0, overall)
+
+    outcomes = {"a": f"{result.a} is better", "b": f"{result.b} is better"}
+    rows: list[list[Cell]] = []
+    for each in decisions:
+        outcome = outcomes.get(each.decision, each.decision)
+        if each.decided_by:
+            outcome += f" ({each.decided_by})"
+        votes = each.head_to_head.win_rate if each.head_to_head else None
+        people = Estimate(votes.value - 50, votes.low - 50, votes.high - 50) if votes else None
+        judge = each.judge_lead.raw if each.judge_lead else None
+        rows.append([each.criterion, outcome, EstimateCell(people), EstimateCell(judge)])
+    header = ["Criterion", "Decision", "People", "The judge"]
+    return Table(f"By criterion: the lead of {result.a}, in points", header, rows)
 
 
 def _is_direct(result: Comparison) -> bool:
@@ -105,7 +139,9 @@ def _lost_table(result: Comparison) -> Table:
 def comparison_rows(result: Comparison) -> Iterator[dict[str, object]]:
     """Yield a row for each metric, with the comparison's other fields repeated in all of them."""
     left_out = (*_METRICS, *_NOT_IN_CSV)
-    shared_columns = {name: value for name, value in asdict(result).items() if name not in left_out}
+    shared_columns = {
+        name: value for name, value in result.to_dict().items() if name not in left_out
+    }
     direct = result.head_to_head
     shared_columns["head_to_head_n"] = direct.n if direct else None
     direct_rate = estimate_columns(direct.win_rate if direct else None)

@@ -95,7 +95,7 @@ def test_a_handout_has_a_row_for_each_question_and_each_counts(judged):
     for row in rows:
         winner = "ant" if row["criterion"] else "bee"
         row["winner"] = "model_a" if row["output_a"].startswith(winner) else "model_b"
-    assert not judged.import_records(rows).readings[0].unread
+    assert not judged.import_records(rows).readings[0].unread_columns
     result = judged.compare("ant", "bee")
     assert (result.decision, result.decided_by, result.head_to_head.n) == ("b", "people", 20)
     others = [(each.criterion, each.decision, each.decided_by) for each in result.criteria]
@@ -111,7 +111,7 @@ def test_the_gate_can_name_a_criterion(judged, run):
 def test_a_criterion_can_be_read_as_of_an_earlier_time(judged, run):
     command = ["leaderboard", "--criterion", "faithful", "--format", "json"]
     before = run(*command).stdout
-    assert json.loads(before)["criterion"] == "faithful"
+    assert json.loads(before)["filters"] == "criterion faithful"
     judged.load([verdict(n, "ant", baseline="bee", criterion="faithful") for n in range(9)])
     assert run(*command).stdout != before
     assert run(*command, "--as-of", json.loads(before)["as_of"]).stdout == before

@@ -11,6 +11,16 @@ from tests.promises.old_stores import FOLDER, contents
 from tests.promises.surface import promised, surface
 
 MAY_CHANGE = {"notes", "version"}
+CORRECTED = {
+    "format_1": {
+        "lc_win_rate",
+        "lc_standard_error",
+        "calibrated_win_rate",
+        "calibrated_lc_win_rate",
+        "calibrated_rating",
+    }
+}
+"""The estimates whose methods have been corrected since a store's results were recorded."""
 KEPT_FORMATS = sorted(path.name.removesuffix(".db.xz") for path in FOLDER.glob("*.db.xz"))
 
 
@@ -22,14 +32,22 @@ def test_what_is_new_is_promised_on_purpose():
     assert sorted(surface() - promised()) == [], "make it private, or run `make promises`"
 
 
-def assert_holds(old, new, path=""):
-    """Check that `new` has all that `old` had. Keys may have been added."""
+def assert_holds(old, new, path="", corrected=frozenset()):
+    """Check that `new` has all that `old` had. Keys may have been added.
+
+    A `corrected` estimate must still be there, and within the interval that it had.
+    """
     if isinstance(old, dict):
         for key in old.keys() - MAY_CHANGE:
-            assert_holds(old[key], new[key], f"{path}.{key}")
+            if key not in corrected or old[key] is None:
+                assert_holds(old[key], new[key], f"{path}.{key}", corrected)
+            elif isinstance(old[key], dict):
+                assert old[key]["low"] <= new[key]["value"] <= old[key]["high"], f"{path}.{key}"
+            else:
+                assert isinstance(new[key], float), f"{path}.{key}"
     elif isinstance(old, list):
         for index, (old_item, new_item) in enumerate(zip(old, new, strict=True)):
-            assert_holds(old_item, new_item, f"{path}[{index}]")
+            assert_holds(old_item, new_item, f"{path}[{index}]", corrected)
     elif isinstance(old, float):
         assert new == pytest.approx(old, abs=1e-3), path
     else:
@@ -44,7 +62,7 @@ def test_a_store_of_each_format_opens_whole_and_merges(name, project):
     for what in ("votes", "verdicts", "grades"):
         assert_holds(expected[what], project.exported(what))
     with Sandbox("old.db") as store:
-        assert_holds(expected, contents(store))
+        assert_holds(expected, contents(store), corrected=CORRECTED.get(name, ()))
         assert store.check() == []
         store.review().vote(1)
         assert len(store.exported("votes")) == len(expected["votes"]) + 1

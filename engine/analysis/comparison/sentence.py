@@ -21,14 +21,13 @@ class Sentence:
     b: str
     margin: float
     filters: Filters
-    criterion: str
     people: PeopleFindings
     judge_lead: JudgeLead | None
     judge_decision: Decision
     n_unjudged: int
 
     def __str__(self) -> str:
-        opening = f"On {self.criterion}: " if self.criterion else ""
+        opening = f"On {self.filters.criterion}: " if self.filters.criterion else ""
         return opening + self._conclusion()
 
     def _conclusion(self) -> str:
@@ -145,8 +144,8 @@ class Sentence:
             command += ["--category", category]
         if self.filters.turn:
             command += ["--turn", str(self.filters.turn)]
-        if self.criterion:
-            command += ["--criterion", self.criterion]
+        if self.filters.criterion:
+            command += ["--criterion", self.filters.criterion]
         if self.margin != DEFAULT_MARGIN:
             command += ["--margin", f"{self.margin:g}"]
         return f"`{shlex.join(command)}`"
