@@ -15,7 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.samples import tournament, write
+from rejudge.engine.review import first_side
+from tests.conftest import Sandbox
+from tests.samples import query, tournament, write
 from tests.server import Server
 
 ROOT = Path(__file__).parents[1]
@@ -114,7 +116,7 @@ def test_the_wheel_holds_the_whole_tree(wheel):
 
 def test_the_demo_opens_and_says_that_it_is_made_up(rejudge, tmux, tmp_path):
     tmux.start(rejudge, "demo")
-    tmux.wait_for("Model-written sample data", "judge's pick")
+    tmux.wait_for("Model-written sample data", "find_order", "0 votes, 28 prompts left")
     tmux.press("L")
     tmux.wait_for("demo-peacock")
     assert not list(tmp_path.iterdir())
@@ -196,7 +198,7 @@ def fenced_lines(page, language):
 
 def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    votes = int(re.search(r"says `(\d+) voted`", page)[1])
+    audit_votes = int(re.search(r"after (\d+) votes", page)[1])
     output = ""
     with Server() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
@@ -205,7 +207,10 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
             assert program == "rejudge"
             if words[0] == "review":
                 tmux.start(rejudge, *words)
-                vote_as_the_tutorial_says(tmux, votes)
+                if "--compare" in words:
+                    vote_until_decided(tmux)
+                else:
+                    audit_as_the_tutorial_says(tmux, audit_votes)
             else:
                 result = subprocess.run(
                     [rejudge, *words], capture_output=True, text=True, check=False
@@ -213,17 +218,35 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
                 assert result.returncode == 0, result.stderr
                 output += result.stdout
     assert [line for line in fenced_lines(page, "text") if line not in output] == []
+    assert "Settled. People prefer demo-wren to demo-peacock" in output
     assert "Calibrated" in output
     assert "calibrated win rate" in Path("report.html").read_text(encoding="utf-8")
     assert server.bodies
 
 
-def vote_as_the_tutorial_says(tmux, votes):
+def vote_until_decided(tmux):
+    """Vote for demo-wren until the app names it. The store tells which pane that is in."""
+    with Sandbox("rejudge.db") as store:
+        for number in range(20):
+            tmux.wait_for(f" {number} voted")
+            result = store.compare("demo-wren", "demo-peacock")
+            if result.settled:
+                break
+            [(pair_id,)] = query(store.path, "SELECT pair_id FROM claims")
+            tmux.press("1" if first_side("me", pair_id) == "b" else "2")
+    tmux.wait_for("People prefer demo-wren to demo-peacock")
+    tmux.press("q")
+    tmux.wait_for("ended 0")
+
+
+def audit_as_the_tutorial_says(tmux, votes):
     """Vote blind, with the stops for the judge turned off."""
-    tmux.wait_for(" 0 voted", "hidden until you vote")
+    [(earlier_votes,)] = query("rejudge.db", "SELECT count(*) FROM votes")
+    tmux.wait_for(f"{votes} more audit votes", "hidden until you vote")
     tmux.press("S")
     tmux.wait_for("will not stop")
     for number in range(votes):
         tmux.press("12"[number % 2])
-        tmux.wait_for(f" {number + 1} voted")
+        tmux.wait_for(f" {earlier_votes + number + 1} voted")
+    tmux.wait_for("calibrated win rates are within")
     tmux.press("q")

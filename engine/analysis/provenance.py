@@ -13,7 +13,7 @@ from rejudge.engine.analysis.context import AnalysisContext
 from rejudge.engine.analysis.head_to_head import HeadToHeadData
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of
-from rejudge.engine.stats.agreement import co_votes
+from rejudge.engine.stats.agreement import count_co_votes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
@@ -163,9 +163,12 @@ def _match_judge(verdicts: Floats, votes: Floats, prompts: Ints) -> MatchRate:
 
 
 def _match_reviewers(pairs: Ints, votes: Floats, prompts: Ints) -> MatchRate:
-    first, second = co_votes(pairs)
-    return _match_rate(votes[first] == votes[second], prompts[first])
+    compared = count_co_votes(votes, pairs)
+    is_match = compared.first == compared.second
+    return _match_rate(is_match, prompts[compared.vote], compared.counts)
 
 
-def _match_rate(is_match: Mask, prompts: Ints) -> MatchRate:
-    return MatchRate(n=len(is_match), rate=mean_rate(is_match.astype(float), prompts))
+def _match_rate(is_match: Mask, prompts: Ints, counts: Ints | None = None) -> MatchRate:
+    """Return the rate of matches, where each entry stands for `counts` comparisons, or one."""
+    weights = np.ones(len(is_match)) if counts is None else counts.astype(float)
+    return MatchRate(n=int(weights.sum()), rate=mean_rate(is_match.astype(float), prompts, weights))
