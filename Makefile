@@ -25,6 +25,7 @@ bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.rate_limits
 	$(BIN)/python -m tests.bench.calibration
+	$(BIN)/python -m tests.bench.coverage
 	$(BIN)/python -m tests.bench.decisions
 
 docs: .venv/dev

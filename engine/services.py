@@ -144,8 +144,9 @@ class Services:
             turn=selection.turn,
         )
 
-    def agreement(self, selection: Selection) -> Agreement:
+    def agreement(self, selection: Selection, against: str | None = None) -> Agreement:
         return self.project.agreement(
+            against=against,
             judge=selection.judge,
             model=selection.model,
             category=selection.category,

@@ -170,6 +170,14 @@ ACTIONS = (
         "pairs.preview", "p", "preview", label="Preview", help="Hide or show the preview", rank=5
     ),
     Action(
+        "pairs.reveal",
+        "V",
+        "reveal",
+        label="Reveal",
+        help="Show the votes, notes and every judge's reasoning; it is recorded that you saw them",
+        rank=4,
+    ),
+    Action(
         "pairs.exclude",
         "x",
         "exclude",
@@ -349,6 +357,14 @@ ACTIONS = (
     ),
     Action(
         "matrix.leave", "escape,h", "leave", label="Back", help="Go back to the leaderboard", rank=1
+    ),
+    Action(
+        "agreement.against",
+        "c",
+        "against",
+        label="Compare judges",
+        help="Compare the judge with another, and list the pairs that it fixed and broke",
+        rank=1,
     ),
     Action(
         "agreement.next",

@@ -9,7 +9,12 @@ from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import search_terms
 from rejudge.engine.review.item import ReviewItem, read_item
-from rejudge.engine.review.pair_history import Section, pair_history, verdict_sections
+from rejudge.engine.review.pair_history import (
+    Section,
+    describe_vote,
+    pair_history,
+    verdict_sections,
+)
 from rejudge.engine.selection import Selection, choose_judge
 
 __all__ = [
@@ -61,6 +66,18 @@ class PairBrowser:
             votes=bool(item.votes),
         )
         return item
+
+    def reveal(self, pair_id: int, reviewer: str, judge: str | None) -> list[Section]:
+        """Describe a pair's votes and every judge's verdicts, and record that they were seen."""
+        item = read_item(self._store, pair_id, reviewer, judge).with_colleagues()
+        verdicts = self.verdicts_on(item)
+        reviews.record_seen(
+            self._store, pair_id, reviewer, verdict=bool(verdicts), votes=bool(item.votes)
+        )
+        votes = [describe_vote(item, vote) for vote in item.votes]
+        if item.note:
+            votes.append(f"Your note: “{item.note}”")
+        return [Section("Votes", "\n".join(votes) or "No colleague has voted."), *verdicts]
 
     def why_not_reviewable(self, pair_id: int) -> str | None:
         """Say why a pair cannot be picked for review, or return None if it can."""

@@ -31,6 +31,8 @@ class ReviewItem:
     """Whether a vote would be an adjudication."""
     _other_votes: tuple[Vote, ...] | None
     """None if they are withheld. Read them through `votes`, which hides them until it is time."""
+    is_revealed: bool = False
+    """Whether the reviewer has asked to see the others' votes without casting one."""
     is_anonymous: bool = False
     """Whether the models and the verdict are withheld, even after a vote."""
 
@@ -47,7 +49,7 @@ class ReviewItem:
     @property
     def shows_colleagues(self) -> bool:
         """Whether the reviewer may see what others did: after voting, or in order to adjudicate."""
-        if self.is_adjudicating:
+        if self.is_adjudicating or self.is_revealed:
             return True
         return self.vote is not None and self._other_votes is not None
 
@@ -76,6 +78,10 @@ class ReviewItem:
         """Return a copy with no models' names, no verdict and no colleagues' votes."""
         pair = Pair(self.pair.a._replace(model="Answer 1"), self.pair.b._replace(model="Answer 2"))
         return replace(self, pair=pair, judge_summary=None, _other_votes=None, is_anonymous=True)
+
+    def with_colleagues(self) -> "ReviewItem":
+        """Return a copy that shows the others' votes, although the reviewer has not voted."""
+        return replace(self, is_revealed=True)
 
     def without_colleagues(self) -> "ReviewItem":
         """Return a copy in which the others' votes stay hidden even after a vote."""

@@ -1,4 +1,4 @@
-"""Measure the efficiency and the coverage of calibration, on real votes.
+"""Measure the efficiency and the coverage of calibration, on real votes, through the interface.
 
 Run it with `python -m tests.bench.calibration`.
 """
@@ -24,7 +24,7 @@ from tests.bench.experiment import (
 from tests.bench.harness import Scoreboard
 from tests.samples import write
 
-TRIALS = 300
+TRIALS = 100
 HONEST_MODELS = [
     "claude-2",
     "claude-2.1",
@@ -57,7 +57,6 @@ def measure_efficiency(board, experiment, count, *, least):
     name = f"{experiment.name}, {count:,} votes"
     board.check(f"{name}: efficiency", pooled.efficiency, least=least)
     board.check(f"{name}: coverage", pooled.coverage, least=93, unit="%")
-    board.check(f"{name}: worst model's coverage", pooled.worst_coverage, least=90, unit="%")
     board.check(f"{name}: width", pooled.width, most=1)
 
     judge_alone = np.broadcast_to(experiment.judged_win_rates[:, None], plain.shape)

@@ -63,6 +63,8 @@ CASES = {
     "pairs.state": ("t P", "", shows("unreviewed · 23 pairs")),
     "pairs.outcome": ("L enter", "", shows("wins · ")),
     "pairs.preview": ("P", "", lacks("line 0")),
+    "pairs.reveal": ("P", "", shows("No colleague has voted")),
+    "agreement.against": ("t A", "", shows("Fixed: only owl")),
     "pairs.exclude": ("P", "n o enter", shows("excluded: no")),
     "pairs.leave": ("L enter", "", mode("leaderboard")),
     "read.down": ("", "", top(lambda row: row == 1)),
@@ -146,6 +148,8 @@ async def test_action(action, project, opened):
             store_traced_pair(services.store)
     else:
         project.load(rows)
+    if action == "agreement.against":
+        project.load([row | {"judge": "hawk"} for row in rows])
     if action == "leaderboard.grades":
         project.load(
             [{"instruction": "Q?", "model": "ant", "output": "A.", "judge": "marker", "grade": 7}]

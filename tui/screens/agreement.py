@@ -85,6 +85,8 @@ class AgreementScreen(ResultsScreen):
         super().__init__()
         self.agreement: Agreement | None = None
         self.page = VerticalScroll(classes="results", can_focus=False)
+        self._against: str | None = None
+        """The other judge, if the page compares two."""
         self._table_cards: list[TableCard] = []
         self._current_table_card: TableCard | None = None
 
@@ -96,8 +98,28 @@ class AgreementScreen(ResultsScreen):
 
     async def load(self) -> None:
         workspace = self.workspace
-        self.agreement = await workspace.background.call(Services.agreement, workspace.selection)
+        self.agreement = await workspace.background.call(
+            Services.agreement, workspace.selection, self.own_choices()
+        )
         self.redraw()
+
+    def own_choices(self) -> str | None:
+        return self._against if self._against in self._other_judges() else None
+
+    def _other_judges(self) -> list[str]:
+        workspace = self.workspace
+        return [
+            judge for judge in workspace.services.judges() if judge != workspace.review.scope.judge
+        ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "against" or bool(self._other_judges())
+
+    def action_against(self) -> None:
+        """Compare the judge with each other judge in turn, and then with none."""
+        choices = [None, *self._other_judges()]
+        self._against = choices[(choices.index(self.own_choices()) + 1) % len(choices)]
+        self.load_if_stale()
 
     def redraw(self) -> None:
         if self.agreement:

@@ -82,6 +82,9 @@ class LeaderboardScreen(ResultsScreen):
     def on_screen_resume(self) -> None:
         self._has_grades = bool(self.workspace.services.graders())
 
+    def own_choices(self) -> object:
+        return self.workspace.style_control
+
     async def load(self) -> None:
         workspace = self.workspace
         board = await workspace.background.call(

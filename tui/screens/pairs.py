@@ -23,6 +23,7 @@ from rejudge.tui.screens.base import FilterField
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.widgets.pair_list import PairList
 from rejudge.tui.widgets.pair_view import Disclosure
+from rejudge.tui.widgets.text_layout import Passage
 
 _ID_RANGE = 2**63
 """Ids are hashes spread evenly over this range, so the latest one indexed gives the progress."""
@@ -328,6 +329,24 @@ class PairsScreen(PairScreen):
         self._wants_preview = not self._wants_preview
         self._deselect_pane()
         self._update_preview()
+
+    def action_reveal(self) -> None:
+        pair_id = self.pair_list.current_pair_id
+        if pair_id is None:
+            return
+        workspace = self.workspace
+        if workspace.services.project.settings().require_blind and self._lacks_my_vote(pair_id):
+            self.show_warning("This project requires blind review, so vote on the pair first.")
+            return
+        sections = workspace.services.pairs.reveal(
+            pair_id, workspace.reviewer, workspace.review.scope.judge
+        )
+        passages = [Passage(text, heading=heading) for heading, text in sections]
+        self._open_text("Votes and verdicts", *passages)
+
+    def _lacks_my_vote(self, pair_id: int) -> bool:
+        line = self.workspace.services.pairs.line(pair_id, self.workspace.reviewer, judge=None)
+        return line.vote is None
 
     def action_exclude(self) -> None:
         """Exclude the prompt under the cursor, or put it back if it is excluded."""

@@ -54,11 +54,15 @@ class ResultsScreen(MainScreen):
                 f"There are no verdicts or votes on pairs yet. Press {key} to import some."
             )
             return
-        inputs = (workspace.services.revision(), workspace.selection, workspace.style_control)
+        inputs = (workspace.services.revision(), workspace.selection, self.own_choices())
         if inputs != self._loaded_inputs:
             self._loaded_inputs = inputs
             self._next_load_at = inf
             self._reload()
+
+    def own_choices(self) -> object:
+        """Return whatever else the results depend on, besides the store and the filters."""
+        return None
 
     def _hide_results(self, reason: str) -> None:
         self.query_one(".results").visible = False
