@@ -38,11 +38,11 @@ class DrawnVote(NamedTuple):
     """A vote on a drawn pair that was not undone."""
 
     pair_id: int
+    prompt_id: int
     reviewer: str
     preference: float
     voted_at: str
-    is_requested: bool
-    """Whether a queue of random draws asked for it."""
+    queue: str | None
     saw_verdict: bool
     is_blind: bool
 
@@ -157,9 +157,9 @@ def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
     """Return the votes on the drawn pairs between two models, oldest first."""
     rows = store.rows(
         f"""
-        SELECT pair_id, reviewer, preference, voted_at,
-            coalesce(queue IN ('{AUDIT}', '{COMPARE}'), false), blind IS 0, blind IS 1
-        FROM live_votes
+        SELECT pair_id, (SELECT prompt_id FROM pairs WHERE id = vote.pair_id),
+            reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
+        FROM live_votes AS vote
         WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE model_a = ? AND model_b = ?)
             AND undone_at IS NULL
             AND queue IS NOT '{DISPUTED}'

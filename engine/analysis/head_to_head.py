@@ -14,10 +14,10 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import head_to_head, summary
+from rejudge.db.queries import audit, head_to_head, summary
 from rejudge.db.queries.head_to_head import DrawnVote, PairDraw
 from rejudge.db.queries.sampling_frame import MIN_COVERAGE, is_narrower
-from rejudge.db.records import Draw, Filters
+from rejudge.db.records import AUDIT, COMPARE, Draw, Filters
 from rejudge.engine.selection import panel_members
 from rejudge.engine.stats import sequential
 from rejudge.engine.stats.sequential import Evidence
@@ -36,11 +36,13 @@ class Sample:
     draws: dict[int, PairDraw]
     """The first valid draw of each pair, by pair id, oldest first."""
     scores: dict[int, float]
-    """The share that A won of each drawn pair that has a vote, in the order of voting."""
+    """The share that A won of each drawn pair that has a vote, in the order of drawing."""
     votes_in_view: int
     """How many of those votes were cast with a verdict in view."""
     votes: list[DrawnVote]
     """The votes behind `scores`."""
+    waiting: set[int]
+    """The pairs whose votes will count once the replaced answers drawn before them have theirs."""
 
 
 class HeadToHeadData:
@@ -77,36 +79,56 @@ class HeadToHeadData:
 
     def read_sample(self) -> Sample:
         """Read the draws and votes as they are now."""
-        draws: dict[int, PairDraw] = {}
-        for draw in head_to_head.draws(self._store, self.matchup):
-            if draw.pair_id in self.pairs and self._is_valid(draw.draw):
-                draws.setdefault(draw.pair_id, draw)
-
+        votes = head_to_head.drawn_votes(self._store, self.matchup)
         votes_by_pair = defaultdict(list)
-        for vote in head_to_head.drawn_votes(self._store, self.matchup):
-            if vote.pair_id in draws:
-                votes_by_pair[vote.pair_id].append(vote)
+        for vote in votes:
+            votes_by_pair[vote.pair_id].append(vote)
+        replaced_at = self._last_replacement(votes)
+        draws = self._valid_draws(since=replaced_at)
+        skipped = set(audit.skipped_pairs(self._store)) if replaced_at else set()
 
-        # A pair joins the sample once it is both drawn and voted on. The votes in one file share
-        # a time, so their draws order them, however the file was sorted. A declared sample's draws
-        # share a time too, and its pairs go by their ids, which are hashes.
-        entries = []
+        scores = {}
         all_counted = []
-        for pair_id, votes in votes_by_pair.items():
-            drawn_at = draws[pair_id].draw.drawn_at or ""
-            counted = _votes_that_count(votes, drawn_at)
-            if counted:
-                joined_at = max(counted[0].voted_at, drawn_at)
+        waiting = set()
+        has_gap = False
+        for pair_id, draw in draws.items():
+            counted = _votes_that_count(votes_by_pair[pair_id], draw.draw.drawn_at or "")
+            if not counted:
+                has_gap = has_gap or pair_id not in skipped
+            elif has_gap and counted[0].voted_at < replaced_at:
+                waiting.add(pair_id)
+            else:
                 score = fmean(vote.preference for vote in counted)
-                entries.append((joined_at, drawn_at, pair_id, score))
+                scores[pair_id] = score if self.a == self.matchup[0] else 1 - score
                 all_counted += counted
 
-        is_a_first = self.a == self.matchup[0]
-        scores = {
-            pair_id: score if is_a_first else 1 - score for _, _, pair_id, score in sorted(entries)
-        }
         votes_in_view = sum(vote.saw_verdict for vote in all_counted)
-        return Sample(draws, scores, votes_in_view, all_counted)
+        return Sample(draws, scores, votes_in_view, all_counted, waiting)
+
+    def _last_replacement(self, votes: list[DrawnVote]) -> str:
+        """Return when an answer with a vote was last replaced, or "" if none has been.
+
+        People replace the answers that lost, so the votes that remain are no random sample. They
+        count again as their pairs are drawn again, each in its turn among the new pairs.
+        """
+        arrivals = {pair.prompt_id: pair.arrived_at for pair in self.pairs.values()}
+        replaced = [vote for vote in votes if vote.pair_id not in self.pairs]
+        return max((arrivals.get(vote.prompt_id, "") for vote in replaced), default="")
+
+    def _valid_draws(self, since: str) -> dict[int, PairDraw]:
+        """Return the first valid draw of each pair, in the order of drawing.
+
+        That order is random, and the order of voting need not be: people do the easy pairs first.
+        A declared sample's draws share a time, and go by their pairs' ids, which are hashes.
+        """
+        draws = head_to_head.draws(self._store, self.matchup)
+        draws.sort(key=lambda draw: (draw.draw.drawn_at or "", draw.pair_id))
+        first_draws: dict[int, PairDraw] = {}
+        for draw in draws:
+            is_recent = (draw.draw.drawn_at or "") >= since
+            if is_recent and draw.pair_id in self.pairs and self._is_valid(draw.draw):
+                first_draws.setdefault(draw.pair_id, draw)
+        return first_draws
 
     def evidence(self, sample: Sample) -> Evidence:
         """Return a score for each conversation with a vote, and the side that the judge favours."""
@@ -158,15 +180,18 @@ def check_margin(margin: object) -> float:
 def _votes_that_count(votes: list[DrawnVote], drawn_at: str) -> list[DrawnVote]:
     """Return each reviewer's first vote that a draw asked for, or else those before the draw.
 
-    It is the audit's rule. A vote cast later through another queue was not chosen by chance.
+    It is the audit's rule. A vote cast later through another queue was not chosen by chance. The
+    head-to-head queue never shows a verdict, so there a reviewer's correction counts.
     """
-    eligible = [vote for vote in votes if vote.is_requested]
+    eligible = [vote for vote in votes if vote.queue in (AUDIT, COMPARE)]
     if not eligible:
         eligible = [vote for vote in votes if vote.voted_at <= drawn_at]
-    first_by_reviewer: dict[str, DrawnVote] = {}
+    by_reviewer: dict[str, DrawnVote] = {}
     for vote in eligible:
-        first_by_reviewer.setdefault(vote.reviewer, vote)
-    return list(first_by_reviewer.values())
+        earlier = by_reviewer.get(vote.reviewer)
+        if earlier is None or earlier.queue == vote.queue == COMPARE:
+            by_reviewer[vote.reviewer] = vote
+    return list(by_reviewer.values())
 
 
 def _judge_leads(store: Store, judge: str, a: str, b: str) -> dict[int, float]:

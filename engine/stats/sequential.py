@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
     """Randomly drawn votes between models A and B, and how the money is split between the sides."""
 
     scores: Floats
-    """The share that A won of each independent unit, in the order of voting, shape (n,)."""
+    """The share that A won of each independent unit, in the order of drawing, shape (n,)."""
     shares_on_a: Floats
     """After each vote, the share of the money that counts as having been on A, shape (n,)."""
 
@@ -98,8 +98,10 @@ def _is_above(scores: Floats, null: float, shares: Floats | float = 1.0) -> bool
     """Return whether the votes have shown that the mean is above `null`.
 
     That holds from when the wealth reaches the threshold, so one more vote does not undo it. It
-    lapses only if the bet goes on to lose all that it had won.
+    lapses only if the bet goes on to lose all that it had won, or the mean falls to `null`.
     """
+    if not len(scores) or scores.mean() <= null:
+        return False
     log_wealth = _log_wealth(scores, null)
     reached = np.flatnonzero(log_wealth + np.log(shares) >= LOG_THRESHOLD)
     return bool(len(reached) and log_wealth[reached[-1] :].min() >= 0)

@@ -1,6 +1,5 @@
 """Putting a comparison together."""
 
-from collections import defaultdict
 from dataclasses import replace
 from typing import Literal
 
@@ -12,14 +11,19 @@ from rejudge.db.derived.criterion_views import turned_to
 from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import current_answers
 from rejudge.engine.analysis.comparison.breakdown import clearest_losses, leads_by_category
+from rejudge.engine.analysis.comparison.gaps import find_judging_gap, unanswered_notes
 from rejudge.engine.analysis.comparison.judge import JudgeFindings, read_judge_findings
 from rejudge.engine.analysis.comparison.people import read_people_findings
-from rejudge.engine.analysis.comparison.result import Comparison, CriterionDecision, decision_from
+from rejudge.engine.analysis.comparison.result import (
+    Comparison,
+    CriterionDecision,
+    JudgingGap,
+    decision_from,
+)
 from rejudge.engine.analysis.comparison.sentence import Sentence
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
 from rejudge.engine.analysis.judging_gaps import unjudged_notes
-from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.provenance import comparison_provenance
 from rejudge.engine.selection import exclusion_notes
 from rejudge.engine.stats.sequential import Decision
@@ -63,13 +67,20 @@ def _compare(
         judge = context.data.judge if context else None
         judged = read_judge_findings(store, context, options, names)
         direct_data = HeadToHeadData(store, a, b, options.filters, judge)
-        people = read_people_findings(store, direct_data, judged, margin)
+        answers = current_answers(store, names, options.filters)
 
-        n_unjudged = 0
+        gap = JudgingGap()
         notes = exclusion_notes(store)
         if context and judge:
-            n_unjudged = _count_unjudged_prompts(store, context.data, judged, names, options)
+            gap = find_judging_gap(context.data, judged, names, answers)
             notes = _judge_notes(store, context, judged, names, options)
+        if gap.is_large:
+            # The audit is of the judge's pairs, so it says as little about the latest answers.
+            judged = replace(judged, audit_lead=None)
+
+        people = read_people_findings(store, direct_data, judged, margin)
+        if people.head_to_head:
+            notes.extend(unanswered_notes(names, answers))
         if people.audit_lead and context:
             notes.extend(context.calibration.notes())
 
@@ -92,7 +103,7 @@ def _compare(
         people=people,
         judge_lead=judged.lead,
         judge_decision=judge_decision,
-        n_unjudged=n_unjudged,
+        gap=gap,
     )
     if {people.decision, judge_decision} == {"a", "b"}:
         notes.insert(
@@ -126,10 +137,11 @@ def _compare(
         head_to_head=people.head_to_head,
         judge_lead=judged.lead,
         votes_needed_range=(forecast.low, forecast.high) if forecast else None,
-        n_unjudged=n_unjudged,
+        n_unjudged=gap.unjudged,
         by_category=tuple(by_category),
         lost=tuple(lost),
         _provenance=provenance,
+        _gap=gap,
     )
 
 
@@ -158,30 +170,3 @@ def _judge_notes(
     if failed:
         notes.append(f"The verdict failed on {pluralize(failed, 'pair')}, which are left out.")
     return [*notes, *judged.notes]
-
-
-def _count_unjudged_prompts(
-    store: Store,
-    data: PairData,
-    judged: JudgeFindings,
-    names: tuple[str, str],
-    options: AnalysisOptions,
-) -> int:
-    """Count the prompts that B has answered and on which the judge's lead has no current score.
-
-    There A has no answer, or the verdict is missing, failed, or is on an answer since replaced.
-    """
-    if judged.lead is None or judged.lead.basis == "ratings":
-        return 0
-    b = names[1]
-    scored_answers = set(
-        data.answer_ids[:, np.isin(data.pair_ids, judged.pair_ids)].ravel().tolist()
-    )
-    is_scored: defaultdict[int, bool] = defaultdict(lambda: True)
-    prompts_of_b = set(data.prompt_ids[data.involves(data.models.index(b))].tolist())
-    for answer in current_answers(store, names, options.filters):
-        is_scored[answer.row.prompt_id] &= answer.row.id in scored_answers
-        if answer.row.model == b:
-            prompts_of_b.add(answer.row.prompt_id)
-    current_prompts = {lead.prompt_id for lead in judged.prompt_leads if is_scored[lead.prompt_id]}
-    return len(prompts_of_b - current_prompts)

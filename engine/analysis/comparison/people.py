@@ -7,10 +7,11 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import audit, head_to_head
 from rejudge.engine.analysis.audit_size import MIN_VOTES
 from rejudge.engine.analysis.comparison.judge import JudgeFindings, PromptLead
-from rejudge.engine.analysis.comparison.result import decision_from
+from rejudge.engine.analysis.comparison.result import MAX_UNJUDGED_SHARE, decision_from
 from rejudge.engine.analysis.head_to_head import HeadToHeadData, Sample
 from rejudge.engine.analysis.head_to_head_result import HeadToHead
 from rejudge.engine.stats import sequential
+from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.forecast import Forecast, forecast_votes
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.sequential import Decision
@@ -40,7 +41,7 @@ class PeopleFindings:
 def read_people_findings(
     store: Store, data: HeadToHeadData, judged: JudgeFindings, margin: float
 ) -> PeopleFindings:
-    """Decide by the direct votes or, while those are few, by the audit."""
+    """Decide by the direct votes or, while those are few or agree with it, by the audit."""
     sample = data.read_sample()
     evidence = data.evidence(sample)
     votes = len(evidence.scores)
@@ -49,10 +50,11 @@ def read_people_findings(
     # Testing the same votes in two ways would raise the rate of false wins.
     repeats_direct_votes = judged.audit_is_direct and votes > 0
     audit_lead = None
-    if decision == "open" and votes < MIN_VOTES and not repeats_direct_votes:
-        audit_lead = judged.audit_lead
-    if audit_lead:
-        decision = decision_from([audit_lead], margin)
+    if decision == "open" and judged.audit_lead and not repeats_direct_votes:
+        audit_decision = decision_from([judged.audit_lead], margin)
+        if votes < MIN_VOTES or audit_decision == _leader(evidence.scores):
+            audit_lead = judged.audit_lead
+            decision = audit_decision
 
     forecast = None
     if decision == "open":
@@ -75,6 +77,25 @@ def read_people_findings(
     )
 
 
+def _leader(scores: Floats) -> Decision | None:
+    """Return the model that has won more of the votes, if either has."""
+    if scores.mean() == 0.5:
+        return None
+    return "a" if scores.mean() > 0.5 else "b"
+
+
+def _count_gaps(sample: Sample, skipped: set[int]) -> int:
+    """Count the draws with no vote and no skip that came before a draw with a vote."""
+    gaps = 0
+    unvoted = 0
+    for pair_id in sample.draws:
+        if pair_id in sample.scores:
+            gaps = unvoted
+        elif pair_id not in skipped and pair_id not in sample.waiting:
+            unvoted += 1
+    return gaps
+
+
 def _sample_notes(store: Store, data: HeadToHeadData, sample: Sample) -> Iterator[str]:
     if sample.votes_in_view:
         yield (
@@ -86,6 +107,13 @@ def _sample_notes(store: Store, data: HeadToHeadData, sample: Sample) -> Iterato
         yield (
             f"Skipped and left out: {pluralize(len(skipped), 'head-to-head pair')}. "
             "Skipping hard pairs biases the result, so vote a tie."
+        )
+    gaps = _count_gaps(sample, skipped)
+    # Each reviewer who stops leaves one.
+    if gaps > max(MAX_UNJUDGED_SHARE * len(sample.scores), 2):
+        yield (
+            f"{gaps:,} head-to-head pairs were drawn before others that have votes, and have none "
+            "yet. If people did the easy ones first, the result is biased until they finish."
         )
     unused = set(head_to_head.voted_pairs(store, data.matchup)) - sample.scores.keys()
     unused &= data.pairs.keys()

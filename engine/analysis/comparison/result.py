@@ -18,6 +18,19 @@ MAX_UNJUDGED_SHARE = 0.1
 
 
 @dataclass(frozen=True, slots=True)
+class JudgingGap:
+    """How many of the prompts that the judge's lead should cover have no current verdict."""
+
+    unjudged: int = 0
+    prompts: int = 0
+
+    @property
+    def is_large(self) -> bool:
+        """Whether too many prompts lack a verdict for the others to speak for them."""
+        return self.unjudged > MAX_UNJUDGED_SHARE * self.prompts
+
+
+@dataclass(frozen=True, slots=True)
 class JudgeLead:
     """The lead of `a` over `b` that the judge's decision rests on, in points."""
 
@@ -148,11 +161,13 @@ class Comparison(Tabular):
     criteria: tuple[CriterionDecision, ...] = ()
     """With the overall preference, each criterion that has verdicts or votes."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
+    _gap: JudgingGap = field(default_factory=JudgingGap, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
         values = asdict(self)
         del values["_provenance"]
+        del values["_gap"]
         return {
             key: list(value) if isinstance(value, tuple) else value for key, value in values.items()
         }
@@ -181,20 +196,15 @@ class Comparison(Tabular):
                 f"The gate cannot tell: no judge has compared {self.a} with {self.b}, and people "
                 "have not decided. Run `rejudge judge`."
             )
-        if is_largely_unjudged(lead, self.n_unjudged):
+        if self._gap.is_large:
             raise RejudgeError(
                 f"The gate cannot tell: on {self.n_unjudged:,} of "
-                f"{pluralize(lead.n + self.n_unjudged, 'prompt')} an answer or a verdict is "
+                f"{pluralize(self._gap.prompts, 'prompt')} an answer or a verdict is "
                 "missing, or the verdict failed. Finish generating and judging first."
             )
         if fail_if == "worse":
             return any(estimate.high < 0 for estimate in lead.estimates)
         return self.decision != "a"
-
-
-def is_largely_unjudged(lead: JudgeLead, n_unjudged: int) -> bool:
-    """Return whether too many prompts lack a verdict for the others to speak for them."""
-    return n_unjudged > MAX_UNJUDGED_SHARE * (lead.n + n_unjudged)
 
 
 def decision_from(estimates: list[Estimate], margin: float) -> Decision:

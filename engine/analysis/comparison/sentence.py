@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.comparison.people import PeopleFindings
-from rejudge.engine.analysis.comparison.result import JudgeLead, is_largely_unjudged
+from rejudge.engine.analysis.comparison.result import JudgeLead, JudgingGap
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN
 from rejudge.engine.analysis.head_to_head_result import describe_decision, describe_share
 from rejudge.engine.stats.intervals import Estimate
@@ -24,7 +24,7 @@ class Sentence:
     people: PeopleFindings
     judge_lead: JudgeLead | None
     judge_decision: Decision
-    n_unjudged: int
+    gap: JudgingGap
 
     def __str__(self) -> str:
         opening = f"On {self.filters.criterion}: " if self.filters.criterion else ""
@@ -113,8 +113,8 @@ class Sentence:
 
     def _next_step(self) -> str:
         people = self.people
-        if self.judge_lead and is_largely_unjudged(self.judge_lead, self.n_unjudged):
-            prompts = pluralize(self.n_unjudged, "prompt")
+        if self.gap.is_large:
+            prompts = pluralize(self.gap.unjudged, "prompt")
             return f"Finish the {prompts} with no verdict on the latest answers: `rejudge judge`"
         if not people.shared_prompts:
             return (

@@ -63,7 +63,8 @@ class HeadToHeadQueue(Queue):
         return self._skipped_last(self._unvoted(self._data.read_sample(), record=record))
 
     def _unvoted(self, sample: Sample, *, record: bool) -> Iterator[QueueItem]:
-        open_draws = [draw for draw in sample.draws.values() if draw.pair_id not in sample.scores]
+        voted = sample.scores.keys() | sample.waiting
+        open_draws = [draw for draw in sample.draws.values() if draw.pair_id not in voted]
         for draw in open_draws:
             if draw.reviewer == self.scope.reviewer:
                 yield QueueItem(draw.pair_id)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from rejudge.engine import RejudgeError
 from tests.samples import outputs, verdict, vote
 
 
@@ -62,3 +63,27 @@ def test_much_missing_judging_is_an_error_and_never_a_pass(project, run, gap, co
 def test_with_no_verdicts_the_gate_is_an_error(project, run):
     project.load(outputs("new") + outputs("old"))
     assert "no judge has compared" in gate(run, "worse", 1).stderr
+
+
+def test_a_replaced_answer_counts_once_among_the_prompts(project, run):
+    judged(project, 0.9)
+    project.load(outputs("new", count=11))
+    assert "on 11 of 100 prompts" in gate(run, "worse", 1).stderr
+
+
+def test_ratings_of_replaced_answers_pass_no_build(project, run):
+    for pair in (("new", "x"), ("x", "y"), ("y", "old")):
+        project.load([verdict(n, pair[n % 5 == 0], *pair) for n in range(60)])
+    assert project.compare("new", "old", baseline="none").fails("worse") is False
+    project.load(outputs("new", count=60))
+    with pytest.raises(RejudgeError, match="on 60 of 60 prompts"):
+        project.compare("new", "old", baseline="none").fails("worse")
+
+
+def test_an_audit_of_replaced_answers_passes_no_build(project, run):
+    for model, winner in (("new", "new"), ("old", "base")):
+        project.load([verdict(n, winner, model, "base") for n in range(60)], baseline="base")
+        project.load([vote(n, winner, model, "base") for n in range(60)], sample="random")
+    assert project.compare("new", "old").decided_by == "people"
+    project.load(outputs("new", count=60))
+    assert "on 60 of 60 prompts" in gate(run, "not-better", 1).stderr
