@@ -437,6 +437,21 @@ class JudgeRow(Row):
     definition: str
 
 
+@register("lineage", Scope.SHARED, key=("judge", "criterion", "test_prompts", "file_id", "parent"))
+class LineageRow(Row):
+    judge: str
+    parent: str
+    criterion: str
+    test_prompts: int = 0
+    file_id: int = 0
+
+
+@register("learnt_prompts", Scope.SHARED, key=("judge", "prompt_id"))
+class LearntPromptRow(Row):
+    judge: str
+    prompt_id: int
+
+
 @register("replies", Scope.BATCH, key=("request_id", "received_at"))
 class ReplyRow(Row):
     batch_id: BatchId

@@ -97,3 +97,20 @@ ALTER TABLE submissions ADD COLUMN
     tokens /* A guess at the tokens in its prompts */ INTEGER;
 ALTER TABLE submissions ADD COLUMN
     token_cap /* If it exceeded the account's cap: the most tokens to queue from then on */ INTEGER;
+
+CREATE TABLE lineage (
+    -- Judges that `rejudge align` wrote, and edited versions of them. Each row is one use of the test half.
+    judge TEXT NOT NULL,  -- As in judges
+    criterion TEXT NOT NULL,  -- As in verdicts
+    test_prompts INTEGER NOT NULL,  -- The voted prompts that it was tested on. 0 for an edited version
+    file_id INTEGER NOT NULL,  -- From the text of the file that was written. 0 for an edited version
+    parent TEXT NOT NULL,  -- The judge that it was made from
+    PRIMARY KEY (judge, criterion, test_prompts, file_id, parent)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE learnt_prompts (
+    -- The prompts whose votes a judge or its ancestors were written from. They cannot test it.
+    judge TEXT NOT NULL,  -- As in judges
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    PRIMARY KEY (judge, prompt_id)
+) STRICT, WITHOUT ROWID;

@@ -102,6 +102,11 @@ def add_judge(store: Store, name: str, definition: str) -> None:
         store.insert(JudgeRow(name=name, definition=definition))
 
 
+def judge_definitions(store: Store) -> dict[str, str]:
+    """Return the definition of each judge that has run, by name."""
+    return dict(store.rows("SELECT name, definition FROM judges"))
+
+
 def add_submission(
     store: Store,
     token: str,

@@ -1,3 +1,6 @@
+from .align.run import Alignment as Alignment
+from .align.run import AlignOptions as AlignOptions
+from .align.run import align_judge as align_judge
 from .alpaca_eval.commands import Evaluation as Evaluation
 from .alpaca_eval.commands import evaluate as evaluate
 from .alpaca_eval.commands import evaluate_from_model as evaluate_from_model

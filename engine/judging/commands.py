@@ -19,6 +19,7 @@ from rejudge.engine.judging.generate import generate_answers, start_generation
 from rejudge.engine.judging.grade import grade_answers
 from rejudge.engine.judging.judge import judge_pairs
 from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
+from rejudge.engine.judging.voted import judge_voted, read_voted
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.model_config import ModelConfig, plain_model, with_temperature
 from rejudge.engine.llm.model_files import load_models
@@ -56,7 +57,7 @@ def load_answerers(
 
 
 def pairing_mistake(
-    judge: Judge, *, baseline: str | None, all_pairs: bool, both_orders: bool
+    judge: Judge, *, baseline: str | None, all_pairs: bool, both_orders: bool, only_voted: bool
 ) -> str | None:
     """Say what is wrong, if anything, with how the user asked for answers to be paired."""
     if judge.gives_grades and (baseline or all_pairs or both_orders):
@@ -64,6 +65,10 @@ def pairing_mistake(
             "This judge grades each answer alone, "
             "so leave out --baseline, --all-pairs and --both-orders."
         )
+    if judge.gives_grades and only_voted:
+        return "This judge grades each answer alone, and votes are on pairs. Leave out --only."
+    if only_voted and not (baseline or all_pairs):
+        return None
     if not judge.gives_grades and all_pairs == bool(baseline):
         return "Give either --baseline MODEL or --all-pairs."
     return None
@@ -115,9 +120,20 @@ def run_judge(
     model: Names,
     category: Names,
     turn: int | None,
+    only_voted: bool,
 ) -> RunStats:
-    """Judge or grade the latest answers in the store. With no baseline, all meet all."""
+    """Judge or grade the latest answers in the store. With no baseline, all meet all.
+
+    With `only_voted`, the pairs are those that have votes, whether or not they are the latest.
+    """
     stats = RunStats()
+    if only_voted:
+        filters = choose_filters(store, model, category, turn)
+        voted = read_voted(store, filters, baseline=baseline, notes=stats.notes)
+        with Run(store, f"judge: {judge.name}") as run:
+            judge_voted(run, judge, voted, options, stats, both_orders=both_orders, seed=seed)
+        return stats
+
     latest = LatestAnswers(store)
     filters = choose_filters(store, category=category, turn=turn)
     with Run(store, f"judge: {judge.name}") as run:
@@ -142,7 +158,7 @@ def run_judge(
             pairs,
             options=options,
             stats=stats,
-            has_baseline=bool(baseline),
+            has_baseline=lambda pair: bool(baseline),
             both_orders=both_orders,
             seed=seed,
             references=latest,

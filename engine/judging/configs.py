@@ -1,5 +1,6 @@
 """Loads a judge from a YAML file in AlpacaEval's format."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,18 @@ from rejudge.engine.llm.config_files import (
     search_folders,
 )
 from rejudge.engine.llm.environment import read_environment
+from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.model_files import ModelSettings, build_model_config
 from rejudge.engine.llm.templates import Template
 from rejudge.engine.support.encoding import read_text
 
 DEFAULT_JUDGE_MODEL = "gpt-5.4-mini"
+
+OVERALL_QUESTION = "Which answer is better overall?"
+"""What fills `{criterion}` in a user's template when no criterion is named."""
+
+_TAKE_CRITERIA = ("logprob", "reasons")
+"""The built-in judges that have templates for criteria and for traces."""
 
 BUILT_IN = Path(__file__).with_name("judges")
 _SUBSTITUTES = {
@@ -53,6 +61,9 @@ class _JudgeSettings(ModelSettings, frozen=True):
     fn_completion_parser: Text = None
     completion_parser_kwargs: dict[Any, Any] | None = None
     templates: list[_RuleSettings] | None = None
+    trace_template: Text = None
+    guidelines: list[str] | None = None
+    aligned_as: Text = None
     is_randomize_output_order: Switch = True
     both_orders: Switch = False
     must_agree: Switch = False
@@ -72,12 +83,14 @@ def load_judge(
     folder: Path | None = None,
     has_server: bool = False,
     max_tokens: int | None = None,
+    question: str | None = None,
 ) -> Judge:
     """Load a built-in judge, or one by its path or by its name in `folder` or in alpaca-eval.
 
     `model` replaces the judge's own model, and may be `NAME=SERVED`. `has_server` says that the
     user has named a server, which a config that loads weights needs. `max_tokens` replaces the
     limit that is sent. A reply that is cut off is never read, so the judge keeps its name.
+    `question` is that of a criterion. A judge that cannot ask it is refused.
     """
     folders = search_folders("evaluators_configs", folder)
     path, notes = _find_judge(name, folders)
@@ -89,8 +102,63 @@ def load_judge(
     config = replace(
         judge.model_config, token_limit=max_tokens, limit_may_grow=is_built_in and not max_tokens
     )
-    trace_template = _trace_template(path) if is_built_in else None
-    return replace(judge, model_config=config, notes=notes, trace_template=trace_template)
+    judge = replace(judge, model_config=config, notes=notes, is_built_in=is_built_in)
+    if is_built_in and path.stem in _TAKE_CRITERIA:
+        judge = _with_built_in_templates(judge, path.stem, has_question=bool(question))
+    return asking(judge, question)
+
+
+def asking(judge: Judge, question: str | None) -> Judge:
+    """Have a judge ask a criterion's question, or with None the overall one."""
+    has_placeholder = ["criterion" in template.placeholders for template in judge.templates]
+    if question is None:
+        return replace(judge, question=OVERALL_QUESTION if any(has_placeholder) else None)
+    name = judge.model_config.name
+    if judge.gives_grades:
+        raise RejudgeError(
+            f"{name} grades each answer alone, and a criterion is asked of a pair. "
+            "Use `--judge logprob` or `--judge reasons`."
+        )
+    if not all(has_placeholder):
+        raise RejudgeError(
+            f"{name} cannot ask the criterion's question. Use `--judge logprob` or "
+            "`--judge reasons`, or a judge of your own with {criterion} in each of its templates."
+        )
+    return replace(judge, question=question)
+
+
+def judge_from_definition(name: str, definition: str) -> Judge:
+    """Rebuild a judge that has run on a store. A definition has no endpoint, prices or orders."""
+    fields = json.loads(definition)
+    config = ModelConfig(
+        name=name.rpartition("@")[0],
+        model=fields["model"],
+        template=Template(fields["template"]),
+        parameters=fields["parameters"],
+        is_chat=fields["chat"],
+    )
+    judge = Judge(
+        model_config=config,
+        parser=fields["parser"],
+        parser_arguments=fields["parser_arguments"],
+        rules=tuple(
+            TemplateRule(tuple(categories), turn, Template(text))
+            for categories, turn, text in fields.get("cases", ())
+        ),
+        must_agree=fields.get("must_agree", False),
+        gives_grades=reads_grades(fields["parser"]),
+        question=fields.get("criterion"),
+        guidelines=tuple(fields.get("guidelines", ())),
+    )
+    if "trace_template" in fields:
+        return replace(judge, trace_template=Template(fields["trace_template"]))
+
+    stem, _, model = config.name.partition("-")
+    if model and stem in _TAKE_CRITERIA:
+        built = _with_built_in_templates(judge, stem, has_question=bool(judge.question))
+        if built.model_config.template == config.template:
+            return replace(built, model_config=replace(config, limit_may_grow=True))
+    return judge
 
 
 def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_server: bool) -> Judge:
@@ -103,7 +171,7 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
         parser = _parser_name(settings)
         parser_arguments = checked_arguments(parser, settings.completion_parser_kwargs or {})
 
-        templates = _template_loader(path, folders, parser)
+        templates = _template_loader(path, folders, parser, settings)
         model_config = build_model_config(
             settings,
             name=f"{entry_name}-{stored_model}" if model else entry_name,
@@ -115,6 +183,9 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
         if reads_tokens(parser) and not model_config.parameters.get("logprobs"):
             raise RejudgeError(f"{parser} needs `logprobs: true` in completions_kwargs")
         rules = tuple(_load_rule(rule, templates) for rule in settings.templates or ())
+        trace_template = None
+        if settings.trace_template:
+            trace_template = templates.load(settings.trace_template)
 
     return Judge(
         model_config=replace(model_config, warnings=tuple(templates.warnings)),
@@ -125,13 +196,23 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
         both_orders=bool(settings.both_orders),
         must_agree=bool(settings.must_agree),
         gives_grades=reads_grades(parser),
+        trace_template=trace_template,
+        guidelines=tuple(settings.guidelines or ()),
+        aligned_as=settings.aligned_as,
         alias=stored_model if served_model else "",
     )
 
 
-def _trace_template(built_in_config: Path) -> Template | None:
-    path = BUILT_IN / f"{built_in_config.stem}-traces.txt"
-    return Template(read_text(path)) if path.exists() else None
+def _with_built_in_templates(judge: Judge, stem: str, *, has_question: bool) -> Judge:
+    if has_question:
+        stem += "-criterion"
+    template = Template(read_text(BUILT_IN / f"{stem}.txt"))
+    return replace(
+        judge,
+        model_config=replace(judge.model_config, template=template),
+        trace_template=Template(read_text(BUILT_IN / f"{stem}-traces.txt")),
+        is_built_in=True,
+    )
 
 
 def _find_judge(name: str, folders: list[Path]) -> tuple[Path, tuple[str, ...]]:
@@ -184,9 +265,13 @@ def _parser_name(settings: _JudgeSettings) -> str:
     raise RejudgeError("it has no fn_completion_parser, such as verdict_line")
 
 
-def _template_loader(path: Path, folders: list[Path], parser: str) -> TemplateLoader:
+def _template_loader(
+    path: Path, folders: list[Path], parser: str, settings: _JudgeSettings
+) -> TemplateLoader:
     required = {"output_1", "output_2"}
-    known = {"instruction", "reference", "fence", *required, *traces.PLACEHOLDERS}
+    if settings.guidelines:
+        required.add("guidelines")
+    known = {"instruction", "reference", "criterion", "fence", *required, *traces.PLACEHOLDERS}
     if reads_grades(parser):
         required -= {"output_2"}
         known -= {"output_2", "trace_2"}

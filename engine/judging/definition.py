@@ -41,7 +41,14 @@ class Judge:
     notes: tuple[str, ...] = ()
     """Why it is not the judge that the user named, if it is not."""
     trace_template: Template | None = None
-    """A built-in judge's template for answers with traces. It is no part of the definition."""
+    """The template for answers with traces. A built-in judge's is no part of its definition."""
+    is_built_in: bool = False
+    question: str | None = None
+    """What fills `{criterion}`, if its templates have that placeholder."""
+    guidelines: tuple[str, ...] = ()
+    """The lines that fill `{guidelines}`."""
+    aligned_as: str | None = None
+    """The name that it had when `align` wrote it, which finds the votes that it learnt from."""
     alias: str = ""
     """The user's own name for its model, which keeps two servers' replies apart."""
 
@@ -71,16 +78,37 @@ class Judge:
             ]
         if self.must_agree:
             definition["must_agree"] = True
+        if self.trace_template and not self.is_built_in:
+            definition["trace_template"] = self.trace_template.text
+        if self.question:
+            definition["criterion"] = self.question
+        if self.guidelines:
+            definition["guidelines"] = self.guidelines
         return json.dumps(definition)
+
+    @property
+    def templates(self) -> list[Template]:
+        """All of its templates: the usual one, those of its rules, and that for traces."""
+        templates = [self.model_config.template, *(rule.template for rule in self.rules)]
+        return [*templates, self.trace_template] if self.trace_template else templates
+
+    @property
+    def own_values(self) -> dict[str, str]:
+        """The values of the placeholders that are the same in each of its requests."""
+        values = {}
+        if self.question:
+            values["criterion"] = self.question
+        if self.guidelines:
+            values["guidelines"] = "\n".join(f"- {line}" for line in self.guidelines)
+        return values
 
     @property
     def uses_references(self) -> bool:
         """Whether any of its templates shows a reference answer."""
-        templates = [self.model_config.template, *(rule.template for rule in self.rules)]
-        return any("reference" in template.placeholders for template in templates)
+        return any("reference" in template.placeholders for template in self.templates)
 
-    def needs_reference(self, prompt: Prompt) -> bool:
-        return "reference" in self.config_for(prompt).template.placeholders
+    def needs_reference(self, prompt: Prompt, *, has_traces: bool = False) -> bool:
+        return "reference" in self.config_for(prompt, has_traces=has_traces).template.placeholders
 
     def config_for(self, prompt: Prompt, *, has_traces: bool = False) -> ModelConfig:
         """Return the model config with the template that applies to a prompt."""

@@ -42,18 +42,18 @@ def judge_pairs(
     *,
     options: RunOptions,
     stats: RunStats,
-    has_baseline: bool,
+    has_baseline: Callable[[Pair], bool],
     both_orders: bool = False,
     seed: int = 0,
     references: LatestAnswers | None = None,
 ) -> None:
-    """Get a judge's verdict on each pair that lacks one. A baseline is side `a` of every pair."""
+    """Get a judge's verdict on each pair that lacks one. A pair's baseline is its side `a`."""
     if judge.gives_grades:
         raise RejudgeError("This judge grades single answers. Run it with `rejudge judge`.")
     planner = _PairPlanner(
         run.store,
         judge,
-        baseline="a" if has_baseline else None,
+        has_baseline=has_baseline,
         both_orders=both_orders or judge.both_orders,
         seed=seed,
         references=references,
@@ -89,7 +89,7 @@ class _PairPlanner:
         store: Store,
         judge: Judge,
         *,
-        baseline: Side | None,
+        has_baseline: Callable[[Pair], bool],
         both_orders: bool,
         seed: int,
         references: LatestAnswers | None,
@@ -97,7 +97,7 @@ class _PairPlanner:
         self._store = store
         self._judge = judge
         self._judge_name = judge.name
-        self._baseline = baseline
+        self._has_baseline = has_baseline
         self._both_orders = both_orders
         self._seed = seed
         self._references = references
@@ -147,6 +147,9 @@ class _PairPlanner:
                 self._misread.add(job.request.id)
             yield job
 
+    def _baseline(self, pair: Pair) -> Side | None:
+        return "a" if self._has_baseline(pair) else None
+
     def _is_borne_out(self, verdict: Verdict, shown_first: Side) -> bool:
         """Read a stored verdict's reply again, since older releases trusted some wrongly."""
         reply = recorded_reply(self._judge, verdict.reply)
@@ -164,7 +167,7 @@ class _PairPlanner:
             pair,
             self._judge_name,
             preference=0.5,
-            baseline=self._baseline,
+            baseline=self._baseline(pair),
             reasoning="The answers are identical.",
         )
         # In the weighted win rate a pair counts by its verdicts, so it needs as many as the others.
@@ -191,7 +194,7 @@ class _PairPlanner:
             self._judge_name,
             preference=None,
             shown_first=shown_first,
-            baseline=self._baseline,
+            baseline=self._baseline(pair),
             must_agree=self._judge.must_agree,
         )
         return Job(

@@ -14,6 +14,7 @@ from rejudge.db.traces import encode_trace
 from rejudge.engine.formats.alpaca_eval import extract_reasoning
 from rejudge.engine.judging import traces
 from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.lineage import inherit_lineage
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.requests import Reply, Request, token_limit, without_thinking
 from rejudge.engine.llm.tasks import RunOptions, Step, Task, run_task
@@ -38,10 +39,10 @@ def judge_request(
     values = {"instruction": join_turns(prompt.turns)}
     for number, answer in enumerate(shown, 1):
         values[f"output_{number}"] = join_turns(answer.replies)
-    if judge.needs_reference(prompt):
+    has_traces = any(map(traces.has_trace, shown))
+    if judge.needs_reference(prompt, has_traces=has_traces):
         values["reference"] = join_turns(_reference_answer(prompt, references).replies)
 
-    has_traces = any(map(traces.has_trace, shown))
     config = judge.config_for(prompt, has_traces=has_traces)
     placeholders = config.template.placeholders
     shows_traces = not placeholders.isdisjoint(traces.PLACEHOLDERS)
@@ -54,7 +55,7 @@ def judge_request(
     values["fence"] = fence
     if shows_traces:
         values |= traces.trace_values(shown, fence, share=traces.SHARED in placeholders)
-    return config.request(values, owner=judge.alias)
+    return config.request(values | judge.own_values, owner=judge.alias)
 
 
 def warn_of_unseen_traces(judge: Judge, shown: Sequence[Answer], options: RunOptions) -> None:
@@ -115,8 +116,9 @@ def run_judge_task(
     options: RunOptions,
     stats: RunStats,
 ) -> None:
-    """Store a judge's definition, and carry out its steps."""
+    """Store a judge's definition and lineage, and carry out its steps."""
     if not options.dry_run:
+        inherit_lineage(run.store, judge)
         replies.add_judge(run.store, judge.name, judge.definition)
     stats.notes += judge.notes
     task = Task(

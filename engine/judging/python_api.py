@@ -20,6 +20,7 @@ import msgspec
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Prompt
+from rejudge.engine.criteria import choose_criterion, on_criterion, question_of
 from rejudge.engine.judging import commands
 from rejudge.engine.judging.configs import load_judge
 from rejudge.engine.llm.endpoints import EndpointOptions
@@ -34,7 +35,7 @@ _Count = Annotated[int, msgspec.Meta(gt=0)]
 _Amount = Annotated[float, msgspec.Meta(ge=0)]
 _FLAG = re.compile(
     r"--(judge-model|judge|model|baseline|all-pairs|both-orders|prompts|category|max-tokens"
-    r"|base-url|api-key-env|dry-run|limit|max-cost|prices|concurrency|timeout)\b(?!-)"
+    r"|base-url|api-key-env|dry-run|limit|max-cost|prices|concurrency|timeout|only)\b(?!-)"
 )
 
 
@@ -135,22 +136,29 @@ def judge(
     model: Names,
     category: Names,
     turn: int | None,
+    criterion: str | None,
+    only: str | None,
     keywords: Mapping[str, Any],
 ) -> RunResult:
     """Carry out `Project.judge`."""
     checked = _check(keywords, _Keywords)
     both_orders = as_flag("both_orders", both_orders)
+    if only not in (None, "voted"):
+        raise RejudgeError(f"only must be 'voted' or None, not {only!r}.")
+    criterion = choose_criterion(store, criterion)
     chosen = load_judge(
         str(name),
         model=judge_model,
         has_server=bool(checked.base_url),
         max_tokens=checked.max_tokens,
+        question=question_of(store, criterion),
     )
     mistake = commands.pairing_mistake(
         chosen,
         baseline=baseline,
         all_pairs=as_flag("all_pairs", all_pairs),
         both_orders=both_orders,
+        only_voted=bool(only),
     )
     if mistake:
         raise RejudgeError(_with_argument_names(mistake))
@@ -163,8 +171,9 @@ def judge(
         model=model,
         category=category,
         turn=turn,
+        only_voted=bool(only),
     )
-    return replace(_run(store, work, checked), judge=chosen.name)
+    return replace(_run(store, work, checked, criterion), judge=chosen.name)
 
 
 def _check(keywords: Mapping[str, Any], kind: type[KeywordsT]) -> KeywordsT:
@@ -182,7 +191,7 @@ def _prompts(prompts: str | os.PathLike[str] | Iterable[str] | None) -> Path | l
     return [Prompt((text,)) for text in dict.fromkeys(as_names("prompts", prompts))]
 
 
-def _run(store: Store, work: Callable[..., RunStats], keywords: _Keywords) -> RunResult:
+def _run(store: Store, work: Callable[..., RunStats], keywords: _Keywords, criterion: str = "") -> RunResult:
     """Do some work in its own thread. An interrupt ends it as Ctrl-C ends a command."""
     if not keywords.dry_run:
         # The thread's own connection would not know that this one was opened only to read.
@@ -199,7 +208,7 @@ def _run(store: Store, work: Callable[..., RunStats], keywords: _Keywords) -> Ru
     )
 
     def in_thread() -> RunStats:
-        with closing(Store(store.path)) as own_store:
+        with closing(Store(store.path)) as own_store, on_criterion(own_store, criterion):
             return work(own_store, options=options)
 
     with ThreadPoolExecutor(max_workers=1) as pool:

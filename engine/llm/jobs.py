@@ -17,8 +17,8 @@ from rejudge.engine.llm.requests import Reply, Request, RequestFailed, Unfinishe
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
     request: Request
-    on_reply: Callable[[Reply], Record]
-    """Makes the record for a reply, or raises `RequestFailed` if the reply holds no result."""
+    on_reply: Callable[[Reply], Record | None]
+    """Makes the record for a reply, if it has one, or raises `RequestFailed` if it is no use."""
     on_failure: Callable[[str, Reply | None], Record | None]
     """Makes the record of a failure, if there is one, from its cause and any reply."""
     is_retry: bool

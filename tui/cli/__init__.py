@@ -21,6 +21,7 @@ COMMANDS_BY_MODULE = {
     "results": ("leaderboard", "compare", "agreement", "status"),
     "benchmarks": ("grades", "correlate", "alias"),
     "judging": ("generate", "judge"),
+    "align": ("align",),
     "alpaca_eval": ("evaluate", "evaluate_from_model"),
     "exports": ("export", "queue"),
     "maintenance": ("backup", "check", "completion"),

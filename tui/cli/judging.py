@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from rejudge.engine.criteria import on_criterion, question_of
 from rejudge.engine.judging import (
     DEFAULT_MAX_TOKENS,
     AnswerKind,
@@ -147,12 +148,8 @@ def generate(
     "a YAML file, or one of AlpacaEval's.",
 )
 @model_runs.judge_model
-@click.option(
-    "--max-tokens",
-    type=options.COUNT,
-    metavar="N",
-    help="The most tokens in a reply, thinking included. Default: the judge's own.",
-)
+@options.criterion
+@model_runs.max_tokens
 @_configs_option
 @click.option(
     "--baseline",
@@ -161,6 +158,11 @@ def generate(
     help="Compare each model with this one.",
 )
 @click.option("--all-pairs", is_flag=True, help="Compare all models with each other.")
+@click.option(
+    "--only",
+    type=click.Choice(["voted"]),
+    help="Just the pairs that have votes, to try a judge cheaply. It needs no --baseline.",
+)
 @click.option(
     "--both-orders", is_flag=True, help="Judge each pair both ways round, at twice the cost."
 )
@@ -186,30 +188,35 @@ def judge(
     **flags: Any,
 ) -> None:
     """Judge or grade the answers in the store. A rerun sends only what is missing or failed."""
-    chosen_judge = load_judge(
-        name,
-        model=judge_model,
-        folder=folder,
-        has_server=bool(flags["base_url"]),
-        max_tokens=flags["max_tokens"],
-    )
-    mistake = pairing_mistake(
-        chosen_judge, baseline=baseline, all_pairs=all_pairs, both_orders=both_orders
-    )
-    if mistake:
-        raise click.UsageError(mistake)
-
-    with Services(db) as services, model_runs.running(flags) as run_options:
-        stats = run_judge(
-            services.store,
-            chosen_judge,
-            run_options,
-            baseline=baseline,
-            both_orders=both_orders,
-            seed=flags["seed"],
-            model=flags["model"],
-            category=flags["category"],
-            turn=flags["turn"],
+    only_voted = flags["only"] == "voted"
+    with Services(db) as services, on_criterion(services.store, flags["criterion"]):
+        store = services.store
+        chosen_judge = load_judge(
+            name,
+            model=judge_model,
+            folder=folder,
+            has_server=bool(flags["base_url"]),
+            max_tokens=flags["max_tokens"],
+            question=question_of(store, store.criterion),
         )
+        mistake = pairing_mistake(
+            chosen_judge, baseline=baseline, all_pairs=all_pairs, both_orders=both_orders, only_voted=only_voted
+        )
+        if mistake:
+            raise click.UsageError(mistake)
+
+        with model_runs.running(flags) as run_options:
+            stats = run_judge(
+                store,
+                chosen_judge,
+                run_options,
+                baseline=baseline,
+                both_orders=both_orders,
+                seed=flags["seed"],
+                model=flags["model"],
+                category=flags["category"],
+                turn=flags["turn"],
+                only_voted=only_voted,
+            )
     printing.echo(f"Judge: {chosen_judge.name}")
     model_runs.report(stats, run_options)

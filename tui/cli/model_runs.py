@@ -55,6 +55,13 @@ judge_model = click.option(
     help="The model that judges, in place of the judge's own.",
 )
 
+max_tokens = click.option(
+    "--max-tokens",
+    type=COUNT,
+    metavar="N",
+    help="The most tokens in a reply, thinking included. Default: the judge's own.",
+)
+
 _RUN_OPTIONS = (
     click.option(
         "--base-url", metavar="URL", help="The endpoint. Default: OPENAI_BASE_URL, else OpenAI."

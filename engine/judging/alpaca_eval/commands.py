@@ -177,7 +177,7 @@ def _judge_and_rank(
             lambda: pairs,
             options=evaluation.options,
             stats=evaluation.stats,
-            has_baseline=True,
+            has_baseline=lambda pair: True,
             seed=evaluation.seed,
         )
     if evaluation.is_incomplete:

@@ -1,0 +1,42 @@
+"""The pairs that have votes."""
+
+from typing import NamedTuple
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries.filters import filter_sql
+from rejudge.db.records import Filters
+
+
+class VotedPair(NamedTuple):
+    """A pair with a current vote or an adjudication."""
+
+    pair_id: int
+    prompt_id: int
+    model_a: str
+    model_b: str
+    has_texts: bool
+    baseline: str | None
+    """The model that a verdict on the pair names as the baseline, if any does."""
+
+
+def voted_pairs(store: Store, filters: Filters) -> list[VotedPair]:
+    """Return the voted pairs that fit the filters, in the order of their prompts' ids."""
+    where, parameters = filter_sql(filters)
+    rows = store.rows(
+        f"""
+        SELECT id, prompt_id, model_a, model_b, has_texts, (
+            SELECT iif(baseline = 'a', pair.model_a, pair.model_b)
+            FROM all_verdicts
+            WHERE judge IN (SELECT judge FROM all_matchups)
+                AND pair_id = pair.id
+                AND baseline IS NOT NULL
+            ORDER BY recorded_at DESC
+        )
+        FROM pairs AS pair
+        WHERE id IN (SELECT pair_id FROM standing_votes UNION SELECT pair_id FROM adjudications)
+            AND {where}
+        ORDER BY prompt_id, id
+        """,
+        parameters,
+    )
+    return [VotedPair(*row) for row in rows]

@@ -1,0 +1,1 @@
+"""`rejudge align`: writes guidelines from the reviewers' overrides, and tests them."""

@@ -1,0 +1,141 @@
+"""Finds the pairs on which reviewers overrode a judge, and quotes them for the writer."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rejudge.db.connection.store import Store
+from rejudge.db.queries.reader import RecordReader
+from rejudge.db.queries.voted import VotedPair
+from rejudge.db.records import Pair, Side, Verdict, Vote, other_side, share_of, to_outcome
+from rejudge.engine.judging import traces
+from rejudge.engine.judging.judge_calls import join_turns
+
+MAX_TEXT = 1500
+"""The most characters of one text that the writer is shown."""
+
+_OUTCOMES = {1.0: "A is better", 0.5: "a tie", 0.0: "B is better"}
+
+
+class Override(NamedTuple):
+    """A pair on which the reviewers' outcome is not the judge's. Its sides are as stored."""
+
+    prompt_id: int
+    pair: Pair
+    votes: list[Vote]
+    """The votes for the reviewers' outcome."""
+    score: float | None
+    """The judge's score. None only in a dry run, for a pair that it has yet to judge."""
+    verdicts: list[Verdict]
+
+    @property
+    def outcome(self) -> float:
+        return self.votes[0].preference
+
+    @property
+    def is_explained(self) -> bool:
+        return any(vote.note or vote.reasons for vote in self.votes)
+
+
+def find_overrides(
+    store: Store, judge: str, voted: Sequence[VotedPair], *, with_unjudged: bool
+) -> list[Override]:
+    """List the overrides among these pairs, the most telling first.
+
+    Those with a note or a reason come first, and ties last. Each prompt has a turn before any has
+    a second.
+    """
+    reader = RecordReader(store)
+    overrides = []
+    for row in voted:
+        pair = reader.known_pair(row.pair_id)
+        votes = _deciding_votes(reader, row.pair_id, pair)
+        if not votes or traces.are_identical(pair.a, pair.b):
+            continue
+        score = reader.score(judge, row.pair_id)
+        is_override = with_unjudged if score is None else to_outcome(score) != votes[0].preference
+        if is_override:
+            verdicts = reader.verdicts_on(row.pair_id, pair, judge)
+            overrides.append(Override(row.prompt_id, pair, votes, score, verdicts))
+
+    overrides.sort(key=lambda override: (not override.is_explained, override.outcome == 0.5))
+    seen: Counter[int] = Counter()
+    ranks = []
+    for override in overrides:
+        seen[override.prompt_id] += 1
+        ranks.append(seen[override.prompt_id])
+    return [overrides[index] for index in sorted(range(len(ranks)), key=ranks.__getitem__)]
+
+
+def _deciding_votes(reader: RecordReader, pair_id: int, pair: Pair) -> list[Vote]:
+    """Return the votes that match a pair's adjudication, or else its majority if it has one."""
+    votes = reader.votes_on(pair_id, pair, "standing_votes")
+    adjudications = reader.votes_on(pair_id, pair, "adjudications")
+    outcomes = [vote.preference for vote in adjudications or votes]
+    [(outcome, count)] = Counter(outcomes).most_common(1)
+    if 2 * count <= len(outcomes):
+        return []
+    return [vote for vote in (*adjudications, *votes) if vote.preference == outcome]
+
+
+def untrusted_texts(override: Override) -> Iterator[str]:
+    """Yield the texts of a case that neither a reviewer nor the judge wrote."""
+    yield from override.pair.prompt.turns
+    for answer in override.pair:
+        yield from answer.replies
+        yield from (step.text for step in traces.visible_steps(answer))
+
+
+def quote_case(override: Override, number: int, fence: str) -> str:
+    """Write an override as quoted text, with no model's or reviewer's name.
+
+    The answers are in the order that the judge saw, so that its reasoning names them rightly.
+    """
+    verdict = _wrong_verdict(override)
+    first: Side = verdict.shown_first if verdict and verdict.shown_first else "a"
+    shown = [override.pair.answer(first), override.pair.answer(other_side(first))]
+
+    sections = [("request", join_turns(override.pair.prompt.turns))]
+    if any(map(traces.has_trace, shown)):
+        values = traces.trace_values(shown, fence, share=True)
+        sections.append(("steps that both traces have", values[traces.SHARED]))
+        sections += [("trace of A", values["trace_1"]), ("trace of B", values["trace_2"])]
+    for letter, answer in zip("AB", shown, strict=True):
+        sections.append((f"answer {letter}", join_turns(answer.replies)))
+    if override.score is not None:
+        judged = to_outcome(share_of(first, override.score))
+        sections.append(("the judge's verdict", _OUTCOMES[judged]))
+    if verdict and verdict.reasoning:
+        sections.append(("the judge's reasoning", verdict.reasoning))
+    sections.append(("the people's verdict", _OUTCOMES[share_of(first, override.outcome)]))
+    for vote in override.votes:
+        if vote.reasons:
+            sections.append(("a person's reasons", ", ".join(vote.reasons)))
+        if vote.note:
+            sections.append((_note_heading(vote, first), vote.note))
+    return "\n".join(
+        f"=== case {number}: {heading} {fence} ===\n{_shortened(text)}"
+        for heading, text in sections
+    )
+
+
+def _wrong_verdict(override: Override) -> Verdict | None:
+    """Return the verdict, of one for each order, that is furthest from the votes."""
+    return max(
+        override.verdicts,
+        key=lambda verdict: abs((verdict.preference or 0) - override.outcome),
+        default=None,
+    )
+
+
+def _note_heading(vote: Vote, first: Side) -> str:
+    if vote.shown_first is None:
+        return "a person's note"
+    return f"a note by a person who saw answer {'A' if vote.shown_first == first else 'B'} first"
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= MAX_TEXT:
+        return text
+    half = MAX_TEXT // 2
+    return f"{text[:half]}\n[{len(text) - MAX_TEXT:,} characters are left out]\n{text[-half:]}"
