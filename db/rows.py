@@ -390,8 +390,8 @@ def draw_row(
     location: PairLocation,
     matchup: Sequence[str],
     reviewer: str,
+    criterion: str,
     now: str,
-    criterion: str = "",
 ) -> DrawRow:
     """Return the row that records a draw of one pair for one reviewer."""
     model_a, model_b = matchup
@@ -409,6 +409,7 @@ def draw_row(
         population=draw.population,
         queue=draw.queue,
         criterion=criterion,
+        against=draw.against,
     )
 
 

@@ -10,8 +10,11 @@ ALTER TABLE answers ADD COLUMN
     trace_id /* All that the model saw and did before its last reply, as a JSON array of steps */
     INTEGER REFERENCES texts (id);
 ALTER TABLE draws ADD COLUMN
-    queue /* 'audit', or 'compare' for a head-to-head draw, which has no judge */
+    queue /* 'audit', 'against', or 'compare' for a head-to-head draw, which has no judge */
     TEXT NOT NULL DEFAULT 'audit';
+ALTER TABLE draws ADD COLUMN
+    against /* For 'against', the other judge. The population is then all pairs on which the two differ */
+    TEXT;
 ALTER TABLE verdicts ADD COLUMN
     criterion /* The question that it answers. Empty for the overall preference */
     TEXT NOT NULL DEFAULT '';
@@ -48,7 +51,7 @@ CREATE INDEX verdicts_by_served_model ON verdicts (judge, served_model) WHERE se
 
 CREATE VIEW matchups AS
     -- Which models each judge has compared overall.
-    SELECT judge, model_a, model_b, pairs, with_texts, latest_at FROM all_matchups WHERE criterion = '';
+    SELECT * FROM all_matchups WHERE criterion = '';
 
 CREATE VIEW all_verdicts AS
     -- The verdicts of live imports on every criterion, superseded or not.

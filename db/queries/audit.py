@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
-from rejudge.db.records import AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row, stored_order
+from rejudge.db.tables import DrawRow
 
 DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"
 """The columns of the row `draw` that `read_draw` takes."""
@@ -141,9 +144,34 @@ def add_draw(store: Store, pair_id: int, matchup: Matchup, reviewer: str, draw: 
             location=stored_order(pair_id),
             matchup=matchup,
             reviewer=reviewer,
+            criterion=store.criterion,
             now=timestamp(),
         )
         store.insert(row)
+
+
+def copy_draws(
+    store: Store, pair_id: int, queue: str, *, criterion: str, judge: str | None
+) -> None:
+    """Record a pair's draws in one queue for another criterion too, and for that one's judge."""
+    rows = store.select(
+        DrawRow, "FROM random_draws WHERE pair_id = ? AND queue = ?", [pair_id, queue]
+    )
+    sql = "SELECT drawn_at FROM draws WHERE pair_id = ? AND criterion = ?"
+    copied = store.column(sql, [pair_id, criterion])
+    for row in rows:
+        if row.drawn_at not in copied:
+            own_judge = judge if row.judge else None
+            store.insert(
+                replace(
+                    row,
+                    seq=None,
+                    batch_id=None,
+                    listed_pair_id=None,
+                    criterion=criterion,
+                    judge=own_judge,
+                )
+            )
 
 
 def has_vote(store: Store, pair_id: int) -> bool:
@@ -196,17 +224,22 @@ def open_draws(
     return [OpenDraw(*row) for row in rows]
 
 
-def draw_of(store: Store, pair_id: int, queue: str | None = None) -> Draw | None:
+def draw_of(
+    store: Store, pair_id: int, queue: str | None = None, voted_at: str | None = None
+) -> Draw | None:
     """Return the pair's draw from the widest frame, or None if it was never drawn.
 
     `queue` is that of the vote that the draw goes with. A head-to-head vote goes with a
-    head-to-head draw, and any other with an audit draw where the pair has one.
+    head-to-head draw, and any other with an audit draw where the pair has one. A draw for
+    comparing two judges goes only with a vote that it asked for, which `voted_at` tells apart.
     """
+    if queue == AGAINST:
+        return _latest_draw_against(store, pair_id, voted_at)
     row = store.row(
         f"""
         SELECT queue, {DRAW_COLUMNS}
-        FROM draws AS draw
-        WHERE pair_id = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        FROM random_draws AS draw
+        WHERE pair_id = ? AND queue != '{AGAINST}'
         ORDER BY queue != ?, (categories != '[]') + (turn IS NOT NULL), drawn_at
         LIMIT 1
         """,
@@ -216,6 +249,23 @@ def draw_of(store: Store, pair_id: int, queue: str | None = None) -> Draw | None
         return None
     draw_queue, *values = row
     return read_draw(*values)._replace(queue=draw_queue)
+
+
+def _latest_draw_against(store: Store, pair_id: int, before: str | None) -> Draw | None:
+    row = store.row(
+        f"""
+        SELECT against, {DRAW_COLUMNS}
+        FROM random_draws AS draw
+        WHERE pair_id = :pair AND queue = '{AGAINST}'
+        ORDER BY drawn_at > :before, drawn_at DESC
+        LIMIT 1
+        """,
+        {"pair": pair_id, "before": before},
+    )
+    if row is None:
+        return None
+    against, *values = row
+    return read_draw(*values)._replace(queue=AGAINST, against=against)
 
 
 def _has_several_judges(store: Store) -> bool:

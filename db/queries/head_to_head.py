@@ -140,8 +140,8 @@ def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
     rows = store.rows(
         f"""
         SELECT pair_id, reviewer, queue, {DRAW_COLUMNS}
-        FROM draws AS draw
-        WHERE model_a = ? AND model_b = ? AND {_IS_ACTIVE}
+        FROM random_draws AS draw
+        WHERE model_a = ? AND model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}')
         ORDER BY drawn_at, seq
         """,
         matchup,
@@ -159,7 +159,7 @@ def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
         SELECT pair_id, reviewer, preference, voted_at,
             coalesce(queue IN ('{AUDIT}', '{COMPARE}'), false), blind IS 0
         FROM live_votes
-        WHERE pair_id IN (SELECT pair_id FROM draws WHERE model_a = ? AND model_b = ?)
+        WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE model_a = ? AND model_b = ?)
             AND undone_at IS NULL
             AND queue IS NOT '{DISPUTED}'
         ORDER BY voted_at, seq

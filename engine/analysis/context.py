@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import benchmarks, grades
+from rejudge.db.queries import benchmarks, criteria, grades
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.calibration import Calibration, CalibrationMethod
-from rejudge.engine.analysis.judging_gaps import served_model_notes
+from rejudge.engine.analysis.judging_gaps import verdict_notes
 from rejudge.engine.analysis.length_control import STYLE_MEASURES, LengthMethod
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
-from rejudge.engine.selection import choose_judge, exclusion_notes
+from rejudge.engine.selection import choose_judge_or_panel, exclusion_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +47,14 @@ def load_context(store: Store, options: AnalysisOptions) -> AnalysisContext:
     """Read the pairs of every model and calibrate them. Having no pairs is an error."""
     context = find_context(store, options)
     if context is None:
-        judge, _ = choose_judge(store, options.judge)
+        judge, _ = choose_judge_or_panel(store, options.judge)
         raise RejudgeError(_no_pairs_message(store, judge, replace(options.filters, models=())))
     return context
 
 
 def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | None:
     """Do as `load_context` does, or return None if no pair fits."""
-    judge, judge_notes = choose_judge(store, options.judge)
+    judge, judge_notes = choose_judge_or_panel(store, options.judge)
     filters = replace(options.filters, models=())
     measures = STYLE_MEASURES if options.style else ()
     data = load_pair_data(store, judge, filters, baseline=options.baseline, measures=measures)
@@ -68,7 +68,7 @@ def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | No
         as_of=latest_change(store),
         notes=[
             *judge_notes,
-            *served_model_notes(store, judge),
+            *verdict_notes(store, judge),
             *data.notes,
             *exclusion_notes(store),
         ],
@@ -78,6 +78,16 @@ def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | No
 def _no_pairs_message(store: Store, judge: str | None, filters: Filters) -> str:
     if judge and str(filters):
         return f"No pair that {judge} judged fits {filters}."
+    if store.criterion:
+        return (
+            f"There are no verdicts or votes on {store.criterion} yet. Give --criterion to "
+            "`rejudge judge` or `rejudge review`."
+        )
+    if criteria.in_use(store):
+        names = ", ".join(criteria.in_use(store))
+        return (
+            f"There are no overall verdicts or votes. Name one of these with --criterion: {names}."
+        )
     if grades.graders(store):
         return "Only one model has grades, so there are no pairs to rank by. See `rejudge grades`."
     if benchmarks.benchmarked_models(store):

@@ -16,6 +16,7 @@ import msgspec
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import (
+    AGAINST,
     AUDIT,
     COMPARE,
     REFERENCE,
@@ -36,7 +37,7 @@ _Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Turn = Annotated[int, msgspec.Meta(ge=1, le=INTEGER_LIMIT)]
 
 _ANSWER_KINDS = ("answers", "references", "word-ranges")
-_NON_RANDOM_QUEUES = ("doubtful", "disagreements", "disputed", "picked")
+_NON_RANDOM_QUEUES = (AGAINST, "doubtful", "disagreements", "disputed", "picked")
 _FORMAT_SUFFIXES = re.compile(
     r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|xls[xm]|gz|xz|bz2))+$", re.IGNORECASE
 )
@@ -123,6 +124,8 @@ class FileContext:
     findings: Findings = field(default_factory=Findings)
     answer_ids: set[tuple[str | None, str, str]] = field(default_factory=set)
     """The question id, own id and model of each answer that other files may name by its id."""
+    case_words: dict[str, str] = field(default_factory=dict)
+    """The first user message of each case in a log, by the case's id."""
     needs_answer_ids: bool = False
     """Whether the file must be read again once every file's `answer_ids` are known."""
     default_reviewer: str | None = None

@@ -15,6 +15,7 @@ from difflib import get_close_matches
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import (
+    AGAINST,
     AUDIT,
     COMPARE,
     Draw,
@@ -147,13 +148,15 @@ def _read_draw(row: Row) -> Draw | None:
         return None
     frame = Row(row.place, row.json_object("drawn_from") or {})
     categories = frame.json_list("categories") or []
+    queue = frame.name("queue") or AUDIT
     return Draw(
         drawn_at=drawn_at,
         categories=tuple(as_text(category, "a category") or "" for category in categories),
         judge=frame.name("judge"),
         turn=frame.turn(),
         population=frame.integer("population"),
-        queue=COMPARE if frame.name("queue") == COMPARE else AUDIT,
+        queue=queue if queue in (COMPARE, AGAINST) else AUDIT,
+        against=frame.name("against"),
     )
 
 

@@ -17,6 +17,7 @@ _KEY_LABELS = {"tab": "Next", "enter": "Choose", "r": "Reset", "f": "Apply", "es
 
 _BLANK_LABELS = {
     "judge": "The default",
+    "criterion": "Overall",
     "baseline": "The recorded one",
     "confidence": "Any",
 }
@@ -51,6 +52,7 @@ class ModelsField(Button):
 
     def __init__(self, offered: Sequence[str], current: str | Sequence[str] | None) -> None:
         super().__init__(name="model", compact=True)
+        self.styles.line_pad = 0  # It lines up with the dropdowns. CSS refuses a zero here.
         self._offered = offered
         self.choose([current] if isinstance(current, str) else list(current or ()))
 

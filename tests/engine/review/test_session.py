@@ -1,7 +1,10 @@
 import pytest
 
+from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import reviews
+from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
+from rejudge.engine.project import store_of
 from rejudge.engine.review.session import NotApplicable
 from tests.samples import tournament, verdict
 
@@ -101,7 +104,8 @@ def test_going_back_shows_my_vote_and_a_new_one_replaces_it(project, review):
     assert [row["winner"] for row in project.exported("votes") if row["standing"]][-1] == "tie"
 
 
-def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project, review):
+def test_a_blind_override_waits_and_a_second_thought_is_not_blind(project):
+    project.load([verdict(number, reasoning="Because.") for number in range(6)])
     review = project.review(reviewer="fresh", blind=True)
     with pytest.raises(NotApplicable, match="hidden"):
         review.accept()
@@ -194,10 +198,26 @@ def test_a_verdict_seen_in_an_earlier_run_is_still_seen(project, review):
     assert [row["blind"] for row in project.exported("votes")] == [False, True]
 
 
-def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project, review):
+def test_going_back_from_a_revealed_verdict_reaches_the_pair_before(project):
+    project.load([verdict(number, reasoning="Because.") for number in range(6)])
     review = project.review(reviewer="fresh", blind=True)
     earlier = review.vote(review.item.judge_summary.pick).pair_id
     review.vote(against(review.item))
     assert review.reconsidering
     review.back()
     assert review.item.pair_id == earlier
+
+
+@pytest.mark.parametrize(
+    ("preference", "reasoning", "stops"),
+    [(1, "Because.", True), (0.1, "Because.", True), (0.55, "Because.", False), (0.99, "", False)],
+)
+def test_a_blind_override_stops_only_for_a_firm_verdict_with_reasons(
+    project, preference, reasoning, stops
+):
+    pair = Pair(*(Answer(Prompt(("Why?",)), model, (model,)) for model in ("yak", "zebu")))
+    with Run(store_of(project), "judge") as run:
+        run.add([Verdict(pair, "owl", preference, reasoning=reasoning or None)])
+    review = project.review(blind=True)
+    review.vote(0.5)
+    assert review.reconsidering == stops
