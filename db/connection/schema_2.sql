@@ -114,6 +114,6 @@ CREATE TABLE lineage (
 CREATE TABLE learnt_prompts (
     -- The prompts whose votes a judge or its ancestors were written from. They cannot test it.
     judge TEXT NOT NULL,  -- As in judges
-    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    prompt_id INTEGER NOT NULL,  -- As in prompts, which may lack it if the judge was aligned in another store
     PRIMARY KEY (judge, prompt_id)
 ) STRICT, WITHOUT ROWID;

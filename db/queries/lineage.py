@@ -27,9 +27,10 @@ def learnt_prompts(store: Store, judges: Sequence[str]) -> list[int]:
     )
 
 
-def has_judge(store: Store, judge: str) -> bool:
-    """Return whether a judge's lineage is recorded."""
-    return bool(store.value("SELECT 1 FROM lineage WHERE judge = ?", [judge]))
+def criteria_of(store: Store, judge: str) -> list[str]:
+    """Return the criteria on which a judge's lineage is recorded. An ordinary judge has none."""
+    sql = "SELECT DISTINCT criterion FROM lineage WHERE judge = ? ORDER BY criterion"
+    return store.column(sql, [judge])
 
 
 def has_file(store: Store, file_id: int) -> bool:
@@ -41,15 +42,3 @@ def count_tests(store: Store) -> int:
     """Count the uses of this criterion's test half. The same test again is no further use."""
     tests = "SELECT DISTINCT judge, test_prompts FROM lineage WHERE criterion = ?"
     return int(store.value(f"SELECT count(*) FROM ({tests})", [store.criterion]))
-
-
-def voted_prompts(store: Store) -> list[int]:
-    """Return the ids of the prompts that have a text, and a vote on any criterion."""
-    return store.column(
-        """
-        SELECT DISTINCT prompt_id
-        FROM all_votes
-        CROSS JOIN pairs ON pairs.id = pair_id
-        WHERE has_texts
-        """
-    )

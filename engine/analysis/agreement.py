@@ -27,6 +27,7 @@ from rejudge.engine.analysis.biases import (
 from rejudge.engine.analysis.drill_down import HasPairs, as_dict
 from rejudge.engine.analysis.judge_comparison import JudgeComparison, compare_judges
 from rejudge.engine.analysis.judging_gaps import verdict_notes
+from rejudge.engine.analysis.learnt import learnt_votes_note
 from rejudge.engine.analysis.matches import Matches, count_matches_on
 from rejudge.engine.analysis.pair_data import PairData, load_pair_data
 from rejudge.engine.analysis.raters import (
@@ -175,13 +176,14 @@ def build_agreement(
         current = data.votes.current & by_reviewers
         reviewer_names = data.votes.match_reviewers(reviewer)
         pace = review_times(store, data, reviewer_names)
-        reasons = override_reasons(store, data, current)
+        is_unseen = ~data.is_learnt[data.votes.rows]
+        reasons = override_reasons(store, data, current & is_unseen)
         judges = judge_rows(store, filters, reviewer_names)
 
-    on_scored_pair = data.scored[data.votes.rows]
-    compared = current & on_scored_pair
+    is_testable = data.scored[data.votes.rows] & is_unseen
+    compared = current & is_testable
     cases = _select_cases(data, compared)
-    audit_cases = _select_cases(data, sample.is_audit_vote & by_reviewers & on_scored_pair)
+    audit_cases = _select_cases(data, sample.is_audit_vote & by_reviewers & is_testable)
     matrix = _confusion_matrix(data, cases)
 
     result = Agreement(
@@ -328,7 +330,10 @@ def _notes(result: Agreement, data: PairData, *, current: Mask, compared: Mask) 
     elif result.kappa is None:
         yield "No kappa: it needs votes on two prompts, and more than one outcome."
 
-    on_failed_pairs = int((current & ~compared).sum())
+    is_learnt = current & data.is_learnt[data.votes.rows]
+    if is_learnt.any():
+        yield learnt_votes_note(int(is_learnt.sum()))
+    on_failed_pairs = int((current & ~compared & ~is_learnt).sum())
     if data.judge and on_failed_pairs:
         yield f"Left out: {pluralize(on_failed_pairs, 'vote')} on pairs whose verdict failed."
 

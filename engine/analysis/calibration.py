@@ -137,7 +137,8 @@ class Calibration:
         counted = data.counted
         audit = Audit(
             design=self._design,
-            verdicts=data.scores[counted],
+            # On the prompts that it learnt from, a judge is right more often than on the rest.
+            verdicts=np.where(data.is_learnt, np.nan, data.scores)[counted],
             position=data.position[counted],
             length_advantage=length_advantage(data.length_a, data.length_b)[counted],
             votes=self.sample.scores[counted],

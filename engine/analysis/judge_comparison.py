@@ -22,6 +22,7 @@ from rejudge.engine.analysis.judge_sample import (
     load_two_judges,
 )
 from rejudge.engine.analysis.judging_gaps import verdict_notes
+from rejudge.engine.analysis.learnt import learnt_prompts, learnt_votes_note
 from rejudge.engine.analysis.raters import cost_per_1000_pairs
 from rejudge.engine.selection import Names, choose_judge_or_panel, exclusion_notes, panel_members
 from rejudge.engine.stats.intervals import Estimate
@@ -99,14 +100,16 @@ def compare_judges(
 ) -> JudgeComparison:
     """Compare a new judge with an old one. Either may be a panel.
 
-    `leave_out` has the ids of prompts to pass over, such as those that a judge has learnt from.
+    `leave_out` has the ids of prompts to pass over, besides any that a judge has learnt from.
     """
     margin = check_margin(margin)
     with store.reading():
         judges, notes = _choose_two(store, judge, against)
         new, old = judges
-        two = load_two_judges(store, judges, filters, leave_out)
+        learnt = learnt_prompts(store, judges)
+        two = load_two_judges(store, judges, filters, [*leave_out, *learnt])
         sample = choose_votes(two, ValidDraws(store, judges, filters).read(), reviewer)
+        notes += _learnt_notes(two, learnt, reviewer)
         notes += _sample_notes(two, sample, reviewer)
         notes += _coverage_notes(store, two, sample)
         new_cost, old_cost = (cost_per_1000_pairs(store, name) for name in judges)
@@ -247,6 +250,14 @@ def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
     if forecast.votes > forecast.pairs_left:
         return f"{needed} ({how}), and with {forecast.pairs_left:,} left it may take more prompts"
     return f"{needed} ({how})"
+
+
+def _learnt_notes(two: TwoJudges, learnt: list[int], reviewer: Names) -> Iterator[str]:
+    votes = two.data.votes
+    is_learnt = np.isin(two.data.prompt_ids[votes.rows], learnt)
+    count = int((votes.current & votes.by(reviewer) & is_learnt).sum())
+    if count:
+        yield learnt_votes_note(count)
 
 
 def _sample_notes(two: TwoJudges, sample: JudgeSample, reviewer: Names) -> Iterator[str]:

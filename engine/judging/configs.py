@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -47,6 +47,9 @@ _IGNORED_KEYS = ("completion_key", "is_shuffle", "pretty_name", "link")
 """AlpacaEval's keys that make no difference here."""
 
 
+_PromptId = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+
+
 class _RuleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One entry of `templates`."""
 
@@ -64,6 +67,7 @@ class _JudgeSettings(ModelSettings, frozen=True):
     trace_template: Text = None
     guidelines: list[str] | None = None
     aligned_as: Text = None
+    learnt_from: list[_PromptId] | None = None
     is_randomize_output_order: Switch = True
     both_orders: Switch = False
     must_agree: Switch = False
@@ -199,6 +203,7 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
         trace_template=trace_template,
         guidelines=tuple(settings.guidelines or ()),
         aligned_as=settings.aligned_as,
+        learnt_prompts=tuple(settings.learnt_from or ()),
         alias=stored_model if served_model else "",
     )
 

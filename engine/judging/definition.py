@@ -48,7 +48,9 @@ class Judge:
     guidelines: tuple[str, ...] = ()
     """The lines that fill `{guidelines}`."""
     aligned_as: str | None = None
-    """The name that it had when `align` wrote it, which finds the votes that it learnt from."""
+    """The name that it had when `align` wrote it, under which the store keeps its lineage."""
+    learnt_prompts: tuple[int, ...] = ()
+    """The prompts that its file says it learnt from, for a store that lacks its lineage."""
     alias: str = ""
     """The user's own name for its model, which keeps two servers' replies apart."""
 

@@ -14,7 +14,7 @@ from rejudge.db.traces import encode_trace
 from rejudge.engine.formats.alpaca_eval import extract_reasoning
 from rejudge.engine.judging import traces
 from rejudge.engine.judging.definition import Judge
-from rejudge.engine.judging.lineage import inherit_lineage
+from rejudge.engine.judging.lineage import inherit_lineage, warn_of_other_criterion
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.requests import Reply, Request, token_limit, without_thinking
 from rejudge.engine.llm.tasks import RunOptions, Step, Task, run_task
@@ -117,6 +117,7 @@ def run_judge_task(
     stats: RunStats,
 ) -> None:
     """Store a judge's definition and lineage, and carry out its steps."""
+    warn_of_other_criterion(run.store, judge, options)
     if not options.dry_run:
         inherit_lineage(run.store, judge)
         replies.add_judge(run.store, judge.name, judge.definition)

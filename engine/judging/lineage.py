@@ -12,10 +12,11 @@ from rejudge.db.connection.store import Store
 from rejudge.db.ids import content_id
 from rejudge.db.queries import lineage
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Prompt
+from rejudge.db.records import OVERALL, Prompt
 from rejudge.db.tables import LineageRow
 from rejudge.db.traces import encode_trace
 from rejudge.engine.judging.definition import Judge
+from rejudge.engine.llm.tasks import RunOptions
 
 
 def is_for_learning(prompt: Prompt) -> bool:
@@ -34,14 +35,19 @@ def learning_half(store: Store, prompt_ids: Iterable[int]) -> set[int]:
 
 
 def inherit_lineage(store: Store, judge: Judge) -> None:
-    """Give a judge that was edited after `align` wrote it the lineage of the original."""
-    original = judge.aligned_as
-    if original is None:
+    """Record the lineage of an aligned judge that was edited, or written from another store."""
+    if not (judge.aligned_as or judge.learnt_prompts):
         return
-    is_known = lineage.has_judge(store, original)
-    if is_known and original == judge.name:
-        return
-    # If it was written from another store, any vote in the learning half may have been there too.
-    is_foreign = not is_known and not lineage.has_judge(store, judge.name)
-    prompt_ids = learning_half(store, lineage.voted_prompts(store)) if is_foreign else ()
-    lineage.add(store, LineageRow(judge.name, original, store.criterion), prompt_ids)
+    if judge.aligned_as != judge.name or not lineage.criteria_of(store, judge.name):
+        row = LineageRow(judge.name, judge.aligned_as or "", store.criterion)
+        lineage.add(store, row, judge.learnt_prompts)
+
+
+def warn_of_other_criterion(store: Store, judge: Judge, options: RunOptions) -> None:
+    """Say so if a judge's guidelines were written for another question than the one asked now."""
+    criteria = lineage.criteria_of(store, judge.aligned_as or judge.name)
+    if criteria and store.criterion not in criteria:
+        options.warn(
+            f"The guidelines of {judge.model_config.name} were written for "
+            f"`--criterion {criteria[0] or OVERALL}`, and this run asks another question."
+        )

@@ -191,7 +191,9 @@ def _prompts(prompts: str | os.PathLike[str] | Iterable[str] | None) -> Path | l
     return [Prompt((text,)) for text in dict.fromkeys(as_names("prompts", prompts))]
 
 
-def _run(store: Store, work: Callable[..., RunStats], keywords: _Keywords, criterion: str = "") -> RunResult:
+def _run(
+    store: Store, work: Callable[..., RunStats], keywords: _Keywords, criterion: str = ""
+) -> RunResult:
     """Do some work in its own thread. An interrupt ends it as Ctrl-C ends a command."""
     if not keywords.dry_run:
         # The thread's own connection would not know that this one was opened only to read.

@@ -200,7 +200,11 @@ def judge(
             question=question_of(store, store.criterion),
         )
         mistake = pairing_mistake(
-            chosen_judge, baseline=baseline, all_pairs=all_pairs, both_orders=both_orders, only_voted=only_voted
+            chosen_judge,
+            baseline=baseline,
+            all_pairs=all_pairs,
+            both_orders=both_orders,
+            only_voted=only_voted,
         )
         if mistake:
             raise click.UsageError(mistake)

@@ -16,14 +16,17 @@ from rejudge.engine.llm.templates import Template
 from rejudge.engine.support.encoding import read_text
 from rejudge.engine.support.files import atomic_write
 
-_SECTION = "Follow these guidelines. They come before any other advice here:\n{guidelines}"
+_SECTION = (
+    "Follow these guidelines, even where they differ from other advice on what makes an answer "
+    "better:\n{guidelines}"
+)
 _SYSTEM_MESSAGE = re.compile(r"\s*<\|im_start\|>system\n.*?(?=\s*<\|im_end\|>)", re.DOTALL)
 _FIRST_HEADER = re.compile(r"(\s*<\|im_start\|>.*\n)?")
 _SENT_BY_DEFAULT = ("max_tokens", "temperature", "top_p")
 _SHAREABLE_CLIENT_SETTINGS = ("base_url", "azure_endpoint", "azure_deployment", "api_version")
 _HEADER = """\
 # Written by `rejudge align`. Edit the guidelines and the templates as you like.
-# Keep `aligned_as`: it stops the votes that this judge learnt from being used to test it.
+# Keep `aligned_as` and `learnt_from`, so that this judge is never tested on what it learnt from.
 """
 
 
@@ -37,7 +40,6 @@ def with_guidelines(parent: Judge, name: str, guidelines: tuple[str, ...]) -> Ju
         trace_template=parent.trace_template and _with_section(parent.trace_template),
         guidelines=guidelines,
         is_built_in=False,
-        aligned_as=None,
         notes=(),
     )
 
@@ -58,9 +60,7 @@ def check_can_write(store: Store, judge: Judge, path: Path) -> None:
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise RejudgeError(f"A judge is a YAML file, so give -o a name such as {path.stem}.yaml.")
     templates = _template_files(judge, path)
-    taken = [
-        file for file, text in templates.items() if file.exists() and read_text(file) != text
-    ]
+    taken = [file for file, text in templates.items() if file.exists() and read_text(file) != text]
     if path.exists() and not lineage.has_file(store, text_id(read_text(path))):
         taken.insert(0, path)
     if taken:
@@ -90,7 +90,6 @@ def judge_text(judge: Judge, path: Path) -> str:
     settings = _given(
         {
             "guidelines": list(judge.guidelines),
-            "aligned_as": judge.name,
             "prompt_template": usual,
             "trace_template": judge.trace_template and others[-1],
             "templates": rules,
@@ -103,8 +102,10 @@ def judge_text(judge: Judge, path: Path) -> str:
     )
     if not judge.shuffles:
         settings["is_randomize_output_order"] = False
-    entry = {judge.model_config.name: settings}
-    return _HEADER + yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=10_000)
+    entry = {judge.model_config.name: settings | {"aligned_as": judge.name}}
+    text = yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=10_000)
+    # The ids share a line, where YAML's own layout would give each of them one.
+    return f"{_HEADER}{text}  learnt_from: {list(judge.learnt_prompts)}\n"
 
 
 def _completion_settings(judge: Judge) -> dict[str, Any]:

@@ -1,0 +1,98 @@
+"""Finds the judge that an alignment starts from: in a file, in the store, or built in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
+from rejudge.db.queries import replies, summary
+from rejudge.db.queries.reader import RecordReader
+from rejudge.db.queries.voted import VotedPair
+from rejudge.engine.criteria import question_of
+from rejudge.engine.judging.configs import built_in, judge_from_definition, load_judge
+from rejudge.engine.judging.definition import Judge
+from rejudge.engine.llm.endpoints import OPENAI, find_endpoints
+from rejudge.engine.llm.tasks import RunOptions
+from rejudge.engine.selection import choose_judge, find_judge
+
+_HOW_TO_CHOOSE = (
+    "Which judge should align start from? Give `--judge reasons`, `--judge logprob` or a YAML "
+    "file, and --judge-model to choose its model."
+)
+
+
+def find_parent(
+    store: Store, name: str | None, model: str | None, options: RunOptions, notes: list[str]
+) -> Judge:
+    """Return the judge that the user named, or else the store's default one."""
+    if name is None:
+        name, default_notes = choose_judge(store, None)
+        if name is None:
+            raise RejudgeError(f"No judge has run yet. {_HOW_TO_CHOOSE}")
+        notes += default_notes
+
+    stored_name = _stored_name(store, name, has_model=bool(model))
+    if stored_name is None:
+        parent = load_judge(
+            name,
+            model=model,
+            has_server=bool(options.endpoint.base_url),
+            question=question_of(store, store.criterion),
+        )
+    else:
+        parent = _stored_judge(store, stored_name, model)
+        _check_server(store, parent, options)
+    if parent.gives_grades:
+        raise RejudgeError(
+            f"{parent.name} grades each answer alone, and votes are on pairs. {_HOW_TO_CHOOSE}"
+        )
+    return parent
+
+
+def with_past_orders(store: Store, judge: Judge, voted: Sequence[VotedPair]) -> Judge:
+    """Have a judge take both orders if it has done so on most of the voted pairs."""
+    reader = RecordReader(store)
+    name = judge.name
+    counts = [
+        len(reader.verdicts_on(row.pair_id, reader.known_pair(row.pair_id), name)) for row in voted
+    ]
+    took_both = counts.count(2) > counts.count(1)
+    return replace(judge, both_orders=judge.both_orders or took_both)
+
+
+def _stored_name(store: Store, name: str, *, has_model: bool) -> str | None:
+    """Return the judge in the store that a name stands for, or None if it is to be loaded."""
+    judges = list(summary.judges(store))
+    if name in built_in():
+        if has_model:
+            return None
+        definitions = replies.judge_definitions(store)
+        judges = [judge for judge in judges if judge in definitions]
+    elif Path(name).is_file():
+        return None
+    matches = [judge for judge in judges if judge.startswith(name)]
+    return find_judge(matches, name) if matches else None
+
+
+def _stored_judge(store: Store, name: str, model: str | None) -> Judge:
+    definition = replies.judge_definitions(store).get(name)
+    if definition is None:
+        raise RejudgeError(f"{name} was imported, so it has no definition. {_HOW_TO_CHOOSE}")
+    if model:
+        raise RejudgeError(
+            f"{name} has its model already. With --judge-model, give --judge a built-in judge "
+            "or a YAML file."
+        )
+    return judge_from_definition(name, definition)
+
+
+def _check_server(store: Store, parent: Judge, options: RunOptions) -> None:
+    """Keep answers that were judged at one server from going to another unasked."""
+    earlier = replies.server_addresses(store, parent.name)
+    address = find_endpoints(parent.model_config, options.endpoint)[0].address
+    if earlier and address == OPENAI and OPENAI not in earlier and not options.endpoint.base_url:
+        raise RejudgeError(
+            f"{parent.name} ran at {earlier[0]}, and these requests would go to OpenAI. "
+            "Add --base-url, or give --judge its YAML file."
+        )

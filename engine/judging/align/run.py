@@ -1,0 +1,281 @@
+"""Aligns a judge in one pass: guidelines from one half of the votes, and a test on the other."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
+from rejudge.db.ids import text_id
+from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import lineage
+from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.db.queries.voted import VotedPair
+from rejudge.db.records import Filters
+from rejudge.db.tables import LineageRow
+from rejudge.engine.analysis.drill_down import as_dict
+from rejudge.engine.analysis.judge_comparison import JudgeComparison, compare_judges
+from rejudge.engine.criteria import question_of
+from rejudge.engine.judging.align import judge_file
+from rejudge.engine.judging.align.overrides import find_overrides
+from rejudge.engine.judging.align.parent import find_parent, with_past_orders
+from rejudge.engine.judging.align.writer import MAX_GUIDELINES, Writer, writer_config
+from rejudge.engine.judging.configs import asking
+from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.lineage import learning_half
+from rejudge.engine.judging.voted import judge_voted, read_voted
+from rejudge.engine.llm.endpoints import find_endpoints
+from rejudge.engine.llm.jobs import RunStats
+from rejudge.engine.llm.tasks import RunOptions, check_setup, run_task
+from rejudge.engine.reports.judge_comparison import judge_comparison_report
+from rejudge.engine.reports.table import Report
+from rejudge.engine.selection import choose_judge
+from rejudge.engine.support.text import pluralize
+
+MIN_OVERRIDES = 5
+MANY_TESTS = 3
+"""After so many, a useless judge's 2.5% chance of credit has added up to more than 5%."""
+
+_STAND_INS = ("A guideline of about the usual length will stand here. " * 3,) * MAX_GUIDELINES
+"""What a dry run counts the new judge's tokens with, before there are guidelines."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AlignOptions:
+    """What a user has asked of `align`."""
+
+    output: Path
+    judge: str | None
+    judge_model: str | None
+    writer_model: str | None
+    max_tokens: int | None
+    max_overrides: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Alignment:
+    """What came of aligning. A run that ended early lacks the later fields."""
+
+    stats: RunStats
+    parent: str
+    judge: str | None = None
+    """The new judge's name, once its file is written."""
+    guidelines: tuple[str, ...] = ()
+    overrides: int = 0
+    """How many the writer was shown."""
+    against: JudgeComparison | None = None
+    """The new judge beside its parent, on the test half."""
+    commands: list[str] = field(default_factory=list)
+    """The commands that adopt the new judge."""
+    notes: list[str] = field(default_factory=list)
+
+    def report(self) -> Report | None:
+        """Return the comparison as a sentence and a small table, if there is one."""
+        if self.against is None:
+            return None
+        return judge_comparison_report(self.against, "Only the test half of the votes is used.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--format json` prints."""
+        return {
+            "judge": self.judge,
+            "guidelines": list(self.guidelines),
+            "against": as_dict(self.against),
+            "commands": self.commands,
+            "cost": self.stats.cost,
+            "notes": list(dict.fromkeys([*self.stats.notes, *self.notes])),
+        }
+
+
+def align_judge(store: Store, wanted: AlignOptions, options: RunOptions) -> Alignment:
+    """Write a judge with guidelines from the overrides, run it on the voted pairs, and test it."""
+    default, _ = choose_judge(store, None)
+    aligner = _Aligner(store, wanted, options)
+    try:
+        with Run(store, f"align: {aligner.parent.name}") as run:
+            aligner.carry_out(run)
+    finally:
+        _keep_default(store, default or aligner.parent.name, aligner.result.notes)
+    return aligner.result
+
+
+class _Aligner:
+    """The steps of one alignment. Making it checks all that can be checked before paying."""
+
+    def __init__(self, store: Store, wanted: AlignOptions, options: RunOptions) -> None:
+        self._store = store
+        self._wanted = wanted
+        self._options = options
+        self._stats = RunStats()
+        notes = self._stats.notes
+
+        parent = find_parent(store, wanted.judge, wanted.judge_model, options, notes)
+        if wanted.max_tokens:
+            config = replace(
+                parent.model_config, token_limit=wanted.max_tokens, limit_may_grow=False
+            )
+            parent = replace(parent, model_config=config)
+        self._voted = read_voted(store, Filters(), notes=notes)
+        self.parent = with_past_orders(store, parent, self._voted)
+        self.result = Alignment(stats=self._stats, parent=self.parent.name)
+
+        prompt_ids = {row.prompt_id for row in self._voted}
+        self._learning_prompts = learning_half(store, prompt_ids)
+        self._test_prompts = len(prompt_ids - self._learning_prompts)
+        self._learning = [row for row in self._voted if row.prompt_id in self._learning_prompts]
+        self._writer_config = writer_config(self.parent, wanted.writer_model)
+        self._check()
+
+    def carry_out(self, run: Run) -> None:
+        """Take each step, until one of them has to be left unfinished."""
+        options = self._options
+        stats = self._stats
+        judge_voted(run, self.parent, self._voted, options, stats)
+        if self._is_unfinished():
+            return
+
+        writer = self._writer()
+        stats.sample_prompt = None
+        run_task(run, writer.task(), options, stats)
+        guidelines = writer.guidelines()
+        if options.dry_run:
+            judge = self._new_judge(guidelines.lines if guidelines else _STAND_INS)
+            judge_voted(run, judge, self._voted, options, stats)
+            return
+        if guidelines is None:
+            if not self._is_unfinished():
+                stats.error = (
+                    f"The writer gave no guidelines: {stats.last_failure}\nTry another "
+                    "--writer-model, or a lower --max-overrides if the prompt was too long."
+                )
+            return
+
+        self.result.notes += guidelines.notes
+        judge = self._new_judge(guidelines.lines)
+        self._save(judge)
+        judge_voted(run, judge, self._voted, options, stats)
+        if not self._is_unfinished():
+            self._compare(judge)
+
+    def _check(self) -> None:
+        output = self._wanted.output
+        source = self.parent.model_config.path
+        if source and source.resolve() == output.resolve():
+            raise RejudgeError(f"{output} is the judge to start from. Give another -o.")
+        judge_file.check_can_write(self._store, self._new_judge(_STAND_INS), output)
+        check_setup(self.parent.model_config, self._options)
+        check_setup(self._writer_config, self._options)
+
+        name = self.parent.name
+        possible = find_overrides(self._store, name, self._learning, with_unjudged=True)
+        self._check_enough(len(possible))
+        if not self._test_prompts:
+            raise RejudgeError(
+                "No vote is in the half of the prompts that tests the new judge. "
+                f"Vote on more prompts with `{self._command('review')}`."
+            )
+
+    def _check_enough(self, overrides: int) -> None:
+        if overrides >= MIN_OVERRIDES:
+            return
+        review = self._command("review", "--queue", "doubtful", "--judge", self.parent.name)
+        raise RejudgeError(
+            f"Too few overrides to learn from: {MIN_OVERRIDES} are needed in the learning half "
+            f"of the votes, and it has no more than {overrides}. `{review}` finds more, and a "
+            f"note on each helps. `{self._command('review')}` gets the random votes that test "
+            "the result."
+        )
+
+    def _writer(self) -> Writer:
+        overrides = find_overrides(
+            self._store, self.parent.name, self._learning, with_unjudged=self._options.dry_run
+        )
+        self._check_enough(len(overrides))
+        shown = overrides[: self._wanted.max_overrides]
+        self.result.overrides = len(shown)
+        return Writer(self._store, self._writer_config, self._asking_now(), shown)
+
+    def _asking_now(self) -> Judge:
+        """Return the parent with today's question, which may have been reworded since it ran."""
+        return asking(self.parent, question_of(self._store, self._store.criterion))
+
+    def _new_judge(self, guidelines: tuple[str, ...]) -> Judge:
+        judge = judge_file.with_guidelines(self._asking_now(), self._wanted.output.stem, guidelines)
+        inherited = lineage.learnt_prompts(self._store, [self.parent.name])
+        learnt = sorted({*inherited, *self._learning_prompts})
+        return replace(judge, aligned_as=judge.name, learnt_prompts=tuple(learnt))
+
+    def _is_unfinished(self) -> bool:
+        stats = self._stats
+        in_batches = (stats.submitted or stats.in_batches) and not self._options.dry_run
+        return bool(stats.failure or stats.stopped_at or in_batches)
+
+    def _save(self, judge: Judge) -> None:
+        """Record the lineage and then write the files, so that no file is without its lineage."""
+        output = self._wanted.output
+        if judge.name == self.parent.name:
+            raise RejudgeError("The writer kept the guidelines as they are, so nothing is new.")
+        # The user may have edited the file while the writer was at work.
+        judge_file.check_can_write(self._store, judge, output)
+        row = LineageRow(
+            judge=judge.name,
+            parent=self.parent.name,
+            criterion=self._store.criterion,
+            test_prompts=self._test_prompts,
+            file_id=text_id(judge_file.judge_text(judge, output)),
+        )
+        lineage.add(self._store, row, judge.learnt_prompts)
+        judge_file.write_judge(self._store, judge, output)
+        self.result.judge = judge.name
+        self.result.guidelines = judge.guidelines
+        if judge_file.has_private_settings(judge):
+            self.result.notes.append(
+                f"{output} leaves out client_kwargs that may be secret. Copy them into it."
+            )
+
+    def _compare(self, judge: Judge) -> None:
+        result = self.result
+        result.against = compare_judges(self._store, judge.name, result.parent, Filters())
+        result.notes += result.against.notes
+        tests = lineage.count_tests(self._store)
+        if tests >= MANY_TESTS:
+            result.notes.append(
+                f"The test half has now been used {pluralize(tests, 'time')}. The best of many "
+                "tries looks better than it is, so confirm it with votes on new prompts."
+            )
+
+        flags = ["--judge", str(self._wanted.output), *_pairing_flags(self._voted)]
+        endpoint = self._options.endpoint
+        if endpoint.base_url:
+            flags += ["--base-url", find_endpoints(judge.model_config, endpoint)[0].address]
+        if endpoint.key_variable:
+            flags += ["--api-key-env", endpoint.key_variable]
+        choose = shlex.join(["rejudge", "settings", "--judge", judge.name])
+        result.commands = [self._command("judge", *flags), choose]
+
+    def _command(self, *words: str) -> str:
+        criterion = ["--criterion", self._store.criterion] if self._store.criterion else []
+        return shlex.join(["rejudge", *words, *criterion])
+
+
+def _pairing_flags(voted: Sequence[VotedPair]) -> list[str]:
+    [(baseline, _)] = Counter(row.baseline for row in voted).most_common(1)
+    return ["--baseline", baseline] if baseline else ["--all-pairs"]
+
+
+def _keep_default(store: Store, default: str, notes: list[str]) -> None:
+    """Keep the default judge, which would otherwise be whichever now has the most verdicts."""
+    current, _ = choose_judge(store, None)
+    if current in (None, default):
+        return
+    if read_setting(store, PROJECT, "judge") is None:
+        save_setting(store, PROJECT, "judge", default)
+        notes.append(f"{current} now has the most verdicts, so the settings name {default}.")
+    else:
+        notes.append(
+            f"{current} now has the most verdicts on this question, and the judge in the settings "
+            f"has none. Give `--judge {default}` to read the same results as before."
+        )
