@@ -22,7 +22,8 @@ from rejudge.engine.support.text import pluralize
 MAX_GUIDELINES = 8
 MAX_GUIDELINE_LENGTH = 500
 
-_MAX_TOKENS = 1024
+_MAX_TOKENS = 512
+"""Enough for the guidelines. It is raised for a model that spends it on thinking."""
 _COPIED_WORDS = 8
 """A guideline is taken to be copied from a text with which it shares so many words in a row."""
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
@@ -120,7 +121,7 @@ class Writer:
         lines = without_thinking(reply.text).splitlines()
         is_cut_off = reply.finish_reason == "length"
         candidates = _listed_lines(lines[:-1] if is_cut_off else lines)
-        if is_cut_off and not candidates:
+        if is_cut_off and not candidates and (reply.has_thinking or not reply.text.strip()):
             raise reply.out_of_tokens()
 
         own = [line for line in candidates if line in self._kept or not self._is_copied(line)]

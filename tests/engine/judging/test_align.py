@@ -241,6 +241,15 @@ def test_a_reply_without_guidelines_is_an_error_and_is_asked_again(judged, run):
     assert Path("better.yaml").exists()
 
 
+def test_a_writer_that_thinks_is_given_room(judged, server, run):
+    def respond(body):
+        is_cramped = is_writer(body) and body["max_tokens"] < 4096
+        return ending("length", "<think>Well,\n- if") if is_cramped else judged(body)
+
+    server.respond = respond
+    assert CURE in run(*ALIGN, "--limit", 1).stdout
+
+
 def test_an_imported_judge_needs_another_to_start_from_and_stays_the_default(project, models, run):
     project.load([verdict(n, b="base", **answers(n)) for n in range(5)])
     assert "Which judge should align start from?" in run(*ALIGN, code=1).output
