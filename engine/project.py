@@ -224,6 +224,8 @@ class Project:
         model: Names = (),
         category: Names = (),
         turn: int | None = None,
+        criterion: str | None = None,
+        only: str | None = None,
         **options: Any,
     ) -> RunResult:
         """Judge or grade the store's answers. Calling it again sends only what is still missing.
@@ -237,6 +239,8 @@ class Project:
             model: Judge only these models: a name, a glob, or several.
             category: Judge only these categories: a name, a glob, or several.
             turn: Judge only this turn of conversations, counting from 1.
+            criterion: Ask this criterion's question. Default: which answer is better overall.
+            only: "voted" judges just the pairs that have votes, and needs no baseline.
             **options: The keywords below.
 
         Keyword Args:
@@ -265,6 +269,8 @@ class Project:
             model=model,
             category=category,
             turn=turn,
+            criterion=criterion,
+            only=only,
             keywords=options,
         )
 

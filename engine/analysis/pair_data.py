@@ -14,6 +14,7 @@ from rejudge.db.queries import arrays
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.baselines import NO_MODEL, choose_baselines
 from rejudge.engine.analysis.indexing import find_rows
+from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.scores import (
     SCORE_DECIMALS,
     Scores,
@@ -81,6 +82,8 @@ class PairData:
     """The score with `b` first, likewise. It is still the share won by `a`."""
     order_known: Mask
     """Whether a verdict records which answer the judge saw first."""
+    is_learnt: Mask
+    """Whether the judge was aligned on votes for the pair's prompt."""
     votes: Votes
     """The votes on these pairs, in arrays of shape (votes,)."""
     adjudicated: Floats
@@ -245,6 +248,7 @@ def load_pair_data(
         a_first=by_order.a,
         b_first=by_order.b,
         order_known=judged.order_known[pairs.score_rows],
+        is_learnt=np.isin(pairs.records["prompt_id"], learnt_prompts(store, [judge])),
         votes=read_votes(store, pair_ids, swapped),
         adjudicated=read_adjudications(store, pair_ids, swapped),
         notes=choice.notes,
