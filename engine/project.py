@@ -28,6 +28,7 @@ from rejudge.engine.criteria import on_criterion
 from rejudge.engine.review.queues.base import make_scope
 from rejudge.engine.selection import Names, Selection, choose_filters, default_reviewer
 from rejudge.engine.settings import Settings, change_settings, read_settings
+from rejudge.engine.support.argument_names import errors_name_arguments
 from rejudge.engine.support.arguments import as_flag, as_integer
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 PathName = str | os.PathLike[str]
 
 
+@errors_name_arguments
 class Project:
     """One open store. Close it when done, or use it in a `with` block.
 

@@ -16,6 +16,7 @@ from rejudge.engine.review.browser import PairBrowser
 from rejudge.engine.review.queues.factory import QueueOptions
 from rejudge.engine.review.service import ReviewService
 from rejudge.engine.selection import Selection
+from rejudge.engine.support import keeping_flags
 from rejudge.tui.cli import cli
 from tests import reference, samples
 
@@ -70,6 +71,13 @@ class Sandbox(Project):
     def row(self, model, **options):
         """Return one model's row of the leaderboard."""
         return samples.by_model(self.leaderboard(**options))[model]
+
+
+@pytest.fixture(autouse=True)
+def messages_with_flags():
+    """Let tests check each message as it is written, which is for the command line."""
+    with keeping_flags():
+        yield
 
 
 @pytest.fixture(autouse=True)

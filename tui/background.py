@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from rejudge.engine.services import Services
-from rejudge.engine.support import Worker
+from rejudge.engine.support import Worker, keeping_flags
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +22,7 @@ def _call_in_worker(
     """Open the store at a low priority, and yield the method's result."""
     if hasattr(os, "nice") and os.nice(0) < _NICENESS:
         os.nice(_NICENESS)
-    with Services(store, create=True) as services:
+    with keeping_flags(), Services(store, create=True) as services:
         yield method(services, *args, **kwargs)
 
 

@@ -112,9 +112,30 @@ def _read_response(row: Row) -> Trace:
     return ()
 
 
-def _read_conversation(row: Row) -> Conversation:
+def _with_continuation(steps: Trace, row: Row, context: FileContext) -> Trace:
+    """Add the logged response to messages that end with the assistant's, unless they have it."""
+    try:
+        response = _read_response(row)
+    except BadRow:
+        context.remark("the response is no message, so the assistant's last message is the reply")
+        return steps
+    last = steps[-1]
+    if not response or response[-1].text.strip() == last.text.strip():
+        return steps
+
+    context.remark("the response is read as going on from the assistant's last message")
+    first, *rest = response
+    if first.kind != "assistant":
+        return steps + response
+    text = last.text + first.text.removeprefix(last.text)
+    return (*steps[:-1], first._replace(text=text), *rest)
+
+
+def _read_conversation(row: Row, context: FileContext) -> Conversation:
     steps = _read_messages(row)
-    if not steps or steps[-1].kind != "assistant":
+    if steps and steps[-1].kind == "assistant":
+        steps = _with_continuation(steps, row, context)
+    else:
         steps += _read_response(row)
     conversation = split_conversation(steps)
     if not conversation.turns:
@@ -151,7 +172,7 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
     runs = Runs(context)
 
     def read(row: Row) -> Iterator[Record]:
-        conversation = _read_conversation(row)
+        conversation = _read_conversation(row, context)
         case_id = _read_case_id(row, context)
         metadata = structured_cell(row, "metadata")
         turns = conversation.turns

@@ -40,6 +40,8 @@ _CALL_TYPES = ("function", "function_call", "custom_tool_call", "tool_use", "ser
 _RESULT_TYPES = ("function_call_output", "custom_tool_call_output", "tool_result")
 _REASONING_TYPES = ("reasoning", "thinking")
 _ERROR_PREFIX = "[error] "
+_ENCLOSURES = ("attachment", "context")
+"""The kinds of step that come inside a message, beside its words."""
 
 
 def read_steps(messages: Iterable[Any], label: str) -> Trace:
@@ -143,7 +145,7 @@ def _message_steps(message: dict[str, Any]) -> list[Step]:
     if kind == "assistant":
         steps = _with_assistant_fields(message, steps)
     # A message that is empty, or only an image, is still a turn or a reply.
-    if kind != "system" and all(step.kind == "attachment" for step in steps):
+    if kind != "system" and all(step.kind in _ENCLOSURES for step in steps):
         is_unknown = content is None and not steps
         steps.insert(0, Step(kind, "", UNKNOWN_TEXT if is_unknown else ""))
     return steps
@@ -166,7 +168,7 @@ def content_steps(content: Any, kind: StepKind) -> list[Step]:
                 continue
             if is_text:
                 open_text = len(steps)
-            elif step.kind != "attachment":
+            elif step.kind not in _ENCLOSURES:
                 open_text = None
             steps.append(step)
     return steps
@@ -205,8 +207,23 @@ def _part_steps(part: Any, kind: StepKind) -> list[Step]:
     elif part_type in _REASONING_TYPES:
         return [_reasoning_step(part)]
     else:
-        return [_attachment(part)]
+        return [_enclosure(part)]
     return [Step(kind, text)] if text else []
+
+
+def _enclosure(part: dict[str, Any]) -> Step:
+    """Return a retrieved text as context, and any other part as an attachment."""
+    title = as_step_text(part.get("title"))
+    match part:
+        case {"type": "document", "source": {"type": "text", "data": str(text)}}:
+            return Step("context", text, title)
+        case {"type": "search_result", "content": list(blocks)} if all(map(_is_text, blocks)):
+            return Step("context", "\n\n".join(block["text"] for block in blocks), title)
+    return _attachment(part)
+
+
+def _is_text(part: Any) -> bool:
+    return _type_of(part) == "text" and isinstance(part.get("text"), str)
 
 
 def _attachment(part: dict[str, Any]) -> Step:

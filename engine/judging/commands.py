@@ -1,6 +1,6 @@
 """What `rejudge generate` and `rejudge judge` do to a store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,13 +9,17 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
-from rejudge.db.records import REFERENCE, Answer, Pair, Prompt, Record, Verdict, Vote
+from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt, Record, Verdict, Vote
 from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.word_ranges import RANGES, baseline_name
 from rejudge.engine.importing.read import read_records
 from rejudge.engine.judging.definition import Judge
-from rejudge.engine.judging.generate import generate_answers, start_generation
+from rejudge.engine.judging.generate import (
+    generate_answers,
+    start_generation,
+    warn_of_what_only_runs_had,
+)
 from rejudge.engine.judging.grade import grade_answers
 from rejudge.engine.judging.judge import judge_pairs
 from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
@@ -92,7 +96,15 @@ def run_generation(
         )
     if kind == "word ranges":
         configs = [replace(config, name=baseline_name(config.name)) for config in configs]
-    given = read_prompts(store, prompts) if isinstance(prompts, str | Path) else prompts
+    given: list[Prompt] | None
+    if isinstance(prompts, str | Path):
+        records, _ = read_records(prompts, store.path, ImportOptions(kind="verdicts"))
+        given = _distinct_prompts(records)
+        logged_runs: Iterable[Record | None] = records
+    else:
+        given = prompts
+        logged_runs = () if given else _latest_runs_of_cases(store)
+    warn_of_what_only_runs_had(logged_runs, options)
     filters = choose_filters(store, category=category)
 
     def chosen_prompts() -> Iterator[Prompt]:
@@ -169,6 +181,20 @@ def run_judge(
 def read_prompts(store: Store, path: str | Path) -> list[Prompt]:
     """Read the distinct prompts of a file in any format, without importing it."""
     records, _ = read_records(path, store.path, ImportOptions(kind="verdicts"))
+    return _distinct_prompts(records)
+
+
+def _latest_runs_of_cases(store: Store) -> Iterator[Answer | None]:
+    """Yield each model's latest answer to each of an application's cases."""
+    cases = [prompt for prompt in active_prompts(store, Filters()) if prompt.case_id]
+    if cases:
+        answers = LatestAnswers(store)
+        for model in answers.models():
+            for prompt in cases:
+                yield answers.latest(prompt, model)
+
+
+def _distinct_prompts(records: Iterable[Record]) -> list[Prompt]:
     by_id = {}
     for record in records:
         prompt = _prompt_of(record)

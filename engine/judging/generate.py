@@ -100,6 +100,26 @@ def _warn_of_unsent_steps(prompts: Iterable[Prompt], options: RunOptions) -> Non
         )
 
 
+def warn_of_what_only_runs_had(records: Iterable[object], options: RunOptions) -> None:
+    """Warn if logged runs were given more than their prompts hold, as a new model will not be."""
+    prompts = set()
+    for record in records:
+        if isinstance(record, Answer) and _was_given_more(record):
+            prompts.add(prompt_id(record.prompt))
+    if prompts:
+        options.warn(
+            f"On {pluralize(len(prompts), 'prompt')} a logged run had context, tools, attachments "
+            "or more messages from the user. Those are part of that run and are not sent, so a new "
+            "model answers with less. For a fair comparison, run it in the application."
+        )
+
+
+def _was_given_more(answer: Answer) -> bool:
+    kinds = [step.kind for step in answer.trace if step not in answer.prompt.trace]
+    has_later_turns = kinds.count("user") > len(answer.prompt.turns)
+    return has_later_turns or bool({"context", "tools", "tool_result", "attachment"} & set(kinds))
+
+
 def _check_can_answer(
     configs: Sequence[ModelConfig],
     variants: Sequence[str],

@@ -5,7 +5,6 @@ another thread, which opens the store for itself.
 """
 
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -28,42 +27,36 @@ from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.requests import Prices
 from rejudge.engine.llm.tasks import RunOptions
 from rejudge.engine.selection import Names
+from rejudge.engine.support.argument_names import with_argument_names
 from rejudge.engine.support.arguments import as_flag, as_names, to_builtin
 from rejudge.engine.support.validation import validate
 
 _Count = Annotated[int, msgspec.Meta(gt=0)]
 _Amount = Annotated[float, msgspec.Meta(ge=0)]
-_FLAG = re.compile(
-    r"--(judge-model|judge|model|baseline|all-pairs|both-orders|prompts|category|max-tokens"
-    r"|base-url|api-key-env|dry-run|limit|max-cost|prices|concurrency|timeout|only)\b(?!-)"
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunResult:
-    """What came of generating or judging. The counts are of requests.
-
-    Attributes:
-        judge: The judge's full name, or None after `generate`.
-        endpoint: Where requests went, and what chose that address.
-        planned: How many had to be sent. A dry run sends none of them.
-        done: How many gave a result.
-        failed: How many did not. The same call sends them again.
-        already_done: How many needed no request, since their result or their reply was stored.
-        cost: US dollars spent, or for a dry run the most that is likely to be.
-        unpriced: How many requests `cost` leaves out, for want of prices.
-        notes: What the user should know, such as the last failure or the limit that was reached.
-    """
+    """What came of generating or judging. The counts are of requests."""
 
     judge: str | None
+    """The judge's full name, or None after `generate`."""
     endpoint: str | None
+    """Where requests went, and what chose that address."""
     planned: int
+    """How many had to be sent. A dry run sends none of them."""
     done: int
+    """How many gave a result."""
     failed: int
+    """How many did not. The same call sends them again."""
     already_done: int
+    """How many needed no request, since their result or their reply was stored."""
     cost: float
+    """US dollars spent, or for a dry run the most that is likely to be."""
     unpriced: int
+    """How many requests `cost` leaves out, for want of prices."""
     notes: tuple[str, ...]
+    """What the user should know, such as the last failure or the limit that was reached."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as a flat record."""
@@ -161,7 +154,7 @@ def judge(
         only_voted=bool(only),
     )
     if mistake:
-        raise RejudgeError(_with_argument_names(mistake))
+        raise RejudgeError(with_argument_names(mistake))
     work = partial(
         commands.run_judge,
         judge=chosen,
@@ -206,7 +199,7 @@ def _run(
         max_cost=keywords.max_cost,
         timeout=keywords.timeout,
         dry_run=keywords.dry_run,
-        warn=cache(lambda warning: warnings.warn(_with_argument_names(warning), stacklevel=1)),
+        warn=cache(lambda warning: warnings.warn(with_argument_names(warning), stacklevel=1)),
     )
 
     def in_thread() -> RunStats:
@@ -217,11 +210,11 @@ def _run(
         try:
             stats = pool.submit(in_thread).result()
         except RejudgeError as error:
-            raise type(error)(_with_argument_names(str(error))) from None
+            raise type(error)(with_argument_names(str(error))) from None
         finally:
             options.stop.set()
     if stats.failure:
-        raise RejudgeError(_with_argument_names(stats.failure))
+        raise RejudgeError(with_argument_names(stats.failure))
     return _result(stats, is_dry_run=keywords.dry_run)
 
 
@@ -235,17 +228,12 @@ def _result(stats: RunStats, *, is_dry_run: bool) -> RunResult:
         notes.append("The cost is an estimate from list prices.")
     return RunResult(
         judge=None,
-        endpoint=_with_argument_names(stats.endpoint) if stats.endpoint else None,
+        endpoint=with_argument_names(stats.endpoint) if stats.endpoint else None,
         planned=stats.planned,
         done=stats.done,
         failed=stats.failed,
         already_done=stats.already_done + stats.free,
         cost=stats.max_planned_cost if is_dry_run else stats.cost,
         unpriced=stats.planned_unpriced if is_dry_run else stats.unpriced,
-        notes=tuple(map(_with_argument_names, notes)),
+        notes=tuple(map(with_argument_names, notes)),
     )
-
-
-def _with_argument_names(message: str) -> str:
-    """Rewrite a message's flags as the arguments that stand for them."""
-    return _FLAG.sub(lambda flag: flag[1].replace("-", "_"), message)

@@ -148,6 +148,7 @@ class Runner:
             if limit:
                 self._held_back.appendleft(job)
                 self._stats.stopped_at = None if self._in_flight else limit
+                self._note_if_unaffordable(cost)
                 return
 
             request = self._client.adapter.with_token_limit(job.request)
@@ -159,6 +160,14 @@ class Runner:
             # between.
             for _ in range(3):
                 await asyncio.sleep(0)
+
+    def _note_if_unaffordable(self, cost: float) -> None:
+        """Say so if one request is over the whole budget, since a rerun would stop there too."""
+        budget = self._limits.cost
+        if budget and cost > budget and not self._in_flight:
+            self._stats.notes.append(
+                f"The next request alone may cost ${cost:.2g}, so to get past it raise --max-cost."
+            )
 
     def _is_duplicate(self, job: Job) -> bool:
         """Tell whether an identical request is in flight, or has just had its reply.

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.support import escape_controls
+from rejudge.engine.support import escape_controls, keeping_flags
 from rejudge.engine.version import __version__
 
 COMMANDS_BY_MODULE = {
@@ -80,7 +80,8 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         """Run the command, and print an error of ours as a message with no traceback."""
         try:
-            return super().invoke(ctx)
+            with keeping_flags():
+                return super().invoke(ctx)
         except RejudgeError as error:
             raise click.ClickException(escape_controls(str(error))) from None
 

@@ -244,3 +244,38 @@ def test_the_guide_runs(run, monkeypatch):
         outputs = [run(*shlex.split(line)[1:]).output for line in commands.splitlines()]
     assert ("4 answers" in outputs[0], len(server.bodies)) == (True, 2)
     assert "v2" in outputs[-1]
+
+
+@pytest.mark.parametrize(
+    ("response", "reply"),
+    [
+        (" it is sent.", "Sir, it is sent."),
+        ("Sir, it is sent.", "Sir, it is sent."),
+        ("Sir,", "Sir,"),
+    ],
+)
+def test_a_response_goes_on_from_a_prefill(response, reply):
+    [answer], _ = read([{"messages": talk("Where?", "Sir,"), "response": response}])
+    assert answer.replies == (reply,)
+
+
+def test_retrieved_texts_inside_a_message_are_context():
+    content = [
+        {"type": "document", "title": "Policy", "source": {"type": "text", "data": "30 days"}},
+        {"type": "search_result", "title": "FAQ", "content": [{"type": "text", "text": "Ask."}]},
+        {"type": "text", "text": "Refund?"},
+    ]
+    [answer], _ = read([{"messages": [says("user", content), says("assistant", "Yes.")]}])
+    assert answer.trace == (
+        Step("context", "30 days", "Policy"),
+        Step("context", "Ask.", "FAQ"),
+        Step("user", "Refund?"),
+    )
+
+
+@pytest.mark.parametrize("source", [(), ("--prompts", "log.jsonl")])
+def test_generating_warns_that_a_logs_context_is_not_sent(run, source):
+    log = [{"id": "t1", "messages": talk("Where?", "Sent."), "context": "It left on Monday."}]
+    run("import", write(Path("log.jsonl"), log))
+    result = run("generate", "--model", "new", "--dry-run", *source)
+    assert "On 1 prompt a logged run had context" in result.stderr

@@ -185,3 +185,7 @@ def test_a_lock_holds_only_its_own_name(project):
         try_lock(project.path, "b") as other,
     ):
         assert (first, second, other) == (True, False, True)
+
+
+def test_a_request_that_is_over_the_whole_budget_is_pointed_out(judge):
+    assert "alone may cost" in judge("--max-cost", 0.001, "--prices", "1000,0").stderr
