@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from rejudge.engine.review import first_side
+from rejudge.tui.key_guard import REPEAT_GAP
 from tests.conftest import Sandbox
 from tests.samples import query, tournament, write
 from tests.server import Server
@@ -81,6 +82,12 @@ class Tmux:
             if all(text in screen for text in texts):
                 return screen
             assert time.monotonic() < deadline, screen
+            time.sleep(0.02)
+
+    def wait_until_ended(self):
+        deadline = time.monotonic() + 120
+        while self("list-sessions"):
+            assert time.monotonic() < deadline
             time.sleep(0.02)
 
     def everything(self):
@@ -233,10 +240,11 @@ def vote_until_decided(tmux):
             if result.settled:
                 break
             [(pair_id,)] = query(store.path, "SELECT pair_id FROM claims")
+            time.sleep(2 * REPEAT_GAP)  # The key may be the same as the last.
             tmux.press("1" if first_side("me", pair_id) == "b" else "2")
     tmux.wait_for("People prefer demo-wren to demo-peacock")
     tmux.press("q")
-    tmux.wait_for("ended 0")
+    tmux.wait_until_ended()
 
 
 def audit_as_the_tutorial_says(tmux, votes):

@@ -132,9 +132,10 @@ def test_judging(project, killed, monkeypatch, run):
 def test_migrating(project, killed):
     project.load([vote(n) for n in range(3000)])
     votes = query(project.path, "SELECT * FROM votes")
+    formats = query(project.path, "SELECT * FROM _sqlite_migrations")
     for acknowledged in killed("migrating"):
         is_new = bool(query(STORE, "SELECT 1 FROM sqlite_master WHERE name = 'ballots'"))
-        assert is_new == (len(query(STORE, "SELECT * FROM _sqlite_migrations")) == 2)
+        assert len(query(STORE, "SELECT * FROM _sqlite_migrations")) == len(formats) + is_new
         if acknowledged:
             assert is_new
         backups = list(Path().glob("victim-before-upgrade-*.db"))

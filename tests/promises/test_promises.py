@@ -18,6 +18,7 @@ CORRECTED = {
         "calibrated_win_rate",
         "calibrated_lc_win_rate",
         "calibrated_rating",
+        "flagged",
     }
 }
 """The estimates whose methods have been corrected since a store's results were recorded."""
@@ -44,7 +45,7 @@ def assert_holds(old, new, path="", corrected=frozenset()):
             elif isinstance(old[key], dict):
                 assert old[key]["low"] <= new[key]["value"] <= old[key]["high"], f"{path}.{key}"
             else:
-                assert isinstance(new[key], float), f"{path}.{key}"
+                assert type(new[key]) is type(old[key]), f"{path}.{key}"
     elif isinstance(old, list):
         for index, (old_item, new_item) in enumerate(zip(old, new, strict=True)):
             assert_holds(old_item, new_item, f"{path}[{index}]", corrected)

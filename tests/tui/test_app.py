@@ -103,7 +103,7 @@ async def test_the_mouse_alone_sorts_drills_down_and_votes(project, opened):
         await app.click("Leaderboard")
         await app.click(" Win rate")
         assert " Win rate▼" in app.text
-        await app.click("cat", times=2)
+        await app.click("cat  ", times=2)
         assert "cat · 5 pairs" in app.text
         await app.click("Question", times=2)
         await app.click("≡")

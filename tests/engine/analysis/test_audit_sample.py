@@ -190,6 +190,7 @@ def test_a_second_thought_stays_in_the_queue_of_the_first(project):
     review = project.review(reviewer="second", blind=True)
     while review.item:
         review.vote(0.5)
+        review.back()
         review.accept()
     assert calibrated(project) == before
 

@@ -180,6 +180,7 @@ def test_the_app_keeps_the_sample_blind_and_counts_first_votes(judged):
         assert not review.verdict_in_view
         assert review.item.pair_id != skipped
         review.vote(0.5)
+        review.back()
         review.accept()
     result = against(judged)
     assert (result.n, result.fixed, result.broken) == (6, 0, 0)
