@@ -13,6 +13,7 @@ from rejudge.engine.analysis.calibration import flag_disagreements
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
 from rejudge.engine.analysis.drill_down import as_dict
 from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.lead_doubts import LeadDoubt, find_lead_doubts
 from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
 from rejudge.engine.analysis.metrics import (
@@ -132,6 +133,7 @@ class Leaderboard(Tabular):
     rows: list[LeaderboardRow]
     """A row for each model, the best first."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
+    _lead_doubts: dict[str, LeadDoubt] = field(default_factory=dict, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--format json` prints."""
@@ -153,7 +155,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         notes = [*context.notes, *unjudged_notes(store, data, filters, filters.models)]
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
-        provenance = leaderboard_provenance(store, context)
+        provenance = leaderboard_provenance(store, context, filters)
 
     metrics = fit_metrics(data, context.calibration, length_control)
     published = choose_published_board(data, benchmarks, filters, length_control.method)
@@ -182,6 +184,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
         _provenance=provenance,
+        _lead_doubts=find_lead_doubts(store, context, options, metrics),
     )
     return sort_by(board, board.ranked_by)
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rejudge.engine.analysis.length_control import has_all_features, length_features
 from rejudge.engine.analysis.metrics import with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
+from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.support.text import join_truncated, pluralize
 
@@ -32,17 +34,47 @@ def length_caveats(
         is_shown &= np.isin(data.models, models)
     best_first = [model for model in np.argsort(-after).tolist() if is_shown[model]]
 
-    moved = [
-        f"{data.models[model]} ({100 * before[model]:.1f} raw, {100 * after[model]:.1f} after it)"
-        for model in best_first
-        if does_most_of_the_work(before[model], after[model])
-    ]
+    length_signs = _length_signs(data)
+    moved = []
+    moved_backwards = []
+    for model in best_first:
+        shift = f"{100 * before[model]:.1f} raw, {100 * after[model]:.1f} after it"
+        if does_most_of_the_work(before[model], after[model]):
+            moved.append(f"{data.models[model]} ({shift})")
+        elif length_signs[model] * (after[model] - before[model]) >= _MIN_SHIFT:
+            length = "longer" if length_signs[model] > 0 else "shorter"
+            moved_backwards.append(f"{data.models[model]} ({length} answers: {shift})")
     if moved:
         yield (
             f"Length control does most of the work for {join_truncated(moved, 3)}. "
             "Read some answers before you trust that: they may be cut short or padded."
         )
+    if moved_backwards:
+        yield (
+            f"Length control works the unusual way round for {join_truncated(moved_backwards, 3)}. "
+            "Within each model's own pairs the judge leaned toward shorter answers, which may be "
+            "chance. Report the raw win rate too."
+        )
+    yield from _reversal_notes(data, before, after, best_first)
 
+
+def _length_signs(data: PairData) -> Floats:
+    """Return 1 for each model whose answers tend to be the longer, and -1 for the shorter.
+
+    It is 0 for all if markdown is held equal too, since that can move a win rate either way.
+    """
+    features = length_features(data)
+    if features.shape[1] > 1:
+        return np.zeros(len(data.models))
+    usable = data.counted & data.scored & has_all_features(features)
+    design = data.rate_design(usable)
+    return np.asarray(np.sign(design.total(features[usable] * design.signs)))
+
+
+def _reversal_notes(
+    data: PairData, before: Floats, after: Floats, best_first: list[int]
+) -> Iterator[str]:
+    is_shown = np.isin(np.arange(len(data.models)), best_first)
     is_reversed = (after[:, None] - after > _MIN_GAP) & (before - before[:, None] > _MIN_GAP)
     is_reversed &= np.outer(is_shown, is_shown)
     for model in best_first:

@@ -9,8 +9,10 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import provenance
+from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
 from rejudge.engine.analysis.head_to_head import HeadToHeadData
+from rejudge.engine.analysis.judging_gaps import count_unjudged
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of
 from rejudge.engine.stats.agreement import count_co_votes
@@ -50,6 +52,10 @@ class Provenance:
     in_both_orders: bool = False
     """Whether the judge saw every scored pair in both orders."""
     prompts: int = 0
+    prompts_by_model: list[int] = field(default_factory=list)
+    """The number of prompts behind each win rate that a leaderboard shows."""
+    unjudged_answers: int = 0
+    """The current answers of a leaderboard's models that have no verdict."""
     datasets: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
     votes: VoteCounts = VoteCounts()
@@ -62,12 +68,17 @@ class Provenance:
     """A comparison's lead by the audit, if people's decision is up to that."""
 
 
-def leaderboard_provenance(store: Store, context: AnalysisContext) -> Provenance:
+def leaderboard_provenance(store: Store, context: AnalysisContext, filters: Filters) -> Provenance:
     """Describe the pairs and votes behind a leaderboard."""
     data = context.data
-    prompt_ids = data.prompt_ids[data.counted & ~np.isnan(data.scores_or_votes())]
+    has_score = data.counted & ~np.isnan(data.scores_or_votes())
+    prompt_counts = data.rate_design(has_score).prompt_counts
+    is_shown = np.isin(data.models, filters.models or data.models) & (prompt_counts > 0)
+    unjudged = count_unjudged(store, data, filters) if data.judge else {}
     return replace(
-        _describe_pairs(store, data, prompt_ids),
+        _describe_pairs(store, data, data.prompt_ids[has_score]),
+        prompts_by_model=prompt_counts[is_shown].tolist(),
+        unjudged_answers=sum(unjudged.get(model, 0) for model in filters.models or unjudged),
         votes=_count_votes(data, data.votes.current),
         audit=_count_votes(data, context.calibration.sample.is_audit_vote),
     )

@@ -29,6 +29,9 @@ _NOT_IN_CSV = (
     "lost",
     "criteria",
 )
+_CATEGORY_CAVEAT = (
+    "The categories' intervals do not allow for looking after every vote, so they settle nothing."
+)
 _LOST_ROWS = 5
 _PROMPT_WIDTH = 70
 
@@ -45,11 +48,13 @@ def comparison_report(result: Comparison) -> Report:
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
         methods["Calibration"] = CALIBRATION_METHODS[result.calibration]
+    has_votes_by_category = result.by_category and not _judge_has_categories(result)
     return Report(
         tables=[table for table in tables if table.rows],
         caption=caption_for(result, methods),
         notes=result.notes,
         summary=result.summary,
+        key=[_CATEGORY_CAVEAT] if has_votes_by_category else [],
     )
 
 
@@ -113,12 +118,16 @@ def _lead_title(result: Comparison) -> str:
     return f"{result.a} wins %" if _is_direct(result) else f"{result.a} − {result.b}"
 
 
+def _judge_has_categories(result: Comparison) -> bool:
+    return result.judge_lead is not None and result.judge_lead.basis != "ratings"
+
+
 def _category_table(result: Comparison) -> Table:
     rows: list[list[Cell]] = []
     for row in result.by_category:
         estimate = as_win_rate(row.lead) if _is_direct(result) else row.lead
         rows.append([row.category, row.n, EstimateCell(estimate)])
-    source = "the judge" if result.judge_lead and result.judge_lead.basis != "ratings" else "people"
+    source = "the judge" if _judge_has_categories(result) else "people"
     header = ["Category", "Prompts", _lead_title(result)]
     return Table(f"By category, according to {source}", header, rows)
 

@@ -1,12 +1,13 @@
 """Who leads a leaderboard and how sure that is, in words.
 
-A lead is called clear only if the model's range of ranks is first place and no other, and the
-interval of its win rate is above 50%.
+A lead is called clear only if the model's range of ranks is first place and no other, the
+interval of its win rate is above 50%, and `lead_doubts` has found nothing against it.
 """
 
 import shlex
 
 from rejudge.engine.analysis.caveats import has_separate_groups
+from rejudge.engine.analysis.lead_doubts import rate_behind
 from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
 from rejudge.engine.reports.metrics import METRIC_MEANINGS, estimate_cell, is_rating
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -39,18 +40,32 @@ def leader_sentence(board: Leaderboard) -> str:
             rivals = "every other model that has one"
         return f"{source}, {top.model} leads in {meaning} ({value}), clearly ahead of {rivals}."
 
-    contenders = [row.model for row in ranked[1:] if row.ranks[metric].low == 1]
-    doubt = f"it could rank as low as {rank.high}"
-    if rank.high == 1:
-        doubt = "the interval of its win rate reaches 50%"
-    if contenders:
-        doubt = f"{join_truncated(contenders, 3)} could also be first"
     is_level = len(ranked) > 1 and ranked[1].ranks[metric].value == 1
     verb = "shares" if is_level else "has"
     return (
         f"{source}, {top.model} {verb} the highest {meaning} ({value}), "
-        f"but no lead is clear: {doubt}."
+        f"but no lead is clear: {_doubt(board, ranked)}."
     )
+
+
+def _doubt(board: Leaderboard, ranked: list[LeaderboardRow]) -> str:
+    """Say why the first of the ranked models has no clear lead."""
+    metric = board.ranked_by
+    contenders = [row.model for row in ranked[1:] if row.ranks[metric].low == 1]
+    if contenders:
+        return f"{join_truncated(contenders, 3)} could also be first"
+    worst_rank = ranked[0].ranks[metric].high
+    if worst_rank > 1:
+        return f"it could rank as low as {worst_rank}"
+    if metric not in board._lead_doubts:
+        return "the interval of its win rate reaches 50%"
+    rival, shared_prompts = board._lead_doubts[metric]
+    if shared_prompts is None:
+        return f"people's votes have not settled that it beats {rival}"
+    if shared_prompts == 0:
+        return f"it shares no prompt with {rival}"
+    prompts = pluralize(shared_prompts, "prompt")
+    return f"the {prompts} that it shares with {rival} cannot show it to be better"
 
 
 def next_steps(board: Leaderboard) -> list[str]:
@@ -59,11 +74,15 @@ def next_steps(board: Leaderboard) -> list[str]:
     ranked = _ranked_rows(board)
     is_by_people = board.judge is None or board.ranked_by.startswith("calibrated")
     if len(ranked) > 1 and not has_separate_groups(board.notes):
-        command = shlex.join(["rejudge", "compare", ranked[0].model, ranked[1].model])
-        if not _is_clear(board, ranked[0]):
-            steps.append(f"To decide between the first two: `{command}`")
+        top, second = ranked[:2]
+        doubt = board._lead_doubts.get(board.ranked_by)
+        rival = doubt.rival if doubt and top.ranks[board.ranked_by].value == 1 else second.model
+        command = shlex.join(["rejudge", "compare", top.model, rival])
+        if not _is_clear(board, top):
+            which = "the first two" if rival == second.model else "those two"
+            steps.append(f"To decide between {which}: `{command}`")
         elif is_by_people:
-            steps.append(f"Before you stop voting on that, check `{command}`")
+            steps.append(f"For the test behind that: `{command}`")
     if board.judge and board.votes_needed and not any(r.calibrated_win_rate for r in board.rows):
         votes = pluralize(board.votes_needed, "more audit vote")
         steps.append(f"Calibrated estimates need {votes}: `rejudge review --blind`")
@@ -80,11 +99,9 @@ def metric_meaning(board: Leaderboard, metric: str) -> str:
 def _is_clear(board: Leaderboard, top: LeaderboardRow) -> bool:
     """Return whether a lead is sure. After a sweep of a few prompts, ratings alone overstate it."""
     metric = board.ranked_by
-    if top.ranks[metric].high > 1:
+    if top.ranks[metric].high > 1 or metric in board._lead_doubts:
         return False
-    if is_rating(metric):
-        metric = metric.replace("rating", "win_rate") if board.judge else "reviewed_win_rate"
-    rate = getattr(top, metric)
+    rate = getattr(top, rate_behind(metric, board.judge))
     return top.is_baseline or rate is None or rate.low > 50
 
 

@@ -6,15 +6,17 @@ It states only what the store records. Where something was not recorded, it says
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rejudge.engine.analysis.comparison.result import Comparison
+from rejudge.engine.analysis.comparison.result import Comparison, is_largely_unjudged
 from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.analysis.provenance import Provenance, VoteCounts
 from rejudge.engine.reports.latex import escape_latex
 from rejudge.engine.reports.metrics import is_calibrated
-from rejudge.engine.reports.paper import judge_name, named_board, named_comparison
+from rejudge.engine.reports.paper import count_prompts, judge_name, named_board, named_comparison
 from rejudge.engine.reports.references import ALPACA_LENGTH, BETTING, PPI, Reference
 from rejudge.engine.reports.table import percent
 from rejudge.engine.support.text import join_truncated, one_line, pluralize
+
+_UNJUDGED_EFFECT = "which its results leave out or represent by answers that were since replaced"
 
 
 class _Sentence(NamedTuple):
@@ -75,6 +77,9 @@ def _leaderboard_sentences(board: Leaderboard) -> Iterator[_Sentence]:
         yield _judge_sentence(board)
         failed = f", and failed on {board.failed_pairs:,} more" if board.failed_pairs else ""
         yield _Sentence(f"It scored {pluralize(board.pairs, 'pair')} in all{failed}")
+        if facts.unjudged_answers:
+            answers = pluralize(facts.unjudged_answers, "current answer")
+            yield _Sentence(f"It has no verdict on {answers}, {_UNJUDGED_EFFECT}")
     yield _Sentence("A win rate is the mean share of a pair won, with a tie as a half")
     if not board.baseline:
         yield _Sentence("Ratings are Bradley-Terry strengths on the Elo scale, with a mean of 1000")
@@ -113,6 +118,11 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
             f"The judge's estimate {routes[result.judge_lead.basis]}, on {count}, "
             "with a 95% interval clustered by prompt"
         )
+        if result.n_unjudged:
+            unjudged = pluralize(result.n_unjudged, "prompt")
+            yield _Sentence(
+                f"It has no verdict on the current answers to {unjudged}, {_UNJUDGED_EFFECT}"
+            )
         if result.judge_lead.length_controlled:
             yield from _length_sentences(result)
 
@@ -167,12 +177,14 @@ def _outcome(result: Comparison) -> str:
     has_votes = direct or result._provenance.audit_lead
     people = "That rule has not reached a decision" if has_votes else "No vote of a person counts"
     if result.decided_by == "judge":
+        if result.judge_lead and is_largely_unjudged(result.judge_lead, result.n_unjudged):
+            finding += " on those incomplete verdicts"
         return f"{people}, and the judge alone found {finding}{tally}"
     return f"{people}, and the comparison is open{tally}"
 
 
 def _prompts(facts: Provenance, filters: str) -> str:
-    words = pluralize(facts.prompts, "prompt")
+    words = count_prompts(facts)
     if facts.datasets:
         words += f" from {join_truncated(facts.datasets)}"
     if len(facts.categories) > 1:

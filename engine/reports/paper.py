@@ -7,6 +7,7 @@ from rejudge.engine.analysis.agreement import Agreement
 from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.grades import Grades
 from rejudge.engine.analysis.leaderboard import Leaderboard
+from rejudge.engine.analysis.provenance import Provenance
 from rejudge.engine.reports.leader import metric_meaning
 from rejudge.engine.reports.metrics import is_calibrated
 from rejudge.engine.reports.table import Cell, EstimateCell, HasProvenance, Table
@@ -17,7 +18,12 @@ def named_board(board: Leaderboard) -> Leaderboard:
     """Return a leaderboard with its models under their display names."""
     names = board._provenance.display_names
     rows = [replace(row, model=names.get(row.model, row.model)) for row in board.rows]
-    return replace(board, rows=rows, baseline=_named_baseline(board.baseline, names))
+    doubts = {
+        metric: doubt._replace(rival=names.get(doubt.rival, doubt.rival))
+        for metric, doubt in board._lead_doubts.items()
+    }
+    baseline = _named_baseline(board.baseline, names)
+    return replace(board, rows=rows, baseline=baseline, _lead_doubts=doubts)
 
 
 def named_comparison(result: Comparison) -> Comparison:
@@ -62,6 +68,17 @@ def judge_name(result: HasProvenance) -> str | None:
     return result.judge
 
 
+def count_prompts(facts: Provenance) -> str:
+    """Say how many prompts are behind a result, as a range if its models differ in that."""
+    fewest = min(facts.prompts_by_model, default=facts.prompts)
+    most = max(facts.prompts_by_model, default=facts.prompts)
+    if fewest == facts.prompts:
+        return pluralize(facts.prompts, "prompt")
+    start = f"{fewest:,} to " if fewest < most else ""
+    total = f" ({facts.prompts:,} in all)" if most < facts.prompts else ""
+    return f"{start}{pluralize(most, 'prompt')} per model{total}"
+
+
 def with_best_marked(table: Table, titles: list[str]) -> Table:
     """Mark the highest estimate in each of these columns, and any that is printed the same."""
     rows: list[list[Cell]] = [list(row) for row in table.rows]
@@ -99,7 +116,7 @@ def _leaderboard_sentences(board: Leaderboard) -> list[str]:
     opponent = board.baseline or "each model's own opponents"
     rater = judge_name(board) or pluralize(facts.votes.reviewers, "reviewer")
     sentences = [
-        f"Win rates (%) against {opponent} on {pluralize(facts.prompts, 'prompt')}, "
+        f"Win rates (%) against {opponent} on {count_prompts(facts)}, "
         f"as judged by {rater}, in order of {metric_meaning(board, board.ranked_by)}."
     ]
     if board.length_control:

@@ -34,7 +34,10 @@ def variance_floor(prompts: Ints | int) -> Floats:
 
 
 def difference(estimates: ModelEstimates, a: int, b: int) -> Estimate | None:
-    """Return the rate of model `a` less that of model `b`, in points, with Student's interval.
+    """Return the rate of model `a` less that of model `b`, in points.
+
+    Against a baseline, whose rate is fixed, the interval is that of the other model's own rate.
+    Otherwise it is Student's.
 
     Args:
         estimates: A rate for every model.
@@ -47,6 +50,12 @@ def difference(estimates: ModelEstimates, a: int, b: int) -> Estimate | None:
     value = estimates.values[a] - estimates.values[b]
     if np.isnan(value):
         return None
+    # A baseline has 50% by definition and no prompts of its own.
+    if estimates.prompts[a] and not estimates.prompts[b]:
+        return _over_even(estimates, a, scale=1)
+    if estimates.prompts[b] and not estimates.prompts[a]:
+        return _over_even(estimates, b, scale=-1)
+
     prompts = int(max(estimates.prompts[a], estimates.prompts[b]))
     variance = _difference_variances(estimates.covariance)[a, b] + variance_floor(prompts)
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
@@ -54,12 +63,25 @@ def difference(estimates: ModelEstimates, a: int, b: int) -> Estimate | None:
     if estimates.from_votes is not None:
         audit_variance = float(_difference_variances(estimates.from_votes)[a, b])
 
-    # A baseline has 50% by definition and no prompts of its own, so no gap to it passes 50.
-    limit = 100.0 if estimates.prompts[a] and estimates.prompts[b] else 50.0
+    limit = 100.0 if prompts else 50.0
     estimate = widen(estimate, 100**2 * audit_variance, lowest=-limit, highest=limit)
 
     unshrunk = difference(estimates.unshrunk, a, b) if estimates.unshrunk else None
     return extend_to_bounds(estimate, unshrunk) if unshrunk else estimate
+
+
+def direct_difference(estimates: ModelEstimates, a: int) -> Estimate | None:
+    """Return the rate of model `a` less that of its only opponent, which has the rest of 100."""
+    return _over_even(estimates, a, scale=2)
+
+
+def _over_even(estimates: ModelEstimates, model: int, *, scale: int) -> Estimate | None:
+    """Return a multiple of the points by which a model's rate, and its interval, pass 50."""
+    rate = estimates.estimate(model)
+    if rate is None:
+        return None
+    value, *ends = (scale * each - scale * 50 for each in (rate.value, rate.low, rate.high))
+    return Estimate(value, min(ends), max(ends))
 
 
 def gap_variances(estimates: ModelEstimates) -> Floats:
@@ -85,7 +107,8 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
         best  = 1 + the number of models that are significantly above it
         worst = the number of models with an estimate - the number significantly below it
 
-    Each comparison is at 95%, with no correction for their number.
+    Each comparison is at 95%, with no correction for their number. A rate differs from a
+    baseline's if its own interval excludes 50.
 
     Args:
         estimates: A metric for every model, on which higher is better.
@@ -93,7 +116,15 @@ def rank_ranges(estimates: ModelEstimates) -> Ints:
     row_beats_column = _is_clearly_above(estimates, Z)
     if estimates.unshrunk:
         row_beats_column &= _is_clearly_above(estimates.unshrunk, ONE_SIDED_Z)
-    n_ranked = (~np.isnan(estimates.values)).sum()
+    is_ranked = ~np.isnan(estimates.values)
+    is_baseline = is_ranked & (estimates.prompts == 0)
+    if estimates.are_rates and is_baseline.any():
+        for model in np.flatnonzero(estimates.prompts).tolist():
+            if rate := estimates.estimate(model):
+                row_beats_column[model, is_baseline] = rate.low > 50
+                row_beats_column[is_baseline, model] = rate.high < 50
+
+    n_ranked = is_ranked.sum()
     best = 1 + row_beats_column.sum(axis=0)
     worst = n_ranked - row_beats_column.sum(axis=1)
     return np.column_stack([best, worst])

@@ -20,6 +20,8 @@ these slopes would otherwise take up what length may not."""
 
 _FAR_PAST_LIMIT = 1.8
 """Fitted alone, an honest model's slope often passes the limit, but not by this factor."""
+_MIN_LOG_LIKELIHOOD_RATIO = 3.32
+"""Significant at 1%. Where lengths hardly differ, a free slope is steep by chance alone."""
 _MIN_CONTESTANTS = 5
 """Among this many models, the median match-up is not the work of one of them."""
 _ALLOWANCE = 1.25
@@ -34,7 +36,7 @@ class LimitedFit(NamedTuple):
     strengths: Strengths
     """The fit. A slope that is held is not among its coefficients."""
     is_far_past_limit: bool
-    """Whether a free slope for length would be far steeper than honest models give."""
+    """Whether a free slope for length is far steeper than honest models give, beyond chance."""
 
 
 def fit_with_limited_slopes(
@@ -53,7 +55,7 @@ def fit_with_limited_slopes(
     limits[0] = LENGTH_SLOPE_LIMIT
     is_held = np.zeros(len(limits), dtype=bool)
     slopes = np.zeros(len(limits))
-    is_far_past_limit = False
+    steep_fit = None
 
     while True:
         fit = fit_strengths(
@@ -67,14 +69,24 @@ def fit_with_limited_slopes(
         slopes[~is_held] = fit.coefficients[design.models :]
         if abs(slopes[0]) > limits[0]:
             limits[0] = _length_slope_limit(design, scores, features[:, 0])
-            is_far_past_limit = bool(abs(slopes[0]) > _FAR_PAST_LIMIT * limits[0])
+            steep_fit = fit if abs(slopes[0]) > _FAR_PAST_LIMIT * limits[0] else None
         if abs(slopes[0]) >= limits[0]:
             limits[1:] = STYLE_SLOPE_LIMIT
         is_too_steep = np.abs(slopes) > limits
         if not is_too_steep.any():
-            return LimitedFit(fit, is_far_past_limit)
+            return LimitedFit(fit, steep_fit is not None and _fits_better(steep_fit, fit, scores))
         slopes = slopes.clip(-limits, limits)
         is_held |= is_too_steep
+
+
+def _fits_better(free: Strengths, held: Strengths, scores: Floats) -> bool:
+    """Return whether the free fit explains the scores significantly better than the held one."""
+
+    def log_likelihood(fit: Strengths) -> float:
+        chances = (scores - fit.residuals).clip(1e-12, 1 - 1e-12)
+        return float(scores @ np.log(chances) + (1 - scores) @ np.log(1 - chances))
+
+    return log_likelihood(free) - log_likelihood(held) > _MIN_LOG_LIKELIHOOD_RATIO
 
 
 def _length_slope_limit(design: Design, scores: Floats, advantage: Floats) -> float:

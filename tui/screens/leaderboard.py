@@ -1,5 +1,6 @@
 """The leaderboard screen, from which to compare models, open their pairs and export."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -81,6 +82,17 @@ class LeaderboardScreen(ResultsScreen):
 
     def on_screen_resume(self) -> None:
         self._has_grades = bool(self.workspace.services.graders())
+
+    def load_if_stale(self) -> None:
+        """Load, and if there are only answers so far, say how to start comparing them."""
+        super().load_if_stale()
+        services = self.workspace.services
+        if services.has_pairs() or services.graders():
+            return
+        models = services.contestants()
+        if len(models) > 1:
+            command = shlex.join(["rejudge", "review", "--compare", *models[:2]])
+            self.show_warning(f"No verdicts or votes yet. To vote, run `{command}`")
 
     def own_choices(self) -> object:
         return self.workspace.style_control

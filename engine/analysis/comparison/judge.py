@@ -15,7 +15,7 @@ from rejudge.engine.analysis.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Floats, Mask, mean_by, numbered
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.differences import difference, gap_variances
+from rejudge.engine.stats.differences import difference, direct_difference, gap_variances
 from rejudge.engine.stats.intervals import Estimate, student_estimate
 from rejudge.engine.stats.ratings import linked, ratings
 
@@ -89,6 +89,11 @@ class _Contest:
         self.shared = data.counted & np.isin(prompts, shared_prompts)
         """The counted pairs, of any models, on the prompts on which both were scored."""
 
+        contestants = [data.involves(model) for model in (a, b) if not data.is_baseline[model]]
+        self.of_the_two = self.shared & data.scored & np.any(contestants, axis=0)
+        self.only_met_directly = bool(self.of_the_two.any() and self.direct[self.of_the_two].all())
+        """So it is if one of them is the baseline, or there are no other models."""
+
     def count_prompts(self, selected: Mask) -> int:
         return len(np.unique(self.data.design.prompts[selected]))
 
@@ -96,13 +101,14 @@ class _Contest:
         """Return the differences in the leaderboard's win rates, on the shared prompts."""
         if not self.shared.any():
             return Differences()
-        differences = self._differences(replace(self.data, counted=self.shared))
+        data = replace(self.data, counted=self.shared)
+        differences = self._differences(data)
         calibration = self.context.calibration
         return replace(
             differences,
-            calibrated=self._difference(self.data, calibration.win_rates(self.shared)),
+            calibrated=self._difference(data, calibration.win_rates(self.shared)),
             calibrated_length_controlled=self._difference(
-                self.data, calibration.lc_win_rates(self.shared)
+                data, calibration.lc_win_rates(self.shared)
             ),
         )
 
@@ -128,6 +134,9 @@ class _Contest:
     def _difference(self, data: PairData, rates: ModelEstimates | None) -> Estimate | None:
         if rates is None:
             return None
+        against_others = data.counted & (data.involves(self.a) != data.involves(self.b))
+        if not data.baselines and not against_others.any():
+            return direct_difference(rates, self.a)
         return difference(with_even_baselines(data, rates), self.a, self.b)
 
     def rating_lead(self) -> JudgeLead:
@@ -147,6 +156,14 @@ class _Contest:
         else:
             metric = calibration.ratings()
         return always_valid_lead(metric, self.a, self.b) if metric else None
+
+    def audit_findings(self) -> JudgeFindings:
+        data = self.data
+        return JudgeFindings(
+            audit_lead=self.audit_lead(),
+            audit_is_direct=self.only_met_directly
+            and bool(data.baselines or len(data.models) == 2),
+        )
 
     def prompt_leads(self, selected: Mask, *, is_direct: bool) -> list[PromptLead]:
         """Return A's lead on each prompt of the selected pairs, each of which has A or B in it."""
@@ -187,14 +204,10 @@ def read_judge_findings(
 
     contest = _Contest(store, context, options, a, b)
     shared = contest.shared_differences()
-    contestants = [data.involves(model) for model in (a, b) if not data.is_baseline[model]]
-    of_the_two = contest.shared & data.scored & np.any(contestants, axis=0)
-    # So it is if one of them is the baseline, or there are no other models.
-    only_met_directly = bool(of_the_two.any() and contest.direct[of_the_two].all())
     has_baseline_route = bool(data.baselines and shared.raw)
 
     basis = shared
-    if has_baseline_route and only_met_directly:
+    if has_baseline_route and contest.only_met_directly:
         lead = _lead("direct", shared)
     elif contest.direct.any() and _DIRECT_WORTH * contest.count_prompts(contest.direct) >= shared.n:
         basis = contest.direct_differences()
@@ -207,22 +220,30 @@ def read_judge_findings(
         lead = contest.rating_lead()
 
     is_direct = lead.basis == "direct"
-    selected = contest.direct if is_direct else of_the_two & ~contest.direct
+    selected = contest.direct if is_direct else contest.of_the_two & ~contest.direct
     prompt_leads = []
     if lead.basis != "ratings":
         prompt_leads = contest.prompt_leads(selected, is_direct=is_direct)
     notes = list(basis.notes)
     if lead.basis == "ratings" and shared.raw:
         notes.append(_OWN_OPPONENTS_NOTE)
-    return JudgeFindings(
+    return replace(
+        contest.audit_findings(),
         differences=shared if shared.raw else basis,
         lead=lead,
         prompt_leads=prompt_leads,
-        audit_lead=contest.audit_lead(),
-        audit_is_direct=only_met_directly and (bool(data.baselines) or len(data.models) == 2),
         pair_ids=data.pair_ids[selected].tolist(),
         notes=notes,
     )
+
+
+def read_audit_findings(
+    store: Store, context: AnalysisContext, options: AnalysisOptions, a: int, b: int
+) -> JudgeFindings:
+    """Return only those findings that people's decision between two models depends on."""
+    if context.data.judge is None:
+        return JudgeFindings()
+    return _Contest(store, context, options, a, b).audit_findings()
 
 
 def _lead(

@@ -1,6 +1,7 @@
 """Differences between models, and the ranks that they allow."""
 
 from dataclasses import replace
+from math import comb
 
 import numpy as np
 import pytest
@@ -51,3 +52,17 @@ def test_an_interval_reaches_the_one_sided_bound_of_the_fit_without_shrinkage():
     assert fooled.estimate(0).high == pytest.approx(70 + Z, abs=0.01)
     assert difference(fooled, 0, 1).low == pytest.approx(5 - 1.645 * 5, abs=0.01)
     assert rank_ranges(fooled).tolist() == [[1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("prompts", [12, 40])
+@pytest.mark.parametrize("rate", [0.5, 0.7, 0.85, 0.95])
+def test_a_lead_over_the_baseline_covers_the_truth(prompts, rate):
+    coverage = 0.0
+    for wins in range(prompts + 1):
+        share = wins / prompts
+        covariance = np.diag([share * (1 - share) / prompts, 0])
+        estimates = ModelEstimates(np.array([share, 0.5]), covariance, np.array([prompts, 0]))
+        lead = difference(estimates, 0, 1)
+        if lead.low <= 100 * rate - 50 <= lead.high:
+            coverage += comb(prompts, wins) * rate**wins * (1 - rate) ** (prompts - wins)
+    assert coverage > 0.9

@@ -7,6 +7,7 @@ from rejudge.engine.stats import shrinkage
 
 
 def draw_from_prior(rng, draws, coefficients):
+    """Sample the shrinkage prior, shape (draws, coefficients). A row has one scale."""
     scale_prior = shrinkage._SCALES / (1 + (shrinkage._SCALES / shrinkage._SCALE_PRIOR_MEDIAN) ** 2)
     scales = rng.choice(shrinkage._SCALES, (draws, 1), p=scale_prior / scale_prior.sum())
     components = rng.choice(3, (draws, coefficients), p=shrinkage._COMPONENT_WEIGHTS)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.engine.analysis.audits import audit
-from tests.samples import by_model, tournament
+from tests.samples import by_model, outputs, tournament
 
 
 @pytest.mark.slow
@@ -58,3 +58,10 @@ async def test_the_screen_shows_how_far_votes_moved_each_model(project, opened):
         assert line.index("●") < line.index("○")
         assert f"{shift:+.1f} by votes" in app.text
         assert "no lead is clear" in app.text
+
+
+async def test_with_only_answers_it_names_the_command_that_compares_them(project, opened):
+    project.load(outputs("new") + outputs("old"))
+    async with opened() as app:
+        await app.press("L")
+        assert "rejudge review --compare new old" in app.text
