@@ -101,14 +101,18 @@ class _Contest:
         """Return the differences in the leaderboard's win rates, on the shared prompts."""
         if not self.shared.any():
             return Differences()
-        data = replace(self.data, counted=self.shared)
+        data = self.data
+        # Against the only baseline, the lead is the leaderboard's own win rate, from the same fit.
+        if data.baselines not in ([data.models[self.a]], [data.models[self.b]]):
+            data = replace(data, counted=self.shared)
         differences = self._differences(data)
         calibration = self.context.calibration
         return replace(
             differences,
-            calibrated=self._difference(data, calibration.win_rates(self.shared)),
+            n=self.count_prompts(self.shared),
+            calibrated=self._difference(data, calibration.win_rates(data.counted)),
             calibrated_length_controlled=self._difference(
-                data, calibration.lc_win_rates(self.shared)
+                data, calibration.lc_win_rates(data.counted)
             ),
         )
 

@@ -104,7 +104,7 @@ def test_with_no_baseline_and_no_direct_verdict_the_ratings_decide(project):
 def test_a_lead_over_the_baseline_cannot_pass_fifty(project):
     against_base(project, {"ant": [1.0] * 11 + [0.0]})
     assert project.compare("ant", "base").win_rate.high == pytest.approx(48.51, abs=0.01)
-    assert project.compare("base", "ant").win_rate.low == -50
+    assert project.compare("base", "ant").win_rate.low == pytest.approx(-48.51, abs=0.01)
 
 
 def test_a_tie_is_level_and_one_vote_flags_nobody(project, new_project):

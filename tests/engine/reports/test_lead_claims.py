@@ -9,7 +9,7 @@ from rejudge.engine.reports import brief_report
 from rejudge.engine.reports.comparison import comparison_report
 from rejudge.engine.reports.methods import methods_paragraph
 from rejudge.engine.reports.paper import paper_caption
-from tests.samples import by_model, outputs, verdict
+from tests.samples import by_model, outputs, tournament, verdict
 
 
 def against_old(model, prompts, wins, baseline="old"):
@@ -65,6 +65,15 @@ def test_a_direct_lead_has_the_interval_of_the_win_rate(project, prompts, wins, 
     assert ends(lead.length_controlled, plus=50) == pytest.approx(ends(row.lc_win_rate))
     mirrored = project.compare("old", "new").judge_lead.raw
     assert (mirrored.low, mirrored.high) == pytest.approx((-lead.raw.high, -lead.raw.low))
+
+
+def test_a_model_with_fewer_prompts_has_the_same_lead_in_both(project):
+    rows = tournament(baseline="ant")
+    project.load([row for n, row in enumerate(rows) if row["model_a"] != "dog" or n < 36])
+    row = by_model(project.leaderboard())["dog"]
+    lead = project.compare("dog", "ant").judge_lead
+    assert lead.n == 12
+    assert ends(lead.length_controlled, plus=50) == pytest.approx(ends(row.lc_win_rate))
 
 
 def test_a_model_outranks_the_baseline_only_if_its_interval_excludes_50(project):
