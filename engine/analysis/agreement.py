@@ -345,7 +345,7 @@ def _notes(result: Agreement, data: PairData, *, current: Mask, compared: Mask) 
     if hand_picked:
         yield (
             f"Outside the audit: {hand_picked:,} of {all_votes}. "
-            "Hand-picking understates agreement."
+            "Their pairs may not be typical of all that the judge scored."
         )
 
     if current.any() and not result.human_human.n:

@@ -137,3 +137,10 @@ def test_audit_agreement_weights_each_match_up_by_its_pairs_and_not_its_votes(pr
     result = project.agreement()
     assert result.agreement.value == 80
     assert result.audit_agreement.value == pytest.approx(50)
+
+
+def test_head_to_head_votes_are_not_called_hand_picked(project):
+    project.load([verdict(n) for n in range(4)])
+    project.review(compare=("ant", "bee")).vote(1)
+    note = "Outside the audit: 1 of 1 vote. Their pairs may not be typical"
+    assert note in " ".join(project.agreement().notes)
