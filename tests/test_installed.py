@@ -86,7 +86,7 @@ class Tmux:
 
     def wait_until_ended(self):
         deadline = time.monotonic() + 120
-        while self("list-sessions"):
+        while f"{self._session} " in self("list-sessions"):
             assert time.monotonic() < deadline
             time.sleep(0.02)
 

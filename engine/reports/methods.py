@@ -6,7 +6,7 @@ It states only what the store records. Where something was not recorded, it says
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rejudge.engine.analysis.comparison.result import Comparison, is_largely_unjudged
+from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.analysis.provenance import Provenance, VoteCounts
 from rejudge.engine.reports.latex import escape_latex
@@ -177,7 +177,7 @@ def _outcome(result: Comparison) -> str:
     has_votes = direct or result._provenance.audit_lead
     people = "That rule has not reached a decision" if has_votes else "No vote of a person counts"
     if result.decided_by == "judge":
-        if result.judge_lead and is_largely_unjudged(result.judge_lead, result.n_unjudged):
+        if result._gap.is_large:
             finding += " on those incomplete verdicts"
         return f"{people}, and the judge alone found {finding}{tally}"
     return f"{people}, and the comparison is open{tally}"
