@@ -99,8 +99,8 @@ def stored_case_ids(store: Store) -> dict[tuple[int, str], str]:
     return case_ids
 
 
-def stored_case_words(store: Store, dataset: str) -> dict[str, str]:
-    """Return the words of each case in a data set, by its id. The earliest import's hold."""
+def stored_case_words(store: Store, dataset: str) -> dict[str, list[str]]:
+    """Return the words that each case in a data set has had, by its id, the earliest first."""
     rows = store.rows(
         """
         SELECT case_id, text
@@ -108,11 +108,15 @@ def stored_case_words(store: Store, dataset: str) -> dict[str, str]:
         JOIN prompts AS prompt ON prompt.id = question.prompt_id
         JOIN texts ON texts.id = prompt.text_id
         WHERE case_id IS NOT NULL AND turn = 1 AND question.dataset = ?
-        ORDER BY batch_id DESC
+        GROUP BY case_id, prompt.text_id
+        ORDER BY min(batch_id)
         """,
         [dataset],
     )
-    return dict(rows)
+    wordings: dict[str, list[str]] = {}
+    for case_id, text in rows:
+        wordings.setdefault(case_id, []).append(text)
+    return wordings
 
 
 def stored_question_keys(store: Store, prompt_id: int, among: Collection[str]) -> set[str]:

@@ -77,11 +77,29 @@ class CrossCheck:
         """Give one prompt to the runs of a case whose first user messages differ."""
         if not any(source.case_words for source in sources):
             return
-        first_words = overlaps.stored_case_words(self._store, self._options.dataset)
+        stored = overlaps.stored_case_words(self._store, self._options.dataset)
+        logged = defaultdict(list)
         for source in sources:
             for case_id, words in source.case_words.items():
-                if first_words.setdefault(case_id, words) != words:
-                    self.findings.case_words[case_id] = first_words[case_id]
+                logged[case_id].append(words)
+
+        edited = []
+        for case_id, wordings in logged.items():
+            known = stored.get(case_id, [])
+            all_agree = len(set(wordings)) == 1
+            if all_agree and (not known or wordings[0] in known):
+                continue
+            if all_agree and len(wordings) > 1:
+                edited.append(case_id)
+            else:
+                self.findings.case_words[case_id] = known[-1] if known else wordings[0]
+
+        if edited:
+            yield (
+                f"These logs agree on a new first message in {pluralize(len(edited), 'case')}: "
+                f"{join_truncated(edited)}. Each is a new prompt. The old ones still count, "
+                "until you take back their import: see `rejudge imports`."
+            )
         joined = list(self.findings.case_words)
         if joined:
             yield (

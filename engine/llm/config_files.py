@@ -53,6 +53,8 @@ def read_yaml(path: Path) -> dict[Any, Any]:
             mark = getattr(error, "problem_mark", None)
             location = f" at line {mark.line + 1}" if mark else ""
             raise RejudgeError(f"it is not valid YAML{location}") from None
+        except RecursionError:
+            raise RejudgeError("it is nested too deeply") from None
         if not isinstance(entries, dict) or not entries:
             raise RejudgeError("it must map a name to its settings")
     return entries

@@ -1,11 +1,10 @@
 """The `rejudge` command. Each subcommand parses its arguments, calls the engine and prints.
 
-To add a command, write it in one of this package's modules and list it in `COMMANDS_BY_MODULE`. A
+To add a command, write it in one of this package's modules and list it in `COMMANDS_BY_JOB`. A
 command's docstring is its help text. The path of the store reaches it through `click.pass_obj`.
 """
 
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 
 import click
@@ -14,23 +13,50 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.support import escape_controls, keeping_flags
 from rejudge.engine.version import __version__
 
-COMMANDS_BY_MODULE = {
-    "app": ("demo", "review", "keys"),
-    "team": ("settings", "exclude"),
-    "imports": ("import", "imports", "take-back"),
-    "results": ("leaderboard", "compare", "agreement", "status"),
-    "benchmarks": ("grades", "correlate", "alias"),
-    "judging": ("generate", "judge"),
-    "align": ("align",),
-    "alpaca_eval": ("evaluate", "evaluate_from_model"),
-    "exports": ("export", "queue"),
-    "maintenance": ("backup", "check", "completion"),
+COMMANDS_BY_JOB = {
+    "Main commands": {
+        "import": "imports",
+        "review": "app",
+        "compare": "results",
+        "judge": "judging",
+        "leaderboard": "results",
+    },
+    "Look around": {"demo": "app", "status": "results"},
+    "Run models and check judges": {
+        "generate": "judging",
+        "agreement": "results",
+        "align": "align",
+    },
+    "Work with others": {
+        "queue": "exports",
+        "export": "exports",
+        "settings": "team",
+        "exclude": "team",
+    },
+    "Public benchmarks": {
+        "evaluate": "alpaca_eval",
+        "evaluate_from_model": "alpaca_eval",
+        "grades": "benchmarks",
+        "correlate": "benchmarks",
+        "alias": "benchmarks",
+    },
+    "Upkeep": {
+        "imports": "imports",
+        "take-back": "imports",
+        "backup": "maintenance",
+        "check": "maintenance",
+        "keys": "app",
+        "completion": "maintenance",
+    },
 }
-"""The commands in each module, in the order in which the help lists them."""
+"""The headings of the help, each with its commands and their modules."""
+
+_MODULES = {name: module for job in COMMANDS_BY_JOB.values() for name, module in job.items()}
+_OUT_OF_MEMORY = "There is not enough memory for this. What was in the store is safe."
 
 
-def _load_command(module_name: str, command_name: str) -> click.Command:
-    module = import_module(f"{__name__}.{module_name}")
+def _load_command(command_name: str) -> click.Command:
+    module = import_module(f"{__name__}.{_MODULES[command_name]}")
     members = vars(module).values()
     commands = {member.name: member for member in members if isinstance(member, click.Command)}
     return commands[command_name]
@@ -62,13 +88,22 @@ class _LazyGroup(click.Group):
     """A group that imports a command's module only when that command is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(chain.from_iterable(COMMANDS_BY_MODULE.values()))
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module_name, command_names in COMMANDS_BY_MODULE.items():
-            if cmd_name in command_names:
-                return _load_command(module_name, cmd_name)
-        return None
+        return _load_command(cmd_name) if cmd_name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands under the jobs that they do."""
+        name_width = max(map(len, _MODULES))
+        help_width = formatter.width - name_width - 6
+        for job, names in COMMANDS_BY_JOB.items():
+            rows = [
+                (name.ljust(name_width), _load_command(name).get_short_help_str(help_width))
+                for name in names
+            ]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Let `--db` follow the command, and let `evaluate` be left out as in `alpaca_eval`."""
@@ -84,6 +119,8 @@ class _LazyGroup(click.Group):
                 return super().invoke(ctx)
         except RejudgeError as error:
             raise click.ClickException(escape_controls(str(error))) from None
+        except MemoryError:
+            raise click.ClickException(_OUT_OF_MEMORY) from None
 
 
 @click.group(
@@ -102,7 +139,7 @@ class _LazyGroup(click.Group):
 @click.version_option(__version__)
 @click.pass_context
 def cli(context: click.Context, db: Path) -> None:
-    """Review an LLM judge's verdicts, and export leaderboards that you can defend.
+    """Find out which model is better, by your votes and an LLM judge's verdicts.
 
     With no command, opens the app. To look around first, run `rejudge demo`.
     """

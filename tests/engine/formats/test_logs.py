@@ -279,3 +279,19 @@ def test_generating_warns_that_a_logs_context_is_not_sent(run, source):
     run("import", write(Path("log.jsonl"), log))
     result = run("generate", "--model", "new", "--dry-run", *source)
     assert "On 1 prompt a logged run had context" in result.stderr
+
+
+def test_a_case_that_every_log_rewords_is_a_new_prompt(project):
+    def import_logs(question):
+        files = []
+        for model in ("new", "old"):
+            row = {"id": "t1", "model": model, "messages": talk(question, f"{model}: {question}")}
+            files.append(write(Path(f"{model}.jsonl"), [row]))
+        return " ".join(project.import_files(*files).notes)
+
+    import_logs("Where?")
+    assert "agree on a new first message in 1 case" in import_logs("When?")
+    assert "first message" not in import_logs("Where?") + import_logs("When?")
+    pairs = project.next_pairs(compare=("new", "old"))
+    assert {row["instruction"] for row in pairs} == {"Where?", "When?"}
+    assert all(row["output_a"].endswith(row["instruction"]) for row in pairs)

@@ -128,3 +128,15 @@ def test_guidelines_that_cannot_be_read_are_bad_usage(run, project, tmp_path):
     (tmp_path / "latin.md").write_bytes("No cliché.".encode("latin-1"))
     assert "not UTF-8" in run("settings", "--guidelines", "latin.md", code=2).stderr
     assert "No such file" in run("settings", "--guidelines", "nope.md", code=2).stderr
+
+
+def test_the_help_opens_with_the_main_commands(run):
+    main_commands = run("--help").stdout.partition("Main commands:\n")[2].partition("\n\n")[0]
+    names = [line.split()[0] for line in main_commands.splitlines()]
+    assert names == ["import", "review", "compare", "judge", "leaderboard"]
+
+
+def test_a_judge_file_that_is_nested_too_deeply_gets_one_message(project, run, tmp_path):
+    (tmp_path / "deep.yaml").write_text("judge: " + "[" * 5000 + "]" * 5000)
+    result = run("judge", "--judge", "deep.yaml", "--all-pairs", code=1)
+    assert "nested too deeply" in result.stderr
