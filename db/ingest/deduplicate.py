@@ -6,6 +6,7 @@ In the queries here, `new` is a staged row and `old` is a row of the store.
 import json
 from collections import Counter
 
+from rejudge.db import ids
 from rejudge.db.connection.store import Store
 from rejudge.db.tables import (
     DrawRow,
@@ -18,17 +19,44 @@ from rejudge.db.tables import (
     same_values,
 )
 
+# Two rows that came without texts are about one pair if their files name it alike, unless they
+# have been linked to different prompts or answers. What is not linked yet may turn out the same.
+_LISTED_ALIKE = """(
+    old.listed_pair_id = new.listed_pair_id
+    AND NOT EXISTS (
+        SELECT 1
+        FROM main.pairs AS listed
+        CROSS JOIN main.pairs AS old_pair ON old_pair.id = old.pair_id
+        CROSS JOIN staged.pairs AS new_pair ON new_pair.id = new.pair_id
+        CROSS JOIN main.answers AS old_answer
+            ON old_answer.id IN (old_pair.answer_a, old_pair.answer_b)
+        CROSS JOIN staged.answers AS new_answer
+            ON new_answer.id
+                = iif(old_answer.id = old_pair.answer_a, new_pair.answer_a, new_pair.answer_b)
+        WHERE listed.id = old.listed_pair_id
+            AND (
+                (
+                    old_pair.prompt_id != new_pair.prompt_id
+                    AND listed.prompt_id NOT IN (old_pair.prompt_id, new_pair.prompt_id)
+                ) OR (
+                    old_answer.text_id IS NOT NULL
+                    AND new_answer.text_id IS NOT NULL
+                    AND (old_answer.text_id, old_answer.earlier, old_answer.trace_id)
+                        IS NOT (new_answer.text_id, new_answer.earlier, new_answer.trace_id)
+                )
+            )
+    )
+)"""
+
 # Selects the stored copies of the staged verdict `new`. Each half has an index of its own.
-_STORED_COPIES = """
+_STORED_COPIES = f"""
     SELECT seq
     FROM all_verdicts AS old
     WHERE old.judge = new.judge AND old.pair_id = new.pair_id AND old.fingerprint = new.fingerprint
     UNION ALL
     SELECT seq
     FROM all_verdicts AS old
-    WHERE old.judge = new.judge
-        AND old.listed_pair_id = new.listed_pair_id
-        AND old.fingerprint = new.fingerprint
+    WHERE old.judge = new.judge AND old.fingerprint = new.fingerprint AND {_LISTED_ALIKE}
 """
 
 
@@ -131,12 +159,13 @@ class Deduplicator:
             """,
         )
         self._store.run(
-            """
+            f"""
             DELETE FROM staged.grades
-            WHERE (listed_pair_id, fingerprint) IN (
-                SELECT listed_pair_id, fingerprint
-                FROM main.grades
-                WHERE batch_id IN live_batches
+            WHERE rowid IN (
+                SELECT new.rowid
+                FROM staged.grades AS new
+                JOIN main.grades AS old USING (listed_pair_id, fingerprint)
+                WHERE old.batch_id IN live_batches AND {_LISTED_ALIKE}
             )
             """
         )
@@ -156,6 +185,7 @@ class Deduplicator:
 
     def _drop_known_votes(self) -> int:
         """Drop the votes that are known, and point their retractions at the stored copies."""
+        self._separate_vote_ids()
         stored_ids = self._find_known_votes()
         if not stored_ids:
             return self._count("votes")
@@ -175,15 +205,38 @@ class Deduplicator:
             """,
             known=json.dumps(list(stored_ids)),
         )
-        connection = self._store.db.conn
-        connection.executemany(
-            "UPDATE OR IGNORE staged.retractions SET vote_id = ? WHERE vote_id = ?",
-            [(stored_id, staged_id) for staged_id, stored_id in stored_ids.items()],
-        )
-        connection.executemany(
+        self._move_retractions(stored_ids)
+        self._store.db.conn.executemany(
             "DELETE FROM staged.votes WHERE id = ?", [(staged_id,) for staged_id in stored_ids]
         )
         return self._count("votes")
+
+    def _separate_vote_ids(self) -> None:
+        """Give a new id to each vote that has the id of a stored vote on other answers.
+
+        An id comes from the pair as listed, and undoing one of the two would undo both.
+        """
+        rows = self._store.rows(
+            f"""
+            SELECT new.id, new.pair_id
+            FROM staged.votes AS new
+            CROSS JOIN all_votes AS old USING (listed_pair_id, id)
+            WHERE NOT {_LISTED_ALIKE}
+            """
+        )
+        new_ids = {vote: ids.content_id("vote", vote, pair) for vote, pair in rows}
+        self._move_retractions(new_ids)
+        self._store.db.conn.executemany(
+            "UPDATE staged.votes SET id = ? WHERE id = ?",
+            [(new_id, staged_id) for staged_id, new_id in new_ids.items()],
+        )
+
+    def _move_retractions(self, new_ids: dict[int, int]) -> None:
+        """Point staged retractions at other votes, which are given by the staged vote's id."""
+        self._store.db.conn.executemany(
+            "UPDATE OR IGNORE staged.retractions SET vote_id = ? WHERE vote_id = ?",
+            [(new_id, staged_id) for staged_id, new_id in new_ids.items()],
+        )
 
     def _find_known_votes(self) -> dict[int, int]:
         """Return the id of the stored copy of each staged vote that has one, by the staged id.
@@ -192,11 +245,12 @@ class Deduplicator:
         not undo it.
         """
         rows = self._store.rows(
-            """
+            f"""
             SELECT new.id, min(old.id)
             FROM staged.votes AS new
             CROSS JOIN all_votes AS old
                 ON (old.pair_id = new.pair_id OR old.listed_pair_id = new.listed_pair_id)
+                AND (old.pair_id = new.pair_id OR {_LISTED_ALIKE})
                 AND old.reviewer = new.reviewer
                 AND old.preference = new.preference
                 AND old.criterion = new.criterion

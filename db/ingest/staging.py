@@ -11,6 +11,7 @@ from rejudge.db.connection.store import PAGE_SIZE, Store
 from rejudge.db.derived.link_texts import Ambiguity, TextLinker
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.deduplicate import Deduplicator
+from rejudge.db.ingest.earlier import replaced_answers
 from rejudge.db.records import timestamp
 from rejudge.db.rows import PackedRows
 from rejudge.db.tables import TABLES, Table, imported_tables, linked_tables
@@ -33,6 +34,8 @@ class Stage:
         """The time of rows whose file gives none."""
         self.respelled_ids: list[tuple[str, str]] = []
         """After `finish`: each question id that was joined to a near miss, with that near miss."""
+        self.replaced_answers: Counter[str] = Counter()
+        """After `finish`: by model, how many of its current answers the import would replace."""
 
     def expect(self, size: int) -> None:
         """Size the page caches for files of `size` bytes in all.
@@ -71,6 +74,8 @@ class Stage:
             deduplicator = Deduplicator(self.store, self.now)
             new_rows = deduplicator.deduplicate()
             self._refuse_ambiguous(linker.ambiguous)
+            if new_rows:
+                self.replaced_answers = replaced_answers(self.store, linker)
         return new_rows, +deduplicator.superseded
 
     def _note_respelled(self, respelled: dict[int, tuple[str, str]]) -> None:

@@ -3,9 +3,9 @@
 What the two sides have in common is shown once. Each side's own steps go with its answer.
 """
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import groupby
 
 from rejudge.db.connection.store import Store
@@ -14,6 +14,7 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Pair
 from rejudge.db.traces import Step, StepKind, Trace
 from rejudge.engine.review.item import first_side
+from rejudge.engine.review.shared_steps import split_steps
 from rejudge.engine.support.text import escape_controls
 
 HandoutRow = Mapping[str, object]
@@ -32,9 +33,6 @@ STEP_NAMES: dict[StepKind, str] = {
     "attachment": "Attachment",
     "metadata": "Metadata",
 }
-
-_GIVEN_KINDS = {"system", "context", "tools", "user", "attachment"}
-"""The steps that a model is given, which mean the same wherever they come in its trace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +58,9 @@ def group_pairs(store: Store, rows: Iterable[HandoutRow], *, blind: bool) -> lis
         pair = reader.known_pair(pair_id)
         if first_side(str(pair_rows[0]["reviewer"]), pair_id) == "b":
             pair = pair.swapped()
-        shared, own_a, own_b = split_steps(
-            _visible_steps(pair.a, blind=blind), _visible_steps(pair.b, blind=blind)
-        )
-        pairs.append(HandoutPair(pair_id, pair_rows, pair, shared, own_steps=(own_a, own_b)))
+        steps = split_steps(pair, with_metadata=not blind)
+        own = (with_messages_between(steps.a, pair.a), with_messages_between(steps.b, pair.b))
+        pairs.append(HandoutPair(pair_id, pair_rows, pair, steps.shared, own_steps=own))
     return pairs
 
 
@@ -78,45 +75,16 @@ def step_title(step: Step) -> str:
     return f"{title}: {step.name}" if step.name else title
 
 
-def split_steps(steps_a: Trace, steps_b: Trace) -> tuple[Trace, Trace, Trace]:
-    """Return the steps that two traces share, then each one's own.
-
-    They share their common start, and whatever both were given after it. A tool's call or result
-    stays with its side once the traces differ, so that each side can be followed.
-    """
-    shared_a = set()
-    shared_b = set()
-    for index, (step_a, step_b) in enumerate(zip(steps_a, steps_b, strict=False)):
-        if step_a != step_b:
-            break
-        shared_a.add(index)
-        shared_b.add(index)
-
-    start = len(shared_a)
-    given_a = [i for i in range(start, len(steps_a)) if steps_a[i].kind in _GIVEN_KINDS]
-    given_b = [i for i in range(start, len(steps_b)) if steps_b[i].kind in _GIVEN_KINDS]
-    matcher = SequenceMatcher(
-        a=[steps_a[i] for i in given_a], b=[steps_b[i] for i in given_b], autojunk=False
-    )
-    for block in matcher.get_matching_blocks():
-        shared_a.update(given_a[block.a : block.a + block.size])
-        shared_b.update(given_b[block.b : block.b + block.size])
-
-    shared = tuple(steps_a[index] for index in sorted(shared_a))
-    return shared, _own_steps(steps_a, shared_a), _own_steps(steps_b, shared_b)
-
-
-def _own_steps(steps: Trace, shared: set[int]) -> Trace:
-    """Return a side's own steps. Between two of its earlier answers, the user's message stays."""
-    own = [index for index in range(len(steps)) if index not in shared]
-    answers = [index for index in own if steps[index].kind == "assistant"]
-    if answers:
-        between = range(answers[0], answers[-1])
-        own += [index for index in between if index in shared and steps[index].kind == "user"]
-    return tuple(steps[index] for index in sorted(own))
-
-
-def _visible_steps(answer: Answer, *, blind: bool) -> Trace:
-    # The form of a call's id differs between providers, and would keep equal steps apart.
-    steps = (step._replace(call_id="") for step in answer.steps())
-    return tuple(step for step in steps if not (blind and step.kind == "metadata"))
+def with_messages_between(own: Trace, answer: Answer) -> Trace:
+    """Return a side's own steps, with the user's messages that came between its earlier answers."""
+    remaining = deque(own)
+    answers = sum(step.kind == "assistant" for step in own)
+    answers_passed = 0
+    steps = []
+    for step in answer.steps():
+        if remaining and (step.kind, step.text) == (remaining[0].kind, remaining[0].text):
+            steps.append(remaining.popleft())
+            answers_passed += step.kind == "assistant"
+        elif step.kind == "user" and 0 < answers_passed < answers:
+            steps.append(step)
+    return tuple(steps)

@@ -1,10 +1,12 @@
 """Export preference data for training: a prompt with a chosen and a rejected answer.
 
-A plain prompt is written as three texts. Anything more is written in TRL's conversational form.
+Plain prompts are written as three texts. If any row is more than that, all are written in TRL's
+conversational form, since a trainer takes one form at a time.
 """
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
@@ -70,21 +72,32 @@ def _load_decisions(store: Store, request: ExportRequest) -> dict[int, _Decision
     return decisions
 
 
-def _generate_rows(store: Store, decisions: dict[int, _Decision], notes: list[str]) -> Rows:
+def _ranked_pairs(store: Store, decisions: dict[int, _Decision]) -> Iterator[tuple[int, Pair]]:
+    """Yield each decided pair with its id, turned so that side `a` is the chosen one."""
     reader = RecordReader(store)
+    for pair_id, decision in decisions.items():
+        pair = reader.known_pair(pair_id)
+        yield pair_id, pair if decision.score > 0.5 else pair.swapped()
+
+
+def _generate_rows(store: Store, decisions: dict[int, _Decision], notes: list[str]) -> Rows:
+    as_messages = any(
+        not _is_plain(pair) and not _reason_to_leave_out(pair, decisions[pair_id].score)
+        for pair_id, pair in _ranked_pairs(store, decisions)
+    )
     provenance = provenance_cells(store)
     left_out = Counter[str]()
-    forms = Counter[str]()
-    for pair_id, (score, decided_by) in decisions.items():
-        pair = reader.known_pair(pair_id)
-        ranked = pair if score > 0.5 else pair.swapped()
+    differing = 0
+    for pair_id, ranked in _ranked_pairs(store, decisions):
+        score, decided_by = decisions[pair_id]
         reason = _reason_to_leave_out(ranked, score)
         if reason:
             left_out[reason] += 1
             continue
-        forms[_form_of(pair)] += 1
+        if as_messages and _split(ranked.a).opening != _split(ranked.b).opening:
+            differing += 1
         yield {
-            **_example_cells(ranked),
+            **(_message_cells(ranked) if as_messages else _text_cells(ranked)),
             "chosen_model": ranked.a.model,
             "rejected_model": ranked.b.model,
             "chosen_share": round(max(score, 1 - score), 12),
@@ -94,7 +107,11 @@ def _generate_rows(store: Store, decisions: dict[int, _Decision], notes: list[st
         }
     for reason, count in left_out.items():
         notes.append(f"Left out {pluralize(count, 'pair')} {reason}.")
-    notes += _form_notes(forms)
+    if differing:
+        notes.append(
+            f"In {pluralize(differing, 'pair')} the two sides were given different "
+            "system prompts, contexts or wording. The chosen side's is written as the prompt."
+        )
 
 
 def _reason_to_leave_out(pair: Pair, score: float) -> str | None:
@@ -109,44 +126,27 @@ def _reason_to_leave_out(pair: Pair, score: float) -> str | None:
     return None
 
 
-def _form_of(pair: Pair) -> str:
-    """Return "text" for a plain prompt. Else say if the openings are "shared" or "differing"."""
+def _is_plain(pair: Pair) -> bool:
+    """Say whether both sides were given one and the same message, and only replied to it."""
     kinds = [step.kind for answer in pair for step in answer.steps() if step.kind != "metadata"]
-    if kinds == ["user", "user"] and pair.a.steps()[0] == pair.b.steps()[0]:
-        return "text"
-    return "shared" if _split(pair.a).opening == _split(pair.b).opening else "differing"
+    return kinds == ["user", "user"] and pair.a.steps()[0] == pair.b.steps()[0]
 
 
-def _form_notes(forms: Counter[str]) -> list[str]:
-    notes = []
-    if forms["differing"]:
-        notes.append(
-            f"In {pluralize(forms['differing'], 'pair')} the two sides were given different "
-            "system prompts, contexts or wording. The chosen side's is written as the prompt."
-        )
-    conversations = forms["shared"] + forms["differing"]
-    if forms["text"] and conversations:
-        notes.append(
-            f"The file has {pluralize(forms['text'], 'row')} of plain text and "
-            f"{pluralize(conversations, 'conversation')}. TRL takes one form at a time, "
-            "so export them apart, with --turn or --category."
-        )
-    return notes
+def _text_cells(pair: Pair) -> dict[str, object]:
+    """Return the prompt, chosen and rejected of a plain pair whose side `a` is the chosen one."""
+    return {
+        "prompt": _split(pair.a).opening[0]["content"],
+        "chosen": pair.a.replies[-1],
+        "rejected": pair.b.replies[-1],
+    }
 
 
-def _example_cells(pair: Pair) -> dict[str, object]:
-    """Return the prompt, chosen and rejected of a pair whose side `a` is the chosen one.
+def _message_cells(pair: Pair) -> dict[str, object]:
+    """Return the same as lists of messages, for any pair.
 
-    A conversation is written as lists of messages. Its prompt runs up to the last reply before
-    which the two sides are the same.
+    The prompt runs up to the last reply before which the two sides are the same.
     """
     chosen = _split(pair.a)
-    if _form_of(pair) == "text":
-        return {
-            "prompt": chosen.opening[0]["content"],
-            "chosen": pair.a.replies[-1],
-            "rejected": pair.b.replies[-1],
-        }
     rejected = _split(pair.b)
     shared = 0
     for index, (first, second) in enumerate(zip(chosen.rest, rejected.rest, strict=False)):

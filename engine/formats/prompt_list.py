@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from rejudge.db.records import Prompt, Record
 from rejudge.engine.formats.base import FileContext, Format, RowReader, columns
-from rejudge.engine.formats.row import BadRow, Row, quoted
+from rejudge.engine.formats.row import BadRow, Row
 from rejudge.engine.formats.trace_columns import GIVEN_COLUMNS, given_steps
-from rejudge.engine.support.text import join_truncated
 
 
 def _read_prompt(row: Row, context: FileContext) -> Prompt:
@@ -28,16 +27,7 @@ def _read_prompt(row: Row, context: FileContext) -> Prompt:
 
 
 def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
-    known_columns = PROMPTS.required | PROMPTS.optional | {"prompt", ""}
-    unknown_columns = [name for name in first_rows[0].cells if name not in known_columns]
-    ignored = join_truncated([quoted(name) for name in unknown_columns])
-
     def read(row: Row) -> Iterator[Record]:
-        if ignored:
-            context.remark(
-                f"taken as prompts only, ignoring {ignored} "
-                "(for answers, --map columns to instruction, output and generator)"
-            )
         yield _read_prompt(row, context)
 
     return read

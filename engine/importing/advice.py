@@ -4,15 +4,15 @@ Everything here is a guess from names and values. A guess is only ever shown, ne
 """
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.row import Row, quoted
 from rejudge.engine.formats.winners import WinnerMap, is_number, plain_meaning, spelling
 from rejudge.engine.importing.account import is_filled
+from rejudge.engine.importing.invocation import Invocation
 from rejudge.engine.support.text import join_truncated, normalize_name, one_line
 
 _TEXT = "(?:output|response|completion|answer|reply|generation|summary|text|candidate)"
@@ -58,6 +58,7 @@ class Adviser:
     path: str
     rows: Sequence[Row]
     options: ImportOptions
+    invocation: Invocation
 
     def on_unknown_layout(self) -> str:
         """Return why the file fits no format, with its columns, their values and a command."""
@@ -80,7 +81,7 @@ class Adviser:
 
     def on_unknown_winner(self, column: str, their_name: str, row: Row) -> str:
         """Return the values of a column of winners, and a command that explains them."""
-        adviser = Adviser(self.path, [*self.rows, row], self.options)
+        adviser = replace(self, rows=[*self.rows, row])
         flags = adviser._winner_flags(column, include_plain=column.startswith("g"))
         if column == "winner":
             flags += self._decider_flags(self._guess_columns(_PAIR_COLUMNS))
@@ -192,7 +193,7 @@ class Adviser:
 
     def _offer(self, flags: list[str]) -> str:
         """Return a command with the flags that were given and these, and what to check in it."""
-        command = shlex.join(["rejudge", "import", self.path, *_flags_of(self.options), *flags])
+        command = self.invocation.repeat_with(self.options, flags)
         advice = "Check the guesses in this command, and add --dry-run to try it"
         if any(flag.endswith(f"={_NO_GUESS}") for flag in flags):
             advice += f". For {_NO_GUESS}, put model_a, model_b, tie or failed"
@@ -215,34 +216,4 @@ def _map_flags(guesses: dict[str, str]) -> list[str]:
     for ours, theirs in guesses.items():
         if ours != theirs:
             flags += ["--map", f"{theirs}={ours}"]
-    return flags
-
-
-def _flags_of(options: ImportOptions) -> list[str]:
-    """Return the flags that stand for the options, so that an offered command keeps them."""
-    values = {
-        "--as": options.kind,
-        "--judge": options.judge,
-        "--reviewer": options.reviewer,
-        "--model": options.model,
-        "--baseline": options.baseline,
-        "--dataset": options.dataset,
-        "--sample": options.sample,
-        "--turn": options.turn,
-    }
-    mappings = {
-        "--rename": options.renames,
-        "--map": options.columns,
-        "--set": options.constants,
-        "--winner": options.winners,
-    }
-    flags = []
-    for flag, value in values.items():
-        if value:
-            flags += [flag, str(value)]
-    for category in options.category:
-        flags += ["--category", category]
-    for flag, mapping in mappings.items():
-        for theirs, ours in mapping.items():
-            flags += [flag, f"{theirs}={ours}"]
     return flags

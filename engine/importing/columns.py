@@ -32,6 +32,8 @@ class ColumnNames:
         self._mapped = {normalize_name(theirs): ours for theirs, ours in self.mapping.items()}
         self._known |= self._mapped
         self._parents = {normalize_name(theirs.partition(".")[0]) for theirs in self.mapping}
+        self.found: set[str] = set()
+        """The names in `mapping` that some file has had so far."""
         # Every row of a JSON file brings its names along, and they are nearly always the same.
         self.rename = lru_cache(maxsize=256)(self._rename)
 
@@ -52,6 +54,7 @@ class ColumnNames:
     def _rename(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """Respell one row's names. A mapped column displaces the one that had its new name."""
         keys = [normalize_name(name) for name in names]
+        self.found.update(theirs for theirs in self.mapping if normalize_name(theirs) in keys)
         displaced = {self._mapped[key] for key in keys if key in self._mapped}
         renamed = []
         for name, key in zip(names, keys, strict=True):

@@ -63,7 +63,6 @@ class Decoder:
         first_row = next(rows, None)
         if first_row is None:
             return rows
-        self._require_mapped_columns(first_row)
         return chain(self._expand_numbered(first_row), rows)
 
     def _object_rows(self, values: Iterable[Any], within: str = "") -> Iterator[Row]:
@@ -140,6 +139,7 @@ class Decoder:
             for path in (f"data.{theirs}", theirs):
                 with suppress(LookupError):
                     values[ours] = nested.value_at(cells, path)
+                    self._columns.found.add(theirs)
         return values
 
     def _with_nested_values(self, row: Row) -> Row:
@@ -174,14 +174,6 @@ class Decoder:
         if head.strip() == "[]":
             raise Unreadable("it has no rows")
         raise Unreadable("it has none of the known columns")
-
-    def _require_mapped_columns(self, row: Row) -> None:
-        if not row.cells:
-            return
-        for theirs, ours in self._columns.mapping.items():
-            if ours not in row.cells:
-                present = join_truncated(list(row.cells), 12)
-                raise Unreadable(f"it has no column {theirs} for --map. It has {present}")
 
     def _expand_numbered(self, row: Row) -> Iterator[Row]:
         """Yield the row itself, or the rows in it if its keys are their numbers.

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.link_texts import question_key
 from rejudge.db.ingest import preview
+from rejudge.db.ingest.earlier import UntracedTwins
 from rejudge.db.ingest.effects import Effects
 from rejudge.db.queries import summary
 from rejudge.engine.importing.account import Reading
@@ -31,6 +32,31 @@ def staging_notes(
         yield (
             f"Later ones still stand in place of {pluralize(count, kind)} that the store already "
             "had. To restore those, take the later import back: see `rejudge imports`."
+        )
+
+
+def replaced_answer_notes(replaced: Counter[str]) -> Iterator[str]:
+    """Say whose earlier answers an import replaces, given how many by model."""
+    if replaced:
+        counts = [
+            f"{pluralize(count, 'earlier answer')} of {model}"
+            for model, count in sorted(replaced.items())
+        ]
+        yield (
+            f"These answers replace {join_truncated(counts)}. Verdicts and votes on those do not "
+            "count for the new ones."
+        )
+
+
+def twin_notes(twins: UntracedTwins) -> Iterator[str]:
+    """Point out prompts that would count twice: with their trace, and without it."""
+    if twins.prompts:
+        commands = [f"`rejudge take-back {number}`" for number in twins.imports]
+        yield (
+            f"The store already has {pluralize(twins.prompts, 'prompt')} of these files without "
+            "their system prompt or context, which rejudge 0.1.0 did not read, so each counts "
+            "twice. If the files are the same, take back the earlier import: "
+            f"{join_truncated(commands)}."
         )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from rejudge.db.connection.open import is_database
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.ingest import batches, overlaps, preview
+from rejudge.db.ingest import batches, earlier, overlaps, preview
 from rejudge.db.ingest.effects import effects_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.records import Answer, Grade, Pair, Record, Verdict, Vote
@@ -24,6 +24,7 @@ from rejudge.engine.formats.findings import Findings
 from rejudge.engine.importing import notes
 from rejudge.engine.importing.cross_file import CrossCheck
 from rejudge.engine.importing.discover import File, find_files
+from rejudge.engine.importing.invocation import Invocation
 from rejudge.engine.importing.merge import merge_stores
 from rejudge.engine.importing.published import published_results
 from rejudge.engine.importing.read import Part, read_files
@@ -64,17 +65,19 @@ def import_files(
 ) -> ImportReport:
     """Import the files behind `paths` as one numbered import, or merge them if they are stores.
 
-    `source` is what the list of imports calls it, in place of the paths.
+    `source` is given for records in memory. The list of imports has it in place of the paths.
     """
     _check_sample_options(options)
-    source = source or escape_controls(", ".join(str(path) for path in paths))
+    given_paths = () if source else tuple(map(str, paths))
+    source = source or escape_controls(", ".join(given_paths))
     files = _find_other_files(store, paths, source)
     other_stores = _stores_to_merge(files, options)
     if other_stores:
         return merge_stores(store, other_stores)
 
     with staging(store) as stage:
-        contents = _stage_consistently(stage, files, options, progress)
+        invocation = Invocation(given_paths, len(files))
+        contents = _stage_consistently(stage, files, options, invocation, progress)
         _check_contents(contents, source)
         _check_winners_were_read(options, contents)
         report = _start_report(stage, contents)
@@ -144,13 +147,20 @@ def _stores_to_merge(files: Sequence[File], options: ImportOptions) -> list[Path
 
 
 def _stage_consistently(
-    stage: Stage, files: Sequence[File], options: ImportOptions, progress: Progress | None
+    stage: Stage,
+    files: Sequence[File],
+    options: ImportOptions,
+    invocation: Invocation,
+    progress: Progress | None,
 ) -> FileSummary:
     """Stage the files, and do it again for as long as that shows a better way to read them."""
     check = CrossCheck(stage.store, options)
     while True:
         findings = deepcopy(check.findings)
-        contents, sizes = _stage_files(stage, files, options, findings, progress)
+        contents, sizes = _stage_files(
+            stage, files, options, findings, invocation, progress=progress
+        )
+        _check_mapped_columns(contents)
         check.run(contents.sources, sizes)
         if check.findings == findings:
             break
@@ -167,6 +177,12 @@ def _stage_consistently(
     return contents
 
 
+def _check_mapped_columns(contents: FileSummary) -> None:
+    for column, refusal in contents.lacking_columns.items():
+        if column not in contents.mapped_columns:
+            raise RejudgeError(f"{refusal} No other file has it either.")
+
+
 def _check_can_read_again(files: Sequence[File], reasons: list[str]) -> None:
     for file in files:
         if not file.path.is_file():
@@ -179,6 +195,8 @@ def _stage_files(
     files: Sequence[File],
     options: ImportOptions,
     findings: Findings,
+    invocation: Invocation,
+    *,
     progress: Progress | None,
 ) -> tuple[FileSummary, list[overlaps.StagedSize]]:
     """Stage each file's rows in order. Return one summary, and the stage's size after each."""
@@ -189,7 +207,9 @@ def _stage_files(
     staged_sizes: list[overlaps.StagedSize] = []
     bytes_done = 0
     with ExitStack() as workers:
-        readers = _start_readers(stage, files, options, findings, sizes=sizes, workers=workers)
+        readers = _start_readers(
+            stage, files, options, findings, invocation, sizes=sizes, workers=workers
+        )
         for size, reader in zip(sizes, cycle(readers), strict=False):
             item = next(reader)
             while isinstance(item, Part):
@@ -209,6 +229,7 @@ def _start_readers(
     files: Sequence[File],
     options: ImportOptions,
     findings: Findings,
+    invocation: Invocation,
     *,
     sizes: Sequence[int],
     workers: ExitStack,
@@ -217,19 +238,17 @@ def _start_readers(
 
     When there is much to read they are worker processes, which read on while this one stores.
     """
-    store_path = stage.store.path
+    arguments = (stage.store.path, options, findings, invocation)
     # A pipe has no size, and cannot be handed to another process.
     may_have_pipe = 0 in sizes
     if sum(sizes) <= MIN_BYTES_FOR_WORKERS or cores() == 1 or may_have_pipe:
-        return [read_files(files, store_path, options, findings, batch=STAGED_BATCH, now=stage.now)]
+        return [read_files(files, *arguments, batch=STAGED_BATCH, now=stage.now)]
     worker_count = min(_MAX_WORKERS, len(files))
     readers = []
     for index in range(worker_count):
         worker = workers.enter_context(closing(Worker()))
         share = files[index::worker_count]
-        reader = worker.stream(
-            read_files, share, store_path, options, findings, batch=STAGED_BATCH, now=stage.now
-        )
+        reader = worker.stream(read_files, share, *arguments, batch=STAGED_BATCH, now=stage.now)
         readers.append(reader)
     return readers
 
@@ -271,6 +290,9 @@ def _drop_known_rows(stage: Stage, contents: FileSummary, report: ImportReport) 
         report.known[kind] = contents.records[record_type] - new[kind]
     report.notes += notes.staging_notes(new, superseded, added_records=any(report.added.values()))
     report.notes += notes.respelled_id_notes(stage.respelled_ids)
+    report.notes += notes.replaced_answer_notes(stage.replaced_answers)
+    if new:
+        report.notes += notes.twin_notes(earlier.untraced_twins(stage.store))
     return bool(new)
 
 

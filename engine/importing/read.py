@@ -20,9 +20,10 @@ from rejudge.engine.formats.winners import UnknownWinner
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.decode import Decoder
 from rejudge.engine.importing.discover import READ_ERRORS, File, Source, find_files, unpack
-from rejudge.engine.importing.source import SourceReader, refuse_foreign_table
+from rejudge.engine.importing.invocation import Invocation
+from rejudge.engine.importing.source import SourceReader, fits_a_format, refuse_foreign_table
 from rejudge.engine.importing.summary import FileSummary
-from rejudge.engine.support.text import escape_controls
+from rejudge.engine.support.text import escape_controls, join_truncated
 
 if TYPE_CHECKING:
     from rejudge.db.connection.store import Store
@@ -49,12 +50,14 @@ def read_files(
     store: Path,
     options: ImportOptions,
     findings: Findings,
+    invocation: Invocation,
     *,
     batch: int,
     now: str,
 ) -> Iterator[Part | FileSummary]:
     """Yield each file's rows in parts, followed by its summary."""
-    with closing(_FileReader(store, options, findings, RowBuilder(batch, now))) as reader:
+    output = RowBuilder(batch, now)
+    with closing(_FileReader(store, options, findings, invocation, output)) as reader:
         for file in files:
             yield from reader.read(file)
 
@@ -65,7 +68,8 @@ def read_records(
     """Read a file's records into memory, and return them with the notes on it."""
     collector = _RecordCollector()
     notes = []
-    with closing(_FileReader(store, options, Findings(), collector)) as reader:
+    invocation = Invocation((str(path),))
+    with closing(_FileReader(store, options, Findings(), invocation, collector)) as reader:
         for file in find_files([path]):
             for item in reader.read(file):
                 if isinstance(item, FileSummary):
@@ -88,16 +92,23 @@ class _FileReader:
     """Unpacks and decodes files, and has the format that fits each make records of its rows."""
 
     def __init__(
-        self, store_path: Path, options: ImportOptions, findings: Findings, output: RowBuilder
+        self,
+        store_path: Path,
+        options: ImportOptions,
+        findings: Findings,
+        invocation: Invocation,
+        output: RowBuilder,
     ) -> None:
         self._store_path = store_path
         self._store: Store | None = None
         self._options = options
         self._findings = findings
+        self._invocation = invocation
         self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
+        self._columns = ColumnNames(known_columns, _column_mapping(options))
         self._decoder = Decoder(
-            ColumnNames(known_columns, _column_mapping(options)),
+            self._columns,
             sheet=options.sheet,
             encoding=options.encoding,
             rows=options.rows,
@@ -121,6 +132,7 @@ class _FileReader:
         except (*READ_ERRORS, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
             raise RejudgeError(f"Cannot read {file.path}: {cause}. Nothing was imported.") from None
+        summary.mapped_columns = set(self._columns.found)
         yield summary
 
     def _find_pair(self, pair_id: int) -> Pair | None:
@@ -149,7 +161,7 @@ class _FileReader:
         try:
             rows = self._decode(source)
         except Unreadable:
-            refuse_foreign_table(name, source, head, self._options)
+            refuse_foreign_table(name, source, head, self._options, self._invocation)
             raise
         first_rows = list(islice(rows, _SAMPLE_SIZE))
         if not first_rows:
@@ -162,8 +174,11 @@ class _FileReader:
             findings=self._findings,
         )
         sample = [row for row in first_rows if row.cells]
+        reader = None
         try:
-            reader = SourceReader(name, context, sample, named=source.named) if sample else None
+            if sample:
+                self._check_mapped_columns(source, sample[0], summary)
+                reader = SourceReader(name, context, sample, self._invocation, named=source.named)
         except BadRow as problem:
             raise RejudgeError(f"{name}: {problem}. Nothing was imported.") from None
 
@@ -175,6 +190,18 @@ class _FileReader:
         if reader:
             reader.finish(summary)
         yield self._output.take()
+
+    def _check_mapped_columns(self, source: Source, row: Row, summary: FileSummary) -> None:
+        """Note the columns of `--map` that a source lacks. They may be meant for another file."""
+        is_only_file = source.named and self._invocation.file_count == 1
+        for theirs, ours in self._columns.mapping.items():
+            if ours in row.cells:
+                continue
+            present = join_truncated(list(row.cells), 12)
+            reason = f"it has no column {theirs} for --map. It has {present}"
+            if is_only_file or not fits_a_format(row):
+                raise Unreadable(reason)
+            summary.lacking_columns.setdefault(theirs, f"Cannot import {source.path}: {reason}.")
 
     def _decode(self, source: Source) -> Iterator[Row]:
         """Return a source's rows, with the columns that the user has set for every row."""

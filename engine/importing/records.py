@@ -14,6 +14,7 @@ from typing import Any
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.formats.base import ImportOptions
+from rejudge.engine.importing.invocation import in_python_terms
 from rejudge.engine.importing.pipeline import import_files
 from rejudge.engine.importing.report import ImportReport
 
@@ -35,9 +36,19 @@ def import_records(store: Store, records: Any, options: ImportOptions) -> Import
                     )
                 file.write(json.dumps(_plain(row, number)) + "\n")
         try:
-            return import_files(store, [path], options, source=_NAME)
+            report = import_files(store, [path], options, source=_NAME)
         except RejudgeError as error:
-            raise RejudgeError(str(error).replace(str(path), _NAME)) from None
+            raise RejudgeError(_reworded(str(error), path)) from None
+    report.notes = [_reworded(note, path) for note in report.notes]
+    report.skipped_rows = [_reworded(reason, path) for reason in report.skipped_rows]
+    for reading in report.readings:
+        reading.files = [_NAME]
+    return report
+
+
+def _reworded(message: str, path: Path) -> str:
+    """Return a message on the temporary file as one on the records, which have no flags."""
+    return in_python_terms(message.replace(str(path), _NAME))
 
 
 def _rows_of(records: Any) -> Iterable[Any]:

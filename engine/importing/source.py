@@ -19,6 +19,7 @@ from rejudge.engine.importing.cases import CaseFinder
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.decode import Decoder
 from rejudge.engine.importing.discover import Source
+from rejudge.engine.importing.invocation import Invocation
 from rejudge.engine.importing.summary import FileSummary, Remark, SourceSummary
 from rejudge.engine.support.text import join_truncated
 
@@ -46,7 +47,18 @@ def choose_format(rows: Sequence[Row]) -> Format:
     )
 
 
-def refuse_foreign_table(name: str, source: Source, head: bytes, options: ImportOptions) -> None:
+def fits_a_format(row: Row) -> bool:
+    """Say whether a file that begins with this row has a format."""
+    try:
+        choose_format([row])
+    except NoFormat:
+        return False
+    return True
+
+
+def refuse_foreign_table(
+    name: str, source: Source, head: bytes, options: ImportOptions, invocation: Invocation
+) -> None:
     """Refuse a named CSV or TSV that has none of our columns, with advice from its first bytes."""
     if not source.named or options.columns or source.path.suffix.lower() not in (".csv", ".tsv"):
         return
@@ -58,18 +70,26 @@ def refuse_foreign_table(name: str, source: Source, head: bytes, options: Import
     except (Unreadable, UnicodeError):
         return
     if rows:
-        advice = Adviser(name, rows, options).on_unknown_layout()
+        advice = Adviser(name, rows, options, invocation).on_unknown_layout()
         raise RejudgeError(f"Cannot import {name}: {advice}") from None
 
 
 class SourceReader:
     """Has a format make records of a file's rows, and keeps the account of that."""
 
-    def __init__(self, name: str, context: FileContext, sample: list[Row], *, named: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        context: FileContext,
+        sample: list[Row],
+        invocation: Invocation,
+        *,
+        named: bool,
+    ) -> None:
         """Choose the format by `sample`, which is the first rows that have cells."""
         options = context.options
         self._context = context
-        self._adviser = Adviser(name, sample, options)
+        self._adviser = Adviser(name, sample, options, invocation)
         self._format = self._choose_format(sample, named=named)
         self._read_in_format = self._format.reader(context, sample)
         self._observer = Observer(self._format, sample)

@@ -60,6 +60,10 @@ class FileSummary:
     advice: list[str] = field(default_factory=list)
     renamed: set[tuple[str, str]] = field(default_factory=set)
     """Each flag that replaced a name in the file, with that name."""
+    mapped_columns: set[str] = field(default_factory=set)
+    """The columns that `--map` names and that some file has."""
+    lacking_columns: dict[str, str] = field(default_factory=dict)
+    """Those that some file lacks, each with the refusal to give if no file has it."""
 
     def include(self, other: "FileSummary") -> None:
         """Add another file's summary to this one."""
@@ -72,6 +76,8 @@ class FileSummary:
         self.remarks += other.remarks
         self.advice += other.advice
         self.renamed |= other.renamed
+        self.mapped_columns |= other.mapped_columns
+        self.lacking_columns = other.lacking_columns | self.lacking_columns
 
     def notes(self) -> list[str]:
         """Return the remarks and the advice. A remark on many files is made once."""

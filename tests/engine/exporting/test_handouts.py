@@ -6,11 +6,13 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from rejudge.db.records import Answer, Pair, Prompt
 from rejudge.db.traces import Step
 from rejudge.engine import RejudgeError
 from rejudge.engine.exporting.ballot.markdown import render_markdown
-from rejudge.engine.exporting.handout_pairs import split_steps
+from rejudge.engine.exporting.handout_pairs import with_messages_between
 from rejudge.engine.exporting.workbook import CUT_MARK, MAX_CELL_LENGTH
+from rejudge.engine.review import split_steps
 from tests.engine.exporting.handout_samples import (
     CRITERIA,
     add_traced_answers,
@@ -50,16 +52,14 @@ def test_markdown_is_readable_and_hides_nothing(text, expected):
 def test_what_both_sides_were_given_is_shown_once():
     first, second, third = (Step("user", text) for text in "123")
     a1, a2, b1, b2 = (Step("assistant", text) for text in ("a1", "a2", "b1", "b2"))
-    shared, own_a, own_b = split_steps(
-        (first, a1, second, a2, third), (first, b1, second, b2, third)
+    prompt = Prompt(("1", "2", "3"))
+    pair = Pair(
+        Answer(prompt, "ant", ("a1", "a2", "a3")), Answer(prompt, "bee", ("b1", "b2", "b3"))
     )
-    assert shared == (first, second, third)
-    assert own_a == (a1, second, a2)
-    assert own_b == (b1, second, b2)
-
-    system = Step("system", "Be brief.")
-    call = Step("tool_call", "{}", name="search")
-    assert split_steps((system, first, call), (first, call)) == ((first,), (system, call), (call,))
+    steps = split_steps(pair, with_metadata=False)
+    assert steps.shared == (first, second, third)
+    assert with_messages_between(steps.a, pair.a) == (a1, second, a2)
+    assert with_messages_between(steps.b, pair.b) == (b1, second, b2)
 
 
 @pytest.mark.parametrize("queue", ["audit", "doubtful", "disagreements", "all"])
