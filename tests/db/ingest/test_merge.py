@@ -223,7 +223,7 @@ def test_two_people_with_one_login_are_pointed_out_and_can_be_parted(project, co
 
 
 def test_a_submission_that_was_collected_here_is_not_reopened_by_a_merge(project, copy_of):
-    submission = {"task": "owl", "address": "http://127.0.0.1:9", "sent": "{}"}
+    submission = {"task": "owl", "address": "http://127.0.0.1:9", "sent": "{}", "tokens": 1}
     replies.add_submission(project._store, token="collected", request_ids=[1], **submission)
     other = copy_of(project)
     replies.add_submission(other._store, token="still out", request_ids=[2], **submission)
