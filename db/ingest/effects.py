@@ -25,8 +25,8 @@ _SUPERSEDED = """
                 OR EXISTS (
                     SELECT 1
                     FROM pairs AS pair
-                    JOIN pairs AS sibling USING (prompt_id, model_a, model_b)
-                    JOIN standing_verdicts AS verdict
+                    CROSS JOIN pairs AS sibling USING (prompt_id, model_a, model_b)
+                    CROSS JOIN standing_verdicts AS verdict
                         ON (verdict.judge, verdict.pair_id, +verdict.batch_id)
                             = (old.judge, sibling.id, :batch)
                     WHERE pair.id = old.pair_id AND verdict.criterion = old.criterion
