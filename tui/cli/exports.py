@@ -15,6 +15,10 @@ from rejudge.tui.cli import options, printing
 from rejudge.tui.place import Place
 
 _FILL_IN = "Fill in `winner` with model_a, model_b or tie, and import the file."
+_SECOND_OPINIONS = (
+    "For second opinions on pairs that a colleague voted on in the `audit` or `all` queue, "
+    "run `rejudge settings --overlap 100`."
+)
 _NEXT_STEPS = {
     "html": "Send the ballot to its reviewer, and import the file of votes that it saves.",
     "xlsx": "Send the workbook to its reviewer, and import it when it comes back.",
@@ -88,9 +92,16 @@ def queue(db: Path, /, output_format: str | None, output: Path | None, **argumen
         if arguments["focus"]:
             selection = Place.from_dict(arguments).selection
             printing.echo_err([services.audit_progress(selection).describe_top()])
+        can_overlap = not count and _could_overlap_more(services.project)
     if count:
         next_step = _NEXT_STEPS.get(handout_format(destination, output_format), _FILL_IN)
         message = f"Handed out {pluralize(count, 'pair')}. {next_step}"
     else:
         message = "The queue has no pairs left."
+        if can_overlap:
+            message += f" {_SECOND_OPINIONS}"
     printing.echo_err([message])
+
+
+def _could_overlap_more(project: Project) -> bool:
+    return project.settings().overlap < 100 and bool(project.status().reviewers)
