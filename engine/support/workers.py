@@ -95,7 +95,7 @@ def _serve() -> None:
                 for item in job(*args, **kwargs):
                     _send(item)
                 _send(StopIteration())
-            except RejudgeError as error:
+            except (RejudgeError, MemoryError) as error:
                 _send(error)
             except Exception:
                 _send(RuntimeError(traceback.format_exc()))
