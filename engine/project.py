@@ -645,7 +645,8 @@ class Project:
             reasons: The tags that a reviewer can put on an override: one, or a list of up to
                 nine. They replace the current ones.
             guidelines: Text to show every reviewer. Default: none.
-            judge: The judge that results and queues use. Default: the one with most verdicts.
+            judge: The judge that results and queues use, on the questions that it has judged.
+                Default: the one with most verdicts.
             criteria: A mapping from a criterion's name to its question, or to None to remove that.
                 The other criteria stay as they are.
 

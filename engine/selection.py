@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import exclusions, grades, summary
-from rejudge.db.queries.settings import PROJECT, read_setting
+from rejudge.db.queries import criteria, exclusions, grades, summary
 from rejudge.db.records import Filters
 from rejudge.engine.support.arguments import as_integer, as_names
 from rejudge.engine.support.text import pluralize, unknown_name_message
@@ -152,7 +151,7 @@ def _choose_among(
         return find_judge(judges, name), []
     if len(judges) < 2:
         return next(iter(judges), None), []
-    chosen = read_setting(store, PROJECT, "judge")
+    chosen = criteria.chosen_judge(store, store.criterion)
     if chosen in judges:
         return chosen, []
 
@@ -177,8 +176,12 @@ def find_judge(judges: list[str], name: str) -> str:
             f"results from pairs. Name one judge here, such as {members[0]}."
         )
     matches = _judges_that_fit(judges, name)
-    if len(matches) != 1:
-        raise RejudgeError(unknown_name_message("judge", str(name), matches or judges))
+    if not matches:
+        raise RejudgeError(unknown_name_message("judge", str(name), judges))
+    if len(matches) > 1:
+        raise RejudgeError(
+            f"'{name}' fits {len(matches)} judges. Did you mean {' or '.join(matches)}?"
+        )
     return matches[0]
 
 

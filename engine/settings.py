@@ -39,12 +39,14 @@ class Settings:
     guidelines: str = ""
     """Text that every reviewer is shown."""
     judge: str | None = None
-    """The judge that results and queues use unless another is named."""
+    """The judge that overall results and queues use unless another is named."""
     criteria: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The question of each criterion, by its name."""
+    criterion_judges: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The judge that was chosen for each criterion, by giving `judge` one that has judged it."""
 
 
-_NAMES = [setting.name for setting in fields(Settings)]
+_NAMES = [setting.name for setting in fields(Settings) if setting.name != "criterion_judges"]
 
 
 def read_settings(store: Store) -> Settings:
@@ -57,6 +59,8 @@ def read_settings(store: Store) -> Settings:
     if "reasons" in saved:
         saved["reasons"] = tuple(saved["reasons"])
     saved["criteria"] = criteria.questions(store)
+    judges = {name: criteria.chosen_judge(store, name) for name in criteria.in_use(store)}
+    saved["criterion_judges"] = {name: judge for name, judge in judges.items() if judge}
     return Settings(**saved)
 
 
@@ -69,10 +73,36 @@ def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
     checked = _check_changes(changes)
     with store.writing():
         for criterion, question in questions.items():
+            _check_can_ask(store, criterion, question)
             criteria.save_question(store, criterion, question)
+        if "judge" in changes:
+            _save_judge(store, changes.pop("judge"))
         for name, value in changes.items():
             new_value = None if value is None else getattr(checked, name)
             save_setting(store, PROJECT, name, new_value)
+
+
+def _check_can_ask(store: Store, criterion: str, question: str | None) -> None:
+    """Refuse to put another question under a name whose votes or verdicts answer the old one."""
+    old_question = criteria.questions(store).get(criterion)
+    is_changed = question and old_question and question != old_question
+    if is_changed and criterion in criteria.in_use(store):
+        raise RejudgeError(
+            f"The votes and verdicts on {criterion} answer '{old_question}', so give another "
+            "question a new name. If only the wording changes, first remove the question with "
+            f"`rejudge settings --criterion {criterion}=`."
+        )
+
+
+def _save_judge(store: Store, judge: str | None) -> None:
+    """Choose a judge for the questions that it has judged, or with None choose none for any."""
+    if judge is None:
+        affected = ["", *criteria.in_use(store)]
+    else:
+        # A grader has no verdicts on pairs.
+        affected = criteria.judged_by(store, judge) or [""]
+    for criterion in affected:
+        criteria.save_chosen_judge(store, criterion, judge)
 
 
 def _full_judge_name(store: Store, name: object) -> str | None:

@@ -33,3 +33,23 @@ def in_use(store: Store) -> list[str]:
         SELECT criterion FROM all_votes WHERE criterion != ''
         """
     )
+
+
+def chosen_judge(store: Store, criterion: str) -> str | None:
+    """Return the judge that the settings name for a criterion, or for the overall preference."""
+    judge: str | None = read_setting(store, PROJECT, _judge_setting(criterion))
+    return judge
+
+
+def save_chosen_judge(store: Store, criterion: str, judge: str | None) -> None:
+    """Name a criterion's judge in the settings, or with None name none."""
+    save_setting(store, PROJECT, _judge_setting(criterion), judge)
+
+
+def judged_by(store: Store, judge: str) -> list[str]:
+    """Return the criteria on which a judge has verdicts. The overall preference is ""."""
+    return store.column("SELECT DISTINCT criterion FROM all_matchups WHERE judge = ?", [judge])
+
+
+def _judge_setting(criterion: str) -> str:
+    return f"judge of {criterion}" if criterion else "judge"

@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 from rejudge.db.connection.store import Store
 from rejudge.db.tables import LearntPromptRow, LineageRow
 
+_CONVERSATION = """
+    coalesce(json_extract(earlier, '$[0]'), text_id), coalesce(case_id, ''), coalesce(trace_id, 0)
+"""
+
 
 def add(store: Store, row: LineageRow, prompt_ids: Iterable[int]) -> None:
     """Record that a judge has learnt from these prompts, and from all that its parent has."""
@@ -16,15 +20,27 @@ def add(store: Store, row: LineageRow, prompt_ids: Iterable[int]) -> None:
 
 
 def learnt_prompts(store: Store, judges: Sequence[str]) -> list[int]:
-    """Return the ids of the prompts that any of these judges has learnt from."""
-    return store.column(
-        """
-        SELECT DISTINCT prompt_id
-        FROM learnt_prompts
-        WHERE judge IN (SELECT value FROM json_each(?))
-        """,
+    """Return the ids of the prompts that any of these judges has learnt from.
+
+    A turn shows the earlier ones, and is shown in the later, so its whole conversation counts.
+    """
+    recorded = store.column(
+        "SELECT prompt_id FROM learnt_prompts WHERE judge IN (SELECT value FROM json_each(?))",
         [json.dumps(judges)],
     )
+    if not recorded:
+        return []
+    other_turns = store.column(
+        f"""
+        SELECT id
+        FROM prompts
+        WHERE ({_CONVERSATION}) IN (
+            SELECT {_CONVERSATION} FROM prompts WHERE id IN (SELECT value FROM json_each(?))
+        )
+        """,
+        [json.dumps(recorded)],
+    )
+    return sorted({*recorded, *other_turns})
 
 
 def criteria_of(store: Store, judge: str) -> list[str]:
@@ -42,3 +58,8 @@ def count_tests(store: Store) -> int:
     """Count the uses of this criterion's test half. The same test again is no further use."""
     tests = "SELECT DISTINCT judge, test_prompts FROM lineage WHERE criterion = ?"
     return int(store.value(f"SELECT count(*) FROM ({tests})", [store.criterion]))
+
+
+def aligned_judges(store: Store) -> list[str]:
+    """Return the judges that have learnt from any prompt."""
+    return store.column("SELECT DISTINCT judge FROM learnt_prompts ORDER BY judge")

@@ -25,7 +25,7 @@ from rejudge.engine.analysis.judging_gaps import verdict_notes
 from rejudge.engine.analysis.learnt import learnt_prompts, learnt_votes_note
 from rejudge.engine.analysis.raters import cost_per_1000_pairs
 from rejudge.engine.selection import Names, choose_judge_or_panel, exclusion_notes, panel_members
-from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.intervals import Estimate, rate_estimate
 from rejudge.engine.stats.judge_difference import (
     further_votes,
     paired_difference,
@@ -115,7 +115,7 @@ def compare_judges(
         new_cost, old_cost = (cost_per_1000_pairs(store, name) for name in judges)
         command = _queue_command(store, judges, filters)
 
-    difference = _estimate(two, sample)
+    difference = _within_differing_share(_estimate(two, sample), two)
     decision = _decide(difference, margin)
     forecast = _forecast(two, sample, difference, margin, command) if decision == "open" else None
     pair_ids = two.data.pair_ids[two.data.votes.rows]
@@ -169,6 +169,17 @@ def _estimate(two: TwoJudges, sample: JudgeSample) -> Estimate | None:
     )
 
 
+def _within_differing_share(difference: Estimate | None, two: TwoJudges) -> Estimate | None:
+    """Narrow an interval to the most that the judges can differ, which takes no votes to know."""
+    if difference is None:
+        return None
+    prompts = len(np.unique(two.data.design.prompts[two.shared]))
+    share = float(two.differs.sum() / two.shared.sum())
+    most = rate_estimate(share, share * (1 - share) / prompts, prompts).high
+    most = max(most, abs(difference.value))
+    return Estimate(difference.value, max(difference.low, -most), min(difference.high, most))
+
+
 def _decide(difference: Estimate | None, margin: float) -> JudgeDecision:
     if difference is None:
         return "open"
@@ -206,6 +217,8 @@ def _queue_command(store: Store, judges: tuple[str, str], filters: Filters) -> s
         words += ["--category", category]
     if filters.turn:
         words += ["--turn", str(filters.turn)]
+    if store.criterion:
+        words += ["--criterion", store.criterion]
     return shlex.join(words)
 
 
@@ -238,7 +251,7 @@ def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
         return "they have scored no pair in common, so judge the same pairs with both"
     if forecast is None:
         pairs = pluralize(int(two.shared.sum()), "pair")
-        return f"they give the same outcome on the {pairs} that both have scored"
+        return f"they give the same outcome on the {pairs} that both have scored, so judge more"
     needed = f"it takes about {forecast.votes:,} more votes on pairs where they differ"
     if not forecast.pairs_left:
         return f"{needed}, and none is left, so judge more prompts with both"
@@ -246,7 +259,7 @@ def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
         how = f"`{forecast.command}`"
     else:
         audit_votes = int(float(f"{forecast.votes / forecast.share:.2g}"))
-        how = f"about {audit_votes:,} audit votes, with `rejudge review`"
+        how = f"about {audit_votes:,} audit votes"
     if forecast.votes > forecast.pairs_left:
         return f"{needed} ({how}), and with {forecast.pairs_left:,} left it may take more prompts"
     return f"{needed} ({how})"

@@ -20,6 +20,7 @@ from rejudge.db.queries.sampling_frame import MIN_COVERAGE, is_narrower
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.analysis.indexing import first_of_each
+from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.pair_data import PairData, aligned_scores, load_pair_data
 from rejudge.engine.analysis.scores import outcomes_of, read_scores
 from rejudge.engine.selection import Names
@@ -91,13 +92,18 @@ def load_two_judges(
 
 
 def drawable_pairs(store: Store, judges: tuple[str, str], filters: Filters) -> Ints:
-    """Return the pairs on which two judges differ: those with texts, or all if none has any."""
+    """Return the pairs on which two judges differ: those with texts, or all if none has any.
+
+    Prompts that either has learnt from are left out, since votes on them cannot count.
+    """
     first, second = (read_scores(store, judge) for judge in judges)
     pair_ids, first_rows, second_rows = np.intersect1d(
         first.pair_ids, second.pair_ids, assume_unique=True, return_indices=True
     )
     gaps = outcomes_of(first.scores[first_rows]) - outcomes_of(second.scores[second_rows])
-    differing = np.intersect1d(pair_ids[np.abs(gaps) > 0], arrays.pairs(store, filters)["id"])
+    pairs = arrays.pairs(store, filters)
+    is_learnt = np.isin(pairs["prompt_id"], learnt_prompts(store, judges))
+    differing = np.intersect1d(pair_ids[np.abs(gaps) > 0], pairs["id"][~is_learnt])
     with_texts = differing[~np.isin(differing, list(queues.pairs_without_texts(store)))]
     return np.asarray(with_texts if len(with_texts) else differing)
 

@@ -17,7 +17,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.derived.criterion_views import turned_to
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import criteria, summary
+from rejudge.db.queries import criteria, lineage, summary
 from rejudge.db.queries.reader import RecordReader
 from rejudge.engine.exporting import annotations, preferences
 from rejudge.engine.exporting.request import ExportRequest as ExportRequest
@@ -73,6 +73,12 @@ def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
     judge = request.judge
     if judge:
         judge = find_judge(summary.all_judges(store), judge)
+    aligned = [name for name in lineage.aligned_judges(store) if judge in (None, name)]
+    if aligned:
+        request.notes.append(
+            f"The file does not say which votes {', '.join(aligned)} learnt from, so in another "
+            "store they would flatter it. To keep that, import a copy from `rejudge backup`."
+        )
     read_verdicts = partial(RecordReader(store).verdicts, judge, request.filters)
     return (
         pair_rows.verdict_row(pair_id, verdict, is_current)

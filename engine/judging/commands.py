@@ -8,6 +8,7 @@ from typing import Literal
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
 from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt, Record, Verdict, Vote
 from rejudge.db.rows import prompt_id
@@ -146,6 +147,9 @@ def run_judge(
             judge_voted(run, judge, voted, options, stats, both_orders=both_orders, seed=seed)
         return stats
 
+    chosen = criteria.chosen_judge(store, store.criterion)
+    if chosen not in (None, judge.name):
+        options.warn(f"This runs {judge.name}, but results use {chosen}, which the settings name.")
     latest = LatestAnswers(store)
     filters = choose_filters(store, category=category, turn=turn)
     with Run(store, f"judge: {judge.name}") as run:

@@ -93,6 +93,8 @@ def settings(db: Path, /, **arguments: Any) -> None:
     printing.echo(f"Reasons: {', '.join(current.reasons)}")
     for name, question in current.criteria.items():
         printing.echo(f"Criterion {name}: {question}")
+    for name, judge in current.criterion_judges.items():
+        printing.echo(f"Judge of {name}: {judge}")
     if current.guidelines.strip():
         # Unlike `printing.echo`, this keeps the line breaks.
         click.echo(f"Guidelines:\n\n{escape_controls(current.guidelines).rstrip()}")

@@ -121,5 +121,6 @@ def _sample_notes(store: Store, data: HeadToHeadData, sample: Sample) -> Iterato
         yield (
             f"Votes on {pluralize(len(unused), 'pair')} of these two decide nothing, because those "
             "were not drawn at random from all that they share now. They count as `rejudge review "
-            "--compare` reaches them, or if you import them with --sample random."
+            "--compare` reaches them. If they were drawn at random elsewhere, import them with "
+            "--sample random."
         )

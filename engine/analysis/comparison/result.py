@@ -194,7 +194,7 @@ class Comparison(Tabular):
         if lead is None:
             raise RejudgeError(
                 f"The gate cannot tell: no judge has compared {self.a} with {self.b}, and people "
-                "have not decided. Run `rejudge judge`."
+                "have not decided. Run `rejudge judge`, with any --criterion that you gave here."
             )
         if self._gap.is_large:
             raise RejudgeError(

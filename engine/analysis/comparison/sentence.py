@@ -115,7 +115,9 @@ class Sentence:
         people = self.people
         if self.gap.is_large:
             prompts = pluralize(self.gap.unjudged, "prompt")
-            return f"Finish the {prompts} with no verdict on the latest answers: `rejudge judge`"
+            criterion = ["--criterion", self.filters.criterion] if self.filters.criterion else []
+            command = shlex.join(["rejudge", "judge", *criterion])
+            return f"Finish the {prompts} with no verdict on the latest answers: `{command}`"
         if not people.shared_prompts:
             return (
                 "A decision needs both models' answers to the same prompts: `rejudge import FILE`"

@@ -11,8 +11,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import text_id
 from rejudge.db.ingest.runs import Run
-from rejudge.db.queries import lineage
-from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.db.queries import criteria, lineage
 from rejudge.db.queries.voted import VotedPair
 from rejudge.db.records import Filters
 from rejudge.db.tables import LineageRow
@@ -271,11 +270,5 @@ def _keep_default(store: Store, default: str, notes: list[str]) -> None:
     current, _ = choose_judge(store, None)
     if current in (None, default):
         return
-    if read_setting(store, PROJECT, "judge") is None:
-        save_setting(store, PROJECT, "judge", default)
-        notes.append(f"{current} now has the most verdicts, so the settings name {default}.")
-    else:
-        notes.append(
-            f"{current} now has the most verdicts on this question, and the judge in the settings "
-            f"has none. Give `--judge {default}` to read the same results as before."
-        )
+    criteria.save_chosen_judge(store, store.criterion, default)
+    notes.append(f"{current} now has the most verdicts, so the settings name {default}.")

@@ -22,6 +22,8 @@ from rejudge.engine.selection import find_judge
 from rejudge.engine.support.text import unknown_name_message
 
 _NO_SAMPLE = "with a filter on models, this vote will not count in comparing the judges"
+_MAX_PICKED_EXCESS = 0.02
+"""How much more of the shared pairs than of all pairs may have been hand-picked."""
 
 
 class AgainstQueue(Queue):
@@ -113,18 +115,19 @@ class AgainstQueue(Queue):
         )
 
     def _check_pairs_are_unpicked(self) -> None:
-        """Refuse if a judge was run on just the voted pairs, and some of those were hand-picked."""
+        """Refuse if a judge was run on little but the voted pairs, some of them hand-picked."""
         two = self._two
         data = two.data
         is_picked_vote = ~two.is_general_vote & ~data.votes.from_against
         has_general_vote = data.count_votes(two.is_general_vote) > 0
         is_picked = (data.count_votes(is_picked_vote) > 0) & ~has_general_vote
-        is_voted = has_general_vote | is_picked
-        lacks_others = (~is_voted & ~two.shared).sum() > is_voted.sum() / 10
-        if is_voted[two.shared].all() and (two.shared & is_picked).any() and lacks_others:
+        if not two.shared.any():
+            return
+        excess = is_picked[two.shared].mean() - is_picked.mean()
+        if excess > _MAX_PICKED_EXCESS:
             raise RejudgeError(
-                f"{' and '.join(self._judges)} have only voted pairs in common, and some of those "
-                "were hand-picked, so a sample would be biased. Judge the other pairs first."
+                f"{' and '.join(self._judges)} have mostly voted pairs in common, and some of "
+                "those were hand-picked, so a sample would be biased. Judge the other pairs first."
             )
 
 

@@ -207,14 +207,17 @@ def test_a_judge_that_was_tried_on_the_voted_pairs_uses_the_others_audit(project
     result = against(project)
     assert result.n == 60
     assert result.difference.value == pytest.approx(100 * (result.fixed - result.broken) / 60)
-    with pytest.raises(RejudgeError, match="only voted pairs in common"):
+    project.load(verdict_rows([min(set(range(400)) - audited - picked)]))
+    with pytest.raises(RejudgeError, match="mostly voted pairs in common"):
         hand_out(project, 5)
 
 
 def test_judges_that_never_differ_or_never_meet(judged):
     judged.load([verdict(n, judge="twin") for n in range(400)] + [verdict(500, judge="far")])
-    judged.load([vote(n) for n in range(5)])
     assert "the same outcome on the 400 pairs" in against(judged, judge="twin").summary
+    judged.load([vote(n) for n in range(5)])
+    twins = against(judged, judge="twin")
+    assert (twins.decision, twins.difference.high) == ("equivalent", pytest.approx(0.95, abs=0.05))
     assert "no pair in common" in against(judged, judge="far").summary
     with pytest.raises(RejudgeError, match="Both judges are owl"):
         against(judged, judge="ow")

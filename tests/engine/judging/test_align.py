@@ -317,3 +317,47 @@ def test_with_a_real_server(project, run):
     result = json.loads(run(*ALIGN, *flags, *server).stdout)
     assert result["guidelines"]
     assert result["against"]["n"] == sum(n < 12 for n in TESTED)
+
+
+def test_each_criterion_keeps_its_own_question_and_judge(project, run):
+    run("settings", "--criterion", "true=Is it true?")
+    for criterion in ("", "true"):
+        for judge, count in ((f"big{criterion}", 9), (f"small{criterion}", 3)):
+            project.load([verdict(n, judge=judge, criterion=criterion) for n in range(count)])
+    run("settings", "--judge", "small")
+    assert "Judge of true: smalltrue" in run("settings", "--judge", "smalltrue").stdout
+    assert project.leaderboard().judge == "small"
+    assert project.leaderboard(criterion="true").judge == "smalltrue"
+    assert (
+        "give another question a new name"
+        in run("settings", "--criterion", "true=Is it kind?", code=1).stderr
+    )
+    assert project.settings(judge=None).criterion_judges == {}
+
+
+def test_nothing_asks_for_votes_that_cannot_count_or_hides_which_those_are(project, judged, run):
+    result = json.loads(run(*ALIGN, "--format", "json").stdout)
+    for command in result["commands"]:
+        run(*shlex.split(command)[1:])
+    rows = project.next_pairs(queue="disagreements", against="reasons", reviewer="other")
+    numbers = {int(re.search(r"\d+", row["instruction"])[0]) for row in rows}
+    assert numbers == {n for n in range(40) if n % 3 and (n in TESTED or n >= 36)}
+    assert "learnt from" in run("export", "verdicts").stderr
+    assert "but results use better" in run("judge", "--baseline", "base", "--dry-run").stderr
+
+
+def test_learning_from_one_turn_is_learning_from_its_conversation(project):
+    def pair(*turns):
+        sides = {}
+        for side in "ab":
+            sides[f"conversation_{side}"] = [
+                {"role": role, "content": text}
+                for turn in turns
+                for role, text in (("user", turn), ("assistant", side))
+            ]
+        return {"model_a": "ant", "model_b": "bee", "winner": "tie", "judge": "owl", **sides}
+
+    project.load([pair("Why?"), pair("Why?", "Sure?"), pair("How?")], kind="verdicts")
+    [(second_turn,)] = query(project.path, "SELECT id FROM prompts WHERE turn = 2")
+    lineage.add(store_of(project), LineageRow("better", "owl", ""), [second_turn])
+    assert len(lineage.learnt_prompts(store_of(project), ["better"])) == 2
