@@ -35,7 +35,7 @@ class Stage:
         self.respelled_ids: list[tuple[str, str]] = []
         """After `finish`: each question id that was joined to a near miss, with that near miss."""
         self.replaced_answers: Counter[str] = Counter()
-        """After `finish`: by model, how many of its current answers the import would replace."""
+        """After `finish`: by model, how many of its current answers differ from the import's."""
 
     def expect(self, size: int) -> None:
         """Size the page caches for files of `size` bytes in all.
@@ -74,8 +74,7 @@ class Stage:
             deduplicator = Deduplicator(self.store, self.now)
             new_rows = deduplicator.deduplicate()
             self._refuse_ambiguous(linker.ambiguous)
-            if new_rows:
-                self.replaced_answers = replaced_answers(self.store, linker)
+            self.replaced_answers = replaced_answers(self.store, linker)
         return new_rows, +deduplicator.superseded
 
     def _note_respelled(self, respelled: dict[int, tuple[str, str]]) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import pair_name
+from rejudge.db.queries import criteria
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Pair
 from rejudge.db.traces import Step
@@ -47,6 +48,8 @@ class _Messages(NamedTuple):
 def preference_rows(store: Store, request: ExportRequest) -> Rows:
     """Return a row for each pair that has a winner. A bad request fails now, before any row."""
     decisions = _load_decisions(store, request)
+    if criteria.in_use(store):
+        request.notes.append("These are overall preferences. `export votes` has the criteria too.")
     return _generate_rows(store, decisions, request.notes)
 
 

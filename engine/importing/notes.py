@@ -48,6 +48,16 @@ def replaced_answer_notes(replaced: Counter[str]) -> Iterator[str]:
         )
 
 
+def outdated_answer_notes(outdated: Counter[str]) -> Iterator[str]:
+    """Say that an import which adds nothing brings no answers back, given how many by model."""
+    if outdated:
+        yield (
+            f"A later import replaced {pluralize(outdated.total(), 'answer')} of "
+            f"{join_truncated(sorted(outdated))} in these files, and its answers still count. To "
+            "go back, take that import back, or import these under a new name with --model."
+        )
+
+
 def twin_notes(twins: UntracedTwins) -> Iterator[str]:
     """Point out prompts that would count twice: with their trace, and without it."""
     if twins.prompts:

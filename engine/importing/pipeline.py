@@ -290,8 +290,10 @@ def _drop_known_rows(stage: Stage, contents: FileSummary, report: ImportReport) 
         report.known[kind] = contents.records[record_type] - new[kind]
     report.notes += notes.staging_notes(new, superseded, added_records=any(report.added.values()))
     report.notes += notes.respelled_id_notes(stage.respelled_ids)
-    report.notes += notes.replaced_answer_notes(stage.replaced_answers)
-    if new:
+    if not new:
+        report.notes += notes.outdated_answer_notes(stage.replaced_answers)
+    else:
+        report.notes += notes.replaced_answer_notes(stage.replaced_answers)
         report.notes += notes.twin_notes(earlier.untraced_twins(stage.store))
     return bool(new)
 

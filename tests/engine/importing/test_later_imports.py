@@ -106,3 +106,11 @@ def test_prompts_that_came_before_without_their_trace_are_pointed_out(project, r
 def test_other_answers_under_a_system_prompt_are_another_experiment(project):
     project.load([verdict()])
     assert project.load([verdict(system="Be brief.", output_a="A.", output_b="B.")]).notes == []
+
+
+def test_answers_that_come_again_are_said_to_stay_replaced(project):
+    project.load(outputs("new", "first", 3))
+    assert project.load(outputs("new", "first", 3)).notes == []
+    project.load(outputs("new", "second", 3))
+    [note] = project.load(outputs("new", "first", 3)).notes
+    assert note.startswith("A later import replaced 3 answers of new")
