@@ -1,22 +1,14 @@
 """The criteria that a store has: the questions that are asked of its pairs."""
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.db.queries.settings import PROJECT, read_prefixed_settings, read_setting, save_setting
 
 _SETTING_PREFIX = "criterion "
 
 
 def questions(store: Store) -> dict[str, str]:
     """Return the question of each criterion that has been given one, by name."""
-    settings = store.column(
-        "SELECT DISTINCT name FROM settings WHERE reviewer = ? AND name GLOB ? ORDER BY name",
-        [PROJECT, f"{_SETTING_PREFIX}*"],
-    )
-    by_name = {
-        setting.removeprefix(_SETTING_PREFIX): read_setting(store, PROJECT, setting)
-        for setting in settings
-    }
-    return {name: question for name, question in by_name.items() if question}
+    return read_prefixed_settings(store, _SETTING_PREFIX)
 
 
 def save_question(store: Store, name: str, question: str | None) -> None:

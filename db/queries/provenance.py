@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
+from rejudge.db.queries.settings import PROJECT, read_prefixed_settings, save_setting
 from rejudge.db.queries.summary import mixed_served_models
 
 _DISPLAY_PREFIX = "display "
@@ -52,15 +52,7 @@ def prompt_sources(store: Store, prompt_ids: list[int]) -> PromptSources:
 
 def display_names(store: Store) -> dict[str, str]:
     """Return the name to print in a paper for each model that has one."""
-    settings = store.column(
-        "SELECT DISTINCT name FROM settings WHERE reviewer = ? AND name GLOB ? ORDER BY name",
-        [PROJECT, f"{_DISPLAY_PREFIX}*"],
-    )
-    names = {
-        setting.removeprefix(_DISPLAY_PREFIX): read_setting(store, PROJECT, setting)
-        for setting in settings
-    }
-    return {model: name for model, name in names.items() if name}
+    return read_prefixed_settings(store, _DISPLAY_PREFIX)
 
 
 def set_display_name(store: Store, model: str, name: str | None) -> None:

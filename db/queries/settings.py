@@ -38,3 +38,13 @@ def save_setting(store: Store, owner: str, name: str, value: object) -> None:
         )
         row = SettingRow(reviewer=owner, name=name, value=encoded, changed_at=now_after(latest))
         store.insert(row)
+
+
+def read_prefixed_settings(store: Store, prefix: str) -> dict[str, str]:
+    """Return the project's settings that start with a prefix, by the rest of their names."""
+    names = store.column(
+        "SELECT DISTINCT name FROM settings WHERE reviewer = ? AND name GLOB ? ORDER BY name",
+        [PROJECT, f"{prefix}*"],
+    )
+    values = {name.removeprefix(prefix): read_setting(store, PROJECT, name) for name in names}
+    return {name: value for name, value in values.items() if value}
