@@ -73,6 +73,14 @@ class Sandbox(Project):
         return samples.by_model(self.leaderboard(**options))[model]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as slow the tests that drive the app, read the public data, or use an installed copy."""
+    for item in items:
+        if {"opened", "data", "wheel"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def messages_with_flags():
     """Let tests check each message as it is written, which is for the command line."""

@@ -154,6 +154,7 @@ def test_every_vote_survives_kill_9(rejudge, tmux, tmp_path):
     assert any(row["reviewed_win_rate"] != row["win_rate"] for row in rows)
 
 
+@pytest.mark.slow
 def test_a_crash_restores_the_terminal_and_prints_no_local_variables(tmux, project):
     project.load(tournament(prompts=1))
     script = """

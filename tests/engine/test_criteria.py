@@ -48,6 +48,7 @@ def test_the_promised_views_show_the_overall_preference_only(judged):
         assert query(judged.path, f"SELECT count(*) FROM {view}") == [(1,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_merge", [False, True])
 def test_the_same_vote_on_two_criteria_is_two_votes_in_any_copy(judged, new_project, by_merge):
     rows = [vote(0, criterion=criterion) for criterion in ("overall", "tone", "faithful")]

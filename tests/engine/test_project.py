@@ -64,6 +64,7 @@ def test_a_handout_s_options_may_be_text(judged):
     assert judged.hand_out(io.StringIO(), limit=None) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -80,6 +81,7 @@ def test_a_wrong_option_of_a_leaderboard_is_named(judged, options, message):
         judged.leaderboard(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

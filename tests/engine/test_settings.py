@@ -6,6 +6,7 @@ import pytest
 from rejudge.engine import RejudgeError, Settings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "value", "saved"),
     [
@@ -26,6 +27,7 @@ def test_a_value_is_read_as_its_setting_s_type(project, name, value, saved):
     assert project.settings(**{name: value}) == Settings(**{name: saved})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [

@@ -59,6 +59,7 @@ def confined(project):
     return invoke
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_costs_nothing(project, confined, tmp_path):
     big = write(tmp_path / "big.jsonl", [verdict(n, output_a=f"{n} " * 500) for n in range(500)])
     project.import_files(big, judge="first")
@@ -73,6 +74,7 @@ def test_a_full_disk_is_named_and_costs_nothing(project, confined, tmp_path):
     assert set(tmp_path.iterdir()) == files
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_can_be_read_and_says_why_it_cannot_be_written(
     project, confined, tmp_path
 ):
@@ -124,6 +126,7 @@ def test_a_garbled_text_is_damage_too(project, run):
     assert "Rows of texts" in run("--db", path, "check", code=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "message", "is_derived"),
     [
@@ -169,6 +172,7 @@ def test_a_store_on_a_network_file_system_does_not_use_wal(project, tmp_path, mo
             assert store.check() == []
 
 
+@pytest.mark.slow
 def test_backups_made_during_voting_are_whole(project, run):
     project.load(tournament(prompts=40))
     acknowledged = []

@@ -33,6 +33,7 @@ def bare(judge="owl", turn=2, a="ant", b="bee", winner="model_a"):
     ]
 
 
+@pytest.mark.slow
 def test_every_order_of_import_gives_the_same_pair(new_project):
     files = [
         questions(),

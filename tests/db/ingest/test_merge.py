@@ -66,6 +66,7 @@ def work(store, name, seed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_any_order_and_any_repetition_give_the_same_store(project, copy_of, seed):
     project.load(tournament(prompts=30, baseline="ant"))

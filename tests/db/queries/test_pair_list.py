@@ -32,6 +32,7 @@ def indexed(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

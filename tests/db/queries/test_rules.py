@@ -88,6 +88,7 @@ def pair_data(store):
     return load_pair_data(store, JUDGE, Filters(), NO_BASELINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preferences", "must_agree", "expected"),
     [
@@ -129,6 +130,7 @@ def test_win_tie_or_loss(store, score, expected):
     assert copies == dict.fromkeys(copies, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("score", "expected"),
     [
@@ -166,6 +168,7 @@ CURRENT_VOTE_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CURRENT_VOTE_CASES)
 def test_a_reviewers_current_vote(store, case):
     casts, expected = CURRENT_VOTE_CASES[case]
@@ -194,6 +197,7 @@ DRAW_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", DRAW_CASES)
 def test_the_vote_that_counts_for_a_draw(store, case):
     casts, expected = DRAW_CASES[case]

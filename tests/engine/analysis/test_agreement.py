@@ -81,6 +81,7 @@ def test_the_reliability_curve_bands_by_confidence(project):
     assert curve == [("60–70%", 2, pytest.approx(62.5), 100), ("90–100%", 2, pytest.approx(95), 50)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows",
     [

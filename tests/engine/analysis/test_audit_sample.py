@@ -20,6 +20,7 @@ from tests.engine.analysis.audits import (
 from tests.samples import by_model, tournament, verdict, vote, write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pooled", "ppi"])
 def test_hand_picked_votes_never_change_it(judged, method):
     audit(judged, 45, lambda row: "model_a")
@@ -37,6 +38,7 @@ def test_hand_picked_votes_never_change_it(judged, method):
     assert calibrated(judged, calibration=method) == before
 
 
+@pytest.mark.slow
 def test_hunting_down_every_disagreement_after_the_audit_changes_nothing(judged):
     audit(judged, 45, lambda row: "model_a")
     before = calibrated(judged)
@@ -51,6 +53,7 @@ def test_hunting_down_every_disagreement_after_the_audit_changes_nothing(judged)
     assert calibrated(judged) == before
 
 
+@pytest.mark.slow
 def test_an_undone_vote_reopens_its_draw_and_only_the_audit_serves_it(judged):
     review = judged.review()
     drawn = review.vote(1).pair_id
@@ -73,6 +76,7 @@ def test_a_drawn_pair_that_has_a_vote_counts_with_it(judged):
     assert judged.row("base").n_audit == 170
 
 
+@pytest.mark.slow
 def test_draws_are_spread_seeded_and_a_new_model_catches_up(judged, new_project):
     twin = new_project()
     twin.load(tournament(prompts=60, models=MODELS, baseline="base"))
@@ -108,6 +112,7 @@ def test_an_audit_of_one_category_calibrates_only_that_category(judged):
     assert "drawn from only some of these pairs" in " ".join(board.notes)
 
 
+@pytest.mark.slow
 def test_draws_from_a_judge_with_fewer_pairs_do_not_calibrate_one_with_more(judged):
     judged.load(judged.exported("verdicts", category="odd"), judge="part")
     judged.load(judged.exported("verdicts", judge="owl"), judge="whole")
@@ -137,6 +142,7 @@ def test_a_blind_spreadsheet_comes_back_as_audit_votes(judged, tmp_path):
     assert {row[row["winner"]] for row in judged.exported("votes")} == {"ant", "bee", "cat"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["jsonl", "csv"])
 def test_the_audit_survives_export_and_import(judged, new_project, tmp_path, ending):
     audit(judged, 40, lambda row: "model_a")
@@ -163,6 +169,7 @@ def early_ones_win(row):
     return "ant" if int(row["instruction"][9:-1]) < 100 else "base"
 
 
+@pytest.mark.slow
 def test_draws_stop_counting_when_their_match_up_outgrows_them_and_count_again_in_turn(project):
     project.load(against_base(range(100)))
     audit(project, 60, early_ones_win)

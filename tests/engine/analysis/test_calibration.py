@@ -39,6 +39,7 @@ def test_too_few_votes_say_how_many_more_and_enough_take_over_the_ranking(judged
     assert "Ranked by: calibrated win rate" in render(board, "markdown")
 
 
+@pytest.mark.slow
 def test_ordinary_reviewing_calibrates_and_tells_the_share_in_view(judged):
     review = judged.review()
     for number in range(40):
@@ -60,6 +61,7 @@ def test_the_audits_agreement_is_exported_with_its_own_count(judged):
     assert counts["audit_agreement"] == "12"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pooled", "ppi"])
 def test_with_every_pair_audited_it_is_the_human_win_rate(judged, method):
     audit(judged, 1000, lambda row: "model_a" if len(row["instruction"]) % 2 else "base")
@@ -74,6 +76,7 @@ def value_and_interval(estimate):
     return [estimate.value, estimate.low, estimate.high]
 
 
+@pytest.mark.slow
 def test_ppi_weights_match_ups_that_were_drawn_at_different_rates(project):
     """People prefer ant to bee and cat to ant. Bee's pairs are audited nine times as heavily."""
     project.load(
@@ -96,6 +99,7 @@ def test_skipped_draws_are_reported(judged):
     assert "Skipped and left out: 1 drawn pair" in " ".join(judged.leaderboard().notes)
 
 
+@pytest.mark.slow
 def test_a_model_that_fools_the_judge_is_brought_down_and_flagged(judged):
     judged.load(
         [verdict(n, None, "cheat", "base", probability_a=0.95, baseline="base") for n in range(60)]
@@ -146,6 +150,7 @@ def test_a_project_can_require_blind_review(judged, run):
         review.set_blind(False)
 
 
+@pytest.mark.slow
 def test_as_of_gives_the_same_tables_whatever_happens_later(judged, run):
     review = judged.review()
     for _ in range(35):

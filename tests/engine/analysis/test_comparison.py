@@ -47,6 +47,7 @@ def test_against_the_baseline_it_is_the_win_rate_less_fifty(project):
     )
 
 
+@pytest.mark.slow
 def test_a_wide_gap_is_settled_only_once_people_have_voted(project, new_project):
     chances = {"ant": [0.9] * 200, "bee": [0.1] * 200}
     against_base(project, chances)
@@ -64,6 +65,7 @@ def test_a_wide_gap_is_settled_only_once_people_have_voted(project, new_project)
     assert result.summary.startswith("Settled. By people's audit votes, ant leads bee")
 
 
+@pytest.mark.slow
 def test_audit_votes_decide_only_past_a_wider_bound_than_one_look_needs(project):
     against_base(project, {"ant": [0.6] * 400, "bee": [0.4] * 400}, votes=130)
     result = project.compare("ant", "bee")

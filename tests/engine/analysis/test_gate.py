@@ -16,6 +16,7 @@ def gate(run, condition, code):
     return run("compare", "new", "old", "--fail-if", condition, code=code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "worse", "not_better"), [(0.2, 3, 3), (0.5, 0, 3), (0.8, 0, 0)])
 def test_the_judge_decides_the_exit_code(project, run, rate, worse, not_better):
     judged(project, rate)
@@ -44,6 +45,7 @@ def test_a_version_that_holds_its_own_only_by_length_is_worse(project, run):
     assert "at equal length" in gate(run, "worse", 3).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", ["failed", "replaced", "unanswered", "unjudged"])
 @pytest.mark.parametrize("condition", ["worse", "not-better"])
 def test_much_missing_judging_is_an_error_and_never_a_pass(project, run, gap, condition):

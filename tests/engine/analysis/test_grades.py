@@ -52,6 +52,7 @@ def test_two_grades_make_a_pair_that_is_reviewed_and_calibrated_like_any_other(p
     assert project.row("ant").calibrated_win_rate.value == pytest.approx(100)
 
 
+@pytest.mark.slow
 def test_grades_questions_and_answers_meet_in_any_order(new_project):
     files = [
         [{"question_id": n, "turns": [f"Question {n}?"]} for n in range(3)],

@@ -104,6 +104,7 @@ def test_prompts_can_be_left_out(judged):
     assert (result.n, result.fixed, result.broken, result.n_pairs) == (190, 30, 0, 390)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("queue", ["doubtful", "picked", "disagreements", "against"])
 def test_hand_picked_and_changed_votes_change_nothing(judged, queue):
     judged.load([vote(n, truth(n), voted_at="2024-01-01T00:00:00Z") for n in range(200)])
@@ -115,6 +116,7 @@ def test_hand_picked_and_changed_votes_change_nothing(judged, queue):
     assert any(note.startswith("Left out: 10 ") for note in after.notes)
 
 
+@pytest.mark.slow
 def test_a_drawn_sample_is_scaled_and_serves_hand_picked_pairs_too(judged, new_project):
     judged.load([vote(n, truth(n), queue="doubtful") for n in range(0, 400, 20)])
     rows = hand_out(judged, 30)
@@ -149,6 +151,7 @@ def test_drawn_votes_overrule_imported_ones_that_were_hand_picked(judged):
     assert "contradict" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_draws_from_some_of_the_pairs_count_only_there(judged):
     judged.load(filled(hand_out(judged, 10, category="odd")))
     assert (against(judged).n, against(judged, category="odd").n) == (0, 10)

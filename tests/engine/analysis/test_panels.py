@@ -73,6 +73,7 @@ def test_a_judge_with_a_plus_in_its_name_wins(project):
     assert win_rate("owl+hawk+r+") == 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -112,6 +112,7 @@ def listed_the_other_way(row):
     return row | swapped
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_export_then_import_is_the_identity(new_project, tmp_path, seed):
     first = new_project()
@@ -126,6 +127,7 @@ def test_export_then_import_is_the_identity(new_project, tmp_path, seed):
     assert first.import_files(tmp_path / "out").number is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_order_of_rows_sides_and_imports_changes_nothing(new_project, seed):
     rng = random.Random(seed)
@@ -143,6 +145,7 @@ def test_the_order_of_rows_sides_and_imports_changes_nothing(new_project, seed):
     assert second.check() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_swapping_every_winner_mirrors_every_estimate(new_project, seed):
     rows = made_up(seed)
@@ -167,6 +170,7 @@ def test_swapping_every_winner_mirrors_every_estimate(new_project, seed):
     assert first.agreement().agreement == second.agreement().agreement
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_refreshing_only_what_changed_is_the_same_as_refreshing_everything(project, seed):
     rng = random.Random(seed)

@@ -112,6 +112,7 @@ def test_a_workbook_has_instructions_a_drop_down_and_hidden_columns(project, run
     assert sheet["B2"].alignment.wrap_text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", ["x", "🦉", "_x0041_", "\x1b\uffff"], ids=ascii)
 def test_a_workbook_keeps_formulas_as_text_and_marks_what_is_cut(project, piece):
     project.load([verdict(instruction="=1+1", output_a=piece * 40_000, output_b="#N/A")])

@@ -41,6 +41,7 @@ def round_trip(source, target, ending):
         assert target.exported(what) == source.exported(what)
 
 
+@pytest.mark.slow
 @given(
     TEXTS, TEXTS, TEXTS, st.floats(0, 1), st.sampled_from(["jsonl", "json", "csv", "tsv", "csv.gz"])
 )
@@ -62,6 +63,7 @@ def test_export_then_import_is_the_identity(one, two, three, probability, ending
         round_trip(source, target, ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["jsonl", "csv"])
 def test_history_conversations_and_missing_texts_come_back(new_project, ending):
     source = new_project()
@@ -167,6 +169,7 @@ def test_a_failed_export_leaves_the_old_file(project, tmp_path, monkeypatch):
     assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("v.csv", "old")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rejudge.db", "rejudge.db-wal", "link.csv", "other1.db"])
 def test_a_store_is_never_overwritten(project, new_project, tmp_path, name):
     new_project()
@@ -197,6 +200,7 @@ def test_preferences_come_from_votes_and_verdicts_only_fill_in(project):
     assert sorted(triples[1]) == [*triples[0], ("Question 2?", "ant says 2", "bee says 2")]
 
 
+@pytest.mark.slow
 def test_the_report_is_one_file_in_which_names_stay_text(project, run):
     project.load(tournament(models=("<script>x</script>", 'b"ee', "cat"), baseline="cat"))
     review = project.review()

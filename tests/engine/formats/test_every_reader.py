@@ -64,6 +64,7 @@ def test_there_is_an_example_of_every_format():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_however_it_is_saved_it_reads_the_same(new_project, tmp_path, name):
     stored = {}
@@ -160,6 +161,7 @@ def with_odd_bytes(rows, generator):
     return data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_any_input_gives_a_result_or_a_clear_error(project, tmp_path, name, request):
     generator = random.Random(name)

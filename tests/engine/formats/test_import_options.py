@@ -21,6 +21,7 @@ def test_a_true_sample_is_a_random_one(project, sample):
     assert query(project.path, "SELECT count(*) FROM draws") == [(1,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [None, False, 0, "", "false", np.False_])
 def test_a_false_sample_is_no_sample(project, sample):
     project.load([vote()], sample=sample)
@@ -28,6 +29,7 @@ def test_a_false_sample_is_no_sample(project, sample):
     assert query(project.path, "SELECT count(*) FROM draws") == [(0,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "value", "problem"),
     [

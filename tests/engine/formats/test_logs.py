@@ -148,6 +148,7 @@ def test_system_and_context_columns():
     assert (pair.prompt.trace, pair.a.trace, pair.b.trace) == (given[:1], answer.trace, ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["jsonl", "csv"])
 @pytest.mark.parametrize("what", ["votes", "verdicts", "grades", "annotations"])
 def test_exports_import_back_to_the_same_ids(new_project, what, ending):

@@ -27,6 +27,7 @@ def test_opencompass_joins_predictions_and_results(project, data):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shown", "reply", "winner"),
     [

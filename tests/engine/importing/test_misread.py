@@ -216,6 +216,7 @@ def test_vicuna_tables(project):
     assert rate(project, "x", baseline="y") == 83.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "model", "other", "expected"),
     [

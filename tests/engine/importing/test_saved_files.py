@@ -93,6 +93,7 @@ def contents(project):
     return [{**row, "recorded_at": None} for row in project.exported("verdicts")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED)
 def test_it_reads_like_the_clean_file(new_project, tmp_path, way):
     clean = new_project()
@@ -149,6 +150,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", BROKEN)
 def test_a_bad_file_is_named_and_changes_nothing(project, tmp_path, way):
     project.load(tournament(prompts=2))
@@ -208,6 +210,7 @@ def test_globs_are_expanded_and_a_missing_path_is_an_error(project, tmp_path):
         project.import_files("nope*")
 
 
+@pytest.mark.slow
 def test_workers_read_exactly_as_one_process_does(new_project, tmp_path, monkeypatch):
     rows = tournament()
     files = [write(tmp_path / f"part{n}.json", rows[n::5]) for n in range(5)]

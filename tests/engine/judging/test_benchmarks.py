@@ -54,6 +54,7 @@ def mt_bench_answers(project, server, run):
     server.bodies.clear()
 
 
+@pytest.mark.slow
 def test_an_mt_bench_run(project, server, run, tmp_path, mt_bench_answers):
     assert (
         "reference answer for 2 prompts (math)"
@@ -85,6 +86,7 @@ def test_an_mt_bench_run(project, server, run, tmp_path, mt_bench_answers):
     assert "already done: 24" in run("judge", "--judge", "mt-bench-grades").output
 
 
+@pytest.mark.slow
 def test_references_can_be_generated_and_a_failed_grade_is_tried_again(
     project, server, run, mt_bench_answers
 ):

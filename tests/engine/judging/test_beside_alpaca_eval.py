@@ -56,6 +56,7 @@ def by_hash(body):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     ["weighted_alpaca_eval_gpt4_turbo", "alpaca_eval_gpt4_turbo_fn", "alpaca_eval_gpt4", "chatgpt"],
@@ -155,6 +156,7 @@ def test_every_bundled_config_loads_or_is_refused_by_name(package):
     )
 
 
+@pytest.mark.slow
 def test_alpaca_eval_reads_exported_annotations_and_the_leaderboard(package, project, run):
     project.load(
         [annotation(n, preference) for n, preference in enumerate([1.25, 1, 2, None, 1.5])]

@@ -33,6 +33,7 @@ def test_the_built_in_judges_keep_the_names_that_they_had_in_the_first_release()
         assert load_judge(name.partition("-m@")[0], model="m").name == name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "requests"), [("false", 10), ("no", 10), (None, 10), ("True", 20), ("yes", 20)]
 )
@@ -77,6 +78,7 @@ def test_a_wrong_type_is_refused_with_its_file_and_key(tmp_path, settings, key):
     assert f"{key}: expected" in str(error.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -111,6 +111,7 @@ def assert_result_in_range(reply, parser):
         assert verdict.weight in (1, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parser", PARSERS)
 def test_any_reply_gives_a_result_or_a_cause(parser, request):
     rng = random.Random(parser)

@@ -35,7 +35,7 @@ def test_python_and_the_command_line_share_their_results(project, server, run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({}, "either baseline MODEL or all_pairs"),
+        ({}, "either baseline=MODEL or all_pairs"),
         ({"baseline": "base", "max_cots": 1}, "unknown field max_cots"),
         ({"baseline": "base", "concurrency": 0}, "concurrency: expected int >= 1"),
         ({"baseline": "base", "judge_model": "m", "max_cost": 1}, "^max_cost needs the prices"),

@@ -25,6 +25,7 @@ def thinker(tokens):
     return respond
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["error", "abort", "insufficient_system_resource"])
 def test_a_reply_that_is_broken_off_is_asked_for_again(server, run, project, reason):
     project.load(outputs("base", count=1))
@@ -102,6 +103,7 @@ def test_a_limit_that_the_user_wrote_is_kept_and_max_tokens_pays_only_for_the_re
     assert list(project.status().judges.values()) == [10]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["logprob", "reasons"])
 @pytest.mark.parametrize(
     ("reply", "cause"),

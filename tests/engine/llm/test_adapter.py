@@ -72,6 +72,7 @@ def test_a_model_that_must_reason_loses_the_temperature_or_is_refused_for_logpro
 NO_PROVIDER = refusal(404, "No endpoints found that can handle the requested parameters.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parameter", "error", "kept"),
     [

@@ -79,6 +79,7 @@ def test_the_causes_of_failed_rows_are_named(judge, project, server):
     assert (project.row("ant").n, len(server.bodies)) == (10, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", ["Enqueued token limit. Limit: 1,000 enqueued tokens.", "Full"])
 def test_after_the_cap_on_queued_tokens_less_is_sent_at_a_time(judge, project, server, message):
     judge("--batch")

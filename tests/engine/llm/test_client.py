@@ -12,6 +12,7 @@ from tests.samples import dump
 from tests.server import RateLimit, completion, fair, prompt_of, refusal
 
 
+@pytest.mark.slow
 def test_a_rerun_sends_exactly_the_rate_limited_pairs(judge, project, server):
     server.respond = lambda body: (
         refusal(429, "Slow down")
@@ -27,6 +28,7 @@ def test_a_rerun_sends_exactly_the_rate_limited_pairs(judge, project, server):
     assert list(project.status().judges.values()) == [10]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "response",
     [
@@ -52,6 +54,7 @@ def test_a_filtered_pair_fails_and_the_run_goes_on_even_if_it_is_the_first(judge
     assert "Filtered" in project.exported("verdicts")[0]["failure"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "requests", "hint"),
     [
@@ -92,6 +95,7 @@ def test_a_server_that_asks_for_a_very_long_wait_stops_the_run(judge, server):
     assert len(server.bodies) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [None, "retry-after-ms"])
 def test_a_rate_limit_costs_no_pair_even_with_no_retries(
     judge, project, server, monkeypatch, header

@@ -39,6 +39,7 @@ def test_limits_stop_a_run(judge, project, server):
     assert 3 < len(server.bodies) < 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_keeps_every_reply_and_votes_get_in_meanwhile(
     judge, project, server, run, ctrl_c, stop_signal
@@ -98,6 +99,7 @@ def test_one_reply_without_logprobs_does_not_stop_a_run_that_works(judge, projec
     assert project.row("ant").n >= 9
 
 
+@pytest.mark.slow
 def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server, ctrl_c):
     def slow(body):
         if len(server.bodies) == 3:
@@ -110,6 +112,7 @@ def test_a_reply_on_its_way_at_ctrl_c_is_waited_for(judge, project, server, ctrl
     assert project.row("ant").n == len(server.bodies)
 
 
+@pytest.mark.slow
 def test_prompts_that_always_fail_hold_nothing_up(server, run, project):
     project.load(outputs("base", count=40))
     server.respond = lambda body: (
@@ -159,6 +162,7 @@ def test_replies_that_cost_more_than_was_guessed_keep_to_the_cap(judge, server):
     assert len(server.bodies) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Another run")
 def test_two_copies_of_one_run_do_not_both_pay(judge, project, server):
     server.delay = 0.1

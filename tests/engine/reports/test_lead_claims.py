@@ -55,6 +55,7 @@ def test_a_lead_on_fewer_prompts_is_clear_if_the_shared_ones_show_it(project, pr
     assert brief_report(project.leaderboard()).summary.endswith(ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", ["old", None])
 @pytest.mark.parametrize(("prompts", "wins"), [(12, 12), (100, 0), (10, 7)])
 def test_a_direct_lead_has_the_interval_of_the_win_rate(project, prompts, wins, baseline):

@@ -18,6 +18,7 @@ def test_a_sure_lead_is_called_clear(project):
     assert summary(project).endswith("clearly ahead of bee.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_lead_is_clear_only_if_its_range_of_ranks_is_first_place(project, seed):
     project.load(tournament(seed=seed, prompts=4 + 6 * seed, baseline="ant"))
@@ -58,6 +59,7 @@ def test_votes_alone_are_not_put_down_to_a_judge(votes_only, run):
     assert "`rejudge compare new old`" in printed.stdout
 
 
+@pytest.mark.slow
 def test_the_default_table_is_brief_and_wide_has_the_rest(audited, run):
     def header(*flags):
         lines = run("leaderboard", *flags).stdout.splitlines()

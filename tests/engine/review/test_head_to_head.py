@@ -191,6 +191,7 @@ def test_the_calibration_against_the_baseline_is_left_as_it_was(project):
     assert project.leaderboard().notes == notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -214,6 +215,7 @@ def test_a_margin_must_be_a_number_of_points(answered, margin):
         answered.compare(*MODELS, margin=margin)
 
 
+@pytest.mark.slow
 def test_a_focused_audit_spends_its_votes_on_the_contenders_and_names_the_best(project, run):
     rates = {"best": 0.85, "close": 0.6, "poor": 0.1, "worse": 0.1, "worst": 0.05}
 

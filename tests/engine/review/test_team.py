@@ -17,6 +17,7 @@ def vote_for(review, model):
     return review.vote(float(review.item.pair.a.model == model))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("queue", ["audit", "all"])
 @pytest.mark.parametrize("overlap", [0, 30, 100])
 def test_three_reviewers_share_the_pairs_and_the_set_share_goes_to_two(project, queue, overlap):

@@ -18,6 +18,7 @@ def test_the_weighted_interval_covers():
     assert 0.93 <= np.mean([trial.low <= 100 * 1.2 / 1.8 <= trial.high for trial in trials]) <= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("models", "r"), [(12, 0.5), (12, 0.95), (37, 0.95)])
 def test_correlation_intervals_cover(models, r):
     samples = np.random.default_rng(0).multivariate_normal([0, 0], [[1, r], [r, 1]], (400, models))

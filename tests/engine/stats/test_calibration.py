@@ -57,6 +57,7 @@ def calibrate(method, metric, audit):
     return estimates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [Pooled, Ppi])
 @pytest.mark.parametrize(
     ("metric", "judge", "baseline"),

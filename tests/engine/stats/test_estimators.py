@@ -56,6 +56,7 @@ def test_pooled_length_control_is_scipys_optimum():
     assert ours[1:] == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", [True, False])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_intervals_cover_over_fresh_prompts(name, baseline):

@@ -18,6 +18,7 @@ def population():
     return Population(prompts, differs, np.ones(1600, dtype=int), gains)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("votes", "only_differing"), [(30, True), (200, True), (600, False)])
 def test_the_interval_covers_and_a_tie_is_seldom_called(population, votes, only_differing):
     options = {"only_differing": only_differing, "trials": 400}

@@ -18,6 +18,7 @@ def draw_from_prior(rng, draws, coefficients):
     return rng.normal(0, deviations)
 
 
+@pytest.mark.slow
 def test_the_shrunk_posterior_is_what_importance_sampling_gives():
     observed = np.array([0.02, -0.05, 0.04, 0.0, -0.45])
     standard_error = 0.09

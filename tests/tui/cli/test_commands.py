@@ -136,6 +136,7 @@ def test_the_help_opens_with_the_main_commands(run):
     assert names == ["import", "review", "compare", "judge", "leaderboard"]
 
 
+@pytest.mark.slow
 def test_a_judge_file_that_is_nested_too_deeply_gets_one_message(project, run, tmp_path):
     (tmp_path / "deep.yaml").write_text("judge: " + "[" * 5000 + "]" * 5000)
     result = run("judge", "--judge", "deep.yaml", "--all-pairs", code=1)

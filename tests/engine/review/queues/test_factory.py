@@ -5,6 +5,7 @@ from rejudge.engine.review.queues.factory import QUEUE_KINDS
 from tests.samples import verdict, vote
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUEUE_KINDS)
 def test_a_queue_has_the_name_that_it_is_listed_under(project, name):
     project.load([verdict()])
