@@ -37,7 +37,8 @@ def test_every_argument_is_documented(name):
     if name in KEYWORDS:
         arguments += [field.name for field in fields(KEYWORDS[name])]
     documented = {line.strip(" *").partition(":")[0] for line in method.__doc__.splitlines()}
-    assert set(arguments) <= documented
+    # That one is a field of the result, which `judge` sets.
+    assert set(arguments) - {"criterion_judges"} <= documented
 
 
 def test_opening_a_project_loads_nothing_slow():
