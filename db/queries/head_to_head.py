@@ -183,8 +183,10 @@ def voted_pairs(store: Store, matchup: Matchup) -> list[int]:
     )
 
 
-def opponent_scores(store: Store, judge: str, model: str) -> list[OpponentScore]:
-    """Return all of one model's scores from a judge."""
+def opponent_scores(
+    store: Store, judge: str, model: str, prompt_ids: list[int]
+) -> list[OpponentScore]:
+    """Return one model's scores from a judge on these prompts."""
     rows = store.rows(
         f"""
         SELECT prompt_id, pair.model_a, pair.model_b, {SCORE}
@@ -192,8 +194,9 @@ def opponent_scores(store: Store, judge: str, model: str) -> list[OpponentScore]
         CROSS JOIN pairs AS pair
             ON (pair.model_a, pair.model_b) = (matchup.model_a, matchup.model_b)
         WHERE matchup.judge = :judge AND :model IN (matchup.model_a, matchup.model_b)
+            AND +prompt_id IN (SELECT value FROM json_each(:prompt_ids))
         """,
-        {"judge": judge, "model": model},
+        {"judge": judge, "model": model, "prompt_ids": str(prompt_ids)},
     )
     scores = []
     for prompt_id, model_a, model_b, score in rows:

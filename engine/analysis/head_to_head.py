@@ -68,7 +68,7 @@ class HeadToHeadData:
         self._arrival_times = sorted(pair.arrived_at for pair in pairs if pair.answers)
 
         self._judge_leads = dict.fromkeys(self.units.values(), 0.0)
-        leads_by_prompt = _judge_leads(store, judge, a, b) if judge else {}
+        leads_by_prompt = _judge_leads(store, judge, a, b, list(conversations)) if judge else {}
         for prompt_id, conversation in conversations.items():
             self._judge_leads[conversation] += leads_by_prompt.get(prompt_id, 0.0)
 
@@ -194,12 +194,14 @@ def _votes_that_count(votes: list[DrawnVote], drawn_at: str) -> list[DrawnVote]:
     return list(by_reviewer.values())
 
 
-def _judge_leads(store: Store, judge: str, a: str, b: str) -> dict[int, float]:
+def _judge_leads(
+    store: Store, judge: str, a: str, b: str, prompt_ids: list[int]
+) -> dict[int, float]:
     """Return the judge's lead for A on each prompt: direct, or else against common opponents."""
-    scores_of_b = _opponent_scores(store, judge, b)
+    scores_of_b = _opponent_scores(store, judge, b, prompt_ids)
     direct = {}
     indirect = defaultdict(list)
-    for (prompt_id, opponent), score in _opponent_scores(store, judge, a).items():
+    for (prompt_id, opponent), score in _opponent_scores(store, judge, a, prompt_ids).items():
         if opponent == b:
             direct[prompt_id] = score - 0.5
         elif (prompt_id, opponent) in scores_of_b:
@@ -207,11 +209,13 @@ def _judge_leads(store: Store, judge: str, a: str, b: str) -> dict[int, float]:
     return {prompt_id: fmean(leads) for prompt_id, leads in indirect.items()} | direct
 
 
-def _opponent_scores(store: Store, judge: str, model: str) -> dict[tuple[int, str], float]:
+def _opponent_scores(
+    store: Store, judge: str, model: str, prompt_ids: list[int]
+) -> dict[tuple[int, str], float]:
     """Return a model's scores from a judge or a panel, by prompt and opponent."""
     by_member = []
     for member in panel_members(store, judge):
-        rows = head_to_head.opponent_scores(store, member, model)
+        rows = head_to_head.opponent_scores(store, member, model, prompt_ids)
         by_member.append({(row.prompt_id, row.opponent): row.score for row in rows})
     return {
         key: fmean(scores[key] for scores in by_member)
