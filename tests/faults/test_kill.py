@@ -1,6 +1,7 @@
-"""`kill -9` at 40 seeded moments of each of five jobs."""
+"""`kill -9` at 40 seeded moments of each of six jobs."""
 
 import json
+import lzma
 import os
 import random
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import Sandbox
+from tests.promises.old_stores import FOLDER
 from tests.samples import outputs, query, tournament, verdict, vote, write
 from tests.server import Server
 
@@ -38,11 +40,11 @@ def run_job(victim, original, job, arguments, *, kill_after):
 def killed(project):
     """A generator that kills a job again and again, and yields what it had acknowledged each time.
 
-    The job's store starts as a copy of `project`.
+    The job's store starts as a copy of `original`, or else of `project`.
     """
 
-    def trials(job, *arguments):
-        original = project.backup("original.db")
+    def trials(job, *arguments, original=None):
+        original = original or project.backup("original.db")
         generator = random.Random(job)
         command = [sys.executable, Path(__file__).with_name("victim.py")]
         # A killed merge leaves its temporary copy behind.
@@ -141,3 +143,19 @@ def test_migrating(project, killed):
         backups = list(Path().glob("victim-before-upgrade-*.db"))
         assert len(backups) >= is_new
         assert all(query(path, "SELECT * FROM votes") == votes for path in (STORE, *backups))
+
+
+def test_upgrading_a_released_store(killed):
+    original = Path("released.db")
+    original.write_bytes(lzma.decompress((FOLDER / "format_1.db.xz").read_bytes()))
+    selections = {}
+    for table in ("pairs", "verdicts", "votes", "draws", "replies"):
+        columns = query(original, f"SELECT name FROM pragma_table_info('{table}')")
+        sql = f"SELECT {', '.join(name for (name,) in columns)} FROM {table}"
+        selections[sql] = query(original, sql)
+    assert all(selections.values())
+
+    for _ in killed("opening", original=original):
+        with Sandbox(STORE) as store:
+            assert store.check() == []
+        assert {sql: query(STORE, sql) for sql in selections} == selections

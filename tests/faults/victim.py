@@ -88,7 +88,11 @@ def migrating(store):
     acknowledge("done")
 
 
-JOBS = {"voting": voting, "importing": importing, "judging": judging, "migrating": migrating}
+def opening(store):
+    Project(store).close()
+
+
+JOBS = {job.__name__: job for job in (voting, importing, judging, migrating, opening)}
 
 
 def run_in_child(job, arguments):
