@@ -712,14 +712,16 @@ class Project:
         """Look for damage and inconsistencies in the store.
 
         Args:
-            repair: Rebuild the derived tables first.
+            repair: First rebuild the derived tables, and delete what interrupted imports left.
 
         Returns:
             A sentence for each problem. The list is empty if the store is sound.
         """
         from rejudge.db.derived import integrity
+        from rejudge.db.ingest.interrupted import delete_interrupted
 
         if as_flag("repair", repair):
+            delete_interrupted(self._store)
             with self._store.writing():
                 refresh_derived(self._store, everything=True)
         with closing(Store(self.path)) as store:

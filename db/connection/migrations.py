@@ -27,7 +27,11 @@ def format_2(db: Database) -> None:
 
 
 def _run_script(db: Database, name: str) -> None:
-    db.executescript(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    """Run a script in which a semicolon at the end of a line ends a statement."""
+    script = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    # Inside a transaction, `executescript` takes longer to split a script than to run it.
+    for statement in script.split(";\n"):
+        db.execute(statement)
 
 
 def known_formats() -> set[str]:

@@ -102,6 +102,15 @@ class Store:
             finally:
                 self.db.rollback()
 
+    @contextmanager
+    def without_foreign_keys(self) -> Iterator[None]:
+        """Leave foreign keys unchecked during the block, which must be outside any transaction."""
+        self.run("PRAGMA foreign_keys = OFF")
+        try:
+            yield
+        finally:
+            self.run("PRAGMA foreign_keys = ON")
+
     def check_writable(self) -> None:
         """Raise `StoreError` now if a write would, such as before paying for something to store."""
         with self.writing():
@@ -156,14 +165,17 @@ class Store:
         """Insert rows that have been packed into tuples, in the order of `table.columns`."""
         # With no schema named, a temporary copy of the table is written to if there is one.
         target = f"{schema}.{table.name}" if schema else table.name
-        placeholders = f"({', '.join('?' * len(table.columns))})"
+        placeholders = ["?"] * len(table.columns)
+        if len(rows) >= _ROWS_PER_INSERT[0]:
+            placeholders, rows = _without_null_columns(rows)
+        row_sql = f"({', '.join(placeholders)})"
         start = 0
         for size in _ROWS_PER_INSERT:
             if start + size > len(rows):
                 continue
             sql = f"""
                 INSERT INTO {target} ({table.column_list()})
-                VALUES {", ".join([placeholders] * size)}
+                VALUES {", ".join([row_sql] * size)}
                 ON CONFLICT DO NOTHING
             """
             while start + size <= len(rows):
@@ -231,3 +243,21 @@ class Store:
                     time.sleep(LOCK_POLL)
         finally:
             self._execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")
+
+
+def _without_null_columns(
+    rows: Sequence[tuple[object, ...]],
+) -> tuple[list[str], list[tuple[object, ...]]]:
+    """Return the SQL for each column's value, and the rows without the columns that are all NULL.
+
+    Python takes several times as long to bind None as to bind a number.
+    """
+    placeholders = []
+    filled_columns = []
+    for column in zip(*rows, strict=True):
+        if column[0] is None and column.count(None) == len(rows):
+            placeholders.append("NULL")
+        else:
+            placeholders.append("?")
+            filled_columns.append(column)
+    return placeholders, list(zip(*filled_columns, strict=True))

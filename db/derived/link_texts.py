@@ -218,9 +218,11 @@ class TextLinker:
             target = self._resolve_pair(row) if has_candidates else row.listed_pair_id
             if target != row.pair_id:
                 moves.append((target, row.rowid))
-        self._store.db.conn.executemany(
-            f"UPDATE OR REPLACE {self._prefix}{table.name} SET pair_id = ? WHERE rowid = ?", moves
-        )
+        for move in moves:
+            self._store.run(
+                f"UPDATE OR REPLACE {self._prefix}{table.name} SET pair_id = ? WHERE rowid = ?",
+                move,
+            )
         return [target for target, _rowid in moves]
 
     def _resolve_pair(self, row: _ListedRow) -> int:

@@ -3,28 +3,27 @@
 import secrets
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from rejudge.db.connection.locks import try_lock
+from rejudge.db.connection.open import LOCK_TIMEOUT
 from rejudge.db.connection.store import LOCK_POLL, Store
-from rejudge.db.derived.refresh import refresh_derived
-from rejudge.db.errors import RejudgeError
+from rejudge.db.derived.precompute import change_and_refresh
+from rejudge.db.errors import RejudgeError, StoreError
 from rejudge.db.ingest.staging import Stage
-from rejudge.db.queries.claims import held_by_others
 from rejudge.db.records import now_after, timestamp
 from rejudge.db.tables import BatchRow, Table, TakeBackRow, imported_tables
 
 _COPY_BATCH_SIZE = 2000
 """Rows that one statement copies."""
 
-_LOCK_SECONDS = 0.5
-"""How long a copy holds the lock at a time while anyone is reviewing."""
+_LOCK_SECONDS = 0.4
+"""How long a copy holds the write lock at a time, not counting its commit."""
 
-_LOCK_SECONDS_ALONE = 4.0
-"""The same while nobody is.
-
-Each commit rewrites most pages of the indexes, so few commits are much quicker.
-"""
+_IMPORT_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +59,25 @@ def insert_batch(store: Store, row: BatchRow) -> int:
     return int(store.value("SELECT last_insert_rowid()"))
 
 
+@contextmanager
+def only_import(store: Store) -> Iterator[None]:
+    """Wait until no other import or merge is being written, and keep them out during the block."""
+    store.check_writable()
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while time.monotonic() < deadline:
+        with try_lock(store.path, "import") as is_locked:
+            if is_locked:
+                yield
+                return
+        time.sleep(_IMPORT_POLL_SECONDS)
+    raise StoreError(f"Another import is still writing to {store.path}. Try again when it ends.")
+
+
 def publish(stage: Stage, source: str, summary: str) -> int:
     """Copy a staged import into the store, and return its number."""
-    number = begin_batch(stage.store, "import", source, summary)
-    copy_staged(stage.store, number, imported_tables(), batch_id_sql=str(number))
+    with only_import(stage.store):
+        number = begin_batch(stage.store, "import", source, summary)
+        copy_staged(stage.store, number, imported_tables(), batch_id_sql=str(number))
     return number
 
 
@@ -72,23 +86,16 @@ def copy_staged(store: Store, number: int, tables: Iterable[Table], *, batch_id_
 
     `batch_id_sql` is the expression that gives each row its `batch_id` in the store.
 
-    While anyone is reviewing, the copy lets go of the lock twice a second, so that a vote never
-    waits long. Readers see none of it until the last transaction.
+    The copy lets go of the write lock twice a second, so that a vote never waits long. Readers
+    see none of it until the last transaction.
     """
     steps = _copy_steps(store, tables, batch_id_sql)
     # The staged rows refer only to each other and to rows already stored, and checking each
     # would cost a third of the copy.
-    store.run("PRAGMA foreign_keys = OFF")
-    try:
-        while True:
-            with store.writing():
-                is_complete = _copy_for_a_while(store, steps)
-                if is_complete:
-                    _finish_batch(store, number)
-                    return
+    with store.without_foreign_keys():
+        while not _copy_for_a_while(store, steps):
             time.sleep(3 * LOCK_POLL)
-    finally:
-        store.run("PRAGMA foreign_keys = ON")
+        change_and_refresh(store, partial(_mark_finished, number=number))
 
 
 def list_batches(store: Store) -> list[Batch]:
@@ -108,36 +115,36 @@ def take_back(store: Store, number: int) -> Batch:
 
     The rows stay in the file, and so do votes cast on its pairs.
     """
-    with store.writing():
-        batches = {batch.number: batch for batch in list_batches(store)}
-        batch = batches.get(number)
-        if batch is None:
-            raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
-        if batch.taken_back_at:
-            raise RejudgeError(
-                f"Import {number} was already taken back. Import its files again to restore it."
-            )
-        uid = store.value("SELECT uid FROM batches WHERE id = ?", [batch.number])
-        store.insert(TakeBackRow(uid=uid, taken_at=timestamp()))
-        refresh_derived(store)
+    batches = {batch.number: batch for batch in list_batches(store)}
+    batch = batches.get(number)
+    if batch is None:
+        raise RejudgeError(f"There is no import {number}. `rejudge imports` lists them.")
+    if batch.taken_back_at:
+        raise RejudgeError(
+            f"Import {number} was already taken back. Import its files again to restore it."
+        )
+    change_and_refresh(store, partial(_mark_taken_back, number=number))
     return batch
 
 
 def _copy_for_a_while(store: Store, steps: Iterator[None]) -> bool:
-    """Take steps until it is time to let go of the lock, and return whether they ran out."""
-    anyone_reviewing = bool(held_by_others(store, reviewer=""))
-    seconds = _LOCK_SECONDS if anyone_reviewing else _LOCK_SECONDS_ALONE
-    deadline = time.monotonic() + seconds
-    return all(time.monotonic() <= deadline for _step in steps)
+    """Take steps in one transaction until its time is up, and return whether they ran out."""
+    with store.writing():
+        deadline = time.monotonic() + _LOCK_SECONDS
+        return all(time.monotonic() <= deadline for _step in steps)
 
 
-def _finish_batch(store: Store, number: int) -> None:
+def _mark_finished(store: Store, *, number: int) -> None:
     """Make a batch count, with any batches that it brought as a merge."""
     store.run(
         "UPDATE batches SET finished_at = :now WHERE :number IN (id, merge_id)",
         {"now": timestamp(), "number": number},
     )
-    refresh_derived(store)
+
+
+def _mark_taken_back(store: Store, *, number: int) -> None:
+    uid = store.value("SELECT uid FROM batches WHERE id = ?", [number])
+    store.insert(TakeBackRow(uid=uid, taken_at=timestamp()))
 
 
 def _copy_steps(store: Store, tables: Iterable[Table], batch_id_sql: str) -> Iterator[None]:

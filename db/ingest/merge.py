@@ -20,7 +20,7 @@ from rejudge.db.connection.backup import copy_store, passes_quick_check
 from rejudge.db.connection.open import applied_formats
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
-from rejudge.db.ingest.batches import begin_batch, copy_staged, insert_batch
+from rejudge.db.ingest.batches import begin_batch, copy_staged, insert_batch, only_import
 from rejudge.db.ingest.staging import scratch_database
 from rejudge.db.records import DISPUTED
 from rejudge.db.tables import BatchRow, Scope, SubmissionRow, Table, same_values, tables_in
@@ -64,7 +64,7 @@ def merge_store(
     """
     shared_tables = tables_in(Scope.SHARED)
     batch_tables = tables_in(Scope.BATCH)
-    with scratch_database(store), _attached_as_other(store, copy):
+    with only_import(store), scratch_database(store), _attached_as_other(store, copy):
         with store.reading():
             _stage_origins(store)
             for table in shared_tables:

@@ -40,10 +40,11 @@ def run_job(victim, original, job, arguments, *, kill_after):
 def killed(project):
     """A generator that kills a job again and again, and yields what it had acknowledged each time.
 
-    The job's store starts as a copy of `original`, or else of `project`.
+    The job's store starts as a copy of `original`, or else of `project`. Where the kills land
+    depends on the machine's load, so there are more of them until `is_covered()` says enough.
     """
 
-    def trials(job, *arguments, original=None):
+    def trials(job, *arguments, original=None, is_covered=lambda: True):
         original = original or project.backup("original.db")
         generator = random.Random(job)
         command = [sys.executable, Path(__file__).with_name("victim.py")]
@@ -58,13 +59,16 @@ def killed(project):
             duration = min(first_duration, second_duration)
 
             kills = 0
-            while kills < KILLS:
+            while kills < KILLS or not is_covered():
+                assert kills < 10 * KILLS, "the kills do not land where they should"
                 _, code = attempt(kill_after=generator.uniform(0, duration))
                 if code == 0:
                     # The job was over already, so the machine has become less busy.
                     duration *= 0.9
                     continue
                 kills += 1
+                # It may also have become busier.
+                duration *= 1.02
                 assert query(STORE, "PRAGMA integrity_check") == [("ok",)]
                 yield [json.loads(line) for line in Path("acknowledged").read_text().splitlines()]
 
@@ -78,7 +82,7 @@ def contents(store):
 def test_voting(project, killed):
     project.load(tournament(prompts=10))
     counts = set()
-    for acknowledged in killed("voting"):
+    for acknowledged in killed("voting", is_covered=lambda: len(counts) > 5):
         stored = query(STORE, "SELECT pair_id, preference FROM votes")
         assert stored[: len(acknowledged)] == list(map(tuple, acknowledged))
         assert len(stored) - len(acknowledged) in (0, 1)
@@ -86,7 +90,6 @@ def test_voting(project, killed):
             assert store.check() == []
             assert store.review(reviewer="victim").item.pair_id not in dict(stored)
         counts.add(len(acknowledged))
-    assert len(counts) > 5
 
 
 @pytest.mark.parametrize("job", ["importing", "merging"])
@@ -104,7 +107,7 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
     with Sandbox(project.backup("complete.db")) as complete:
         complete.import_files(source)
         after = contents(complete)
-    for acknowledged in killed("importing", str(source)):
+    for acknowledged in killed("importing", str(source), is_covered=lambda: half_written):
         with Sandbox(STORE) as store:
             assert store.check() == []
             assert contents(store) in ([after] if acknowledged else [before, after])
@@ -112,7 +115,6 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
                 half_written += 1
                 store.import_files(source)
                 assert contents(store) == after
-    assert half_written
 
 
 def test_judging(project, killed, monkeypatch, run):
@@ -120,7 +122,7 @@ def test_judging(project, killed, monkeypatch, run):
     counts = set()
     with Server(delay=0.04) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        for acknowledged in killed("judging"):
+        for acknowledged in killed("judging", is_covered=lambda: len(counts) > 2):
             stored = {key for (key,) in query(STORE, "SELECT request_id FROM replies")}
             assert stored >= set(acknowledged)
             with Sandbox(STORE) as store:
@@ -128,7 +130,6 @@ def test_judging(project, killed, monkeypatch, run):
             plan = run("--db", STORE, "judge", "--baseline", "base", "--dry-run").output
             assert f"Would send {12 - len(stored)} request" in plan
             counts.add(len(stored))
-    assert len(counts) > 2
 
 
 def test_migrating(project, killed):

@@ -14,6 +14,7 @@ from importlib import import_module
 from unittest.mock import patch
 
 from rejudge.db.connection import migrations
+from rejudge.db.derived import precompute
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
 from rejudge.engine.llm import runner
@@ -32,7 +33,8 @@ PRELOADED_MODULES = (
 
 def commit_often():
     """Make a small import commit many times, as a big one does."""
-    patch.multiple(batches, _COPY_BATCH_SIZE=40, _LOCK_SECONDS=0, _LOCK_SECONDS_ALONE=0).start()
+    patch.multiple(batches, _COPY_BATCH_SIZE=40, _LOCK_SECONDS=0).start()
+    patch.object(precompute, "_MIN_VERDICTS", 0).start()
 
 
 def add_a_format():

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 from click.shell_completion import shell_complete
 
-from rejudge.engine import Project, RejudgeError
+from rejudge.engine import Project, RejudgeError, importing
+from rejudge.engine.services import Services
 from rejudge.tui.cli import printing
 
 
@@ -24,19 +25,23 @@ def backup(db: Path, /, to: str | None) -> None:
 
 @click.command()
 @click.option(
-    "--repair", is_flag=True, help="First rebuild the tables that are derived from others."
+    "--repair",
+    is_flag=True,
+    help="First rebuild the derived tables, and delete what interrupted imports left.",
 )
 @click.pass_obj
 def check(db: Path, /, repair: bool) -> None:
     """Verify the store: its file, its references, its texts and what is derived from them."""
-    with Project(db) as project:
-        problems = project.check(repair=repair)
+    with Services(db) as services:
+        problems = services.project.check(repair=repair)
         if problems:
             heading = (
                 f"{db} has problems. Where --repair is not named, only a backup can put them right."
             )
             raise RejudgeError("\n  ".join([heading, *problems]))
-    printing.echo(f"{db} is sound.")
+        printing.echo(f"{db} is sound.")
+        for note in importing.unfinished_notes(services.store):
+            printing.echo(note)
 
 
 @click.command()

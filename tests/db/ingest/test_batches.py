@@ -1,5 +1,6 @@
 import pytest
 
+from rejudge.db.derived import precompute
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
 from tests.samples import dump, tournament, verdict, vote, write
@@ -30,7 +31,7 @@ def test_an_interrupted_import_counts_for_nothing_and_can_be_repeated(project, m
 
     with monkeypatch.context() as patch:
         patch.setattr(batches, "_LOCK_SECONDS", -1)
-        patch.setattr(batches, "refresh_derived", interrupted)
+        patch.setattr(precompute, "refresh_derived", interrupted)
         with pytest.raises(KeyboardInterrupt):
             project.load(tournament())
     assert (project.status().pairs, project.imports()) == (0, [])

@@ -1,0 +1,76 @@
+"""Deleting what interrupted imports and merges left in a store.
+
+Their rows never counted. Texts, prompts, answers and pairs belong to no batch, so those are
+deleted if nothing else refers to them.
+"""
+
+from rejudge.db.connection.store import Store
+from rejudge.db.ingest.batches import only_import
+from rejudge.db.tables import TABLES, IndexedPairRow, Scope, tables_in
+
+_UNFINISHED = "(SELECT id FROM batches WHERE finished_at IS NULL)"
+
+# The texts of earlier turns are listed in JSON, where no foreign key can name them.
+_EARLIER_TEXTS = [
+    "SELECT value FROM prompts, json_each(earlier) WHERE earlier IS NOT NULL",
+    "SELECT value FROM answers, json_each(earlier) WHERE earlier IS NOT NULL",
+]
+
+
+def count_unfinished(store: Store) -> int:
+    """Count the imports and merges that were interrupted, or are being written now."""
+    sql = "SELECT count(*) FROM batches WHERE finished_at IS NULL AND merge_id IS NULL"
+    return int(store.value(sql))
+
+
+def delete_interrupted(store: Store) -> None:
+    """Delete the rows of interrupted imports and merges, and give their space back to the disk."""
+    if not count_unfinished(store):
+        return
+    # Whatever is unfinished once this lock is ours has no process that could finish it.
+    with only_import(store):
+        if not count_unfinished(store):
+            return
+        with store.without_foreign_keys(), store.writing():
+            for table in tables_in(Scope.BATCH):
+                store.run(f"DELETE FROM {table.name} WHERE batch_id IN {_UNFINISHED}")
+            store.run("DELETE FROM batches WHERE finished_at IS NULL")
+            _delete_unused_content(store)
+        store.run("VACUUM")
+        store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _delete_unused_content(store: Store) -> None:
+    # A handout may name a pair that no row does, so a pair stays as long as both answers do.
+    imported = "(SELECT answer_id FROM batch_answers)"
+    lacks_answer = f"(answer_a NOT IN {imported} OR answer_b NOT IN {imported})"
+    _delete_unreferenced(store, "pairs", _references_to(store, "pairs"), where=lacks_answer)
+    _delete_unreferenced(store, "answers", _references_to(store, "answers"))
+    _delete_unreferenced(store, "prompts", _references_to(store, "prompts"))
+    _delete_unreferenced(store, "texts", _references_to(store, "texts") + _EARLIER_TEXTS)
+
+    # One pair cannot be taken out of the search index, which the next search fills again.
+    if store.value("SELECT 1 FROM indexed_pairs WHERE pair_id NOT IN (SELECT id FROM pairs)"):
+        store.run("DELETE FROM indexed_pairs")
+        store.run("INSERT INTO pair_words (pair_words) VALUES ('delete-all')")
+
+
+def _references_to(store: Store, parent: str) -> list[str]:
+    """Return a query for each column with a foreign key to `parent`, but for the search index's."""
+    queries = []
+    for table in TABLES.values():
+        if table is IndexedPairRow.table:
+            continue
+        columns = store.column(
+            'SELECT "from" FROM pragma_foreign_key_list(?) WHERE "table" = ?', [table.name, parent]
+        )
+        for column in columns:
+            queries.append(f"SELECT {column} FROM {table.name} WHERE {column} IS NOT NULL")
+    return queries
+
+
+def _delete_unreferenced(
+    store: Store, table: str, references: list[str], where: str = "true"
+) -> None:
+    referenced = " UNION ALL ".join(references)
+    store.run(f"DELETE FROM {table} WHERE id NOT IN ({referenced}) AND {where}")
