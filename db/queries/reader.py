@@ -1,10 +1,10 @@
 """Reading records out of the store, with their texts. It is the reverse of `db.rows`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.audit import draw_of
@@ -30,6 +30,19 @@ from rejudge.db.traces import Trace, decode_trace
 RecordT = TypeVar("RecordT")
 
 _PROMPT_CACHE_SIZE = 4096
+
+# With `_PAIR_JOINS` after `pairs AS pair`, these columns give `RecordReader._pair` its values.
+_PAIR_COLUMNS = """
+    pair.prompt_id,
+    first.model, first_text.text, first.earlier, first.trace_id,
+    second.model, second_text.text, second.earlier, second.trace_id
+"""
+_PAIR_JOINS = """
+    CROSS JOIN answers AS first ON first.id = pair.answer_a
+    CROSS JOIN answers AS second ON second.id = pair.answer_b
+    LEFT JOIN texts AS first_text ON first_text.id = first.text_id
+    LEFT JOIN texts AS second_text ON second_text.id = second.text_id
+"""
 
 # After a merge, one vote can be here twice: by itself, and from a file that the other store
 # imported too.
@@ -58,21 +71,23 @@ class RecordReader:
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
         """Return a stored answer to `prompt`."""
-        [(model, text_id, earlier, trace_id)] = self._store.rows(
-            "SELECT model, text_id, earlier, trace_id FROM answers WHERE id = ?", [answer_id]
+        [values] = self._store.rows(
+            """
+            SELECT model, text, earlier, trace_id
+            FROM answers
+            LEFT JOIN texts ON texts.id = text_id
+            WHERE answers.id = ?
+            """,
+            [answer_id],
         )
-        return Answer(prompt, model, self._texts(text_id, earlier), trace=self._trace(trace_id))
+        return self._answer(prompt, *values)
 
     def pair(self, pair_id: int) -> Pair | None:
         """Return a pair in its stored order, or None if the store does not have it."""
-        row = self._store.row(
-            "SELECT prompt_id, answer_a, answer_b FROM pairs WHERE id = ?", [pair_id]
+        values = self._store.row(
+            f"SELECT {_PAIR_COLUMNS} FROM pairs AS pair {_PAIR_JOINS} WHERE pair.id = ?", [pair_id]
         )
-        if row is None:
-            return None
-        prompt_id, answer_a, answer_b = row
-        prompt = self.prompt(prompt_id)
-        return Pair(self.answer(answer_a, prompt), self.answer(answer_b, prompt))
+        return None if values is None else self._pair(values)
 
     def known_pair(self, pair_id: int) -> Pair:
         """Return a pair whose id came from the store."""
@@ -149,19 +164,23 @@ class RecordReader:
         where, parameters = filter_sql(replace(filters, with_excluded=True))
         cursor = self._store.run(
             f"""
-            SELECT seq NOT IN (SELECT verdict_seq FROM superseded),
-                {VerdictRow.table.column_list("verdict")}
+            SELECT {VerdictRow.table.column_list("verdict")},
+                verdict.seq NOT IN (SELECT verdict_seq FROM superseded),
+                {_PAIR_COLUMNS}
             FROM live_verdicts AS verdict
             CROSS JOIN pairs AS pair ON pair.id = verdict.pair_id
+            {_PAIR_JOINS}
             WHERE (:judge IS NULL OR judge = :judge) AND {where}
-            ORDER BY seq
+            ORDER BY verdict.seq
             """,
             {**parameters, "judge": judge},
         )
-        for is_current, *values in cursor:
-            row = VerdictRow(*values)
-            verdict = self._verdict(row, self.known_pair(row.pair_id), first=row.listed_first)
-            yield Stored(row.pair_id, verdict, bool(is_current))
+        width = len(VerdictRow.table.columns)
+        for values in cursor:
+            row = VerdictRow(*values[:width])
+            is_current = bool(values[width])
+            pair = self._pair(values[width + 1 :])
+            yield Stored(row.pair_id, self._verdict(row, pair, first=row.listed_first), is_current)
 
     def grades(self, judge: str | None, filters: Filters) -> Iterator[Stored[Grade]]:
         """Yield the active grades of one judge or of all, in order of arrival."""
@@ -212,13 +231,24 @@ class RecordReader:
             return None
         return str(self._store.value("SELECT text FROM texts WHERE id = ?", [text_id]))
 
-    def _texts(self, last_id: int | None, earlier: str | None) -> tuple[str, ...]:
+    def _texts(self, last: str | None, earlier: str | None) -> tuple[str, ...]:
         """Return the texts in the JSON array of ids `earlier`, followed by the last one."""
-        if last_id is None:
+        if last is None:
             return ()
-        text_ids = json.loads(earlier) if earlier else []
-        text_ids.append(last_id)
-        return tuple(self._text(text_id) or "" for text_id in text_ids)
+        if not earlier:
+            return (last,)
+        earlier_texts = [self._text(text_id) or "" for text_id in json.loads(earlier)]
+        return (*earlier_texts, last)
+
+    def _pair(self, values: Sequence[Any]) -> Pair:
+        """Make a pair of the values of `_PAIR_COLUMNS`."""
+        prompt = self.prompt(values[0])
+        return Pair(self._answer(prompt, *values[1:5]), self._answer(prompt, *values[5:9]))
+
+    def _answer(
+        self, prompt: Prompt, model: str, text: str | None, earlier: str | None, trace: int | None
+    ) -> Answer:
+        return Answer(prompt, model, self._texts(text, earlier), trace=self._trace(trace))
 
     def _trace(self, trace_id: int | None) -> Trace:
         text = self._text(trace_id)
@@ -241,7 +271,7 @@ class RecordReader:
             "SELECT reason FROM excluded_prompts WHERE prompt_id = ?", [prompt_id]
         )
         return Prompt(
-            turns=self._texts(row.text_id, row.earlier),
+            turns=self._texts(self._text(row.text_id), row.earlier),
             turn=row.turn,
             question_id=question_id,
             dataset=dataset or "",

@@ -60,12 +60,14 @@ def pair_row(pair_id: int, pair: Pair, *, blind: bool = False) -> dict[str, obje
         row["conversation_a"] = messages_of(pair.a)
         row["conversation_b"] = messages_of(pair.b)
     # Without this list, a spreadsheet could not tell an unknown text from a blank one.
-    missing = [f"output_{side}" for side in SIDES if not pair.answer(side).replies]
-    if missing:
+    if not (pair.a.replies and pair.b.replies):
+        missing = [f"output_{side}" for side in SIDES if not pair.answer(side).replies]
         row["missing"] = " ".join(missing)
     if prompt.excluded:
         row["excluded"] = prompt.excluded
-    return row | pair_trace_cells(pair, blind=blind)
+    if prompt.case_id is not None or prompt.trace or pair.a.trace or pair.b.trace:
+        row |= pair_trace_cells(pair, blind=blind)
+    return row
 
 
 def verdict_row(pair_id: int, verdict: Verdict, is_current: bool) -> dict[str, object]:

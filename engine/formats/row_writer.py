@@ -12,6 +12,7 @@ ESCAPED_CELL = re.compile(r"'*[=+\-@\t\r]")
 ROW_FORMATS = ("jsonl", "json", "csv", "tsv")
 
 _Rows = Iterable[Mapping[str, object]]
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def write_rows(stream: TextIO, form: str, columns: Sequence[str], rows: _Rows) -> int:
@@ -31,7 +32,7 @@ def write_rows(stream: TextIO, form: str, columns: Sequence[str], rows: _Rows) -
 def _write_json_lines(stream: TextIO, rows: _Rows) -> int:
     count = 0
     for row in rows:
-        stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+        stream.write(_to_json(row) + "\n")
         count += 1
     return count
 
@@ -41,7 +42,7 @@ def _write_json_array(stream: TextIO, rows: _Rows) -> int:
     stream.write("[")
     for row in rows:
         separator = ",\n" if count else "\n"
-        stream.write(separator + json.dumps(row, ensure_ascii=False))
+        stream.write(separator + _to_json(row))
         count += 1
     stream.write("\n]\n")
     return count
@@ -59,10 +60,12 @@ def _write_sheet(stream: TextIO, columns: Sequence[str], rows: _Rows, *, delimit
 
 def _sheet_cell(value: object) -> object:
     """Return a value as a spreadsheet should hold it: formulas escaped, and structures as JSON."""
+    if value is None:
+        return None
     if isinstance(value, str):
         return f"'{value}" if ESCAPED_CELL.match(value) else value
     if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False)
+        return _to_json(value)
     return value
 
 

@@ -191,16 +191,22 @@ def _read_document(scanner: _Scanner, columns: ColumnNames) -> Iterator[Row]:
 
 def _checked_row(place: str, value: object, source: str, columns: ColumnNames) -> Row:
     """Make a row that the store can hold. A look at the source spares most rows a full walk."""
-    brackets = source.count("[") + source.count("{")
-    if brackets > limits.MAX_DEPTH and limits.is_too_deep(value):
+    if _has_many_brackets(source) and limits.is_too_deep(value):
         return Row(place, {}, problem=_describe(RecursionError()))
     is_undecodable = has_undecodable(source)
-    if is_undecodable or _ESCAPED_SURROGATE.search(source):
+    if is_undecodable or ("\\" in source and _ESCAPED_SURROGATE.search(source)):
         value = replace_surrogates(value)
     row = object_row(place, value, columns)
     if is_undecodable:
         row.problem = NOT_UNICODE
     return row
+
+
+def _has_many_brackets(source: str) -> bool:
+    # Finding a character is much quicker than counting it.
+    if "[" not in source and source.find("{", 1) < 0:
+        return False
+    return source.count("[") + source.count("{") > limits.MAX_DEPTH
 
 
 def _describe(error: Exception) -> str:

@@ -177,3 +177,21 @@ def test_a_verdict_goes_by_its_texts_and_not_by_its_pair_id(project):
 def test_a_weight_out_of_range_is_refused(project, weight):
     with pytest.raises(RejudgeError, match="must be above 0 and at most a million"):
         project.load([verdict(weight=weight)])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {},
+        {"output_a": None},
+        {"output_a": "", "turn": 2, "category": "odd", "excluded": "unclear"},
+        {"instruction": None, "question_id": 7},
+    ],
+)
+def test_an_empty_trace_column_changes_no_pair(new_project, cells):
+    rows = []
+    for more in ({}, {"system": None}):
+        project = new_project()
+        project.load([verdict(recorded_at="2026-01-01", **cells, **more)])
+        rows.append(project.exported("verdicts"))
+    assert rows[0] == rows[1]
