@@ -21,7 +21,10 @@ lint: .venv/dev
 bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.speed
 	$(BIN)/python -m tests.bench.screens
+	$(BIN)/python -m tests.bench.import_export
 	$(BIN)/python -m tests.bench.scale
+	$(BIN)/python -m tests.bench.many_models
+	$(BIN)/python -m tests.bench.ten_times
 	$(BIN)/python -m tests.bench.judging
 	$(BIN)/python -m tests.bench.rate_limits
 	$(BIN)/python -m tests.bench.calibration

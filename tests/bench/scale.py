@@ -4,10 +4,19 @@ Run it with `python -m tests.bench.scale [FOLDER]`. If a folder is given, the st
 """
 
 import shutil
+import sqlite3
+import subprocess
 import sys
 import tempfile
+import time
+from contextlib import closing
 from pathlib import Path
 
+from rejudge.db.connection.migrations import migrations
+from rejudge.db.connection.open import connect
+from rejudge.engine.review import QueueOptions
+from rejudge.engine.selection import Selection
+from rejudge.engine.services import Services
 from tests.bench.big_files import write_files
 from tests.bench.harness import REJUDGE, Scoreboard, in_turns, timed
 from tests.bench.speed import key_times, launch
@@ -44,7 +53,7 @@ def build_store(folder, count, file_format):
 
 
 def check_growth(board, name, medium_usage, large_usage):
-    board.ratio(f"{name}, 10 times the rows", large_usage.seconds, medium_usage.seconds, most=12)
+    board.ratio(f"{name}, 10 times the rows", large_usage.seconds, medium_usage.seconds, most=11)
     board.check(f"{name}, peak memory", large_usage.megabytes, most=1000, unit="MB")
 
 
@@ -67,7 +76,7 @@ def measure_commands(board, folder, medium_store, large_store):
         lambda: timed(sys.executable, "-c", ONLY_READ, large_store).seconds,
         rounds=2,
     )
-    board.ratio("Leaderboard, beside reading its rows", ours, baseline, most=3)
+    board.ratio("Leaderboard, beside reading its rows", ours, baseline, most=2)
 
 
 def measure_app(board, small_store, large_store):
@@ -83,6 +92,55 @@ def measure_app(board, small_store, large_store):
     board.ratio("Key to paint, p95, beside a small store", large, small, most=1.5)
 
 
+def measure_vote_during_import(board, folder, store):
+    """Vote twice a second while a million verdicts are imported, and check the longest wait."""
+    verdicts, _ = write_files(folder, LARGE, "jsonl")
+    command = [REJUDGE, "--db", store, "import", verdicts, "--judge", "another"]
+    waits = []
+    with Services(store) as services:
+        review = services.reviews.start(Selection(), QueueOptions(name="all"), reviewer="waiting")
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as importer:
+            while importer.poll() is None:
+                start = time.perf_counter()
+                review.vote(1)
+                waits.append(time.perf_counter() - start)
+                time.sleep(0.5)
+    if importer.returncode:
+        sys.exit("The import failed.")
+    verdicts.unlink()
+    name = f"Slowest of {len(waits)} votes during an import"
+    board.check(name, max(waits), most=1, unit="s")
+
+
+def copy_as_format_1(store, target):
+    """Write a store's rows to a new store of the first format."""
+    with closing(connect(target)) as db:
+        db.execute("PRAGMA page_size = 16384")
+        migrations.apply(db, stop_before="format_2")
+        db.execute("ATTACH ? AS source", [str(store)])
+        for table in db.tables:
+            if not table.name.startswith(("_", "pair_words")):
+                columns = ", ".join(table.columns_dict)
+                db.execute(f"INSERT INTO {table.name} SELECT {columns} FROM source.{table.name}")
+
+
+def measure_upgrade(board, folder, large_store):
+    old_store = folder / "old" / "store.db"
+    old_store.parent.mkdir()
+    copy_as_format_1(large_store, old_store)
+
+    start = time.perf_counter()
+    copy_path = old_store.with_name("copy.db")
+    with closing(sqlite3.connect(old_store)) as source, closing(sqlite3.connect(copy_path)) as copy:
+        source.backup(copy)
+    baseline = time.perf_counter() - start
+    copy_path.unlink()
+
+    usage = timed(REJUDGE, "--db", old_store, "imports")
+    board.ratio("Upgrade from format 1, beside copying the store", usage.seconds, baseline)
+    shutil.rmtree(old_store.parent)
+
+
 def measure(board, folder):
     for file_format in ("csv", "jsonl"):
         medium_store, medium_usage = build_store(folder, MEDIUM, file_format)
@@ -91,6 +149,8 @@ def measure(board, folder):
     measure_commands(board, folder, medium_store, large_store)
     small_store, _ = build_store(folder, SMALL, "jsonl")
     measure_app(board, small_store, large_store)
+    measure_upgrade(board, folder, large_store)
+    measure_vote_during_import(board, folder, small_store)
 
 
 def main():

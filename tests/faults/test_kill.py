@@ -103,7 +103,7 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
         other.review().vote(1)
         source = other.backup("other.db")
     before = contents(project)
-    half_written = 0
+    half_written = []
     with Sandbox(project.backup("complete.db")) as complete:
         complete.import_files(source)
         after = contents(complete)
@@ -112,7 +112,7 @@ def test_no_half_import(project, new_project, tmp_path, killed, job):
             assert store.check() == []
             assert contents(store) in ([after] if acknowledged else [before, after])
             if query(STORE, "SELECT 1 FROM batches WHERE finished_at IS NULL"):
-                half_written += 1
+                half_written.append(acknowledged)
                 store.import_files(source)
                 assert contents(store) == after
 
