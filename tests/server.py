@@ -126,6 +126,8 @@ class RateLimit:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1
+    """Buffered, so that the headers and the body leave together."""
 
     def log_message(self, *details):
         pass
@@ -148,6 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(payload)
+            self.wfile.flush()
 
 
 class Server(ThreadingHTTPServer):
@@ -155,8 +158,11 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, respond=fair, delay=0.0):
+    def __init__(self, respond=fair, delay=0.0, tls=None):
+        """`tls` is the SSL context of a server that speaks HTTPS."""
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.respond = respond
         self.delay = delay
         self.bodies = []
@@ -166,7 +172,8 @@ class Server(ThreadingHTTPServer):
         self.batches = []
         self.lose_receipt = False
         """Whether to make a batch, and yet answer with an error."""
-        self.root = f"http://127.0.0.1:{self.server_port}"
+        scheme = "https" if tls else "http"
+        self.root = f"{scheme}://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

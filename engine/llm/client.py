@@ -7,12 +7,14 @@ run, and cuts API keys out of everything that a server sends back.
 import asyncio
 import json
 import random
+import ssl
 import time
 from collections.abc import Callable
 from itertools import cycle
 from math import ceil
 from typing import Any
 
+import httpx2
 import openai
 
 from rejudge.db.errors import RejudgeError
@@ -74,8 +76,10 @@ class Client:
             self._secrets += endpoint.secrets
 
         pools_per_endpoint = ceil(concurrency / _REQUESTS_PER_POOL / len(endpoints))
+        # Each pool would otherwise load the trusted certificates for itself.
+        tls = httpx2.create_ssl_context()
         self._connections = [
-            _connect(endpoint, self._timeout) for endpoint in endpoints * pools_per_endpoint
+            _connect(endpoint, self._timeout, tls) for endpoint in endpoints * pools_per_endpoint
         ]
         self._rotation = cycle(self._connections)
 
@@ -224,7 +228,7 @@ def parse_body(text: str) -> Any:
     return replace_surrogates(data) if may_have_surrogates else data
 
 
-def _connect(endpoint: Endpoint, timeout: float) -> openai.AsyncOpenAI:
+def _connect(endpoint: Endpoint, timeout: float, tls: ssl.SSLContext) -> openai.AsyncOpenAI:
     if endpoint.address == OPENAI and endpoint.arguments["api_key"] == NO_KEY:
         raise RejudgeError(
             "There is no API key. Set OPENAI_API_KEY, or name another server with --base-url."
@@ -234,6 +238,7 @@ def _connect(endpoint: Endpoint, timeout: float) -> openai.AsyncOpenAI:
     # This is for the Batch API. A model's request has its own deadline, which must come first.
     timeouts = openai.Timeout(timeout + _CONNECT_TIMEOUT, connect=_CONNECT_TIMEOUT)
     arguments: dict[str, Any] = endpoint.arguments | {"timeout": timeouts}
+    pool = openai.DefaultAsyncHttpxClient(verify=tls)
     with openai_variables_hidden():
-        connection: openai.AsyncOpenAI = client_class(**arguments, max_retries=0)
+        connection: openai.AsyncOpenAI = client_class(**arguments, max_retries=0, http_client=pool)
     return connection

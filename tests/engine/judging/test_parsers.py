@@ -147,6 +147,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(st.sampled_from(["message", "logprobs", "text"]), JSON),
     st.sampled_from([REGEX, LINE, SOFT, LABELS, RANKS]),

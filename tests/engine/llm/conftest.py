@@ -1,4 +1,5 @@
 import signal
+import socket
 
 import pytest
 
@@ -10,14 +11,27 @@ KEY = "sk-secret-0123456789"
 
 
 @pytest.fixture
-def server(monkeypatch):
+def server(monkeypatch, tmp_path):
+    """A server on loopback that commands use by default. Waits and retries are made short."""
+    # Loading the system's certificates would take longer than most tests do.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(throttle, "MIN_PAUSE", 0.001)
     monkeypatch.setattr(throttle, "MAX_STALL", 0.3)
     with Server() as running:
         monkeypatch.setenv("OPENAI_BASE_URL", running.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("HF_ENDPOINT", running.root)
         yield running
+
+
+@pytest.fixture
+def closed_address():
+    """A host and port on loopback that the test holds, and at which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -1,6 +1,9 @@
 """Retries and failures of the real client, against a server on loopback."""
 
 import asyncio
+import shutil
+import ssl
+import subprocess
 import threading
 
 import pytest
@@ -9,7 +12,7 @@ from rejudge.engine.llm import throttle
 from rejudge.engine.llm.errors import retry_after
 from tests.engine.llm.conftest import KEY
 from tests.samples import dump
-from tests.server import RateLimit, completion, fair, prompt_of, refusal
+from tests.server import RateLimit, Server, completion, fair, prompt_of, refusal
 
 
 @pytest.mark.slow
@@ -82,11 +85,29 @@ def test_a_hopeless_run_stops_early_with_a_hint_and_no_key(
     assert KEY not in result.output + "".join(dump(project.path))
 
 
-def test_a_server_that_is_not_there_is_said_at_once(judge):
-    assert (
-        "cannot reach http://127.0.0.1:9/v1"
-        in judge("--base-url", "http://user:hunter22@127.0.0.1:9/v1", code=1).stderr
+def test_a_server_that_is_not_there_is_said_at_once(judge, closed_address):
+    result = judge("--base-url", f"http://user:hunter22@{closed_address}/v1", code=1)
+    assert f"cannot reach http://{closed_address}/v1" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_server_is_used_only_if_its_certificate_is_trusted(judge, project, monkeypatch):
+    make_certificate = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem "
+        "-subj /CN=loopback -addext subjectAltName=IP:127.0.0.1"
     )
+    subprocess.run(make_certificate.split(), check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("certificate.pem", "key.pem")
+
+    with Server(tls=tls) as secure:
+        flags = ["--base-url", secure.url, "--concurrency", 64]
+        assert "CERTIFICATE_VERIFY_FAILED" in judge(*flags, code=1).stderr
+        assert secure.bodies == []
+        monkeypatch.setenv("SSL_CERT_FILE", "certificate.pem")
+        judge(*flags)
+    assert project.row("ant").n == 10
 
 
 def test_a_server_that_asks_for_a_very_long_wait_stops_the_run(judge, server):
@@ -114,7 +135,8 @@ def test_a_402_with_a_wait_means_too_much_in_flight(judge, project, server, monk
     assert project.row("ant").n == 10
 
 
-def test_a_limit_that_never_lifts_ends_the_run(judge, server):
+def test_a_limit_that_never_lifts_ends_the_run(judge, server, monkeypatch):
+    monkeypatch.setattr(throttle, "MAX_STALL", 0.02)
     server.respond = lambda body: refusal(429, "Daily quota")
     assert "has not lifted" in judge("--limit", 1, code=1).stderr
 
@@ -125,6 +147,7 @@ def test_a_request_too_large_for_the_limit_is_not_waited_for(judge, server):
     assert len(server.bodies) == 1
 
 
+@pytest.mark.slow
 async def test_a_refusal_lowers_the_concurrency_and_successes_raise_it():
     async def most_in_flight(pacing):
         in_flight = []
@@ -177,6 +200,6 @@ def test_a_wait_is_read_in_each_of_its_forms(headers, seconds):
 def test_a_hung_request_times_out_with_a_cause(judge, server):
     release = threading.Event()
     server.respond = lambda body: release.wait(30) and fair(body)
-    result = judge("--timeout", 0.2, "--retries", 0, "--limit", 1, code=1)
+    result = judge("--timeout", 0.05, "--retries", 0, "--limit", 1, code=1)
     release.set()
-    assert f"no reply from {server.url} in 0.2 s" in result.stderr
+    assert f"no reply from {server.url} in 0.05 s" in result.stderr

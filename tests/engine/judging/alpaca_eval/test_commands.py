@@ -100,7 +100,7 @@ def test_the_default_references_download_once(server, run, model_outputs, refere
         "with --reference_outputs"
         in run("evaluate", "--model_outputs", model_outputs, code=1).stderr
     )
-    monkeypatch.setenv("HF_ENDPOINT", server.root)
+    server.paths.clear()
     server.files[REFERENCES] = references.read_text()
     for _ in range(2):
         run("evaluate", "--model_outputs", model_outputs)
