@@ -1,6 +1,6 @@
 """What `rejudge generate` and `rejudge judge` do to a store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,10 +10,11 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
-from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt, Record, Verdict, Vote
+from rejudge.db.records import REFERENCE, Answer, Filters, Prompt
 from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.word_ranges import RANGES, baseline_name
+from rejudge.engine.importing.cases import prompt_of
 from rejudge.engine.importing.read import read_records
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.generate import (
@@ -97,15 +98,9 @@ def run_generation(
         )
     if kind == "word ranges":
         configs = [replace(config, name=baseline_name(config.name)) for config in configs]
-    given: list[Prompt] | None
-    if isinstance(prompts, str | Path):
-        records, _ = read_records(prompts, store.path, ImportOptions(kind="verdicts"))
-        given = _distinct_prompts(records)
-        logged_runs: Iterable[Record | None] = records
-    else:
-        given = prompts
-        logged_runs = () if given else _latest_runs_of_cases(store)
-    warn_of_what_only_runs_had(logged_runs, options)
+    given = read_prompts(store, prompts, options) if isinstance(prompts, str | Path) else prompts
+    if given is None:
+        warn_of_what_only_runs_had(_latest_runs_of_cases(store), options)
     filters = choose_filters(store, category=category)
 
     def chosen_prompts() -> Iterator[Prompt]:
@@ -182,10 +177,16 @@ def run_judge(
     return stats
 
 
-def read_prompts(store: Store, path: str | Path) -> list[Prompt]:
+def read_prompts(store: Store, path: str | Path, options: RunOptions) -> list[Prompt]:
     """Read the distinct prompts of a file in any format, without importing it."""
     records, _ = read_records(path, store.path, ImportOptions(kind="verdicts"))
-    return _distinct_prompts(records)
+    warn_of_what_only_runs_had(records, options)
+    by_id = {}
+    for record in records:
+        prompt = prompt_of(record)
+        if prompt and prompt.turns:
+            by_id[prompt_id(prompt)] = prompt
+    return list(by_id.values())
 
 
 def _latest_runs_of_cases(store: Store) -> Iterator[Answer | None]:
@@ -196,22 +197,3 @@ def _latest_runs_of_cases(store: Store) -> Iterator[Answer | None]:
         for model in answers.models():
             for prompt in cases:
                 yield answers.latest(prompt, model)
-
-
-def _distinct_prompts(records: Iterable[Record]) -> list[Prompt]:
-    by_id = {}
-    for record in records:
-        prompt = _prompt_of(record)
-        if prompt and prompt.turns:
-            by_id[prompt_id(prompt)] = prompt
-    return list(by_id.values())
-
-
-def _prompt_of(record: Record) -> Prompt | None:
-    if isinstance(record, Prompt):
-        return record
-    if isinstance(record, Answer | Pair):
-        return record.prompt
-    if isinstance(record, Verdict | Vote):
-        return record.pair.prompt
-    return None

@@ -31,6 +31,11 @@ def join_turns(turns: tuple[str, ...]) -> str:
     return "\n\n".join(f"[Turn {number}]\n{text}" for number, text in enumerate(turns, 1))
 
 
+def fence_for(*texts: str) -> str:
+    """Return a code to mark where each text ends. No text can forge it, as it is their hash."""
+    return f"{content_id(*texts) % 16**10:010x}"
+
+
 def judge_request(
     judge: Judge, shown: Sequence[Answer], references: LatestAnswers | None
 ) -> Request:
@@ -50,8 +55,7 @@ def judge_request(
     if has_traces and shows_traces:
         texts += [encode_trace(traces.visible_steps(answer)) for answer in shown]
 
-    # The fence marks where each text ends. No text can hold its own hash, so none can forge it.
-    fence = f"{content_id(*texts) % 16**10:010x}"
+    fence = fence_for(*texts)
     values["fence"] = fence
     if shows_traces:
         values |= traces.trace_values(shown, fence, share=traces.SHARED in placeholders)

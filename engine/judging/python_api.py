@@ -2,6 +2,8 @@
 
 A run needs an event loop of its own, and a notebook's thread already has one. So it takes place in
 another thread, which opens the store for itself.
+
+`Project` rewords errors so that they name arguments. Warnings and notes are reworded here.
 """
 
 import os
@@ -154,7 +156,7 @@ def judge(
         only_voted=bool(only),
     )
     if mistake:
-        raise RejudgeError(with_argument_names(mistake))
+        raise RejudgeError(mistake)
     work = partial(
         commands.run_judge,
         judge=chosen,
@@ -209,12 +211,10 @@ def _run(
     with ThreadPoolExecutor(max_workers=1) as pool:
         try:
             stats = pool.submit(in_thread).result()
-        except RejudgeError as error:
-            raise type(error)(with_argument_names(str(error))) from None
         finally:
             options.stop.set()
     if stats.failure:
-        raise RejudgeError(with_argument_names(stats.failure))
+        raise RejudgeError(stats.failure)
     return _result(stats, is_dry_run=keywords.dry_run)
 
 

@@ -67,6 +67,11 @@ class RunStats:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def awaiting_batch(self) -> int:
+        """Those that are with the Batch API, from this run or an earlier one."""
+        return self.submitted + self.in_batches
+
+    @property
     def failure(self) -> str | None:
         """Why the run as a whole failed: it broke off, or nothing at all worked."""
         if self.error:

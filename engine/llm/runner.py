@@ -47,6 +47,14 @@ class Limits:
     """Set by another thread to end the run as Ctrl-C does."""
 
 
+@dataclass(frozen=True, slots=True)
+class _InFlight:
+    job: Job
+    started_at: float
+    max_cost: float
+    """The most that its request is likely to cost."""
+
+
 class Runner:
     """Sends the jobs of one task within its limits, and stores what comes of them."""
 
@@ -66,10 +74,7 @@ class Runner:
         self._limits = limits
         self._stats = stats
         self._progress = progress
-        self._in_flight: dict[asyncio.Task[Reply], Job] = {}
-        self._started_at: dict[asyncio.Task[Reply], float] = {}
-        self._reserved: dict[asyncio.Task[Reply], float] = {}
-        """The most that each request in flight is likely to cost."""
+        self._in_flight: dict[asyncio.Task[Reply], _InFlight] = {}
         self._max_reply_cost = 0.0
         self._held_back: deque[Job] = deque()
         """Jobs to send again, and one that did not fit the limits but may once costs are known."""
@@ -143,8 +148,8 @@ class Runner:
 
             # Tokens are only guessed, so a real reply may show that requests cost more.
             cost = max(self.max_cost(job), self._max_reply_cost)
-            cost_in_flight = sum(self._reserved.values()) + cost
-            limit = self.limit_exceeded_by(len(self._in_flight) + 1, cost_in_flight)
+            cost_in_flight = sum(sent.max_cost for sent in self._in_flight.values())
+            limit = self.limit_exceeded_by(len(self._in_flight) + 1, cost_in_flight + cost)
             if limit:
                 self._held_back.appendleft(job)
                 self._stats.stopped_at = None if self._in_flight else limit
@@ -153,9 +158,7 @@ class Runner:
 
             request = self._client.adapter.with_token_limit(job.request)
             task = asyncio.create_task(self._client.send(request, self._broken_off[job.request.id]))
-            self._in_flight[task] = job
-            self._started_at[task] = time.monotonic()
-            self._reserved[task] = cost
+            self._in_flight[task] = _InFlight(job, time.monotonic(), cost)
             # Let each request get under way alone. Sent in waves, they leave the processor idle in
             # between.
             for _ in range(3):
@@ -174,9 +177,10 @@ class Runner:
 
         Two models often give the same answer, and then their pairs make the same request.
         """
-        under_way = (*self._in_flight.values(), *self._held_back)
-        is_in_flight = any(other.request.id == job.request.id for other in under_way)
-        if is_in_flight or cached_record(self._run.store, job) is not None:
+        under_way = [sent.job for sent in self._in_flight.values()]
+        under_way += self._held_back
+        is_under_way = any(other.request.id == job.request.id for other in under_way)
+        if is_under_way or cached_record(self._run.store, job) is not None:
             self.skipped_duplicates = True
             return True
         return False
@@ -188,15 +192,15 @@ class Runner:
 
     def _report_progress(self) -> None:
         now = time.monotonic()
-        self._stats.longest_wait = now - min(self._started_at.values(), default=now)
+        oldest = min((sent.started_at for sent in self._in_flight.values()), default=now)
+        self._stats.longest_wait = now - oldest
         self._progress(self._stats)
 
     def _save_finished(self) -> None:
         """Store the replies and records of the requests that have finished."""
         finished = {}
         for task in [task for task in self._in_flight if task.done()]:
-            job = self._in_flight.pop(task)
-            del self._started_at[task], self._reserved[task]
+            job = self._in_flight.pop(task).job
             if not task.cancelled():
                 finished[task] = job
         # Replies go to disk before they are parsed, so that not even a fault of ours can lose one.

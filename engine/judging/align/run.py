@@ -209,7 +209,7 @@ class _Aligner:
 
     def _is_unfinished(self) -> bool:
         stats = self._stats
-        in_batches = (stats.submitted or stats.in_batches) and not self._options.dry_run
+        in_batches = stats.awaiting_batch and not self._options.dry_run
         return bool(stats.failure or stats.stopped_at or in_batches)
 
     def _save(self, judge: Judge) -> None:

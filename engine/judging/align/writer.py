@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
-from rejudge.db.ids import content_id
 from rejudge.engine.judging.align.overrides import Override, quote_case, untrusted_texts
 from rejudge.engine.judging.configs import OVERALL_QUESTION
 from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.judge_calls import fence_for
 from rejudge.engine.llm.jobs import Job, stored_replies
 from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.requests import Reply, RequestFailed, without_thinking
@@ -69,8 +69,7 @@ class Writer:
             numbered = enumerate(overrides, 1)
             return "\n".join(quote_case(case, number, fence) for number, case in numbered)
 
-        # No text can hold its own hash, so none can forge the fence.
-        self._fence = f"{content_id(quote_cases(''), *parent.guidelines) % 16**10:010x}"
+        self._fence = fence_for(quote_cases(""), *parent.guidelines)
         values = {
             "criterion": parent.question or OVERALL_QUESTION,
             "guidelines": parent.own_values.get("guidelines", "(none)"),

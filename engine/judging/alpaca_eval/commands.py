@@ -45,8 +45,7 @@ class Evaluation:
     def is_incomplete(self) -> bool:
         stats = self.stats
         has_stopped = stats.error or stats.stopped_at
-        awaits_batch = stats.submitted or stats.in_batches
-        return bool(self.options.dry_run or has_stopped or awaits_batch)
+        return bool(self.options.dry_run or has_stopped or stats.awaiting_batch)
 
     def output_folder(self, *, auto: Path) -> Path | None:
         if self.output_path is None:
@@ -110,7 +109,7 @@ def evaluate_from_model(
     dataset_file = dataset or inputs.default_references(store, "--evaluation_dataset")
     if reference_model:
         configs = [model, reference_model]
-        prompts = read_prompts(store, dataset_file)
+        prompts = read_prompts(store, dataset_file, evaluation.options)
     else:
         configs = [model]
         references = inputs.read_answers(store, dataset_file, stats.notes)

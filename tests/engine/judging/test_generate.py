@@ -77,3 +77,10 @@ def test_an_answer_keeps_words_that_look_like_a_dummy_key_or_thinking(
     assert query(
         project.path, "SELECT text FROM answers JOIN texts ON texts.id = text_id WHERE model = 'm'"
     ) == [(answer,)]
+
+
+def test_a_table_of_grades_gives_its_prompts(server, run, tmp_path):
+    grades = tmp_path / "grades.csv"
+    grades.write_text("instruction,model,output,grade,judge\nWhy?,ant,Because.,7,j\n")
+    run("generate", "--prompts", grades, "--model", "bee")
+    assert [body["messages"][-1]["content"] for body in server.bodies] == ["Why?"]
