@@ -52,12 +52,7 @@ _SHARED_OPTIONS: tuple[Callable[[Any], Any], ...] = (
         "The judge, by path or name. Default: weighted_alpaca_eval_gpt4_turbo.",
     ),
     model_runs.judge_model,
-    click.option(
-        "--max-tokens",
-        type=COUNT,
-        metavar="N",
-        help="The most tokens in the judge's reply. Default: the judge's own.",
-    ),
+    model_runs.max_tokens,
     _text_option(
         "--output_path", "Where to write; None for nowhere. Default: auto.", default="auto"
     ),
@@ -105,13 +100,12 @@ _SHARED_OPTIONS: tuple[Callable[[Any], Any], ...] = (
         help="Accepted. The store's models are printed.",
     ),
     model_runs.run_options,
+    model_runs.batch_options,
 )
 
 
 def _shared_options(command: Command) -> Command:
-    for option in reversed(_SHARED_OPTIONS):
-        command = option(command)
-    return command
+    return model_runs.add_options(command, *_SHARED_OPTIONS)
 
 
 def _board_options(flags: dict[str, Any]) -> BoardOptions:

@@ -94,6 +94,7 @@ def _answer_kind(*, references: bool, word_ranges: bool) -> AnswerKind:
     help=f"With --model. Default: {DEFAULT_MAX_TOKENS}.",
 )
 @model_runs.run_options
+@model_runs.batch_options
 @click.pass_obj
 def generate(
     db: Path,
@@ -175,6 +176,7 @@ def generate(
 )
 @options.filters
 @model_runs.run_options
+@model_runs.batch_options
 @click.pass_obj
 def judge(
     db: Path,

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -59,7 +59,7 @@ max_tokens = click.option(
     "--max-tokens",
     type=COUNT,
     metavar="N",
-    help="The most tokens in a reply, thinking included. Default: the judge's own.",
+    help="The most tokens in a judge's reply, thinking included. Default: its own.",
 )
 
 _RUN_OPTIONS = (
@@ -107,6 +107,9 @@ _RUN_OPTIONS = (
         metavar="SECONDS",
         help="How long to wait for one reply. Default: 600.",
     ),
+)
+
+_BATCH_OPTIONS = (
     click.option(
         "--batch",
         is_flag=True,
@@ -120,11 +123,21 @@ _RUN_OPTIONS = (
 )
 
 
-def run_options(command: Command) -> Command:
-    """Add the flags that `running` reads to a command."""
-    for option in reversed(_RUN_OPTIONS):
+def add_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    """Add options to a command, so that its help lists them in this order."""
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+def run_options(command: Command) -> Command:
+    """Add the flags that `running` needs to a command."""
+    return add_options(command, *_RUN_OPTIONS)
+
+
+def batch_options(command: Command) -> Command:
+    """Add the flags of the Batch API, which `running` also reads."""
+    return add_options(command, *_BATCH_OPTIONS)
 
 
 @contextmanager
@@ -141,8 +154,8 @@ def running(flags: Mapping[str, Any]) -> Iterator[RunOptions]:
             retries=flags["retries"],
             timeout=flags["timeout"],
             dry_run=flags["dry_run"],
-            batch=flags["batch"],
-            abandon_batches=flags["abandon_batches"],
+            batch=flags.get("batch", False),
+            abandon_batches=flags.get("abandon_batches", False),
             progress=progress.update,
             # Each warning is given once, however many pairs call for it.
             warn=cache(lambda warning: progress.print_above(f"Warning: {warning}")),
@@ -265,7 +278,7 @@ def report(stats: RunStats, options: RunOptions) -> None:
         printing.echo_err([f"Stopped at {stats.stopped_at}. {_RERUN_HINT}"])
     elif stats.failed:
         printing.echo_err([_RERUN_HINT])
-    if stats.submitted or stats.in_batches:
+    if stats.awaiting_batch:
         printing.echo_err(["Run the same command later to collect the batch."])
 
 
@@ -274,7 +287,7 @@ def _print_counts(stats: RunStats) -> None:
         "failed": stats.failed,
         "already done": stats.already_done,
         "needed no request": stats.free,
-        "in a batch": stats.submitted + stats.in_batches,
+        "in a batch": stats.awaiting_batch,
     }
     parts = [f"Done: {stats.done:,}"]
     parts += [f"{label}: {count:,}" for label, count in other_counts.items() if count]
