@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import socket
 from itertools import count
 
 import pytest
@@ -88,8 +89,16 @@ def messages_with_flags():
         yield
 
 
+@pytest.fixture(scope="session")
+def closed_address():
+    """A host and port on loopback that the tests hold, and at which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def own_surroundings(tmp_path, monkeypatch):
+def own_surroundings(tmp_path, monkeypatch, closed_address):
     """Keep a test away from the developer's folders, settings and API keys."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("REJUDGE_DB", raising=False)
@@ -99,7 +108,7 @@ def own_surroundings(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     # Whatever a test gets wrong, no request leaves this machine.
     for name in ("OPENAI_BASE_URL", "HF_ENDPOINT"):
-        monkeypatch.setenv(name, "http://127.0.0.1:9")
+        monkeypatch.setenv(name, f"http://{closed_address}")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

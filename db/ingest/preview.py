@@ -1,7 +1,7 @@
 """Names and texts of a staged import, for what is said about it before it is stored."""
 
 from rejudge.db.connection.store import Store
-from rejudge.db.records import Answer, Pair, Prompt
+from rejudge.db.records import Pair, Prompt
 
 
 def staged_models(store: Store) -> list[str]:
@@ -51,7 +51,7 @@ def with_linked_texts(store: Store, pair: Pair) -> Pair:
     prompt: Prompt = pair.prompt._replace(turns=pair.prompt.turns or (found[0][1],))
     replies = {model: (reply,) for model, _question, reply in found}
     answers = [
-        Answer(prompt, answer.model, answer.replies or replies.get(answer.model, ()))
+        answer._replace(prompt=prompt, replies=answer.replies or replies.get(answer.model, ()))
         for answer in pair
     ]
     return Pair(*answers)

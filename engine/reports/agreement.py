@@ -116,7 +116,7 @@ def reliability_table(result: Agreement) -> Table:
         confidence = EstimateCell.exactly(band.confidence)
         support = EstimateCell(band.reviewers)
         rows.append(_with_source(band, [band.name, confidence, support, band.n]))
-    header = ["Confidence", "Judge's mean %", "Reviewers agree %", "Votes"]
+    header = ["Confidence", "Judge's mean %", "Its pick wins %", "Votes"]
     return _table("Confidence: is the judge right when it is sure", header, rows)
 
 

@@ -13,6 +13,9 @@ from rejudge.engine.support.text import pluralize
 _MIN_FLIPS = 5
 """Orders that differ on a smaller percentage of the pairs are no habit."""
 
+_MANY_TIES = 0.2
+"""Many judges never tie. Above this share of ties, one rate would hide whether winners agree."""
+
 
 class _Habit(NamedTuple):
     is_clear: bool
@@ -38,8 +41,15 @@ def agreement_sentence(result: Agreement) -> str:
         return between if between and result.judge is None else f"{missing} {between}".rstrip()
 
     share = f"{percent(result.agreement)} of {pluralize(result.n, 'vote')}"
+    source = ""
     if result.audit_agreement and MIN_VOTES <= result.n_audit < result.n:
         share = f"{percent(result.audit_agreement)} of {pluralize(result.n_audit, 'audit vote')}"
+        source = " from any queue"
+    if result.agreement_no_ties and result.n_no_ties < (1 - _MANY_TIES) * result.n:
+        share += (
+            f", and with {percent(result.agreement_no_ties)} of the {result.n_no_ties:,}{source} "
+            "where neither is a tie"
+        )
     between = between or "No pair has two reviewers, to show how often people agree."
     return f"The judge agrees with {share}. {between}"
 

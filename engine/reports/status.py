@@ -23,7 +23,9 @@ def status_row(status: Status) -> dict[str, object]:
 def status_lines(status: Status) -> dict[str, str]:
     """Return the text for each title of the status. An empty text means that there is no line."""
     lines = {"Store": status.store}
-    lines["Pairs"] = f"{status.pairs:,} on {pluralize(status.prompts, 'prompt')}"
+    lines["Pairs"] = "none yet"
+    if status.pairs:
+        lines["Pairs"] = f"{status.pairs:,} on {pluralize(status.prompts, 'prompt')}"
     if status.pairs_without_texts:
         lines["Pairs"] += f" ({status.pairs_without_texts:,} without texts)"
     lines["Answers"] = f"{status.answers:,}"

@@ -32,6 +32,8 @@ def explain_empty_queue(queue: Queue) -> str:
         return f"No dispute is left to adjudicate{among}."
 
     message = f"The {queue.name} queue is done{among}."
+    if queue.scope.judge is None:
+        message += "\n\nTo pair two models' answers, run `rejudge review --compare A B`."
     dispute_count = summary.disputes(store)
     if dispute_count:
         pairs = pluralize(dispute_count, "pair")

@@ -20,7 +20,6 @@ TOOL_CALLS = 3
 CRITERIA = 3
 WORKBOOK_ROWS = 2000
 HANDOUT_PAIRS = 50
-DRY_RUN = ["--dry-run", "--base-url", "http://127.0.0.1:9"]
 
 
 def chat_log(model, tool_calls):
@@ -49,7 +48,6 @@ def trace_commands(folder, scale):
     timed(REJUDGE, *store, "import", *logs)
     return {
         "Import of chat logs": ["--db", folder / "fresh.db", "import", *logs],
-        "`judge --dry-run` on them": [*store, "judge", "--baseline", "old", *DRY_RUN],
         "A ballot of them": [*store, "queue", "--compare", "new", "old", "-o", folder / "t.html"],
     }
 

@@ -13,7 +13,7 @@ from rejudge.engine.judging import BoardOptions, Evaluation, Judge
 from rejudge.engine.llm import EndpointOptions, ModelConfig, RunOptions, load_models
 from rejudge.engine.reports import leaderboard_report
 from rejudge.tui.cli import model_runs, printing
-from rejudge.tui.cli.options import COUNT, Command
+from rejudge.tui.cli.options import COUNT, Command, add_options
 
 _SORT_COLUMNS = {
     "get_length_controlled_winrate": "length_controlled_winrate",
@@ -105,7 +105,7 @@ _SHARED_OPTIONS: tuple[Callable[[Any], Any], ...] = (
 
 
 def _shared_options(command: Command) -> Command:
-    return model_runs.add_options(command, *_SHARED_OPTIONS)
+    return add_options(command, *_SHARED_OPTIONS)
 
 
 def _board_options(flags: dict[str, Any]) -> BoardOptions:

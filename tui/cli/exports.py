@@ -92,16 +92,22 @@ def queue(db: Path, /, output_format: str | None, output: Path | None, **argumen
         if arguments["focus"]:
             selection = Place.from_dict(arguments).selection
             printing.echo_err([services.audit_progress(selection).describe_top()])
-        can_overlap = not count and _could_overlap_more(services.project)
+        advice = "" if count else _advice_on_empty_queue(services, arguments["compare"])
     if count:
         next_step = _NEXT_STEPS.get(handout_format(destination, output_format), _FILL_IN)
         message = f"Handed out {pluralize(count, 'pair')}. {next_step}"
     else:
-        message = "The queue has no pairs left."
-        if can_overlap:
-            message += f" {_SECOND_OPINIONS}"
+        message = f"The queue has no pairs left. {advice}".rstrip()
     printing.echo_err([message])
 
 
-def _could_overlap_more(project: Project) -> bool:
-    return project.settings().overlap < 100 and bool(project.status().reviewers)
+def _advice_on_empty_queue(services: Services, compare: tuple[str, str] | None) -> str:
+    if compare:
+        return "Every prompt that the two models share has a vote."
+    project = services.project
+    advice = []
+    if not services.judges():
+        advice.append("To pair two models' answers, add --compare A B.")
+    if project.settings().overlap < 100 and project.status().reviewers:
+        advice.append(_SECOND_OPINIONS)
+    return " ".join(advice)

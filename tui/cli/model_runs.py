@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from rejudge.engine.services import Services
 from rejudge.engine.support import escape_controls, one_line, pluralize
 from rejudge.tui import memory
 from rejudge.tui.cli import printing
-from rejudge.tui.cli.options import COUNT, Command
+from rejudge.tui.cli.options import COUNT, Command, add_options
 
 _TERMINAL_INTERVAL = 0.2
 _FIRST_LOG_INTERVAL = 5.0
@@ -121,13 +121,6 @@ _BATCH_OPTIONS = (
         help="Forget this run's open batches, and send their requests anew.",
     ),
 )
-
-
-def add_options(command: Command, *options: Callable[[Command], Command]) -> Command:
-    """Add options to a command, so that its help lists them in this order."""
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 def run_options(command: Command) -> Command:

@@ -17,6 +17,14 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 COUNT: "click.ParamType[int]" = click.IntRange(1, 10**9)
 """The type of a positive whole number."""
 
+
+def _only_once(_context: click.Context, _option: click.Parameter, values: Sequence[str]) -> Any:
+    """Refuse a repeat of an option that looks repeatable. Click would keep only the last."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it takes one value here. Run the command once for each.")
+    return values[0] if values else None
+
+
 judge = click.option(
     "--judge",
     metavar="NAME",
@@ -75,6 +83,8 @@ category = click.option(
 )
 criterion = click.option(
     "--criterion",
+    multiple=True,
+    callback=_only_once,
     metavar="NAME",
     shell_complete=name_completer("criterion"),
     help="The question, from `rejudge settings`. Default: which is better overall.",
@@ -133,7 +143,7 @@ _seed = click.option(
 )
 
 
-def _add_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+def add_options(command: Command, *options: Callable[[Command], Command]) -> Command:
     """Add options to a command, so that its help lists them in this order."""
     for option in reversed(options):
         command = option(command)
@@ -142,19 +152,19 @@ def _add_options(command: Command, *options: Callable[[Command], Command]) -> Co
 
 def filters(command: Command) -> Command:
     """Add the options that choose pairs."""
-    return _add_options(command, model, category, turn)
+    return add_options(command, model, category, turn)
 
 
 def queue(command: Command) -> Command:
     """Add the options that say who is reviewing, and in which queue."""
-    return _add_options(
+    return add_options(
         command, _reviewer, _compare, _criteria, _queue_name, _focus, _against, _seed
     )
 
 
 def methods(command: Command) -> Command:
     """Add the options that say whose verdicts a leaderboard uses, and how it is fitted."""
-    return _add_options(command, judge, baseline, length_control, style, calibration)
+    return add_options(command, judge, baseline, length_control, style, calibration)
 
 
 def output_format(formats: Sequence[str]) -> Callable[[Command], Command]:
@@ -168,6 +178,6 @@ def result_options(formats: Sequence[str]) -> Callable[[Command], Command]:
     """Make the options that give a result's point in time, its format and its destination."""
 
     def decorate(command: Command) -> Command:
-        return _add_options(command, as_of, output_format(formats), output)
+        return add_options(command, as_of, output_format(formats), output)
 
     return decorate

@@ -115,7 +115,7 @@ def settings(db: Path, /, **arguments: Any) -> None:
 def exclude(
     db: Path, /, pair_id: str | None, reason: str, undo: bool, reviewer: str | None
 ) -> None:
-    """Take a pair's prompt out of every figure and queue, or list those that are out."""
+    """Take a pair's prompt out of every result and queue, or list those that are out."""
     if pair_id is None and (reason or undo):
         raise click.UsageError("Name a pair of that prompt by its PAIR_ID.")
     with Project(db) as project:

@@ -89,3 +89,11 @@ def test_an_audit_of_replaced_answers_passes_no_build(project, run):
     assert project.compare("new", "old").decided_by == "people"
     project.load(outputs("new", count=60))
     assert "on 60 of 60 prompts" in gate(run, "not-better", 1).stderr
+
+
+def test_a_second_criterion_is_refused_and_not_put_in_place_of_the_first(project, run):
+    project.load([verdict(n, "old", "new", "old", criterion="tone") for n in range(100)])
+    judged(project, 0.8)
+    command = ["compare", "new", "old", "--fail-if", "worse", "--criterion", "tone"]
+    run(*command, code=3)
+    assert "once for each" in run(*command, "--criterion", "overall", code=2).stderr

@@ -296,3 +296,13 @@ def test_a_case_that_every_log_rewords_is_a_new_prompt(project):
     pairs = project.next_pairs(compare=("new", "old"))
     assert {row["instruction"] for row in pairs} == {"Where?", "When?"}
     assert all(row["output_a"].endswith(row["instruction"]) for row in pairs)
+
+
+def test_the_sample_of_two_logs_shows_their_traces(project, run):
+    paths = []
+    for model in ("v1", "v2"):
+        roles = {"system": f"You are {model}.", "user": "Hello.", "assistant": "Hi."}
+        messages = [{"role": role, "content": text} for role, text in roles.items()]
+        row = {"id": "case-1", "model": model, "messages": messages}
+        paths.append(write(project.path.with_name(f"{model}.jsonl"), [row]))
+    assert run("import", *paths, "--dry-run").output.count("after 2 steps") == 2

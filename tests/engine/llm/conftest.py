@@ -1,5 +1,4 @@
 import signal
-import socket
 
 import pytest
 
@@ -24,14 +23,6 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("HF_ENDPOINT", running.root)
         yield running
-
-
-@pytest.fixture
-def closed_address():
-    """A host and port on loopback that the test holds, and at which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

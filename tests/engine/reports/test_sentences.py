@@ -107,3 +107,12 @@ def test_a_taste_for_length_is_no_fault_until_people_differ(project):
     assert "Only votes can show" in agreement_report(project.agreement()).details[0]
     project.load([vote(n, **texts) for n in range(40)])
     assert agreement_report(project.agreement()).details == ["No habit of the judge shows so far."]
+
+
+def test_many_ties_do_not_hide_that_the_judge_picks_the_winners(project):
+    project.load([verdict(n) for n in range(40)])
+    project.load([vote(n, "model_a" if n < 10 else "tie") for n in range(40)])
+    sentence = agreement_report(project.agreement()).summary
+    assert sentence.startswith("The judge agrees with 25.0% ")
+    assert "and with 100.0% " in sentence
+    assert "of the 10 where neither is a tie." in sentence
