@@ -116,6 +116,15 @@ class Store:
         with self.writing():
             self.run("DELETE FROM failures WHERE false")
 
+    def shrink(self) -> None:
+        """Rewrite the file without its free pages, if it has any."""
+        if not self.value("PRAGMA freelist_count"):
+            return
+        self.run("VACUUM")
+        # Waiting for a reader here would hold the write lock. A later checkpoint does the rest.
+        with self._without_waiting():
+            self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         """Run one statement, and return its cursor."""
         try:
@@ -230,8 +239,7 @@ class Store:
     def _run_when_unlocked(self, statement: str) -> None:
         """Run a statement that needs the write lock, trying often until `LOCK_TIMEOUT` passes."""
         deadline = time.monotonic() + LOCK_TIMEOUT
-        self._execute("PRAGMA busy_timeout = 0")
-        try:
+        with self._without_waiting():
             while True:
                 try:
                     self._execute(statement)
@@ -241,6 +249,13 @@ class Store:
                     if not is_busy or time.monotonic() > deadline:
                         raise
                     time.sleep(LOCK_POLL)
+
+    @contextmanager
+    def _without_waiting(self) -> Iterator[None]:
+        """Turn off SQLite's own waiting for locks during the block."""
+        self._execute("PRAGMA busy_timeout = 0")
+        try:
+            yield
         finally:
             self._execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")
 

@@ -74,10 +74,9 @@ def only_import(store: Store) -> Iterator[None]:
 
 
 def publish(stage: Stage, source: str, summary: str) -> int:
-    """Copy a staged import into the store, and return its number."""
-    with only_import(stage.store):
-        number = begin_batch(stage.store, "import", source, summary)
-        copy_staged(stage.store, number, imported_tables(), batch_id_sql=str(number))
+    """Copy a staged import into the store, and return its number. Call it in `only_import`."""
+    number = begin_batch(stage.store, "import", source, summary)
+    copy_staged(stage.store, number, imported_tables(), batch_id_sql=str(number))
     return number
 
 

@@ -10,6 +10,15 @@ from rejudge.db.tables import TABLES, IndexedPairRow, Scope, tables_in
 
 _UNFINISHED = "(SELECT id FROM batches WHERE finished_at IS NULL)"
 
+# An answer that came with only a question id has another id once it is linked to its prompt.
+_IMPORTED_ANSWERS = """(
+    SELECT id
+    FROM answers
+    WHERE (model, text_id) IN (
+        SELECT model, text_id FROM answers WHERE id IN (SELECT answer_id FROM batch_answers)
+    )
+)"""
+
 # The texts of earlier turns are listed in JSON, where no foreign key can name them.
 _EARLIER_TEXTS = [
     "SELECT value FROM prompts, json_each(earlier) WHERE earlier IS NOT NULL",
@@ -25,25 +34,26 @@ def count_unfinished(store: Store) -> int:
 
 def delete_interrupted(store: Store) -> None:
     """Delete the rows of interrupted imports and merges, and give their space back to the disk."""
+    if count_unfinished(store):
+        # Whatever is unfinished once this lock is ours has no process that could finish it.
+        with only_import(store), store.without_foreign_keys(), store.writing():
+            _delete_unfinished(store)
+    # This stands apart, so that it can be tried again after a full disk has stopped it.
+    store.shrink()
+
+
+def _delete_unfinished(store: Store) -> None:
     if not count_unfinished(store):
         return
-    # Whatever is unfinished once this lock is ours has no process that could finish it.
-    with only_import(store):
-        if not count_unfinished(store):
-            return
-        with store.without_foreign_keys(), store.writing():
-            for table in tables_in(Scope.BATCH):
-                store.run(f"DELETE FROM {table.name} WHERE batch_id IN {_UNFINISHED}")
-            store.run("DELETE FROM batches WHERE finished_at IS NULL")
-            _delete_unused_content(store)
-        store.run("VACUUM")
-        store.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    for table in tables_in(Scope.BATCH):
+        store.run(f"DELETE FROM {table.name} WHERE batch_id IN {_UNFINISHED}")
+    store.run("DELETE FROM batches WHERE finished_at IS NULL")
+    _delete_unused_content(store)
 
 
 def _delete_unused_content(store: Store) -> None:
     # A handout may name a pair that no row does, so a pair stays as long as both answers do.
-    imported = "(SELECT answer_id FROM batch_answers)"
-    lacks_answer = f"(answer_a NOT IN {imported} OR answer_b NOT IN {imported})"
+    lacks_answer = f"(answer_a NOT IN {_IMPORTED_ANSWERS} OR answer_b NOT IN {_IMPORTED_ANSWERS})"
     _delete_unreferenced(store, "pairs", _references_to(store, "pairs"), where=lacks_answer)
     _delete_unreferenced(store, "answers", _references_to(store, "answers"))
     _delete_unreferenced(store, "prompts", _references_to(store, "prompts"))

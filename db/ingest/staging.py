@@ -46,6 +46,16 @@ class Stage:
         self.store.run(f"PRAGMA staged.cache_size = -{max(kilobytes, _MIN_STAGED_CACHE_KB)}")
         self.store.run(f"PRAGMA main.cache_size = -{max(kilobytes, _MIN_STORE_CACHE_KB)}")
 
+    @contextmanager
+    def filling(self) -> Iterator[None]:
+        """Stage rows in one transaction, which is quicker.
+
+        The block must not query the store. Without a write-ahead log, that would keep votes waiting
+        until it ends.
+        """
+        with self.store.db.atomic():
+            yield
+
     def add(self, tables: PackedRows) -> None:
         """Stage some rows."""
         for name, rows in tables.items():
@@ -66,7 +76,6 @@ class Stage:
 
         Returns two counts by kind: the rows that are new, and the known rows that are superseded.
         """
-        self.store.db.commit()
         with self.store.reading():
             linker = TextLinker(self.store, staged="staged")
             linker.run()
@@ -146,9 +155,6 @@ def staging(store: Store) -> Iterator[Stage]:
         store.run("CREATE TABLE staged.given_answers (id INTEGER PRIMARY KEY)")
         store.run("CREATE TABLE staged.origins (id INTEGER PRIMARY KEY, origin TEXT)")
         with store.translate_errors():
-            # This transaction lasts until `Stage.finish`. It writes only the scratch database,
-            # so the store is not locked.
-            store.db.begin()
             yield Stage(store)
 
 

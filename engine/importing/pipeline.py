@@ -6,7 +6,7 @@ Only then is the store written to, so an error in any file leaves it as it was.
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from copy import deepcopy
 from itertools import cycle, pairwise
 from pathlib import Path
@@ -82,13 +82,15 @@ def import_files(
         _check_winners_were_read(options, contents)
         report = _start_report(stage, contents)
         name_notes = list(notes.name_notes(store, report.readings))
-        has_new_rows = _drop_known_rows(stage, contents, report)
-        _check_sample_has_votes(options, contents)
-        if options.dry_run:
-            report.dry_run = True
-            report.sample = _choose_sample(store, contents)
-        elif has_new_rows:
-            report.number = batches.publish(stage, source, describe_counts(report.added))
+        # Under the lock, no other import can add the same rows once they have been found new.
+        with nullcontext() if options.dry_run else batches.only_import(store):
+            has_new_rows = _drop_known_rows(stage, contents, report)
+            _check_sample_has_votes(options, contents)
+            if options.dry_run:
+                report.dry_run = True
+                report.sample = _choose_sample(store, contents)
+            elif has_new_rows:
+                report.number = batches.publish(stage, source, describe_counts(report.added))
     if report.number:
         _report_effects(store, report.number, report)
         if any(each.references for each in contents.sources):
@@ -206,7 +208,7 @@ def _stage_files(
     contents = FileSummary()
     staged_sizes: list[overlaps.StagedSize] = []
     bytes_done = 0
-    with ExitStack() as workers:
+    with stage.filling(), ExitStack() as workers:
         readers = _start_readers(
             stage, files, options, findings, invocation, sizes=sizes, workers=workers
         )

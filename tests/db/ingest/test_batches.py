@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from rejudge.db.derived import precompute
@@ -50,3 +53,35 @@ def test_votes_are_stored_in_the_order_of_their_file(project):
     reviewers = [f"r{number}" for number in range(10)]
     project.load([vote(reviewer=reviewer) for reviewer in reviewers])
     assert [row["reviewer"] for row in project.exported("votes")] == reviewers
+
+
+def test_an_import_that_waited_for_another_does_not_add_its_rows_again(
+    project, tmp_path, monkeypatch
+):
+    path = write(tmp_path / "votes.jsonl", [vote(0), vote(1)])
+    only_import = batches.only_import
+
+    def let_another_go_first(store):
+        monkeypatch.setattr(batches, "only_import", only_import)
+        with Project(project.path) as other:
+            other.import_files(path)
+        return only_import(store)
+
+    monkeypatch.setattr(batches, "only_import", let_another_go_first)
+    report = project.import_files(path)
+    assert (report.added["votes"], report.known["votes"]) == (0, 2)
+    assert len(project.imports()) == 1
+
+
+def test_without_a_log_the_store_is_not_locked_while_files_are_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("REJUDGE_NO_WAL", "1")
+    path = tmp_path / "shared.db"
+    writes = []
+
+    def write_meanwhile(done, total):
+        with closing(sqlite3.connect(path, timeout=0)) as other, other:
+            writes.append(other.execute("REPLACE INTO failures VALUES (1, 'none')").rowcount)
+
+    with Project(path, create=True) as project:
+        project.import_files(write(tmp_path / "votes.jsonl", [vote()]), progress=write_meanwhile)
+    assert set(writes) == {1}

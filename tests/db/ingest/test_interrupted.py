@@ -1,8 +1,13 @@
+import json
+from contextlib import closing
+
 import pytest
 
 from rejudge.db.connection.locks import try_lock
+from rejudge.db.connection.store import Store
+from rejudge.db.errors import StoreError
 from rejudge.db.ingest import batches
-from rejudge.engine import RejudgeError
+from rejudge.engine import Project, RejudgeError
 from rejudge.engine.project import store_of
 from rejudge.engine.services import Services
 from tests.samples import dump, outputs, query, verdict, vote, write
@@ -100,3 +105,67 @@ def test_an_import_that_is_being_written_is_left_alone(project, tmp_path, interr
     with try_lock(project.path, "import"), pytest.raises(RejudgeError, match="Another import"):
         project.check(repair=True)
     assert dump(project.path) == before
+
+
+def test_repair_gives_the_space_back_after_a_full_disk_stopped_it(
+    project, tmp_path, interrupt, monkeypatch
+):
+    def full_disk(store):
+        raise StoreError("The disk is full.")
+
+    interrupt(write(tmp_path / "lost.jsonl", LOST))
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "shrink", full_disk)
+        with pytest.raises(StoreError):
+            project.check(repair=True)
+    assert query(project.path, "PRAGMA freelist_count") != [(0,)]
+    assert project.check(repair=True) == []
+    assert query(project.path, "PRAGMA freelist_count") == [(0,)]
+
+
+def test_repair_does_not_wait_for_a_reader(project, tmp_path, interrupt):
+    project.load(KEPT)
+    interrupt(write(tmp_path / "lost.jsonl", LOST))
+    store = store_of(project)
+    waits = []
+
+    def note_statement(sql):
+        if "busy_timeout" in sql or "wal_checkpoint" in sql:
+            waits.append(sql)
+
+    store.db.conn.set_trace_callback(note_statement)
+    with closing(Store(project.path)) as reader, reader.reading():
+        assert reader.value("SELECT count(*) FROM batches") == 2
+        assert project.check(repair=True) == []
+    checkpoint = waits.index("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert waits[checkpoint - 1] == "PRAGMA busy_timeout = 0"
+
+
+def test_repair_as_of_an_earlier_time_deletes_nothing(project):
+    project.load(KEPT)
+    moment = project.imports()[0].finished_at
+    project.load(LOST)
+    before = dump(project.path)
+    with Project(project.path, as_of=moment) as earlier, pytest.raises(StoreError):
+        earlier.check(repair=True)
+    assert dump(project.path) == before
+
+
+def test_a_pair_that_only_a_handout_names_is_kept(project, tmp_path, interrupt):
+    def load_graded(model, text):
+        choices = [{"turns": [text]}]
+        project.load([{"question_id": 1, "model_id": model, "choices": choices}])
+        grade = {"question_id": 1, "model": model, "judge": "owl", "score": len(text), "turn": 1}
+        return project.load([grade]).number
+
+    project.load([{"question_id": 1, "category": "math", "turns": ["Why?"]}])
+    load_graded("ant", "So.")
+    number = load_graded("bee", "Thus.")
+    handout = tmp_path / "handout.jsonl"
+    project.hand_out(handout, reviewer="ann", queue="all", blind=True)
+    project.take_back(number)
+
+    interrupt(write(tmp_path / "lost.jsonl", LOST))
+    assert project.check(repair=True) == []
+    row = json.loads(handout.read_text())
+    assert project.load([row | {"winner": "tie"}]).added["votes"] == 1
