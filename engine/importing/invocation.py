@@ -1,40 +1,16 @@
 """How an import was asked for, so that advice can be given in the same terms."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, get_args
+from typing import Any
 
 from rejudge.engine.formats.base import ImportOptions
-from rejudge.engine.formats.option_checks import ImportKind
+from rejudge.engine.support.argument_names import MAPPING_FLAGS, argument_name
 
-_VALUE_FLAGS = {
-    "--as": "kind",
-    "--judge": "judge",
-    "--reviewer": "reviewer",
-    "--model": "model",
-    "--baseline": "baseline",
-    "--dataset": "dataset",
-    "--sample": "sample",
-    "--turn": "turn",
-    "--sheet": "sheet",
-    "--encoding": "encoding",
-    "--rows": "rows",
-}
-_MAPPING_FLAGS = {
-    "--rename": "renames",
-    "--map": "columns",
-    "--set": "constants",
-    "--winner": "winners",
-}
-_SWITCHES = {"--skip-bad-rows": "skip_bad_rows", "--dry-run": "dry_run"}
-_KEYWORDS = {**_VALUE_FLAGS, **_MAPPING_FLAGS, **_SWITCHES, "--category": "category"}
-
-_FLAG_IN_A_SENTENCE = re.compile(
-    rf"(?<![\w'\"-])(?P<flag>{'|'.join(_KEYWORDS)})(?![\w-])"
-    rf"(?: (?P<key>\w+)=(?P<value>\w+)| (?P<word>NAME|random|{'|'.join(get_args(ImportKind))})\b)?"
-)
+_VALUE_FLAGS = """
+    --as --judge --reviewer --model --baseline --dataset --sample --turn --sheet --encoding --rows
+""".split()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,31 +30,17 @@ class Invocation:
         return f"project.import_records({', '.join(['records', *keywords])})"
 
 
-def in_python_terms(message: str) -> str:
-    """Return a message with the keyword of `import_records` in place of each flag."""
-    return _FLAG_IN_A_SENTENCE.sub(_as_keyword, message)
-
-
-def _as_keyword(match: re.Match[str]) -> str:
-    keyword = _KEYWORDS[match["flag"]]
-    if match["key"]:
-        mapping = {match["key"]: match["value"]}
-        return f"{keyword}={mapping!r}"
-    if match["word"]:
-        return f"{keyword}={match['word']!r}"
-    return f"{keyword}=True" if match["flag"] in _SWITCHES else f"`{keyword}`"
-
-
 def _flags_of(options: ImportOptions) -> list[str]:
     """Return the flags that stand for the options, so that an offered command keeps them."""
     flags = []
-    for flag, name in _VALUE_FLAGS.items():
-        if getattr(options, name):
-            flags += [flag, str(getattr(options, name))]
+    for flag in _VALUE_FLAGS:
+        value = getattr(options, argument_name(flag))
+        if value:
+            flags += [flag, str(value)]
     for category in options.category:
         flags += ["--category", category]
-    for flag, name in _MAPPING_FLAGS.items():
-        for theirs, ours in getattr(options, name).items():
+    for flag in MAPPING_FLAGS:
+        for theirs, ours in getattr(options, argument_name(flag)).items():
             flags += [flag, f"{theirs}={ours}"]
     if options.skip_bad_rows:
         flags.append("--skip-bad-rows")
@@ -90,8 +52,8 @@ def _keywords_of(options: ImportOptions, flags: Sequence[str]) -> dict[str, Any]
     given = {option.name: getattr(options, option.name) for option in fields(options)}
     keywords = {name: value for name, value in given.items() if value and name != "dry_run"}
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
-        name = _KEYWORDS[flag]
-        if flag in _MAPPING_FLAGS:
+        name = argument_name(flag)
+        if flag in MAPPING_FLAGS:
             theirs, _, ours = value.rpartition("=")
             keywords[name] = {**keywords.get(name, {}), theirs: ours}
         else:

@@ -14,9 +14,9 @@ from typing import Any
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.engine.formats.base import ImportOptions
-from rejudge.engine.importing.invocation import in_python_terms
 from rejudge.engine.importing.pipeline import import_files
 from rejudge.engine.importing.report import ImportReport
+from rejudge.engine.support.argument_names import with_argument_names
 
 _NAME = "records"
 _MISSING_TYPES = ("NAType", "NaTType")
@@ -48,7 +48,7 @@ def import_records(store: Store, records: Any, options: ImportOptions) -> Import
 
 def _reworded(message: str, path: Path) -> str:
     """Return a message on the temporary file as one on the records, which have no flags."""
-    return in_python_terms(message.replace(str(path), _NAME))
+    return with_argument_names(message.replace(str(path), _NAME))
 
 
 def _rows_of(records: Any) -> Iterable[Any]:

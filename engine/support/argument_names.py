@@ -16,13 +16,22 @@ from rejudge.db.errors import RejudgeError
 
 T = TypeVar("T")
 
-_MAPPINGS = {"map": "columns", "rename": "renames", "set": "constants", "winner": "winners"}
-_RENAMED = {"as": "kind", "db": "path"}
+MAPPING_FLAGS = ("--rename", "--map", "--set", "--winner")
+"""Each takes KEY=VALUE and may be repeated. Its argument is a dict."""
+
+_RENAMED = {
+    "--as": "kind",
+    "--db": "path",
+    "--map": "columns",
+    "--rename": "renames",
+    "--set": "constants",
+    "--winner": "winners",
+}
 _WORDS = "votes verdicts answers references word-ranges random all audit disagreements".split()
 _VALUE = rf"""'[^']*'|[^\s=]+=[^\s,;)]*[^\s,;).]|[A-Z][A-Z_]+\b|(?:{"|".join(_WORDS)})(?![\w-])"""
 _COMMAND = r"`[^`]*`|^ *rejudge .*$"
 _COMMAND_OR_FLAG = re.compile(
-    rf"{_COMMAND}|(?<![\w'\"-])--(?P<flag>[a-z][a-z-]*)(?: (?P<value>{_VALUE}))?", re.MULTILINE
+    rf"{_COMMAND}|(?<![\w'\"-])(?P<flag>--[a-z][a-z-]*)(?: (?P<value>{_VALUE}))?", re.MULTILINE
 )
 
 _user_types_flags = ContextVar("user_types_flags", default=False)
@@ -38,6 +47,11 @@ def keeping_flags() -> Iterator[None]:
         _user_types_flags.reset(token)
 
 
+def argument_name(flag: str) -> str:
+    """Return the argument that stands for a flag, such as `dry_run` for `--dry-run`."""
+    return _RENAMED.get(flag) or flag.removeprefix("--").replace("-", "_")
+
+
 def with_argument_names(message: str) -> str:
     """Rewrite each flag in a message as its argument. Whole commands stay as they are."""
     return _COMMAND_OR_FLAG.sub(_as_argument, message)
@@ -47,12 +61,12 @@ def _as_argument(match: re.Match[str]) -> str:
     flag = match["flag"]
     if flag is None:
         return match[0]
-    name = _MAPPINGS.get(flag) or _RENAMED.get(flag) or flag.replace("-", "_")
+    name = argument_name(flag)
     if match["value"] is None:
         return name
     value = match["value"].strip("'")
     key, equals_sign, item = value.rpartition("=")
-    if flag in _MAPPINGS and equals_sign:
+    if flag in MAPPING_FLAGS and equals_sign:
         return f"{name}={{{key!r}: {item!r}}}"
     return f"{name}={value}" if value.isupper() else f"{name}={value!r}"
 
