@@ -218,6 +218,7 @@ class TextLinker:
             target = self._resolve_pair(row) if has_candidates else row.listed_pair_id
             if target != row.pair_id:
                 moves.append((target, row.rowid))
+        # `executemany` would prepare the write even with no moves, which `precompute` refuses.
         for move in moves:
             self._store.run(
                 f"UPDATE OR REPLACE {self._prefix}{table.name} SET pair_id = ? WHERE rowid = ?",

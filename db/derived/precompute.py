@@ -73,6 +73,7 @@ def _batch_state(store: Store) -> object:
 
 def _refresh_copies(store: Store) -> bool:
     """Refresh the copies. Return False if rows must be linked anew, or verdicts derived anew."""
+    # Those are the only writes that would miss the copies, so SQLite is told to refuse them.
     store.db.conn.set_authorizer(_deny_writes_to_main)
     try:
         refresh_derived(store)

@@ -19,8 +19,6 @@ from rejudge.engine.support.text import escape_controls
 
 HandoutRow = Mapping[str, object]
 
-OVERALL_QUESTION = "Which answer is better?"
-
 STEP_NAMES: dict[StepKind, str] = {
     "system": "System prompt",
     "context": "Context",

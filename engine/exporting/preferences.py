@@ -172,9 +172,8 @@ def _split(answer: Answer) -> _Messages:
     steps = answer.steps()
     if answer.replies:
         # A conversation that ends in a call has a blank reply, which the model never wrote.
-        ends_in_call = [step.kind for step in steps if step.kind != "metadata"][-1:] == [
-            "tool_call"
-        ]
+        kinds = [step.kind for step in steps if step.kind != "metadata"]
+        ends_in_call = kinds[-1:] == ["tool_call"]
         if answer.replies[-1] or not ends_in_call:
             steps += (Step("assistant", answer.replies[-1]),)
     messages = to_training_messages(steps)

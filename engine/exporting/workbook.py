@@ -18,12 +18,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from rejudge.db.records import Answer
 from rejudge.db.traces import Trace
-from rejudge.engine.exporting.handout_pairs import (
-    OVERALL_QUESTION,
-    HandoutPair,
-    readable,
-    step_title,
-)
+from rejudge.engine.exporting.handout_pairs import HandoutPair, readable, step_title
 from rejudge.engine.formats.pair_rows import SIDES, hidden_name
 from rejudge.engine.support.text import pluralize
 
@@ -97,11 +92,7 @@ def _sheet_rows(item: HandoutPair) -> list[dict[str, object]]:
         for side in SIDES:
             cells[f"model_{side}"] = hidden_name(item.pair_id, item.pair.answer(side).model)
 
-    rows = [{**row, **cells} for row in item.rows]
-    for row in rows:
-        if "question" in row and not row["question"] and len(rows) > 1:
-            row["question"] = OVERALL_QUESTION
-    return rows
+    return [{**row, **cells} for row in item.rows]
 
 
 def _prompt_text(item: HandoutPair) -> str:

@@ -39,13 +39,13 @@ def published_results(store: Store, sources: Sequence[SourceSummary]) -> Iterato
         judges_beside = judges_by_folder[board.path.parent]
         is_contested = any(len(values[row.model, row.benchmark]) > 1 for row in rows)
         is_stored = all(old == {row.value} for row, old in zip(rows, stored, strict=True))
+        has_standard_name = board.path.stem == _STANDARD_NAME
+        is_named_for_judge = label in known_judges and (has_standard_name or any(stored))
 
         judge = None
-        if board.path.stem == _STANDARD_NAME and len(judges_beside) == 1:
+        if has_standard_name and len(judges_beside) == 1:
             [judge] = judges_beside
-        elif (
-            label in known_judges and (board.path.stem == _STANDARD_NAME or any(stored))
-        ) or is_contested:
+        elif is_named_for_judge or is_contested:
             judge = label
         for row in rows:
             if judge is None or is_stored:

@@ -14,7 +14,6 @@ from rejudge.db.records import timestamp
 from rejudge.db.traces import Trace
 from rejudge.engine.exporting.ballot.markdown import render_markdown
 from rejudge.engine.exporting.handout_pairs import (
-    OVERALL_QUESTION,
     STEP_NAMES,
     HandoutPair,
     HandoutRow,
@@ -28,6 +27,9 @@ _SAVED_COLUMNS = """
     drawn_from
 """.split()
 """The cells of a handout's row that go into the saved file, beside the vote."""
+
+_ONLY_QUESTION = "Which answer is better?"
+"""What a ballot asks if it has no criteria."""
 
 _UNCOUNTED_KINDS = {"reasoning", "metadata"}
 _MAX_NAME_LENGTH = 40
@@ -65,7 +67,7 @@ def _script_data(pairs: list[HandoutPair], reviewer: str, *, blind: bool) -> dic
     questions = [
         {
             "pair": number,
-            "text": readable(str(row.get("question") or OVERALL_QUESTION)),
+            "text": readable(str(row.get("question") or _ONLY_QUESTION)),
             "cells": _saved_cells(row, blind=blind),
         }
         for number, pair in enumerate(pairs)
