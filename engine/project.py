@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from rejudge.db.connection.backup import back_up, passes_quick_check
+from rejudge.db.connection.mounts import may_be_open
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import open_as_of
 from rejudge.db.derived.refresh import refresh_derived
@@ -95,7 +96,7 @@ class Project:
         """Close the store, and remove it again if it was created only to fail."""
         unwanted = error is not None and self._is_new and summary.is_unused(self._store)
         self.close()
-        if unwanted:
+        if unwanted and not may_be_open(self.path):
             self.path.unlink(missing_ok=True)
 
     def close(self) -> None:

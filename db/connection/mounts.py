@@ -65,3 +65,8 @@ def _bsd_file_systems() -> dict[str, str]:
 
 def _unescape_octal(text: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), text)
+
+
+def may_be_open(store: Path) -> bool:
+    """Say whether any connection may have a store open. Only a write-ahead log shows that."""
+    return is_on_network(store) or Path(f"{store.resolve()}-wal").exists()

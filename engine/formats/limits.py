@@ -3,7 +3,9 @@
 Each is far above real use, and keeps a wrong file from exhausting memory.
 """
 
-from typing import IO
+from collections.abc import Iterable
+from itertools import chain
+from typing import IO, Any
 
 from rejudge.db.errors import RejudgeError
 
@@ -25,6 +27,7 @@ MAX_DEPTH = 100
 MAX_ARCHIVE_DEPTH = 4
 """Levels of packing. A .tar.gz is two."""
 
+_CONTAINERS = (dict, list)
 _CHUNK_SIZE = 16 * 1024 * 1024
 
 
@@ -45,11 +48,17 @@ def read_all(stream: IO[bytes]) -> bytearray:
     return data
 
 
-def is_too_deep(value: object, allowed: int = MAX_DEPTH) -> bool:
-    """Return whether a value has more than `allowed` levels of lists and objects."""
-    if not isinstance(value, dict | list):
-        return False
-    if allowed == 0:
-        return True
-    children = value.values() if isinstance(value, dict) else value
-    return any(is_too_deep(child, allowed - 1) for child in children)
+def is_too_deep(value: object) -> bool:
+    """Return whether a value has more than `MAX_DEPTH` levels of lists and objects."""
+    level: list[Any] = [value] if isinstance(value, _CONTAINERS) else []
+    for _ in range(MAX_DEPTH):
+        if not level:
+            return False
+        filled = filter(None, level)
+        children = chain.from_iterable(map(_children, filled))
+        level = [child for child in children if isinstance(child, _CONTAINERS)]
+    return bool(level)
+
+
+def _children(container: dict[str, object] | list[object]) -> Iterable[object]:
+    return container.values() if isinstance(container, dict) else container

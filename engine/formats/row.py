@@ -9,6 +9,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, TypeVar
 
 from rejudge.db import records
@@ -34,7 +35,12 @@ class BadRow(Exception):
 
 def quoted(value: object) -> str:
     """Return a value in quotes for a message, cut short if it is long."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        text = value
+    else:
+        # A huge value is encoded only as far as it is shown.
+        pieces = json.JSONEncoder(ensure_ascii=False, default=str).iterencode(value)
+        text = "".join(islice(pieces, _MAX_QUOTED_LENGTH + 1))
     if len(text) > _MAX_QUOTED_LENGTH:
         return f"'{text[:_MAX_QUOTED_LENGTH]}…'"
     return f"'{text}'"

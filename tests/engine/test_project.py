@@ -12,7 +12,7 @@ import pytest
 
 from rejudge.engine import Project, RejudgeError, Settings
 from rejudge.engine.formats.base import ImportOptions
-from tests.samples import tournament
+from tests.samples import tournament, verdict
 
 METHODS = ["__init__", *(name for name in vars(Project) if not name.startswith("_"))]
 KEYWORDS = {"import_files": ImportOptions, "settings": Settings}
@@ -111,3 +111,14 @@ def test_a_day_means_its_end(judged):
     for as_of in (day, str(day)):
         with Project(judged.path, as_of=as_of) as past:
             assert past.status().pairs == 30
+
+
+def test_a_command_that_fails_does_not_remove_a_new_store_that_another_has_open(tmp_path):
+    path = tmp_path / "new.db"
+    failing = Project(path, create=True)
+    with Project(path) as other:
+        with pytest.raises(RejudgeError), failing:
+            failing.import_files("missing.jsonl")
+        other.import_records([verdict()])
+    with Project(path) as reopened:
+        assert reopened.status().pairs == 1
