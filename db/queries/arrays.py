@@ -2,14 +2,15 @@
 
 The tables are read in their own order and joined as arrays, which is three times as fast as
 joining them in SQL. A side is 1 for `a`, -1 for `b` and 0 for neither. A missing number is -1.
+
+SQLite hands over each column as one JSON array, which is far quicker than making a tuple of each
+row. A float keeps 15 significant digits.
 """
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,8 +21,6 @@ from rejudge.db.queries.rules import IS_JUDGED, SCORE
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Draw, Filters
 
 Records = NDArray[Any]
-
-_FETCH_BATCH_SIZE = 50_000
 
 _LABEL = "O"
 """The dtype of a text field. In the array, each text becomes its index among the sorted texts."""
@@ -49,15 +48,22 @@ def verdicts(store: Store, judge: str) -> Records:
         _Field("shown", "?", "shown_first IS NOT NULL"),
         _Field("baseline", "i1", _side_as_number("baseline")),
         _Field("must_agree", "?", "must_agree"),
-        _Field("weight", "f4", "weight"),
+        # Nearly every weight is 1, and an integer is much quicker to write than a float.
+        _Field("weight", "f4", "iif(weight = 1, 1, weight)"),
     ]
     return _read_numbers(store, fields, "FROM standing_verdicts WHERE +judge = ?", [judge])
 
 
-def contestant_answer_ids(store: Store) -> Records:
-    """Return the id of every contestant's answer that an active batch has brought."""
-    clauses = "FROM batch_answers WHERE variant = '' AND +batch_id IN live_batches"
-    return _read_numbers(store, [_Field("id", "i8", "answer_id")], clauses)["id"]
+def has_contestant_answer(store: Store, answer_ids: list[int]) -> bool:
+    """Return whether an active batch has brought any of these answers as a contestant's."""
+    sql = """
+        SELECT 1
+        FROM json_each(?)
+        CROSS JOIN batch_answers ON answer_id = value
+        WHERE variant = '' AND +batch_id IN live_batches
+        LIMIT 1
+    """
+    return bool(store.value(sql, [json.dumps(answer_ids)]))
 
 
 def unjudged_pairs(store: Store) -> list[int]:
@@ -173,9 +179,25 @@ def cost_per_pair(store: Store, judge: str) -> float | None:
 
 def draws(store: Store) -> tuple[Records, list[Draw]]:
     """Return every drawn pair, and the distinct `Draw` records that the field `draw` indexes."""
-    fields = [_PAIR_ID, _Field("draw", _LABEL, f"json_array({DRAW_COLUMNS})")]
-    table, distinct_draws = _read_labelled(store, fields, "FROM live_draws AS draw")
-    return table, [read_draw(*json.loads(values)) for values in distinct_draws]
+    rows = store.rows(
+        f"""
+        SELECT json_group_array(pair_id), {DRAW_COLUMNS}
+        FROM live_draws AS draw
+        GROUP BY {DRAW_COLUMNS}
+        """
+    )
+    pair_ids = []
+    indices = []
+    records = []
+    for index, (drawn_json, *values) in enumerate(rows):
+        drawn = msgspec.json.decode(drawn_json)
+        pair_ids += drawn
+        indices += [index] * len(drawn)
+        records.append(read_draw(*values))
+    table = np.empty(len(pair_ids), [("pair_id", "i8"), ("draw", "i8")])
+    table["pair_id"] = pair_ids
+    table["draw"] = indices
+    return table, records
 
 
 def instruction_ids(store: Store) -> dict[int, int]:
@@ -184,61 +206,35 @@ def instruction_ids(store: Store) -> dict[int, int]:
     return dict(rows)
 
 
-def prompt_categories(store: Store) -> dict[int, str]:
-    """Return each prompt's category: the first by name, if imports gave it several."""
-    rows = store.rows(
-        """
-        SELECT prompt_id, min(category)
-        FROM live_questions
-        WHERE category != ''
-        GROUP BY prompt_id
-        """
-    )
-    return dict(rows)
-
-
 def _side_as_number(side_sql: str) -> str:
     return f"CASE {side_sql} WHEN 'a' THEN 1 WHEN 'b' THEN -1 ELSE 0 END"
-
-
-def _fetch_chunks(
-    store: Store, fields: list[_Field], clauses: str, parameters: Parameters
-) -> Iterator[Records]:
-    """Yield a query's rows as arrays, so that only a few exist as Python objects at a time."""
-    dtype = np.dtype([(field.name, field.dtype) for field in fields])
-    select_list = ", ".join(field.sql for field in fields)
-    with store.translate_errors():
-        cursor = store.run(f"SELECT {select_list} {clauses}", parameters)
-        while True:
-            rows = cursor.fetchmany(_FETCH_BATCH_SIZE)
-            yield np.array(rows, dtype)
-            if len(rows) < _FETCH_BATCH_SIZE:
-                return
 
 
 def _read_numbers(
     store: Store, fields: list[_Field], clauses: str, parameters: Parameters = ()
 ) -> Records:
     """Read a query into a structured array. `clauses` is the query from `FROM` on."""
-    return np.concatenate(list(_fetch_chunks(store, fields, clauses, parameters)))
+    table, _ = _read_labelled(store, fields, clauses, parameters)
+    return table
 
 
 def _read_labelled(
     store: Store, fields: list[_Field], clauses: str, parameters: Parameters = ()
 ) -> tuple[Records, list[str]]:
-    """Read a query that has one `_LABEL` field. Return the array, and the labels in order."""
-    [label_field] = [field.name for field in fields if field.dtype == _LABEL]
-    coded_dtype = np.dtype(
-        [(field.name, "i8" if field.name == label_field else field.dtype) for field in fields]
-    )
-    # Labels are numbered as they come, and numbered again in sorted order once all are known.
-    codes: defaultdict[str, int] = defaultdict(count().__next__)
-    chunks = []
-    for chunk in _fetch_chunks(store, fields, clauses, parameters):
-        chunk[label_field] = list(map(codes.__getitem__, chunk[label_field]))
-        chunks.append(chunk.astype(coded_dtype))
-    table = np.concatenate(chunks)
-    labels = sorted(codes)
-    sorted_index_by_code = np.argsort([codes[label] for label in labels])
-    table[label_field] = sorted_index_by_code[table[label_field]]
+    """Read a query that may have one `_LABEL` field. Return the array, and the labels in order."""
+    select_list = ", ".join(f"{field.sql} AS _{field.name}" for field in fields)
+    aggregates = ", ".join(f"json_group_array(_{field.name})" for field in fields)
+    sql = f"SELECT count(*), {aggregates} FROM (SELECT {select_list} {clauses})"
+    row_count, *columns = store.row(sql, parameters)
+
+    dtype = [(field.name, "i8" if field.dtype == _LABEL else field.dtype) for field in fields]
+    table = np.empty(row_count, dtype)
+    labels: list[str] = []
+    for field, column in zip(fields, columns, strict=True):
+        values = msgspec.json.decode(column)
+        if field.dtype == _LABEL:
+            labels = sorted(set(values))
+            index_by_label = {label: index for index, label in enumerate(labels)}
+            values = map(index_by_label.__getitem__, values)
+        table[field.name] = np.fromiter(values, table.dtype[field.name], row_count)
     return table, labels

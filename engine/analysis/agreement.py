@@ -13,7 +13,7 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import arrays
+from rejudge.db.queries import summary
 from rejudge.db.queries.provenance import display_names
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.records import Filters
@@ -170,7 +170,7 @@ def build_agreement(
         notes.extend(verdict_notes(store, judge))
         notes += exclusion_notes(store)
         data = load_pair_data(store, judge, filters, measures=("has_list",))
-        categories = arrays.prompt_categories(store)
+        categories = summary.category_by_prompt(store)
         sample = read_audit_sample(store, data, filters)
         as_of = latest_change(store)
 

@@ -14,7 +14,7 @@ from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
-from rejudge.engine.stats.ratings import has_sweep, linked
+from rejudge.engine.stats.ratings import has_sweep, linked_groups
 from rejudge.engine.support.text import join_truncated, pluralize
 
 _SEPARATE_GROUPS = "The models fall into"
@@ -84,12 +84,12 @@ def rating_notes(data: PairData) -> Iterator[str]:
     rated = ~np.isnan(scores)
     design = data.design.only(rated)
 
-    # A row of `linked` is a mask of the models that one model is joined to by a chain of pairs.
-    groups = {tuple(np.flatnonzero(row)) for row in linked(design) if row.sum() > 1}
+    group_of_model = linked_groups(design)
+    groups = np.flatnonzero(np.bincount(group_of_model) > 1)
     if len(groups) > 1:
         descriptions = []
-        for group in sorted(groups):
-            names = [data.models[model] for model in group]
+        for group in groups:
+            names = data.model_names(group_of_model == group)
             descriptions.append(join_truncated(names, 3))
         yield (
             f"{_SEPARATE_GROUPS} {len(groups)} groups that never met, "

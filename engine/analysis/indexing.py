@@ -18,7 +18,10 @@ class RowLookup(NamedTuple):
 
 def find_rows(ids: Ints, wanted: Ints) -> RowLookup:
     """Look up the `wanted` ids in `ids`, which must be sorted."""
-    positions = np.searchsorted(ids, wanted)
+    # Searching in order keeps to the processor's cache, which more than repays the sorting.
+    order = np.argsort(wanted)
+    positions = np.empty_like(order)
+    positions[order] = np.searchsorted(ids, wanted[order])
     # An id above all the others is placed one past the end, where it meets this -1.
     padded_ids = np.append(ids, -1)
     is_present = padded_ids[positions] == wanted

@@ -11,6 +11,7 @@ from rejudge.db.queries.answers import CurrentAnswer, current_answers
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.selection import panel_members
+from rejudge.engine.stats.arrays import distinct
 from rejudge.engine.support.text import join_truncated, pluralize
 
 
@@ -22,7 +23,7 @@ def count_unjudged(store: Store, data: PairData, filters: Filters) -> dict[str, 
     if data.judge is None:
         return {}
     # This is the usual case, and needs no answer to be looked up.
-    if np.isin(arrays.contestant_answer_ids(store), data.answer_ids).all():
+    if not arrays.has_contestant_answer(store, data.other_answer_ids.tolist()):
         return {}
 
     by_prompt: defaultdict[int, list[CurrentAnswer]] = defaultdict(list)
@@ -47,11 +48,11 @@ def describe_unjudged(judge: str | None, counts: dict[str, int]) -> str:
     return f"{pluralize(total, 'answer')} {verb} no verdict from {judge} ({by_model})"
 
 
-def unjudged_notes(
-    store: Store, data: PairData, filters: Filters, models: Sequence[str] = ()
-) -> Iterator[str]:
-    """Say how many answers of these models, or of any, the results do not reflect."""
-    counts = count_unjudged(store, data, filters)
+def unjudged_notes(data: PairData, counts: dict[str, int], models: Sequence[str]) -> Iterator[str]:
+    """Say how many answers of these models, or of any, the results do not reflect.
+
+    `counts` is from `count_unjudged`.
+    """
     if models:
         shown = {*models, *data.baselines}
         counts = {model: count for model, count in counts.items() if model in shown}
@@ -68,7 +69,7 @@ def verdict_notes(store: Store, judge: str | None) -> Iterator[str]:
     for member in members:
         yield from _served_model_notes(store, member)
     if len(members) > 1:
-        judged = [np.unique(arrays.verdicts(store, member)["pair_id"]) for member in members]
+        judged = [distinct(arrays.verdicts(store, member)["pair_id"]) for member in members]
         _, judge_counts = np.unique(np.concatenate(judged), return_counts=True)
         incomplete = int((judge_counts < len(members)).sum())
         if incomplete:

@@ -12,7 +12,7 @@ from rejudge.engine.analysis import caveats
 from rejudge.engine.analysis.calibration import flag_disagreements
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
 from rejudge.engine.analysis.drill_down import as_dict
-from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.analysis.lead_doubts import LeadDoubt, find_lead_doubts
 from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
@@ -152,10 +152,11 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         data = context.data
         length_control = control_length(store, data, options.length_control)
         benchmarks = read_other_benchmarks(store, filters, data.judge).only(benchmark)
-        notes = [*context.notes, *unjudged_notes(store, data, filters, filters.models)]
+        unjudged = count_unjudged(store, data, filters)
+        notes = [*context.notes, *unjudged_notes(data, unjudged, filters.models)]
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
-        provenance = leaderboard_provenance(store, context, filters)
+        provenance = leaderboard_provenance(store, context, filters, unjudged)
 
     metrics = fit_metrics(data, context.calibration, length_control)
     published = choose_published_board(data, benchmarks, filters, length_control.method)

@@ -60,6 +60,8 @@ class PairData:
     """The id of its prompt in the store."""
     answer_ids: Ints
     """The ids of its two answers, in their stored order. Shape (2, pairs)."""
+    other_answer_ids: Ints
+    """The ids of the store's answers that are in none of these pairs. Shape (other answers,)."""
     design: Design
     """The models on its two sides, and its prompt numbered from 0. Both sides get credit."""
     counted: Mask
@@ -167,10 +169,12 @@ class _StoredPairs:
     design: Design
     records: arrays.Records
     """The pair's `id` and `prompt_id`."""
-    answers_a: arrays.Records
-    """The measures of answer `a`."""
-    answers_b: arrays.Records
-    """The measures of answer `b`."""
+    answers: arrays.Records
+    """The `id` and measures of every answer in the store. Shape (answers,)."""
+    rows_a: Ints
+    """The index of answer `a` in `answers`."""
+    rows_b: Ints
+    """The index of answer `b`."""
     score_rows: Ints
     """The pair's index in the judge's `Scores`."""
 
@@ -180,14 +184,23 @@ class _StoredPairs:
             models=self.models,
             design=self.design.only(selected),
             records=self.records[selected],
-            answers_a=self.answers_a[selected],
-            answers_b=self.answers_b[selected],
+            answers=self.answers,
+            rows_a=self.rows_a[selected],
+            rows_b=self.rows_b[selected],
             score_rows=self.score_rows[selected],
         )
 
     def measure(self, name: str) -> Sides:
         """Return one measure of both answers, with NaN where the text is not known."""
-        return Sides(a=missing_as_nan(self.answers_a[name]), b=missing_as_nan(self.answers_b[name]))
+        values = missing_as_nan(self.answers[name])
+        return Sides(a=values[self.rows_a], b=values[self.rows_b])
+
+    def other_answer_ids(self) -> Ints:
+        """Return the ids of the answers that are in none of the pairs."""
+        is_other = np.ones(len(self.answers), dtype=bool)
+        is_other[self.rows_a] = False
+        is_other[self.rows_b] = False
+        return np.asarray(self.answers["id"][is_other])
 
 
 def load_pair_data(
@@ -237,6 +250,7 @@ def load_pair_data(
         pair_ids=pair_ids,
         prompt_ids=pairs.records["prompt_id"],
         answer_ids=np.stack([pairs.records["answer_a"], pairs.records["answer_b"]]),
+        other_answer_ids=pairs.other_answer_ids(),
         design=design,
         counted=(design.b == baseline_by_pair) | ~has_baseline,
         swapped=swapped,
@@ -270,22 +284,24 @@ def _read_pairs(
     """Read the judged pairs that fit the filters, and join them to their answers."""
     filtered_records = arrays.pairs(store, filters)
     rows, fits_filters = find_rows(filtered_records["id"], judged.pair_ids)
-    records = filtered_records[rows]
+    records = filtered_records.take(rows)
 
     answers, all_models = arrays.answers(store, measure_names)
-    answers_a = answers[np.searchsorted(answers["id"], records["answer_a"])]
-    answers_b = answers[np.searchsorted(answers["id"], records["answer_b"])]
+    rows_a = find_rows(answers["id"], records["answer_a"]).rows
+    rows_b = find_rows(answers["id"], records["answer_b"]).rows
+    models_a = answers["model"][rows_a]
+    models_b = answers["model"][rows_b]
 
     # The store may have models that are in none of these pairs, so the rest are numbered afresh.
     is_in_a_pair = np.zeros(len(all_models), dtype=bool)
-    is_in_a_pair[answers_a["model"]] = True
-    is_in_a_pair[answers_b["model"]] = True
+    is_in_a_pair[models_a] = True
+    is_in_a_pair[models_b] = True
     models = [all_models[model] for model in np.flatnonzero(is_in_a_pair)]
     new_index = np.cumsum(is_in_a_pair) - 1
 
     design = Design(
-        a=new_index[answers_a["model"]],
-        b=new_index[answers_b["model"]],
+        a=new_index[models_a],
+        b=new_index[models_b],
         prompts=numbered(records["prompt_id"]),
         models=len(models),
     )
@@ -293,8 +309,9 @@ def _read_pairs(
         models=models,
         design=design,
         records=records,
-        answers_a=answers_a,
-        answers_b=answers_b,
+        answers=answers,
+        rows_a=rows_a,
+        rows_b=rows_b,
         score_rows=np.flatnonzero(fits_filters),
     )
 

@@ -12,11 +12,10 @@ from rejudge.db.queries import provenance
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
 from rejudge.engine.analysis.head_to_head import HeadToHeadData
-from rejudge.engine.analysis.judging_gaps import count_unjudged
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of
 from rejudge.engine.stats.agreement import count_co_votes
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 
@@ -68,13 +67,14 @@ class Provenance:
     """A comparison's lead by the audit, if people's decision is up to that."""
 
 
-def leaderboard_provenance(store: Store, context: AnalysisContext, filters: Filters) -> Provenance:
-    """Describe the pairs and votes behind a leaderboard."""
+def leaderboard_provenance(
+    store: Store, context: AnalysisContext, filters: Filters, unjudged: dict[str, int]
+) -> Provenance:
+    """Describe the pairs and votes behind a leaderboard. `unjudged` is from `count_unjudged`."""
     data = context.data
     has_score = data.counted & ~np.isnan(data.scores_or_votes())
     prompt_counts = data.rate_design(has_score).prompt_counts
     is_shown = np.isin(data.models, filters.models or data.models) & (prompt_counts > 0)
-    unjudged = count_unjudged(store, data, filters) if data.judge else {}
     return replace(
         _describe_pairs(store, data, data.prompt_ids[has_score]),
         prompts_by_model=prompt_counts[is_shown].tolist(),
@@ -105,7 +105,7 @@ def comparison_provenance(
 
 
 def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Provenance:
-    distinct_ids = np.unique(prompt_ids).tolist()
+    distinct_ids = distinct(prompt_ids).tolist()
     sources = provenance.prompt_sources(store, distinct_ids)
     facts = Provenance(
         display_names=provenance.display_names(store),
@@ -130,9 +130,9 @@ def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
     prompts = data.design.prompts
     independent = selected & votes.independent
     return VoteCounts(
-        reviewers=len(np.unique(votes.reviewers[selected])),
+        reviewers=len(distinct(votes.reviewers[selected])),
         votes=len(rows),
-        pairs=len(np.unique(rows)),
+        pairs=len(distinct(rows)),
         blind=int((votes.blind[selected] == 1).sum()),
         in_view=int(votes.verdict_in_view[selected].sum()),
         with_judge=_match_judge(data.scores[rows], votes.scores[selected], prompts[rows]),
@@ -160,7 +160,7 @@ def _count_direct_votes(direct: HeadToHeadData, data: PairData | None) -> VoteCo
     return VoteCounts(
         reviewers=len({vote.reviewer for vote in votes}),
         votes=len(votes),
-        pairs=len(np.unique(pair_ids)),
+        pairs=len(distinct(pair_ids)),
         blind=sum(vote.is_blind for vote in votes),
         in_view=sum(vote.saw_verdict for vote in votes),
         with_judge=_match_judge(verdicts, scores, units),

@@ -27,6 +27,17 @@ def to_outcomes(scores: Floats) -> Floats:
     return 0.5 + 0.5 * np.sign(scores - 0.5)
 
 
+def distinct(labels: Ints) -> Ints:
+    """Return each label once, in ascending order.
+
+    `np.unique` takes many times as long on a large array, and imports `numpy.ma`.
+    """
+    ordered = np.sort(labels)
+    is_new = np.ones(len(ordered), dtype=bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
+
+
 def numbered(labels: Ints) -> Ints:
     """Replace labels by 0, 1, 2, ... in ascending order, so that [7, 3, 7] gives [1, 0, 1].
 

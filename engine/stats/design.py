@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered, sum_by
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered, sum_by
 from rejudge.engine.stats.intervals import (
     Estimate,
     extend_to_bounds,
@@ -128,9 +128,8 @@ class Design:
         """The number of distinct prompts among each model's pairs, shape (m,)."""
         # One integer stands for a prompt together with a model.
         cells = self.prompts[:, None] * self.models + self.credited
-        cells = np.sort(cells.ravel())
-        distinct = cells[np.diff(cells, prepend=-1) != 0]
-        return np.bincount(distinct % self.models, minlength=self.models).astype(np.int64)
+        models = distinct(cells.ravel()) % self.models
+        return np.bincount(models, minlength=self.models).astype(np.int64)
 
     @cached_property
     def matchups(self) -> Ints:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rejudge.engine.stats import sequential
-from rejudge.engine.stats.arrays import Floats
+from rejudge.engine.stats.arrays import Floats, distinct
 from rejudge.engine.stats.sequential import LOG_THRESHOLD, Evidence
 
 _FUTURES = 400
-_LOOKS = np.unique(np.geomspace(1, 100_000, 160).round())
+_LOOKS = distinct(np.geomspace(1, 100_000, 160).round().astype(np.int64))
 _TYPICAL_LEAD = 0.12
 """Before any vote, the standard deviation of a win rate about what is expected of it."""
 _TRUST_IN_JUDGE = 0.7

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Mask
+from rejudge.engine.stats.arrays import Floats, Ints, Mask
 from rejudge.engine.stats.design import Design, Fit, ModelEstimates, Sensitivity
 from rejudge.engine.stats.strengths import fit_strengths
 
@@ -20,22 +20,33 @@ _NEGLIGIBLE_RIDGE = 1e-5
 """Only differences of strength are identified, so the Hessian is singular without a ridge."""
 
 
-def _reachable(edges: Mask) -> Mask:
-    """Return whether a path leads from each node of a directed graph to each other."""
-    reachable = edges | np.eye(len(edges), dtype=bool)
-    while True:
-        paths = reachable.astype(float)
-        extended = (paths @ paths) > 0
-        if np.array_equal(extended, reachable):
-            return reachable
-        reachable = extended
+def _reached(edges: Mask, start: Mask) -> Mask:
+    """Return which nodes of a directed graph a path leads to, from any of the nodes in `start`."""
+    reached = start.copy()
+    newest = start
+    while newest.any():
+        newest = edges[newest].any(axis=0) & ~reached
+        reached |= newest
+    return reached
+
+
+def linked_groups(design: Design) -> Ints:
+    """Return, for each model, the first model that a chain of pairs joins it to, shape (m,)."""
+    have_met = np.zeros((design.models, design.models), dtype=bool)
+    have_met[design.a, design.b] = True
+    have_met |= have_met.T
+    models = np.arange(design.models)
+    groups = models.copy()
+    for model in range(design.models):
+        if groups[model] == model:
+            groups[_reached(have_met, models == model)] = model
+    return groups
 
 
 def linked(design: Design) -> Mask:
     """Return whether each two models of a design are joined by a chain of pairs, shape (m, m)."""
-    all_ties = np.full(len(design), 0.5)
-    have_met = design.wins(all_ties) > 0
-    return _reachable(have_met)
+    groups = linked_groups(design)
+    return np.asarray(groups[:, None] == groups)
 
 
 def has_sweep(design: Design, scores: Floats) -> bool:
@@ -48,7 +59,9 @@ def has_sweep(design: Design, scores: Floats) -> bool:
         scores: The share of each pair that `a` won, shape (n,).
     """
     has_beaten = design.wins(scores) > _MIN_WIN
-    return not np.array_equal(_reachable(has_beaten), linked(design))
+    # With no sweep, a chain of wins leads from a group's first model to each other, and back.
+    is_first = linked_groups(design) == np.arange(design.models)
+    return not (_reached(has_beaten, is_first) & _reached(has_beaten.T, is_first)).all()
 
 
 def ratings(design: Design, scores: Floats) -> Fit:

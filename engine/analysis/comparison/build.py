@@ -23,7 +23,7 @@ from rejudge.engine.analysis.comparison.result import (
 from rejudge.engine.analysis.comparison.sentence import Sentence
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
-from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.analysis.provenance import comparison_provenance
 from rejudge.engine.selection import exclusion_notes
 from rejudge.engine.stats.sequential import Decision
@@ -163,7 +163,8 @@ def _judge_notes(
     options: AnalysisOptions,
 ) -> list[str]:
     data = context.data
-    notes = [*context.notes, *unjudged_notes(store, data, options.filters, names)]
+    unjudged = count_unjudged(store, data, options.filters)
+    notes = [*context.notes, *unjudged_notes(data, unjudged, names)]
     is_of_the_two = np.isin(data.models, names)
     of_the_two = is_of_the_two[data.design.a] | is_of_the_two[data.design.b]
     failed = int((of_the_two & ~data.scored).sum())
