@@ -54,6 +54,9 @@ def current_answers(
         store.column(f"SELECT prompt_id FROM ({prompts}) AS pair WHERE {where}", parameters)
     )
 
+    if not wanted:
+        return []
+
     latest = {}
     first_seen: dict[int, str] = {}
     for arrival in _linked_answers(store, models):

@@ -210,6 +210,13 @@ def _side_as_number(side_sql: str) -> str:
     return f"CASE {side_sql} WHEN 'a' THEN 1 WHEN 'b' THEN -1 ELSE 0 END"
 
 
+def _parse_column(column: str, dtype: np.dtype[Any]) -> Records:
+    """Parse a JSON array. numpy reads integers fastest, and msgspec anything else."""
+    if dtype.kind in "bi":
+        return np.fromstring(column[1:-1], np.int64, sep=",")
+    return np.fromiter(msgspec.json.decode(column), dtype)
+
+
 def _read_numbers(
     store: Store, fields: list[_Field], clauses: str, parameters: Parameters = ()
 ) -> Records:
@@ -231,10 +238,11 @@ def _read_labelled(
     table = np.empty(row_count, dtype)
     labels: list[str] = []
     for field, column in zip(fields, columns, strict=True):
-        values = msgspec.json.decode(column)
         if field.dtype == _LABEL:
-            labels = sorted(set(values))
+            texts = msgspec.json.decode(column)
+            labels = sorted(set(texts))
             index_by_label = {label: index for index, label in enumerate(labels)}
-            values = map(index_by_label.__getitem__, values)
-        table[field.name] = np.fromiter(values, table.dtype[field.name], row_count)
+            table[field.name] = np.fromiter(map(index_by_label.get, texts), np.int64, row_count)
+        else:
+            table[field.name] = _parse_column(column, table.dtype[field.name])
     return table, labels

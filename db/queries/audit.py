@@ -36,12 +36,24 @@ class OpenDraw(NamedTuple):
 
 
 def read_draw(
-    drawn_at: str, judge: str | None, categories: str, turn: int | None, population: int | None
+    drawn_at: str,
+    judge: str | None,
+    categories: str,
+    turn: int | None,
+    population: int | None,
+    queue: str = AUDIT,
 ) -> Draw:
-    """Make a record from the values of `DRAW_COLUMNS`."""
+    """Make a record from the values of `DRAW_COLUMNS`, which the queue may follow."""
     # Nearly every draw is from all categories, and launch reads them all.
     names = () if categories == "[]" else tuple(json.loads(categories))
-    return Draw(drawn_at=drawn_at, judge=judge, categories=names, turn=turn, population=population)
+    return Draw(
+        drawn_at=drawn_at,
+        judge=judge,
+        categories=names,
+        turn=turn,
+        population=population,
+        queue=queue,
+    )
 
 
 def frame_filters(source: Filters | Draw) -> Filters:
@@ -237,7 +249,7 @@ def draw_of(
         return _latest_draw_against(store, pair_id, voted_at)
     row = store.row(
         f"""
-        SELECT queue, {DRAW_COLUMNS}
+        SELECT {DRAW_COLUMNS}, queue
         FROM random_draws AS draw
         WHERE pair_id = ? AND queue != '{AGAINST}'
         ORDER BY queue != ?, (categories != '[]') + (turn IS NOT NULL), drawn_at
@@ -245,10 +257,7 @@ def draw_of(
         """,
         [pair_id, COMPARE if queue == COMPARE else AUDIT],
     )
-    if row is None:
-        return None
-    draw_queue, *values = row
-    return read_draw(*values)._replace(queue=draw_queue)
+    return read_draw(*row) if row else None
 
 
 def _latest_draw_against(store: Store, pair_id: int, before: str | None) -> Draw | None:

@@ -1,6 +1,7 @@
 """Two models side by side: the pairs that their answers make, and the draws and votes on those."""
 
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 from rejudge.db import ids
@@ -13,6 +14,8 @@ from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters, Matchup
 from rejudge.db.tables import AnswerRow, PairRow
 
 _IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
+_PAIRS_OF_MATCHUP = "SELECT id FROM pairs WHERE model_a = ? AND model_b = ?"
+"""Draws have no index by match-up, so they are found through their pairs."""
 
 
 class SharedPair(NamedTuple):
@@ -140,17 +143,16 @@ def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
     """Return the audit's and the head-to-head draws between two models, oldest first."""
     rows = store.rows(
         f"""
-        SELECT pair_id, reviewer, queue, {DRAW_COLUMNS}
+        SELECT pair_id, reviewer, {DRAW_COLUMNS}, queue
         FROM random_draws AS draw
-        WHERE model_a = ? AND model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}')
+        WHERE pair_id IN ({_PAIRS_OF_MATCHUP}) AND queue IN ('{AUDIT}', '{COMPARE}')
         ORDER BY drawn_at, seq
         """,
         matchup,
     )
-    return [
-        PairDraw(pair_id, reviewer, read_draw(*values)._replace(queue=queue))
-        for pair_id, reviewer, queue, *values in rows
-    ]
+    # The draws of a declared sample all have the same record.
+    read_once = cache(read_draw)
+    return [PairDraw(pair_id, reviewer, read_once(*values)) for pair_id, reviewer, *values in rows]
 
 
 def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
@@ -160,7 +162,7 @@ def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
         SELECT pair_id, (SELECT prompt_id FROM pairs WHERE id = vote.pair_id),
             reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
         FROM live_votes AS vote
-        WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE model_a = ? AND model_b = ?)
+        WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE pair_id IN ({_PAIRS_OF_MATCHUP}))
             AND undone_at IS NULL
             AND queue IS NOT '{DISPUTED}'
         ORDER BY voted_at, seq

@@ -1,4 +1,10 @@
+from .agreement import Agreement as Agreement
 from .audit_size import describe_votes_needed as describe_votes_needed
+from .comparison.result import Comparison as Comparison
+from .correlation import Correlations as Correlations
 from .drill_down import pairs_behind as pairs_behind
+from .grades import Grades as Grades
+from .leaderboard import Leaderboard as Leaderboard
 from .leaderboard import sort_by as sort_by
+from .status import Status as Status
 from .win_matrix import WinMatrix as WinMatrix

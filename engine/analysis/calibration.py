@@ -5,6 +5,7 @@ the methods in `engine.stats.calibration` to it.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -19,7 +20,7 @@ from rejudge.engine.stats.calibration import Audit, Fitter, Pooled, Ppi
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import variance_floor
 from rejudge.engine.stats.intervals import t_quantile
-from rejudge.engine.stats.pooled_length import length_advantage, pooled_lc_win_rates
+from rejudge.engine.stats.pooled_length import pooled_lc_win_rates
 from rejudge.engine.stats.rates import win_rates
 from rejudge.engine.stats.ratings import ratings
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -68,14 +69,21 @@ class Calibration:
         combined_shortfall = np.ceil(shortfall_by_model.sum() / models_per_vote)
         self.votes_needed = int(max(overall_shortfall, largest_shortfall, combined_shortfall))
 
+        self._win_rates_by_selection: dict[bytes, ModelEstimates | None] = {}
         self._calibrator: Pooled | Ppi | None = None
         if data.judge and self.audited_pairs > 0 and overall_shortfall <= 0:
             self._calibrator = self._fit_calibrator()
 
     def win_rates(self, selected: Mask) -> ModelEstimates | None:
         """Return each model's calibrated win rate over the selected pairs."""
-        # A design caches its counts, so the one over all counted pairs is reused where it can be.
-        design = self._design if selected is self.data.counted else self.data.rate_design(selected)
+        key = np.packbits(selected).tobytes()
+        if key not in self._win_rates_by_selection:
+            # Only the latest is kept: it is asked for again and again, and each can be large.
+            self._win_rates_by_selection = {key: self._fit_win_rates(selected)}
+        return self._win_rates_by_selection[key]
+
+    def _fit_win_rates(self, selected: Mask) -> ModelEstimates | None:
+        design = self.data.rate_design(selected)
         estimates = self._calibrate(lambda scores: win_rates(design, scores), selected)
         if estimates is None or not isinstance(self._calibrator, Ppi):
             return estimates
@@ -98,8 +106,9 @@ class Calibration:
             lambda scores: pooled_lc_win_rates(design, scores, features[usable]), usable
         )
 
+    @cached_property
     def ratings(self) -> ModelEstimates | None:
-        """Return each model's calibrated rating, or None if there is a baseline."""
+        """Each model's calibrated rating, or None if there is a baseline."""
         if self.data.baselines:
             return None
         return self._calibrate(lambda scores: ratings(self.data.design, scores), self.data.counted)
@@ -140,7 +149,7 @@ class Calibration:
             # On the prompts that it learnt from, a judge is right more often than on the rest.
             verdicts=np.where(data.is_learnt, np.nan, data.scores)[counted],
             position=data.position[counted],
-            length_advantage=length_advantage(data.length_a, data.length_b)[counted],
+            length_advantage=data.length_advantage[counted],
             votes=self.sample.scores[counted],
             weights=self.sample.weights[counted],
         )

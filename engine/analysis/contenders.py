@@ -104,7 +104,7 @@ def read_audit_progress(
 def ranking_metric(context: AnalysisContext) -> ModelEstimates | None:
     """Return the calibrated win rates against the baseline, or the ratings if there is none."""
     if not context.data.baselines:
-        return context.calibration.ratings()
+        return context.calibration.ratings
     rates = context.calibration.win_rates(context.data.counted)
     return with_even_baselines(context.data, rates) if rates else None
 
@@ -125,7 +125,7 @@ def _contenders(
     # To be the best is a one-sided claim, which an error of 10% on two sides holds to 5%. It must
     # hold against every other model, so their number needs no correction. The top two are close.
     margins = always_valid_margin(
-        gap_variances(metric)[leader], _typical_gap(metric) / 2, error=0.1
+        gap_variances(metric, leader), _typical_gap(metric) / 2, error=0.1
     )
     has_met = linked(context.data.design)[leader]
     weights = {}
@@ -148,7 +148,7 @@ def always_valid_lead(metric: ModelEstimates, a: int, b: int) -> Estimate | None
     gap = float(metric.values[a] - metric.values[b])
     if np.isnan(gap):
         return None
-    margin = float(always_valid_margin(gap_variances(metric)[a], _typical_gap(metric))[b])
+    margin = float(always_valid_margin(gap_variances(metric, a), _typical_gap(metric))[b])
     if not metric.are_rates:
         return rating_gap_in_points(Estimate(gap, gap - margin, gap + margin))
     limit = 1.0 if metric.prompts[a] and metric.prompts[b] else 0.5

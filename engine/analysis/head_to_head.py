@@ -8,6 +8,7 @@ The review screen and `compare` both read it here, so they reach a decision at t
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -20,6 +21,7 @@ from rejudge.db.queries.sampling_frame import MIN_COVERAGE, is_narrower
 from rejudge.db.records import AUDIT, COMPARE, Draw, Filters
 from rejudge.engine.selection import panel_members
 from rejudge.engine.stats import sequential
+from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.sequential import Evidence
 from rejudge.engine.support.arguments import to_builtin
 from rejudge.engine.support.text import unknown_name_message
@@ -43,6 +45,8 @@ class Sample:
     """The votes behind `scores`."""
     waiting: set[int]
     """The pairs whose votes will count once the replaced answers drawn before them have theirs."""
+    skipped: set[int]
+    """The drawn pairs that anyone has skipped."""
 
 
 class HeadToHeadData:
@@ -59,23 +63,30 @@ class HeadToHeadData:
         self.b = b
         self.matchup = (min(a, b), max(a, b))
         self._store = store
+        self._judge = judge
         self._filters = replace(filters, models=())
 
         pairs = head_to_head.shared_pairs(store, self.matchup, self._filters)
         self.pairs = {pair.pair_id: pair for pair in pairs}
-        conversations = head_to_head.conversations(store, [pair.prompt_id for pair in pairs])
-        self.units = {pair.pair_id: conversations[pair.prompt_id] for pair in pairs}
+        self._conversations = head_to_head.conversations(store, [pair.prompt_id for pair in pairs])
+        self.units = {pair.pair_id: self._conversations[pair.prompt_id] for pair in pairs}
         self._arrival_times = sorted(pair.arrived_at for pair in pairs if pair.answers)
 
-        self._judge_leads = dict.fromkeys(self.units.values(), 0.0)
-        leads_by_prompt = _judge_leads(store, judge, a, b, list(conversations)) if judge else {}
-        for prompt_id, conversation in conversations.items():
-            self._judge_leads[conversation] += leads_by_prompt.get(prompt_id, 0.0)
-
-    @property
+    @cached_property
     def unit_count(self) -> int:
         """The number of conversations that the two models share."""
-        return len(self._judge_leads)
+        return len(set(self.units.values()))
+
+    @cached_property
+    def _judge_leads(self) -> dict[int, float]:
+        """The judge's total lead for A in each conversation."""
+        leads = dict.fromkeys(self.units.values(), 0.0)
+        if self._judge:
+            prompt_ids = list(self._conversations)
+            by_prompt = _judge_leads(self._store, self._judge, self.a, self.b, prompt_ids)
+            for prompt_id, conversation in self._conversations.items():
+                leads[conversation] += by_prompt.get(prompt_id, 0.0)
+        return leads
 
     def read_sample(self) -> Sample:
         """Read the draws and votes as they are now."""
@@ -85,7 +96,7 @@ class HeadToHeadData:
             votes_by_pair[vote.pair_id].append(vote)
         replaced_at = self._last_replacement(votes)
         draws = self._valid_draws(since=replaced_at)
-        skipped = set(audit.skipped_pairs(self._store)) if replaced_at else set()
+        skipped = draws.keys() & audit.skipped_pairs(self._store)
 
         scores = {}
         all_counted = []
@@ -98,12 +109,12 @@ class HeadToHeadData:
             elif has_gap and counted[0].voted_at < replaced_at:
                 waiting.add(pair_id)
             else:
-                score = fmean(vote.preference for vote in counted)
+                score = fmean([vote.preference for vote in counted])
                 scores[pair_id] = score if self.a == self.matchup[0] else 1 - score
                 all_counted += counted
 
         votes_in_view = sum(vote.saw_verdict for vote in all_counted)
-        return Sample(draws, scores, votes_in_view, all_counted, waiting)
+        return Sample(draws, scores, votes_in_view, all_counted, waiting, skipped)
 
     def _last_replacement(self, votes: list[DrawnVote]) -> str:
         """Return when an answer with a vote was last replaced, or "" if none has been.
@@ -132,15 +143,23 @@ class HeadToHeadData:
 
     def evidence(self, sample: Sample) -> Evidence:
         """Return a score for each conversation with a vote, and the side that the judge favours."""
-        scores_by_unit = defaultdict(list)
-        for pair_id, score in sample.scores.items():
-            scores_by_unit[self.units[pair_id]].append(score)
+        scores_by_unit = self._scores_by_unit(sample)
         leads = self._judge_leads
         shares = sequential.shares_on_a(
             voted_leads=np.array([leads[unit] for unit in scores_by_unit]),
             other_leads=np.array([leads[unit] for unit in leads if unit not in scores_by_unit]),
         )
-        return Evidence(np.array([fmean(scores) for scores in scores_by_unit.values()]), shares)
+        return Evidence(self.unit_scores(sample), shares)
+
+    def unit_scores(self, sample: Sample) -> Floats:
+        """Return a score for each conversation with a vote, in the order of drawing."""
+        return np.array([fmean(scores) for scores in self._scores_by_unit(sample).values()])
+
+    def _scores_by_unit(self, sample: Sample) -> dict[int, list[float]]:
+        scores_by_unit = defaultdict(list)
+        for pair_id, score in sample.scores.items():
+            scores_by_unit[self.units[pair_id]].append(score)
+        return scores_by_unit
 
     def _is_valid(self, draw: Draw) -> bool:
         """Return whether a draw could have been nearly any of the pairs that there are now."""

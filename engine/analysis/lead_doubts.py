@@ -11,13 +11,11 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.sampling_frame import MIN_COVERAGE
-from rejudge.engine.analysis.comparison.judge import read_audit_findings
-from rejudge.engine.analysis.comparison.people import read_people_findings
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions
-from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData
-from rejudge.engine.analysis.length_control import LengthMethod, control_length
-from rejudge.engine.analysis.metrics import Metrics, fit_metrics, rank_models
+from rejudge.engine.analysis.length_control import control_length
+from rejudge.engine.analysis.metrics import Rank, fit_win_rate
 from rejudge.engine.stats.arrays import Mask
+from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import difference
 
 
@@ -30,13 +28,15 @@ class LeadDoubt(NamedTuple):
 
 
 def find_lead_doubts(
-    store: Store, context: AnalysisContext, options: AnalysisOptions, metrics: Metrics
+    store: Store,
+    context: AnalysisContext,
+    options: AnalysisOptions,
+    ranks_by_metric: dict[str, dict[int, Rank]],
 ) -> dict[str, LeadDoubt]:
     """Return the doubt about each metric's leader that has one, by the metric's name."""
     checker = _LeadChecker(store, context, options)
     doubts = {}
-    for name, metric in metrics.fitted().items():
-        ranks = rank_models(context.data, metric)
+    for name, ranks in ranks_by_metric.items():
         best_first = sorted(ranks, key=lambda model: ranks[model].value)
         if not best_first or ranks[best_first[0]].high > 1:
             continue
@@ -66,7 +66,7 @@ class _LeadChecker:
         self._is_baseline = data.is_baseline
         self._has_score = data.counted & ~np.isnan(data.scores_or_votes())
         self._prompts_by_model: dict[int, Mask] = {}
-        self._metrics_by_prompts: dict[bytes, Metrics] = {}
+        self._last_fit: dict[tuple[str, bytes], ModelEstimates | None] = {}
         self._people_found_better: dict[tuple[int, int], bool] = {}
 
     def doubt(self, metric: str, leader: int, rival: int) -> LeadDoubt | None:
@@ -81,9 +81,7 @@ class _LeadChecker:
 
     def _prompts_of(self, model: int) -> Mask:
         if model not in self._prompts_by_model:
-            prompts = self._data.design.prompts
-            own = prompts[self._has_score & self._data.involves(model)]
-            self._prompts_by_model[model] = np.bincount(own, minlength=prompts.max() + 1) > 0
+            self._prompts_by_model[model] = self._data.prompts_of(model, self._has_score)
         return self._prompts_by_model[model]
 
     def _prompts_to_check(self, leader: int, rival: int) -> Mask | None:
@@ -101,19 +99,25 @@ class _LeadChecker:
     def _leads_on(self, prompts: Mask, metric: str, leader: int, rival: int) -> bool:
         if not prompts.any():
             return False
-        rates = self._fit_on(prompts).fitted().get(rate_behind(metric, self._data.judge))
+        rates = self._fit_on(prompts, rate_behind(metric, self._data.judge))
         lead = difference(rates, leader, rival) if rates else None
         return lead is not None and lead.low > 0
 
-    def _fit_on(self, prompts: Mask) -> Metrics:
-        key = prompts.tobytes()
-        if key not in self._metrics_by_prompts:
+    def _fit_on(self, prompts: Mask, rate: str) -> ModelEstimates | None:
+        """Fit one kind of win rate on some prompts. Often the next rival shares the same ones."""
+        key = (rate, prompts.tobytes())
+        if key not in self._last_fit:
             counted = self._data.counted & prompts[self._data.design.prompts]
             data = replace(self._data, counted=counted)
-            method: LengthMethod = "pooled" if self._options.length_control == "pooled" else "auto"
-            controlled = control_length(self._store, data, method)
-            self._metrics_by_prompts[key] = fit_metrics(data, self._context.calibration, controlled)
-        return self._metrics_by_prompts[key]
+            if rate == "lc_win_rate":
+                is_pooled = self._options.length_control == "pooled"
+                rates = control_length(
+                    self._store, data, "pooled" if is_pooled else "auto"
+                ).estimates
+            else:
+                rates = fit_win_rate(rate, data, self._context.calibration)
+            self._last_fit = {key: rates}
+        return self._last_fit[key]
 
     def _rests_on_votes(self, metric: str) -> bool:
         if metric == "reviewed_win_rate":
@@ -122,6 +126,11 @@ class _LeadChecker:
 
     def _people_find_better(self, leader: int, rival: int) -> bool:
         """Return whether `compare` would say that people have settled it for the leader."""
+        # Most leaderboards never get here, and need not import a comparison.
+        from rejudge.engine.analysis.comparison.judge import read_audit_findings
+        from rejudge.engine.analysis.comparison.people import people_prefer_a
+        from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData
+
         if (leader, rival) not in self._people_found_better:
             store = self._store
             a = self._data.models[leader]
@@ -129,6 +138,6 @@ class _LeadChecker:
             with store.reading():
                 audit = read_audit_findings(store, self._context, self._options, leader, rival)
                 direct = HeadToHeadData(store, a, b, self._options.filters, self._data.judge)
-                people = read_people_findings(store, direct, audit, DEFAULT_MARGIN)
-            self._people_found_better[leader, rival] = people.decision == "a"
+                is_better = people_prefer_a(direct, audit, DEFAULT_MARGIN)
+            self._people_found_better[leader, rival] = is_better
         return self._people_found_better[leader, rival]

@@ -160,7 +160,8 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
 
     metrics = fit_metrics(data, context.calibration, length_control)
     published = choose_published_board(data, benchmarks, filters, length_control.method)
-    rows = _build_rows(context, metrics, benchmarks, published)
+    ranks = {key: rank_models(data, metric) for key, metric in metrics.fitted().items()}
+    rows = _build_rows(context, metrics, ranks, benchmarks, published)
 
     notes.extend(_metric_notes(context, metrics, length_control, filters))
     notes.extend(published.notes)
@@ -185,7 +186,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
         _provenance=provenance,
-        _lead_doubts=find_lead_doubts(store, context, options, metrics),
+        _lead_doubts=find_lead_doubts(store, context, options, ranks),
     )
     return sort_by(board, board.ranked_by)
 
@@ -208,13 +209,13 @@ def sort_by(board: Leaderboard, key: str) -> Leaderboard:
 def _build_rows(
     context: AnalysisContext,
     metrics: Metrics,
+    ranks: dict[str, dict[int, Rank]],
     benchmarks: OtherBenchmarks,
     published: PublishedBoard,
 ) -> list[LeaderboardRow]:
     """Return a row for every model, in the order of `PairData.models`."""
     data = context.data
     counts = count_by_model(data, context.calibration.sample)
-    ranks = {key: rank_models(data, metric) for key, metric in metrics.fitted().items()}
     flagged = flag_disagreements(metrics.win_rate, metrics.calibrated_win_rate)
     percent_in_view = context.calibration.percent_in_view()
     is_baseline = data.is_baseline.tolist()

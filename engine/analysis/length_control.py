@@ -19,7 +19,6 @@ from rejudge.engine.stats import alpaca_length
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.design import Design, ModelEstimates
 from rejudge.engine.stats.pooled_length import (
-    length_advantage,
     pooled_lc_win_rates,
     style_advantage,
 )
@@ -59,7 +58,7 @@ def length_features(data: PairData) -> Floats:
     There is a column for length, and one for each of the `STYLE_MEASURES` that `data` was loaded
     with. A value is 0 where the two answers are alike, and NaN where a text is not known.
     """
-    columns = [length_advantage(data.length_a, data.length_b)]
+    columns = [data.length_advantage]
     for name in STYLE_MEASURES:
         if name in data.measures:
             counts = data.measures[name]

@@ -73,8 +73,20 @@ def fit_metrics(data: PairData, calibration: Calibration, length_control: Length
         rating=_ratings(data),
         calibrated_win_rate=calibration.win_rates(data.counted),
         calibrated_lc_win_rate=calibration.lc_win_rates(data.counted),
-        calibrated_rating=calibration.ratings(),
+        calibrated_rating=calibration.ratings,
     )
+
+
+def fit_win_rate(name: str, data: PairData, calibration: Calibration) -> ModelEstimates | None:
+    """Fit just one of the win rates in `Metrics`, other than `lc_win_rate`."""
+    fitters = {
+        "win_rate": lambda: mean_win_rates(data, data.scores),
+        "weighted_win_rate": lambda: _weighted_win_rates(data),
+        "reviewed_win_rate": lambda: mean_win_rates(data, data.reviewed_scores()),
+        "calibrated_win_rate": lambda: calibration.win_rates(data.counted),
+        "calibrated_lc_win_rate": lambda: calibration.lc_win_rates(data.counted),
+    }
+    return fitters[name]()
 
 
 def mean_win_rates(data: PairData, scores: Floats) -> ModelEstimates:

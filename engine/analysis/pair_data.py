@@ -5,6 +5,7 @@ where that puts the baseline on side `b`, so that its score is the share won aga
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from rejudge.engine.analysis.votes import Votes, read_adjudications, read_votes
 from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
+from rejudge.engine.stats.pooled_length import length_advantage
 
 __all__ = ["PairData", "Sides", "Votes", "aligned_scores", "find_rows", "load_pair_data"]
 
@@ -41,7 +43,7 @@ class Sides(NamedTuple):
         return Sides(a=np.where(swapped, self.b, self.a), b=np.where(swapped, self.a, self.b))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PairData:
     """A judge's pairs, with the baseline on side `b`. Every score is the share won by side `a`.
 
@@ -108,7 +110,12 @@ class PairData:
         """The characters in answer `b`, or NaN. Shape (pairs,)."""
         return self.measures["chars"].b
 
-    @property
+    @cached_property
+    def length_advantage(self) -> Floats:
+        """How much longer answer `a` is, from -1 to 1, or NaN. Shape (pairs,)."""
+        return length_advantage(self.length_a, self.length_b)
+
+    @cached_property
     def is_baseline(self) -> Mask:
         """Whether the model is a baseline and nowhere a contestant. Shape (models,)."""
         contests = np.bincount(self.design.a[self.counted], minlength=len(self.models))
@@ -127,6 +134,13 @@ class PairData:
         """Return a mask of the pairs that have this model on either side."""
         return np.asarray((self.design.a == model) | (self.design.b == model))
 
+    def prompts_of(self, model: int, among: Mask) -> Mask:
+        """Return whether each prompt has a pair with this model in `among`. Shape (prompts,)."""
+        prompts = self.design.prompts
+        has_pair = np.zeros(prompts.max() + 1, dtype=bool)
+        has_pair[prompts[among & self.involves(model)]] = True
+        return has_pair
+
     def count_votes(self, selected: Mask) -> Floats:
         """Count, for each pair, the votes on it that a mask of shape (votes,) selects."""
         counts = np.bincount(self.votes.rows[selected], minlength=len(self.scores))
@@ -137,7 +151,12 @@ class PairData:
 
         Unlike `design`, it credits only side `a` when there is a baseline.
         """
-        return replace(self.design.only(rows), against_baseline=bool(self.baselines))
+        return self._whole_rate_design.only(rows)
+
+    @cached_property
+    def _whole_rate_design(self) -> Design:
+        """It is kept, because a design caches its counts."""
+        return replace(self.design, against_baseline=bool(self.baselines))
 
     def mean_votes(self, reviewers: Names = ()) -> Floats:
         """Return the mean of each pair's current votes, or NaN if it has none.

@@ -3,7 +3,10 @@
 They are read together with the result, so that both describe the store at one moment.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +14,15 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import provenance
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
-from rejudge.engine.analysis.head_to_head import HeadToHeadData
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of
 from rejudge.engine.stats.agreement import count_co_votes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
+
+if TYPE_CHECKING:
+    from rejudge.engine.analysis.head_to_head import HeadToHeadData
 
 
 @dataclass(frozen=True, slots=True)

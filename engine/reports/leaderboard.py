@@ -1,11 +1,13 @@
 """A leaderboard as a brief table, as a wide one, and as rows for a spreadsheet."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from rejudge.engine.analysis.caveats import warnings_among
-from rejudge.engine.analysis.comparison.result import Comparison
 from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.reports.leader import leader_sentence, metric_meaning, next_steps
 from rejudge.engine.reports.metrics import (
@@ -25,6 +27,9 @@ from rejudge.engine.reports.table import (
     caption_for,
     named_columns,
 )
+
+if TYPE_CHECKING:
+    from rejudge.engine.analysis.comparison.result import Comparison
 
 _COUNT_TITLES = {"n": "Pairs", "n_failed": "Failed", "n_votes": "Votes", "n_audit": "Audit"}
 

@@ -17,45 +17,27 @@ from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.analysis.status import Status
 from rejudge.engine.formats.row_writer import write_rows
 from rejudge.engine.reports import methods, paper
-from rejudge.engine.reports.agreement import agreement_report
 from rejudge.engine.reports.agreement_csv import agreement_rows
 from rejudge.engine.reports.benchmarks import (
     correlation_rows,
-    correlations_report,
     grade_rows,
-    grades_report,
 )
-from rejudge.engine.reports.comparison import comparison_report, comparison_rows
+from rejudge.engine.reports.comparison import comparison_rows
+from rejudge.engine.reports.file_formats import FORMAT_OF_EXTENSION, PLOT_FORMATS
 from rejudge.engine.reports.latex import latex
+from rejudge.engine.reports.layout import report_of
 from rejudge.engine.reports.leaderboard import (
     alpaca_rows,
-    brief_report,
-    leaderboard_report,
     leaderboard_rows,
 )
 from rejudge.engine.reports.markup import markdown
 from rejudge.engine.reports.metrics import METRIC_TITLES
 from rejudge.engine.reports.plot import plot
-from rejudge.engine.reports.status import status_report, status_row
-from rejudge.engine.reports.table import Report
+from rejudge.engine.reports.status import status_row
 from rejudge.engine.support.files import extension
 from rejudge.engine.support.text import escape_controls
 
 Result = Leaderboard | Agreement | Comparison | Grades | Correlations
-
-COMMON_FORMATS = ("json", "csv", "markdown", "latex")
-COMPARISON_FORMATS = (*COMMON_FORMATS, "methods", "methods-latex", "bibtex")
-LEADERBOARD_FORMATS = (*COMPARISON_FORMATS, "html", "alpaca")
-PLOT_FORMATS = ("pdf", "svg", "png")
-FORMAT_OF_EXTENSION = {
-    "json": "json",
-    "csv": "csv",
-    "md": "markdown",
-    "tex": "latex",
-    "html": "html",
-    "bib": "bibtex",
-    **{format: format for format in PLOT_FORMATS},
-}
 
 _BEYOND_PRINTABLE_ASCII = re.compile(r"[^\x00-\x7e]")
 
@@ -108,24 +90,6 @@ def write(result: Result, format: str, stream: TextIO, beside: Agreement | None 
         stream.buffer.write(plot(result, format))
     else:
         stream.write(render(result, format, beside))
-
-
-def report_of(result: object, *, brief: bool = False) -> Report:
-    """Return the tables, caption and notes for any result. Only a leaderboard has a brief form."""
-    match result:
-        case Leaderboard():
-            return brief_report(result) if brief else leaderboard_report(result)
-        case Comparison():
-            return comparison_report(result)
-        case Grades():
-            return grades_report(result)
-        case Correlations():
-            return correlations_report(result)
-        case Agreement():
-            return agreement_report(result)
-        case Status():
-            return status_report(result)
-    raise RejudgeError(f"A {type(result).__name__} is not a result.")
 
 
 def records_of(result: object) -> list[dict[str, Any]]:

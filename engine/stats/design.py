@@ -84,7 +84,7 @@ class Design:
         values = np.broadcast_to(values, (len(self), len(self.signs)))
         totals = np.zeros(self.models)
         for side, models in enumerate(self._credited_sides):
-            totals += sum_by(models, values[:, side], self.models)
+            np.add.at(totals, models, values[:, side].astype(float, copy=False))
         return totals
 
     def wins(self, scores: Floats) -> Floats:
@@ -94,9 +94,10 @@ class Design:
             scores: The share of each pair that `a` won, shape (n,).
         """
         m = self.models
-        cells = np.concatenate([self.a * m + self.b, self.b * m + self.a])
-        shares = np.concatenate([scores, 1 - scores])
-        return sum_by(cells, shares, m * m).reshape(m, m)
+        cells = self.a * m + self.b
+        won_as_a = sum_by(cells, scores, m * m).reshape(m, m)
+        lost_as_a = sum_by(cells, 1 - scores, m * m).reshape(m, m)
+        return won_as_a + lost_as_a.T
 
     def by_model(self, values: Floats) -> Sparse:
         """Return a matrix of shape (n, m) with each value in its model's column.

@@ -19,10 +19,10 @@ from rejudge.engine.stats.intervals import (
 )
 
 
-def _difference_variances(covariance: Floats) -> Floats:
-    """Return the variance of the difference between each two models, shape (m, m)."""
+def _difference_variances(covariance: Floats, models: int | slice) -> Floats:
+    """Return the variance of the difference between some models (down) and each (across)."""
     variances = np.diag(covariance)
-    return np.asarray(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
+    return np.asarray(np.maximum(variances[models, None] + variances - 2 * covariance[models], 0))
 
 
 def variance_floor(prompts: Ints | int) -> Floats:
@@ -57,11 +57,11 @@ def difference(estimates: ModelEstimates, a: int, b: int) -> Estimate | None:
         return _over_even(estimates, b, scale=-1)
 
     prompts = int(max(estimates.prompts[a], estimates.prompts[b]))
-    variance = _difference_variances(estimates.covariance)[a, b] + variance_floor(prompts)
+    variance = _difference_variances(estimates.covariance, a)[b] + variance_floor(prompts)
     estimate = student_estimate(100 * float(value), 100**2 * float(variance), prompts)
     audit_variance = 0.0
     if estimates.from_votes is not None:
-        audit_variance = float(_difference_variances(estimates.from_votes)[a, b])
+        audit_variance = float(_difference_variances(estimates.from_votes, a)[b])
 
     limit = 100.0 if prompts else 50.0
     estimate = widen(estimate, 100**2 * audit_variance, lowest=-limit, highest=limit)
@@ -84,15 +84,18 @@ def _over_even(estimates: ModelEstimates, model: int, *, scale: int) -> Estimate
     return Estimate(value, min(ends), max(ends))
 
 
-def gap_variances(estimates: ModelEstimates) -> Floats:
-    """Return the variance of each difference, from both prompts and votes, shape (m, m)."""
-    covariance = estimates.covariance
+def gap_variances(estimates: ModelEstimates, models: int | slice = slice(None)) -> Floats:
+    """Return the variance of each difference, from both prompts and votes.
+
+    The shape is (m, m), or (m,) for the differences from one model.
+    """
+    variances = _difference_variances(estimates.covariance, models)
     if estimates.from_votes is not None:
-        covariance = covariance + estimates.from_votes
-    variances = _difference_variances(covariance)
-    if not estimates.are_rates:
-        return variances
-    return variances + variance_floor(np.maximum.outer(estimates.prompts, estimates.prompts))
+        variances += _difference_variances(estimates.from_votes, models)
+    if estimates.are_rates:
+        floors = variance_floor(estimates.prompts)
+        variances += np.minimum(floors[models, None], floors)
+    return variances
 
 
 def _is_clearly_above(estimates: ModelEstimates, z: float) -> Mask:

@@ -68,6 +68,11 @@ def shares_on_a(voted_leads: Floats, other_leads: Floats) -> Floats:
     return np.asarray(0.5 + (_FAVOURITE_SHARE - 0.5) * np.sign(lean) * has_favourite)
 
 
+def with_b_as_favourite(scores: Floats) -> Evidence:
+    """Return these scores with the least money that `shares_on_a` ever puts on A."""
+    return Evidence(scores, np.full(len(scores), 1 - _FAVOURITE_SHARE))
+
+
 def running_variances(scores: Floats) -> Floats:
     """Estimate the variance of a score before any vote and after each, shape (n + 1,)."""
     counts = np.arange(len(scores) + 1) + _PRIOR_VOTES

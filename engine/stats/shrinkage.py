@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Mask, inverse
+from rejudge.engine.stats.arrays import Floats, Mask
+from rejudge.engine.stats.covariance import Covariance, Precision
 
 _SCALES = np.geomspace(0.005, 0.32, 10)
 _SCALE_PRIOR_MEDIAN = 0.08
@@ -46,7 +47,7 @@ class _ScaleFit(NamedTuple):
     """The posterior at one scale, and the log marginal likelihood of that scale."""
 
     mean: Floats
-    covariance: Floats
+    covariance: Covariance
     log_likelihood: float
 
 
@@ -75,13 +76,13 @@ def shrunk_posterior(
         shrunk: Which coefficients have the heavy-tailed prior, shape (k,).
         relative_scales: A multiplier of the common scale for each of those, shape (s,).
     """
+    invertible = Precision(precision, maybe_separate=shrunk)
     fits = []
     for scale in _SCALES:
         deviations = np.outer(scale * relative_scales, _COMPONENT_MULTIPLES)
         prior_variances = deviations**2 + _COMPONENT_EXTRA_DEVIATIONS**2
-        fits.append(_expectation_propagation(precision, information, shrunk, prior_variances))
+        fits.append(_expectation_propagation(invertible, information, shrunk, prior_variances))
     means = np.array([fit.mean for fit in fits])
-    covariances = np.array([fit.covariance for fit in fits])
     log_likelihoods = np.array([fit.log_likelihood for fit in fits])
 
     # The weight of a scale is its likelihood, times the width of its cell of the grid (which is
@@ -91,32 +92,33 @@ def shrunk_posterior(
     weights /= weights.sum()
 
     mean = weights @ means
-    within_scales = np.tensordot(weights, covariances, axes=1)
-    between_scales = ((means - mean).T * weights) @ (means - mean)
-    return Posterior(mean, within_scales + between_scales)
+    # The covariance is that between the scales, plus the mean of those within them.
+    covariance = ((means - mean).T * weights) @ (means - mean)
+    for weight, fit in zip(weights, fits, strict=True):
+        covariance += weight * fit.covariance.matrix()
+    return Posterior(mean, covariance)
 
 
 def _expectation_propagation(
-    precision: Floats, information: Floats, shrunk: Mask, prior_variances: Floats
+    precision: Precision, information: Floats, shrunk: Mask, prior_variances: Floats
 ) -> _ScaleFit:
     """Approximate the posterior at one scale. `prior_variances` has shape (s, components)."""
     indices = np.flatnonzero(shrunk)
     sites = _Sites(1 / (prior_variances @ _COMPONENT_WEIGHTS), np.zeros(len(indices)))
     for _ in range(_MAX_ITERATIONS):
-        total_precision = precision.copy()
-        total_precision[indices, indices] += sites.precision
+        site_precision = np.zeros(len(information))
+        site_precision[indices] = sites.precision
         total_information = information.copy()
         total_information[indices] += sites.information
-        covariance = inverse(total_precision)
-        mean = covariance @ total_information
+        covariance = precision.invert(site_precision)
+        mean = covariance.times(total_information)
 
-        current = _Marginals(mean[indices], covariance[indices, indices])
+        current = _Marginals(mean[indices], covariance.variances()[indices])
         cavity = _remove_sites(current, sites)
         tilted, log_normalisers = _apply_prior(cavity, prior_variances)
 
         log_likelihood = _log_site_constants(cavity, sites, log_normalisers).sum()
-        log_determinant = np.linalg.slogdet(total_precision).logabsdet
-        log_likelihood += 0.5 * (total_information @ mean - log_determinant)
+        log_likelihood += 0.5 * (total_information @ mean + covariance.log_determinant)
 
         target = _matching_sites(tilted, cavity)
         target_deviation = (target.precision + 1 / cavity.variance) ** -0.5

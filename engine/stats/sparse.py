@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejudge.engine.stats.arrays import Floats, Ints, Mask, sum_by
+from rejudge.engine.stats.arrays import Floats, Ints, Mask
 
 _MAX_BLOCK_CELLS = 4_000_000
 """The size of the largest dense block that `clustered_square` holds in memory."""
@@ -48,7 +48,7 @@ class Sparse:
 
     def scale_rows(self, factors: Floats) -> "Sparse":
         """Return the matrix with each row multiplied by its factor, of shape (n_rows,)."""
-        entries = [Entry(column, value * factors) for column, value in self.entries]
+        entries = [Entry(column, _product(value, factors)) for column, value in self.entries]
         return Sparse(self.n_rows, self.n_columns, entries)
 
     def hstack(self, other: "Sparse") -> "Sparse":
@@ -64,7 +64,7 @@ class Sparse:
         """
         product = np.zeros(self.n_rows)
         for column, value in self.entries:
-            product += coefficients[column] * value
+            product += _product(coefficients[column], value)
         return product
 
     def column_sums(self, weights: Floats) -> Floats:
@@ -75,7 +75,7 @@ class Sparse:
         """
         sums = np.zeros(self.n_columns)
         for column, value in self.entries:
-            self._accumulate(sums, column, value * weights)
+            self._accumulate(sums, column, _product(value, weights))
         return sums
 
     def cross(self, other: "Sparse", weights: Floats | float = 1.0) -> Floats:
@@ -88,9 +88,9 @@ class Sparse:
         product = np.zeros(self.n_columns * other.n_columns)
         for column, value in self.entries:
             row_start = column * other.n_columns
-            weighted = value * weights
+            weighted = _product(value, weights)
             for other_column, other_value in other.entries:
-                self._accumulate(product, row_start + other_column, weighted * other_value)
+                self._accumulate(product, row_start + other_column, _product(weighted, other_value))
         return product.reshape(self.n_columns, other.n_columns)
 
     def square(self, weights: Floats | float = 1.0) -> Floats:
@@ -100,16 +100,19 @@ class Sparse:
             weights: The diagonal of W, shape (n_rows,), or one weight for all rows.
         """
         # The result is symmetric, so each two entries are multiplied once and the transpose is
-        # added. That counts the product of an entry with itself twice, so it is halved.
+        # added. The product of an entry with itself is on the diagonal, and counts only once.
+        diagonal = np.zeros(self.n_columns)
         half = np.zeros(self.n_columns * self.n_columns)
         for index, (column, value) in enumerate(self.entries):
             row_start = column * self.n_columns
-            weighted = value * weights
-            self._accumulate(half, row_start + column, weighted * (value / 2))
+            weighted = _product(value, weights)
+            self._accumulate(diagonal, column, _product(weighted, value))
             for other_column, other_value in self.entries[index + 1 :]:
-                self._accumulate(half, row_start + other_column, weighted * other_value)
+                self._accumulate(half, row_start + other_column, _product(weighted, other_value))
         matrix = half.reshape(self.n_columns, self.n_columns)
-        return matrix + matrix.T
+        product = matrix + matrix.T
+        product[np.diag_indices_from(product)] += diagonal
+        return product
 
     def clustered_square(self, groups: Ints) -> Floats:
         """Return G'G, where each row of G is the sum of one group's rows of X.
@@ -134,6 +137,9 @@ class Sparse:
     def _group_sums(self, groups: Ints, n_groups: int) -> Iterator[Floats]:
         """Yield the sum of each group's rows, as dense blocks of consecutive groups."""
         groups_per_block = max(1, _MAX_BLOCK_CELLS // self.n_columns)
+        if n_groups <= groups_per_block:
+            yield indicators(groups, n_groups).cross(self)
+            return
         for start in range(0, n_groups, groups_per_block):
             rows = (groups >= start) & (groups < start + groups_per_block)
             block_size = min(groups_per_block, n_groups - start)
@@ -142,11 +148,19 @@ class Sparse:
 
     def _accumulate(self, totals: Floats, cells: Ints | int, values: Floats | float) -> None:
         """Add each row's value to its cell of `totals`, in place."""
-        row_values = np.broadcast_to(values, self.n_rows)
         if isinstance(cells, np.ndarray):
-            totals += sum_by(cells, row_values, len(totals))
+            np.add.at(totals, cells, values)
         else:
-            totals[cells] += row_values.sum()
+            totals[cells] += np.broadcast_to(values, self.n_rows).sum()
+
+
+def _product(first: Floats | float, second: Floats | float) -> Floats | float:
+    """Multiply two values. Many are a plain 1, which needs no new array."""
+    if isinstance(first, float) and first == 1:
+        return second
+    if isinstance(second, float) and second == 1:
+        return first
+    return first * second
 
 
 def indicators(groups: Ints, n_groups: int) -> Sparse:

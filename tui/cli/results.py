@@ -1,29 +1,29 @@
 """Commands that print results: the leaderboard, a comparison, agreement and the status."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from rejudge.engine import Agreement, Project
-from rejudge.engine.analysis import sort_by
+from rejudge.engine import Project, analysis, reports
 from rejudge.engine.reports import (
     COMMON_FORMATS,
     COMPARISON_FORMATS,
     FORMAT_OF_EXTENSION,
     LEADERBOARD_FORMATS,
     METRIC_TITLES,
-    Result,
-    as_json,
-    format_of,
     report_of,
-    status_lines,
-    write,
 )
 from rejudge.engine.support import extension
 from rejudge.tui.cli import options, printing
 from rejudge.tui.cli.completion import name_completer
+
+if TYPE_CHECKING:
+    from rejudge.engine import Agreement
+    from rejudge.engine.reports import Result
 
 _GATE_FAILED = 3
 """The exit code of a gate that fails. An error exits with 1, and a wrong flag with 2."""
@@ -39,7 +39,7 @@ def _choose_format(output_format: str | None, output: Path | None) -> str:
         return output_format
     if output is None:
         return "table"
-    return format_of(output, {**FORMAT_OF_EXTENSION, "txt": "table"})
+    return reports.format_of(output, {**FORMAT_OF_EXTENSION, "txt": "table"})
 
 
 def write_result(
@@ -63,7 +63,7 @@ def write_result(
             # A table on a terminal needs the real stdout, for its width and its styles.
             printing.print_report(report, stream if output else sys.stdout)
         else:
-            write(result, output_format, stream, agreement)
+            reports.write(result, output_format, stream, agreement)
     if output or output_format in _FORMATS_WITHOUT_NOTES:
         is_export = output_format in _FORMATS_WITH_EVERY_COLUMN
         printing.echo_notes(result.notes if is_export else report.notes)
@@ -123,7 +123,7 @@ def leaderboard(
                 criterion=arguments["criterion"],
             )
     if sort:
-        board = sort_by(board, sort)
+        board = analysis.sort_by(board, sort)
     wide = wide or bool(arguments["benchmark"])
     write_result(board, output_format, output, store=project.path, agreement=agreement, wide=wide)
 
@@ -205,8 +205,8 @@ def status(db: Path, /, output_format: str | None) -> None:
     with Project(db) as project:
         result = project.status()
     if output_format == "json":
-        click.echo(as_json(result.to_dict()), nl=False)
+        click.echo(reports.as_json(result.to_dict()), nl=False)
         return
-    for title, text in status_lines(result).items():
+    for title, text in reports.status_lines(result).items():
         if text:
             printing.echo(f"{title:<11}{text}")

@@ -13,7 +13,7 @@ from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
 from rejudge.engine.analysis.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
-from rejudge.engine.stats.arrays import Floats, Mask, mean_by, numbered
+from rejudge.engine.stats.arrays import Floats, Mask, distinct, mean_by, numbered
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import difference, direct_difference, gap_variances
 from rejudge.engine.stats.intervals import Estimate, student_estimate
@@ -81,12 +81,9 @@ class _Contest:
         self.b = b
         self.direct = data.scored & data.involves(a) & data.involves(b)
 
-        prompts = data.design.prompts
         scored = data.counted & data.scored
-        shared_prompts = np.intersect1d(
-            prompts[scored & data.involves(a)], prompts[scored & data.involves(b)]
-        )
-        self.shared = data.counted & np.isin(prompts, shared_prompts)
+        is_shared_prompt = data.prompts_of(a, scored) & data.prompts_of(b, scored)
+        self.shared = data.counted & is_shared_prompt[data.design.prompts]
         """The counted pairs, of any models, on the prompts on which both were scored."""
 
         contestants = [data.involves(model) for model in (a, b) if not data.is_baseline[model]]
@@ -95,7 +92,7 @@ class _Contest:
         """So it is if one of them is the baseline, or there are no other models."""
 
     def count_prompts(self, selected: Mask) -> int:
-        return len(np.unique(self.data.design.prompts[selected]))
+        return len(distinct(self.data.design.prompts[selected]))
 
     def shared_differences(self) -> Differences:
         """Return the differences in the leaderboard's win rates, on the shared prompts."""
@@ -149,7 +146,7 @@ class _Contest:
         fitted = ratings(data.design.only(data.scored), data.scores[data.scored]).estimates
         prompts = int(min(fitted.prompts[self.a], fitted.prompts[self.b]))
         gap = float(fitted.values[self.a] - fitted.values[self.b])
-        estimate = student_estimate(gap, float(gap_variances(fitted)[self.a, self.b]), prompts)
+        estimate = student_estimate(gap, float(gap_variances(fitted, self.a)[self.b]), prompts)
         return JudgeLead("ratings", prompts, rating_gap_in_points(estimate), None)
 
     def audit_lead(self) -> Estimate | None:
@@ -158,7 +155,7 @@ class _Contest:
             rates = calibration.win_rates(self.shared)
             metric = with_even_baselines(self.data, rates) if rates else None
         else:
-            metric = calibration.ratings()
+            metric = calibration.ratings
         return always_valid_lead(metric, self.a, self.b) if metric else None
 
     def audit_findings(self) -> JudgeFindings:

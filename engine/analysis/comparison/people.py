@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import audit, head_to_head
+from rejudge.db.queries import head_to_head
 from rejudge.engine.analysis.audit_size import MIN_VOTES
 from rejudge.engine.analysis.comparison.judge import JudgeFindings, PromptLead
 from rejudge.engine.analysis.comparison.result import MAX_UNJUDGED_SHARE, decision_from
@@ -14,7 +15,7 @@ from rejudge.engine.stats import sequential
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.forecast import Forecast, forecast_votes
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.stats.sequential import Decision
+from rejudge.engine.stats.sequential import Decision, Evidence
 from rejudge.engine.support.text import pluralize
 
 
@@ -38,23 +39,19 @@ class PeopleFindings:
     notes: list[str]
 
 
+class _Outcome(NamedTuple):
+    decision: Decision
+    audit_lead: Estimate | None
+
+
 def read_people_findings(
     store: Store, data: HeadToHeadData, judged: JudgeFindings, margin: float
 ) -> PeopleFindings:
-    """Decide by the direct votes or, while those are few or agree with it, by the audit."""
+    """Return people's decision, with the votes behind it and a forecast of those to come."""
     sample = data.read_sample()
     evidence = data.evidence(sample)
     votes = len(evidence.scores)
-    decision = sequential.decide(evidence, margin / 100)
-
-    # Testing the same votes in two ways would raise the rate of false wins.
-    repeats_direct_votes = judged.audit_is_direct and votes > 0
-    audit_lead = None
-    if decision == "open" and judged.audit_lead and not repeats_direct_votes:
-        audit_decision = decision_from([judged.audit_lead], margin)
-        if votes < MIN_VOTES or audit_decision == _leader(evidence.scores):
-            audit_lead = judged.audit_lead
-            decision = audit_decision
+    decision, audit_lead = _decide(evidence, judged, margin)
 
     forecast = None
     if decision == "open":
@@ -77,6 +74,29 @@ def read_people_findings(
     )
 
 
+def people_prefer_a(data: HeadToHeadData, judged: JudgeFindings, margin: float) -> bool:
+    """Return whether `read_people_findings` would decide for A, at a small part of its cost."""
+    sample = data.read_sample()
+    # What A wins with the judge's weight against it, it wins anyway: no verdict needs to be read.
+    hardest = sequential.with_b_as_favourite(data.unit_scores(sample))
+    if _decide(hardest, judged, margin).decision == "a":
+        return True
+    return _decide(data.evidence(sample), judged, margin).decision == "a"
+
+
+def _decide(evidence: Evidence, judged: JudgeFindings, margin: float) -> _Outcome:
+    """Decide by the direct votes or, while those are few or agree with it, by the audit."""
+    votes = len(evidence.scores)
+    decision = sequential.decide(evidence, margin / 100)
+    # Testing the same votes in two ways would raise the rate of false wins.
+    repeats_direct_votes = judged.audit_is_direct and votes > 0
+    if decision == "open" and judged.audit_lead and not repeats_direct_votes:
+        audit_decision = decision_from([judged.audit_lead], margin)
+        if votes < MIN_VOTES or audit_decision == _leader(evidence.scores):
+            return _Outcome(audit_decision, judged.audit_lead)
+    return _Outcome(decision, None)
+
+
 def _leader(scores: Floats) -> Decision | None:
     """Return the model that has won more of the votes, if either has."""
     if scores.mean() == 0.5:
@@ -84,14 +104,14 @@ def _leader(scores: Floats) -> Decision | None:
     return "a" if scores.mean() > 0.5 else "b"
 
 
-def _count_gaps(sample: Sample, skipped: set[int]) -> int:
+def _count_gaps(sample: Sample) -> int:
     """Count the draws with no vote and no skip that came before a draw with a vote."""
     gaps = 0
     unvoted = 0
     for pair_id in sample.draws:
         if pair_id in sample.scores:
             gaps = unvoted
-        elif pair_id not in skipped and pair_id not in sample.waiting:
+        elif pair_id not in sample.skipped and pair_id not in sample.waiting:
             unvoted += 1
     return gaps
 
@@ -102,13 +122,13 @@ def _sample_notes(store: Store, data: HeadToHeadData, sample: Sample) -> Iterato
             f"{pluralize(sample.votes_in_view, 'head-to-head vote')} had the verdict in view, and "
             "lean toward the judge. `rejudge review --compare` hides it."
         )
-    skipped = (sample.draws.keys() - sample.scores.keys()) & set(audit.skipped_pairs(store))
+    skipped = sample.skipped - sample.scores.keys()
     if skipped:
         yield (
             f"Skipped and left out: {pluralize(len(skipped), 'head-to-head pair')}. "
             "Skipping hard pairs biases the result, so vote a tie."
         )
-    gaps = _count_gaps(sample, skipped)
+    gaps = _count_gaps(sample)
     # Each reviewer who stops leaves one.
     if gaps > max(MAX_UNJUDGED_SHARE * len(sample.scores), 2):
         yield (
