@@ -47,15 +47,14 @@ def current_answers(
     store: Store, models: Sequence[str] | None, filters: Filters
 ) -> list[CurrentAnswer]:
     """Return the latest answers of these models, or of all, to the prompts that fit the filters."""
+    if not store.value("SELECT 1 FROM batch_answers LIMIT 1"):
+        return []
     where, parameters = filter_sql(replace(filters, models=()))
     # The subquery stands in for `pairs`, of which the filters now read only the prompt.
     prompts = "SELECT id AS prompt_id FROM prompts WHERE text_id IS NOT NULL"
     wanted = set(
         store.column(f"SELECT prompt_id FROM ({prompts}) AS pair WHERE {where}", parameters)
     )
-
-    if not wanted:
-        return []
 
     latest = {}
     first_seen: dict[int, str] = {}
@@ -65,6 +64,27 @@ def current_answers(
             arrived_at = first_seen.setdefault(row.id, arrival.started_at)
             latest[row.prompt_id, row.model] = CurrentAnswer(row, arrived_at)
     return list(latest.values())
+
+
+def contestants_behind(store: Store, answer_ids: list[int], filters: Filters) -> list[str]:
+    """Return the contestants that gave any of these answers to a prompt that may fit the filters.
+
+    A prompt that is known only by an id may stand for any other.
+    """
+    where, parameters = filter_sql(replace(filters, models=()))
+    # `answers` stands in for `pairs`, of which the filters now read only the prompt.
+    sql = f"""
+        SELECT DISTINCT model
+        FROM json_each(:answer_ids) AS wanted
+        CROSS JOIN answers AS pair ON pair.id = wanted.value
+        WHERE ({where} OR +prompt_id IN (SELECT id FROM prompts WHERE text_id IS NULL))
+            AND EXISTS (
+                SELECT 1
+                FROM batch_answers
+                WHERE answer_id = pair.id AND variant = '' AND +batch_id IN live_batches
+            )
+    """
+    return store.column(sql, {**parameters, "answer_ids": json.dumps(answer_ids)})
 
 
 def active_prompts(store: Store, filters: Filters) -> Iterator[Prompt]:

@@ -7,7 +7,6 @@ SQLite hands over each column as one JSON array, which is far quicker than makin
 row. A float keeps 15 significant digits.
 """
 
-import json
 from typing import Any, NamedTuple
 
 import msgspec
@@ -54,18 +53,6 @@ def verdicts(store: Store, judge: str) -> Records:
     return _read_numbers(store, fields, "FROM standing_verdicts WHERE +judge = ?", [judge])
 
 
-def has_contestant_answer(store: Store, answer_ids: list[int]) -> bool:
-    """Return whether an active batch has brought any of these answers as a contestant's."""
-    sql = """
-        SELECT 1
-        FROM json_each(?)
-        CROSS JOIN batch_answers ON answer_id = value
-        WHERE variant = '' AND +batch_id IN live_batches
-        LIMIT 1
-    """
-    return bool(store.value(sql, [json.dumps(answer_ids)]))
-
-
 def unjudged_pairs(store: Store) -> list[int]:
     """Return the pairs that stand in for a judge's in a store with no verdicts."""
     return store.column(
@@ -81,12 +68,8 @@ def pairs(store: Store, filters: Filters) -> Records:
     """Return the pairs of two different models, in order of id."""
     where, parameters = filter_sql(filters)
     fields = [_Field(name, "i8", name) for name in ("id", "prompt_id", "answer_a", "answer_b")]
-    clauses = f"""
-        FROM pairs AS pair
-        WHERE model_a != model_b AND {where}
-        ORDER BY id
-    """
-    return _read_numbers(store, fields, clauses, parameters)
+    clauses = f"FROM pairs AS pair WHERE model_a != model_b AND {where}"
+    return _in_order_of_id(_read_numbers(store, fields, clauses, parameters))
 
 
 def answers(store: Store, measures: tuple[str, ...]) -> tuple[Records, list[str]]:
@@ -96,7 +79,8 @@ def answers(store: Store, measures: tuple[str, ...]) -> tuple[Records, list[str]
         fields.append(_Field(name, "i4", f"coalesce({name}, -1)"))
     # A measure may be asked for twice, and an array cannot have two fields of one name.
     distinct_fields = list(dict.fromkeys(fields))
-    return _read_labelled(store, distinct_fields, "FROM answers ORDER BY id")
+    table, models = _read_labelled(store, distinct_fields, "FROM answers")
+    return _in_order_of_id(table), models
 
 
 def votes(store: Store) -> tuple[Records, list[str]]:
@@ -116,15 +100,12 @@ def votes(store: Store) -> tuple[Records, list[str]]:
         _Field("is_unpicked", "?", f"queue IS NULL OR queue IN ('all', '{AUDIT}', '{COMPARE}')"),
         _Field("is_head_to_head", "?", f"queue IS '{COMPARE}'"),
         _Field("voted_at", "S27", "voted_at"),
+        _Field("seq", "i8", "seq"),
     ]
-    clauses = f"""
-        FROM live_votes
-        WHERE undone_at IS NULL AND queue IS NOT '{DISPUTED}'
-        ORDER BY seq
-    """
+    clauses = f"FROM live_votes WHERE undone_at IS NULL AND queue IS NOT '{DISPUTED}'"
     table, reviewers = _read_labelled(store, fields, clauses)
-    oldest_first = np.argsort(table["voted_at"], kind="stable")
-    return table[oldest_first], reviewers
+    oldest_first = np.lexsort([table["seq"], table["voted_at"]])
+    return table.take(oldest_first), reviewers
 
 
 def adjudications(store: Store) -> Records:
@@ -210,6 +191,12 @@ def _side_as_number(side_sql: str) -> str:
     return f"CASE {side_sql} WHEN 'a' THEN 1 WHEN 'b' THEN -1 ELSE 0 END"
 
 
+def _in_order_of_id(table: Records) -> Records:
+    """Sort a table. It nearly always comes sorted, but `ORDER BY` would slow the query down."""
+    ids = table["id"]
+    return table if (ids[:-1] < ids[1:]).all() else table.take(np.argsort(ids))
+
+
 def _parse_column(column: str, dtype: np.dtype[Any]) -> Records:
     """Parse a JSON array. numpy reads integers fastest, and msgspec anything else."""
     if dtype.kind in "bi":
@@ -220,7 +207,7 @@ def _parse_column(column: str, dtype: np.dtype[Any]) -> Records:
 def _read_numbers(
     store: Store, fields: list[_Field], clauses: str, parameters: Parameters = ()
 ) -> Records:
-    """Read a query into a structured array. `clauses` is the query from `FROM` on."""
+    """Read a query into a structured array, in no set order. `clauses` starts at `FROM`."""
     table, _ = _read_labelled(store, fields, clauses, parameters)
     return table
 
@@ -229,9 +216,8 @@ def _read_labelled(
     store: Store, fields: list[_Field], clauses: str, parameters: Parameters = ()
 ) -> tuple[Records, list[str]]:
     """Read a query that may have one `_LABEL` field. Return the array, and the labels in order."""
-    select_list = ", ".join(f"{field.sql} AS _{field.name}" for field in fields)
-    aggregates = ", ".join(f"json_group_array(_{field.name})" for field in fields)
-    sql = f"SELECT count(*), {aggregates} FROM (SELECT {select_list} {clauses})"
+    aggregates = ", ".join(f"json_group_array({field.sql})" for field in fields)
+    sql = f"SELECT count(*), {aggregates} {clauses}"
     row_count, *columns = store.row(sql, parameters)
 
     dtype = [(field.name, "i8" if field.dtype == _LABEL else field.dtype) for field in fields]

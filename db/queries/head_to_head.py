@@ -14,8 +14,6 @@ from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters, Matchup
 from rejudge.db.tables import AnswerRow, PairRow
 
 _IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
-_PAIRS_OF_MATCHUP = "SELECT id FROM pairs WHERE model_a = ? AND model_b = ?"
-"""Draws have no index by match-up, so they are found through their pairs."""
 
 
 class SharedPair(NamedTuple):
@@ -144,8 +142,9 @@ def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
     rows = store.rows(
         f"""
         SELECT pair_id, reviewer, {DRAW_COLUMNS}, queue
-        FROM random_draws AS draw
-        WHERE pair_id IN ({_PAIRS_OF_MATCHUP}) AND queue IN ('{AUDIT}', '{COMPARE}')
+        FROM pairs AS pair
+        CROSS JOIN random_draws AS draw ON pair_id = pair.id
+        WHERE pair.model_a = ? AND pair.model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}')
         ORDER BY drawn_at, seq
         """,
         matchup,
@@ -159,10 +158,11 @@ def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
     """Return the votes on the drawn pairs between two models, oldest first."""
     rows = store.rows(
         f"""
-        SELECT pair_id, (SELECT prompt_id FROM pairs WHERE id = vote.pair_id),
-            reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
-        FROM live_votes AS vote
-        WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE pair_id IN ({_PAIRS_OF_MATCHUP}))
+        SELECT pair_id, prompt_id, reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
+        FROM pairs AS pair
+        CROSS JOIN live_votes ON pair_id = pair.id
+        WHERE model_a = ? AND model_b = ?
+            AND EXISTS (SELECT 1 FROM random_draws WHERE pair_id = pair.id)
             AND undone_at IS NULL
             AND queue IS NOT '{DISPUTED}'
         ORDER BY voted_at, seq

@@ -65,6 +65,8 @@ class _Draws:
 
     first_drawn_at: arrays.Records
     """When the pair was first validly drawn, or `_NEVER`. Shape (pairs,)."""
+    has_valid_draw: Mask
+    """Whether the pair was validly drawn. Shape (pairs,)."""
     has_any_draw: Mask
     """Whether the pair was drawn at all, validly or not. Shape (pairs,)."""
     coverage: Floats
@@ -73,11 +75,6 @@ class _Draws:
     It is 0 with no valid draw, and infinite for a sample that a user declared to be random, which
     does not record what it was drawn from.
     """
-
-    @property
-    def has_valid_draw(self) -> Mask:
-        """Whether the pair was validly drawn. Shape (pairs,)."""
-        return np.asarray(self.first_drawn_at != _NEVER)
 
 
 def read_audit_sample(store: Store, data: PairData, filters: Filters) -> AuditSample:
@@ -137,6 +134,7 @@ def _read_draws(store: Store, data: PairData, filters: Filters) -> _Draws:
 
     return _Draws(
         first_drawn_at=first_drawn_at,
+        has_valid_draw=np.bincount(valid_rows, minlength=len(data.design)) > 0,
         has_any_draw=np.bincount(rows, minlength=len(data.design)) > 0,
         coverage=coverage,
     )

@@ -1,5 +1,6 @@
 """Looking up ids in a sorted array, and picking one entry for each key."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,12 @@ def find_rows(ids: Ints, wanted: Ints) -> RowLookup:
     padded_ids = np.append(ids, -1)
     is_present = padded_ids[positions] == wanted
     return RowLookup(rows=positions[is_present], is_present=is_present)
+
+
+def is_named(names: Sequence[str], wanted: Iterable[str]) -> Mask:
+    """Return a mask of the names that are wanted. `np.isin` would import `numpy.ma` for this."""
+    wanted_names = set(wanted)
+    return np.array([name in wanted_names for name in names], dtype=bool)
 
 
 def first_of_each(keys: Ints, among: Mask) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays, summary
-from rejudge.db.queries.answers import CurrentAnswer, current_answers
+from rejudge.db.queries.answers import CurrentAnswer, contestants_behind, current_answers
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.selection import panel_members
@@ -22,20 +22,22 @@ def count_unjudged(store: Store, data: PairData, filters: Filters) -> dict[str, 
     """
     if data.judge is None:
         return {}
-    # This is the usual case, and needs no answer to be looked up.
-    if not arrays.has_contestant_answer(store, data.other_answer_ids.tolist()):
+    # Usually there are none, and then no answer needs to be read.
+    models = contestants_behind(store, data.other_answer_ids.tolist(), filters)
+    if not models:
         return {}
 
     by_prompt: defaultdict[int, list[CurrentAnswer]] = defaultdict(list)
-    for answer in current_answers(store, None, filters):
+    for answer in current_answers(store, models, filters):
         by_prompt[answer.row.prompt_id].append(answer)
     judged = set(data.answer_ids.ravel().tolist())
+    judged_prompts = set(distinct(data.prompt_ids).tolist())
     counts: Counter[str] = Counter()
-    for answers in by_prompt.values():
+    for prompt_id, answers in by_prompt.items():
         unjudged = [answer.row.model for answer in answers if answer.row.id not in judged]
         # A baseline's answer is judged along with any other, so it is named only if it is alone.
         contestants = [model for model in unjudged if model not in data.baselines]
-        if len(answers) > 1:
+        if len(answers) > 1 or prompt_id in judged_prompts:
             counts.update(contestants or unjudged)
     return dict(counts.most_common())
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.length_control import has_all_features, length_features
 from rejudge.engine.analysis.metrics import with_even_baselines
 from rejudge.engine.analysis.pair_data import PairData
@@ -31,7 +32,7 @@ def length_caveats(
     after = with_even_baselines(data, controlled).values
     is_shown = ~np.isnan(before + after)
     if models:
-        is_shown &= np.isin(data.models, models)
+        is_shown &= is_named(data.models, models)
     best_first = [model for model in np.argsort(-after).tolist() if is_shown[model]]
 
     length_signs = _length_signs(data)
@@ -74,7 +75,8 @@ def _length_signs(data: PairData) -> Floats:
 def _reversal_notes(
     data: PairData, before: Floats, after: Floats, best_first: list[int]
 ) -> Iterator[str]:
-    is_shown = np.isin(np.arange(len(data.models)), best_first)
+    is_shown = np.zeros(len(data.models), dtype=bool)
+    is_shown[best_first] = True
     is_reversed = (after[:, None] - after > _MIN_GAP) & (before - before[:, None] > _MIN_GAP)
     is_reversed &= np.outer(is_shown, is_shown)
     for model in best_first:

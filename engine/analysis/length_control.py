@@ -14,6 +14,7 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats import alpaca_length
 from rejudge.engine.stats.arrays import Floats, Mask
@@ -171,7 +172,7 @@ def _extrapolation_notes(
     excess = design.total(design.shares(a_is_longer) - 0.5)
     is_lopsided = np.abs(excess) > (_NEARLY_ALWAYS - 0.5) * design.pair_counts
     if models:
-        is_lopsided &= np.isin(data.models, models)
+        is_lopsided &= is_named(data.models, models)
     if is_lopsided.any():
         names = join_truncated(data.model_names(is_lopsided))
         yield (

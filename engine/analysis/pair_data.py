@@ -14,7 +14,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.baselines import NO_MODEL, choose_baselines
-from rejudge.engine.analysis.indexing import find_rows
+from rejudge.engine.analysis.indexing import find_rows, is_named
 from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.scores import (
     SCORE_DECIMALS,
@@ -119,7 +119,7 @@ class PairData:
     def is_baseline(self) -> Mask:
         """Whether the model is a baseline and nowhere a contestant. Shape (models,)."""
         contests = np.bincount(self.design.a[self.counted], minlength=len(self.models))
-        return np.asarray(np.isin(self.models, self.baselines) & (contests == 0))
+        return np.asarray(is_named(self.models, self.baselines) & (contests == 0))
 
     @property
     def baseline_label(self) -> str | None:
@@ -244,7 +244,7 @@ def load_pair_data(
     # Models are filtered only now. Otherwise the one model that was asked for would be in every
     # pair, and so pass for the baseline.
     if filters.models:
-        is_wanted_model = np.isin(pairs.models, filters.models)
+        is_wanted_model = is_named(pairs.models, filters.models)
         is_wanted_pair = is_wanted_model[pairs.design.a] | is_wanted_model[pairs.design.b]
         pairs = pairs.only(is_wanted_pair)
         baseline_by_pair = baseline_by_pair[is_wanted_pair]
@@ -257,7 +257,7 @@ def load_pair_data(
     def oriented(stored_scores: Floats) -> Floats:
         """Return one of the judge's arrays of scores for these pairs and sides."""
         scores = stored_scores[pairs.score_rows]
-        return np.where(swapped, swap_sides(scores, swapped).round(SCORE_DECIMALS), scores)
+        return np.where(swapped, (1 - scores).round(SCORE_DECIMALS), scores)
 
     # Swapping a pair changes both whose share a score is and which order it was given in.
     by_order = Sides(a=oriented(judged.a_first), b=oriented(judged.b_first)).swap(swapped)

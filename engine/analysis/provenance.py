@@ -14,6 +14,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import provenance
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of
 from rejudge.engine.stats.agreement import count_co_votes
@@ -79,7 +80,7 @@ def leaderboard_provenance(
     data = context.data
     has_score = data.counted & ~np.isnan(data.scores_or_votes())
     prompt_counts = data.rate_design(has_score).prompt_counts
-    is_shown = np.isin(data.models, filters.models or data.models) & (prompt_counts > 0)
+    is_shown = is_named(data.models, filters.models or data.models) & (prompt_counts > 0)
     return replace(
         _describe_pairs(store, data, data.prompt_ids[has_score]),
         prompts_by_model=prompt_counts[is_shown].tolist(),

@@ -14,6 +14,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays, reviews, summary
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.drill_down import HasPairs
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.matches import Matches, count_matches
 from rejudge.engine.analysis.pair_data import PairData
@@ -78,7 +79,7 @@ def judge_rows(store: Store, filters: Filters, reviewers: Sequence[str]) -> list
 
 def _judge_row(store: Store, judge: str, filters: Filters, reviewers: Sequence[str]) -> JudgeRow:
     all_votes, reviewer_names = arrays.votes_with_scores(store, judge, filters)
-    is_wanted_reviewer = np.isin(reviewer_names, reviewers)
+    is_wanted_reviewer = is_named(reviewer_names, reviewers)
     is_learnt = np.isin(all_votes["prompt_id"], learnt_prompts(store, [judge]))
     votes = all_votes[is_wanted_reviewer[all_votes["reviewer"]] & ~is_learnt]
     verdict_failed = np.isnan(missing_as_nan(votes["score"]))

@@ -138,6 +138,7 @@ def _read_one_judge(store: Store, judge: str) -> Scores:
     b_came_first = position < 0
 
     pair_count = len(pair_ids)
+    means = mean_by(rows, preferences)
     has_strong_verdicts = (verdicts["weight"] != 1).any()
     has_repeated_verdicts = (np.bincount(rows) > 2).any()
     if has_strong_verdicts or has_repeated_verdicts:
@@ -145,11 +146,17 @@ def _read_one_judge(store: Store, judge: str) -> Scores:
         weighted = sum_by(rows, verdicts["weight"] * preferences) / weights
     else:
         weights = np.zeros(pair_count)
-        weighted = mean_by(rows, preferences)
+        weighted = means
+
+    # A pair is a tie if its verdicts must agree and do not.
+    is_split = np.zeros(pair_count, dtype=bool)
+    if verdicts["must_agree"].any():
+        verdicts_differ = sum_by(rows, np.abs(preferences - means[rows])) > _TOLERANCE
+        is_split = verdicts_differ & (sum_by(rows, verdicts["must_agree"]) > 0)
 
     return Scores(
         pair_ids=pair_ids,
-        scores=_combine_verdicts(rows, preferences, verdicts["must_agree"]),
+        scores=np.where(is_split, TIE, means.round(SCORE_DECIMALS)),
         a_first=mean_by(rows[a_came_first], preferences[a_came_first], pair_count),
         b_first=mean_by(rows[b_came_first], preferences[b_came_first], pair_count),
         position=mean_by(rows, position),
@@ -158,15 +165,6 @@ def _read_one_judge(store: Store, judge: str) -> Scores:
         weighted=weighted,
         weights=weights,
     )
-
-
-def _combine_verdicts(rows: Ints, preferences: Floats, must_agree: Mask) -> Floats:
-    """Return each pair's score, as `Scores.scores` defines it. The arguments are (verdicts,)."""
-    means = mean_by(rows, preferences)
-    deviations = np.abs(preferences - means[rows])
-    verdicts_differ = sum_by(rows, deviations) > _TOLERANCE
-    needs_agreement = sum_by(rows, must_agree.astype(float)) > 0
-    return np.where(verdicts_differ & needs_agreement, TIE, means.round(SCORE_DECIMALS))
 
 
 def _without_verdicts(store: Store) -> Scores:

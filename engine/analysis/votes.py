@@ -7,7 +7,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import arrays
-from rejudge.engine.analysis.indexing import find_rows, last_of_each
+from rejudge.engine.analysis.indexing import find_rows, is_named, last_of_each
 from rejudge.engine.analysis.scores import missing_as_nan, swap_sides
 from rejudge.engine.selection import Names, match_names
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
@@ -66,7 +66,7 @@ class Votes:
 
     def by(self, reviewers: Names) -> Mask:
         """Return a mask of these reviewers' votes, or of all votes if none is named."""
-        is_wanted_reviewer = np.isin(self.reviewer_names, self.match_reviewers(reviewers))
+        is_wanted_reviewer = is_named(self.reviewer_names, self.match_reviewers(reviewers))
         return is_wanted_reviewer[self.reviewers]
 
 
@@ -74,7 +74,7 @@ def read_votes(store: Store, pair_ids: Ints, swapped: Mask) -> Votes:
     """Read the votes on the pairs with these sorted ids, turning those on `swapped` pairs."""
     all_votes, reviewer_names = arrays.votes(store)
     rows, is_present = find_rows(pair_ids, all_votes["pair_id"])
-    votes = all_votes[is_present]
+    votes = all_votes.compress(is_present)
     other_pair_ids = set(all_votes["pair_id"][~is_present & ~all_votes["is_head_to_head"]].tolist())
 
     on_swapped_pair = swapped[rows]

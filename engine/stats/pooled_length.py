@@ -95,8 +95,11 @@ def pooled_lc_win_rates(design: Design, scores: Floats, features: Floats) -> Len
     direct = design.by_model(means.influence)
     through_fit = fit.matrix.scale_rows(fit.residuals)
     meat = direct.hstack(through_fit).clustered_square(design.prompts)
-    bread = np.column_stack([np.eye(design.models), response])
-    estimates = ModelEstimates(means.values, bread @ meat @ bread.T, design.prompt_counts)
+    # The bread is [I, response], and is applied in two parts to save multiplying by I.
+    m = design.models
+    half_sandwich = meat[:m] + response @ meat[m:]
+    covariance = half_sandwich[:, :m] + half_sandwich[:, m:] @ response.T
+    estimates = ModelEstimates(means.values, covariance, design.prompt_counts)
     return LengthFit(
         estimates, lambda: _sensitivity(design, fit, derivatives, response), is_far_past_limit
     )

@@ -185,7 +185,9 @@ def contrast_matrix(a: Ints, b: Ints, n_models: int, features: Sequence[Floats] 
     Returns:
         A matrix of shape (n, m + k).
     """
-    entries = [Entry(a, 1.0), Entry(b, -1.0)]
+    # A sole baseline has one column for all rows, which saves looking it up in each.
+    is_one_model = len(b) > 0 and b.min() == b.max()
+    entries = [Entry(a, 1.0), Entry(int(b[0]) if is_one_model else b, -1.0)]
     for column, feature in enumerate(features, start=n_models):
         entries.append(Entry(column, feature))
     return Sparse(len(a), n_models + len(features), entries)

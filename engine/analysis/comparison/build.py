@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.derived.criterion_views import turned_to
@@ -23,6 +21,7 @@ from rejudge.engine.analysis.comparison.result import (
 from rejudge.engine.analysis.comparison.sentence import Sentence
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN, HeadToHeadData, check_models
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.analysis.provenance import comparison_provenance
 from rejudge.engine.selection import exclusion_notes
@@ -165,7 +164,7 @@ def _judge_notes(
     data = context.data
     unjudged = count_unjudged(store, data, options.filters)
     notes = [*context.notes, *unjudged_notes(data, unjudged, names)]
-    is_of_the_two = np.isin(data.models, names)
+    is_of_the_two = is_named(data.models, names)
     of_the_two = is_of_the_two[data.design.a] | is_of_the_two[data.design.b]
     failed = int((of_the_two & ~data.scored).sum())
     if failed:

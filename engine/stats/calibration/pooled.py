@@ -204,7 +204,7 @@ def _residual_variance(audit: Audit, matrix: Sparse, prior: _Prior) -> _Residual
 
     residuals = (audit.votes - fitted)[audited]
     sum_of_squares = (residuals**2 / relative[audited]).sum()
-    effective_parameters = np.trace(covariance @ equations.precision)
+    effective_parameters = (covariance * equations.precision).sum()
     # Two imagined votes of the greatest variance, 0.25 each, keep a run of accepted verdicts from
     # passing for certainty.
     degrees_of_freedom = max(n_audited - effective_parameters, 0) + 2

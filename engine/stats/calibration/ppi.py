@@ -60,7 +60,7 @@ class Ppi:
 
         # Residuals on the votes that were fitted are too small, by the degrees of freedom used.
         n_audited = audited.sum()
-        effective_parameters = np.trace(inverse_precision @ equations.precision)
+        effective_parameters = (inverse_precision * equations.precision).sum()
         self._inflation = n_audited / max(n_audited - effective_parameters, 1)
         residuals = (audit.votes - self._predictions)[audited]
         variance = self._inflation * (residuals @ residuals + 0.5) / (n_audited + 2)
