@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import pair_name
+from rejudge.db.queries.rules import IS_ACTIVE
 from rejudge.db.records import now_after
 from rejudge.db.tables import ExclusionRow
 
@@ -88,11 +89,11 @@ def count_excluded(store: Store) -> int:
 def changes_for(store: Store, pair_id: int) -> list[ExclusionChange]:
     """Return each time that the pair's prompt was excluded or put back."""
     rows = store.rows(
-        """
+        f"""
         SELECT changed_at, reviewer, reason
         FROM exclusions
         JOIN pairs USING (prompt_id)
-        WHERE pairs.id = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        WHERE pairs.id = ? AND {IS_ACTIVE}
         """,
         [pair_id],
     )

@@ -9,11 +9,9 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries.answers import CurrentAnswer, current_answers
 from rejudge.db.queries.audit import DRAW_COLUMNS, read_draw
 from rejudge.db.queries.filters import filter_sql
-from rejudge.db.queries.rules import SCORE
+from rejudge.db.queries.rules import CONVERSATION, IS_ACTIVE, SCORE
 from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters, Matchup
 from rejudge.db.tables import AnswerRow, PairRow
-
-_IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
 
 
 class SharedPair(NamedTuple):
@@ -87,7 +85,7 @@ def _pairs_without_texts(store: Store, matchup: Matchup, filters: Filters) -> li
         WHERE model_a = :model_a AND model_b = :model_b AND NOT has_texts AND {where}
             AND (
                 EXISTS (SELECT 1 FROM live_votes WHERE pair_id = pair.id)
-                OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND {_IS_ACTIVE})
+                OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND {IS_ACTIVE})
                 OR EXISTS (
                     SELECT 1
                     FROM standing_verdicts
@@ -126,9 +124,8 @@ def add_pair(store: Store, pair: SharedPair) -> None:
 def conversations(store: Store, prompt_ids: list[int]) -> dict[int, int]:
     """Return, for each prompt, an id that all the turns of its conversation share."""
     rows = store.rows(
-        """
-        SELECT id, coalesce(json_extract(earlier, '$[0]'), text_id),
-            dataset, question_id, case_id, trace_id
+        f"""
+        SELECT id, {CONVERSATION}
         FROM prompts
         WHERE id IN (SELECT value FROM json_each(?))
         """,

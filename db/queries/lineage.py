@@ -4,11 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 
 from rejudge.db.connection.store import Store
+from rejudge.db.queries.rules import CONVERSATION
 from rejudge.db.tables import LearntPromptRow, LineageRow
-
-_CONVERSATION = """
-    coalesce(json_extract(earlier, '$[0]'), text_id), coalesce(case_id, ''), coalesce(trace_id, 0)
-"""
 
 
 def add(store: Store, row: LineageRow, prompt_ids: Iterable[int]) -> None:
@@ -34,8 +31,10 @@ def learnt_prompts(store: Store, judges: Sequence[str]) -> list[int]:
         f"""
         SELECT id
         FROM prompts
-        WHERE ({_CONVERSATION}) IN (
-            SELECT {_CONVERSATION} FROM prompts WHERE id IN (SELECT value FROM json_each(?))
+        WHERE json_array({CONVERSATION}) IN (
+            SELECT json_array({CONVERSATION})
+            FROM prompts
+            WHERE id IN (SELECT value FROM json_each(?))
         )
         """,
         [json.dumps(recorded)],

@@ -40,6 +40,14 @@ IS_JUDGED = "EXISTS (SELECT 1 FROM standing_verdicts WHERE judge = :judge AND pa
 IS_EXCLUDED = "pair.prompt_id IN (SELECT prompt_id FROM excluded_prompts)"
 """Whether the pair's prompt is excluded now."""
 
+IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
+"""Whether a row of a table was made in this store, or came with a batch that still counts."""
+
+CONVERSATION = (
+    "coalesce(json_extract(earlier, '$[0]'), text_id), dataset, question_id, case_id, trace_id"
+)
+"""The values of a row of `prompts` that all the turns of its conversation share. Some are NULL."""
+
 CATEGORY = """(
     SELECT min(category)
     FROM live_questions

@@ -10,6 +10,7 @@ from functools import cache
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.audit import frame_filters, frame_sql
+from rejudge.db.queries.rules import IS_ACTIVE
 from rejudge.db.records import Draw, Filters, Matchup
 from rejudge.db.tables import MatchupRow
 
@@ -112,7 +113,7 @@ class SamplingFrame:
             FROM (
                 SELECT prompt_id, reason, max(changed_at)
                 FROM exclusions
-                WHERE changed_at <= :moment AND (batch_id IS NULL OR batch_id IN live_batches)
+                WHERE changed_at <= :moment AND {IS_ACTIVE}
                 GROUP BY prompt_id
             ) AS exclusion
             CROSS JOIN pairs AS pair

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from rejudge.db.connection.store import Store
+from rejudge.db.queries.rules import IS_ACTIVE
 from rejudge.db.records import now_after
 from rejudge.db.tables import SettingRow
 
@@ -14,10 +15,10 @@ PROJECT = ""
 def read_setting(store: Store, owner: str, name: str) -> Any:
     """Return a setting's latest value, or None if it has none."""
     encoded = store.value(
-        """
+        f"""
         SELECT value
         FROM settings
-        WHERE reviewer = ? AND name = ? AND (batch_id IS NULL OR batch_id IN live_batches)
+        WHERE reviewer = ? AND name = ? AND {IS_ACTIVE}
         ORDER BY changed_at DESC, value
         LIMIT 1
         """,

@@ -60,6 +60,7 @@ def find_context(store: Store, options: AnalysisOptions) -> AnalysisContext | No
     data = load_pair_data(store, judge, filters, baseline=options.baseline, measures=measures)
     if not data.models:
         return None
+    data.check_model_count()
 
     sample = read_audit_sample(store, data, filters)
     return AnalysisContext(

@@ -15,6 +15,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Filters
+from rejudge.engine.analysis.commands import suggested_command
 from rejudge.engine.analysis.leaderboard import Leaderboard
 from rejudge.engine.analysis.metrics import Metrics
 from rejudge.engine.analysis.other_benchmarks import (
@@ -208,7 +209,7 @@ def _unmatched_name_notes(only_ours: list[str], only_theirs: list[str]) -> Itera
     )
     aliases = likely_aliases(only_theirs, only_ours)
     if aliases:
-        commands = [f"`rejudge alias '{theirs}' '{ours}'`" for theirs, ours in aliases.items()]
+        commands = [f"`{suggested_command('alias', *names)}`" for names in aliases.items()]
         yield f"These may be the same: {', '.join(commands)}."
     else:
         yield "`rejudge alias THEIRS OURS` joins two names."

@@ -1,8 +1,7 @@
 """Whether a new judge agrees with the reviewers more than an old one does, on the same votes."""
 
-import shlex
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import queues
 from rejudge.db.queries.sampling_frame import MIN_COVERAGE
 from rejudge.db.records import Filters
+from rejudge.engine.analysis.commands import suggested_command
 from rejudge.engine.analysis.drill_down import HasPairs
 from rejudge.engine.analysis.head_to_head import check_margin
 from rejudge.engine.analysis.judge_sample import (
@@ -22,7 +22,7 @@ from rejudge.engine.analysis.judge_sample import (
     load_two_judges,
 )
 from rejudge.engine.analysis.judging_gaps import verdict_notes
-from rejudge.engine.analysis.learnt import learnt_prompts, learnt_votes_note
+from rejudge.engine.analysis.learnt import learnt_votes_note
 from rejudge.engine.analysis.raters import cost_per_1000_pairs
 from rejudge.engine.selection import Names, choose_judge_or_panel, exclusion_notes, panel_members
 from rejudge.engine.stats.intervals import Estimate, rate_estimate
@@ -96,20 +96,15 @@ def compare_judges(
     reviewer: Names = (),
     *,
     margin: float | None = None,
-    leave_out: Collection[int] = (),
 ) -> JudgeComparison:
-    """Compare a new judge with an old one. Either may be a panel.
-
-    `leave_out` has the ids of prompts to pass over, besides any that a judge has learnt from.
-    """
+    """Compare a new judge with an old one. Either may be a panel."""
     margin = check_margin(margin)
     with store.reading():
         judges, notes = _choose_two(store, judge, against)
         new, old = judges
-        learnt = learnt_prompts(store, judges)
-        two = load_two_judges(store, judges, filters, [*leave_out, *learnt])
+        two = load_two_judges(store, judges, filters)
         sample = choose_votes(two, ValidDraws(store, judges, filters).read(), reviewer)
-        notes += _learnt_notes(two, learnt, reviewer)
+        notes += _learnt_notes(two, reviewer)
         notes += _sample_notes(two, sample, reviewer)
         notes += _coverage_notes(store, two, sample)
         new_cost, old_cost = (cost_per_1000_pairs(store, name) for name in judges)
@@ -212,14 +207,8 @@ def _queue_command(store: Store, judges: tuple[str, str], filters: Filters) -> s
     if any(len(panel_members(store, judge)) > 1 for judge in judges):
         return None
     new, old = judges
-    words = ["rejudge", "review", "--queue", "disagreements", "--judge", new, "--against", old]
-    for category in filters.categories:
-        words += ["--category", category]
-    if filters.turn:
-        words += ["--turn", str(filters.turn)]
-    if store.criterion:
-        words += ["--criterion", store.criterion]
-    return shlex.join(words)
+    words = ["review", "--queue", "disagreements", "--judge", new, "--against", old]
+    return suggested_command(*words, filters=replace(filters, criterion=store.criterion))
 
 
 def _describe_finding(
@@ -265,9 +254,9 @@ def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
     return f"{needed} ({how})"
 
 
-def _learnt_notes(two: TwoJudges, learnt: list[int], reviewer: Names) -> Iterator[str]:
+def _learnt_notes(two: TwoJudges, reviewer: Names) -> Iterator[str]:
     votes = two.data.votes
-    is_learnt = np.isin(two.data.prompt_ids[votes.rows], learnt)
+    is_learnt = two.is_learnt[votes.rows]
     count = int((votes.current & votes.by(reviewer) & is_learnt).sum())
     if count:
         yield learnt_votes_note(count)
@@ -289,7 +278,7 @@ def _sample_notes(two: TwoJudges, sample: JudgeSample, reviewer: Names) -> Itera
         )
 
     keys = votes.pair_reviewer_keys
-    is_current = votes.current & votes.by(reviewer) & two.is_wanted[votes.rows]
+    is_current = votes.current & votes.by(reviewer) & ~two.is_learnt[votes.rows]
     is_shared = two.shared[votes.rows]
     is_unused = is_current & is_shared & ~np.isin(keys, keys[sample.counted])
     picked = int((is_unused & ~votes.from_against).sum())

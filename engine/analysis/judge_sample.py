@@ -7,7 +7,6 @@ Three kinds count, each by its reviewer's first vote on a pair:
 - votes on pairs that were drawn at random among those on which the two judges differ.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -38,13 +37,13 @@ class TwoJudges:
     """The new judge's outcome, or NaN if it has none."""
     old: Floats
     """The old judge's outcome, likewise."""
-    is_wanted: Mask
-    """Whether the pair's prompt was not left out."""
+    is_learnt: Mask
+    """Whether either judge has learnt from the pair's prompt, so that its votes cannot count."""
 
     @property
     def shared(self) -> Mask:
-        """Whether the pair is wanted and both judges have scored it."""
-        return np.asarray(self.is_wanted & ~np.isnan(self.new) & ~np.isnan(self.old))
+        """Whether both judges have scored the pair, and neither has learnt from it."""
+        return np.asarray(~self.is_learnt & ~np.isnan(self.new) & ~np.isnan(self.old))
 
     @property
     def differs(self) -> Mask:
@@ -69,9 +68,7 @@ class JudgeSample:
     """Whether the drawn votes contradict the others, which then stand only for their own pairs."""
 
 
-def load_two_judges(
-    store: Store, judges: tuple[str, str], filters: Filters, leave_out: Collection[int] = ()
-) -> TwoJudges:
+def load_two_judges(store: Store, judges: tuple[str, str], filters: Filters) -> TwoJudges:
     """Read a new and an old judge, on the pairs of the one that has the larger audit.
 
     A new judge that was tried on only the voted pairs would give the audit the wrong weights.
@@ -87,8 +84,8 @@ def load_two_judges(
 
     data, audit = max(candidates, key=size)
     new, old = (outcomes_of(aligned_scores(store, judge, data)) for judge in judges)
-    is_wanted = ~np.isin(data.prompt_ids, list(leave_out))
-    return TwoJudges(data, audit, new, old, is_wanted)
+    is_learnt = np.isin(data.prompt_ids, learnt_prompts(store, judges))
+    return TwoJudges(data, audit, new, old, is_learnt)
 
 
 def drawable_pairs(store: Store, judges: tuple[str, str], filters: Filters) -> Ints:

@@ -132,6 +132,7 @@ class Leaderboard(Tabular):
     """What a reader should know: caveats, and the reasons for missing estimates."""
     rows: list[LeaderboardRow]
     """A row for each model, the best first."""
+    _filters: Filters = field(default_factory=Filters, repr=False, compare=False)
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
     _lead_doubts: dict[str, LeadDoubt] = field(default_factory=dict, repr=False, compare=False)
 
@@ -185,6 +186,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         version=__version__,
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
+        _filters=filters,
         _provenance=provenance,
         _lead_doubts=find_lead_doubts(store, context, options, ranks),
     )

@@ -4,6 +4,7 @@ A metric is held as `ModelEstimates`: a value for each model, and their covarian
 here also read one model's interval, standard error and rank from it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -79,7 +80,7 @@ def fit_metrics(data: PairData, calibration: Calibration, length_control: Length
 
 def fit_win_rate(name: str, data: PairData, calibration: Calibration) -> ModelEstimates | None:
     """Fit just one of the win rates in `Metrics`, other than `lc_win_rate`."""
-    fitters = {
+    fitters: dict[str, Callable[[], ModelEstimates | None]] = {
         "win_rate": lambda: mean_win_rates(data, data.scores),
         "weighted_win_rate": lambda: _weighted_win_rates(data),
         "reviewed_win_rate": lambda: mean_win_rates(data, data.reviewed_scores()),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.baselines import NO_MODEL, choose_baselines
@@ -30,6 +31,10 @@ from rejudge.engine.stats.design import Design
 from rejudge.engine.stats.pooled_length import length_advantage
 
 __all__ = ["PairData", "Sides", "Votes", "aligned_scores", "find_rows", "load_pair_data"]
+
+
+MAX_MODELS = 2500
+"""Joint estimates take memory with the square of the models' number, and time with its cube."""
 
 
 class Sides(NamedTuple):
@@ -125,6 +130,16 @@ class PairData:
     def baseline_label(self) -> str | None:
         """The baselines' names as a result shows them, or None if there is no baseline."""
         return ", ".join(self.baselines) or None
+
+    def check_model_count(self) -> None:
+        """Raise an error if there are too many models to estimate together."""
+        if len(self.models) > MAX_MODELS:
+            raise RejudgeError(
+                f"These pairs have {len(self.models):,} models, and at most {MAX_MODELS:,} can be "
+                "ranked or compared in one store. Write out the models that matter with `rejudge "
+                "export verdicts --model NAME` and `rejudge export votes --model NAME`, and import "
+                "those into a new store."
+            )
 
     def model_names(self, selected: Mask) -> list[str]:
         """Return the names of the models that a mask of shape (models,) selects."""

@@ -16,7 +16,7 @@ from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
 from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.pair_data import PairData
-from rejudge.engine.analysis.scores import outcomes_of
+from rejudge.engine.analysis.scores import outcomes_of, swap_sides
 from rejudge.engine.stats.agreement import count_co_votes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered
 from rejudge.engine.stats.intervals import Estimate
@@ -159,7 +159,7 @@ def _count_direct_votes(direct: HeadToHeadData, data: PairData | None) -> VoteCo
     # These votes are for the pair's stored sides, so the verdicts are turned back to those.
     verdict_by_pair = {}
     if data:
-        stored_scores = np.where(data.swapped, 1 - data.scores, data.scores)
+        stored_scores = swap_sides(data.scores, data.swapped)
         is_voted = np.isin(data.pair_ids, pair_ids)
         verdict_by_pair = dict(zip(data.pair_ids[is_voted], stored_scores[is_voted], strict=True))
     verdicts = np.array([verdict_by_pair.get(pair_id, np.nan) for pair_id in pair_ids])

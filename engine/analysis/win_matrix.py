@@ -46,6 +46,7 @@ def build_win_matrix(
     with store.reading():
         judge, _ = choose_judge_or_panel(store, judge)
         data = load_pair_data(store, judge, filters, baseline)
+    data.check_model_count()
     scores = data.scores_or_votes()
     scored = ~np.isnan(scores)
 

@@ -4,9 +4,8 @@ A lead is called clear only if the model's range of ranks is first place and no 
 interval of its win rate is above 50%, and `lead_doubts` has found nothing against it.
 """
 
-import shlex
-
 from rejudge.engine.analysis.caveats import has_separate_groups
+from rejudge.engine.analysis.commands import suggested_command
 from rejudge.engine.analysis.lead_doubts import rate_behind
 from rejudge.engine.analysis.leaderboard import Leaderboard, LeaderboardRow
 from rejudge.engine.reports.metrics import METRIC_MEANINGS, estimate_cell, is_rating
@@ -77,7 +76,7 @@ def next_steps(board: Leaderboard) -> list[str]:
         top, second = ranked[:2]
         doubt = board._lead_doubts.get(board.ranked_by)
         rival = doubt.rival if doubt and top.ranks[board.ranked_by].value == 1 else second.model
-        command = shlex.join(["rejudge", "compare", top.model, rival])
+        command = suggested_command("compare", top.model, rival, filters=board._filters)
         if not _is_clear(board, top):
             which = "the first two" if rival == second.model else "those two"
             steps.append(f"To decide between {which}: `{command}`")

@@ -1,8 +1,8 @@
 """Inverting a precision matrix without writing out the inverse.
 
-Expectation propagation inverts a matrix with a row for each model some seventy times, and reads
-only the diagonal of each inverse. Against a baseline no two contestants meet, so most of that
-matrix is diagonal too, and only the rest needs to be factored.
+Iterative fits invert a matrix with a row for each model dozens of times, and need little of each
+inverse. Against a baseline no two contestants meet, so most of that matrix is diagonal, and only
+the rest needs to be factored.
 """
 
 from typing import NamedTuple
@@ -83,7 +83,7 @@ def _inverse_root(matrix: Floats) -> Floats:
     halves, which leaves nearly all of the work to matrix products.
     """
     if len(matrix) <= _SMALL_MATRIX:
-        return inverse(np.linalg.cholesky(matrix))
+        return inverse(np.asarray(np.linalg.cholesky(matrix)))
     half = len(matrix) // 2
     first = _inverse_root(matrix[:half, :half])
     coupling = matrix[half:, :half] @ first.T

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, inverse, logistic, sum_by
+from rejudge.engine.stats.covariance import Precision
 from rejudge.engine.stats.design import Design
 from rejudge.engine.stats.sparse import Sparse, contrast_matrix
 
@@ -71,12 +72,15 @@ def plain_strengths(design: Design, scores: Floats, ridge: float) -> Floats:
     wins = wins[matchups]
     matrix = contrast_matrix(matchups // m, matchups % m, m)
 
+    # Against a baseline, the other models are only on side `a`, and so no two of them meet.
+    is_only_on_a = np.bincount(matchups % m, minlength=m) == 0
+
     strengths = np.zeros(m)
     for _ in range(_MAX_ITERATIONS):
         probabilities = logistic(matrix.times(strengths))
         gradient = matrix.column_sums(wins - counts * probabilities) - ridge * strengths
-        hessian = matrix.square(counts * probabilities * (1 - probabilities)) + ridge * np.eye(m)
-        step = np.linalg.solve(hessian, gradient)
+        hessian = matrix.square(counts * probabilities * (1 - probabilities))
+        step = Precision(hessian, is_only_on_a).invert(np.full(m, ridge)).times(gradient)
         step_size = np.abs(step).max()
         strengths += step * _MAX_STEP / max(step_size, _MAX_STEP)
         if step_size < 1e-7:

@@ -9,9 +9,12 @@ in it.
 
 import json
 import random
+import sys
+import tempfile
 from math import exp, log
+from pathlib import Path
 
-from tests.bench.harness import REJUDGE, timed
+from tests.bench.harness import REJUDGE, Scoreboard, timed
 
 MODELS = 2000
 PROMPTS = 20
@@ -69,3 +72,42 @@ def build_store(store, models, *, has_baseline):
     store.unlink(missing_ok=True)
     timed(REJUDGE, "--db", store, "import", verdicts)
     timed(REJUDGE, "--db", store, "import", votes, "--sample", "random")
+
+
+def measure(board, store, name, *arguments, most=None):
+    """Run a command once, between two timings of the baseline."""
+
+    def only_invert():
+        return timed(sys.executable, "-c", ONLY_INVERT).seconds
+
+    before = only_invert()
+    usage = timed(REJUDGE, "--db", store, *arguments)
+    baseline = (before + only_invert()) / 2
+    board.ratio(name, usage.seconds, baseline, most=most)
+    board.check(f"{name}, peak memory", usage.megabytes, most=1000, unit="MB")
+
+
+def measure_all(board, folder):
+    store = folder / "baseline.db"
+    build_store(store, MODELS, has_baseline=True)
+    measure(board, store, "leaderboard", "leaderboard", most=40)
+    measure(board, store, "HTML report", "leaderboard", "-o", folder / "report.html", most=40)
+    measure(board, store, "compare", "compare", "model-0000", "model-0001", most=40)
+    measure(board, store, "agreement", "agreement", most=5)
+    measure(board, store, "status", "status", most=5)
+
+    store = folder / "arena.db"
+    build_store(store, MODELS, has_baseline=False)
+    measure(board, store, "leaderboard with no baseline", "leaderboard", most=80)
+
+
+def main():
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = sys.argv[1] if len(sys.argv) > 1 else scratch
+        measure_all(board, Path(folder))
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,9 +1,9 @@
 """A comparison in words: what was decided and by whom, and then the command to run next."""
 
-import shlex
 from dataclasses import dataclass
 
 from rejudge.db.records import Filters
+from rejudge.engine.analysis.commands import suggested_command
 from rejudge.engine.analysis.comparison.people import PeopleFindings
 from rejudge.engine.analysis.comparison.result import JudgeLead, JudgingGap
 from rejudge.engine.analysis.head_to_head import DEFAULT_MARGIN
@@ -115,8 +115,7 @@ class Sentence:
         people = self.people
         if self.gap.is_large:
             prompts = pluralize(self.gap.unjudged, "prompt")
-            criterion = ["--criterion", self.filters.criterion] if self.filters.criterion else []
-            command = shlex.join(["rejudge", "judge", *criterion])
+            command = suggested_command("judge", filters=Filters(criterion=self.filters.criterion))
             return f"Finish the {prompts} with no verdict on the latest answers: `{command}`"
         if not people.shared_prompts:
             return (
@@ -140,17 +139,10 @@ class Sentence:
         return f"{advice}. Voting needs the prompts' and answers' texts: `rejudge import FILE`"
 
     def _command(self, *words: str) -> str:
-        """Return a command with this comparison's filters and margin, ready to paste."""
-        command = ["rejudge", *words]
-        for category in self.filters.categories:
-            command += ["--category", category]
-        if self.filters.turn:
-            command += ["--turn", str(self.filters.turn)]
-        if self.filters.criterion:
-            command += ["--criterion", self.filters.criterion]
-        if self.margin != DEFAULT_MARGIN:
-            command += ["--margin", f"{self.margin:g}"]
-        return f"`{shlex.join(command)}`"
+        """Return a command with this comparison's filters and margin, in backticks."""
+        command = suggested_command(*words, filters=self.filters)
+        margin = "" if self.margin == DEFAULT_MARGIN else f" --margin {self.margin:g}"
+        return f"`{command}{margin}`"
 
 
 def as_win_rate(lead: Estimate) -> Estimate:

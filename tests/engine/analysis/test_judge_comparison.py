@@ -8,7 +8,9 @@ import shlex
 
 import pytest
 
+from rejudge.db.queries import lineage
 from rejudge.db.records import Filters
+from rejudge.db.tables import LineageRow
 from rejudge.engine import RejudgeError
 from rejudge.engine.analysis import pairs_behind
 from rejudge.engine.analysis.judge_comparison import compare_judges
@@ -94,13 +96,14 @@ def test_further_reviewers_of_the_same_prompts_are_no_new_evidence(judged):
     assert against(judged).difference.low == pytest.approx(alone.low)
 
 
-def test_prompts_can_be_left_out(judged):
+def test_learnt_prompts_are_left_out(judged):
     judged.load([vote(n, truth(n)) for n in range(200)])
     broken = ", ".join(map(str, pairs_behind(against(judged)._broken)))
     prompts = {
         id for [id] in query(judged.path, f"SELECT prompt_id FROM pairs WHERE id IN ({broken})")
     }
-    result = compare_judges(store_of(judged), "hawk", "owl", Filters(), leave_out=prompts)
+    lineage.add(store_of(judged), LineageRow("hawk", "owl", ""), prompts)
+    result = compare_judges(store_of(judged), "hawk", "owl", Filters())
     assert (result.n, result.fixed, result.broken, result.n_pairs) == (190, 30, 0, 390)
 
 

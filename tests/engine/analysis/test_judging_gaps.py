@@ -57,3 +57,10 @@ def test_verdicts_from_two_served_models_are_pointed_out(project):
     project.load([verdict(n, served_model="owl-2") for n in range(3, 5)])
     for result in (project.leaderboard(), project.compare("ant", "bee"), project.agreement()):
         assert "2 served models (owl-1 3, owl-2 2)" in notes(result)
+
+
+def test_only_answers_to_the_chosen_prompts_count_as_unjudged(project):
+    project.load([verdict(n, category="even" if n % 2 == 0 else "odd") for n in range(20)])
+    project.load(outputs("cat", count=1))
+    assert "1 answer has no verdict from owl (cat 1)" in notes(project.leaderboard(category="even"))
+    assert "no verdict" not in notes(project.leaderboard(category="odd"))

@@ -6,6 +6,8 @@ import random
 import pytest
 
 from rejudge.engine import RejudgeError, render
+from rejudge.engine.analysis import pair_data
+from rejudge.engine.reports.leader import next_steps
 from tests.samples import by_model, numbers, tournament, verdict, vote
 
 
@@ -166,3 +168,24 @@ def test_a_judge_that_only_failed_gives_reasons_not_estimates(project):
 def test_the_standard_error_is_that_of_a_sample_mean(project):
     project.load([verdict(0, "model_a", baseline="bee"), verdict(1, "model_b", baseline="bee")])
     assert project.row("ant").standard_error == pytest.approx(50)
+
+
+def test_too_many_models_are_refused_with_a_way_out(project, monkeypatch):
+    project.load(tournament())
+    monkeypatch.setattr(pair_data, "MAX_MODELS", 4)
+    assert len(project.leaderboard().rows) == 4
+
+    monkeypatch.setattr(pair_data, "MAX_MODELS", 3)
+    message = "have 4 models, and at most 3 .* `rejudge export verdicts --model NAME`"
+    with pytest.raises(RejudgeError, match=message):
+        project.leaderboard()
+    with pytest.raises(RejudgeError, match=message):
+        project.compare("ant", "bee")
+    assert len(project.status().models) == 4
+
+
+def test_the_suggested_comparison_is_on_the_same_prompts(project):
+    winners = ["model_a", "model_b", "model_a"] * 2
+    project.load([verdict(n, winner, category="small talk") for n, winner in enumerate(winners)])
+    step = next_steps(project.leaderboard(category="small talk"))[0]
+    assert step.endswith("`rejudge compare ant bee --category 'small talk'`")
