@@ -13,7 +13,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries.sampling_frame import MIN_COVERAGE
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions
 from rejudge.engine.analysis.length_control import control_length
-from rejudge.engine.analysis.metrics import Rank, fit_win_rate
+from rejudge.engine.analysis.metrics import FITTERS, Rank
 from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import difference
@@ -115,7 +115,7 @@ class _LeadChecker:
                     self._store, data, "pooled" if is_pooled else "auto"
                 ).estimates
             else:
-                rates = fit_win_rate(rate, data, self._context.calibration)
+                rates = FITTERS[rate](data, self._context.calibration)
             self._last_fit = {key: rates}
         return self._last_fit[key]
 

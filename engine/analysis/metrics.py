@@ -6,6 +6,7 @@ here also read one model's interval, standard error and rank from it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -61,33 +62,22 @@ class Metrics:
         return {name: metric for name, metric in by_name.items() if metric is not None}
 
 
+FITTERS: dict[str, Callable[[PairData, Calibration], ModelEstimates | None]] = {
+    "win_rate": lambda data, _: mean_win_rates(data, data.scores),
+    "weighted_win_rate": lambda data, _: _weighted_win_rates(data),
+    "reviewed_win_rate": lambda data, _: mean_win_rates(data, data.reviewed_scores()),
+    "rating": lambda data, _: _ratings(data),
+    "calibrated_win_rate": lambda data, calibration: calibration.win_rates(data.counted),
+    "calibrated_lc_win_rate": lambda data, calibration: calibration.lc_win_rates(data.counted),
+    "calibrated_rating": lambda _, calibration: calibration.ratings,
+}
+"""How to fit each field of `Metrics`, except `lc_win_rate`, which comes from `control_length`."""
+
+
 def fit_metrics(data: PairData, calibration: Calibration, length_control: LengthControl) -> Metrics:
     """Fit every metric. Win rates use the counted pairs, and ratings use all pairs."""
-    raw = mean_win_rates(data, data.scores)
-    has_votes = len(data.votes.rows) > 0
-    reviewed = mean_win_rates(data, data.reviewed_scores()) if has_votes else raw
-    return Metrics(
-        win_rate=raw,
-        weighted_win_rate=_weighted_win_rates(data),
-        lc_win_rate=length_control.estimates,
-        reviewed_win_rate=reviewed,
-        rating=_ratings(data),
-        calibrated_win_rate=calibration.win_rates(data.counted),
-        calibrated_lc_win_rate=calibration.lc_win_rates(data.counted),
-        calibrated_rating=calibration.ratings,
-    )
-
-
-def fit_win_rate(name: str, data: PairData, calibration: Calibration) -> ModelEstimates | None:
-    """Fit just one of the win rates in `Metrics`, other than `lc_win_rate`."""
-    fitters: dict[str, Callable[[], ModelEstimates | None]] = {
-        "win_rate": lambda: mean_win_rates(data, data.scores),
-        "weighted_win_rate": lambda: _weighted_win_rates(data),
-        "reviewed_win_rate": lambda: mean_win_rates(data, data.reviewed_scores()),
-        "calibrated_win_rate": lambda: calibration.win_rates(data.counted),
-        "calibrated_lc_win_rate": lambda: calibration.lc_win_rates(data.counted),
-    }
-    return fitters[name]()
+    fitted: dict[str, Any] = {name: fit(data, calibration) for name, fit in FITTERS.items()}
+    return Metrics(lc_win_rate=length_control.estimates, **fitted)
 
 
 def mean_win_rates(data: PairData, scores: Floats) -> ModelEstimates:
