@@ -1,6 +1,7 @@
 """Two models side by side: the pairs that their answers make, and the draws and votes on those."""
 
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 from rejudge.db import ids
@@ -8,11 +9,9 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries.answers import CurrentAnswer, current_answers
 from rejudge.db.queries.audit import DRAW_COLUMNS, read_draw
 from rejudge.db.queries.filters import filter_sql
-from rejudge.db.queries.rules import SCORE
+from rejudge.db.queries.rules import CONVERSATION, IS_ACTIVE, SCORE
 from rejudge.db.records import AUDIT, COMPARE, DISPUTED, Draw, Filters, Matchup
 from rejudge.db.tables import AnswerRow, PairRow
-
-_IS_ACTIVE = "(batch_id IS NULL OR batch_id IN live_batches)"
 
 
 class SharedPair(NamedTuple):
@@ -86,7 +85,7 @@ def _pairs_without_texts(store: Store, matchup: Matchup, filters: Filters) -> li
         WHERE model_a = :model_a AND model_b = :model_b AND NOT has_texts AND {where}
             AND (
                 EXISTS (SELECT 1 FROM live_votes WHERE pair_id = pair.id)
-                OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND {_IS_ACTIVE})
+                OR EXISTS (SELECT 1 FROM undecided WHERE pair_id = pair.id AND {IS_ACTIVE})
                 OR EXISTS (
                     SELECT 1
                     FROM standing_verdicts
@@ -125,9 +124,8 @@ def add_pair(store: Store, pair: SharedPair) -> None:
 def conversations(store: Store, prompt_ids: list[int]) -> dict[int, int]:
     """Return, for each prompt, an id that all the turns of its conversation share."""
     rows = store.rows(
-        """
-        SELECT id, coalesce(json_extract(earlier, '$[0]'), text_id),
-            dataset, question_id, case_id, trace_id
+        f"""
+        SELECT id, {CONVERSATION}
         FROM prompts
         WHERE id IN (SELECT value FROM json_each(?))
         """,
@@ -140,27 +138,28 @@ def draws(store: Store, matchup: Matchup) -> list[PairDraw]:
     """Return the audit's and the head-to-head draws between two models, oldest first."""
     rows = store.rows(
         f"""
-        SELECT pair_id, reviewer, queue, {DRAW_COLUMNS}
-        FROM random_draws AS draw
-        WHERE model_a = ? AND model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}')
+        SELECT pair_id, reviewer, {DRAW_COLUMNS}, queue
+        FROM pairs AS pair
+        CROSS JOIN random_draws AS draw ON pair_id = pair.id
+        WHERE pair.model_a = ? AND pair.model_b = ? AND queue IN ('{AUDIT}', '{COMPARE}')
         ORDER BY drawn_at, seq
         """,
         matchup,
     )
-    return [
-        PairDraw(pair_id, reviewer, read_draw(*values)._replace(queue=queue))
-        for pair_id, reviewer, queue, *values in rows
-    ]
+    # The draws of a declared sample all have the same record.
+    read_once = cache(read_draw)
+    return [PairDraw(pair_id, reviewer, read_once(*values)) for pair_id, reviewer, *values in rows]
 
 
 def drawn_votes(store: Store, matchup: Matchup) -> list[DrawnVote]:
     """Return the votes on the drawn pairs between two models, oldest first."""
     rows = store.rows(
         f"""
-        SELECT pair_id, (SELECT prompt_id FROM pairs WHERE id = vote.pair_id),
-            reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
-        FROM live_votes AS vote
-        WHERE pair_id IN (SELECT pair_id FROM random_draws WHERE model_a = ? AND model_b = ?)
+        SELECT pair_id, prompt_id, reviewer, preference, voted_at, queue, blind IS 0, blind IS 1
+        FROM pairs AS pair
+        CROSS JOIN live_votes ON pair_id = pair.id
+        WHERE model_a = ? AND model_b = ?
+            AND EXISTS (SELECT 1 FROM random_draws WHERE pair_id = pair.id)
             AND undone_at IS NULL
             AND queue IS NOT '{DISPUTED}'
         ORDER BY voted_at, seq

@@ -1,5 +1,6 @@
 """Looking up ids in a sorted array, and picking one entry for each key."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,20 @@ class RowLookup(NamedTuple):
 
 def find_rows(ids: Ints, wanted: Ints) -> RowLookup:
     """Look up the `wanted` ids in `ids`, which must be sorted."""
-    positions = np.searchsorted(ids, wanted)
+    # Searching in order keeps to the processor's cache, which more than repays the sorting.
+    order = np.argsort(wanted)
+    positions = np.empty_like(order)
+    positions[order] = np.searchsorted(ids, wanted[order])
     # An id above all the others is placed one past the end, where it meets this -1.
     padded_ids = np.append(ids, -1)
     is_present = padded_ids[positions] == wanted
     return RowLookup(rows=positions[is_present], is_present=is_present)
+
+
+def is_named(names: Sequence[str], wanted: Iterable[str]) -> Mask:
+    """Return a mask of the names that are wanted. `np.isin` would import `numpy.ma` for this."""
+    wanted_names = set(wanted)
+    return np.array([name in wanted_names for name in names], dtype=bool)
 
 
 def first_of_each(keys: Ints, among: Mask) -> Mask:

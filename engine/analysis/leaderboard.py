@@ -12,7 +12,7 @@ from rejudge.engine.analysis import caveats
 from rejudge.engine.analysis.calibration import flag_disagreements
 from rejudge.engine.analysis.context import AnalysisContext, AnalysisOptions, load_context
 from rejudge.engine.analysis.drill_down import as_dict
-from rejudge.engine.analysis.judging_gaps import unjudged_notes
+from rejudge.engine.analysis.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.analysis.lead_doubts import LeadDoubt, find_lead_doubts
 from rejudge.engine.analysis.length_caveats import length_caveats
 from rejudge.engine.analysis.length_control import LengthControl, control_length
@@ -132,6 +132,7 @@ class Leaderboard(Tabular):
     """What a reader should know: caveats, and the reasons for missing estimates."""
     rows: list[LeaderboardRow]
     """A row for each model, the best first."""
+    _filters: Filters = field(default_factory=Filters, repr=False, compare=False)
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
     _lead_doubts: dict[str, LeadDoubt] = field(default_factory=dict, repr=False, compare=False)
 
@@ -152,14 +153,16 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         data = context.data
         length_control = control_length(store, data, options.length_control)
         benchmarks = read_other_benchmarks(store, filters, data.judge).only(benchmark)
-        notes = [*context.notes, *unjudged_notes(store, data, filters, filters.models)]
+        unjudged = count_unjudged(store, data, filters)
+        notes = [*context.notes, *unjudged_notes(data, unjudged, filters.models)]
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
-        provenance = leaderboard_provenance(store, context, filters)
+        provenance = leaderboard_provenance(store, context, filters, unjudged)
 
     metrics = fit_metrics(data, context.calibration, length_control)
     published = choose_published_board(data, benchmarks, filters, length_control.method)
-    rows = _build_rows(context, metrics, benchmarks, published)
+    ranks = {key: rank_models(data, metric) for key, metric in metrics.fitted().items()}
+    rows = _build_rows(context, metrics, ranks, benchmarks, published)
 
     notes.extend(_metric_notes(context, metrics, length_control, filters))
     notes.extend(published.notes)
@@ -183,8 +186,9 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         version=__version__,
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
+        _filters=filters,
         _provenance=provenance,
-        _lead_doubts=find_lead_doubts(store, context, options, metrics),
+        _lead_doubts=find_lead_doubts(store, context, options, ranks),
     )
     return sort_by(board, board.ranked_by)
 
@@ -207,13 +211,13 @@ def sort_by(board: Leaderboard, key: str) -> Leaderboard:
 def _build_rows(
     context: AnalysisContext,
     metrics: Metrics,
+    ranks: dict[str, dict[int, Rank]],
     benchmarks: OtherBenchmarks,
     published: PublishedBoard,
 ) -> list[LeaderboardRow]:
     """Return a row for every model, in the order of `PairData.models`."""
     data = context.data
     counts = count_by_model(data, context.calibration.sample)
-    ranks = {key: rank_models(data, metric) for key, metric in metrics.fitted().items()}
     flagged = flag_disagreements(metrics.win_rate, metrics.calibrated_win_rate)
     percent_in_view = context.calibration.percent_in_view()
     is_baseline = data.is_baseline.tolist()

@@ -14,12 +14,12 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
+from rejudge.engine.analysis.indexing import is_named
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.stats import alpaca_length
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.design import Design, ModelEstimates
 from rejudge.engine.stats.pooled_length import (
-    length_advantage,
     pooled_lc_win_rates,
     style_advantage,
 )
@@ -59,7 +59,7 @@ def length_features(data: PairData) -> Floats:
     There is a column for length, and one for each of the `STYLE_MEASURES` that `data` was loaded
     with. A value is 0 where the two answers are alike, and NaN where a text is not known.
     """
-    columns = [length_advantage(data.length_a, data.length_b)]
+    columns = [data.length_advantage]
     for name in STYLE_MEASURES:
         if name in data.measures:
             counts = data.measures[name]
@@ -172,7 +172,7 @@ def _extrapolation_notes(
     excess = design.total(design.shares(a_is_longer) - 0.5)
     is_lopsided = np.abs(excess) > (_NEARLY_ALWAYS - 0.5) * design.pair_counts
     if models:
-        is_lopsided &= np.isin(data.models, models)
+        is_lopsided &= is_named(data.models, models)
     if is_lopsided.any():
         names = join_truncated(data.model_names(is_lopsided))
         yield (

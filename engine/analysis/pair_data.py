@@ -5,15 +5,17 @@ where that puts the baseline on side `b`, so that its score is the share won aga
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.baselines import NO_MODEL, choose_baselines
-from rejudge.engine.analysis.indexing import find_rows
+from rejudge.engine.analysis.indexing import find_rows, is_named
 from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.scores import (
     SCORE_DECIMALS,
@@ -26,8 +28,13 @@ from rejudge.engine.analysis.votes import Votes, read_adjudications, read_votes
 from rejudge.engine.selection import Names
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 from rejudge.engine.stats.design import Design
+from rejudge.engine.stats.pooled_length import length_advantage
 
 __all__ = ["PairData", "Sides", "Votes", "aligned_scores", "find_rows", "load_pair_data"]
+
+
+MAX_MODELS = 2500
+"""Joint estimates take memory with the square of the models' number, and time with its cube."""
 
 
 class Sides(NamedTuple):
@@ -41,7 +48,7 @@ class Sides(NamedTuple):
         return Sides(a=np.where(swapped, self.b, self.a), b=np.where(swapped, self.a, self.b))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PairData:
     """A judge's pairs, with the baseline on side `b`. Every score is the share won by side `a`.
 
@@ -60,6 +67,8 @@ class PairData:
     """The id of its prompt in the store."""
     answer_ids: Ints
     """The ids of its two answers, in their stored order. Shape (2, pairs)."""
+    other_answer_ids: Ints
+    """The ids of the store's answers that are in none of these pairs. Shape (other answers,)."""
     design: Design
     """The models on its two sides, and its prompt numbered from 0. Both sides get credit."""
     counted: Mask
@@ -106,16 +115,31 @@ class PairData:
         """The characters in answer `b`, or NaN. Shape (pairs,)."""
         return self.measures["chars"].b
 
-    @property
+    @cached_property
+    def length_advantage(self) -> Floats:
+        """How much longer answer `a` is, from -1 to 1, or NaN. Shape (pairs,)."""
+        return length_advantage(self.length_a, self.length_b)
+
+    @cached_property
     def is_baseline(self) -> Mask:
         """Whether the model is a baseline and nowhere a contestant. Shape (models,)."""
         contests = np.bincount(self.design.a[self.counted], minlength=len(self.models))
-        return np.asarray(np.isin(self.models, self.baselines) & (contests == 0))
+        return np.asarray(is_named(self.models, self.baselines) & (contests == 0))
 
     @property
     def baseline_label(self) -> str | None:
         """The baselines' names as a result shows them, or None if there is no baseline."""
         return ", ".join(self.baselines) or None
+
+    def check_model_count(self) -> None:
+        """Raise an error if there are too many models to estimate together."""
+        if len(self.models) > MAX_MODELS:
+            raise RejudgeError(
+                f"These pairs have {len(self.models):,} models, and at most {MAX_MODELS:,} can be "
+                "ranked or compared in one store. Write out the models that matter with `rejudge "
+                "export verdicts --model NAME` and `rejudge export votes --model NAME`, and import "
+                "those into a new store."
+            )
 
     def model_names(self, selected: Mask) -> list[str]:
         """Return the names of the models that a mask of shape (models,) selects."""
@@ -124,6 +148,13 @@ class PairData:
     def involves(self, model: int) -> Mask:
         """Return a mask of the pairs that have this model on either side."""
         return np.asarray((self.design.a == model) | (self.design.b == model))
+
+    def prompts_of(self, model: int, among: Mask) -> Mask:
+        """Return whether each prompt has a pair with this model in `among`. Shape (prompts,)."""
+        prompts = self.design.prompts
+        has_pair = np.zeros(prompts.max() + 1, dtype=bool)
+        has_pair[prompts[among & self.involves(model)]] = True
+        return has_pair
 
     def count_votes(self, selected: Mask) -> Floats:
         """Count, for each pair, the votes on it that a mask of shape (votes,) selects."""
@@ -135,7 +166,12 @@ class PairData:
 
         Unlike `design`, it credits only side `a` when there is a baseline.
         """
-        return replace(self.design.only(rows), against_baseline=bool(self.baselines))
+        return self._whole_rate_design.only(rows)
+
+    @cached_property
+    def _whole_rate_design(self) -> Design:
+        """It is kept, because a design caches its counts."""
+        return replace(self.design, against_baseline=bool(self.baselines))
 
     def mean_votes(self, reviewers: Names = ()) -> Floats:
         """Return the mean of each pair's current votes, or NaN if it has none.
@@ -167,10 +203,12 @@ class _StoredPairs:
     design: Design
     records: arrays.Records
     """The pair's `id` and `prompt_id`."""
-    answers_a: arrays.Records
-    """The measures of answer `a`."""
-    answers_b: arrays.Records
-    """The measures of answer `b`."""
+    answers: arrays.Records
+    """The `id` and measures of every answer in the store. Shape (answers,)."""
+    rows_a: Ints
+    """The index of answer `a` in `answers`."""
+    rows_b: Ints
+    """The index of answer `b`."""
     score_rows: Ints
     """The pair's index in the judge's `Scores`."""
 
@@ -180,14 +218,23 @@ class _StoredPairs:
             models=self.models,
             design=self.design.only(selected),
             records=self.records[selected],
-            answers_a=self.answers_a[selected],
-            answers_b=self.answers_b[selected],
+            answers=self.answers,
+            rows_a=self.rows_a[selected],
+            rows_b=self.rows_b[selected],
             score_rows=self.score_rows[selected],
         )
 
     def measure(self, name: str) -> Sides:
         """Return one measure of both answers, with NaN where the text is not known."""
-        return Sides(a=missing_as_nan(self.answers_a[name]), b=missing_as_nan(self.answers_b[name]))
+        values = missing_as_nan(self.answers[name])
+        return Sides(a=values[self.rows_a], b=values[self.rows_b])
+
+    def other_answer_ids(self) -> Ints:
+        """Return the ids of the answers that are in none of the pairs."""
+        is_other = np.ones(len(self.answers), dtype=bool)
+        is_other[self.rows_a] = False
+        is_other[self.rows_b] = False
+        return np.asarray(self.answers["id"][is_other])
 
 
 def load_pair_data(
@@ -212,7 +259,7 @@ def load_pair_data(
     # Models are filtered only now. Otherwise the one model that was asked for would be in every
     # pair, and so pass for the baseline.
     if filters.models:
-        is_wanted_model = np.isin(pairs.models, filters.models)
+        is_wanted_model = is_named(pairs.models, filters.models)
         is_wanted_pair = is_wanted_model[pairs.design.a] | is_wanted_model[pairs.design.b]
         pairs = pairs.only(is_wanted_pair)
         baseline_by_pair = baseline_by_pair[is_wanted_pair]
@@ -225,7 +272,7 @@ def load_pair_data(
     def oriented(stored_scores: Floats) -> Floats:
         """Return one of the judge's arrays of scores for these pairs and sides."""
         scores = stored_scores[pairs.score_rows]
-        return np.where(swapped, swap_sides(scores, swapped).round(SCORE_DECIMALS), scores)
+        return np.where(swapped, (1 - scores).round(SCORE_DECIMALS), scores)
 
     # Swapping a pair changes both whose share a score is and which order it was given in.
     by_order = Sides(a=oriented(judged.a_first), b=oriented(judged.b_first)).swap(swapped)
@@ -237,6 +284,7 @@ def load_pair_data(
         pair_ids=pair_ids,
         prompt_ids=pairs.records["prompt_id"],
         answer_ids=np.stack([pairs.records["answer_a"], pairs.records["answer_b"]]),
+        other_answer_ids=pairs.other_answer_ids(),
         design=design,
         counted=(design.b == baseline_by_pair) | ~has_baseline,
         swapped=swapped,
@@ -270,22 +318,24 @@ def _read_pairs(
     """Read the judged pairs that fit the filters, and join them to their answers."""
     filtered_records = arrays.pairs(store, filters)
     rows, fits_filters = find_rows(filtered_records["id"], judged.pair_ids)
-    records = filtered_records[rows]
+    records = filtered_records.take(rows)
 
     answers, all_models = arrays.answers(store, measure_names)
-    answers_a = answers[np.searchsorted(answers["id"], records["answer_a"])]
-    answers_b = answers[np.searchsorted(answers["id"], records["answer_b"])]
+    rows_a = find_rows(answers["id"], records["answer_a"]).rows
+    rows_b = find_rows(answers["id"], records["answer_b"]).rows
+    models_a = answers["model"][rows_a]
+    models_b = answers["model"][rows_b]
 
     # The store may have models that are in none of these pairs, so the rest are numbered afresh.
     is_in_a_pair = np.zeros(len(all_models), dtype=bool)
-    is_in_a_pair[answers_a["model"]] = True
-    is_in_a_pair[answers_b["model"]] = True
+    is_in_a_pair[models_a] = True
+    is_in_a_pair[models_b] = True
     models = [all_models[model] for model in np.flatnonzero(is_in_a_pair)]
     new_index = np.cumsum(is_in_a_pair) - 1
 
     design = Design(
-        a=new_index[answers_a["model"]],
-        b=new_index[answers_b["model"]],
+        a=new_index[models_a],
+        b=new_index[models_b],
         prompts=numbered(records["prompt_id"]),
         models=len(models),
     )
@@ -293,8 +343,9 @@ def _read_pairs(
         models=models,
         design=design,
         records=records,
-        answers_a=answers_a,
-        answers_b=answers_b,
+        answers=answers,
+        rows_a=rows_a,
+        rows_b=rows_b,
         score_rows=np.flatnonzero(fits_filters),
     )
 
