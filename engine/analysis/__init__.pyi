@@ -1,5 +1,6 @@
 from .agreement import Agreement as Agreement
 from .audit_size import describe_votes_needed as describe_votes_needed
+from .comparison.gate import gate_findings as gate_findings
 from .comparison.result import Comparison as Comparison
 from .correlation import Correlations as Correlations
 from .drill_down import pairs_behind as pairs_behind

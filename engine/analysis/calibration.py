@@ -146,8 +146,7 @@ class Calibration:
         counted = data.counted
         audit = Audit(
             design=self._design,
-            # On the prompts that it learnt from, a judge is right more often than on the rest.
-            verdicts=np.where(data.is_learnt, np.nan, data.scores)[counted],
+            verdicts=data.testable_scores[counted],
             position=data.position[counted],
             length_advantage=data.length_advantage[counted],
             votes=self.sample.scores[counted],

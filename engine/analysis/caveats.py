@@ -112,6 +112,18 @@ def unused_vote_notes(data: PairData, filters: Filters) -> Iterator[str]:
         )
 
 
+def unvoted_model_notes(store: Store, data: PairData, filters: Filters) -> Iterator[str]:
+    """Name the models that have no row because nobody has voted on them, if there is no judge."""
+    if data.judge is not None or str(filters):
+        return
+    missing = sorted(summary.answer_counts(store).keys() - set(data.models))
+    if missing:
+        yield (
+            f"No row for {join_truncated(missing)}, on whose answers nobody has voted. "
+            "`rejudge review --compare A B` serves them."
+        )
+
+
 def word_range_notes(store: Store, data: PairData, filters: Filters) -> Iterator[str]:
     """Explain a baseline that has a reference answer for each range of lengths."""
     yield (

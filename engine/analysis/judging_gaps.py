@@ -61,7 +61,7 @@ def unjudged_notes(data: PairData, counts: dict[str, int], models: Sequence[str]
     if counts:
         yield (
             f"{describe_unjudged(data.judge, counts)}, so these results leave them out, or use "
-            "the answers that they replaced. `rejudge judge` judges them."
+            "the answers that they replaced. Run your `rejudge judge` command again."
         )
 
 

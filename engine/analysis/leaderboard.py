@@ -155,6 +155,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         benchmarks = read_other_benchmarks(store, filters, data.judge).only(benchmark)
         unjudged = count_unjudged(store, data, filters)
         notes = [*context.notes, *unjudged_notes(data, unjudged, filters.models)]
+        notes.extend(caveats.unvoted_model_notes(store, data, filters))
         if _has_word_range_baseline(data):
             notes.extend(caveats.word_range_notes(store, data, filters))
         provenance = leaderboard_provenance(store, context, filters, unjudged)

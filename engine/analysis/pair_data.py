@@ -190,6 +190,11 @@ class PairData:
         mean_votes = self.mean_votes(reviewers)
         return np.where(np.isnan(mean_votes), self.scores, mean_votes)
 
+    @property
+    def testable_scores(self) -> Floats:
+        """The scores, with NaN where the judge learnt from votes, which would flatter it."""
+        return np.where(self.is_learnt, np.nan, self.scores)
+
     def scores_or_votes(self) -> Floats:
         """Return the judge's scores, or each pair's mean vote if there is no judge."""
         return self.scores if self.judge else self.reviewed_scores()

@@ -15,6 +15,7 @@ from rejudge.db.queries import provenance
 from rejudge.db.records import Filters
 from rejudge.engine.analysis.context import AnalysisContext
 from rejudge.engine.analysis.indexing import is_named
+from rejudge.engine.analysis.learnt import learnt_prompts
 from rejudge.engine.analysis.pair_data import PairData
 from rejudge.engine.analysis.scores import outcomes_of, swap_sides
 from rejudge.engine.stats.agreement import count_co_votes
@@ -54,6 +55,8 @@ class Provenance:
     display_names: dict[str, str] = field(default_factory=dict)
     judge_models: list[str] = field(default_factory=list)
     """The models behind the judge. Empty if imported verdicts did not name any."""
+    learnt_prompts: int = 0
+    """The number of prompts whose votes the judge was written from, if it is an aligned one."""
     in_both_orders: bool = False
     """Whether the judge saw every scored pair in both orders."""
     prompts: int = 0
@@ -125,6 +128,7 @@ def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Pr
     return replace(
         facts,
         judge_models=provenance.judge_models(store, data.judge),
+        learnt_prompts=len(learnt_prompts(store, [data.judge])),
         in_both_orders=bool(data.scored.any() and has_both_orders.all()),
     )
 
@@ -141,7 +145,7 @@ def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
         pairs=len(distinct(rows)),
         blind=int((votes.blind[selected] == 1).sum()),
         in_view=int(votes.verdict_in_view[selected].sum()),
-        with_judge=_match_judge(data.scores[rows], votes.scores[selected], prompts[rows]),
+        with_judge=_match_judge(data.testable_scores[rows], votes.scores[selected], prompts[rows]),
         between_reviewers=_match_reviewers(
             votes.rows[independent], votes.scores[independent], prompts[votes.rows[independent]]
         ),
@@ -159,7 +163,7 @@ def _count_direct_votes(direct: HeadToHeadData, data: PairData | None) -> VoteCo
     # These votes are for the pair's stored sides, so the verdicts are turned back to those.
     verdict_by_pair = {}
     if data:
-        stored_scores = swap_sides(data.scores, data.swapped)
+        stored_scores = swap_sides(data.testable_scores, data.swapped)
         is_voted = np.isin(data.pair_ids, pair_ids)
         verdict_by_pair = dict(zip(data.pair_ids[is_voted], stored_scores[is_voted], strict=True))
     verdicts = np.array([verdict_by_pair.get(pair_id, np.nan) for pair_id in pair_ids])

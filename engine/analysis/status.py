@@ -73,7 +73,9 @@ def build_status(store: Store) -> Status:
             has_benchmarks=bool(benchmark_names),
         )
         if unjudged:
-            next_step = f"{describe_unjudged(judge, unjudged)}. Run `rejudge judge`."
+            next_step = (
+                f"{describe_unjudged(judge, unjudged)}. Run your `rejudge judge` command again."
+            )
         return Status(
             store=str(store.path),
             models=summary.contestants(store),

@@ -32,6 +32,7 @@ _NOT_IN_CSV = (
 _CATEGORY_CAVEAT = (
     "The categories' intervals do not allow for looking after every vote, so they settle nothing."
 )
+_TIES = "A tie counts as half a win."
 _LOST_ROWS = 5
 _PROMPT_WIDTH = 70
 
@@ -48,13 +49,15 @@ def comparison_report(result: Comparison) -> Report:
     methods = {"Baseline": result.baseline, "Length control (LC)": length_method(result)}
     if result.calibrated_win_rate:
         methods["Calibration"] = CALIBRATION_METHODS[result.calibration]
-    has_votes_by_category = result.by_category and not _judge_has_categories(result)
+    key = [_TIES] if result.head_to_head else []
+    if result.by_category and not _judge_has_categories(result):
+        key.append(_CATEGORY_CAVEAT)
     return Report(
         tables=[table for table in tables if table.rows],
         caption=caption_for(result, methods),
         notes=result.notes,
         summary=result.summary,
-        key=[_CATEGORY_CAVEAT] if has_votes_by_category else [],
+        key=key,
     )
 
 

@@ -198,7 +198,14 @@ def _judge_sentence(result: Leaderboard | Comparison) -> _Sentence:
     if not facts.judge_models:
         origin = "as the imported verdicts name it"
     orders = ", which saw each pair in both orders" if facts.in_both_orders else ""
-    return _Sentence(f"The judge was {judge_name(result)} ({origin}){orders}")
+    text = f"The judge was {judge_name(result)} ({origin}){orders}"
+    if facts.learnt_prompts:
+        prompts = pluralize(facts.learnt_prompts, "prompt")
+        text += (
+            f". Its guidelines were written from votes on {prompts}, "
+            "which are left out of its agreement with reviewers"
+        )
+    return _Sentence(text)
 
 
 def _length_sentences(result: Leaderboard | Comparison) -> Iterator[_Sentence]:

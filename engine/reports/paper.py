@@ -103,12 +103,21 @@ def paper_caption(result: HasProvenance) -> str:
         sentences += _leaderboard_sentences(result)
     elif result.judge:
         sentences.append(f"The judge is {judge_name(result)}.")
-    if isinstance(result, Comparison) and result.baseline:
-        sentences.append(f"The baseline is {result.baseline}.")
+    if isinstance(result, Comparison):
+        sentences += _comparison_sentences(result)
     if result.filters:
         sentences.append(f"Only {result.filters}.")
     sentences.append("Brackets give 95% intervals.")
     return " ".join(sentences)
+
+
+def _comparison_sentences(result: Comparison) -> list[str]:
+    sentences = [f"{result.a} is compared with {result.b}, with a tie as half a win."]
+    if result.baseline:
+        sentences.append(f"The baseline is {result.baseline}.")
+    if result.head_to_head:
+        sentences.append("People's interval is sequential, and holds wherever voting stopped.")
+    return sentences
 
 
 def _leaderboard_sentences(board: Leaderboard) -> list[str]:

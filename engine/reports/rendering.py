@@ -60,7 +60,7 @@ def render(result: Result, format: str, beside: Agreement | None = None) -> str:
             return as_json(result.to_dict())
         case "markdown", _:
             return markdown(report_of(result))
-        case "latex", _:
+        case "latex", _ if not isinstance(result, Status):
             return _as_latex(result)
         case "csv", _:
             return _as_csv(records_of(result))
@@ -122,6 +122,8 @@ def _as_latex(result: Result) -> str:
     label = type(result).__name__
     if isinstance(result, Comparison):
         label += f" {result.a} {result.b}"
+        # The lost prompts are for reading at one's desk, and their ids mean nothing in a paper.
+        result = replace(result, lost=())
     named = paper.with_display_names(result)
     report = report_of(named)
     tables = report.tables

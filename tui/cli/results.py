@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -159,10 +160,17 @@ def compare(
     """
     with Project(db, as_of=as_of) as project:
         result = project.compare(**arguments)
-        write_result(result, output_format, output, store=project.path)
+
+    findings: list[str] = []
+    try:
+        if fail_if:
+            findings += analysis.gate_findings(result, fail_if)
+    finally:
+        # The result is written even if the gate cannot tell. A file also says what the gate found.
+        summary = " ".join([*findings, result.summary]) if output else result.summary
+        write_result(replace(result, summary=summary), output_format, output, store=project.path)
+    printing.echo_err(findings)
     if fail_if and result.fails(fail_if):
-        finding = "clearly worse" if fail_if == "worse" else "not clearly better"
-        printing.echo_err([f"The gate fails: {result.a} is {finding} than {result.b}."])
         sys.exit(_GATE_FAILED)
 
 

@@ -78,7 +78,7 @@ def _compare(
             judged = replace(judged, audit_lead=None)
 
         people = read_people_findings(store, direct_data, judged, margin)
-        if people.head_to_head:
+        if people.head_to_head or judged.lead:
             notes.extend(unanswered_notes(names, answers))
         if people.audit_lead and context:
             notes.extend(context.calibration.notes())

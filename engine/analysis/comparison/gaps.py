@@ -42,7 +42,7 @@ def find_judging_gap(
 
 
 def unanswered_notes(names: tuple[str, str], answers: list[CurrentAnswer]) -> Iterator[str]:
-    """Say if A has answered so few of B's prompts that votes cannot speak for them all."""
+    """Say if A has answered so few of B's prompts that the rest cannot speak for them all."""
     a, b = names
     prompts_of_a = {answer.row.prompt_id for answer in answers if answer.row.model == a}
     prompts_of_b = {answer.row.prompt_id for answer in answers if answer.row.model == b}
@@ -50,5 +50,5 @@ def unanswered_notes(names: tuple[str, str], answers: list[CurrentAnswer]) -> It
     if missing > MAX_UNJUDGED_SHARE * len(prompts_of_b):
         yield (
             f"{a} has no answer to {missing:,} of the {pluralize(len(prompts_of_b), 'prompt')} "
-            f"that {b} has answered. The votes say nothing about those."
+            f"that {b} has answered. This result says nothing about those."
         )

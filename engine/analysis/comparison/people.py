@@ -9,6 +9,7 @@ from rejudge.db.queries import head_to_head
 from rejudge.engine.analysis.audit_size import MIN_VOTES
 from rejudge.engine.analysis.comparison.judge import JudgeFindings, PromptLead
 from rejudge.engine.analysis.comparison.result import MAX_UNJUDGED_SHARE, decision_from
+from rejudge.engine.analysis.comparison.reviewers import differing_reviewer_notes
 from rejudge.engine.analysis.head_to_head import HeadToHeadData, Sample
 from rejudge.engine.analysis.head_to_head_result import HeadToHead
 from rejudge.engine.stats import sequential
@@ -70,7 +71,7 @@ def read_people_findings(
             PromptLead(data.pairs[pair_id].prompt_id, pair_id, 100 * score - 50, 100 * score - 50)
             for pair_id, score in sample.scores.items()
         ],
-        notes=list(_sample_notes(store, data, sample)),
+        notes=[*_sample_notes(store, data, sample), *differing_reviewer_notes(data, sample)],
     )
 
 

@@ -116,7 +116,10 @@ class Sentence:
         if self.gap.is_large:
             prompts = pluralize(self.gap.unjudged, "prompt")
             command = suggested_command("judge", filters=Filters(criterion=self.filters.criterion))
-            return f"Finish the {prompts} with no verdict on the latest answers: `{command}`"
+            return (
+                f"Finish the {prompts} with no verdict on the latest answers: "
+                f"add any missing answer, and run your `{command}` command again"
+            )
         if not people.shared_prompts:
             return (
                 "A decision needs both models' answers to the same prompts: `rejudge import FILE`"
@@ -133,7 +136,7 @@ class Sentence:
         advice = f"A decision by people is likely to take {low:,} to {high:,} {votes}"
         if high > people.prompts_left:
             verb = "is" if people.prompts_left == 1 else "are"
-            advice += f", and {pluralize(people.prompts_left, 'prompt')} {verb} left"
+            advice += f", but only {pluralize(people.prompts_left, 'prompt')} {verb} left"
         if people.has_texts:
             return f"{advice}: {self._command('review', '--compare', self.a, self.b)}"
         return f"{advice}. Voting needs the prompts' and answers' texts: `rejudge import FILE`"

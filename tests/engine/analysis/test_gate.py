@@ -42,7 +42,9 @@ def test_a_version_that_holds_its_own_only_by_length_is_worse(project, run):
         rows.append(verdict(n, None, "new", "old", probability_a=chance, **texts))
     project.load(rows)
     assert project.compare("new", "old").win_rate.high > 0
-    assert "at equal length" in gate(run, "worse", 3).stdout
+    failed = gate(run, "worse", 3)
+    assert "at equal length" in failed.stdout
+    assert "worse than old by the judge, at equal length." in failed.stderr
 
 
 @pytest.mark.slow
@@ -97,3 +99,16 @@ def test_a_second_criterion_is_refused_and_not_put_in_place_of_the_first(project
     command = ["compare", "new", "old", "--fail-if", "worse", "--criterion", "tone"]
     run(*command, code=3)
     assert "once for each" in run(*command, "--criterion", "overall", code=2).stderr
+
+
+def test_a_gate_that_passes_names_the_criteria_that_were_lost(project, run):
+    judged(project, 0.8)
+    assert "The gate" not in gate(run, "worse", 0).stderr
+    project.load([verdict(n, "old", "new", "old", criterion="tone") for n in range(100)])
+    assert "but new is worse on tone" in gate(run, "worse", 0).stderr
+
+
+def test_the_report_says_why_the_build_failed(project, run, tmp_path):
+    judged(project, 0.2)
+    run("compare", "new", "old", "--fail-if", "worse", "-o", "report.md", code=3)
+    assert "The gate fails: new is clearly worse than old." in (tmp_path / "report.md").read_text()

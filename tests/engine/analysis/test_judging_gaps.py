@@ -18,7 +18,7 @@ def test_replaced_answers_are_counted_everywhere_until_they_are_judged(project):
     message = "7 answers have no verdict from owl (ant 7)"
     assert message in notes(project.leaderboard())
     assert message in notes(project.compare("ant", "bee"))
-    assert project.status().next_step == f"{message}. Run `rejudge judge`."
+    assert project.status().next_step == f"{message}. Run your `rejudge judge` command again."
 
     project.load([verdict(n, output_a=row["output"]) for n, row in enumerate(replacements)])
     assert "no verdict" not in notes(project.leaderboard())

@@ -45,7 +45,7 @@ def test_a_harness_group_stands_for_its_subtasks(project, tmp_path):
         "r.json",
     )
     project.load([verdict()])
-    assert "rejudge alias 'org/ant' 'ant'" in project.correlate().notes[2]
+    assert "rejudge alias org/ant ant" in project.correlate().notes[2]
     before = project.leaderboard().as_of
     project.aliases({"org/ant": "ant"})
     expected = {

@@ -13,6 +13,7 @@ from rejudge.db.queries import lineage
 from rejudge.db.queries.voted import voted_pairs
 from rejudge.db.records import Filters, Prompt
 from rejudge.db.tables import LineageRow
+from rejudge.engine import render
 from rejudge.engine.analysis.judge_comparison import compare_judges
 from rejudge.engine.judging import load_judge
 from rejudge.engine.judging.align import judge_file
@@ -144,6 +145,9 @@ def test_learnt_votes_never_count_after_edits_merges_and_realigning(
         assert agreement.n == len(TESTED)
         assert {row.name: row.n for row in agreement.judges}[edited] == len(TESTED)
         assert f"{36 - len(TESTED)} votes on prompts that the aligned" in str(agreement.notes)
+    paragraph = render(project.leaderboard(judge=edited), "methods")
+    assert f"of {len(TESTED)} votes on pairs that it scored" in paragraph
+    assert f"written from votes on {36 - len(TESTED)} prompts" in paragraph
     assert project.agreement(judge="reasons").n == 36
     assert project.agreement(judge="reasons", against=edited).against.n == len(TESTED)
     assert project.agreement(judge=f"reasons+{edited}").n == len(TESTED)

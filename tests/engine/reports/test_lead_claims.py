@@ -105,7 +105,7 @@ def test_a_lead_by_votes_is_clear_only_once_compare_is_settled(project, count, i
     assert comparison.settled == is_settled
     assert ("clearly ahead" in summary) == is_settled
     assert ("have not settled that it beats old" in summary) != is_settled
-    assert "they settle nothing" in comparison_report(comparison).key[0]
+    assert "they settle nothing" in comparison_report(comparison).key[-1]
 
 
 def test_ten_audited_pairs_are_no_clear_lead(project):

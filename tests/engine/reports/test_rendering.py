@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from rejudge.engine import Project, render
+from rejudge.engine import Project, RejudgeError, render
 from rejudge.engine.reports import Report, Table, as_json, extra_columns
 from rejudge.engine.reports.latex import latex
 from rejudge.engine.reports.markup import markdown
@@ -52,3 +52,8 @@ def test_an_estimate_and_a_rank_take_three_columns_of_a_csv(board):
 def test_an_imported_benchmark_cannot_pass_for_one_of_our_columns(board):
     rows = [replace(row, benchmarks={"Win rate": 1.0, "MMLU": 2.0}) for row in board.rows]
     assert list(extra_columns(replace(board, rows=rows))) == ["Win rate (imported)", "MMLU"]
+
+
+def test_a_status_has_no_latex(project):
+    with pytest.raises(RejudgeError, match="no format 'latex'"):
+        render(project.status(), "latex")

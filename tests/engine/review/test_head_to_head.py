@@ -285,3 +285,20 @@ def test_a_version_that_answered_few_of_the_prompts_is_pointed_out(project):
     project.load(outputs("new", "new", count=20) + outputs("old", "old", count=60))
     project.load(list(filled_in(handed_out(project), lambda index: "new")))
     assert "new has no answer to 40 of the 60 prompts" in " ".join(project.compare(*MODELS).notes)
+
+
+@pytest.mark.parametrize(("share_of_second", "is_noted"), [(0.3, False), (1, True)])
+def test_reviewers_with_different_tastes_are_named(answered, share_of_second, is_noted):
+    for reviewer, share in (("first", 0.2), ("second", share_of_second)):
+        review = answered.review(compare=MODELS, reviewer=reviewer)
+        for number in range(20):
+            vote_for(review, "new" if number % 10 < 10 * share else "old")
+    note = "new won 20% of 20 votes by first and 100% of 20 votes by second"
+    notes = str(answered.compare(*MODELS).notes)
+    assert ("Reviewers differ" in notes) == (note in notes) == is_noted
+
+
+def test_a_model_with_no_votes_is_named_under_the_leaderboard(answered):
+    answered.load(outputs("older", count=60))
+    vote_for(answered.review(compare=MODELS), "new")
+    assert "No row for older," in str(answered.leaderboard().notes)
