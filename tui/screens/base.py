@@ -83,7 +83,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if review.scope.judge and not review.queue.hides_identities:
             ranks[f"{review.overridden:,} overridden"] = 3
         self.top_bar.show({one_line(fact): rank for fact, rank in ranks.items() if fact})
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def own_filters(self) -> dict[str, FilterField]:
         """Return the fields that this screen adds to the filter dialog."""

@@ -137,7 +137,7 @@ class ReviewScreen(PairScreen):
         if self.review.reconsidering:
             message += Content(" ") + self._hint("review.stops", "Don't stop again")
         self.message.update(message)
-        self._goal_tracker.show()
+        self._goal_tracker.pair_changed()
         self.refresh_bars()
 
         self._update_count += 1

@@ -1,5 +1,6 @@
 """Keeping the review screen's goal line, and a focused audit's contenders, up to date."""
 
+import asyncio
 from contextlib import suppress
 from time import monotonic
 
@@ -13,6 +14,9 @@ from rejudge.tui.widgets.goal_line import GoalLine
 _REST_FACTOR = 3
 """After a fit, the next waits this many times as long as it took."""
 
+_PAUSE_SECONDS = 1.0
+"""A fit waits until a pair has been up for this long, so as not to compete with drawing one."""
+
 
 class GoalTracker:
     """Works out what is cheap at once, and fits the calibration in the background."""
@@ -24,6 +28,11 @@ class GoalTracker:
         """The queue, and the number of its audited pairs, at the start of the latest fit."""
         self._is_fitting = False
         self._next_fit_at = 0.0
+
+    def pair_changed(self) -> None:
+        """Show the progress, and put off any fit until the reviewer stops to read."""
+        self._next_fit_at = max(self._next_fit_at, monotonic() + _PAUSE_SECONDS)
+        self.show()
 
     def show(self) -> None:
         """Show the progress of the queue under review."""
@@ -49,31 +58,36 @@ class GoalTracker:
             return
         if self._fitted is None or self._fitted[0] is not queue:
             self._line.show_text("Working out the calibration…")
-        elif self._fitted == (queue, audited) or monotonic() < self._next_fit_at:
-            return
-        if not self._is_fitting:
+        if self._fitted != (queue, audited) and not self._is_fitting:
             self._is_fitting = True
-            self._fitted = (queue, audited)
-            self._screen.run_worker(self._fit(queue), group="goal")
+            self._screen.run_worker(self._fit_in_turn(queue), group="goal")
 
-    async def _fit(self, queue: AuditQueue) -> None:
-        workspace = self._screen.workspace
-        started_at = monotonic()
+    async def _fit_in_turn(self, queue: AuditQueue) -> None:
+        while monotonic() < self._next_fit_at:
+            await asyncio.sleep(self._next_fit_at - monotonic())
         try:
-            progress = await workspace.background.call(Services.audit_progress, workspace.selection)
+            await self._fit(queue)
         except RejudgeError:
             return
         finally:
             self._is_fitting = False
-        finished_at = monotonic()
-        self._next_fit_at = finished_at + _REST_FACTOR * (finished_at - started_at)
+        self.show()  # Votes may have come in meanwhile.
 
-        if self._fitted is not None and workspace.review.queue is queue:
-            if queue.is_focused:
-                queue.focus_on(progress.model_weights())
-                has_winner = len(progress.contenders) == 1
-                self._line.show_text(progress.describe_top(), is_reached=has_winner)
-            else:
-                self._line.show_text(progress.describe())
-        # Votes may have come in meanwhile, or may come during the rest.
-        self._screen.set_timer(self._next_fit_at - finished_at + 0.01, self.show)
+    async def _fit(self, queue: AuditQueue) -> None:
+        workspace = self._screen.workspace
+        if workspace.review.queue is not queue:
+            return
+        self._fitted = (queue, queue.count_audited())
+        started_at = monotonic()
+        progress = await workspace.background.call(Services.audit_progress, workspace.selection)
+        rested_at = monotonic() + _REST_FACTOR * (monotonic() - started_at)
+        self._next_fit_at = max(self._next_fit_at, rested_at)
+
+        if self._fitted is None or workspace.review.queue is not queue:
+            return
+        if queue.is_focused:
+            queue.focus_on(progress.model_weights())
+            has_winner = len(progress.contenders) == 1
+            self._line.show_text(progress.describe_top(), is_reached=has_winner)
+        else:
+            self._line.show_text(progress.describe())

@@ -1,6 +1,6 @@
 """The bar at the bottom of each screen: the keys that apply now, as many as fit."""
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from textual.content import Content
 
@@ -9,6 +9,7 @@ from rejudge.tui.widgets.line import Line, clickable
 from rejudge.tui.widgets.pair_view import MIN_SIDE_BY_SIDE_WIDTH
 
 if TYPE_CHECKING:
+    from rejudge.tui.app import Rejudge
     from rejudge.tui.screens.base import MainScreen
 
 _STACKED_LABELS = {"Left": "Top", "Right": "Bottom"}
@@ -22,31 +23,49 @@ def key_hint(key: str, shown_as: str, label: str) -> Content:
     return clickable(hint, f"app.simulate_key({key!r})")
 
 
+class _Hint(NamedTuple):
+    action: Action
+    key: str
+    label: str
+
+
 class KeyBar(Line):
+    def __init__(self) -> None:
+        super().__init__()
+        self._drawn_hints: list[_Hint] = []
+
+    def refresh_keys(self) -> None:
+        """Draw the bar again, unless the same keys apply as when it was last drawn."""
+        if self._hints() != self._drawn_hints:
+            self.refresh()
+
     def render(self) -> Content:
-        hints = self._hints()
+        self._drawn_hints = self._hints()
+        app = cast("Rejudge", self.app)
+        hints = {
+            action: key_hint(key, app.key_label(key), label)
+            for action, key, label in self._drawn_hints
+        }
         while hints and sum(hint.cell_length for hint in hints.values()) > self.size.width:
             # Of the actions with the highest rank, the one furthest right goes.
             least_useful = max(reversed(hints), key=lambda action: action.rank)
             del hints[least_useful]
         return Content("").join(hints.values())
 
-    def _hints(self) -> dict[Action, Content]:
+    def _hints(self) -> list[_Hint]:
         # An action has a binding for each of its keys. In reverse, its first key is the one kept.
         active_bindings = reversed(self.screen.active_bindings.values())
-        bindings = {active.binding.id: active.binding for active in active_bindings}
-        hints = {}
-        for action in _LIST_ACTIONS_FIRST:
-            if action.rank and action.id in bindings:
-                binding = bindings[action.id]
-                shown_as = self.app.get_key_display(binding)
-                hints[action] = key_hint(binding.key, shown_as, self._label(action))
-        return hints
+        keys = {active.binding.id: active.binding.key for active in active_bindings}
+        return [
+            _Hint(action, keys[action.id], self._label(action))
+            for action in _LIST_ACTIONS_FIRST
+            if action.rank and action.id in keys
+        ]
 
     def _label(self, action: Action) -> str:
         if action.id == "list.open":
             return str(getattr(self.screen.focused, "open_label", action.label))
         label = cast("MainScreen", self.screen).label_of(action)
-        if self.size.width < MIN_SIDE_BY_SIDE_WIDTH:
-            return _STACKED_LABELS.get(label, label)
+        if label in _STACKED_LABELS and self.size.width < MIN_SIDE_BY_SIDE_WIDTH:
+            return _STACKED_LABELS[label]
         return label

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from textual.app import ComposeResult
-from textual.containers import Container
 from textual.content import Content
-from textual.widget import Widget
 
 from rejudge.engine.review import ReviewItem, count_words, describe_vote
 from rejudge.engine.support import one_line, pluralize
+from rejudge.tui.widgets.box import Box
 from rejudge.tui.widgets.highlights import Highlights
 from rejudge.tui.widgets.line import Line
 from rejudge.tui.widgets.pair_passages import pair_passages, text_passages
@@ -41,7 +40,7 @@ def _join_facts(*facts: str) -> Content:
     return Content(" · ".join(fact for fact in facts if fact))
 
 
-class PairView(Widget):
+class PairView(Box):
     def __init__(self) -> None:
         super().__init__()
         self.prompt = Pane("prompt")
@@ -60,7 +59,7 @@ class PairView(Widget):
 
     def compose(self) -> ComposeResult:
         yield self.prompt
-        yield Container(*self.answers, id="answers")
+        yield Box(*self.answers, id="answers")
         yield self.verdict
         yield self.reasoning
         yield self.votes

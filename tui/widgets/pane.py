@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
@@ -272,24 +273,30 @@ class Pane(Scroller):
 
     def render_line(self, y: int) -> Strip:
         index = self.frame_top + y
+        segments: Iterable[Segment]
         if index >= self.frame_row_count:
-            strip = Strip([])
+            segments = []
         elif self.is_rendered:
             row = self._markdown_rows[index]
-            strip = row if isinstance(row, Strip) else self._render_source_row(row)
+            segments = row if isinstance(row, Strip) else self._render_source_row(row)
         else:
-            strip = self._render_source_row(index)
-        return self.with_scrollbar(strip, y, self._style_of(""))
+            segments = self._render_source_row(index)
+        return self.with_scrollbar(segments, y, self._style_of(""))
 
-    def _render_source_row(self, index: int) -> Strip:
+    def _render_source_row(self, index: int) -> Iterable[Segment]:
         row = self._source_layout.rows[index]
         line = self._source_layout.lines[row.line]
-        text = Text(" " * row.indent + line.text[row.start : row.end])
+        plain = " " * row.indent + line.text[row.start : row.end]
+        highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
+        layers = filter(None, syntax_spans(line) + highlights)
+        spans = [span for layer in layers for span in _spans_on_row(layer, row)]
+        if not spans:
+            return [Segment(plain, self._style_of(line.kind))] if plain else []
+
+        text = Text(plain)
         text.stylize(self._style_of(line.kind))
         shift = row.indent - row.start
-        highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
-        for layer in filter(None, syntax_spans(line) + highlights):
-            for span in _spans_on_row(layer, row):
-                start = max(span.start, row.start)
-                text.stylize(self._style_of(span.kind), start + shift, span.end + shift)
-        return Strip(text.render(self.app.console))
+        for span in spans:
+            start = max(span.start, row.start)
+            text.stylize(self._style_of(span.kind), start + shift, span.end + shift)
+        return text.render(self.app.console)

@@ -4,6 +4,7 @@ It scrolls by itself. In Textual's `ScrollView`, each new content lays the whole
 which takes three frames.
 """
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -11,12 +12,13 @@ from rich.style import Style
 from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
-from textual.widget import Widget
+
+from rejudge.tui.widgets.box import Box
 
 _WHEEL_ROWS = 3
 
 
-class Scroller(Widget):
+class Scroller(Box):
     """A subclass has a `row_count`, and passes each line that it renders to `with_scrollbar`."""
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"scroller--thumb"}
@@ -86,13 +88,16 @@ class Scroller(Widget):
         start = self.header_rows + round(self.frame_top * (height - length) / hidden_rows)
         return range(start, start + length)
 
-    def with_scrollbar(self, line: Strip, y: int, style: Style) -> Strip:
+    def with_scrollbar(self, segments: Iterable[Segment], y: int, style: Style) -> Strip:
         """Return a line at the widget's full width, ending in its part of the scrollbar."""
-        line = line.apply_style(style)  # Under NO_COLOR, Textual fails on a segment without one.
-        if y not in self._thumb:
-            return line.adjust_cell_length(self._frame_width, style)
-        line = line.adjust_cell_length(self._frame_width - 1, style)
-        return Strip([*line, Segment("▐", self._thumb_style)], self._frame_width)
+        # Under NO_COLOR, Textual fails on a segment without a style.
+        line = list(Segment.apply_style(segments, style))
+        if y in self._thumb:
+            line = Segment.adjust_line_length(line, self._frame_width - 1, style)
+            line.append(Segment("▐", self._thumb_style))
+        else:
+            line = Segment.adjust_line_length(line, self._frame_width, style)
+        return Strip(line, self._frame_width)
 
     def is_on_scrollbar(self, event: events.MouseEvent) -> bool:
         """Return whether the pointer is on the scrollbar, or in the blank column before it."""

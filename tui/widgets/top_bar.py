@@ -16,8 +16,9 @@ class TopBar(Line):
 
     def show(self, ranks: dict[str, int]) -> None:
         """Show facts, each with a rank as keys have: the highest goes first when space is short."""
-        self._ranks = ranks
-        self.refresh()
+        if ranks != self._ranks:
+            self._ranks = ranks
+            self.refresh()
 
     def render(self) -> Content:
         tabs = self._tabs()

@@ -30,6 +30,9 @@ class HeadToHeadQueue(Queue):
         self._seed = seed
         self._margin = margin
         self._revision: object = None
+        self._sample: Sample | None = None
+        """The sample that the latest pair was chosen from, while its scores still hold."""
+        self._sample_revision: object = None
         with scope.store.reading():
             self._refresh()
         if not self._order:
@@ -42,7 +45,9 @@ class HeadToHeadQueue(Queue):
     def decision_progress(self) -> DecisionProgress:
         """Say how near the decision is, or what it was."""
         with self.scope.store.reading():
-            sample = self._data.read_sample()
+            sample = self._sample
+            if sample is None or self._sample_revision != summary.vote_revision(self.scope.store):
+                sample = self._read_sample()
         evidence = self._data.evidence(sample)
         votes = len(evidence.scores)
         decision = sequential.decide(evidence, self._margin / 100)
@@ -60,7 +65,12 @@ class HeadToHeadQueue(Queue):
 
     def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
         self._refresh()
-        return self._skipped_last(self._unvoted(self._data.read_sample(), record=record))
+        return self._skipped_last(self._unvoted(self._read_sample(), record=record))
+
+    def _read_sample(self) -> Sample:
+        self._sample_revision = summary.vote_revision(self.scope.store)
+        self._sample = self._data.read_sample()
+        return self._sample
 
     def _unvoted(self, sample: Sample, *, record: bool) -> Iterator[QueueItem]:
         voted = sample.scores.keys() | sample.waiting
@@ -85,7 +95,9 @@ class HeadToHeadQueue(Queue):
             elif not head_to_head.has_pair(store, pair_id):
                 return
             # A drawn pair that has a vote already counts with that vote.
-            if not audit.has_vote(store, pair_id):
+            if audit.has_vote(store, pair_id):
+                self._sample = None
+            else:
                 yield QueueItem(pair_id)
 
     def _record_draw(self, pair_id: int) -> None:
