@@ -1,4 +1,4 @@
-"""The apps that the screen's speed is measured against. Run it with `empty` or `repaint STORE`.
+"""The apps that the screen's speed is measured against. Run it with `empty` or `plain PAIRS.json`.
 
 Each app imports only what it needs, because its launch is timed.
 """
@@ -12,29 +12,42 @@ def run_empty_app():
     App().run()
 
 
-def run_repainting_app(store):
-    from pathlib import Path
+def run_plain_app(pairs_file):
+    """Show each prompt of a JSON file above its two answers. Any key shows the next three texts."""
+    import json
 
-    from rejudge.tui.app import Rejudge
-    from rejudge.tui.workspace import Workspace
+    from textual.app import App
+    from textual.containers import Horizontal
+    from textual.widgets import Static
 
-    app_file = Path(sys.modules[Rejudge.__module__].__file__)
+    with open(pairs_file) as stream:
+        pairs = iter(json.load(stream))
 
-    class RepaintingApp(Rejudge):
-        """The review screen, on which `w` draws every widget again and does nothing else."""
+    class PlainApp(App):
+        CSS = """
+        #prompt { max-height: 30%; }
+        Horizontal Static { width: 1fr; height: 1fr; }
+        """
 
-        # Textual would look for a relative path beside this file.
-        CSS_PATH = app_file.with_suffix(".tcss")
+        def compose(self):
+            yield Static(id="prompt", markup=False)
+            yield Horizontal(Static(markup=False), Static(markup=False))
 
-        def key_w(self):
-            for widget in self.screen.walk_children(with_self=True):
-                widget.refresh()
+        def on_mount(self):
+            self.show_next_pair()
 
-    RepaintingApp(Workspace(Path(store), reviewer="baseline")).run()
+        def on_key(self):
+            self.show_next_pair()
+
+        def show_next_pair(self):
+            for widget, text in zip(self.query(Static), next(pairs), strict=True):
+                widget.update(text)
+
+    PlainApp().run()
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "empty":
         run_empty_app()
     else:
-        run_repainting_app(store=sys.argv[2])
+        run_plain_app(pairs_file=sys.argv[2])

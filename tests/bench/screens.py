@@ -1,4 +1,4 @@
-"""Time the app on 100,000 pairs, and on answers of 100 KB.
+"""Time the app on 100,000 pairs, on long answers, and on ten times the usual traces and criteria.
 
 Run it with `python -m tests.bench.screens [STORE]`. Without a store, it builds one.
 """
@@ -10,6 +10,9 @@ import time
 from pathlib import Path
 from statistics import median
 
+from rejudge.db.ingest.runs import Run
+from rejudge.db.records import Verdict
+from rejudge.engine.criteria import on_criterion
 from rejudge.engine.review import Search
 from rejudge.engine.selection import Selection
 from rejudge.engine.services import Services
@@ -17,13 +20,20 @@ from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
 from tests.bench.speed import (
     ANSWER_SHOWN,
+    KEY_PRESSES,
+    VOTE_SHOWN,
+    build_traced_store,
+    key_times,
     measure_app,
-    repainting_app,
-    time_repaint,
+    pairs_in_order,
+    plain_app,
+    time_plain_key,
     time_vote,
+    vote_key,
     wait_until_ready,
 )
 
+USUAL_CRITERIA = 3
 SEARCHES = [
     "the",
     "python",
@@ -64,13 +74,13 @@ def build_big_store(folder):
 
 def measure_search(board, store):
     search_times = []
-    repaint_times = []
-    with Terminal(REJUDGE, "--db", store) as ours, Terminal(*repainting_app(store)) as baseline:
+    plain_times = []
+    with Terminal(*plain_app(store)) as baseline, Terminal(REJUDGE, "--db", store) as ours:
         wait_until_ready(ours, baseline)
         ours.press(b"P", b"Search")
         ours.wait_until_quiet(2)
         ours.press(b"/")
-        for query in SEARCHES * 2:
+        for number, query in enumerate(SEARCHES * 2):
             # Start from a search that finds nothing, and select its text, so that one paste
             # replaces it.
             for keys in (CTRL_U, paste("qqqq"), SHIFT_HOME):
@@ -78,10 +88,10 @@ def measure_search(board, store):
                 ours.wait_until_quiet(0.4)
             # Time the frame with the first rows and their preview. A long list's count comes later.
             search_times.append(ours.first_frame(paste(query), ANSWER_SHOWN))
-            repaint_times.append(time_repaint(baseline))
+            plain_times.append(time_plain_key(baseline, number))
             ours.wait_until_quiet(1)
     name = "Search to first results painted, p95"
-    board.ratio(name, p95(search_times), p95(repaint_times), most=5)
+    board.ratio(name, p95(search_times), p95(plain_times), most=5)
 
 
 def long_text(store):
@@ -122,17 +132,64 @@ def build_long_store(folder, text):
 
 def measure_long_answers(board, store):
     vote_times = []
-    repaint_times = []
+    plain_times = []
     page_times = []
-    with Terminal(REJUDGE, "--db", store) as ours, Terminal(*repainting_app(store)) as baseline:
+    with Terminal(*plain_app(store)) as baseline, Terminal(REJUDGE, "--db", store) as ours:
         wait_until_ready(ours, baseline)
         for number in range(30):
             vote_times.append(time_vote(ours, number))
-            repaint_times.append(time_repaint(baseline))
+            plain_times.append(time_plain_key(baseline, number))
             page_times.append(ours.press(b" "))
     name = "Key to two 100 KB answers, half of them diffed, p95"
-    board.ratio(name, p95(vote_times), p95(repaint_times))
-    board.ratio("Page down in them, median", median(page_times), median(repaint_times))
+    board.ratio(name, p95(vote_times), p95(plain_times))
+    board.ratio("Page down in them, median", median(page_times), median(plain_times))
+
+
+def measure_traces(board, folder, pairs):
+    usual_store = build_traced_store(folder / "usual.db", pairs)
+    large_store = build_traced_store(folder / "large.db", pairs, size=10)
+    large, usual = key_times([REJUDGE, "--db", large_store], [REJUDGE, "--db", usual_store])
+    board.ratio("Key with ten times the traces, p95", large, usual)
+
+
+def review_on_criteria(folder, pairs, count):
+    """Return the command to review these pairs on so many criteria, each with its verdicts."""
+    names = [f"quality-{number}" for number in range(count)]
+    store = folder / f"criteria-{count}.db"
+    with Services(store, create=True) as services:
+        services.project.settings(criteria={name: f"Which has more {name}?" for name in names})
+        for name in names:
+            with on_criterion(services.store, name), Run(services.store, name) as run:
+                run.add([Verdict(pair, "judge", 1.0) for pair in pairs])
+    return [REJUDGE, "--db", store, "review", *(f"--criterion={name}" for name in names)]
+
+
+def time_questions(terminal, count):
+    """Answer each question on a pair. Return the seconds for the last key but one, and the last."""
+    for number in range(count - 2):
+        terminal.first_frame(vote_key(number), VOTE_SHOWN)
+    terminal.wait_until_quiet()
+    return time_vote(terminal, 0), time_vote(terminal, 1)
+
+
+def measure_criteria(board, folder, pairs):
+    many = 10 * USUAL_CRITERIA
+    large_times = []
+    usual_times = []
+    with (
+        Terminal(*review_on_criteria(folder, pairs, many)) as large,
+        Terminal(*review_on_criteria(folder, pairs, USUAL_CRITERIA)) as usual,
+    ):
+        wait_until_ready(large, usual)
+        for _ in range(25):
+            large_times.append(time_questions(large, many))
+            usual_times.append(time_questions(usual, USUAL_CRITERIA))
+    for index, goal in enumerate(["question", "pair"]):
+        board.ratio(
+            f"Key to next {goal}, ten times the criteria, median",
+            median(times[index] for times in large_times),
+            median(times[index] for times in usual_times),
+        )
 
 
 def main():
@@ -143,6 +200,9 @@ def main():
         measure_app(board, store, suffix=", 100,000 pairs")
         measure_search(board, store)
         measure_long_answers(board, build_long_store(folder, long_text(store)))
+        pairs = pairs_in_order(store, 2 * KEY_PRESSES)
+        measure_traces(board, folder, pairs)
+        measure_criteria(board, folder, pairs)
     board.finish()
 
 
