@@ -26,6 +26,9 @@ _LABEL_OR_BARE_M = re.compile(f"{_LABEL_PATTERN} | {_BARE_M_PATTERN}", re.VERBOS
 _MODEL_M = re.compile(r"\b[Mm]odel ['\"]?[mM]\b")
 _LETTERS_FOR_FIRST = "Aa1m"
 
+_MAX_TAGGED_CHARACTERS = 100_000
+_NOT_TAGGED = "\n(From here on, the judge's labels are not matched to the panes.)\n"
+
 
 def pane_tag(pane: Side) -> str:
     """Return the tag of a pane. Side `a` is pane 1."""
@@ -44,6 +47,9 @@ def name_panes(reasoning: str, pane_shown_first: Side | None) -> str:
             return label + pane_tag(pane_shown_first)
         return label + pane_tag(other_side(pane_shown_first))
 
+    start = reasoning[:_MAX_TAGGED_CHARACTERS]
+    rest = reasoning[_MAX_TAGGED_CHARACTERS:]
     # A letter on its own is taken for a label only if the judge also writes "model m".
-    pattern = _LABEL_OR_BARE_M if _MODEL_M.search(reasoning) else _LABEL
-    return pattern.sub(add_tag, reasoning)
+    pattern = _LABEL_OR_BARE_M if _MODEL_M.search(start) else _LABEL
+    tagged = pattern.sub(add_tag, start)
+    return tagged + _NOT_TAGGED + rest if rest else tagged

@@ -14,6 +14,8 @@ _WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+|\S")
 _MIN_SHARE_IN_COMMON = 0.75
 _UNSPACED = re.compile(f"[{_CJK}]")
 
+MAX_COUNTED_CHARACTERS = 1_000_000
+
 _WINDOW = 4000
 """Words are aligned this many at a time, since the work grows with the square of their number."""
 
@@ -23,7 +25,11 @@ _MIN_ANCHOR = 4
 
 @lru_cache(8)
 def count_words(text: str) -> int:
-    """Count the words of a text. Each Chinese or Japanese character is one."""
+    """Count the words in a text's first million characters.
+
+    Each Chinese or Japanese character is one.
+    """
+    text = text[:MAX_COUNTED_CHARACTERS]
     if text.isascii():
         return len(text.split())
     rest, characters = _UNSPACED.subn(" ", text)

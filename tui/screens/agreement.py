@@ -205,7 +205,7 @@ class AgreementScreen(ResultsScreen):
         pairs = pluralize(len(table_card.cell_pair_ids()), "pair")
         judge = self.agreement.judge or "none"
         self.show_message(f"{table_card.cell_name()}: {pairs} · judge {judge}")
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def on_grid_edge_reached(self, message: Grid.EdgeReached) -> None:
         """Go on to the nearest table in that direction."""

@@ -8,12 +8,12 @@ from textual.content import Content
 from textual.screen import Screen
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.support import one_line, pluralize
+from rejudge.engine.support import pluralize
 from rejudge.tui.actions import Action, bindings
 from rejudge.tui.place import FOCUS_LABEL
 from rejudge.tui.themes import MUTED
 from rejudge.tui.widgets.key_bar import KeyBar
-from rejudge.tui.widgets.line import Line
+from rejudge.tui.widgets.line import Line, short_line
 from rejudge.tui.widgets.top_bar import TopBar
 from rejudge.tui.workspace import Workspace
 
@@ -60,7 +60,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return action.label
 
     def show_message(self, text: str, style: str = MUTED) -> None:
-        self.message.update(Content.styled(one_line(text), style))
+        self.message.update(Content.styled(short_line(text), style))
 
     def show_warning(self, text: str) -> None:
         self.show_message(text, "$warning")
@@ -82,7 +82,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         }
         if review.scope.judge and not review.queue.hides_identities:
             ranks[f"{review.overridden:,} overridden"] = 3
-        self.top_bar.show({one_line(fact): rank for fact, rank in ranks.items() if fact})
+        self.top_bar.show({short_line(fact): rank for fact, rank in ranks.items() if fact})
         self.key_bar.refresh_keys()
 
     def own_filters(self) -> dict[str, FilterField]:

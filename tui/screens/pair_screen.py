@@ -60,11 +60,11 @@ class PairScreen(MainScreen):
         """Show or hide the models' names wherever this screen has them."""
 
     def on_pane_folded(self) -> None:
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def after_pane_change(self) -> None:
         """Update what depends on the selected pane and the zoom."""
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def _open_text(self, title: str, *passages: Passage) -> None:
         from rejudge.tui.dialogs.text import TextDialog
@@ -102,8 +102,14 @@ class PairScreen(MainScreen):
         self.pair.show_again()
 
     def action_steps(self) -> None:
-        self.pair.toggle_steps()
-        self.show_message("")
+        left_folded = self.pair.toggle_steps()
+        if left_folded:
+            keys = " and ".join(map(self.rejudge.key_for, ["read.next_step", "read.previous_step"]))
+            self.show_warning(
+                f"Too much to open at once: {left_folded:,} left folded. {keys} open one at a time."
+            )
+        else:
+            self.show_message("")
 
     def action_open_step(self, direction: int) -> None:
         place = self.pair.open_next_step(direction)
@@ -126,7 +132,7 @@ class PairScreen(MainScreen):
         else:
             highlights.shows_differences = not highlights.shows_differences
         self.pair.show_again()
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def action_match(self, step: int) -> None:
         if self.pair.renders_markdown:

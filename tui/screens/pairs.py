@@ -240,7 +240,7 @@ class PairsScreen(PairScreen):
                 metadata=not review.blind,
             )
             self.show_pair(item, disclosure)
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def on_grid_moved(self) -> None:
         self._update_preview()
@@ -278,7 +278,7 @@ class PairsScreen(PairScreen):
     def on_descendant_focus(self) -> None:
         if self.pair.selected_pane:
             self._deselect_pane()
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def _deselect_pane(self) -> None:
         self.pair.select_pane(pane=None)

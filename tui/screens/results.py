@@ -79,7 +79,7 @@ class ResultsScreen(MainScreen):
             self._hide_results(str(error))
         finished_at = monotonic()
         self._next_load_at = finished_at + _REST_FACTOR * (finished_at - started_at)
-        self.key_bar.refresh()
+        self.key_bar.refresh_keys()
 
     def compare(self, first: str, second: str) -> None:
         """Show the comparison of two models in a dialog."""

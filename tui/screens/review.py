@@ -14,7 +14,6 @@ from textual.widgets import Static
 from rejudge.engine import RejudgeError
 from rejudge.engine.review import NotApplicable, RankedQueue, ReviewItem, ReviewSession
 from rejudge.engine.services import Services
-from rejudge.engine.support import one_line
 from rejudge.tui.actions import Action, actions_in, bindings
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.screens.review_goal import GoalTracker
@@ -22,6 +21,7 @@ from rejudge.tui.screens.review_messages import describe_disabled, describe_vote
 from rejudge.tui.screens.welcome import welcome_text
 from rejudge.tui.widgets.goal_line import GoalLine
 from rejudge.tui.widgets.key_bar import key_hint
+from rejudge.tui.widgets.line import short_line
 from rejudge.tui.widgets.pair_view import Disclosure
 
 T = TypeVar("T")
@@ -146,14 +146,14 @@ class ReviewScreen(PairScreen):
     def _show_question(self, question: str) -> None:
         self.question.display = bool(question)
         if question:
-            self.question.update(Content.styled(one_line(question), "bold $accent"))
+            self.question.update(Content.styled(short_line(question), "bold $accent"))
 
     def _show_pair(self, item: ReviewItem) -> None:
         if self.pair.item is None or self.pair.item.pair_id != item.pair_id:
             self.pair.highlights.set_terms(())
         self.show_pair(item, self._disclosure(item))
         reason = self.review.reason
-        self.pair.prompt.border_subtitle = Content(f"Why: {one_line(reason)}" if reason else "")
+        self.pair.prompt.border_subtitle = Content(f"Why: {short_line(reason)}" if reason else "")
 
     def _hint(self, action_id: str, label: str) -> Content:
         key = self.rejudge.keys[action_id][0]
@@ -347,7 +347,7 @@ class ReviewScreen(PairScreen):
         def explain(reasons: list[str]) -> Content:
             self.review.explain(reasons)
             listed = ", ".join(reasons) or "none"
-            return Content.assemble(("Reasons  ", "bold $accent"), one_line(listed))
+            return Content.assemble(("Reasons  ", "bold $accent"), short_line(listed))
 
         item = self.review.override_to_explain
         if item is None:
@@ -372,7 +372,7 @@ class ReviewScreen(PairScreen):
         if not terms:
             return None
         if not self.pair.highlights.has_stops:
-            return Content.styled(f"'{one_line(words)}' is not in this pair.", "$warning")
+            return Content.styled(f"'{short_line(words)}' is not in this pair.", "$warning")
         self.call_after_refresh(self.action_match, 1)
         return None
 

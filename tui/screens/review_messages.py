@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from rejudge.engine.review import ReviewItem, ReviewSession
-from rejudge.engine.support import one_line
 from rejudge.tui.themes import MUTED
+from rejudge.tui.widgets.line import short_line
 
 _NOTE_LABEL = "Note  "
 _RECONSIDER = "Saved, but the judge disagrees. Keep or change your vote."
@@ -39,8 +39,8 @@ def describe_disabled(action_id: str, review: ReviewSession) -> str:
 
 def describe_vote(item: ReviewItem, *, with_names: bool) -> Content:
     """Return what was voted on the last pair, in words that cannot be taken for this pair's."""
-    first = one_line(item.pair.a.model)
-    second = one_line(item.pair.b.model)
+    first = short_line(item.pair.a.model)
+    second = short_line(item.pair.b.model)
     if item.is_anonymous or not with_names:
         outcome = _VOTE_WORDS[item.vote]
     elif item.vote == 0.5:
@@ -68,7 +68,7 @@ def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: 
     # An outcome that is an earlier message line, shown again, has the note already.
     has_note_already = outcome is not None and outcome.plain.startswith(_NOTE_LABEL)
     if item and item.note and not has_note_already:
-        parts.append(Content.assemble((_NOTE_LABEL, "bold $accent"), one_line(item.note)))
+        parts.append(Content.assemble((_NOTE_LABEL, "bold $accent"), short_line(item.note)))
 
     if review.reconsidering:
         parts.append(Content.styled(_RECONSIDER, "bold $warning"))

@@ -3,9 +3,8 @@
 from textual.content import Content
 
 from rejudge.engine.review import DecisionProgress
-from rejudge.engine.support import one_line
 from rejudge.tui.themes import MUTED
-from rejudge.tui.widgets.line import Line
+from rejudge.tui.widgets.line import Line, short_line
 
 _METER_WIDTH = 12
 
@@ -20,9 +19,9 @@ class GoalLine(Line):
     def show_text(self, text: str, *, is_reached: bool = False) -> None:
         self.display = bool(text)
         if is_reached:
-            self.update(Content.styled(f"✓ {one_line(text)}", "bold $success"))
+            self.update(Content.styled(f"✓ {short_line(text)}", "bold $success"))
         else:
-            self.update(Content.styled(one_line(text), MUTED))
+            self.update(Content.styled(short_line(text), MUTED))
 
     def show_decision(self, progress: DecisionProgress) -> None:
         if progress.is_decided:

@@ -9,6 +9,14 @@ from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.pane import Pane
 from rejudge.tui.widgets.text_layout import Passage, TextRange, fold_heading, split_lines
 
+_MAX_MATCHES = 5_000
+_MAX_SEARCHED_CHARACTERS = 1_000_000
+_MAX_SEARCHED_LINES = 50_000
+"""Once it has a match, a pane's search ends at any of these."""
+
+_HUGE = 200_000
+"""In a pane of more characters, a quick look at each passage comes before the search by line."""
+
 
 class Stop(NamedTuple):
     """A highlight that the keys for the next and the previous match go to."""
@@ -17,19 +25,52 @@ class Stop(NamedTuple):
     text_range: TextRange
 
 
+class _Matches(NamedTuple):
+    ranges: list[TextRange]
+    are_all: bool
+    """False if the search ended early."""
+
+
 def _first_text_line(pane: Pane, index: int) -> int:
     """Return the number of the line at which a passage's text starts, after any heading."""
     return pane.source.first_lines[index] + bool(pane.passages[index].heading)
 
 
-def _searchable_lines(pane: Pane) -> Iterator[tuple[int, str]]:
-    """Yield each line of a pane with its number, folded or not. A step's heading is among them."""
-    for index, passage in enumerate(pane.passages):
-        start = _first_text_line(pane, index)
+def _searchable_lines(pane: Pane, terms: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yield the lines that may have a term, folded or not, with their numbers.
+
+    A step's heading is among them.
+    """
+    is_huge = sum(len(passage.text) for passage in pane.passages) > _HUGE
+    folded_terms = [term.casefold() for term in terms]
+    for passage, first_line in zip(pane.passages, pane.source.first_lines, strict=True):
         if passage.is_step:
-            yield start - 1, fold_heading(passage, is_folded=True)
+            yield first_line, fold_heading(passage, is_folded=True)
+        if is_huge:
+            text = passage.text.casefold()
+            if not any(term in text for term in folded_terms):
+                continue
+        start = first_line + bool(passage.heading)
         for number, line in enumerate(split_lines(passage), start=start):
             yield number, line.text
+
+
+def _find_matches(pane: Pane, terms: Sequence[str]) -> _Matches:
+    if not terms:
+        return _Matches([], are_all=True)
+    pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
+    ranges: list[TextRange] = []
+    characters = 0
+    for line_count, (number, line) in enumerate(_searchable_lines(pane, terms)):
+        is_far = characters > _MAX_SEARCHED_CHARACTERS or line_count > _MAX_SEARCHED_LINES
+        if ranges and is_far:
+            return _Matches(ranges, are_all=False)
+        characters += len(line)
+        for match in pattern.finditer(line):
+            if len(ranges) == _MAX_MATCHES:
+                return _Matches(ranges, are_all=False)
+            ranges.append(TextRange(number, match.start(), match.end()))
+    return _Matches(ranges, are_all=True)
 
 
 def _folds_over(pane: Pane, ranges: list[TextRange]) -> list[TextRange]:
@@ -59,6 +100,7 @@ class Highlights:
         self._panes = (prompt, *answers)
         self._answers = answers
         self._matches: dict[Pane, list[TextRange]] = {}
+        self._has_every_match = True
         self._differences: dict[Pane, list[TextRange]] = {}
         self._compared_passages: list[tuple[Passage, ...]] = []
         self._current: int | None = None
@@ -85,11 +127,13 @@ class Highlights:
         if self.shows_differences and not self._differences:
             self._differences = _compare({pane: pane.main_index for pane in self._answers})
         in_system_prompts = self._compare_system_prompts()
+        self._has_every_match = True
         for pane in self._panes:
-            self._matches[pane] = self._find_matches(pane)
+            matches, are_all = _find_matches(pane, self.terms)
+            self._matches[pane] = matches
+            self._has_every_match &= are_all
             differences = self._differences.get(pane, []) if self.shows_differences else []
             pane.highlight("changed", differences + in_system_prompts.get(pane, []))
-            matches = self._matches[pane]
             pane.highlight("match", sorted(matches + _folds_over(pane, matches)) if matches else [])
         self._highlight_current()
 
@@ -115,7 +159,10 @@ class Highlights:
         """Return which stop is the current one, such as "Match 2 of 5"."""
         assert self._current is not None
         noun = "Match" if self.terms else "Difference"
-        return f"{noun} {self._current + 1:,} of {len(self._stops()):,}"
+        place = f"{noun} {self._current + 1:,} of {len(self._stops()):,}"
+        if self._has_every_match:
+            return place
+        return f"{place}. The search ended early, and there may be more."
 
     def describe_differences(self, pane: Pane) -> str:
         """Return how many differences an answer shows, for its border."""
@@ -152,16 +199,6 @@ class Highlights:
                 pane.highlight("current", [stop.text_range])
             else:
                 pane.highlight("current", [])
-
-    def _find_matches(self, pane: Pane) -> list[TextRange]:
-        if not self.terms:
-            return []
-        pattern = re.compile("|".join(map(re.escape, self.terms)), re.IGNORECASE)
-        matches = []
-        for number, line in _searchable_lines(pane):
-            for match in pattern.finditer(line):
-                matches.append(TextRange(number, match.start(), match.end()))
-        return matches
 
     def _compare_system_prompts(self) -> dict[Pane, list[TextRange]]:
         """Return where the sides' system prompts differ, if one is open and they are alike."""

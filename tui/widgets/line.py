@@ -8,6 +8,17 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
+from rejudge.engine.support import one_line
+
+_MAX_LENGTH = 500
+
+
+def short_line(text: str) -> str:
+    """Return outside text on one line, cut with an ellipsis if it is far too long for one."""
+    if len(text) > _MAX_LENGTH:
+        return one_line(text[:_MAX_LENGTH]) + "…"
+    return one_line(text)
+
 
 def clickable(content: Content, action: str) -> Content:
     """Return content that runs a Textual action when it is clicked."""

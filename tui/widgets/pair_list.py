@@ -5,8 +5,9 @@ from functools import lru_cache
 from rich.text import Text
 
 from rejudge.engine.review import PairLine, first_side
-from rejudge.engine.support import one_line, pluralize
+from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.grid import FRAME_WIDTH, Column, Grid
+from rejudge.tui.widgets.line import short_line
 from rejudge.tui.workspace import Workspace
 
 _HIDDEN = Text("hidden", "dim italic")
@@ -30,7 +31,7 @@ def _prompt_cell(line: PairLine) -> Text:
     cell = Text()
     if line.turn > 1:
         cell.append(f"turn {line.turn} ", "dim")
-    return cell.append(one_line(prompt), "dim strike" if line.is_excluded else "")
+    return cell.append(short_line(prompt), "dim strike" if line.is_excluded else "")
 
 
 def _status(line: PairLine) -> str:
@@ -102,7 +103,7 @@ class PairList(Grid):
 
         cells = [_prompt_cell(line)]
         if with_category:
-            cells.append(Text(one_line(line.category or ""), "dim"))
+            cells.append(Text(short_line(line.category or ""), "dim"))
         if review.blind and line.vote is None:
             cells += [_HIDDEN, _HIDDEN, _HIDDEN]
         elif self._workspace.hides_names:
@@ -117,7 +118,7 @@ class PairList(Grid):
         return cells
 
     def _model_cell(self, model: str) -> Text:
-        return Text(one_line(model), "bold" if model == self._model else "")
+        return Text(short_line(model), "bold" if model == self._model else "")
 
     def _verdict_cell(self, line: PairLine, *, swapped: bool, model: str | None) -> Text:
         theme = self.app.current_theme

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.content import Content
 
-from rejudge.engine.review import ReviewItem, count_words, describe_vote
-from rejudge.engine.support import one_line, pluralize
+from rejudge.engine.review import MAX_COUNTED_CHARACTERS, ReviewItem, count_words, describe_vote
+from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.box import Box
+from rejudge.tui.widgets.folding import first_to_open, fold_entries
 from rejudge.tui.widgets.highlights import Highlights
-from rejudge.tui.widgets.line import Line
-from rejudge.tui.widgets.pair_passages import pair_passages, text_passages
+from rejudge.tui.widgets.line import Line, short_line
+from rejudge.tui.widgets.pair_passages import pair_passages
 from rejudge.tui.widgets.pane import BORDER_ROWS, Pane
 from rejudge.tui.widgets.text_layout import Passage, lay_out
 from rejudge.tui.widgets.verdict_line import verdict_line
@@ -38,6 +39,11 @@ class Disclosure(NamedTuple):
 
 def _join_facts(*facts: str) -> Content:
     return Content(" · ".join(fact for fact in facts if fact))
+
+
+def _describe_length(reply: str) -> str:
+    words = pluralize(count_words(reply), "word")
+    return f"at least {words}" if len(reply) > MAX_COUNTED_CHARACTERS else words
 
 
 class PairView(Box):
@@ -76,8 +82,9 @@ class PairView(Box):
     def prepare(self, item: ReviewItem) -> None:
         """Lay a pair out ahead, so that showing it is quick."""
         passages = pair_passages(item.pair, with_metadata=self.disclosure.metadata)
-        for pane, of_pane in zip(self._text_panes, passages, strict=True):
-            lay_out(of_pane, pane.text_width, frozenset())
+        lay_out(passages.prompt, self.prompt.text_width, frozenset())
+        lay_out(passages.first, self.answers[0].text_width, frozenset())
+        lay_out(passages.second, self.answers[1].text_width, frozenset())
 
     def show(self, item: ReviewItem, disclosure: Disclosure, *, markdown: bool) -> None:
         """Show a pair. If it is not the one in view, `markdown` says whether to render it."""
@@ -100,7 +107,7 @@ class PairView(Box):
             self.highlights.reset()
         self.highlights.apply()
 
-        self._label_prompt(item)
+        self._label_prompt(item, passages.shared_step_count)
         self._label_answer(item, number=1)
         self._label_answer(item, number=2)
         self._show_verdict(item)
@@ -112,10 +119,9 @@ class PairView(Box):
         if self.item:
             self.show(self.item, self.disclosure, markdown=self.renders_markdown)
 
-    def _label_prompt(self, item: ReviewItem) -> None:
-        step_count = sum(passage.is_step for passage in self.prompt.passages)
+    def _label_prompt(self, item: ReviewItem, step_count: int) -> None:
         steps = pluralize(step_count, "shared step") if step_count else ""
-        category = one_line(item.pair.prompt.category or "")
+        category = short_line(item.pair.prompt.category or "")
         self.prompt.border_title = _join_facts("Prompt", category, steps)
 
     def _label_answer(self, item: ReviewItem, *, number: int) -> None:
@@ -126,8 +132,7 @@ class PairView(Box):
 
         title = Content.styled(str(number), "bold")
         if answer.replies:
-            word_count = count_words(answer.replies[-1])
-            title += Content(f" · {pluralize(word_count, 'word')}")
+            title += Content(f" · {_describe_length(answer.replies[-1])}")
         summary = item.judge_summary
         if self.disclosure.verdict and summary and summary.pick == winning_vote:
             title += Content.styled(" ◀ judge's pick", "bold $primary")
@@ -137,14 +142,14 @@ class PairView(Box):
         if pane.is_rendered:
             facts.append("rendered: may hide text")
         elif self.renders_markdown:
-            facts.append("too long to render")
+            facts.append("too long or complex to render")
         facts.append(self.highlights.describe_differences(pane))
         if item.vote == winning_vote:
             facts.append("✓ your vote")
         elif item.vote == 0.5:
             facts.append("= your tie")
         if self.disclosure.names and not item.is_anonymous:
-            facts.append(one_line(answer.model))
+            facts.append(short_line(answer.model))
         pane.border_subtitle = _join_facts(*facts)
 
     def _show_verdict(self, item: ReviewItem) -> None:
@@ -153,12 +158,12 @@ class PairView(Box):
         if item.judge_summary and self.disclosure.verdict:
             reasoning = item.judge_summary.reasoning
         self.reasoning.set_class(not reasoning, "-empty")
-        self.reasoning.show(tuple(text_passages(reasoning)) if reasoning else ())
+        self.reasoning.show(fold_entries([Passage(reasoning)]) if reasoning else ())
 
     def _show_votes(self, item: ReviewItem) -> None:
-        votes = "\n".join(one_line(describe_vote(item, vote)) for vote in item.votes)
+        votes = "\n".join(describe_vote(item, vote).replace("\n", "␊") for vote in item.votes)
         self.votes.set_class(not votes, "-empty")
-        self.votes.show((Passage(votes),))
+        self.votes.show(fold_entries([Passage(votes)]) if votes else ())
         if votes:
             title = "Votes to adjudicate" if item.is_adjudicating else "Colleagues"
             self.votes.border_title = Content(title)
@@ -219,7 +224,7 @@ class PairView(Box):
 
     @property
     def has_steps(self) -> bool:
-        return any(pane.foldable for pane in self._text_panes)
+        return any(pane.foldable for pane in self._panes_for_steps())
 
     @property
     def has_open_steps(self) -> bool:
@@ -236,16 +241,20 @@ class PairView(Box):
             if pane.opened:
                 pane.open_only(())
 
-    def toggle_steps(self) -> None:
-        """Fold the steps that are open, or if there are none open them all."""
+    def toggle_steps(self) -> int:
+        """Fold the steps that are open, or else open them. Return how many did not fit."""
         self._walked_step = None
         if self.has_open_steps:
             self._fold(self._panes_for_steps())
-            return
+            return 0
         panes = [pane for pane in self._panes_for_steps() if pane.foldable]
+        left_folded = 0
         # The shared steps would take the room in which the sides' own are compared.
         for pane in [pane for pane in panes if pane in self.answers] or panes:
-            pane.open_only(pane.foldable, scroll_to=pane.foldable[0])
+            indexes = first_to_open(pane.passages)
+            pane.open_only(indexes, scroll_to=indexes[0])
+            left_folded += len(pane.foldable) - len(indexes)
+        return left_folded
 
     def open_next_step(self, direction: int) -> str:
         """Open the next step alone, or the previous one for -1, and return where it is."""
@@ -261,7 +270,9 @@ class PairView(Box):
         if self.is_zoomed:
             self.select_pane(pane, zoomed=True)
         pane.open_only([index], scroll_to=index)
-        owner = "both sides" if pane is self.prompt else f"answer {self.answers.index(pane) + 1}"
+        owner = "both sides" if pane is self.prompt else f"the {pane.id}"
+        if pane in self.answers:
+            owner = f"answer {self.answers.index(pane) + 1}"
         return f"Step {pane.foldable.index(index) + 1:,} of {len(pane.foldable):,}, {owner}"
 
     def on_pane_folded(self) -> None:

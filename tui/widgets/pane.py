@@ -10,12 +10,10 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from rich.theme import Theme
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from rejudge.engine.support import escape_controls
 from rejudge.tui.widgets.scroller import Scroller
 from rejudge.tui.widgets.text_layout import (
     MIN_WIDTH,
@@ -31,9 +29,6 @@ from rejudge.tui.widgets.text_layout import (
 BORDER_ROWS = 2
 _FRAME_WIDTH = 5
 """Columns of a pane that hold no text: its borders, padding and scrollbar."""
-
-_MAX_RENDERED_CHARACTERS = 30_000
-"""Rendering more than this as Markdown would stall the screen, so it stays source."""
 
 _SYNTAX_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "step")
 _HIGHLIGHT_KINDS = ("changed", "match", "current")
@@ -90,7 +85,8 @@ class Pane(Scroller):
     @property
     def text_width(self) -> int:
         """The width for text. The last column is the scrollbar's, and one stays free before it."""
-        return max(self.size.width - 2, MIN_WIDTH)
+        width = self.size.width or self.app.size.width  # It has no size until it is laid out.
+        return max(width - 2, MIN_WIDTH)
 
     @property
     def row_count(self) -> int:
@@ -125,8 +121,9 @@ class Pane(Scroller):
         """Show passages, starting at the main one unless `from_the_top`."""
         self._from_the_top = from_the_top
         if rendered:
-            length = sum(len(passage.text) for passage in passages if not passage.fold)
-            rendered = length <= _MAX_RENDERED_CHARACTERS
+            from rejudge.tui.widgets.rendered_markdown import can_render
+
+            rendered = can_render([passage.text for passage in passages if not passage.fold])
         if passages == self.passages and rendered == self.is_rendered:
             return
         if passages != self.passages:
@@ -241,21 +238,12 @@ class Pane(Scroller):
             self._markdown_rows += self._render_markdown(passage.text, width)
 
     def _render_markdown(self, text: str, width: int) -> list[Strip]:
-        from rich.markdown import Markdown  # Slow to import, and most reviews never ask for it.
+        from rejudge.tui.widgets.rendered_markdown import render
 
-        console = self.app.console
-        code_theme = "ansi_dark" if self.app.current_theme.dark else "ansi_light"
-        markdown = Markdown(escape_controls(text), code_theme, hyperlinks=False)
-        # Rich's own style for inline code is on black.
-        with console.use_theme(Theme({"markdown.code": self._style_of("code")})):
-            lines = console.render_lines(markdown, console.options.update(width=width, height=None))
-
-        rows = []
-        for segments in lines:
-            # An entity such as &#x202e; becomes a control character only now.
-            escaped = [segment._replace(text=escape_controls(segment.text)) for segment in segments]
-            rows.append(Strip(escaped))
-        return rows
+        is_dark = self.app.current_theme.dark
+        return render(
+            text, self.app.console, width=width, code=self._style_of("code"), dark=is_dark
+        )
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

@@ -15,7 +15,8 @@ from typing import Literal, NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from rejudge.engine.review import PANE_TAG
-from rejudge.engine.support import escape_controls, one_line
+from rejudge.engine.support import escape_controls
+from rejudge.tui.widgets.line import short_line
 
 MIN_WIDTH = 4
 _FOLD_INDENT = 2
@@ -154,16 +155,16 @@ def syntax_spans(line: SourceLine) -> list[list[StyledSpan]]:
 
 def fold_heading(passage: Passage, *, is_folded: bool) -> str:
     """Return the heading of a passage that folds, after a mark for whether it is open."""
-    return f"{'▸' if is_folded else '▾'} {one_line(passage.heading)}"
+    return f"{'▸' if is_folded else '▾'} {short_line(passage.heading)}"
 
 
 def _heading_line(passage: Passage, width: int, *, is_folded: bool) -> SourceLine:
     if not passage.fold:
-        rule = f"── {one_line(passage.heading)} {'─' * width}"
+        rule = f"── {short_line(passage.heading)} {'─' * width}"
         return SourceLine(set_cell_size(rule, width), "rule")
     text = fold_heading(passage, is_folded=is_folded)
     if is_folded:
-        text = f"{text}  {one_line(passage.summary)}".rstrip()
+        text = f"{text}  {short_line(passage.summary)}".rstrip()
         if cell_len(text) > width or len(text) > width:
             text = set_cell_size(text[: width - 1], width - 1).rstrip() + "…"
     return SourceLine(text, "step")

@@ -2,8 +2,14 @@
 
 from textual.content import Content
 
-from rejudge.engine.review import JudgeSummary, ReviewItem, count_words, have_same_steps
-from rejudge.engine.support import one_line
+from rejudge.engine.review import (
+    MAX_COUNTED_CHARACTERS,
+    JudgeSummary,
+    ReviewItem,
+    count_words,
+    have_same_steps,
+)
+from rejudge.tui.widgets.line import short_line
 
 _METER_WIDTH = 10
 _MUCH_LONGER = 1.25
@@ -15,7 +21,7 @@ def verdict_line(item: ReviewItem, *, verdict_in_view: bool) -> Content:
     """Return the line for a pair. Unless `verdict_in_view`, it gives nothing away."""
     warnings = []
     if item.pair.prompt.excluded:
-        warnings.append(f"excluded: {one_line(item.pair.prompt.excluded)}")
+        warnings.append(f"excluded: {short_line(item.pair.prompt.excluded)}")
     if item.pair.a.replies and item.pair.a.replies == item.pair.b.replies:
         if have_same_steps(item.pair):
             warnings.append("the answers are identical")
@@ -68,6 +74,8 @@ def _picked_much_longer(item: ReviewItem, summary: JudgeSummary) -> bool:
     winner = item.pair.a if summary.pick == 1 else item.pair.b
     loser = item.pair.b if summary.pick == 1 else item.pair.a
     if not winner.replies or not loser.replies:
+        return False
+    if len(loser.replies[-1]) > MAX_COUNTED_CHARACTERS:
         return False
     longer = count_words(winner.replies[-1])
     shorter = count_words(loser.replies[-1])

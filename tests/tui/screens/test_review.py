@@ -182,3 +182,19 @@ async def test_the_outcome_of_a_vote_says_that_it_is_the_last_pairs(judged_pairs
     async with opened() as app:
         await app.press("enter")
         assert app.line("Accepted").strip() == "Last pair: ✓ Accepted  ant beats bee"
+
+
+async def test_a_vote_lays_out_once_and_the_poll_after_it_draws_nothing(
+    project, opened, monkeypatch
+):
+    project.load([verdict(n, instruction="line\n" * (2 * n + 2)) for n in range(4)])
+    async with opened() as app:
+        layouts = []
+        app.screen.screen_layout_refresh_signal.subscribe(app.app, layouts.append, immediate=True)
+        await app.press("1")
+        assert len(layouts) == 1
+
+        frames = []
+        monkeypatch.setattr(app.app, "_display", lambda screen, frame: frames.append(frame))
+        await app.poll()
+        assert frames == []

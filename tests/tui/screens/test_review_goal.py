@@ -79,3 +79,23 @@ async def test_each_criterion_is_asked_in_turn_about_the_same_pair(project, open
         assert app.item.pair_id != pair_id
     votes = [(row["criterion"], row[row["winner"]]) for row in project.exported("votes")]
     assert votes == [(None, "alder"), ("tone", "birch")]
+
+
+async def test_a_head_to_head_counts_an_undo_and_a_colleague(project, opened):
+    project.load(outputs("alder", "good", count=16) + outputs("birch", "poor", count=16))
+    async with opened(compare=("birch", "alder")) as app:
+        await app.press("1", "2", "u")
+        assert "1 vote, 15 prompts left" in app.text
+        async with opened(compare=("birch", "alder"), reviewer="colleague") as other:
+            await other.press("1")
+        await app.poll()
+        assert "2 votes, 14 prompts left" in app.text
+
+
+async def test_a_question_is_shown_in_full_unless_it_is_far_too_long(project, opened):
+    project.load(outputs("alder", "good") + outputs("birch", "poor"))
+    project.settings(criteria={"long": "word " * 70 + "finale", "huge": "word " * 10_000})
+    async with opened((80, 24), compare=("alder", "birch"), criterion=["long", "huge"]) as app:
+        assert "finale" in app.text
+        await app.press("1")
+        assert "…" in app.text

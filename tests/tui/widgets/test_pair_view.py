@@ -107,7 +107,52 @@ async def test_the_rest_of_a_huge_answer_is_folded_and_can_be_found(project, ope
     project.load([verdict(output_a=f"{same}needle", output_b=f"{same}thread")])
     async with opened() as app:
         await app.press("d", "end")
-        assert app.text.count("▸ 20,006 more characters") == 2
+        assert app.text.count("▸ 20,023 more characters") == 2
         assert "only the start is compared" in app.text
         await app.press("slash", *"needl", "enter")
         assert "needle" in app.text
+
+
+async def test_a_huge_answer_opens_a_few_parts_at_once(project, opened):
+    huge = "word " * 300_000
+    project.load([verdict(output_a=f"{huge}needle", output_b="brief")])
+    async with opened() as app:
+        assert "at least 200,000 words" in app.text
+        await app.press("end")
+        assert "more characters, part 15 of 15" in app.text
+        await app.press("e")
+        assert "Too much to open at once: 9 left folded" in app.text
+        await app.press("e", "K")
+        assert "needle" in app.text
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("needle", "Match 1 of 1 "),
+        ("word", "Match 1 of 5,000. The search ended early"),
+        ("rare", "Match 1 of 11. The search ended early"),
+    ],
+)
+async def test_find_says_when_it_has_not_searched_everything(project, opened, words, message):
+    huge = ("rare " + "word " * 19_999) * 15
+    project.load([verdict(output_a=f"{huge}NEEDLE", output_b="brief")])
+    async with opened() as app:
+        await app.press("slash", *words, "enter")
+        assert message in app.text
+
+
+async def test_markdown_that_would_stall_stays_source(project, opened):
+    project.load([verdict(output_a=">" * 18 + " deep", output_b="**bold**")])
+    async with opened() as app:
+        await app.press("m")
+        assert ">>> deep" in app.text
+        assert "**bold**" not in app.text
+        assert app.text.count("too long or complex to render") == 1
+
+
+async def test_the_rest_of_huge_reasoning_opens_by_key(project, opened):
+    project.load([verdict(reasoning="because\n" * 5001 + "finale")])
+    async with opened() as app:
+        await app.press(*["tab"] * 4, "e", "end")
+        assert "finale" in app.text
