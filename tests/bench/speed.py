@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from rejudge.db.ingest.runs import Run
 from rejudge.db.records import Pair, Verdict
@@ -124,8 +125,8 @@ def time_plain_key(terminal, number):
     return terminal.press(vote_key(number))
 
 
-def key_times(command, baseline_command, presses=KEY_PRESSES):
-    """Return the 95th percentile of the seconds for a key in each of two apps, which take turns.
+def press_in_turns(command, baseline_command, presses=KEY_PRESSES):
+    """Return the seconds for each key in each of two apps.
 
     The baseline is the plain app, or rejudge on another store.
     """
@@ -137,15 +138,22 @@ def key_times(command, baseline_command, presses=KEY_PRESSES):
         for number in range(presses):
             our_times.append(time_vote(ours, number))
             baseline_times.append(time_baseline(baseline, number))
-    return p95(our_times), p95(baseline_times)
+    return our_times, baseline_times
+
+
+def key_times(command, baseline_command, presses=KEY_PRESSES):
+    """Return the 95th percentile of the seconds for a key in each of two apps."""
+    ours, baseline = press_in_turns(command, baseline_command, presses)
+    return p95(ours), p95(baseline)
 
 
 def measure_key(board, name, store, compare=None):
     command = [REJUDGE, "--db", store, "review"]
     if compare:
         command += ["--compare", *compare]
-    ours, baseline = key_times(command, plain_app(store, compare))
-    board.ratio(name, ours, baseline, most=1.3)
+    ours, baseline = press_in_turns(command, plain_app(store, compare))
+    board.ratio(f"{name}, p95", p95(ours), p95(baseline), most=1.3)
+    board.ratio(f"{name}, median", median(ours), median(baseline))
 
 
 def measure_app(board, store, suffix=""):
@@ -155,7 +163,7 @@ def measure_app(board, store, suffix=""):
         rounds=9,
     )
     board.ratio(f"Launch to first pair{suffix}", ours, baseline, most=2)
-    measure_key(board, f"Key to next pair painted, p95{suffix}", store)
+    measure_key(board, f"Key to next pair{suffix}", store)
 
 
 def with_trace(answer, size):
@@ -188,10 +196,10 @@ def build_traced_store(path, pairs, size=1):
 
 
 def measure_other_reviews(board, store):
-    measure_key(board, "The same in a head to head", store, compare=HEAD_TO_HEAD)
+    measure_key(board, "Key to next pair in a head to head", store, compare=HEAD_TO_HEAD)
     pairs = pairs_in_order(store, 3 * KEY_PRESSES)
     traced_store = build_traced_store(store.with_name("traced.db"), pairs)
-    measure_key(board, "The same with traces", traced_store)
+    measure_key(board, "Key to next pair with traces", traced_store)
 
 
 def measure_calibrated_leaderboard(board, folder):

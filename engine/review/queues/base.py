@@ -6,6 +6,7 @@ from itertools import islice
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.criterion_views import turn_to, turned_to
+from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import audit, claims, queues
 from rejudge.db.records import AUDIT, COMPARE, Filters
 from rejudge.engine.criteria import choose_criterion
@@ -18,6 +19,8 @@ ALL = "all"
 
 SKIPPED = "skipped earlier"
 """The reason that is given for a pair that comes back after a skip."""
+
+_MAX_CRITERIA = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +46,11 @@ def make_scope(
     It turns the store to the selection's first criterion.
     """
     names = as_names("criterion", selection.criterion or ())
+    if len(names) > _MAX_CRITERIA:
+        raise RejudgeError(
+            f"At most {_MAX_CRITERIA} criteria can be asked of each pair, but {len(names):,} "
+            "were given."
+        )
     first, *further = dict.fromkeys([choose_criterion(store, name) for name in names] or [""])
     further_criteria = {}
     for criterion in further:

@@ -221,3 +221,8 @@ def test_a_blind_override_stops_only_for_a_firm_verdict_with_reasons(
     review = project.review(blind=True)
     review.vote(0.5)
     assert review.reconsidering == stops
+
+
+def test_a_review_refuses_more_criteria_than_anyone_could_answer(project):
+    with pytest.raises(RejudgeError, match=r"At most 100 criteria .* but 101 were given"):
+        project.review(criterion=[f"quality {number}" for number in range(101)])
