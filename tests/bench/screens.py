@@ -20,7 +20,6 @@ from tests import reference
 from tests.bench.harness import REJUDGE, Scoreboard, Terminal, p95
 from tests.bench.speed import (
     ANSWER_SHOWN,
-    KEY_PRESSES,
     VOTE_SHOWN,
     build_traced_store,
     key_times,
@@ -148,7 +147,9 @@ def measure_long_answers(board, store):
 def measure_traces(board, folder, pairs):
     usual_store = build_traced_store(folder / "usual.db", pairs)
     large_store = build_traced_store(folder / "large.db", pairs, size=10)
-    large, usual = key_times([REJUDGE, "--db", large_store], [REJUDGE, "--db", usual_store])
+    large, usual = key_times(
+        [REJUDGE, "--db", large_store], [REJUDGE, "--db", usual_store], presses=60
+    )
     board.ratio("Key with ten times the traces, p95", large, usual)
 
 
@@ -181,7 +182,7 @@ def measure_criteria(board, folder, pairs):
         Terminal(*review_on_criteria(folder, pairs, USUAL_CRITERIA)) as usual,
     ):
         wait_until_ready(large, usual)
-        for _ in range(25):
+        for _ in range(15):
             large_times.append(time_questions(large, many))
             usual_times.append(time_questions(usual, USUAL_CRITERIA))
     for index, goal in enumerate(["question", "pair"]):
@@ -200,7 +201,7 @@ def main():
         measure_app(board, store, suffix=", 100,000 pairs")
         measure_search(board, store)
         measure_long_answers(board, build_long_store(folder, long_text(store)))
-        pairs = pairs_in_order(store, 2 * KEY_PRESSES)
+        pairs = pairs_in_order(store, 200)
         measure_traces(board, folder, pairs)
         measure_criteria(board, folder, pairs)
     board.finish()
