@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from rich.theme import Theme
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from rejudge.engine.support import escape_controls
 from rejudge.tui.widgets.scroller import Scroller
 from rejudge.tui.widgets.text_layout import (
     MIN_WIDTH,
@@ -30,9 +29,6 @@ from rejudge.tui.widgets.text_layout import (
 BORDER_ROWS = 2
 _FRAME_WIDTH = 5
 """Columns of a pane that hold no text: its borders, padding and scrollbar."""
-
-_MAX_RENDERED_CHARACTERS = 30_000
-"""Rendering more than this as Markdown would stall the screen, so it stays source."""
 
 _SYNTAX_KINDS = ("heading", "code", "strong", "marker", "symbol", "context", "rule", "tag", "step")
 _HIGHLIGHT_KINDS = ("changed", "match", "current")
@@ -89,7 +85,8 @@ class Pane(Scroller):
     @property
     def text_width(self) -> int:
         """The width for text. The last column is the scrollbar's, and one stays free before it."""
-        return max(self.size.width - 2, MIN_WIDTH)
+        width = self.size.width or self.app.size.width  # It has no size until it is laid out.
+        return max(width - 2, MIN_WIDTH)
 
     @property
     def row_count(self) -> int:
@@ -124,8 +121,9 @@ class Pane(Scroller):
         """Show passages, starting at the main one unless `from_the_top`."""
         self._from_the_top = from_the_top
         if rendered:
-            length = sum(len(passage.text) for passage in passages if not passage.fold)
-            rendered = length <= _MAX_RENDERED_CHARACTERS
+            from rejudge.tui.widgets.rendered_markdown import can_render
+
+            rendered = can_render([passage.text for passage in passages if not passage.fold])
         if passages == self.passages and rendered == self.is_rendered:
             return
         if passages != self.passages:
@@ -240,21 +238,12 @@ class Pane(Scroller):
             self._markdown_rows += self._render_markdown(passage.text, width)
 
     def _render_markdown(self, text: str, width: int) -> list[Strip]:
-        from rich.markdown import Markdown  # Slow to import, and most reviews never ask for it.
+        from rejudge.tui.widgets.rendered_markdown import render
 
-        console = self.app.console
-        code_theme = "ansi_dark" if self.app.current_theme.dark else "ansi_light"
-        markdown = Markdown(escape_controls(text), code_theme, hyperlinks=False)
-        # Rich's own style for inline code is on black.
-        with console.use_theme(Theme({"markdown.code": self._style_of("code")})):
-            lines = console.render_lines(markdown, console.options.update(width=width, height=None))
-
-        rows = []
-        for segments in lines:
-            # An entity such as &#x202e; becomes a control character only now.
-            escaped = [segment._replace(text=escape_controls(segment.text)) for segment in segments]
-            rows.append(Strip(escaped))
-        return rows
+        is_dark = self.app.current_theme.dark
+        return render(
+            text, self.app.console, width=width, code=self._style_of("code"), dark=is_dark
+        )
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -272,24 +261,30 @@ class Pane(Scroller):
 
     def render_line(self, y: int) -> Strip:
         index = self.frame_top + y
+        segments: Iterable[Segment]
         if index >= self.frame_row_count:
-            strip = Strip([])
+            segments = []
         elif self.is_rendered:
             row = self._markdown_rows[index]
-            strip = row if isinstance(row, Strip) else self._render_source_row(row)
+            segments = row if isinstance(row, Strip) else self._render_source_row(row)
         else:
-            strip = self._render_source_row(index)
-        return self.with_scrollbar(strip, y, self._style_of(""))
+            segments = self._render_source_row(index)
+        return self.with_scrollbar(segments, y, self._style_of(""))
 
-    def _render_source_row(self, index: int) -> Strip:
+    def _render_source_row(self, index: int) -> Iterable[Segment]:
         row = self._source_layout.rows[index]
         line = self._source_layout.lines[row.line]
-        text = Text(" " * row.indent + line.text[row.start : row.end])
+        plain = " " * row.indent + line.text[row.start : row.end]
+        highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
+        layers = filter(None, syntax_spans(line) + highlights)
+        spans = [span for layer in layers for span in _spans_on_row(layer, row)]
+        if not spans:
+            return [Segment(plain, self._style_of(line.kind))] if plain else []
+
+        text = Text(plain)
         text.stylize(self._style_of(line.kind))
         shift = row.indent - row.start
-        highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
-        for layer in filter(None, syntax_spans(line) + highlights):
-            for span in _spans_on_row(layer, row):
-                start = max(span.start, row.start)
-                text.stylize(self._style_of(span.kind), start + shift, span.end + shift)
-        return Strip(text.render(self.app.console))
+        for span in spans:
+            start = max(span.start, row.start)
+            text.stylize(self._style_of(span.kind), start + shift, span.end + shift)
+        return text.render(self.app.console)
