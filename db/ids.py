@@ -7,6 +7,7 @@ import re
 from hashlib import sha256
 
 _PAIR_NAME = re.compile(r"p([0-7][0-9a-f]{15})", re.IGNORECASE)
+_PADDING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
 
 
 def bytes_id(data: bytes) -> int:
@@ -68,3 +69,8 @@ def parse_pair_name(name: str) -> int | None:
     if match is None:
         return None
     return int(match[1], 16)
+
+
+def question_key(question_id: str) -> str:
+    """Return a question id without what spreadsheets and typists change: case and leading zeros."""
+    return _PADDING_ZEROS.sub("", question_id.casefold())

@@ -53,7 +53,7 @@ from rejudge.db.tables import (
 from rejudge.db.traces import Trace, encode_trace
 
 PackedRows = dict[str, list[tuple[object, ...]]]
-"""Rows by table name, packed for `Store.insert_packed`. Plain tuples leave a worker fastest."""
+"""Rows by table name, packed for `Store.insert_packed`."""
 
 _MAX_REMEMBERED_KEYS = 200_000
 _CACHE_SIZE = 4096

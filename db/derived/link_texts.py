@@ -6,7 +6,6 @@ and from the active imports, so it comes out the same in any order of import, an
 import is taken back.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,13 +17,6 @@ from msgspec.structs import replace
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
 from rejudge.db.tables import AnswerRow, PairRow, Table, linked_tables
-
-_PADDING_ZEROS = re.compile(r"(?<![\d.])0+(?=\d)")
-
-
-def question_key(question_id: str) -> str:
-    """Return a question id without what spreadsheets and typists change: case and leading zeros."""
-    return _PADDING_ZEROS.sub("", question_id.casefold())
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +131,7 @@ class TextLinker:
             known_id = question_id
             if question_id and (question_id, turn) not in with_texts:
                 spellings = spellings or _group_spellings(with_texts)
-                near_misses = spellings.get((question_key(question_id), turn), [])
+                near_misses = spellings.get((ids.question_key(question_id), turn), [])
                 known_id = near_misses[0] if len(near_misses) == 1 else question_id
             for dataset, batch, prompt in with_texts.get((known_id, turn), ()):
                 if bare_dataset in ("", dataset):
@@ -280,7 +272,7 @@ def _group_spellings(questions: Iterable[tuple[str, int]]) -> dict[tuple[str, in
     """Group question ids by their `question_key` and their turn."""
     spellings = defaultdict(list)
     for question_id, turn in questions:
-        spellings[question_key(question_id), turn].append(question_id)
+        spellings[ids.question_key(question_id), turn].append(question_id)
     return spellings
 
 

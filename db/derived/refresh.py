@@ -55,7 +55,7 @@ _COUNT_MATCHUPS = """
         SELECT judge, pair_id, criterion, max(recorded_at) AS latest_at
         FROM all_verdicts
         WHERE {where} AND seq NOT IN (SELECT verdict_seq FROM superseded)
-        GROUP BY judge, pair_id, criterion
+        GROUP BY +pair_id, +judge, criterion
     )
     CROSS JOIN pairs ON pairs.id = pair_id
     GROUP BY judge, model_a, model_b, criterion

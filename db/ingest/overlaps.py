@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
-from rejudge.db.derived.link_texts import question_key
+from rejudge.db.ids import question_key
 
 
 class StagedSize(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from rejudge.db.connection.store import Store
-from rejudge.db.derived.link_texts import question_key
+from rejudge.db.ids import question_key
 from rejudge.db.ingest import overlaps
 from rejudge.db.queries import summary
 from rejudge.engine.formats.base import ImportOptions

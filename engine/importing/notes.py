@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rejudge.db.connection.store import Store
-from rejudge.db.derived.link_texts import question_key
+from rejudge.db.ids import question_key
 from rejudge.db.ingest import preview
 from rejudge.db.ingest.earlier import UntracedTwins
 from rejudge.db.ingest.effects import Effects

@@ -5,10 +5,10 @@ Only then is the store written to, so an error in any file leaves it as it was.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from copy import deepcopy
-from itertools import cycle, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from rejudge.db.connection.open import is_database
@@ -18,7 +18,7 @@ from rejudge.db.ingest import batches, earlier, overlaps, preview
 from rejudge.db.ingest.effects import effects_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.records import Answer, Grade, Pair, Record, Verdict, Vote
-from rejudge.db.rows import RowBuilder, prompt_id
+from rejudge.db.rows import PackedRows, RowBuilder, prompt_id
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.findings import Findings
 from rejudge.engine.importing import notes
@@ -37,9 +37,8 @@ from rejudge.engine.support.workers import Worker, cores
 Progress = Callable[[int, int], None]
 """Called with the bytes read so far and in all."""
 
-MIN_BYTES_FOR_WORKERS = 20_000_000
+MIN_BYTES_FOR_WORKER = 20_000_000
 """Below this, starting a worker takes longer than it saves."""
-_MAX_WORKERS = 2
 _MAX_REASONS_SHOWN = 10
 _WORD_RANGE_HINT = (
     " If they are references of different lengths, use --as word-ranges --model NAME."
@@ -207,52 +206,44 @@ def _stage_files(
     stage.expect(total_bytes)
     contents = FileSummary()
     staged_sizes: list[overlaps.StagedSize] = []
+    builder = RowBuilder(STAGED_BATCH, stage.now)
     bytes_done = 0
-    with stage.filling(), ExitStack() as workers:
-        readers = _start_readers(
-            stage, files, options, findings, invocation, sizes=sizes, workers=workers
-        )
-        for size, reader in zip(sizes, cycle(readers), strict=False):
-            item = next(reader)
+    arguments = (files, stage.store.path, options, findings, invocation)
+    with stage.filling(), ExitStack() as stack:
+        if _is_worth_a_worker(sizes):
+            worker = stack.enter_context(closing(Worker()))
+            items = worker.stream(read_files, *arguments)
+        else:
+            items = read_files(*arguments)
+
+        for size in sizes:
+            item = next(items)
             while isinstance(item, Part):
-                stage.add(item.tables)
-                if len(contents.sources) + item.sources_read > len(staged_sizes):
+                stage.add(_rows_of(item, builder))
+                if item.ends_source:
                     staged_sizes.append(overlaps.staged_size(stage.store))
                 if progress:
                     progress(bytes_done + item.position, total_bytes)
-                item = next(reader)
+                item = next(items)
             contents.include(item)
             bytes_done += size
     return contents, staged_sizes
 
 
-def _start_readers(
-    stage: Stage,
-    files: Sequence[File],
-    options: ImportOptions,
-    findings: Findings,
-    invocation: Invocation,
-    *,
-    sizes: Sequence[int],
-    workers: ExitStack,
-) -> list[Iterator[Part | FileSummary]]:
-    """Return readers that take turns at the files.
+def _rows_of(part: Part, builder: RowBuilder) -> PackedRows:
+    if part.starts_source:
+        builder.start_file()
+    for origin, record in part.records:
+        builder.origin = origin
+        builder.add(record)
+    return builder.take()
 
-    When there is much to read they are worker processes, which read on while this one stores.
-    """
-    arguments = (stage.store.path, options, findings, invocation)
+
+def _is_worth_a_worker(sizes: Sequence[int]) -> bool:
+    """Say whether a second process should read the files, while this one makes and stages rows."""
     # A pipe has no size, and cannot be handed to another process.
     may_have_pipe = 0 in sizes
-    if sum(sizes) <= MIN_BYTES_FOR_WORKERS or cores() == 1 or may_have_pipe:
-        return [read_files(files, *arguments, batch=STAGED_BATCH, now=stage.now)]
-    worker_count = min(_MAX_WORKERS, len(files))
-    readers = []
-    for index in range(worker_count):
-        worker = workers.enter_context(closing(Worker()))
-        share = files[index::worker_count]
-        reader = worker.stream(read_files, share, *arguments, batch=STAGED_BATCH, now=stage.now)
-        readers.append(reader)
-    return readers
+    return sum(sizes) > MIN_BYTES_FOR_WORKER and cores() > 1 and not may_have_pipe
 
 
 def _check_contents(contents: FileSummary, source: str) -> None:

@@ -1,4 +1,4 @@
-"""Turning files into the store's rows. Nothing here writes, so it can run in a second process."""
+"""Turning files into records. Nothing here writes, so it can run in a second process."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import Grade, Pair, Record, Verdict
-from rejudge.db.rows import PackedRows, RowBuilder
 from rejudge.engine.formats.base import FileContext, Format, ImportOptions, NotForImport, Unreadable
 from rejudge.engine.formats.findings import Findings
 from rejudge.engine.formats.limits import TooLarge
@@ -31,18 +30,22 @@ if TYPE_CHECKING:
 _SAMPLE_SIZE = 1000
 """How many rows a format may look at before it reads the first."""
 _ROW_BATCH_SIZE = 250
-"""Few enough that several parts fit a worker's pipe, so that it reads on while they are stored."""
+"""How many rows' records go in one part."""
+
+
+Located = tuple[str, Record]
+"""A record, after the file and the row that it came from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """Some of a file's rows, ready to be staged."""
+    """Some of the records of one source. A file is one source, and an archive has several."""
 
-    tables: PackedRows
+    records: list[Located]
+    starts_source: bool
+    ends_source: bool
     position: int
     """How many of the file's bytes have been read."""
-    sources_read: int
-    """How many sources of the file are complete with this part. An archive has several."""
 
 
 def read_files(
@@ -51,13 +54,9 @@ def read_files(
     options: ImportOptions,
     findings: Findings,
     invocation: Invocation,
-    *,
-    batch: int,
-    now: str,
 ) -> Iterator[Part | FileSummary]:
-    """Yield each file's rows in parts, followed by its summary."""
-    output = RowBuilder(batch, now)
-    with closing(_FileReader(store, options, findings, invocation, output)) as reader:
+    """Yield each file's records in parts, followed by its summary."""
+    with closing(_FileReader(store, options, findings, invocation)) as reader:
         for file in files:
             yield from reader.read(file)
 
@@ -66,26 +65,15 @@ def read_records(
     path: str | os.PathLike[str], store: Path, options: ImportOptions
 ) -> tuple[list[Record], list[str]]:
     """Read a file's records into memory, and return them with the notes on it."""
-    collector = _RecordCollector()
+    records = []
     notes = []
     invocation = Invocation((str(path),))
-    with closing(_FileReader(store, options, Findings(), invocation, collector)) as reader:
-        for file in find_files([path]):
-            for item in reader.read(file):
-                if isinstance(item, FileSummary):
-                    notes += item.notes()
-    return collector.records, notes
-
-
-class _RecordCollector(RowBuilder):
-    """Keeps the records, and makes no rows of them."""
-
-    def __init__(self) -> None:
-        super().__init__(None, "")
-        self.records: list[Record] = []
-
-    def add(self, record: Record) -> None:
-        self.records.append(record)
+    for item in read_files(find_files([path]), store, options, Findings(), invocation):
+        if isinstance(item, Part):
+            records += [record for _origin, record in item.records]
+        else:
+            notes += item.notes()
+    return records, notes
 
 
 class _FileReader:
@@ -97,14 +85,12 @@ class _FileReader:
         options: ImportOptions,
         findings: Findings,
         invocation: Invocation,
-        output: RowBuilder,
     ) -> None:
         self._store_path = store_path
         self._store: Store | None = None
         self._options = options
         self._findings = findings
         self._invocation = invocation
-        self._output = output
         known_columns = chain.from_iterable(_columns_of(candidate) for candidate in FORMATS)
         self._columns = ColumnNames(known_columns, _column_mapping(options))
         self._decoder = Decoder(
@@ -119,14 +105,19 @@ class _FileReader:
             self._store.close()
 
     def read(self, file: File) -> Iterator[Part | FileSummary]:
-        """Yield a file's rows in parts, followed by its summary."""
+        """Yield a file's records in parts, followed by its summary."""
         summary = FileSummary()
         try:
             with file.path.open("rb") as raw:
                 for source in unpack(file.path, raw, named=file.named):
-                    for tables in self._read_or_skip(source, summary):
-                        position = raw.tell() if raw.seekable() else 0
-                        yield Part(tables, position, len(summary.sources))
+                    sources_before = len(summary.sources)
+                    for index, records in enumerate(self._read_or_skip(source, summary)):
+                        yield Part(
+                            records,
+                            starts_source=index == 0,
+                            ends_source=len(summary.sources) > sources_before,
+                            position=raw.tell() if raw.seekable() else 0,
+                        )
         except TooLarge as reason:
             raise RejudgeError(f"Cannot import {file.path}: {reason}.") from None
         except (*READ_ERRORS, UnicodeError) as error:
@@ -144,7 +135,7 @@ class _FileReader:
             self._store = Store(self._store_path)
         return RecordReader(self._store).pair(pair_id)
 
-    def _read_or_skip(self, source: Source, summary: FileSummary) -> Iterator[PackedRows]:
+    def _read_or_skip(self, source: Source, summary: FileSummary) -> Iterator[list[Located]]:
         """Read a source. An unreadable one is an error only if the user named it."""
         try:
             yield from self._read_source(source, summary)
@@ -155,7 +146,7 @@ class _FileReader:
                 raise RejudgeError(f"Cannot import {source.path}: {reason}.") from None
             summary.skipped_files.append(f"{source.path}: {reason}")
 
-    def _read_source(self, source: Source, summary: FileSummary) -> Iterator[PackedRows]:
+    def _read_source(self, source: Source, summary: FileSummary) -> Iterator[list[Located]]:
         name = escape_controls(str(source.path))
         head = source.stream.peek()
         try:
@@ -182,14 +173,17 @@ class _FileReader:
         except BadRow as problem:
             raise RejudgeError(f"{name}: {problem}. Nothing was imported.") from None
 
-        self._output.start_file()
+        located: list[Located] = []
         for number, row in enumerate(chain(first_rows, rows), 1):
-            self._add_row(row, reader, f"{name}, {row.place}", summary)
+            origin = f"{name}, {row.place}"
+            for record in self._read_row(row, reader, origin, summary):
+                located.append((origin, record))
             if number % _ROW_BATCH_SIZE == 0:
-                yield self._output.take()
+                yield located
+                located = []
         if reader:
             reader.finish(summary)
-        yield self._output.take()
+        yield located
 
     def _check_mapped_columns(self, source: Source, row: Row, summary: FileSummary) -> None:
         """Note the columns of `--map` that a source lacks. They may be meant for another file."""
@@ -219,29 +213,28 @@ class _FileReader:
             return row
         return replace(row, cells={**row.cells, **self._options.constants})
 
-    def _add_row(
+    def _read_row(
         self, row: Row, reader: SourceReader | None, origin: str, summary: FileSummary
-    ) -> None:
-        """Add all of a row's records to the output, or none of them if the row is bad."""
-        self._output.origin = origin
+    ) -> list[Record]:
+        """Return and count a row's records. A bad row that is to be skipped has none."""
         try:
             records = reader.read(row) if reader else _read_without_format(row)
         except BadRow as problem:
             if self._options.skip_bad_rows:
                 summary.skipped_rows.append(f"{origin}: {problem}")
-                return
+                return []
             advice = "; correct the file, or add --skip-bad-rows."
             if reader and isinstance(problem, UnknownWinner):
                 # Skipping would drop every row with this outcome, and so bias the result.
                 advice = f". {reader.explain_winner(problem, row)}"
             raise RejudgeError(f"{origin}: {problem}. Nothing was imported{advice}") from None
         for record in records:
-            self._output.add(record)
             summary.records[type(record).__name__] += 1
             if type(record) is Verdict and record.preference is None:
                 summary.failed_verdicts += 1
             elif type(record) is Grade and record.grade is None:
                 summary.failed_grades += 1
+        return records
 
 
 def _read_without_format(row: Row) -> list[Record]:

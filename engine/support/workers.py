@@ -12,6 +12,8 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from queue import Queue
+from threading import Thread
 from typing import Any, ParamSpec, TypeVar
 
 from rejudge.db.errors import RejudgeError
@@ -22,8 +24,10 @@ T = TypeVar("T")
 _STOPPED = (
     "A process that rejudge started has stopped, perhaps for lack of memory. The store is unharmed."
 )
+_MAX_UNSENT = 16
+"""How many items a worker may run ahead of its parent."""
 _PIPE_SIZE = 1 << 20 if sys.platform == "linux" else -1
-"""A large pipe lets a worker run ahead of its parent. Only Linux can set the size."""
+"""A large pipe passes an item in fewer turns. Only Linux can set the size."""
 
 
 class Worker:
@@ -79,26 +83,37 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def _send(item: object) -> None:
-    sys.stdout.buffer.write(pickle.dumps(item))
-    sys.stdout.buffer.flush()
+def _send_forever(messages: Queue[bytes]) -> None:
+    """Write messages to the parent, and end this process if the parent has gone."""
+    # Under PYTHONUNBUFFERED, `sys.stdout.buffer` would write only a part if Ctrl-Z came meanwhile.
+    with suppress(OSError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+        while True:
+            pipe.write(messages.get())
+            pipe.flush()
+    os._exit(1)
 
 
 def _serve() -> None:
     """Run the parent's jobs until it closes the pipe. A `StopIteration` marks the end of each."""
     # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    messages: Queue[bytes] = Queue(_MAX_UNSENT)
+    Thread(target=_send_forever, args=[messages], daemon=True).start()
+
+    def send(item: object) -> None:
+        messages.put(pickle.dumps(item))
+
     with suppress(EOFError):
         while True:
             job, args, kwargs = pickle.load(sys.stdin.buffer)
             try:
                 for item in job(*args, **kwargs):
-                    _send(item)
-                _send(StopIteration())
+                    send(item)
+                send(StopIteration())
             except (RejudgeError, MemoryError) as error:
-                _send(error)
+                send(error)
             except Exception:
-                _send(RuntimeError(traceback.format_exc()))
+                send(RuntimeError(traceback.format_exc()))
 
 
 if __name__ == "__main__":

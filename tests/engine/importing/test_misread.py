@@ -68,7 +68,7 @@ def test_later_files_find_the_right_one_of_equal_questions(project, first_ids):
 
 @pytest.mark.parametrize("min_bytes", [10**9, pytest.param(0, marks=pytest.mark.slow)])
 def test_two_runs_under_one_name_are_two_judges(project, monkeypatch, min_bytes):
-    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKERS", min_bytes)
+    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKER", min_bytes)
     project.import_files(CASES / "two-runs-one-name")
     assert rate(project, "m", judge="judge_x") == 50
     assert rate(project, "m", judge="judge_x_test") == 0

@@ -218,7 +218,7 @@ def test_workers_read_exactly_as_one_process_does(new_project, tmp_path, monkeyp
     shared = new_project()
     positions = []
     alone.import_files(*files)
-    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKERS", 0)
+    monkeypatch.setattr(pipeline, "MIN_BYTES_FOR_WORKER", 0)
     monkeypatch.setattr(pipeline, "cores", lambda: 2)
     shared.import_files(*files, progress=lambda done, total: positions.append(done / total))
     assert contents(shared) == contents(alone)
