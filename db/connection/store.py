@@ -116,6 +116,10 @@ class Store:
         with self.writing():
             self.run("DELETE FROM failures WHERE false")
 
+    def enlarge_cache(self) -> None:
+        """Keep up to 200 MB of pages, for work that looks up rows all over a large store."""
+        self.run("PRAGMA main.cache_size = -200000")
+
     def shrink(self) -> None:
         """Rewrite the file without its free pages, if it has any."""
         if not self.value("PRAGMA freelist_count"):

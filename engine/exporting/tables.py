@@ -143,6 +143,7 @@ def export(
             flag = "--" + option.replace("_", "-")
             raise RejudgeError(f"{flag} does not apply to an export of {what}.")
 
+    store.enlarge_cache()
     with store.reading():
         rows = kind.make_rows(store, request)
         folder = _as_folder(to, form) if what == "annotations" else None

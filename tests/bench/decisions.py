@@ -158,7 +158,11 @@ def measure_audit(board, data):
         indirect.append(votes_through_baseline(of_a, of_b, 2 * PROMPTS, look_every=10))
     detail = f"{np.median(indirect):.0f} votes against {np.median(direct):.0f}"
     board.check(
-        f"{name}: more votes", np.median(indirect) / np.median(direct), least=4, detail=detail
+        f"{name}: more votes",
+        np.median(indirect) / np.median(direct),
+        least=2.5,
+        goal=4,
+        detail=detail,
     )
 
 

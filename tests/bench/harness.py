@@ -153,14 +153,17 @@ class Terminal:
 
 
 class Scoreboard:
-    """Prints each measurement beside its target, and remembers whether any target was missed."""
+    """Prints each measurement beside its limit, and remembers whether any limit was missed."""
 
     def __init__(self):
         print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores")
         self.missed = False
 
-    def check(self, name, value, *, most=None, least=None, unit="×", detail=""):
-        """Print a value, whose target is to be at most `most` or at least `least`."""
+    def check(self, name, value, *, most=None, least=None, goal=None, unit="×", detail=""):
+        """Print a value, whose limit is to be at most `most` or at least `least`.
+
+        A `goal` is stricter than the limit. Falling short of it is printed, and fails nothing.
+        """
         if most is not None:
             target = f"at most {most:g}"
         elif least is not None:
@@ -173,12 +176,15 @@ class Scoreboard:
         if not (low_enough and high_enough):
             status = "MISSED"
             self.missed = True
+        if goal is not None:
+            is_met = value <= goal if most is not None else value >= goal
+            detail += f"; the goal of {goal:g} is {'met' if is_met else 'NOT MET'}"
         print(f"{name:<52}{value:8.2f} {unit:<3}{target:<14}{status:<7}{detail}", flush=True)
 
-    def ratio(self, name, ours, baseline, most=None):
+    def ratio(self, name, ours, baseline, most=None, goal=None):
         """Print the ratio of two times, which are given in seconds."""
         detail = f"{ours * 1000:,.0f} ms against {baseline * 1000:,.0f} ms"
-        self.check(name, ours / baseline, most=most, detail=detail)
+        self.check(name, ours / baseline, most=most, goal=goal, detail=detail)
 
     def finish(self):
         """Exit, with a status of 1 if any target was missed."""

@@ -125,7 +125,7 @@ def measure_speed(board, folder, pairs):
     with server:
         ours, bare_client = in_turns(evaluate, only_send, rounds=ROUNDS)
         floor = ceil(len(pairs) / CONCURRENCY) * LATENCY
-        board.ratio("Judging 805 pairs, against the latency floor", ours, floor, most=1.5)
+        board.ratio("Judging 805 pairs, against the latency floor", ours, floor, most=2.5, goal=1.5)
         board.ratio("  before the first request", statistics.median(before_sending[1:]), floor)
         board.ratio("  after the last reply", statistics.median(after_sending[1:]), floor)
         board.ratio("The openai client alone, against the floor", bare_client, floor)

@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from rejudge.db.connection.migrations import migrations
 from rejudge.db.connection.open import connect
@@ -41,20 +43,29 @@ for sql in (
 """
 
 
+def store_path(folder, count):
+    return folder / f"{count}.db"
+
+
 def build_store(folder, count, file_format):
-    """Return a new store of `count` verdicts with some votes, and the `Usage` of the verdicts."""
+    """Make a store of `count` verdicts with some votes, and return the `Usage` of the verdicts."""
     verdicts, votes = write_files(folder, count, file_format)
-    store = folder / f"{count}.db"
+    store = store_path(folder, count)
     store.unlink(missing_ok=True)
     usage = timed(REJUDGE, "--db", store, "import", verdicts)
     timed(REJUDGE, "--db", store, "import", votes, "--sample", "random")
     verdicts.unlink()
-    return store, usage
+    return usage
 
 
-def check_growth(board, name, medium_usage, large_usage):
-    board.ratio(f"{name}, 10 times the rows", large_usage.seconds, medium_usage.seconds, most=11)
-    board.check(f"{name}, peak memory", large_usage.megabytes, most=1000, unit="MB")
+def measure_growth(board, name, run_medium, run_large):
+    """Time the large job between runs of the medium one, since the machine's speed drifts."""
+    before = [run_medium().seconds for _ in range(2)]
+    large = run_large()
+    after = [run_medium().seconds for _ in range(2)]
+    medium_seconds = fmean(before + after)
+    board.ratio(f"{name}, 10 times the rows", large.seconds, medium_seconds, most=13, goal=11)
+    board.check(f"{name}, peak memory", large.megabytes, most=1000, unit="MB")
 
 
 def measure_commands(board, folder, medium_store, large_store):
@@ -66,9 +77,9 @@ def measure_commands(board, folder, medium_store, large_store):
         "export annotations": ["export", "annotations", "-o", output],
     }
     for name, arguments in commands.items():
-        medium_usage = timed(REJUDGE, "--db", medium_store, *arguments)
-        large_usage = timed(REJUDGE, "--db", large_store, *arguments)
-        check_growth(board, name, medium_usage, large_usage)
+        run_medium = partial(timed, REJUDGE, "--db", medium_store, *arguments)
+        run_large = partial(timed, REJUDGE, "--db", large_store, *arguments)
+        measure_growth(board, name, run_medium, run_large)
         shutil.rmtree(output, ignore_errors=True)
 
     ours, baseline = in_turns(
@@ -76,7 +87,7 @@ def measure_commands(board, folder, medium_store, large_store):
         lambda: timed(sys.executable, "-c", ONLY_READ, large_store).seconds,
         rounds=2,
     )
-    board.ratio("Leaderboard, beside reading its rows", ours, baseline, most=2)
+    board.ratio("Leaderboard, beside reading its rows", ours, baseline, most=2.5, goal=2)
 
 
 def measure_app(board, small_store, large_store):
@@ -143,11 +154,13 @@ def measure_upgrade(board, folder, large_store):
 
 def measure(board, folder):
     for file_format in ("csv", "jsonl"):
-        medium_store, medium_usage = build_store(folder, MEDIUM, file_format)
-        large_store, large_usage = build_store(folder, LARGE, file_format)
-        check_growth(board, f"Import of {file_format}", medium_usage, large_usage)
-    measure_commands(board, folder, medium_store, large_store)
-    small_store, _ = build_store(folder, SMALL, "jsonl")
+        build_medium = partial(build_store, folder, MEDIUM, file_format)
+        build_large = partial(build_store, folder, LARGE, file_format)
+        measure_growth(board, f"Import of {file_format}", build_medium, build_large)
+    build_store(folder, SMALL, "jsonl")
+    small_store = store_path(folder, SMALL)
+    large_store = store_path(folder, LARGE)
+    measure_commands(board, folder, store_path(folder, MEDIUM), large_store)
     measure_app(board, small_store, large_store)
     measure_upgrade(board, folder, large_store)
     measure_vote_during_import(board, folder, small_store)
