@@ -13,14 +13,44 @@ from pathlib import Path
 
 from rejudge.db.connection.migrations import known_formats
 from rejudge.db.ingest.runs import Run
+from rejudge.db.queries import lineage
 from rejudge.db.queries.replies import StoredReply, add_judge, add_reply
 from rejudge.db.records import Answer, Prompt
+from rejudge.db.rows import prompt_id
+from rejudge.db.tables import LineageRow
 from tests.conftest import Sandbox
 from tests.engine.formats.examples import EXAMPLES
+from tests.samples import verdict
 from tests.screenshot import reviewed_demo
 
 FOLDER = Path(__file__).with_name("stores")
 RESULTS = ("leaderboard", "agreement", "grades")
+APPLICATIONS = ("app-1", "app-2")
+
+
+def chat_log(model):
+    call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+    messages = [
+        {"role": "system", "content": f"You are {model}."},
+        {"role": "user", "content": "Where is my order?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "shipped"},
+        {"role": "assistant", "content": f"It has shipped, says {model}."},
+    ]
+    return [{"id": f"case-{case}", "model": model, "messages": messages} for case in range(4)]
+
+
+def add_application(store):
+    """Add case ids, traces, a criterion, head-to-head votes and a judge's lineage."""
+    store.load(chat_log("app-1") + chat_log("app-2"))
+    store.settings(criteria={"tone": "Which reply is more polite?"})
+    store.load([verdict(criterion="tone", judge="hawk")])
+    for criterion, preference in (("tone", 0.5), ("overall", 1)):
+        review = store.review(reviewer="sim-app", compare=APPLICATIONS, criterion=(criterion,))
+        review.vote(preference)
+        review.vote(0)
+    learnt = prompt_id(Prompt(("Question 0?",)))
+    lineage.add(store._store, LineageRow("hawk", "owl", "tone"), [learnt])
 
 
 def fill(store):
@@ -41,6 +71,8 @@ def fill(store):
             StoredReply('{"text": "Paid for."}', "{}", "m", 3, 0.01, 1.0),
         )
         run.add([Answer(Prompt(("Q1",)), "m", ("Paid for.",), "reference")])
+
+    add_application(store)
 
     with Sandbox(store.backup("colleague.db")) as colleague:
         review = colleague.review(reviewer="sim-third")
@@ -68,6 +100,11 @@ def contents(store):
     ]
     replies = store._store.rows("SELECT text FROM replies JOIN texts ON id = reply_id")
     outputs["paid"] = [text for (text,) in replies]
+    outputs["criteria"] = dict(store.settings().criteria)
+    outputs["learnt"] = lineage.learnt_prompts(store._store, ["hawk"])
+    if set(APPLICATIONS) <= set(store.status().models):
+        comparison = store.compare(*APPLICATIONS).to_dict()
+        outputs["compare()"] = {key: comparison[key] for key in ("head_to_head", "criteria")}
     return outputs
 
 
