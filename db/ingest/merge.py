@@ -23,7 +23,15 @@ from rejudge.db.errors import StoreError
 from rejudge.db.ingest.batches import begin_batch, copy_staged, insert_batch, only_import
 from rejudge.db.ingest.staging import scratch_database
 from rejudge.db.records import DISPUTED
-from rejudge.db.tables import BatchRow, Scope, SubmissionRow, Table, same_values, tables_in
+from rejudge.db.tables import (
+    BatchAnswerRow,
+    BatchRow,
+    Scope,
+    SubmissionRow,
+    Table,
+    same_values,
+    tables_in,
+)
 
 # Gives the origin of each batch in one store. The id 0 stands for the rows outside any batch.
 _ORIGINS = """
@@ -73,8 +81,9 @@ def merge_store(
                 _stage_batch_rows(store, table)
             # Other shared rows matter only through the rows of a batch that refer to them.
             new_rows = _count_staged(store, [*batch_tables, SubmissionRow.table])
-        if not new_rows:
-            return None, new_rows
+            if not new_rows:
+                return None, new_rows
+            new_rows[BatchAnswerRow.table.name] = _count_new_answers(store)
         with store.writing():
             number = begin_batch(store, "merge", source, summary(new_rows))
             _number_their_batches(store, number)
@@ -164,6 +173,23 @@ def _count_staged(store: Store, tables: list[Table]) -> Counter[str]:
         if count:
             counts[table.name] = count
     return counts
+
+
+def _count_new_answers(store: Store) -> int:
+    """Count the staged answers that this store lacks, once each however many batches have them."""
+    count: int = store.value(
+        """
+        SELECT count(DISTINCT answer_id)
+        FROM staged.batch_answers AS new
+        WHERE NOT EXISTS (
+            SELECT 1
+            FROM main.batch_answers AS old
+            WHERE (old.answer_id, old.variant) = (new.answer_id, new.variant)
+                AND +old.batch_id IN live_batches
+        )
+        """
+    )
+    return count
 
 
 def _number_their_batches(store: Store, merge_number: int) -> None:

@@ -9,7 +9,7 @@ from rejudge.db.queries import replies
 from rejudge.db.records import Answer, Grade, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
 from tests.conftest import Sandbox
-from tests.samples import dump, numbers, query, tournament, verdict, vote
+from tests.samples import dump, numbers, outputs, query, tournament, verdict, vote
 
 
 @pytest.fixture
@@ -243,3 +243,12 @@ def test_verdicts_that_follow_from_grades_are_derived_again_and_not_copied(proje
     added = project.import_files(other.path).added
     assert (added["grades"], added["verdicts"]) == (2, 0)
     assert project.row("ant").win_rate.value == 100
+
+
+def test_a_merge_counts_each_new_answer_once(project, copy_of):
+    project.load(outputs("old", count=10))
+    other = copy_of(project)
+    project.load(outputs("new", count=4))
+    other.load(outputs("new", count=6))
+    other.load(outputs("new", count=7) + outputs("old", count=10))
+    assert project.import_files(other.path).added["answers"] == 3
