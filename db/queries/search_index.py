@@ -75,8 +75,10 @@ def _separate_words(text: str) -> str:
 
 
 def _searchable_text(pair: Pair) -> str:
-    """Return a pair's texts and steps. Metadata is left out, since it may name a hidden model."""
+    """Return a pair's texts, case id and steps, but not metadata, which may name a hidden model."""
     texts = [*pair.prompt.turns, *pair.a.replies, *pair.b.replies]
+    if pair.prompt.case_id:
+        texts.append(pair.prompt.case_id)
     for step in dict.fromkeys((*pair.prompt.trace, *pair.a.trace, *pair.b.trace)):
         if step.kind != "metadata":
             texts += [step.name, readable_text(step)]

@@ -53,6 +53,12 @@ def test_search(indexed, text, expected):
     assert matching(indexed, Search(text)) == expected
 
 
+def test_search_finds_a_case_by_its_id(project):
+    project.load([verdict(n, case_id=f"ticket-{700 + n}") for n in range(3)])
+    assert project.pairs.extend_index(-1) is None
+    assert matching(project, Search("ticket-701")) == [1]
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(st.text(st.sampled_from('"*()^:-+{} aNOR\0京\\')))
 def test_no_search_is_a_syntax_error(indexed, text):
