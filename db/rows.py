@@ -1,18 +1,24 @@
-"""Turning records into the rows of each table, and working out the ids that they are stored under.
+"""Turning records into the rows of each table.
 
 The values that are hashed here, and their order, are fixed by the stores that exist already.
 """
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import astuple
 
 from rejudge.db import ids
+from rejudge.db.locate import (
+    AnswerIds,
+    PairLocation,
+    optional_trace_id,
+    place_pair,
+    prompt_row,
+    text_ids,
+)
 from rejudge.db.measures import measure
 from rejudge.db.records import (
     Answer,
@@ -22,7 +28,6 @@ from rejudge.db.records import (
     Prompt,
     Record,
     Result,
-    Side,
     Verdict,
     Vote,
     optional_share_of,
@@ -40,7 +45,6 @@ from rejudge.db.tables import (
     MarkRow,
     OriginRow,
     PairRow,
-    PromptRow,
     QuestionRow,
     ResultRow,
     RetractionRow,
@@ -50,28 +54,12 @@ from rejudge.db.tables import (
     VerdictRow,
     VoteRow,
 )
-from rejudge.db.traces import Trace, encode_trace
 
 PackedRows = dict[str, list[tuple[object, ...]]]
 """Rows by table name, packed for `Store.insert_packed`."""
 
 _MAX_REMEMBERED_KEYS = 200_000
 _CACHE_SIZE = 4096
-
-
-class PairLocation(NamedTuple):
-    """Where a record's pair is in the store."""
-
-    pair_id: int
-    listed_pair_id: int | None
-    """The same id if the pair lacks a text, and so may be linked to another pair later."""
-    listed_first: Side
-    """The stored side of the answer that the record has as `a`."""
-
-
-class _AnswerIds(Struct, gc=False):
-    answer_id: int
-    text_id: int | None
 
 
 class RowBuilder:
@@ -158,7 +146,7 @@ class RowBuilder:
         self._append(GivenPromptRow(key))
 
     def _add_new_prompt(self, prompt: Prompt) -> int:
-        row = _prompt_row(prompt, self._add_text)
+        row = prompt_row(prompt, self._add_text)
         if self._is_new(row.id):
             self._append(row)
         if prompt.category or (prompt.turns and prompt.question_id):
@@ -182,10 +170,10 @@ class RowBuilder:
             self._append(exclusion)
         return row.id
 
-    def _add_new_answer(self, answer: Answer) -> _AnswerIds:
+    def _add_new_answer(self, answer: Answer) -> AnswerIds:
         prompt = self._add_prompt(answer.prompt)
-        text_id, earlier = _text_ids(answer.replies, self._add_text)
-        trace_id = _trace_id(answer.trace, self._add_text)
+        text_id, earlier = text_ids(answer.replies, self._add_text)
+        trace_id = optional_trace_id(answer.trace, self._add_text)
         key = ids.answer_id(prompt, answer.model, text_id, earlier, trace_id)
         if self._is_new(key):
             row = AnswerRow(
@@ -204,12 +192,12 @@ class RowBuilder:
         # Inverting the id keeps this key apart from the answer's own, since hash("") is 0.
         if answer.replies and self._is_new(~key ^ hash(answer.variant)):
             self._append(BatchAnswerRow(key, self._batch, answer.variant))
-        return _AnswerIds(key, text_id)
+        return AnswerIds(key, text_id)
 
     def _add_pair(self, pair: Pair) -> PairLocation:
         ids_a = self._add_answer(pair.a)
         ids_b = self._add_answer(pair.b)
-        location = _place(pair, ids_a, ids_b)
+        location = place_pair(pair, ids_a, ids_b)
         if self._is_new(location.pair_id):
             is_swapped = location.listed_first == "b"
             row = PairRow(
@@ -332,22 +320,6 @@ def fingerprint(content: tuple[object, ...], repeat: int = 1) -> int:
     return ids.content_id("verdict", repeat, *content)
 
 
-def prompt_id(prompt: Prompt) -> int:
-    """Return the id that a prompt is stored under."""
-    return _prompt_row(prompt, ids.text_id).id
-
-
-def answer_id(answer: Answer) -> int:
-    """Return the id that an answer is stored under."""
-    return _answer_ids(answer, prompt_id(answer.prompt)).answer_id
-
-
-def locate_pair(pair: Pair) -> PairLocation:
-    """Return where a pair is in the store, or would be."""
-    prompt = prompt_id(pair.prompt)
-    return _place(pair, _answer_ids(pair.a, prompt), _answer_ids(pair.b, prompt))
-
-
 def vote_row(
     vote: Vote, location: PairLocation, *, batch: int | None, now: str, repeat: int = 1
 ) -> VoteRow:
@@ -413,56 +385,9 @@ def draw_row(
     )
 
 
-def stored_order(pair_id: int) -> PairLocation:
-    """Return the place of a pair that was read from the store, and so is in its stored order."""
-    return PairLocation(pair_id, listed_pair_id=None, listed_first="a")
-
-
 def _unless_empty(criterion: str) -> tuple[str, ...]:
     """Return a criterion as a part of an id. The overall one adds nothing, so old ids stay."""
     return (criterion,) if criterion else ()
-
-
-def _text_ids(
-    texts: tuple[str, ...], identify: Callable[[str], int]
-) -> tuple[int | None, str | None]:
-    """Return the id of the last text, and the ids of any before it as a JSON array."""
-    if not texts:
-        return None, None
-    last = identify(texts[-1])
-    if len(texts) == 1:
-        return last, None
-    return last, str([identify(text) for text in texts[:-1]])
-
-
-def _trace_id(trace: Trace, identify: Callable[[str], int]) -> int | None:
-    return identify(encode_trace(trace)) if trace else None
-
-
-def _prompt_row(prompt: Prompt, identify: Callable[[str], int]) -> PromptRow:
-    text_id, earlier = _text_ids(prompt.turns, identify)
-    # A prompt with a text is the same prompt whatever a file calls it.
-    dataset = None if prompt.turns else prompt.dataset
-    question_id = None if prompt.turns else prompt.question_id
-    trace_id = _trace_id(prompt.trace, identify)
-    return PromptRow(
-        id=ids.prompt_id(
-            prompt.turn, text_id, earlier, dataset, question_id, prompt.case_id, trace_id
-        ),
-        turn=prompt.turn,
-        text_id=text_id,
-        earlier=earlier,
-        dataset=dataset,
-        question_id=question_id,
-        case_id=prompt.case_id,
-        trace_id=trace_id,
-    )
-
-
-def _answer_ids(answer: Answer, prompt: int) -> _AnswerIds:
-    text_id, earlier = _text_ids(answer.replies, ids.text_id)
-    trace_id = _trace_id(answer.trace, ids.text_id)
-    return _AnswerIds(ids.answer_id(prompt, answer.model, text_id, earlier, trace_id), text_id)
 
 
 def _set_measures(row: AnswerRow, text: str) -> None:
@@ -472,16 +397,3 @@ def _set_measures(row: AnswerRow, text: str) -> None:
     row.list_items = measures.list_items
     row.bold = measures.bold
     row.has_list = measures.has_list
-
-
-def _place(pair: Pair, ids_a: _AnswerIds, ids_b: _AnswerIds) -> PairLocation:
-    """Return a pair's place. The model whose name sorts first is stored as side a."""
-    first: Side
-    if (pair.a.model, ids_a.text_id or 0) > (pair.b.model, ids_b.text_id or 0):
-        first = "b"
-        pair_id = ids.pair_id(ids_b.answer_id, ids_a.answer_id)
-    else:
-        first = "a"
-        pair_id = ids.pair_id(ids_a.answer_id, ids_b.answer_id)
-    has_texts = pair.a.prompt.turns and pair.a.replies and pair.b.replies
-    return PairLocation(pair_id, None if has_texts else pair_id, first)

@@ -9,8 +9,9 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.grade_verdicts import pending_changes, replace_derived
 from rejudge.db.derived.refresh import refresh_derived, refreshing_pairs
 from rejudge.db.ingest.batches import begin_batch
+from rejudge.db.locate import locate_pair, prompt_id
 from rejudge.db.records import Grade, Record, Verdict, timestamp
-from rejudge.db.rows import PackedRows, RowBuilder, locate_pair, prompt_id
+from rejudge.db.rows import PackedRows, RowBuilder
 from rejudge.db.tables import ActiveBatchRow, VerdictRow, imported_tables
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.link_texts import TextLinker, with_prompt
+from rejudge.db.locate import prompt_id
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Filters, Prompt
-from rejudge.db.rows import prompt_id
 from rejudge.db.tables import AnswerRow
 
 _PAGE_SIZE = 200

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from rejudge.db.connection.store import Store
+from rejudge.db.locate import stored_order
 from rejudge.db.queries.filters import filter_sql
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, Draw, Filters, Matchup, timestamp
-from rejudge.db.rows import draw_row, stored_order
+from rejudge.db.rows import draw_row
 from rejudge.db.tables import DrawRow
 
 DRAW_COLUMNS = "draw.drawn_at, draw.judge, draw.categories, draw.turn, draw.population"

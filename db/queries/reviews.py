@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
+from rejudge.db.locate import stored_order
 from rejudge.db.queries.rules import SCORE
 from rejudge.db.records import COMPARE, DISPUTED, Vote, now_after, timestamp
-from rejudge.db.rows import stored_order, vote_row
+from rejudge.db.rows import vote_row
 from rejudge.db.tables import MarkRow, RetractionRow
 
 MarkKind = Literal["skip", "unskip", "seen", "seen votes", "note", "reasons"]

@@ -7,8 +7,8 @@ file gives the same words two ids, they are two questions, and each takes its id
 from collections import defaultdict
 
 from rejudge.db.ids import question_key
+from rejudge.db.locate import prompt_id
 from rejudge.db.records import Answer, Grade, Pair, Prompt, Record, Result, Verdict, Vote
-from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.base import FileContext
 
 

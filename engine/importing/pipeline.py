@@ -17,8 +17,9 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest import batches, earlier, overlaps, preview
 from rejudge.db.ingest.effects import effects_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
+from rejudge.db.locate import prompt_id
 from rejudge.db.records import Answer, Grade, Pair, Record, Verdict, Vote
-from rejudge.db.rows import PackedRows, RowBuilder, prompt_id
+from rejudge.db.rows import PackedRows, RowBuilder
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.findings import Findings
 from rejudge.engine.importing import notes

@@ -8,10 +8,10 @@ from typing import Literal
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import prompt_id
 from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
 from rejudge.db.records import REFERENCE, Answer, Filters, Prompt
-from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.base import ImportOptions
 from rejudge.engine.formats.word_ranges import RANGES, baseline_name
 from rejudge.engine.importing.cases import prompt_of

@@ -7,10 +7,10 @@ from itertools import chain
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import prompt_id
 from rejudge.db.queries import replies
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.records import Answer, Prompt
-from rejudge.db.rows import prompt_id
 from rejudge.engine.formats.word_ranges import RANGES, range_of
 from rejudge.engine.judging.answer_requests import SENT_STEPS, next_reply_request
 from rejudge.engine.llm.jobs import Job, RunStats, stored_replies

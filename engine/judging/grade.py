@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import answer_id
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.queries.grades import GradeDetails, current_grades, grade_of
 from rejudge.db.records import Answer, Grade
-from rejudge.db.rows import answer_id
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.judge_calls import (
     REPARSE_HINT,

@@ -7,10 +7,10 @@ from math import isclose
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import locate_pair
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Pair, Side, Verdict, other_side, share_of, side_from
-from rejudge.db.rows import locate_pair
 from rejudge.engine.formats.alpaca_order import is_swapped
 from rejudge.engine.formats.pair_rows import SIDES
 from rejudge.engine.formats.row import quoted

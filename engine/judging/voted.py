@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import locate_pair
 from rejudge.db.queries.answers import LatestAnswers
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.voted import VotedPair, voted_pairs
 from rejudge.db.records import Filters, Pair
-from rejudge.db.rows import locate_pair
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.judge import judge_pairs
 from rejudge.engine.judging.pairing import check_references

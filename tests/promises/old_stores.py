@@ -13,10 +13,10 @@ from pathlib import Path
 
 from rejudge.db.connection.migrations import known_formats
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import prompt_id
 from rejudge.db.queries import lineage
 from rejudge.db.queries.replies import StoredReply, add_judge, add_reply
 from rejudge.db.records import Answer, Prompt
-from rejudge.db.rows import prompt_id
 from rejudge.db.tables import LineageRow
 from tests.conftest import Sandbox
 from tests.engine.formats.examples import EXAMPLES

@@ -7,9 +7,9 @@ from typing import Any
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
+from rejudge.db.locate import locate_pair, prompt_id
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Filters, Pair, share_of
-from rejudge.db.rows import locate_pair, prompt_id
 from rejudge.engine.analysis.context import AnalysisOptions
 from rejudge.engine.analysis.leaderboard import Leaderboard, build_leaderboard, sort_by
 from rejudge.engine.exporting.tables import write_table

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rejudge.db.ingest.runs import Run
+from rejudge.db.locate import locate_pair, stored_order
 from rejudge.db.queries import audit, rules
 from rejudge.db.records import (
     AUDIT,
@@ -19,7 +20,7 @@ from rejudge.db.records import (
     Vote,
     to_outcome,
 )
-from rejudge.db.rows import locate_pair, stored_order, vote_row
+from rejudge.db.rows import vote_row
 from rejudge.db.tables import RetractionRow
 from rejudge.engine.analysis.audit_sample import read_audit_sample
 from rejudge.engine.analysis.pair_data import load_pair_data
