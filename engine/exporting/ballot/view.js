@@ -18,7 +18,7 @@ const KEYS = {
 };
 const SCROLL_KEYS = { j: SCROLL_STEP, k: -SCROLL_STEP, g: -1e9, G: 1e9 };
 
-let showsWelcome = !state.started;
+let showsWelcome = true;
 let shownPair = null;
 let shownPosition = null;
 let secondsShown = 0;
@@ -235,20 +235,29 @@ function onClick(event) {
   if (!isSecondClick) act(button.dataset.action);
 }
 
-document.addEventListener("keydown", onKey);
-document.addEventListener("click", onClick);
-document.addEventListener("visibilitychange", updateStopwatch);
-prefersDark.addEventListener("change", show);
-byId("note").addEventListener("input", () => update(() => ballot.writeNote(byId("note").value)));
-byId("votes-text").addEventListener("focus", () => byId("votes-text").select());
-byId("as-text").firstElementChild.addEventListener("click", () => {
-  update(() => (byId("votes-text").value = ballot.export()));
-});
-addEventListener("storage", () => {
-  ballot.load();
+function listen() {
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("click", onClick);
+  document.addEventListener("visibilitychange", updateStopwatch);
+  prefersDark.addEventListener("change", show);
+  byId("note").addEventListener("input", () => {
+    update(() => ballot.writeNote(byId("note").value));
+  });
+  byId("votes-text").addEventListener("focus", () => byId("votes-text").select());
+  byId("as-text").firstElementChild.addEventListener("click", () => {
+    update(() => (byId("votes-text").value = ballot.export()));
+  });
+  addEventListener("storage", () => {
+    ballot.load();
+    show();
+  });
+  addEventListener("beforeunload", (event) => {
+    if (!ballot.isKept && ballot.hasUnsavedChanges) event.preventDefault();
+  });
+}
+
+ballot.open().then(() => {
+  showsWelcome = !state.started;
+  listen();
   show();
 });
-addEventListener("beforeunload", (event) => {
-  if (!ballot.isKept && ballot.hasUnsavedChanges) event.preventDefault();
-});
-show();

@@ -23,6 +23,16 @@ class Ballot {
       showsSteps: false,
       theme: null,
     };
+  }
+
+  /**
+   * Connect to the storage, once the browser has answered a question about it.
+   *
+   * Until Chromium has registered a page, it gives that page an empty storage that keeps nothing,
+   * and raises no error. Any answer, even a refusal, comes after the page is registered.
+   */
+  async open() {
+    await Promise.allSettled([navigator.storage?.persisted?.()]);
     this.load();
     this.keep();
   }

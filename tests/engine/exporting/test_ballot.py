@@ -1,7 +1,12 @@
 """Voting in a ballot in real Chromium, from the page to the leaderboard."""
 
 import json
+import os
 import shutil
+import signal
+import threading
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -49,8 +54,36 @@ def judged(project):
 def open_ballot(context):
     page = context.new_page()
     page.goto(Path("ballot.html").resolve().as_uri())
+    position(page)
     page.keyboard.press("Enter")
     return page
+
+
+def position(page):
+    """Return the place in the ballot, which the page shows once it has read its storage."""
+    return page.locator("#position:not(:empty)").text_content()
+
+
+@contextmanager
+def stalling(browser):
+    """Keep pausing the browser's main process, as a busy machine does, while its pages run on."""
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    main = next(process["id"] for process in processes if process["type"] == "browser")
+    done = threading.Event()
+
+    def stall():
+        while not done.wait(0.005):
+            os.kill(main, signal.SIGSTOP)
+            time.sleep(0.03)
+            os.kill(main, signal.SIGCONT)
+
+    thread = threading.Thread(target=stall)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def press(page, *keys):
@@ -137,6 +170,18 @@ def test_it_keeps_its_place_and_two_tabs_lose_nothing(judged, context):
     assert page.inner_text(".guidelines strong") == "first"
     judged.import_files(save(page))
     assert len(current_votes(judged)) == 4
+
+
+def test_it_finds_its_votes_in_a_browser_that_is_slow_to_register_the_page(
+    judged, browser, context
+):
+    judged.hand_out("ballot.html", limit=5)
+    page = open_ballot(context)
+    press(page, "1", "2")
+    with stalling(browser):
+        for _ in range(12):
+            page.reload()
+            assert position(page) == "Pair 3 of 5"
 
 
 def test_a_skipped_pair_comes_back_and_its_note_is_not_lost_in_silence(judged, context):
