@@ -61,7 +61,7 @@ def open_ballot(context):
 
 def position(page):
     """Return the place in the ballot, which the page shows once it has read its storage."""
-    return page.locator("#position:not(:empty)").text_content()
+    return page.locator("#position:not(:empty)").inner_text()
 
 
 @contextmanager
@@ -162,7 +162,7 @@ def test_it_keeps_its_place_and_two_tabs_lose_nothing(judged, context):
     page.close()
 
     page = open_ballot(context)
-    assert page.inner_text("#position") == "Pair 3 of 5"
+    assert position(page) == "Pair 3 of 5"
     assert page.input_value("#note") == "x"
     press(open_ballot(context), "t")
     page.get_by_text("Pair 4 of 5").wait_for()
@@ -203,7 +203,7 @@ def test_a_held_key_and_a_double_click_vote_once(judged, context):
     page.keyboard.up("1")
     page.dblclick("[data-action=tie]")
     press(page, "Space", "Enter")
-    assert page.inner_text("#position") == "Pair 3 of 9"
+    assert position(page) == "Pair 3 of 9"
 
 
 def test_without_storage_it_warns_and_its_votes_can_be_copied(judged, context):
@@ -266,7 +266,7 @@ def test_each_question_about_a_pair_takes_one_key(project, context):
     assert page.inner_text("#question") == f"Question 2 of 2: {CRITERIA['tone']}"
     assert answers(page) == shown
     press(page, "2")
-    assert page.inner_text("#position") == "Pair 2 of 2"
+    assert position(page) == "Pair 2 of 2"
     press(page, "t")
     rows = json.loads(Path(save(page)).read_text(encoding="utf-8"))
     assert [(row["criterion"], row["winner"]) for row in rows] == [
