@@ -42,6 +42,10 @@ OVERALL = "overall"
 OVERALL_GRADE = "overall-grade"
 """The criterion of a grade that names none. It is MT-Bench's: how good the answer is, out of 10."""
 
+
+OVERALL_PASS = "overall-pass"
+"""The criterion of a pass or a fail that names none."""
+
 PUBLISHED = {"win_rate": "Published win rate", "length_controlled_winrate": "Published LC"}
 """The benchmarks that come from the columns of AlpacaEval's leaderboard."""
 
@@ -210,7 +214,7 @@ class Filters:
         parts = [*self.models, *self.categories]
         if self.turn:
             parts.append(f"turn {self.turn}")
-        if self.criterion not in ("", OVERALL_GRADE):
+        if self.criterion not in ("", OVERALL_GRADE, OVERALL_PASS):
             parts.append(f"criterion {self.criterion}")
         if self.reviewers:
             parts.append(f"votes by {' or '.join(self.reviewers)}")
@@ -246,9 +250,9 @@ class Draw(NamedTuple):
 
 
 class Vote(NamedTuple):
-    """A reviewer's value for a pair, with what they could see."""
+    """A reviewer's value for an item, with what they could see."""
 
-    item: Pair
+    item: Item
     reviewer: str
     value: float
     note: str | None = None
@@ -266,6 +270,13 @@ class Vote(NamedTuple):
     """Tags that say why it overrides the verdict."""
     criterion: str = ""
     saw_models: bool = False
+    scale: Scale = PREFERENCE
+
+    @property
+    def pair(self) -> Pair:
+        """The item of a vote that is known to be on a pair."""
+        assert isinstance(self.item, Pair)
+        return self.item
 
 
 Record = Prompt | Answer | Pair | Verdict | Vote | Result
@@ -276,6 +287,18 @@ def criterion_key(name: str) -> str:
     """Return a criterion's name as the store spells it: in lower case, and empty for overall."""
     key = " ".join(name.lower().split())
     return "" if key == OVERALL else key
+
+
+def answers_in(item: Item) -> tuple[Answer, ...]:
+    """Return an item's one answer, or its two."""
+    return (item,) if isinstance(item, Answer) else item
+
+
+def matchup_of(item: Item) -> Matchup:
+    """Return an item's models as the store has them. A single answer's second is empty."""
+    if isinstance(item, Answer):
+        return item.model, ""
+    return min(item.a.model, item.b.model), max(item.a.model, item.b.model)
 
 
 def kind_of(record: Record) -> str:

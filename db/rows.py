@@ -32,11 +32,12 @@ from rejudge.db.records import (
     Result,
     Verdict,
     Vote,
+    matchup_of,
     optional_share_of,
     share_of,
     side_from,
 )
-from rejudge.db.scales import PREFERENCE, Scale
+from rejudge.db.scales import Scale
 from rejudge.db.tables import (
     AnswerRow,
     BatchAnswerRow,
@@ -299,8 +300,9 @@ class RowBuilder:
             self._append(LearntPromptRow(verdict.judge, self._add_prompt(item.prompt)))
 
     def _add_vote(self, vote: Vote) -> None:
-        location = self._add_pair(vote.item)
-        self._add_criterion(vote.criterion, PREFERENCE)
+        item = vote.item
+        location = self._add_pair(item) if isinstance(item, Pair) else self._add_single(item)
+        self._add_criterion(vote.criterion, vote.scale)
         value = share_of(location.listed_first, vote.value)
         repeat = self._count_repeat(
             (location.item_id, vote.reviewer, vote.voted_at, value, vote.criterion)
@@ -312,7 +314,7 @@ class RowBuilder:
                 vote.draw,
                 batch=self._batch,
                 location=location,
-                matchup=sorted(answer.model for answer in vote.item),
+                matchup=matchup_of(item),
                 reviewer=vote.reviewer,
                 criterion=vote.criterion,
                 now=self._now,

@@ -173,6 +173,14 @@ class SettingKeywords(TypedDict, total=False):
         Mapping[str, str | None] | None,
         Keyword("Questions by their criteria. None removes one, and the others stay.", ...),
     ]
+    scale: Annotated[
+        str | None,
+        Keyword(
+            'The scale of those criteria: "pass-fail" or a range such as "1-5" for single answers. '
+            'Default: "preference", between two.',
+            ...,
+        ),
+    ]
 
 
 # Importing

@@ -53,7 +53,7 @@ CREATE TABLE IF NOT EXISTS criteria (
     low REAL NOT NULL,  -- The grade that the value 0 stands for
     high REAL NOT NULL  -- The grade that the value 1 stands for
 ) STRICT, WITHOUT ROWID;
-INSERT INTO criteria VALUES ('', 'preference', 0, 1), ('overall-grade', 'score', 0, 10);
+INSERT INTO criteria VALUES ('', 'preference', 0, 1), ('overall-grade', 'score', 0, 10), ('overall-pass', 'pass-fail', 0, 1);
 
 CREATE TABLE IF NOT EXISTS batches (
     -- One import, run of a model, or merge of another store. Its rows count from `finished_at` until it is taken back.

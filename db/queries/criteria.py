@@ -6,7 +6,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries.settings import PROJECT, read_prefixed_settings, read_setting, save_setting
 from rejudge.db.records import OVERALL, OVERALL_GRADE
-from rejudge.db.scales import Scale
+from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.db.tables import CriterionRow
 
 _SETTING_PREFIX = "criterion "
@@ -66,9 +66,25 @@ def refuse_staged_questions(store: Store) -> None:
 
 
 def scales(store: Store) -> dict[str, Scale]:
-    """Return the scale of each criterion that has been used, and of the two overall ones."""
+    """Return the scale of each criterion that has been used, and of the overall ones."""
     rows = store.rows("SELECT name, scale, low, high FROM criteria")
     return {name: Scale(*scale) for name, *scale in rows}
+
+
+def scale_of(store: Store, criterion: str) -> Scale:
+    """Return a criterion's scale. One that has only a question so far is a preference."""
+    row = store.row("SELECT scale, low, high FROM criteria WHERE name = ?", [criterion])
+    return Scale(*row) if row else PREFERENCE
+
+
+def choose_scale(store: Store, criterion: str, scale: Scale) -> None:
+    """Give a criterion a scale, in place of any that nothing has used yet."""
+    is_used = " OR ".join(
+        f"EXISTS (SELECT 1 FROM {table} WHERE criterion = :name)"
+        for table in ("verdicts", "votes", "draws")
+    )
+    store.run(f"DELETE FROM criteria WHERE name = :name AND NOT ({is_used})", {"name": criterion})
+    fix_scale(store, criterion, scale)
 
 
 def fix_scale(store: Store, criterion: str, scale: Scale) -> None:

@@ -13,7 +13,6 @@ from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, filter_sql
 from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row
-from rejudge.db.scales import PREFERENCE
 
 _DRAW_COLUMNS = ", ".join(f"draw.{name}" for name in Draw._fields)
 
@@ -94,7 +93,7 @@ def add_draw(
 ) -> None:
     """Record a step of a reviewer's walk."""
     with store.writing():
-        criteria.fix_scale(store, criterion, PREFERENCE)
+        criteria.fix_scale(store, criterion, criteria.scale_of(store, criterion))
         row = draw_row(
             draw,
             batch=None,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.connection.store import Store
 from rejudge.db.locate import locate
@@ -93,12 +93,23 @@ class RecordReader:
         text = self._text(row.text_id)
         return self._answer(prompt, row.model, row.text_id, text, row.earlier, row.trace_id)
 
-    def pair(self, item_id: int) -> Pair | None:
-        """Return a pair in its stored order, or None if the store does not have it."""
+    def item(self, item_id: int) -> Item | None:
+        """Return an item in its stored order, or None if the store does not have it."""
         values = self._store.row(
-            f"SELECT {_ITEM_COLUMNS} FROM pairs AS item {_ITEM_JOINS} WHERE item.id = ?", [item_id]
+            f"SELECT {_ITEM_COLUMNS} FROM items AS item {_ITEM_JOINS} WHERE item.id = ?", [item_id]
         )
-        return None if values is None else cast(Pair, self._item(values))
+        return None if values is None else self._item(values)
+
+    def known_item(self, item_id: int) -> Item:
+        """Return an item whose id came from the store."""
+        item = self.item(item_id)
+        assert item is not None, "a foreign key guarantees it"
+        return item
+
+    def pair(self, item_id: int) -> Pair | None:
+        """Return the item with this id, if it is a pair."""
+        item = self.item(item_id)
+        return item if isinstance(item, Pair) else None
 
     def known_pair(self, item_id: int) -> Pair:
         """Return a pair whose id came from the store."""
@@ -132,11 +143,11 @@ class RecordReader:
     def votes_on(
         self,
         item_id: int,
-        pair: Pair,
+        item: Item,
         criterion: str,
         which: Literal["current_votes", "adjudications", "active_votes"],
     ) -> list[Vote]:
-        """Return a pair's votes in the view `which`, oldest first, with sides as stored."""
+        """Return an item's votes in the view `which`, oldest first, with sides as stored."""
         rows = self._store.rows(
             f"""
             SELECT undone_at, {VoteRow.table.column_list()}
@@ -148,7 +159,7 @@ class RecordReader:
         )
         votes = []
         for undone_at, *values in rows:
-            vote = _vote(VoteRow(*values), pair, first="a", undone_at=undone_at)
+            vote = self._vote(VoteRow(*values), item, first="a", undone_at=undone_at)
             votes.append(self._with_reasons(item_id, vote))
         return votes
 
@@ -208,8 +219,8 @@ class RecordReader:
         )
         for is_current, undone_at, *values in cursor:
             row = VoteRow(*values)
-            pair = self.known_pair(row.item_id)
-            vote = _vote(row, pair, first=row.listed_first, undone_at=undone_at)
+            item = self.known_item(row.item_id)
+            vote = self._vote(row, item, first=row.listed_first, undone_at=undone_at)
             if is_current:
                 vote = self._with_reasons(row.item_id, vote)
             draw = draw_of(self._store, row.item_id, row.criterion, row.queue)
@@ -301,14 +312,15 @@ class RecordReader:
             **fields,
         )
 
-
-def _vote(row: VoteRow, pair: Pair, *, first: Side, undone_at: str | None) -> Vote:
-    """Return the record of a vote on a stored pair, with the side `first` as its `a`."""
-    fields = vote_fields(row)
-    fields["value"] = share_of(first, row.value)
-    fields["shown_first"] = side_from(first, row.shown_first)
-    fields["seen_value"] = optional_share_of(first, row.seen_value)
-    fields["blind"] = None if row.blind is None else bool(row.blind)
-    fields["saw_colleagues"] = bool(row.saw_colleagues)
-    fields["saw_models"] = bool(row.saw_models)
-    return Vote(pair if first == "a" else pair.swapped(), undone_at=undone_at, **fields)
+    def _vote(self, row: VoteRow, item: Item, *, first: Side, undone_at: str | None) -> Vote:
+        """Return the record of a vote on a stored item, with the side `first` as its `a`."""
+        fields = vote_fields(row)
+        fields["value"] = share_of(first, row.value)
+        fields["shown_first"] = side_from(first, row.shown_first)
+        fields["seen_value"] = optional_share_of(first, row.seen_value)
+        fields["blind"] = None if row.blind is None else bool(row.blind)
+        fields["saw_colleagues"] = bool(row.saw_colleagues)
+        fields["saw_models"] = bool(row.saw_models)
+        if first == "b" and isinstance(item, Pair):
+            item = item.swapped()
+        return Vote(item, undone_at=undone_at, scale=self._scales()[row.criterion], **fields)

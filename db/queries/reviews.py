@@ -11,7 +11,6 @@ from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import SCORE, filter_sql
 from rejudge.db.records import COMPARE, DISPUTED, Filters, Vote, now_after, timestamp
 from rejudge.db.rows import vote_row
-from rejudge.db.scales import PREFERENCE
 from rejudge.db.tables import MarkRow, RetractionRow
 
 MarkKind = Literal[
@@ -56,7 +55,7 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
     with store.writing():
         latest = store.value("SELECT max(voted_at) FROM votes WHERE item_id = ?", [pair_id])
         now = now_after(latest)
-        criteria.fix_scale(store, vote.criterion, PREFERENCE)
+        criteria.fix_scale(store, vote.criterion, vote.scale)
         dated_vote = vote._replace(voted_at=now)
         store.insert(vote_row(dated_vote, stored_order(pair_id), batch=None, now=now))
 

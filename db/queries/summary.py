@@ -110,6 +110,19 @@ def contestants(store: Store) -> list[str]:
     return sorted({*models(store), *answer_counts(store)})
 
 
+def answering_models(store: Store) -> list[str]:
+    """Return the models that have a contestant's answer with a text, by name."""
+    return store.column(
+        """
+        SELECT DISTINCT model
+        FROM batch_answers
+        CROSS JOIN answers ON answers.id = answer_id
+        WHERE variant = '' AND +batch_id IN active_batches
+        ORDER BY model
+        """
+    )
+
+
 def category_by_prompt(store: Store) -> dict[int, str]:
     """Return the category of each prompt that has one: the first by name, if it has several."""
     sql = """

@@ -99,7 +99,7 @@ class Browser:
         return {
             # The other queues need a judge's verdicts.
             "queue": list(QUEUES) if judges else [ALL, DISPUTED],
-            "criterion": [OVERALL, *known_criteria(self._store)],
+            "criterion": [OVERALL, *known_criteria(self._store, arity=2)],
             "judge": judges,
             "baseline": [NO_BASELINE, *models],
             "model": models,

@@ -5,51 +5,75 @@ from collections.abc import Mapping
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import OptionError, RejudgeError
-from rejudge.db.queries import criteria
-from rejudge.db.records import OVERALL, OVERALL_GRADE, criterion_key
-from rejudge.db.scales import PREFERENCE
+from rejudge.db.queries import criteria, summary
+from rejudge.db.records import OVERALL, OVERALL_GRADE, OVERALL_PASS, criterion_key
 from rejudge.engine.support.text import join_truncated, unknown_name_message
 
-
-def known_criteria(store: Store, arity: int = 2) -> list[str]:
-    """List the criteria on so many answers at a time that have a question, verdicts or votes."""
-    scales = criteria.scales(store)
-    names = {*criteria.questions(store), *criteria.in_use(store)}
-    return sorted(name for name in names if scales.get(name, PREFERENCE).arity == arity)
+_BUILT_IN_QUESTIONS = {
+    OVERALL_GRADE: "How good is this answer?",
+    OVERALL_PASS: "Is this answer good enough to give to the user?",
+}
 
 
-def choose_criterion(store: Store, name: str | None) -> str:
-    """Look up a criterion on pairs. None and "overall" give the empty name."""
-    key = criterion_key(name or "")
+def known_criteria(store: Store, arity: int | None = None) -> list[str]:
+    """List the criteria that have a question, verdicts or votes, but for the overall preference.
+
+    With an `arity`, only those that are asked of so many answers at a time.
+    """
+    names = sorted({*criteria.questions(store), *criteria.in_use(store)})
+    return [name for name in names if arity in (None, criteria.scale_of(store, name).arity)]
+
+
+def choose_criterion(store: Store, name: str | None, arity: int | None = 2) -> str:
+    """Look up a criterion on so many answers at a time, or with None on any number.
+
+    "overall" gives the empty name. So does None, unless the store is one of single answers.
+    """
+    if not name:
+        return _default_criterion(store, arity)
+    key = criterion_key(name)
     known = known_criteria(store)
-    if not key or key in known:
+    if key and key not in (*known, *_BUILT_IN_QUESTIONS):
+        if not known:
+            raise RejudgeError(
+                f"There is no criterion '{name}'. Add one with `rejudge settings --criterion "
+                "NAME=QUESTION`."
+            )
+        raise RejudgeError(unknown_name_message("criterion", key, [OVERALL, *known]))
+    if arity in (None, criteria.scale_of(store, key).arity):
         return key
-    if key in known_criteria(store, arity=1):
+    if arity == 2:
         command = shlex.join(["rejudge", "grades", "--criterion", key])
         raise RejudgeError(f"{key} grades single answers, and has no pairs. See `{command}`.")
-    if not known:
-        raise RejudgeError(
-            f"There is no criterion '{name}'. Add one with `rejudge settings --criterion "
-            "NAME=QUESTION`."
-        )
-    raise RejudgeError(unknown_name_message("criterion", key, [OVERALL, *known]))
+    if not key:
+        return _default_criterion(store, arity)
+    command = shlex.join(["rejudge", "leaderboard", "--criterion", key])
+    raise RejudgeError(f"{key} compares two answers, and has no grades. See `{command}`.")
+
+
+def _default_criterion(store: Store, arity: int | None) -> str:
+    """Return the overall preference if there may be pairs, and else what is asked of one answer."""
+    if arity == 2 or (arity is None and summary.has_pairs(store, criterion="")):
+        return ""
+    graded = criteria.in_use(store, arity=1) or known_criteria(store, arity=1)
+    if arity is None and not graded and len(summary.answering_models(store)) != 1:
+        return ""
+    if OVERALL_GRADE in graded:
+        return OVERALL_GRADE
+    if len(graded) > 1:
+        raise OptionError("criterion", f"Say which criterion: {join_truncated(graded, 12)}.")
+    return graded[0] if graded else OVERALL_PASS
 
 
 def choose_graded_criterion(store: Store, name: str | None) -> str:
-    """Look up a criterion on single answers. The default is the overall grade, or the only one."""
-    graded = criteria.in_use(store, arity=1)
-    if not graded:
-        raise RejudgeError(
-            "The store has no grades. Import some, or run `rejudge judge --judge mt-bench-grades`."
-        )
-    key = criterion_key(name or "") or OVERALL_GRADE
-    if key in graded:
-        return key
-    if name:
-        raise RejudgeError(unknown_name_message("criterion with grades named", key, graded))
-    if len(graded) > 1:
-        raise OptionError("criterion", f"Say which grades to use: {join_truncated(graded, 12)}.")
-    return graded[0]
+    """Look up a criterion on single answers that has grades or labels."""
+    criterion = choose_criterion(store, name, arity=1)
+    if criterion not in criteria.in_use(store):
+        named = ["--criterion", criterion] if criterion != OVERALL_PASS else []
+        judge, review = (shlex.join(["rejudge", verb, *named]) for verb in ("judge", "review"))
+        subject = f"{criterion} has" if named else "The store has"
+        raise RejudgeError(f"{subject} no grades. Import some, or run `{judge}` or `{review}`.")
+    return criterion
 
 
 def question_of(store: Store, criterion: str) -> str | None:
@@ -57,7 +81,12 @@ def question_of(store: Store, criterion: str) -> str | None:
     if not criterion:
         return None
     # A criterion that came in a file may have only its name.
-    return criteria.questions(store).get(criterion, f"Which answer is better for: {criterion}?")
+    unworded = {
+        "preference": f"Which answer is better for: {criterion}?",
+        "pass-fail": f"Does this answer pass for: {criterion}?",
+        "score": f"How does this answer score for: {criterion}?",
+    }[criteria.scale_of(store, criterion).kind]
+    return (criteria.questions(store) | _BUILT_IN_QUESTIONS).get(criterion, unworded)
 
 
 def check_questions(changes: Mapping[str, str | None]) -> dict[str, str | None]:
@@ -65,7 +94,7 @@ def check_questions(changes: Mapping[str, str | None]) -> dict[str, str | None]:
     checked = {}
     for name, question in changes.items():
         key = criterion_key(name)
-        if key in ("", OVERALL_GRADE):
+        if key in ("", *_BUILT_IN_QUESTIONS):
             raise RejudgeError(f"A criterion needs a name other than '{key or OVERALL}'.")
         checked[key] = (question or "").strip() or None
     return checked

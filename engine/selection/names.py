@@ -50,9 +50,9 @@ class Selection:
     def first_criterion(self) -> str | None:
         return next(iter(as_names("criterion", self.criterion or ())), None)
 
-    def filters(self, store: Store) -> Filters:
+    def filters(self, store: Store, arity: int | None = 2) -> Filters:
         """Look the model, category, turn and first criterion up in a store."""
-        criterion = choose_criterion(store, self.first_criterion)
+        criterion = choose_criterion(store, self.first_criterion, arity)
         return choose_filters(store, self.model, self.category, self.turn, criterion)
 
 

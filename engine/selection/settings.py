@@ -1,15 +1,16 @@
 """The rules that hold for everyone who reviews in a store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from rejudge.db.connection.store import Store
-from rejudge.db.errors import RejudgeError
+from rejudge.db.errors import OptionError, RejudgeError
 from rejudge.db.queries import criteria, summary
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
 from rejudge.db.records import OVERALL_GRADE
-from rejudge.engine.selection.criteria import check_questions
+from rejudge.db.scales import Scale
+from rejudge.engine.selection.criteria import check_questions, known_criteria
 from rejudge.engine.selection.names import Names, find_judge
 from rejudge.engine.support.arguments import as_names
 
@@ -42,11 +43,13 @@ class Settings:
     """The judge that overall results and queues use unless another is named."""
     criteria: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The question of each criterion, by its name."""
+    scales: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The scale of each criterion: "preference", "pass-fail", or a range such as "1-5"."""
     criterion_judges: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The judge that was chosen for each criterion, by giving `judge` one that has judged it."""
 
 
-_NAMES = [setting.name for setting in fields(Settings) if setting.name != "criterion_judges"]
+_NAMES = ("require_blind", "overlap", "reasons", "guidelines", "judge")
 
 
 def read_settings(store: Store) -> Settings:
@@ -59,6 +62,7 @@ def read_settings(store: Store) -> Settings:
     if "reasons" in saved:
         saved["reasons"] = tuple(saved["reasons"])
     saved["criteria"] = criteria.questions(store)
+    saved["scales"] = {name: criteria.scale_of(store, name).name for name in known_criteria(store)}
     judges = {name: criteria.chosen_judge(store, name) for name in _named_criteria(store)}
     saved["criterion_judges"] = {name: judge for name, judge in judges.items() if judge}
     return Settings(**saved)
@@ -72,6 +76,7 @@ def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
     """Save all of the changes, or none if one is wrong. None puts a setting's default back."""
     changes = dict(changes)
     questions = check_questions(changes.pop("criteria", None) or {})
+    scale = _check_scale(changes.pop("scale", None), questions)
     if "judge" in changes:
         changes["judge"] = _full_judge_name(store, changes["judge"])
     checked = _check_changes(changes)
@@ -79,11 +84,26 @@ def change_settings(store: Store, changes: Mapping[str, Any]) -> None:
         for criterion, question in questions.items():
             _check_can_ask(store, criterion, question)
             criteria.save_question(store, criterion, question)
+            if scale and question:
+                criteria.choose_scale(store, criterion, scale)
         if "judge" in changes:
             _save_judge(store, changes.pop("judge"))
         for name, value in changes.items():
             new_value = None if value is None else getattr(checked, name)
             save_setting(store, PROJECT, name, new_value)
+
+
+def _check_scale(name: str | None, questions: Mapping[str, str | None]) -> Scale | None:
+    if name is None:
+        return None
+    if not any(questions.values()):
+        raise OptionError("scale", "Give a criterion and its question along with its scale.")
+    scale = Scale.named(name)
+    if scale is None:
+        raise OptionError(
+            "scale", f"'{name}' is no scale. Give pass-fail, preference, or a range such as 1-5."
+        )
+    return scale
 
 
 def _check_can_ask(store: Store, criterion: str, question: str | None) -> None:

@@ -47,7 +47,12 @@ def _read_criteria(
     multiple=True,
     callback=_read_criteria,
     metavar="NAME=QUESTION",
-    help="A question to ask of pairs, besides which is better overall. NAME= removes it.",
+    help="A question to ask, besides which answer is better overall. NAME= removes it.",
+)
+@click.option(
+    "--scale",
+    metavar="SCALE",
+    help="Ask that question of single answers: pass-fail, or a range such as 1-5.",
 )
 @click.option(
     "--require-blind/--no-require-blind",
@@ -93,7 +98,8 @@ def settings(db: Path, /, **arguments: Any) -> None:
     printing.echo(f"Overlap: {current.overlap:g}% of pairs go to two reviewers")
     printing.echo(f"Reasons: {', '.join(current.reasons)}")
     for name, question in current.criteria.items():
-        printing.echo(f"Criterion {name}: {question}")
+        scale = "" if current.scales[name] == "preference" else f" ({current.scales[name]})"
+        printing.echo(f"Criterion {name}{scale}: {question}")
     for name, judge in current.criterion_judges.items():
         printing.echo(f"Judge of {name}: {judge}")
     if current.guidelines.strip():

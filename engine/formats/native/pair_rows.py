@@ -227,7 +227,7 @@ def verdict_row(pair_id: int, verdict: Verdict, is_current: bool) -> dict[str, o
 
 def vote_row(pair_id: int, vote: Vote, is_current: bool) -> dict[str, object]:
     """Return a vote as a row. It is current unless it was undone or replaced."""
-    row = pair_row(pair_id, vote.item)
+    row = pair_row(pair_id, vote.pair)
     row["winner"] = winner_of(vote.value)
     row["reviewer"] = vote.reviewer
     row["criterion"] = vote.criterion or None

@@ -142,7 +142,7 @@ def test_each_criterion_has_its_own_grades(project, run):
         name: project.grades(criterion=name).rows[0].grade.value for name in ("faithful", "polite")
     }
     assert means == {"faithful": 10, "polite": 0}
-    assert "--criterion: Say which grades to use: faithful, polite." in run("grades", code=1).stderr
+    assert "--criterion: Say which criterion: faithful, polite." in run("grades", code=1).stderr
     assert "`rejudge grades --criterion polite`" in (
         run("leaderboard", "--criterion", "polite", code=1).stderr
     )
