@@ -55,6 +55,9 @@ ALL_VOTES = "votes with the verdict in view too"
 Matchup = tuple[str, str]
 """Two models, in order of their names."""
 
+Columns = tuple[tuple[str, str], ...]
+"""A user's own columns, each as a name and a value, in sorted order. They are part of no id."""
+
 
 class Prompt(NamedTuple):
     """The user's turns up to the one being judged.
@@ -73,6 +76,7 @@ class Prompt(NamedTuple):
     """Tells it apart from other prompts with the same words, such as two tickets in a log."""
     trace: Trace = ()
     """The system prompt and context that every model is given with it."""
+    columns: Columns = ()
 
 
 class Answer(NamedTuple):
@@ -91,6 +95,8 @@ class Answer(NamedTuple):
 
     It is empty if the prompt and the earlier replies say it all.
     """
+    columns: Columns = ()
+    """They may give the model away, so neither a judge nor a blind reviewer sees them."""
 
     def steps(self) -> Trace:
         """Return all that came before the last reply, whether or not the answer has a trace."""

@@ -41,6 +41,7 @@ from rejudge.db.scales import Scale
 from rejudge.db.tables import (
     AnswerRow,
     BatchAnswerRow,
+    ColumnValueRow,
     CriterionRow,
     DrawRow,
     ExclusionRow,
@@ -199,6 +200,8 @@ class RowBuilder:
                 changed_at=self._now,
             )
             self._append(exclusion)
+        for name, value in prompt.columns:
+            self._append(ColumnValueRow(name, row.id, 0, value, self._batch))
         return row.id
 
     def _add_new_answer(self, answer: Answer) -> AnswerIds:
@@ -223,6 +226,8 @@ class RowBuilder:
         # Inverting the id keeps this key apart from the answer's own, since hash("") is 0.
         if answer.replies and self._is_new(~key ^ hash(answer.variant)):
             self._append(BatchAnswerRow(key, self._batch, answer.variant))
+        for name, value in answer.columns:
+            self._append(ColumnValueRow(name, prompt, key, value, self._batch))
         return AnswerIds(key, text_id)
 
     def _add_pair(self, pair: Pair) -> Location:

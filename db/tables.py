@@ -29,6 +29,7 @@ BatchId = int | None
 
 _WHOLE_CRITERION = ("name", "scale", "low", "high")
 """With its scale in its key, a criterion that clashes with another is staged, and so noticed."""
+_COLUMN_VALUE = ("name", "prompt_id", "answer_id", "value")
 
 
 class Scope(Enum):
@@ -225,6 +226,15 @@ class QuestionRow(Row):
     dataset: str
     question_id: str = ""
     category: str = ""
+
+
+@register("column_values", Scope.BATCH, key=_COLUMN_VALUE, import_key=_COLUMN_VALUE)
+class ColumnValueRow(Row):
+    name: str
+    prompt_id: int
+    answer_id: int
+    value: str
+    batch_id: BatchId
 
 
 @register(

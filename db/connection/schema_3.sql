@@ -90,6 +90,16 @@ CREATE TABLE IF NOT EXISTS questions (
     PRIMARY KEY (prompt_id, batch_id, dataset, question_id, category)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE IF NOT EXISTS column_values (
+    -- What an import had in a user's own columns, for a prompt or for one answer to it.
+    name TEXT NOT NULL,  -- The column
+    prompt_id INTEGER NOT NULL REFERENCES prompts (id),  -- The prompt
+    answer_id INTEGER NOT NULL,  -- As in answers. 0 if the value is the prompt's own
+    value TEXT NOT NULL,  -- A number is spelt as in JSON
+    batch_id INTEGER NOT NULL REFERENCES batches (id),  -- The import
+    PRIMARY KEY (name, prompt_id, answer_id, value, batch_id)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE IF NOT EXISTS batch_answers (
     -- The answer texts that an import brought. Rows without texts attach to these.
     answer_id INTEGER NOT NULL REFERENCES answers (id),  -- The answer
@@ -388,6 +398,24 @@ CREATE VIEW held_batches AS
 CREATE VIEW active_questions AS
     -- The questions of active imports.
     SELECT * FROM questions WHERE +batch_id IN active_batches;
+
+CREATE VIEW column_names AS
+    -- The names in column_values, found by leaping from each to the next.
+    WITH RECURSIVE names (name) AS (
+        SELECT min(name) FROM column_values
+        UNION ALL
+        SELECT (SELECT min(name) FROM column_values WHERE name > names.name) FROM names WHERE name IS NOT NULL
+    )
+    SELECT name FROM names WHERE name IS NOT NULL;
+
+CREATE VIEW current_columns AS
+    -- For each column of each prompt and answer, the values of the latest active import that has any.
+    SELECT * FROM column_values AS c WHERE +batch_id IN active_batches AND NOT EXISTS (
+        SELECT 1 FROM column_values AS later
+        WHERE (later.name, later.prompt_id, later.answer_id) = (c.name, c.prompt_id, c.answer_id)
+            AND later.batch_id != c.batch_id AND +later.batch_id IN active_batches
+            AND (SELECT started_at FROM batches WHERE id = later.batch_id) > (SELECT started_at FROM batches WHERE id = c.batch_id)
+    );
 
 CREATE VIEW active_verdicts AS
     -- The verdicts of active batches, superseded or not.

@@ -9,6 +9,7 @@ from collections import Counter
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
 from rejudge.db.tables import (
+    ColumnValueRow,
     ExclusionRow,
     MarkRow,
     QuestionRow,
@@ -63,6 +64,10 @@ _STORED_COPIES = f"""
     WHERE old.judge = new.judge AND old.fingerprint = new.fingerprint AND {_LISTED_ALIKE}
 """
 
+_IS_NEW_VALUE = f"""NOT EXISTS (
+    SELECT 1 FROM current_columns AS old WHERE {same_values(ColumnValueRow.table.key)}
+)"""
+
 
 def count_verdicts(store: Store, where: str = "true", **parameters: object) -> Counter[str]:
     """Count the staged verdicts `new` that meet a condition. Those on one answer are "grades"."""
@@ -101,6 +106,7 @@ class Deduplicator:
             answers=self._count_new_answers(),
             prompts=self._count_new_prompts(),
             questions=self._count_new_questions(),
+            column_values=self._count("column_values", _IS_NEW_VALUE),
             learnt_prompts=self._count(
                 "learnt_prompts",
                 "(judge, prompt_id) NOT IN (SELECT judge, prompt_id FROM main.learnt_prompts)",

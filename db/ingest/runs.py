@@ -13,7 +13,7 @@ from rejudge.db.locate import locate, prompt_id
 from rejudge.db.queries import criteria
 from rejudge.db.records import OVERALL_GRADE, Answer, Record, Verdict, kind_of, timestamp
 from rejudge.db.rows import PackedRows, RowBuilder
-from rejudge.db.tables import ActiveBatchRow, VerdictRow, imported_tables
+from rejudge.db.tables import ActiveBatchRow, ColumnValueRow, VerdictRow, imported_tables
 
 
 class Run:
@@ -66,7 +66,8 @@ class Run:
                 rows.add(record)
             tables = rows.take()
             for table in imported_tables():
-                if table is not VerdictRow.table:
+                # Columns came with an import, and must go when that is taken back.
+                if table not in (VerdictRow.table, ColumnValueRow.table):
                     self.store.insert_packed(table, tables.get(table.name, []))
             if verdicts:
                 self._insert_verdicts(verdicts, tables, now)

@@ -15,6 +15,7 @@ from rejudge.db.queries.rules import SCORE, filter_sql
 from rejudge.db.records import (
     OVERALL_GRADE,
     Answer,
+    Columns,
     Filters,
     Item,
     Pair,
@@ -38,8 +39,8 @@ _PROMPT_CACHE_SIZE = 4096
 # With `_ITEM_JOINS` after `items AS item`, these columns give `RecordReader._item` its values.
 _ITEM_COLUMNS = """
     item.prompt_id,
-    first.model, first.text_id, first_text.text, first.earlier, first.trace_id,
-    second.model, second.text_id, second_text.text, second.earlier, second.trace_id
+    first.id, first.model, first.text_id, first_text.text, first.earlier, first.trace_id,
+    second.id, second.model, second.text_id, second_text.text, second.earlier, second.trace_id
 """
 _ITEM_JOINS = """
     CROSS JOIN answers AS first ON first.id = item.answer_a
@@ -72,13 +73,14 @@ class RecordReader:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._scales = cache(partial(criteria.scales, store))
+        self._has_columns = cache(partial(store.value, "SELECT 1 FROM column_values LIMIT 1"))
         self.prompt = lru_cache(_PROMPT_CACHE_SIZE)(self._read_prompt)
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
         """Return a stored answer to `prompt`."""
         [values] = self._store.rows(
             """
-            SELECT model, text_id, text, earlier, trace_id
+            SELECT answers.id, model, text_id, text, earlier, trace_id
             FROM answers
             LEFT JOIN texts ON texts.id = text_id
             WHERE answers.id = ?
@@ -91,7 +93,7 @@ class RecordReader:
         """Return the answer that a row stands for. The row itself need not be stored."""
         prompt = self.prompt(row.prompt_id)
         text = self._text(row.text_id)
-        return self._answer(prompt, row.model, row.text_id, text, row.earlier, row.trace_id)
+        return self._answer(prompt, row.id, row.model, row.text_id, text, row.earlier, row.trace_id)
 
     def item(self, item_id: int) -> Item | None:
         """Return an item in its stored order, or None if the store does not have it."""
@@ -249,12 +251,13 @@ class RecordReader:
     def _item(self, values: Sequence[Any]) -> Item:
         """Make an item of the values of `_ITEM_COLUMNS`."""
         prompt = self.prompt(values[0])
-        first = self._answer(prompt, *values[1:6])
-        return first if values[6] is None else Pair(first, self._answer(prompt, *values[6:11]))
+        first = self._answer(prompt, *values[1:7])
+        return first if values[7] is None else Pair(first, self._answer(prompt, *values[7:13]))
 
     def _answer(
         self,
         prompt: Prompt,
+        answer_id: int,
         model: str,
         text_id: int | None,
         text: str | None,
@@ -262,7 +265,23 @@ class RecordReader:
         trace: int | None,
     ) -> Answer:
         text = self._store.verified_text(text_id, text)
-        return Answer(prompt, model, self._texts(text, earlier), trace=self._trace(trace))
+        replies = self._texts(text, earlier)
+        columns = self._columns(None, answer_id) if self._has_columns() else ()
+        return Answer(prompt, model, replies, trace=self._trace(trace), columns=columns)
+
+    def _columns(self, prompt_id: int | None, answer_id: int) -> Columns:
+        """Return the columns of an answer, or with 0 of the prompt, that have just one value."""
+        sql = """
+            SELECT name, min(value)
+            FROM current_columns
+            WHERE name IN column_names
+                AND prompt_id = ifnull(:prompt, (SELECT prompt_id FROM answers WHERE id = :answer))
+                AND answer_id = :answer
+            GROUP BY name
+            HAVING count(DISTINCT value) = 1
+            ORDER BY name
+        """
+        return tuple(self._store.rows(sql, {"prompt": prompt_id, "answer": answer_id}))
 
     def _trace(self, trace_id: int | None) -> Trace:
         text = self._text(trace_id)
@@ -293,6 +312,7 @@ class RecordReader:
             excluded=reason,
             case_id=row.case_id,
             trace=self._trace(row.trace_id),
+            columns=self._columns(prompt_id, 0) if self._has_columns() else (),
         )
 
     def _verdict(self, row: VerdictRow, item: Item, *, first: Side) -> Verdict:

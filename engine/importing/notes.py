@@ -31,6 +31,8 @@ def staging_notes(
     if new["questions"] and not added_records:
         prompts = pluralize(new["questions"], "prompt")
         yield f"Recorded new categories or question ids for {prompts}."
+    if new["column_values"] and not added_records:
+        yield f"Recorded {pluralize(new['column_values'], 'new value')} of your own columns."
     for kind, count in superseded.items():
         yield (
             f"Later ones still stand in place of {pluralize(count, kind)} that the store already "
