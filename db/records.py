@@ -8,6 +8,7 @@ Records are named tuples because an import makes millions, and those are several
 make and to hash than frozen dataclasses.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
@@ -45,6 +46,9 @@ OVERALL_GRADE = "overall-grade"
 
 OVERALL_PASS = "overall-pass"
 """The criterion of a pass or a fail that names none."""
+
+CATEGORY_COLUMN = "category"
+"""The column by which results are broken down, unless another is named."""
 
 PUBLISHED = {"win_rate": "Published win rate", "length_controlled_winrate": "Published LC"}
 """The benchmarks that come from the columns of AlpacaEval's leaderboard."""
@@ -205,7 +209,8 @@ class Filters:
     """Which items to look at, and on which criterion. Any other empty field matches all."""
 
     models: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
+    where: Columns = ()
+    """A prompt fits if it has, in each of these columns, any of the values."""
     turn: int | None = None
     prompts: tuple[int, ...] = ()
     with_excluded: bool = False
@@ -217,7 +222,9 @@ class Filters:
     """Whether votes that were cast with the verdict in view count as the blind ones do."""
 
     def __str__(self) -> str:
-        parts = [*self.models, *self.categories]
+        parts = list(self.models)
+        for name, values in values_by_column(self.where).items():
+            parts += values if name == CATEGORY_COLUMN else [f"{name}={' or '.join(values)}"]
         if self.turn:
             parts.append(f"turn {self.turn}")
         if self.criterion not in ("", OVERALL_GRADE, OVERALL_PASS):
@@ -242,7 +249,8 @@ class Draw(NamedTuple):
     drawn_at: str | None = None
     queue: str = AUDIT
     """`AUDIT`, `IN_VIEW`, `COMPARE` or `AGAINST`."""
-    categories: tuple[str, ...] = ()
+    where: Columns = ()
+    """As in `Filters`."""
     turn: int | None = None
     population: int | None = None
     """How many pairs its stratum had to draw from, excluded or not."""
@@ -287,6 +295,19 @@ class Vote(NamedTuple):
 
 Record = Prompt | Answer | Pair | Verdict | Vote | Result
 """A `Pair` on its own is one that nobody has decided yet."""
+
+
+def values_by_column(columns: Columns) -> dict[str, list[str]]:
+    """Group the values of a filter by their column."""
+    grouped: dict[str, list[str]] = {}
+    for name, value in columns:
+        grouped.setdefault(name, []).append(value)
+    return grouped
+
+
+def as_columns(values: Mapping[str, Iterable[str]]) -> Columns:
+    """Do the reverse of `values_by_column`."""
+    return tuple(sorted({(name, value) for name in values for value in values[name]}))
 
 
 def criterion_key(name: str) -> str:

@@ -404,6 +404,8 @@ def draw_row(
 ) -> DrawRow:
     """Return the row that records a draw of one pair for one reviewer."""
     model_a, model_b = matchup
+    fields = draw._asdict()
+    where = sorted(fields.pop("where"))
     row = DrawRow(
         batch_id=batch,
         item_id=location.item_id,
@@ -412,10 +414,10 @@ def draw_row(
         model_b=model_b,
         reviewer=reviewer,
         criterion=criterion,
-        **draw._asdict(),
+        slice=json.dumps(where, ensure_ascii=False, separators=(",", ":")),
+        **fields,
     )
     row.drawn_at = draw.drawn_at or now
-    row.categories = json.dumps(sorted(draw.categories))
     row.passed = json.dumps(draw.passed)
     return row
 

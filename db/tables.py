@@ -360,7 +360,7 @@ class UndecidedRow(Row):
     "draws",
     Scope.BATCH,
     key=("item_id", "reviewer", "drawn_at", "criterion"),
-    import_key=("item_id", "drawn_at", "categories", "queue", "criterion"),
+    import_key=("item_id", "drawn_at", "slice", "queue", "criterion"),
     dated_by="drawn_at",
 )
 class DrawRow(Row):
@@ -373,7 +373,7 @@ class DrawRow(Row):
     criterion: str
     drawn_at: str
     queue: str
-    categories: str
+    slice: str
     turn: int | None
     population: int | None
     digest: int | None

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from msgspec import Meta
 
 from rejudge.engine import llm
-from rejudge.engine.selection.names import Names
+from rejudge.engine.selection.names import Names, Where
 from rejudge.engine.support.arguments import Keyword
 
 PathName = str | os.PathLike[str]
@@ -29,6 +29,9 @@ DEFAULT_RETRIES = 5
 
 class _Prompts(TypedDict, total=False):
     category: Annotated[Names, Keyword("Only these categories: a name, a glob, or several.", ())]
+    where: Annotated[
+        Where | None, Keyword("Only prompts with these values, by column: one, a glob, or several.")
+    ]
     turn: Annotated[int | None, Keyword("Only this turn of conversations, counting from 1.")]
 
 

@@ -305,7 +305,12 @@ class Project:
         """
         criterion = choose_graded_criterion(self._store, keywords["criterion"])
         filters = choose_filters(
-            self._store, keywords["model"], keywords["category"], keywords["turn"], criterion
+            self._store,
+            keywords["model"],
+            keywords["category"],
+            keywords["turn"],
+            criterion,
+            keywords["where"],
         )
         return results.build_grades(self._store, keywords["judge"], filters)
 
@@ -323,7 +328,12 @@ class Project:
         board = None
         if summary.has_pairs(self._store, criterion=""):
             board = self.leaderboard(**keywords)
-        filters = choose_filters(self._store, category=keywords["category"], turn=keywords["turn"])
+        filters = choose_filters(
+            self._store,
+            category=keywords["category"],
+            turn=keywords["turn"],
+            where=keywords["where"],
+        )
         return results.build_correlations(self._store, board, filters, x, y)
 
     def aliases(self, changes: Mapping[str, str | None] | None = None) -> dict[str, str]:

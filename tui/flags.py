@@ -32,7 +32,11 @@ def as_flag(option: Option) -> str:
     if isinstance(option.value, tuple):
         return shlex.join([flag, *option.value])
     if isinstance(option.value, Mapping):
-        values = [f"{key}={value}" for key, value in option.value.items()]
+        values = [
+            f"{key}={value}"
+            for key, given in option.value.items()
+            for value in (given if isinstance(given, list) else [given])
+        ]
     else:
         values = [str(option.value)]
     return " ".join(f"{flag} {shlex.quote(value)}" for value in values)

@@ -233,7 +233,7 @@ CREATE TABLE IF NOT EXISTS draws (
     criterion TEXT NOT NULL,  -- As in verdicts
     drawn_at TEXT NOT NULL,  -- When
     queue TEXT NOT NULL,  -- The kind of population: 'audit', 'audit in view', 'compare' or 'against'
-    categories TEXT NOT NULL,  -- JSON array of the categories that it was drawn from; empty for all
+    slice TEXT NOT NULL,  -- JSON array of each column and value that it was drawn from; empty for all
     turn INTEGER,  -- The turn that it was drawn from; NULL for all
     population INTEGER,  -- How many items its stratum had to draw from, if that is known
     digest INTEGER,  -- A checksum of the stratum's items, if they are known

@@ -8,10 +8,11 @@ DROP TABLE old_votes;
 -- What one reviewer drew from one stratum becomes a walk. Audit draws whose verdict was in view make one of their own.
 -- A declared sample has no population, and is no walk.
 INSERT INTO draws (
-    seq, batch_id, item_id, listed_item_id, model_a, model_b, reviewer, criterion, drawn_at, queue, categories, turn,
+    seq, batch_id, item_id, listed_item_id, model_a, model_b, reviewer, criterion, drawn_at, queue, slice, turn,
     population, walk, position, passed
 )
-SELECT seq, batch_id, pair_id, listed_pair_id, model_a, model_b, reviewer, criterion, drawn_at, kind, categories, turn,
+SELECT seq, batch_id, pair_id, listed_pair_id, model_a, model_b, reviewer, criterion, drawn_at, kind,
+    (SELECT json_group_array(json_array('category', value)) FROM json_each(categories)), turn,
     iif(queue = 'compare', NULL, population), walk,
     iif(walk IS NULL, NULL, row_number() OVER (PARTITION BY walk ORDER BY drawn_at, seq) - 1), '[]'
 FROM (

@@ -282,7 +282,7 @@ class Deduplicator:
                     AND (
                         old.drawn_at = new.drawn_at
                         OR (
-                            (old.walk, old.categories, old.turn) IS (NULL, new.categories, new.turn)
+                            (old.walk, old.slice, old.turn) IS (NULL, new.slice, new.turn)
                             AND new.drawn_at = :now
                         )
                     )

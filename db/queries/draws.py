@@ -14,7 +14,7 @@ from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, filte
 from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, timestamp
 from rejudge.db.rows import draw_row
 
-_DRAW_COLUMNS = ", ".join(f"draw.{name}" for name in Draw._fields)
+_DRAW_COLUMNS = ", ".join(f"draw.{name}" for name in Draw._fields).replace("where", "slice")
 
 # An export has no row for a step without a vote, so a walk that came by one may have holes.
 _MISSING_BEFORE = """iif(draw.walk IS NULL, 0, draw.position - 1 - (
@@ -182,8 +182,8 @@ def draw_of(store: Store, pair_id: int, criterion: str, queue: str | None = None
 
 def _read_draw(values: tuple[Any, ...]) -> Draw:
     draw = Draw(*values)
-    categories = json.loads(str(draw.categories))
-    return draw._replace(categories=tuple(categories), passed=tuple(json.loads(str(draw.passed))))
+    where = tuple(map(tuple, json.loads(str(draw.where))))
+    return draw._replace(where=where, passed=tuple(json.loads(str(draw.passed))))
 
 
 def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[CastVote]:
@@ -270,7 +270,7 @@ def latest_retraction(store: Store) -> int:
 def judged_extents(store: Store, judge: str, frame: Filters) -> dict[Matchup, Extent]:
     """Describe the pairs that a judge has judged in each match-up."""
     where, parameters = filter_sql(frame)
-    if frame.categories or frame.turn:
+    if frame.where or frame.turn:
         sql = f"""
             SELECT model_a, model_b, count(*), sum(has_texts), {DIGEST}
             FROM pairs AS item

@@ -10,7 +10,15 @@ a reviewer's current vote is the view `current_votes`.
 
 import json
 
-from rejudge.db.records import AGAINST, AUDIT, COMPARE, IN_VIEW, Filters
+from rejudge.db.records import (
+    AGAINST,
+    AUDIT,
+    CATEGORY_COLUMN,
+    COMPARE,
+    IN_VIEW,
+    Filters,
+    values_by_column,
+)
 
 CONFIDENCE_BANDS = ("50–60%", "60–70%", "70–80%", "80–90%", "90–100%")
 
@@ -100,13 +108,43 @@ _HAS_MODEL = """(
     +item.model_a IN (SELECT value FROM json_each(:models))
     OR +item.model_b IN (SELECT value FROM json_each(:models))
 )"""
-_IN_CATEGORY = """+item.prompt_id IN (
-    SELECT prompt_id
-    FROM active_questions
-    WHERE category IN (SELECT value FROM json_each(:categories))
+_HAS_VALUE = """+item.prompt_id IN (
+    SELECT prompt_id FROM ({rows}) WHERE value IN (SELECT value FROM json_each(:{key}_values))
 )"""
 _HAS_PROMPT = "+item.prompt_id IN (SELECT value FROM json_each(:prompts))"
 _IS_TURN = "(SELECT turn FROM prompts WHERE id = item.prompt_id) = :turn"
+
+_CATEGORIES = "SELECT prompt_id, category AS value FROM active_questions WHERE category != ''"
+_VALUES_OF_CASES = """
+    SELECT prompt_id, value
+    FROM current_columns AS cell
+    WHERE name = :{key} AND (answer_id = 0 OR NOT EXISTS (
+        SELECT 1
+        FROM column_values
+        WHERE (name, prompt_id, answer_id) = (cell.name, cell.prompt_id, 0)
+            AND +batch_id IN active_batches
+    ))
+"""
+_VALUES_OF_MODEL = """
+    SELECT prompt_id, value
+    FROM current_columns
+    WHERE name = :{key}
+        AND (SELECT model FROM answers WHERE id = answer_id) = :{key}_model
+        AND answer_id NOT IN (SELECT answer_id FROM replaced_answers)
+"""
+
+
+def column_sql(column: str, key: str = "column") -> tuple[str, dict[str, object]]:
+    """Return a query for the `prompt_id` and `value` of a column, and parameters named by `key`.
+
+    A prompt has its own value, or else those of its answers. `MODEL:NAME` reads only the answers
+    of that model's latest run.
+    """
+    if column == CATEGORY_COLUMN:
+        return _CATEGORIES, {}
+    model, _, name = column.rpartition(":")
+    rows = _VALUES_OF_MODEL if model else _VALUES_OF_CASES
+    return rows.format(key=key), {key: name, f"{key}_model": model}
 
 
 def filter_sql(filters: Filters) -> tuple[str, dict[str, object]]:
@@ -120,17 +158,19 @@ def filter_sql(filters: Filters) -> tuple[str, dict[str, object]]:
         conditions.append(_NOT_EXCLUDED)
     if filters.models:
         conditions.append(_HAS_MODEL)
-    if filters.categories:
-        conditions.append(_IN_CATEGORY)
     if filters.prompts:
         conditions.append(_HAS_PROMPT)
     if filters.turn is not None:
         conditions.append(_IS_TURN)
     parameters: dict[str, object] = {
         "models": json.dumps(filters.models),
-        "categories": json.dumps(filters.categories),
         "prompts": json.dumps(filters.prompts),
         "turn": filters.turn,
         "criterion": filters.criterion,
     }
+    for number, (column, values) in enumerate(values_by_column(filters.where).items()):
+        key = f"column_{number}"
+        rows, names = column_sql(column, key)
+        conditions.append(_HAS_VALUE.format(rows=rows, key=key))
+        parameters |= {**names, f"{key}_values": json.dumps(values)}
     return " AND ".join(conditions or ["true"]), parameters

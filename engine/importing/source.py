@@ -78,7 +78,8 @@ def _is_chosen(row: Row, options: ImportOptions) -> bool:
             value = value_at(row.cells, options.columns.get(column, column))
         except LookupError:
             return False
-        if spelling(value).casefold() != spelling(wanted).casefold():
+        choices = wanted if isinstance(wanted, list | tuple) else [wanted]
+        if spelling(value).casefold() not in (spelling(each).casefold() for each in choices):
             return False
     return True
 

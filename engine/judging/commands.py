@@ -172,7 +172,12 @@ def _judge_voted(
     store: Store, judge: Judge, keywords: JudgeKeywords, options: RunOptions, stats: RunStats
 ) -> None:
     filters = choose_filters(
-        store, keywords["model"], keywords["category"], keywords["turn"], judge.criterion
+        store,
+        keywords["model"],
+        keywords["category"],
+        keywords["turn"],
+        judge.criterion,
+        keywords["where"],
     )
     voted = read_voted(store, filters, baseline=keywords["baseline"], notes=stats.notes)
     with Run(store, f"judge: {judge.name}") as run:
@@ -198,7 +203,9 @@ def _judge_latest(
     latest = LatestAnswers(
         store, also=as_names("model", model) + as_names("baseline", baseline or ())
     )
-    filters = choose_filters(store, category=keywords["category"], turn=keywords["turn"])
+    filters = choose_filters(
+        store, category=keywords["category"], turn=keywords["turn"], where=keywords["where"]
+    )
     with Run(store, f"judge: {judge.name}") as run:
         if judge.gives_grades:
             answers = stored_answers(latest, model, filters)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields, is_dataclass, replace
 from typing import Any, Protocol
 
-from rejudge.db.records import ALL_VOTES, Filters
+from rejudge.db.records import ALL_VOTES, CATEGORY_COLUMN, Filters
 from rejudge.engine import reports
 from rejudge.engine.reports.chart import Panel
 from rejudge.engine.reports.markup import latex
@@ -126,8 +126,9 @@ def suggested_command(*words: str, filters: Filters | None = None) -> str:
     """Return a `rejudge` command on the same prompts, criterion and votes as the filters."""
     filters = filters or Filters()
     command = ["rejudge", *words]
-    for category in filters.categories:
-        command += ["--category", category]
+    for name, value in filters.where:
+        is_category = name == CATEGORY_COLUMN
+        command += ["--category", value] if is_category else ["--where", f"{name}={value}"]
     if filters.turn:
         command += ["--turn", str(filters.turn)]
     if filters.criterion:

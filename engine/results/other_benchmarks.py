@@ -137,7 +137,7 @@ def choose_published_board(
         abs(100 * ours - raw_rates.get(model, inf)) < ROUNDING
         for model, ours in zip(data.models, win_rates.values, strict=True)
     )
-    if filters.categories or not (has_same_baseline and has_same_judge):
+    if filters.where or not (has_same_baseline and has_same_judge):
         note = (
             "No place on the published leaderboard: "
             "that needs its judge, its baseline, and all of its instructions."

@@ -14,7 +14,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import draws
 from rejudge.db.queries.draws import DrawnPair, Extent
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, Pair
+from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, Pair, values_by_column
 
 Stratum = Matchup
 
@@ -46,7 +46,7 @@ class Population(ABC):
 
     @cached_property
     def extents(self) -> Mapping[Stratum, Extent]:
-        """The strata that fit the filters' categories and turn."""
+        """The strata that fit the filters' columns and turn."""
         return self._extents(self._frame(self.filters))
 
     def stratum_of(self, matchup: Matchup) -> Stratum:
@@ -120,7 +120,7 @@ class Population(ABC):
     def _frame(self, source: Filters | Draw) -> Filters:
         """Return the filters for all the pairs that a draw is from."""
         return Filters(
-            categories=tuple(sorted(source.categories)),
+            where=source.where,
             turn=source.turn,
             with_excluded=True,
             criterion=self.filters.criterion,
@@ -139,16 +139,18 @@ class Population(ABC):
 
 
 def _origin(step: DrawnPair) -> object:
-    return step.matchup, step.stored_at, step.draw.categories, step.draw.turn
+    return step.matchup, step.stored_at, step.draw.where, step.draw.turn
 
 
 def is_narrower(draw: Draw, filters: Filters) -> bool:
-    """Return whether a draw was confined to only some of the filters' turns or categories."""
+    """Return whether a draw was confined to only some of the filters' turns or values."""
     if draw.turn is not None and draw.turn != filters.turn:
         return True
-    if not draw.categories:
-        return False
-    return not filters.categories or not set(filters.categories).issubset(draw.categories)
+    wanted = values_by_column(filters.where)
+    return any(
+        name not in wanted or not set(wanted[name]).issubset(drawn)
+        for name, drawn in values_by_column(draw.where).items()
+    )
 
 
 class JudgedPairs(Population):

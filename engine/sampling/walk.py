@@ -57,7 +57,7 @@ class Walk:
         self._queue = IN_VIEW if in_view else population.queues[0]
         filters = population.filters
         self._id = ids.walk_id(
-            reviewer, self._queue, criteria, population.names, filters.categories, filters.turn
+            reviewer, self._queue, criteria, population.names, filters.where, filters.turn
         )
         # The seed orders only what is left, so another seed cannot start a walk afresh.
         self._seed = content_id(seed, reviewer)
@@ -239,7 +239,7 @@ class Walk:
         draw = Draw(
             drawn_at=now,
             queue=self._queue,
-            categories=population.filters.categories,
+            where=population.filters.where,
             turn=population.filters.turn,
             population=size,
             digest=digest,

@@ -3,20 +3,23 @@
 import getpass
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import criteria, exclusions, summary
-from rejudge.db.records import Filters
+from rejudge.db.queries import columns, criteria, exclusions, summary
+from rejudge.db.records import CATEGORY_COLUMN, Columns, Filters, as_columns
 from rejudge.engine.selection.criteria import choose_criterion
 from rejudge.engine.support.arguments import as_names
 from rejudge.engine.support.text import pluralize, unknown_name_message
 
 Names = str | Iterable[str]
+Where = Mapping[str, Any]
+"""From a column to a value, a glob, or several."""
 NO_BASELINE = "none"
+_MAX_VALUES_CHOSEN = 200
 _PANEL_SEPARATOR = "+"
 
 
@@ -31,6 +34,7 @@ class Selection:
     baseline: str | None = None
     model: Names = ()
     category: Names = ()
+    where: Where = field(default_factory=dict)
     turn: int | None = None
     criterion: Names = ()
     """One criterion or several. A review asks them all, and results are on the first."""
@@ -38,7 +42,7 @@ class Selection:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """Pick the selection out of a call's keywords or a command's flags."""
-        given = {field.name: values.get(field.name) for field in fields(cls)}
+        given = {each.name: values.get(each.name) for each in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     def keywords(self, *left_out: str) -> dict[str, Any]:
@@ -51,9 +55,9 @@ class Selection:
         return next(iter(as_names("criterion", self.criterion or ())), None)
 
     def filters(self, store: Store, arity: int | None = 2) -> Filters:
-        """Look the model, category, turn and first criterion up in a store."""
+        """Look the model, columns, turn and first criterion up in a store."""
         criterion = choose_criterion(store, self.first_criterion, arity)
-        return choose_filters(store, self.model, self.category, self.turn, criterion)
+        return choose_filters(store, self.model, self.category, self.turn, criterion, self.where)
 
 
 def match_names(kind: str, patterns: Names, known: Sequence[str]) -> tuple[str, ...]:
@@ -83,8 +87,9 @@ def choose_filters(
     category: Names = (),
     turn: int | None = None,
     criterion: str = "",
+    where: Where | None = None,
 ) -> Filters:
-    """Look up the models, categories and turn that a user has named, for a known criterion."""
+    """Look up the models, values and turn that a user has named, for a known criterion."""
     if turn is not None:
         turns = summary.turns(store)
         if turn not in turns:
@@ -93,10 +98,50 @@ def choose_filters(
     models: tuple[str, ...] = ()
     if model:
         models = match_names("model", model, summary.models(store))
-    categories: tuple[str, ...] = ()
-    if category:
-        categories = match_names("category", category, summary.categories(store))
-    return Filters(models, categories, turn, criterion=criterion)
+    wanted = [(CATEGORY_COLUMN, category)] if category else []
+    wanted += (where or {}).items()
+    return Filters(models, _choose_values(store, wanted), turn, criterion=criterion)
+
+
+def _choose_values(store: Store, wanted: Iterable[tuple[str, Any]]) -> Columns:
+    chosen: dict[str, list[str]] = {}
+    for name, given in wanted:
+        column = choose_column(store, name)
+        is_one = isinstance(given, str) or not isinstance(given, Iterable)
+        patterns = [str(given)] if is_one else [str(each) for each in given]
+        values = match_names(column, patterns, columns.values(store, column))
+        if column != CATEGORY_COLUMN and not 0 < len(values) <= _MAX_VALUES_CHOSEN:
+            raise RejudgeError(
+                f"Choose from 1 to {_MAX_VALUES_CHOSEN} values of {column}, not {len(values):,}."
+            )
+        chosen.setdefault(column, []).extend(values)
+    return as_columns(chosen)
+
+
+def choose_column(store: Store, name: str) -> str:
+    """Look up a column that slices the prompts: one of the cases', or `MODEL:NAME`."""
+    if name == CATEGORY_COLUMN:
+        return name
+    model, _, name = name.rpartition(":")
+    column = _match_one("column", name, columns.names(store))
+    if model:
+        model = _match_one(f"model with {column} named", model, columns.models_with(store, column))
+        return f"{model}:{column}"
+    mixed = column != CATEGORY_COLUMN and columns.count_mixed(store, column)
+    if mixed:
+        example = next(iter(columns.models_with(store, column)), "MODEL")
+        raise RejudgeError(
+            f"{column} differs between the answers to {pluralize(mixed, 'prompt')}, so it does not "
+            f"say which cases to take. Name whose answers choose them, as in {example}:{column}."
+        )
+    return column
+
+
+def _match_one(kind: str, name: str, known: Sequence[str]) -> str:
+    first, *others = match_names(kind, name, known)
+    if others:
+        raise RejudgeError(f"'{name}' fits both {first} and {others[0]}. Name one.")
+    return first
 
 
 def choose_reviewers(store: Store, reviewer: Names, criterion: str) -> tuple[str, ...]:

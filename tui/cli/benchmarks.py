@@ -35,6 +35,7 @@ def grades(
 @click.argument("y", required=False)
 @options.methods
 @options.category
+@options.where
 @options.turn
 @options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj

@@ -17,22 +17,6 @@ _READING_STEPS = 900
 """Reading the files fills this much of the progress bar. The rest is for writing to the store."""
 
 
-def _parse_mapping(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
-    """Turn the values of a repeated KEY=VALUE option into a dict."""
-    mapping: dict[str, str] = {}
-    for text in values:
-        # A winner may itself have the sign in it, as A=B has.
-        key, _, value = text.rpartition("=") if option.name == "winners" else text.partition("=")
-        if not key or not value:
-            raise click.BadParameter(f"give it as {option.metavar}")
-        if option.name == "winners" and mapping.get(key, value) != value:
-            raise click.BadParameter(f"{key} is given two meanings")
-        mapping[key] = value
-    return mapping
-
-
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
 @click.option(
@@ -55,7 +39,7 @@ def _parse_mapping(
     "renames",
     multiple=True,
     metavar="OLD=NEW",
-    callback=_parse_mapping,
+    callback=options.parse_mapping,
     help="Rename a model.",
 )
 @click.option(
@@ -63,7 +47,7 @@ def _parse_mapping(
     "columns",
     multiple=True,
     metavar="THEIRS=OURS",
-    callback=_parse_mapping,
+    callback=options.parse_mapping,
     help="Rename a column, or reach into one: outputs.0=output_a.",
 )
 @click.option(
@@ -71,14 +55,14 @@ def _parse_mapping(
     "constants",
     multiple=True,
     metavar="COLUMN=VALUE",
-    callback=_parse_mapping,
+    callback=options.parse_mapping,
     help="Fill in a column.",
 )
 @click.option(
     "--where",
     multiple=True,
     metavar="COLUMN=VALUE",
-    callback=_parse_mapping,
+    callback=options.parse_mapping,
     help="Read only the rows that have this value.",
 )
 @click.option("--rows", metavar="PATH", help="Where the rows are, inside a JSON object.")
@@ -91,7 +75,7 @@ def _parse_mapping(
     "winners",
     multiple=True,
     metavar="THEIRS=OURS",
-    callback=_parse_mapping,
+    callback=options.parse_mapping,
     help="Say what a winner's value means: model_a, model_b, tie or failed. '<0' is a range.",
 )
 @click.option(

@@ -49,6 +49,25 @@ def _only_once(_context: click.Context, _option: click.Parameter, values: Sequen
     return values[0] if values else None
 
 
+def parse_mapping(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, Any]:
+    """Turn a repeated KEY=VALUE option into a dict. In `--where`, a key may have a list."""
+    given: dict[str, list[str]] = {}
+    for text in values:
+        # A winner may itself have the sign in it, as A=B has.
+        key, _, value = text.rpartition("=") if option.name == "winners" else text.partition("=")
+        if not key or not value:
+            raise click.BadParameter(f"give it as {option.metavar}")
+        if option.name == "winners" and value not in given.get(key, [value]):
+            raise click.BadParameter(f"{key} is given two meanings")
+        given.setdefault(key, []).append(value)
+    return {
+        key: each if option.name == "where" and len(each) > 1 else each[-1]
+        for key, each in given.items()
+    }
+
+
 judge = click.option(
     "--judge",
     metavar="NAME",
@@ -113,6 +132,13 @@ category = click.option(
     metavar="NAME",
     shell_complete=name_completer("category"),
     help="Only this category. Repeat it, or use a glob.",
+)
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    callback=parse_mapping,
+    help="Only prompts with this value in a column of yours. Repeat it, or use a glob.",
 )
 criterion = click.option(
     "--criterion",
@@ -185,7 +211,7 @@ def add_options(command: Command, *options: Callable[[Command], Command]) -> Com
 
 def filters(command: Command) -> Command:
     """Add the options that choose pairs."""
-    return add_options(command, model, category, turn)
+    return add_options(command, model, category, where, turn)
 
 
 def votes(command: Command) -> Command:

@@ -144,6 +144,7 @@ def leaderboard(
 @options.votes
 @options.criterion
 @options.category
+@options.where
 @options.turn
 @options.result_options(["table", *COMPARISON_FORMATS])
 @click.pass_obj

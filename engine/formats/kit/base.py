@@ -16,6 +16,7 @@ from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.records import (
     AGAINST,
     AUDIT,
+    CATEGORY_COLUMN,
     COMPARE,
     REFERENCE,
     Answer,
@@ -25,6 +26,7 @@ from rejudge.db.records import (
     Record,
     Verdict,
     Vote,
+    as_columns,
 )
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import BadRow, Row
@@ -179,7 +181,8 @@ class FileContext:
             )
         if vote.queue == COMPARE and vote.draw:
             return vote
-        draw = vote.draw or Draw(categories=options.category, turn=options.turn)
+        where = as_columns({CATEGORY_COLUMN: options.category})
+        draw = vote.draw or Draw(where=where, turn=options.turn)
         return vote._replace(queue=AUDIT, draw=draw)
 
     def decider(

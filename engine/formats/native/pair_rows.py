@@ -10,7 +10,18 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rejudge.db.ids import content_id, pair_name
-from rejudge.db.records import AUDIT, Draw, Pair, Side, Verdict, Vote, criterion_key, to_outcome
+from rejudge.db.records import (
+    AUDIT,
+    CATEGORY_COLUMN,
+    Draw,
+    Pair,
+    Side,
+    Verdict,
+    Vote,
+    criterion_key,
+    to_outcome,
+    values_by_column,
+)
 from rejudge.engine.formats.chat.conversations import messages_of
 from rejudge.engine.formats.chat.trace_columns import EXPORTED_PAIR_COLUMNS, pair_trace_cells
 from rejudge.engine.formats.kit.row import BadRow, Row, as_text, quoted
@@ -243,6 +254,8 @@ def draw_cells(draw: Draw | None) -> dict[str, object]:
         return {"drawn_at": None, "drawn_from": None}
     frame = draw._asdict()
     del frame["drawn_at"]
+    frame["where"] = values_by_column(draw.where)
+    frame["categories"] = frame["where"].pop(CATEGORY_COLUMN, None)
     frame["passed"] = [pair_name(pair_id) for pair_id in draw.passed]
     if draw.queue == AUDIT:
         del frame["queue"]

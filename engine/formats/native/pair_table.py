@@ -15,6 +15,7 @@ from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import (
     AGAINST,
     AUDIT,
+    CATEGORY_COLUMN,
     COMPARE,
     IN_VIEW,
     Draw,
@@ -22,10 +23,11 @@ from rejudge.db.records import (
     Record,
     Verdict,
     Vote,
+    as_columns,
 )
 from rejudge.engine.formats.benchmarks.mt_bench import read_judge
 from rejudge.engine.formats.kit.base import FileContext, Format, RowReader, columns, with_baseline
-from rejudge.engine.formats.kit.row import BadRow, Row, as_text, quoted
+from rejudge.engine.formats.kit.row import BadRow, Row, quoted
 from rejudge.engine.formats.kit.times import common_layouts, readings_of
 from rejudge.engine.formats.kit.winners import (
     PLACE_WORDS,
@@ -109,12 +111,14 @@ def _read_draw(row: Row) -> Draw | None:
     if drawn_at is None:
         return None
     frame = Row(row.place, row.json_object("drawn_from") or {})
-    categories = frame.json_list("categories") or []
+    where = Row(row.place, frame.json_object("where") or {})
+    values = {name: where.json_list(name) or [] for name in where.cells}
+    values[CATEGORY_COLUMN] = frame.json_list("categories") or []
     queue = frame.name("queue") or AUDIT
     walk = frame.integer("walk")
     return Draw(
         drawn_at=drawn_at,
-        categories=tuple(as_text(category, "a category") or "" for category in categories),
+        where=as_columns({name: map(str, values[name]) for name in values}),
         turn=frame.turn(),
         population=frame.integer("population"),
         queue=queue if queue in (COMPARE, AGAINST, IN_VIEW) else AUDIT,

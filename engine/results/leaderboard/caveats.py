@@ -100,7 +100,7 @@ def rating_notes(data: PairData) -> Iterator[str]:
 
 def unused_vote_notes(data: PairData, filters: Filters) -> Iterator[str]:
     """Say how many pairs with votes are left out, unless a filter on prompts would explain it."""
-    filters_prompts = filters.categories or filters.turn or filters.prompts
+    filters_prompts = filters.where or filters.turn or filters.prompts
     if data.votes.other_voted_pairs and not filters_prompts:
         yield (
             f"Votes on {pluralize(data.votes.other_voted_pairs, 'pair')} are left out: "
