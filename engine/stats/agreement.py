@@ -64,6 +64,27 @@ def kappa(first: Floats, second: Floats, prompts: Ints, *, sides_differ: bool) -
     return _chance_corrected(tables, _cohen_chance)
 
 
+def weighted_kappa(first: Floats, second: Floats, cases: Ints, weights: Floats) -> Estimate | None:
+    """Return Cohen's kappa with quadratic weights, or None if it is not defined.
+
+    Two grades disagree by the square of their distance. On pass-fail, that is the plain kappa.
+
+    Args:
+        first: One rater's values, from 0 to 1, shape (n,).
+        second: Another's values for the same answers, shape (n,).
+        cases: The case of each answer, as any integers, shape (n,).
+        weights: How many answers each stands for, such as `Labelled.shares()`, shape (n,).
+    """
+    moments = (np.ones(len(first)), first, second, first**2 + second**2, (first - second) ** 2)
+    clusters = numbered(cases)
+    by_case = np.column_stack([sum_by(clusters, weights * moment) for moment in moments])
+    if len(by_case) < 2:
+        return None
+    sums = _leave_one_out(by_case).T
+    mean_first, mean_second, squares, distances = sums[1:] / sums[0]
+    return _coefficient(1 - distances, squares - 2 * mean_first * mean_second)
+
+
 def krippendorff_alpha(
     votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool
 ) -> Estimate | None:
@@ -153,15 +174,22 @@ def _chance_corrected(
     tables: Floats, chance_agreement: Callable[[Floats], Floats]
 ) -> Estimate | None:
     """Return (observed - chance) / (1 - chance), from a confusion matrix for each prompt."""
-    n_prompts = len(tables)
-    if n_prompts < 2:
+    if len(tables) < 2:
         return None
-
-    # The first sample is all of the data, and each of the others leaves one prompt out.
-    total = tables.sum(axis=0, keepdims=True)
-    samples = np.concatenate([total, total - tables])
+    samples = _leave_one_out(tables)
     observed = np.trace(samples, axis1=1, axis2=2) / samples.sum(axis=(1, 2))
-    disagreement = 1 - chance_agreement(samples)
+    return _coefficient(observed, 1 - chance_agreement(samples))
+
+
+def _leave_one_out(by_prompt: Floats) -> Floats:
+    """Return the sum over all prompts, and then the sum without each prompt in turn."""
+    total = by_prompt.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - by_prompt])
+
+
+def _coefficient(observed: Floats, disagreement: Floats) -> Estimate | None:
+    """Return a coefficient from the agreement, and the disagreement by chance, in such sums."""
+    n_prompts = len(observed) - 1
     chance_disagreement = float(disagreement[0])
     if chance_disagreement < _MIN_DISAGREEMENT:
         return None

@@ -27,7 +27,7 @@ EFFECTS = np.array([0.01, 0.04, 0.125])
 LOG_SHARES = np.log([0.02, 0.13, 0.85])
 """Most is on a lead that a hundred votes can show. The rest finds small leads in long runs."""
 
-_MAX_LOSS = 0.9
+MAX_LOSS = 0.9
 """No vote may cost more than this share of the wealth."""
 _PRIOR_VOTES = 4
 _PRIOR_VARIANCE = 0.18
@@ -99,7 +99,7 @@ def running_variances(scores: Floats) -> Floats:
 def stakes(variances: Floats, null: float) -> Floats:
     """Return each part's stake on a mean above `null`, shape (effects, len(variances))."""
     effects = EFFECTS[:, None]
-    return np.asarray(np.minimum(effects / (variances + effects**2), _MAX_LOSS / null))
+    return np.asarray(np.minimum(effects / (variances + effects**2), MAX_LOSS / null))
 
 
 def log_wealth_by_part(scores: Floats, null: float) -> Floats:
