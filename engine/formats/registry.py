@@ -60,4 +60,5 @@ FORMATS: tuple[Format, ...] = (
     vicuna.ANSWERS,
     vicuna.QUESTIONS,
 )
-KNOWN_COLUMNS = tuple(column for each in FORMATS for column in each.known_columns)
+_KEPT_BY_ANY = ("reference", "latency")
+KNOWN_COLUMNS = (*_KEPT_BY_ANY, *(column for each in FORMATS for column in each.known_columns))

@@ -52,7 +52,9 @@ class Reading:
     failures: Counter[str] = field(default_factory=Counter)
     """Failed verdicts and grades, by cause."""
     unread_columns: list[str] = field(default_factory=list)
-    """Columns that have something in them, and were not used."""
+    """Columns that have something in them, and that the format does not use."""
+    kept_columns: list[str] = field(default_factory=list)
+    """The columns that were kept as the user's own."""
 
     def include(self, other: "Reading") -> None:
         """Add the account of more files to this one."""
@@ -62,6 +64,7 @@ class Reading:
         self.winners += other.winners
         self.failures += other.failures
         self.unread_columns = list(dict.fromkeys(self.unread_columns + other.unread_columns))
+        self.kept_columns = list(dict.fromkeys(self.kept_columns + other.kept_columns))
 
 
 class _WatchedCells(dict[str, Any]):
@@ -91,7 +94,7 @@ class Observer:
         self._first_columns = set(first_rows[0].cells)
         self.winner_columns = tuple(name for name in WINNER_COLUMNS if name in self._known_columns)
         self._accounted_for = {"", *self._known_columns}
-        self._unread: dict[str, None] = {}
+        self.unread: dict[str, None] = {}
         self._failures: Counter[str] = Counter()
         # Plain tuples, since one is made for every row. `reading` unpacks them.
         self._decisions: defaultdict[tuple[Any, ...], int] = defaultdict(int)
@@ -109,8 +112,8 @@ class Observer:
         if not new_columns:
             return row
         self._accounted_for.update(new_columns)
-        self._unread.update(dict.fromkeys(new_columns))
-        cells = _WatchedCells(row.cells, self._unread, self._accounted_for)
+        self.unread.update(dict.fromkeys(new_columns))
+        cells = _WatchedCells(row.cells, self.unread, self._accounted_for)
         return Row(row.place, cells, row.from_sheet, row.problem, row.is_short)
 
     def count(self, row: Row, records: Sequence[Record]) -> None:
@@ -162,13 +165,13 @@ class Observer:
                 value = _MODEL_NAME
             shown_column = their_names.get(column, column) if value else ""
             reading.winners[WinnerValue(shown_column, value, _OUTCOMES[share])] += count
-        reading.unread_columns = list(self._unread)
+        reading.unread_columns = list(self.unread)
         return reading
 
     def misspelt_columns(self) -> Iterator[str]:
         """Describe each unread column whose name is nearly one of the format's."""
         absent = sorted(self._known_columns - self._first_columns)
-        for column in self._unread:
+        for column in self.unread:
             for guess in get_close_matches(column.lower(), absent, n=1, cutoff=0.85):
                 yield f"{quoted(column)} (not {guess}?)"
 
@@ -207,8 +210,10 @@ def describe_reading(reading: Reading) -> list[str]:
     if reading.failures:
         causes = [f"{cause[:80]} ({count:,})" for cause, count in reading.failures.most_common()]
         lines.append(f"Why they failed: {join_truncated(causes, 3)}.")
-    if reading.unread_columns:
-        lines.append(f"Columns not read: {_describe_columns(reading.unread_columns)}.")
+    if reading.kept_columns:
+        lines.append(f"Kept as your own columns: {_describe_columns(reading.kept_columns)}.")
+    if lost := [name for name in reading.unread_columns if name not in reading.kept_columns]:
+        lines.append(f"Columns not read: {_describe_columns(lost)}.")
     return [one_line(line) for line in lines]
 
 

@@ -142,7 +142,7 @@ class CrossCheck:
             self._unused_references.add(source.path)
             yield (
                 f"The references come from {rival.name}. {source.name} has others for the same "
-                "prompts, and is left out. To use it instead, import it by itself."
+                "prompts, which are left out. To use those instead, import it by itself."
             )
 
     def _find_copied_votes(self, backlog: Backlog) -> Iterator[str]:

@@ -26,6 +26,7 @@ from rejudge.engine.importing.decode import Decoder
 from rejudge.engine.importing.discover import Source
 from rejudge.engine.importing.lost_text import LostText
 from rejudge.engine.importing.nested import value_at
+from rejudge.engine.importing.own_columns import OwnColumns
 from rejudge.engine.importing.rivals import Rivals
 from rejudge.engine.importing.summary import FileSummary, Remark, SourceSummary
 from rejudge.engine.support.text import join_truncated
@@ -157,6 +158,7 @@ class SourceReader:
         self._observer = Observer(self.format, sample)
         self.is_export = not sample[0].cells.keys().isdisjoint(_EXPORTED_COLUMNS)
         self._lost_text = LostText(name, self.format, context)
+        self._own_columns = OwnColumns(context)
         self._questions = QuestionIds()
         self.rivals = Rivals(options.repeats, self.format.known_columns, sample)
         self._usual_lack = sample[0].problem if _lack_unread_cells(sample, self.format) else None
@@ -198,7 +200,8 @@ class SourceReader:
         self.rivals.add(row, records)
         if self._summary.first_record is None and records:
             self._summary.first_record = records[0]
-        if records and type(records[0]) in (Answer, Result):
+        records = self._own_columns.add_to(records, row, self._observer.unread)
+        if records and type(records[-1]) in (Answer, Result):
             return [record for record in records if not self._hold_back(record)]
         return records
 
@@ -236,6 +239,7 @@ class SourceReader:
         context = self._context
         summary = self._summary
         summary.reading = self._observer.reading(summary.name, self._their_names)
+        summary.reading.kept_columns = list(self._own_columns.kept)
         summary.judged = self._observer.judged()
         summary.case_words = context.case_words
         summary.runs = context.runs
