@@ -363,6 +363,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS item_words USING fts5(words, content='', toke
 CREATE INDEX IF NOT EXISTS items_by_matchup ON items (model_a, model_b, prompt_id);
 CREATE INDEX IF NOT EXISTS prompts_of_cases ON prompts (text_id) WHERE case_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS questions_by_category ON questions (category);
+CREATE INDEX IF NOT EXISTS reference_answers ON batch_answers (variant) WHERE variant = 'reference';
 CREATE INDEX IF NOT EXISTS undecided_by_pair ON undecided (item_id);
 CREATE INDEX IF NOT EXISTS verdicts_by_pair ON verdicts (judge, item_id);
 CREATE INDEX IF NOT EXISTS verdicts_as_listed ON verdicts (listed_item_id) WHERE listed_item_id IS NOT NULL;

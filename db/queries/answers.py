@@ -19,7 +19,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.locate import prompt_id
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import IS_REPLACED, filter_sql
-from rejudge.db.records import Answer, Filters, Prompt
+from rejudge.db.records import REFERENCE, Answer, Filters, Prompt
 from rejudge.db.tables import AnswerRow
 
 _PAGE_SIZE = 200
@@ -327,6 +327,36 @@ class LatestAnswers:
                 if model in models:
                     answers.setdefault(model, []).append(self._reader.answer(answer_id, prompt))
             yield answers
+
+
+class References:
+    """Each prompt's reference answer as it is now: the one that a judge would be shown."""
+
+    def __init__(self, store: Store, only_by: str | None = None) -> None:
+        self._reader = RecordReader(store)
+        authors = store.column(
+            f"""
+            SELECT DISTINCT model
+            FROM batch_answers
+            CROSS JOIN answers ON answers.id = answer_id
+            WHERE variant = '{REFERENCE}' AND model = coalesce(?, model)
+            """,
+            [only_by],
+        )
+        arrivals = [
+            (arrival.started_at, arrival.stored_id, prompt)
+            for history in (histories(store, authors) if authors else ())
+            for (prompt, variant), of_prompt in history.runs[-1].answers.items()
+            for arrival in of_prompt
+            if variant == REFERENCE
+        ]
+        self._latest = {prompt: answer_id for _time, answer_id, prompt in sorted(arrivals)}
+        self.exist = bool(self._latest)
+
+    def text(self, prompt: Prompt) -> str | None:
+        """Return the last reply of a prompt's reference answer, if it has one."""
+        answer_id = self._latest.get(prompt_id(prompt)) if self.exist else None
+        return self._reader.answer(answer_id, prompt).replies[-1] if answer_id else None
 
 
 def _prompt_ids(store: Store, table: str, filters: Filters) -> Iterator[int]:

@@ -21,6 +21,7 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Filters, Verdict
 from rejudge.engine import support
 from rejudge.engine.exporting import annotations, preferences
+from rejudge.engine.exporting.own_columns import OwnCells
 from rejudge.engine.exporting.request import ExportRequest as ExportRequest
 from rejudge.engine.exporting.request import Rows
 from rejudge.engine.formats.native import grade_table, pair_rows
@@ -43,7 +44,7 @@ _COLUMNS_BY_TYPE = {
     "boolean": "standing must_agree learnt blind saw_colleagues saw_models",
     "time": "recorded_at voted_at undone_at drawn_at as_of",
     "texts": "reasons",
-    "object": "drawn_from",
+    "object": "drawn_from metadata metadata_a metadata_b",
     "objects": """
         conversation conversation_a conversation_b prompt_trace answer_trace trace_a trace_b
         prompt chosen rejected tools
@@ -76,11 +77,12 @@ class ExportKind:
 
 def _vote_rows(store: Store, request: ExportRequest) -> Rows:
     reader = RecordReader(store)
+    own = OwnCells(store)
     reviewers = None
     if request.reviewer:
         reviewers = match_names("reviewer", request.reviewer, reader.voters())
     return (
-        pair_rows.vote_row(pair_id, vote, is_current)
+        pair_rows.vote_row(pair_id, vote, is_current) | own.of(vote.item)
         for filters in _on_each(request.filters, ["", *criteria.in_use(store, arity=2)])
         for pair_id, vote, is_current in reader.votes(filters)
         if reviewers is None or vote.reviewer in reviewers
@@ -103,8 +105,9 @@ def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
         return verdict
 
     reader = RecordReader(store)
+    own = OwnCells(store)
     return (
-        pair_rows.verdict_row(pair_id, with_lineage(verdict), is_current)
+        pair_rows.verdict_row(pair_id, with_lineage(verdict), is_current) | own.of(verdict.item)
         for filters in _on_each(request.filters, ["", *criteria.in_use(store, arity=2)])
         for pair_id, verdict, is_current in reader.verdicts(judge, filters)
     )
@@ -115,8 +118,9 @@ def _grade_rows(store: Store, request: ExportRequest) -> Rows:
     if judge:
         judge = find_judge(list(summary.graders(store)), judge)
     reader = RecordReader(store)
+    own = OwnCells(store)
     return (
-        grade_table.grade_row(grade, is_current)
+        grade_table.grade_row(grade, is_current) | own.of(grade.item)
         for filters in _on_each(request.filters, criteria.in_use(store, arity=1))
         for _, grade, is_current in reader.verdicts(judge, filters)
     )
@@ -175,9 +179,10 @@ def export(
         if folder is not None:
             count = _write_annotation_tree(store, folder, rows)
         else:
-            count = write_table(
-                store, to, form=form, columns=kind.columns, rows=rows, default=kind.default_format
-            )
+            columns = list(kind.columns)
+            if what in ("votes", "verdicts", "grades"):
+                columns += OwnCells(store).header(of_pairs=what != "grades")
+            count = write_table(store, to, form, columns, rows, default=kind.default_format)
         return ExportReport(rows=count, as_of=latest_change(store), notes=request.notes)
 
 

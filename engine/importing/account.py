@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from rejudge.db.records import Answer, Record, Verdict, Vote
+from rejudge.db.records import REFERENCE, Answer, Record, Verdict, Vote
 from rejudge.engine.formats.kit.base import Format
 from rejudge.engine.formats.kit.row import Row, quoted
 from rejudge.engine.formats.kit.winners import WINNER_COLUMNS, is_number, spelling
@@ -210,8 +210,10 @@ def describe_reading(reading: Reading) -> list[str]:
     if reading.failures:
         causes = [f"{cause[:80]} ({count:,})" for cause, count in reading.failures.most_common()]
         lines.append(f"Why they failed: {join_truncated(causes, 3)}.")
-    if reading.kept_columns:
-        lines.append(f"Kept as your own columns: {_describe_columns(reading.kept_columns)}.")
+    if REFERENCE in reading.kept_columns:
+        lines.append("Reference answers are read from the column 'reference'.")
+    if own := [name for name in reading.kept_columns if name != REFERENCE]:
+        lines.append(f"Columns kept only to slice by: {_describe_columns(own)}.")
     if lost := [name for name in reading.unread_columns if name not in reading.kept_columns]:
         lines.append(f"Columns not read: {_describe_columns(lost)}.")
     return [one_line(line) for line in lines]

@@ -5,6 +5,7 @@ shows only later, in whether the answers to each prompt agree on it.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from rejudge.db.ids import parse_pair_name
@@ -106,7 +107,10 @@ class OwnColumns:
 
 def _cells(row: Row, source: str, name: str) -> Iterator[tuple[str, str]]:
     """Yield the single values in a cell, each after its name."""
-    cell = structured_cell(row, source) if source in _OBJECTS else row.cells[source]
+    cell = row.cells[source]
+    if source in _OBJECTS:
+        # Parquet gives an object as JSON, as a spreadsheet does.
+        cell = structured_cell(replace(row, from_sheet=True), source)
     if source == "testCase" and isinstance(cell, dict):
         cell = cell.get("metadata")
     cells = cell if source in _OBJECTS and isinstance(cell, dict) else {name: cell}

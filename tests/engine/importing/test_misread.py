@@ -275,7 +275,7 @@ def test_the_account_is_short_and_sees_a_late_column(project):
         "44 files (pair table):",
         "  Decided by the judge j.",
         "  Counted winner: the winner's name as first wins (44).",
-        "  Columns not read: 'rater_2'.",
+        "  Columns kept only to slice by: 'rater_2'.",
     ]
 
 
