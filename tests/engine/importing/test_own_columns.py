@@ -99,15 +99,15 @@ def test_values_of_one_column_mean_any_and_columns_mean_all(project, run):
     assert len(project.exported("verdicts", where={"level": [0, 1]})) == 8
     chosen = "--where level=0 --where level=1 --where Language=d*".split()
     assert len(run("export", "verdicts", *chosen).stdout.splitlines()) == 4
-    with pytest.raises(RejudgeError, match="no column 'size'. The store has category, language"):
+    with pytest.raises(RejudgeError, match=r"no column 'size'. The store has category, language"):
         project.leaderboard(where={"size": 1})
-    with pytest.raises(RejudgeError, match="no level '7'. The store has 0, 1, 2"):
+    with pytest.raises(RejudgeError, match=r"no level '7'. The store has 0, 1, 2"):
         project.leaderboard(where={"level": 7})
 
 
 def test_a_column_on_which_answers_differ_chooses_cases_only_by_a_named_model(project):
     project.load([verdict(n, status_a="ok", status_b=["ok", "cut"][n % 2]) for n in range(6)])
-    with pytest.raises(RejudgeError, match="differs between the answers to 3 prompts.*ant:status"):
+    with pytest.raises(RejudgeError, match=r"differs between the answers to 3 prompts.*ant:status"):
         project.compare("ant", "bee", where={"status": "ok"})
     result = project.compare("ant", "bee", where={"bee:status": "ok"})
     assert (result.n, result.filters) == (3, "bee:status=ok")
