@@ -146,6 +146,10 @@ class RowBuilder:
                 RunAnswerRow(key, self._batch, round_, self._file, self._is_update, is_repeat)
             )
 
+    def add_ungraded(self, answer: Answer) -> None:
+        """Make the rows of an answer whose grade is still to come. It starts no run."""
+        self._append(GivenAnswerRow(self._add_single(answer).item_id))
+
     def _append(self, row: Row) -> None:
         self._rows[type(row)].append(row)
 

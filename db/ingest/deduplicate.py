@@ -100,6 +100,7 @@ class Deduplicator:
             votes=self._drop_known_votes(),
             pairs=self._drop_known_pairs(),
             draws=self._drop_known_draws(),
+            drawn_answers=self._count("draws", "model_b = ''"),
             retractions=self._drop_known_retractions(),
             marks=self._drop_known(MarkRow.table),
             exclusions=self._drop_known(ExclusionRow.table),
@@ -290,7 +291,7 @@ class Deduplicator:
             """,
             {"now": self._now},
         )
-        return self._count("draws")
+        return self._count("draws", "model_b != ''")
 
     def _drop_known_retractions(self) -> int:
         """Drop the retractions of votes that are undone already. Call it after dropping votes."""

@@ -14,6 +14,7 @@ from rejudge.db.connection.damage import refuse_staged_zeros
 from rejudge.db.connection.store import PAGE_SIZE, Store
 from rejudge.db.derived.link_texts import Ambiguity, TextLinker
 from rejudge.db.errors import Message, Option, RejudgeError
+from rejudge.db.ingest.attach import attach_to_logged
 from rejudge.db.ingest.deduplicate import Deduplicator
 from rejudge.db.ingest.overlaps import FIRST_COPIES, RunChange, run_changes
 from rejudge.db.queries import criteria
@@ -132,6 +133,7 @@ class Stage:
             refuse_staged_zeros(self.store.db, [table.name for table in imported_tables()])
             self._drop_copied_verdicts()
             criteria.refuse_staged_clash(self.store)
+            self._refuse_unattached(attach_to_logged(self.store))
             linker = TextLinker(self.store, staged="staged")
             linker.run()
             self._note_respelled(linker.respelled)
@@ -173,6 +175,25 @@ class Stage:
         for staged_id in self.store.column(" UNION ALL ".join(queries)):
             if staged_id in ambiguous:
                 raise RejudgeError(self._describe(ambiguous[staged_id]))
+
+    def _refuse_unattached(self, answer_ids: list[int]) -> None:
+        if answer_ids:
+            answer = self.store.row(
+                """
+                SELECT model, coalesce(substr(text, 1, 60), question_id)
+                FROM staged.answers
+                JOIN staged.prompts ON prompts.id = prompt_id
+                LEFT JOIN staged.texts ON texts.id = prompts.text_id
+                WHERE answers.id = ?
+                """,
+                answer_ids[:1],
+            )
+            raise RejudgeError(
+                f"A row fits several answers of {answer[0]} to {answer[1]!r}, which differ only in "
+                "what the row lacks. Nothing was imported. Name the column of the log's ids with ",
+                Option("columns", {"COLUMN": "case_id"}),
+                ".",
+            )
 
     def _describe(self, ambiguity: Ambiguity) -> str:
         origin = self.store.value(

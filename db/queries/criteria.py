@@ -5,7 +5,7 @@ import json
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries.settings import PROJECT, read_prefixed_settings, read_setting, save_setting
-from rejudge.db.records import OVERALL, OVERALL_GRADE
+from rejudge.db.records import OVERALL, OVERALL_GRADE, OVERALL_PASS
 from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.db.tables import CriterionRow
 
@@ -71,6 +71,12 @@ def scales(store: Store) -> dict[str, Scale]:
     return {name: Scale(*scale) for name, *scale in rows}
 
 
+def fixed_scales(store: Store) -> dict[str, Scale]:
+    """Return the scales, without those of the overall grade and pass unless they are in use."""
+    unused = {OVERALL_GRADE, OVERALL_PASS}.difference(in_use(store))
+    return {name: scale for name, scale in scales(store).items() if name not in unused}
+
+
 def scale_of(store: Store, criterion: str) -> Scale:
     """Return a criterion's scale. One that has only a question so far is a preference."""
     row = store.row("SELECT scale, low, high FROM criteria WHERE name = ?", [criterion])
@@ -126,6 +132,14 @@ def in_use(store: Store, arity: int | None = None) -> list[str]:
     )
     fixed = scales(store)
     return [name for name in names if arity in (None, fixed[name].arity)]
+
+
+def voted_arities(store: Store) -> set[int]:
+    """Return 1 if people have voted on single answers, and 2 if they have on pairs."""
+    fixed = scales(store)
+    return {
+        fixed[name].arity for name in store.column("SELECT DISTINCT criterion FROM active_votes")
+    }
 
 
 def chosen_judge(store: Store, criterion: str) -> str | None:

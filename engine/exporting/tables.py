@@ -18,7 +18,7 @@ from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.queries import criteria, lineage, summary
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Filters, Verdict
+from rejudge.db.records import Filters, Verdict, Vote
 from rejudge.engine import support
 from rejudge.engine.exporting import annotations, preferences
 from rejudge.engine.exporting.own_columns import OwnCells
@@ -38,7 +38,7 @@ _OPTIONS = ("baseline", "criterion", "judge", "reviewer", "with_verdicts")
 _COLUMNS_BY_TYPE = {
     "integer": "turn tokens n_votes",
     "number": """
-        probability_a seen_probability_a weight cost seconds grade chosen_share
+        probability_a seen_probability_a weight cost seconds grade seen_grade chosen_share
         preference judge_preference price_per_example time_per_example
     """,
     "boolean": "standing must_agree learnt blind saw_colleagues saw_models",
@@ -81,10 +81,15 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
     reviewers = None
     if request.reviewer:
         reviewers = match_names("reviewer", request.reviewer, reader.voters())
+    tables: list[tuple[Callable[[int, Vote, bool], dict[str, object]], list[str]]] = [
+        (pair_rows.vote_row, ["", *criteria.in_use(store, arity=2)]),
+        (grade_table.grade_row, criteria.in_use(store, arity=1)),
+    ]
     return (
-        pair_rows.vote_row(pair_id, vote, is_current) | own.of(vote.item)
-        for filters in _on_each(request.filters, ["", *criteria.in_use(store, arity=2)])
-        for pair_id, vote, is_current in reader.votes(filters)
+        make_row(item_id, vote, is_current) | own.of(vote.item)
+        for make_row, names in tables
+        for filters in _on_each(request.filters, names)
+        for item_id, vote, is_current in reader.votes(filters)
         if reviewers is None or vote.reviewer in reviewers
     )
 
@@ -120,9 +125,9 @@ def _grade_rows(store: Store, request: ExportRequest) -> Rows:
     reader = RecordReader(store)
     own = OwnCells(store)
     return (
-        grade_table.grade_row(grade, is_current) | own.of(grade.item)
+        grade_table.grade_row(item_id, grade, is_current) | own.of(grade.item)
         for filters in _on_each(request.filters, criteria.in_use(store, arity=1))
-        for _, grade, is_current in reader.verdicts(judge, filters)
+        for item_id, grade, is_current in reader.verdicts(judge, filters)
     )
 
 
@@ -179,11 +184,23 @@ def export(
         if folder is not None:
             count = _write_annotation_tree(store, folder, rows)
         else:
-            columns = list(kind.columns)
-            if what in ("votes", "verdicts", "grades"):
-                columns += OwnCells(store).header(of_pairs=what != "grades")
+            columns = _header(store, what)
             count = write_table(store, to, form, columns, rows, default=kind.default_format)
         return ExportReport(rows=count, as_of=latest_change(store), notes=request.notes)
+
+
+def _header(store: Store, what: str) -> list[str]:
+    """Return an export's columns. Votes have those of pairs, of single answers, or of both."""
+    ours = EXPORT_KINDS[what].columns
+    if what not in ("votes", "verdicts", "grades"):
+        return list(ours)
+    own = OwnCells(store)
+    header = [*ours, *own.header(of_pairs=what != "grades")]
+    arities = criteria.voted_arities(store) if what == "votes" else set()
+    if 1 not in arities:
+        return header
+    of_labels = [*grade_table.LABEL_COLUMNS, *own.header(of_pairs=False)]
+    return list(dict.fromkeys(header + of_labels)) if 2 in arities else of_labels
 
 
 def write_table(

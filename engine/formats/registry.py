@@ -25,8 +25,10 @@ from rejudge.engine.formats.tools import (
 
 FORMATS: tuple[Format, ...] = (
     label_studio.TASKS,
+    pair_table.EXPORTED_VOTES,
     pair_table.TABLE,
     grade_table.TABLE,
+    grade_table.OF_ONE_MODEL,
     grade_table.SINGLE,
     alpaca_eval.ANNOTATIONS,
     alpaca_eval.OUTPUTS,

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from rejudge.db.records import REFERENCE, Answer, Record, Verdict, Vote
+from rejudge.db.records import OVERALL_GRADE, REFERENCE, Answer, Record, Verdict, Vote
+from rejudge.db.scales import Scale
 from rejudge.engine.formats.kit.base import Format
 from rejudge.engine.formats.kit.row import Row, quoted
 from rejudge.engine.formats.kit.winners import WINNER_COLUMNS, is_number, spelling
@@ -55,6 +56,8 @@ class Reading:
     """Columns that have something in them, and that the format does not use."""
     kept_columns: list[str] = field(default_factory=list)
     """The columns that were kept as the user's own."""
+    scales: dict[str, str] = field(default_factory=dict)
+    """The scale that the grades on each criterion were read on."""
 
     def include(self, other: "Reading") -> None:
         """Add the account of more files to this one."""
@@ -63,6 +66,7 @@ class Reading:
         self.reviewers += other.reviewers
         self.winners += other.winners
         self.failures += other.failures
+        self.scales |= other.scales
         self.unread_columns = list(dict.fromkeys(self.unread_columns + other.unread_columns))
         self.kept_columns = list(dict.fromkeys(self.kept_columns + other.kept_columns))
 
@@ -96,9 +100,10 @@ class Observer:
         self._accounted_for = {"", *self._known_columns}
         self.unread: dict[str, None] = {}
         self._failures: Counter[str] = Counter()
+        self._scales: dict[str, Scale] = {}
         # Plain tuples, since one is made for every row. `reading` unpacks them.
         self._decisions: defaultdict[tuple[Any, ...], int] = defaultdict(int)
-        self._grades: Counter[tuple[str, str]] = Counter()
+        self._grades: Counter[tuple[type, str, str]] = Counter()
 
     def watch(self, row: Row) -> Row:
         """Return the row to give to the format: a watched one if it is first to fill a column."""
@@ -129,7 +134,8 @@ class Observer:
             else:
                 continue
             if isinstance(record.item, Answer):
-                self._grades[decider, record.item.model] += 1
+                self._grades[type(record), decider, record.item.model] += 1
+                self._scales[record.criterion] = record.scale
                 continue
             column = columns[index % len(columns)] if columns else ""
             value = row.cells.get(column) if column else None
@@ -144,7 +150,9 @@ class Observer:
 
     def judged(self) -> set[tuple[str, ...]]:
         """Return each judge with a model that it graded, or with two that it compared."""
-        judged: set[tuple[str, ...]] = set(self._grades)
+        judged: set[tuple[str, ...]] = {
+            (name, model) for kind, name, model in self._grades if kind is Verdict
+        }
         for kind, judge, model_a, model_b, *_ in self._decisions:
             if kind is Verdict:
                 judged.add((judge, *sorted([model_a, model_b])))
@@ -153,8 +161,10 @@ class Observer:
     def reading(self, file: str, their_names: dict[str, str]) -> Reading:
         """Return the account. `their_names` has the file's own name for each mapped column."""
         reading = Reading(self._format.name, [file], failures=self._failures)
-        for (judge, _model), count in self._grades.items():
-            reading.judges[judge] += count
+        reading.scales = {criterion: scale.name for criterion, scale in self._scales.items()}
+        for (kind, decider, _model), count in self._grades.items():
+            deciders = reading.judges if kind is Verdict else reading.reviewers
+            deciders[decider] += count
         for decision, count in self._decisions.items():
             kind, decider, model_a, model_b, column, cell, share = decision
             deciders = reading.judges if kind is Verdict else reading.reviewers
@@ -207,6 +217,9 @@ def describe_reading(reading: Reading) -> list[str]:
         lines.append(f"Voted on by {noun} {join_truncated(list(reading.reviewers), 4)}.")
     for column in dict.fromkeys(winner.column for winner in reading.winners):
         lines.append(_describe_winners(reading.winners, column))
+    if reading.scales.keys() - {OVERALL_GRADE}:
+        scales = [f"{criterion} ({scale})" for criterion, scale in reading.scales.items()]
+        lines.append(f"Graded on {join_truncated(scales, _MAX_VALUES_SHOWN)}.")
     if reading.failures:
         causes = [f"{cause[:80]} ({count:,})" for cause, count in reading.failures.most_common()]
         lines.append(f"Why they failed: {join_truncated(causes, 3)}.")

@@ -197,7 +197,7 @@ class Adviser:
         if isinstance(record.item, Answer):
             samples = Option("repeats", "samples")
             if not self.try_out(rows, [samples]):
-                advice += ["\n  If the answers are in the store as samples, add ", samples, "."]
+                advice += ["\n  If the answers are samples, which all count, add ", samples, "."]
         runs = Option("repeats", "runs")
         if times and isinstance(record, Vote):
             dated = Option("columns", {times[0]: "voted_at"})

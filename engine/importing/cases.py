@@ -276,7 +276,7 @@ def with_prompt(record: Record, prompt: Prompt) -> Record:
             return record._replace(prompt=prompt)
         case Pair():
             return _pair_with_prompt(record, prompt)
-        case Verdict(item=Answer() as answer):
+        case Verdict(item=Answer() as answer) | Vote(item=Answer() as answer):
             return record._replace(item=answer._replace(prompt=prompt))
         case Verdict() | Vote():
             assert isinstance(record.item, Pair)

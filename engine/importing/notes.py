@@ -26,6 +26,9 @@ def staging_notes(
     """Describe new rows that the summary does not count, and known ones that stay superseded."""
     if new["draws"]:
         yield f"Recorded {pluralize(new['draws'], 'pair')} as drawn at random, for calibration."
+    if new["drawn_answers"]:
+        answers = pluralize(new["drawn_answers"], "answer")
+        yield f"Recorded {answers} as drawn at random, for calibration."
     if new["retractions"]:
         yield f"The files mark {pluralize(new['retractions'], 'vote')} as undone."
     if new["questions"] and not added_records:

@@ -18,6 +18,7 @@ from rejudge.db.ingest import batches, overlaps, preview
 from rejudge.db.ingest.effects import effects_of, history_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.locate import prompt_id
+from rejudge.db.queries import summary
 from rejudge.db.records import Answer, Pair, Record, Verdict, Vote
 from rejudge.db.rows import RowBuilder
 from rejudge.engine.formats.kit.options import ImportOptions
@@ -183,7 +184,9 @@ def _stage_files(
     total_bytes = sum(sizes)
     stage.expect(total_bytes)
     builder = RowBuilder(STAGED_BATCH, stage.now, is_update=options.update)
-    repeats = Repeats(options.repeats)
+    repeats = Repeats(
+        options.repeats, summary.answer_counts(stage.store) if options.repeats else ()
+    )
     refills = Refills()
     spellings = Spellings(overlaps.stored_turns(stage.store))
     stage_part = partial(_stage_part, stage, builder, spellings, repeats, refills)
@@ -244,7 +247,16 @@ def _stage_part(
         builder.origin = origin
         if not part.is_export:
             record = spellings.apply(record, part.path)
-        if type(record) is Answer and not record.variant:
+        answer = record.item if type(record) is Verdict or type(record) is Vote else record
+        if part.quotes_answers and type(answer) is Answer and not answer.variant:
+            if repeats.is_new_sample(answer):
+                placed = repeats.place(answer, origin, has_samples=True)
+                builder.add_given_answer(answer, is_repeat=placed.is_repeat)
+            if record is answer:
+                builder.add_ungraded(answer)
+                continue
+        elif type(record) is Answer and not record.variant:
+            repeats.given_models.add(record.model)
             answer, round_, is_repeat = repeats.place(record, origin, part.has_samples)
             builder.add_given_answer(answer, round_, is_repeat=is_repeat)
             continue
@@ -327,5 +339,5 @@ def _choose_sample(store: Store, contents: FileSummary) -> Record | None:
     for first, second in pairwise(answers):
         if prompt_id(first.prompt) == prompt_id(second.prompt) and first.model != second.model:
             return preview.with_linked_texts(store, Pair(first, second))
-    grades = [record for record in records if isinstance(record, Verdict)]
+    grades = [record for record in records if isinstance(record, Verdict | Vote)]
     return next(iter([*grades, *answers, *records]), None)

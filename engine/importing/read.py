@@ -4,13 +4,15 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path, PurePath
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, RejudgeError
+from rejudge.db.queries import criteria
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Pair, Record, Verdict, kind_of
+from rejudge.db.records import Record, Verdict, kind_of
 from rejudge.engine.formats.kit.base import FileContext, NotForImport, Request, Unreadable
 from rejudge.engine.formats.kit.limits import TooLarge
 from rejudge.engine.formats.kit.options import ImportOptions
@@ -54,6 +56,7 @@ class Part:
     """How many of all the files' bytes have been read."""
     has_samples: bool
     """Whether its format says that a model's several answers to one prompt are samples."""
+    quotes_answers: bool
     is_export: bool
     """Whether rejudge wrote it, so that its texts are spelt as they are stored."""
 
@@ -101,6 +104,7 @@ class _FileReader:
     ) -> None:
         self._store_path = store_path
         self._store: Store | None = None
+        self._scales = cache(lambda: criteria.fixed_scales(self._opened_store()))
         self._options = options
         self._invocation = invocation
         self._columns = ColumnNames(KNOWN_COLUMNS, _column_mapping(options))
@@ -156,10 +160,10 @@ class _FileReader:
             )
         yield self._summary
 
-    def _find_pair(self, pair_id: int) -> Pair | None:
+    def _opened_store(self) -> Store:
         if self._store is None:
             self._store = Store(self._store_path)
-        return RecordReader(self._store).pair(pair_id)
+        return self._store
 
     def _read_or_skip(self, source: Source) -> Iterator[Part]:
         """Read a source. An unreadable one is an error only if the user named it."""
@@ -186,7 +190,8 @@ class _FileReader:
             raise Unreadable("it has no rows", *where)
         context = FileContext(
             options=self._options,
-            find_pair=self._find_pair,
+            find_item=lambda item_id: RecordReader(self._opened_store()).item(item_id),
+            scales=self._scales,
             path=PurePath(escape_controls(os.path.abspath(source.path))),
             renamed=self._summary.renamed,
             models_by_answer=self._models_by_answer,
@@ -234,6 +239,7 @@ class _FileReader:
                 must_wait=self._must_wait,
                 position=self._position,
                 has_samples=bool(reader and reader.format.has_samples),
+                quotes_answers=bool(reader and reader.format.quotes_answers),
                 is_export=bool(reader and reader.is_export),
             )
             is_first = False

@@ -1,6 +1,7 @@
 """Several answers by one model to one prompt, in one import: samples, or one run after another."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rejudge.db.errors import Option, RejudgeError
@@ -21,7 +22,10 @@ class Placed(NamedTuple):
 class Repeats:
     """Goes through an import's answers in order. It holds hashes, so that no text is kept."""
 
-    def __init__(self, kind: RepeatKind | None) -> None:
+    def __init__(self, kind: RepeatKind | None, stored_models: Iterable[str]) -> None:
+        self.given_models = set(stored_models)
+        """The models whose answers are in the store, or in a file of answers."""
+        self._quoted: set[int] = set()
         self._kind = kind
         self._rounds: Counter[str] = Counter()
         self._first_contents: defaultdict[str, dict[int, int]] = defaultdict(dict)
@@ -49,6 +53,14 @@ class Repeats:
             self._unexplained = self._unexplained or (origin, answer)
         firsts.setdefault(key, content)
         return Placed(answer, self._rounds[model], is_repeat)
+
+    def is_new_sample(self, answer: Answer) -> bool:
+        """Say whether a graded answer is a sample of which only its table of grades tells."""
+        if self._kind != "samples" or answer.model in self.given_models:
+            return False
+        is_new = hash(answer) not in self._quoted
+        self._quoted.add(hash(answer))
+        return is_new
 
     def refuse_unexplained(self) -> None:
         """Refuse different answers to one prompt, if nothing says what they are."""

@@ -103,8 +103,11 @@ def _sample_lines(record: Record) -> list[str]:
             answers = [_answer_line("First", record.a), _answer_line("Second", record.b)]
             return [*_sample_lines(record.prompt), *answers]
         case Verdict(item=Answer()):
-            grade = "failed" if record.grade is None else f"{record.grade:g}"
+            grade = "failed" if record.value is None else record.scale.label(record.value)
             return [*_sample_lines(record.item), f"Grade by {record.judge}: {grade}"]
+        case Vote(item=Answer()):
+            grade = record.scale.label(record.value)
+            return [*_sample_lines(record.item), f"Vote by {record.reviewer}: {grade}"]
         case Verdict():
             return [*_sample_lines(record.item), f"Verdict by {record.judge}: {_outcome(record)}"]
         case Vote():

@@ -58,7 +58,7 @@ class Rivals:
         subject: object
         if isinstance(item, Answer):
             texts = _content(item)
-            subject = (item.model, self._repeats == "samples" and texts)
+            subject = (item.model, (self._repeats == "samples" or type(record) is Vote) and texts)
             decision = hash((record.value, texts, cells))
         else:
             a, b = hash(_content(item.a)), hash(_content(item.b))

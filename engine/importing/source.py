@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import PurePath
 
 from rejudge.db import ids
@@ -45,9 +45,21 @@ class NoFormat(Unreadable):
     """A file's columns fit no format."""
 
 
-def choose_format(rows: Sequence[Row]) -> Format:
+def choose_format(rows: Sequence[Row], options: ImportOptions | None = None) -> Format:
     """Return the first format that fits the first row's columns."""
-    names = rows[0].cells.keys()
+    names = set(rows[0].cells)
+    if (
+        options
+        and "grade" in names
+        and (
+            options.judge
+            or options.reviewer
+            or options.sample
+            or options.kind in ("votes", "verdicts")
+        )
+    ):
+        # The options stand for the column that says who graded.
+        names.add("reviewer")
     for candidate in FORMATS:
         if candidate.fits(names):
             return candidate
@@ -95,7 +107,9 @@ def _try_out(file: FileContext, rows: Sequence[Row], more: Sequence[Option]) -> 
         rows = list(chosen_rows(map(decoder.remapped, rows), options))
         if not rows:
             return "no row is left"
-        context = FileContext(options, file.find_pair, file.path)
+        context = FileContext(
+            options, file.find_item, file.path, cache(lambda: dict(file.scales()))
+        )
         reader = SourceReader(file.path.name, context, rows, Invocation(()), named=False)
         for row in rows:
             try:
@@ -168,7 +182,7 @@ class SourceReader:
 
     def _choose_format(self, sample: list[Row], *, named: bool) -> Format:
         try:
-            file_format = choose_format(sample)
+            file_format = choose_format(sample, self._context.options)
         except NoFormat:
             if named:
                 advice = self._adviser.on_unknown_layout()

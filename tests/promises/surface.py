@@ -20,6 +20,7 @@ from rejudge.db.ingest.batches import Batch
 from rejudge.db.queries import exclusions
 from rejudge.engine.exporting import tables
 from rejudge.engine.formats.kit.options import ImportOptions
+from rejudge.engine.formats.native import grade_table
 from rejudge.engine.handouts import rows as handouts
 from rejudge.engine.judging.built_in import BUILT_IN
 from rejudge.engine.judging.parsers import PARSERS
@@ -109,6 +110,7 @@ def files():
     """Yield the names that appear in users' files, and a hash of each migration."""
     for name, kind in tables.EXPORT_KINDS.items():
         yield from (f"column {name}.{column}" for column in kind.columns)
+    yield from (f"column votes.{column}" for column in grade_table.LABEL_COLUMNS)
     yield from (f"column queue.{column}" for column in handouts.COLUMNS)
     yield from (f"judge {name}" for name in BUILT_IN)
     yield from (f"parser {name}" for name in PARSERS)

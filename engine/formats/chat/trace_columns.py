@@ -104,9 +104,9 @@ def pair_trace_cells(pair: Pair, *, blind: bool = False) -> dict[str, object]:
     return _trace_cells(pair.prompt, traces, blind=blind)
 
 
-def answer_trace_cells(answer: Answer) -> dict[str, object]:
+def answer_trace_cells(answer: Answer, *, blind: bool = False) -> dict[str, object]:
     """Return the cells of `EXPORTED_ANSWER_COLUMNS` that are not empty."""
-    return _trace_cells(answer.prompt, {"answer_trace": answer.trace}, blind=False)
+    return _trace_cells(answer.prompt, {"answer_trace": answer.trace}, blind=blind)
 
 
 def is_blank(value: Any) -> bool:

@@ -21,13 +21,16 @@ from rejudge.db.records import (
     REFERENCE,
     Answer,
     Draw,
+    Item,
     Pair,
     Prompt,
     Record,
     Verdict,
     Vote,
+    answers_in,
     as_columns,
 )
+from rejudge.db.scales import Scale
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.support import word_ranges
@@ -79,10 +82,12 @@ class FileContext:
     """One file, and the import that it is part of."""
 
     options: ImportOptions
-    find_pair: Callable[[int], Pair | None]
-    """Looks a pair up in the store by its id."""
+    find_item: Callable[[int], Item | None]
+    """Looks a pair or a single answer up in the store by its id."""
     path: PurePath
     """Inside an archive, this is the archive's path and then the member's."""
+    scales: Callable[[], dict[str, Scale]] = dict
+    """Gives the scales that the store and the files so far have fixed, by criterion."""
     renamed: set[tuple[str, str]] = field(default_factory=set)
     """Each option that replaced a name, with that name. One option must not pool two names."""
     models_by_answer: dict[tuple[str | None, str], set[str]] = field(default_factory=dict)
@@ -197,15 +202,18 @@ class FileContext:
 
         If nothing says, that is an error, unless files of this layout are `usually_votes`.
         """
-        if not self._is_vote(judge, reviewer, usually_votes):
+        if not self.is_vote(judge, reviewer, usually_votes):
             return Decider(self.judge(judge or reviewer), is_person=False)
-        name = reviewer or judge
-        if self.options.reviewer:
-            self._record_override("reviewer", name)
-            name = self.options.reviewer
-        return Decider(name or self._default_reviewer(pair), is_person=True)
+        return Decider(self.reviewer(pair, reviewer or judge), is_person=True)
 
-    def _is_vote(self, judge: str | None, reviewer: str | None, usually_votes: bool) -> bool:
+    def reviewer(self, item: Item, name_in_file: str | None, criterion: str = "") -> str:
+        """Return who voted: from `--reviewer`, else from the row, else from the file's name."""
+        if self.options.reviewer:
+            self._record_override("reviewer", name_in_file)
+            return self.options.reviewer
+        return name_in_file or self._default_reviewer(item, criterion)
+
+    def is_vote(self, judge: str | None, reviewer: str | None, usually_votes: bool) -> bool:
         """Return whether a person decided a row: by `--as`, else its cells, else other flags."""
         options = self.options
         if options.kind in ("votes", "verdicts"):
@@ -214,7 +222,7 @@ class FileContext:
             if judge and judge != reviewer and not _PERSON_NAME.fullmatch(judge):
                 raise RejudgeError(
                     f"{self.path.name} names both a judge ({judge}) and a reviewer ({reviewer}) "
-                    "for one winner. Add ",
+                    "for one decision. Add ",
                     Option("kind", "verdicts"),
                     " if the judge decided, or ",
                     Option("kind", "votes"),
@@ -243,14 +251,14 @@ class FileContext:
             " names them.",
         )
 
-    def _default_reviewer(self, pair: Pair) -> str:
+    def _default_reviewer(self, item: Item, criterion: str) -> str:
         """Return a name for an unsigned vote: the file's, with a number if the pair repeats.
 
         Unsigned votes on one pair come from different people, so none may replace another.
         """
-        pair_in_either_order = hash(frozenset(pair))
-        self.unsigned_votes[pair_in_either_order] += 1
-        count = self.unsigned_votes[pair_in_either_order]
+        in_either_order = hash((frozenset(answers_in(item)), criterion))
+        self.unsigned_votes[in_either_order] += 1
+        count = self.unsigned_votes[in_either_order]
         return self.stem if count == 1 else f"{self.stem}#{count}"
 
     def _record_override(self, option: str, name_in_file: str | None) -> None:
@@ -286,6 +294,8 @@ class Format:
     """Whether its rows refer to those of other files, and so are kept until the rest are read."""
     has_samples: bool = False
     """Whether a model's several answers to one prompt are samples of one run."""
+    quotes_answers: bool = False
+    """Whether its answers are there to be graded, so that they start no run."""
     has_ragged_rows: bool = False
     """Whether such tables are written by hand, with empty cells left off the ends of rows."""
 

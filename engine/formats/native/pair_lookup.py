@@ -3,8 +3,6 @@
 A row may describe its pair in full, or name a stored one by `pair_id`, or both.
 """
 
-import re
-
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import Answer, Pair, Prompt
 from rejudge.engine.formats.chat.cells import cell_steps, message_text
@@ -24,9 +22,8 @@ from rejudge.engine.formats.chat.trace_columns import (
 )
 from rejudge.engine.formats.kit.base import FileContext
 from rejudge.engine.formats.kit.row import BadRow, Row, as_turns, quoted
-from rejudge.engine.formats.native.pair_rows import hidden_name
+from rejudge.engine.formats.native.pair_rows import hidden_name, refuse_hidden
 
-_HIDDEN_NAME = re.compile(r"hidden-[0-9a-f]{8}")
 _STEP_COLUMNS = PAIR_COLUMNS | {"conversation_a", "conversation_b"}
 
 
@@ -48,11 +45,7 @@ def read_pair(row: Row, context: FileContext) -> Pair:
         if stored is not None:
             return stored
 
-    if _HIDDEN_NAME.fullmatch(row.name("model_a") or ""):
-        raise BadRow(
-            "its models' names are hidden, "
-            "so it imports only into the store that handed it out, by pair_id"
-        )
+    refuse_hidden(row, "model_a")
     if described is not None:
         return described
     if name:
@@ -67,8 +60,8 @@ def _stored_pair(
     row: Row, context: FileContext, pair_id: int, *, is_described: bool
 ) -> Pair | None:
     """Return the stored pair with this id, if there is one and it has the row's models."""
-    stored = context.find_pair(pair_id)
-    if stored is None:
+    stored = context.find_item(pair_id)
+    if not isinstance(stored, Pair):
         return None
     real_names = {hidden_name(pair_id, answer.model): answer.model for answer in stored}
     name_a = row.required_name("model_a")

@@ -9,15 +9,19 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from rejudge.db.ids import content_id, pair_name
+from rejudge.db.ids import content_id, pair_name, parse_pair_name
 from rejudge.db.records import (
+    AGAINST,
     AUDIT,
     CATEGORY_COLUMN,
+    COMPARE,
+    IN_VIEW,
     Draw,
     Pair,
     Side,
     Verdict,
     Vote,
+    as_columns,
     criterion_key,
     to_outcome,
     values_by_column,
@@ -31,6 +35,7 @@ SIDES: tuple[Side, Side] = ("a", "b")
 
 _SIDE_OF_MEANING: dict[str | None, Side] = {"model_a": "a", "model_b": "b"}
 _MAX_WEIGHT = 1_000_000
+_HIDDEN_NAME = re.compile(r"hidden-[0-9a-f]{8}")
 
 
 class Column(NamedTuple):
@@ -49,6 +54,7 @@ class Details:
     """Some columns, in the order that they are written."""
 
     def __init__(self, *columns: Column) -> None:
+        self.columns = columns
         self.names = [column.name for column in columns]
         self._values_of = attrgetter(*(column.field or column.name for column in columns))
         self._readers = [(name, read, field or name) for name, read, _, field in columns if read]
@@ -188,6 +194,15 @@ def hidden_name(pair_id: int, model: str) -> str:
     return f"hidden-{content_id(pair_id, model) % 16**8:08x}"
 
 
+def refuse_hidden(row: Row, column: str) -> None:
+    """Refuse the row of a blind handout, which the store does not know by its id."""
+    if _HIDDEN_NAME.fullmatch(row.name(column) or ""):
+        raise BadRow(
+            "its models' names are hidden, "
+            "so it imports only into the store that handed it out, by pair_id"
+        )
+
+
 def winner_of(preference: float | None) -> str:
     """Return the `winner` cell for a preference."""
     if preference is None:
@@ -261,3 +276,27 @@ def draw_cells(draw: Draw | None) -> dict[str, object]:
         del frame["queue"]
     filled_frame = {key: value for key, value in frame.items() if value}
     return {"drawn_at": draw.drawn_at, "drawn_from": filled_frame}
+
+
+def read_draw(row: Row) -> Draw | None:
+    """Return the draw that `draw_cells` wrote, if the row has one."""
+    drawn_at = row.timestamp("drawn_at")
+    if drawn_at is None:
+        return None
+    frame = Row(row.place, row.json_object("drawn_from") or {})
+    where = Row(row.place, frame.json_object("where") or {})
+    values = {name: where.json_list(name) or [] for name in where.cells}
+    values[CATEGORY_COLUMN] = frame.json_list("categories") or []
+    queue = frame.name("queue") or AUDIT
+    walk = frame.integer("walk")
+    return Draw(
+        drawn_at=drawn_at,
+        where=as_columns({name: map(str, values[name]) for name in values}),
+        turn=frame.turn(),
+        population=frame.integer("population"),
+        queue=queue if queue in (COMPARE, AGAINST, IN_VIEW) else AUDIT,
+        digest=frame.integer("digest"),
+        walk=walk,
+        position=walk and (frame.integer("position") or 0),
+        passed=tuple(filter(None, map(parse_pair_name, map(str, frame.json_list("passed") or [])))),
+    )

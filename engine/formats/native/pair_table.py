@@ -13,17 +13,10 @@ from difflib import get_close_matches
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.records import (
-    AGAINST,
-    AUDIT,
-    CATEGORY_COLUMN,
-    COMPARE,
-    IN_VIEW,
-    Draw,
     Pair,
     Record,
     Verdict,
     Vote,
-    as_columns,
 )
 from rejudge.engine.formats.benchmarks.mt_bench import read_judge
 from rejudge.engine.formats.kit.base import FileContext, Format, RowReader, columns, with_baseline
@@ -36,6 +29,7 @@ from rejudge.engine.formats.kit.winners import (
     plain_meaning,
     spelling,
 )
+from rejudge.engine.formats.native.grade_table import LABEL_COLUMNS, GradeReader
 from rejudge.engine.formats.native.pair_lookup import read_pair
 from rejudge.engine.formats.native.pair_rows import (
     SIDES,
@@ -46,6 +40,7 @@ from rejudge.engine.formats.native.pair_rows import (
     WINNERS,
     find_side,
     read_criterion,
+    read_draw,
     read_side,
     winner_of,
 )
@@ -106,35 +101,12 @@ def _resolve_preference(row: Row, winner: str | None, probability: float | None)
     return probability
 
 
-def _read_draw(row: Row) -> Draw | None:
-    drawn_at = row.timestamp("drawn_at")
-    if drawn_at is None:
-        return None
-    frame = Row(row.place, row.json_object("drawn_from") or {})
-    where = Row(row.place, frame.json_object("where") or {})
-    values = {name: where.json_list(name) or [] for name in where.cells}
-    values[CATEGORY_COLUMN] = frame.json_list("categories") or []
-    queue = frame.name("queue") or AUDIT
-    walk = frame.integer("walk")
-    return Draw(
-        drawn_at=drawn_at,
-        where=as_columns({name: map(str, values[name]) for name in values}),
-        turn=frame.turn(),
-        population=frame.integer("population"),
-        queue=queue if queue in (COMPARE, AGAINST, IN_VIEW) else AUDIT,
-        digest=frame.integer("digest"),
-        walk=walk,
-        position=walk and (frame.integer("position") or 0),
-        passed=tuple(filter(None, map(parse_pair_name, map(str, frame.json_list("passed") or [])))),
-    )
-
-
 def _read_vote(row: Row, pair: Pair, reviewer: str, preference: float | None) -> Vote:
     if preference is None or preference not in WINNERS:
         raise BadRow("a vote must be model_a, model_b or tie")
     details = VOTE_DETAILS.read(row)
     return Vote(
-        pair, reviewer, preference, draw=_read_draw(row), criterion=read_criterion(row), **details
+        pair, reviewer, preference, draw=read_draw(row), criterion=read_criterion(row), **details
     )
 
 
@@ -214,8 +186,12 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
         _check_winner_spelling(context, names)
     layouts = common_layouts(str(row.cells.get("voted_at") or "") for row in first_rows)
     has_own_layout = len(layouts) == 1 and not layouts[0].startswith("%Y")
+    read_single = GradeReader(context, first_rows)
 
     def read(row: Row) -> Iterator[Record]:
+        if "scale" in row.cells and not row.name("model_a") and row.name("model"):
+            yield from read_single(row)
+            return
         changes: dict[str, object] = {}
         if has_outcome_columns:
             changes["winner"] = _read_arena_winner(row) or row.cells.get("winner")
@@ -251,3 +227,9 @@ TABLE = Format(
     ),
     reader=_make_reader,
 )
+EXPORTED_VOTES = replace(
+    TABLE,
+    required=columns("model_a model_b reviewer standing"),
+    optional=TABLE.optional.union(LABEL_COLUMNS),
+)
+"""An export of votes, which has the labels of single answers after the pairs."""

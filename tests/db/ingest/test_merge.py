@@ -8,7 +8,7 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies
 from rejudge.db.records import Answer, Pair, Prompt, Verdict
 from rejudge.engine import RejudgeError
-from rejudge.engine.formats.native.grade_table import graded
+from rejudge.engine.formats.benchmarks.mt_bench import graded
 from tests.conftest import Sandbox
 from tests.samples import dump, numbers, outputs, query, tournament, verdict, vote
 

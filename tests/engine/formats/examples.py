@@ -36,6 +36,9 @@ EXAMPLES = {
             "grade": n + 0.5,
         }
     ),
+    "labels": _three(
+        lambda n: {"instruction": f"Q{n}", "output": TEXT, "reviewer": "r", "grade": "pass"}
+    ),
     "single": _three(
         lambda n: {
             "question_id": n,

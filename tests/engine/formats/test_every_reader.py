@@ -14,6 +14,7 @@ from rejudge.engine import RejudgeError
 from rejudge.engine.formats.benchmarks import vicuna
 from rejudge.engine.formats.kit import limits
 from rejudge.engine.formats.kit.row import Row
+from rejudge.engine.formats.native import pair_table
 from rejudge.engine.formats.registry import FORMATS
 from rejudge.engine.formats.tools import batch_files
 from rejudge.engine.importing.source import choose_format
@@ -63,6 +64,8 @@ def test_there_is_an_example_of_every_format():
     assert {choose_format([Row("", rows[0])]) for rows in EXAMPLES.values()} == set(FORMATS) - {
         # These mean nothing without their answers, so `test_misread.py` has them.
         vicuna.REVIEWS,
+        # Only rejudge writes this, so the tests of exports have it.
+        pair_table.EXPORTED_VOTES,
         # These mean nothing without each other, so `test_plain_files.py` has them.
         batch_files.REQUESTS,
         batch_files.RESULTS,
