@@ -248,17 +248,28 @@ class Project:
         return results.build_status(self._store)
 
     @_verified
-    def leaderboard(self, **keywords: Unpack[LeaderboardKeywords]) -> "results.Leaderboard":
+    def leaderboard(
+        self, *, by: str | None = None, **keywords: Unpack[LeaderboardKeywords]
+    ) -> "results.Leaderboard":
         """Rank the models by one judge's verdicts and the reviewers' votes, with 95% intervals.
 
         `model` chooses the rows to show. The fits use every model.
+
+        Args:
+            by: A column, for each of whose values to give the win rates too.
         """
-        options = self._analysis_options(keywords)
+        options = replace(self._analysis_options(keywords), by=by)
         return results.build_leaderboard(self._store, options, keywords["benchmark"])
 
     @_verified
     def compare(
-        self, a: str, b: str, *, margin: float = 5, **keywords: Unpack[CompareKeywords]
+        self,
+        a: str,
+        b: str,
+        *,
+        margin: float = 5,
+        by: str | None = None,
+        **keywords: Unpack[CompareKeywords],
     ) -> "results.Comparison":
         """Say whether one model is better than another, on the prompts that they share.
 
@@ -268,8 +279,9 @@ class Project:
             a: The first model.
             b: The model to compare it with.
             margin: The largest lead, in points, at which the two still count as equivalent.
+            by: The column to break the lead down by. Default: the category.
         """
-        options = self._analysis_options(keywords)
+        options = replace(self._analysis_options(keywords), by=by)
         return results.build_comparison(self._store, (a, b), options, sampling.check_margin(margin))
 
     @_verified
@@ -278,6 +290,7 @@ class Project:
         *,
         against: str | None = None,
         margin: float | None = None,
+        by: str | None = None,
         **keywords: Unpack[AgreementKeywords],
     ) -> "results.Agreement":
         """Measure how far a judge agrees with the reviewers, and what sways it.
@@ -287,6 +300,7 @@ class Project:
                 "A+B", which has the mean of those judges' scores.
             margin: The largest difference, in points, at which two judges count as no different.
                 Default: 5.
+            by: A column to break the agreement down by, besides the category.
         """
         return results.build_agreement(
             self._store,
@@ -294,6 +308,7 @@ class Project:
             self._result_filters(keywords),
             against=against,
             margin=margin,
+            by=by,
         )
 
     @_verified

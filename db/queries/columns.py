@@ -1,6 +1,12 @@
 """A user's own columns: their names, and the values that they give to prompts and answers."""
 
+import json
+from collections import defaultdict
+from itertools import chain
+
 from rejudge.db.connection.store import Store
+from rejudge.db.derived.answer_runs import histories
+from rejudge.db.queries.answers import RunName
 from rejudge.db.queries.rules import column_sql
 from rejudge.db.records import CATEGORY_COLUMN
 
@@ -48,3 +54,33 @@ def models_with(store: Store, name: str) -> list[str]:
         ORDER BY model
     """
     return store.column(sql, [name])
+
+
+def count_one_sided(store: Store, column: str) -> int:
+    """Count the prompts that have their value in a column from just one answer."""
+    rows, parameters = column_sql(column)
+    alone = f"SELECT 1 FROM ({rows}) GROUP BY prompt_id HAVING min(answer_id) = max(answer_id)"
+    return int(store.value(f"SELECT count(*) FROM ({alone} AND max(answer_id) > 0)", parameters))
+
+
+def of_run(store: Store, run: RunName, wanted: list[str]) -> dict[str, dict[int, list[str]]]:
+    """Return the values that a run's answers have, by column and prompt.
+
+    Two runs may give the same answer. So an earlier run has only the values that came with it.
+    """
+    sql = f"""
+        SELECT name, value
+        FROM {"column_values" if run.number else "current_columns"}
+        WHERE name IN (SELECT value FROM json_each(:names))
+            AND prompt_id = :prompt AND answer_id = :answer AND (:is_latest OR batch_id = :batch)
+    """
+    parameters = {"names": json.dumps(wanted), "is_latest": not run.number}
+    found: dict[str, dict[int, list[str]]] = {name: defaultdict(list) for name in wanted}
+    for history in histories(store, [run.model]):
+        answers = history.runs[(run.number or 0) - 1].answers
+        for each in chain.from_iterable(answers.values()):
+            prompt = each.row.prompt_id
+            place = {"prompt": prompt, "answer": each.stored_id, "batch": each.batch}
+            for name, value in store.rows(sql, parameters | place):
+                found[name][prompt].append(value)
+    return found

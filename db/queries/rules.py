@@ -116,7 +116,7 @@ _IS_TURN = "(SELECT turn FROM prompts WHERE id = item.prompt_id) = :turn"
 
 _CATEGORIES = "SELECT prompt_id, category AS value FROM active_questions WHERE category != ''"
 _VALUES_OF_CASES = """
-    SELECT prompt_id, value
+    SELECT prompt_id, answer_id, value
     FROM current_columns AS cell
     WHERE name = :{key} AND (answer_id = 0 OR NOT EXISTS (
         SELECT 1
@@ -126,7 +126,7 @@ _VALUES_OF_CASES = """
     ))
 """
 _VALUES_OF_MODEL = """
-    SELECT prompt_id, value
+    SELECT prompt_id, answer_id, value
     FROM current_columns
     WHERE name = :{key}
         AND (SELECT model FROM answers WHERE id = answer_id) = :{key}_model

@@ -123,17 +123,6 @@ def answering_models(store: Store) -> list[str]:
     )
 
 
-def category_by_prompt(store: Store) -> dict[int, str]:
-    """Return the category of each prompt that has one: the first by name, if it has several."""
-    sql = """
-        SELECT prompt_id, min(category)
-        FROM active_questions
-        WHERE category != ''
-        GROUP BY prompt_id
-    """
-    return dict(store.rows(sql))
-
-
 def categories(store: Store) -> list[str]:
     """Return the categories that active imports have given to prompts, by name."""
     return store.column(

@@ -29,6 +29,8 @@ class AnalysisOptions:
     calibration: CalibrationMethod
     style: bool = False
     """Whether length control also holds markdown equal."""
+    by: str | None = None
+    """The column to break the result down by."""
 
 
 @dataclass(frozen=True, slots=True)

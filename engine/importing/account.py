@@ -53,7 +53,7 @@ class Reading:
     failures: Counter[str] = field(default_factory=Counter)
     """Failed verdicts and grades, by cause."""
     unread_columns: list[str] = field(default_factory=list)
-    """Columns that have something in them, and that the format does not use."""
+    """Columns that have something in them, and were not used."""
     kept_columns: list[str] = field(default_factory=list)
     """The columns that were kept as the user's own."""
     scales: dict[str, str] = field(default_factory=dict)
@@ -224,11 +224,11 @@ def describe_reading(reading: Reading) -> list[str]:
         causes = [f"{cause[:80]} ({count:,})" for cause, count in reading.failures.most_common()]
         lines.append(f"Why they failed: {join_truncated(causes, 3)}.")
     if REFERENCE in reading.kept_columns:
-        lines.append("Reference answers are read from the column 'reference'.")
+        lines.append("The answers include the references in the column 'reference'.")
     if own := [name for name in reading.kept_columns if name != REFERENCE]:
         lines.append(f"Columns kept only to slice by: {_describe_columns(own)}.")
-    if lost := [name for name in reading.unread_columns if name not in reading.kept_columns]:
-        lines.append(f"Columns not read: {_describe_columns(lost)}.")
+    if reading.unread_columns:
+        lines.append(f"Columns not read: {_describe_columns(reading.unread_columns)}.")
     return [one_line(line) for line in lines]
 
 

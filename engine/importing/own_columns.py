@@ -46,10 +46,11 @@ class OwnColumns:
 
     def __init__(self, context: FileContext) -> None:
         self._context = context
-        self._names: set[str] = set()
         self._references: dict[int, int] = {}
-        self.kept: dict[str, None] = {}
-        """The file's columns of which anything was kept, in order."""
+        self.names: dict[str, None] = {}
+        """The names that were kept, in order."""
+        self.sources: set[str] = set()
+        """The file's columns that they came from."""
 
     def add_to(self, records: list[Record], row: Row, unread: Iterable[str]) -> list[Record]:
         """Return a row's records with its `unread` cells, followed by any reference answer."""
@@ -70,10 +71,11 @@ class OwnColumns:
                 if name == REFERENCE:
                     references += self._reference(prompt, value)
                 elif self._has_room(name, value):
-                    values[side][name.translate(_SAFE_NAME)] = value
+                    values[side][name] = value
                 else:
                     continue
-                self.kept[source] = None
+                self.names[name] = None
+                self.sources.add(source)
         a, b = (values[""] | values[side] for side in _SIDES)
         return [*(_with_columns(record, a, b) for record in records), *references]
 
@@ -88,10 +90,9 @@ class OwnColumns:
         if max(len(name), len(value)) > MAX_LENGTH:
             self._context.remark(f"{quoted(name)} has over {MAX_LENGTH} characters, so is not kept")
             return False
-        if name not in self._names and len(self._names) >= MAX_COLUMNS:
+        if name not in self.names and len(self.names) >= MAX_COLUMNS:
             self._context.remark(f"only the first {MAX_COLUMNS} columns of your own are kept")
             return False
-        self._names.add(name)
         return True
 
     def _reference(self, prompt: Prompt, text: str) -> list[Record]:
@@ -121,7 +122,7 @@ def _cells(row: Row, source: str, name: str) -> Iterator[tuple[str, str]]:
         is_whole = isinstance(value, float) and value.is_integer()
         text = as_text(int(value) if is_whole else value, key) or ""
         if text.strip():
-            yield key, text.strip()
+            yield key.translate(_SAFE_NAME), text.strip()
 
 
 def _with_columns(record: Any, a: dict[str, str], b: dict[str, str]) -> Any:

@@ -253,7 +253,10 @@ class SourceReader:
         context = self._context
         summary = self._summary
         summary.reading = self._observer.reading(summary.name, self._their_names)
-        summary.reading.kept_columns = list(self._own_columns.kept)
+        unread = summary.reading.unread_columns
+        own = self._own_columns
+        summary.reading.unread_columns = [name for name in unread if name not in own.sources]
+        summary.reading.kept_columns = list(own.names)
         summary.judged = self._observer.judged()
         summary.case_words = context.case_words
         summary.runs = context.runs
@@ -276,8 +279,8 @@ class SourceReader:
             files.advice.append(
                 Message(f"{summary.name} has {misspelt}. ", rename, " renames one.")
             )
-        if not decisions and summary.reading.unread_columns:
-            files.advice += self._check_for_winners(summary.reading.unread_columns)
+        if not decisions and unread:
+            files.advice += self._check_for_winners(unread)
 
     def _check_for_winners(self, unread: list[str]) -> list[str]:
         """Refuse pairs whose winners went unread. For any other file, return the advice."""

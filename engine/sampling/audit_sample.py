@@ -76,7 +76,7 @@ def read_audit_sample(store: Store, data: PairData, filters: Filters) -> AuditSa
     return AuditSample(
         is_audit_vote=np.isin(data.votes.numbers, vote_numbers) & audited[data.votes.rows],
         scores=scores,
-        weights=_sampling_weights(data, audited, is_declared=drawn.is_declared),
+        weights=sampling_weights(data, audited, is_declared=drawn.is_declared),
         skipped=skipped,
         set_aside=_by_pair(data, set_aside),
         drawn=drawn,
@@ -99,7 +99,7 @@ def _stand_in(data: PairData, matchup: Matchup, skipped: Mask, audited: Mask) ->
     skipped[np.flatnonzero(in_matchup & ~skipped & ~audited)[:1]] = True
 
 
-def _sampling_weights(data: PairData, audited: Mask, *, is_declared: bool) -> Floats:
+def sampling_weights(data: PairData, audited: Mask, *, is_declared: bool) -> Floats:
     """Return, for each pair, the number of pairs per audited pair in its stratum.
 
     Match-ups are drawn from at different rates, so each is a stratum if it has enough audited

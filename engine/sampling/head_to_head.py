@@ -8,7 +8,7 @@ reach a decision at the same vote.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan, nan
 from statistics import fmean
 
@@ -52,6 +52,7 @@ class SharedAnswers(Population):
         a: The name that the first run's answers have in pairs, as `b` is the second's.
         answers: Those of both runs that fit the filters.
         pairs: Those that fit the filters, by id.
+        under: Returns the same two runs under other filters.
         cases: The unit of each pair that fits them, or would if its prompt were not excluded.
     """
 
@@ -63,6 +64,7 @@ class SharedAnswers(Population):
         self.a, self.b = (run.in_pairs for run in runs)
         self.matchup = (min(self.a, self.b), max(self.a, self.b))
         super().__init__(store, replace(filters, models=()), self.matchup)
+        self.under = partial(type(self), store, a, b, judge=judge)
         # The app has no verdicts on an earlier run at hand, and must decide as `compare` does.
         self._judge = None if chosen_runs(runs) else judge
 
@@ -340,6 +342,32 @@ class DirectVotes:
             n_changed=sum(entry.changed for entry in self.entries),
             n_missing=len(self.shared.missing_from_a),
         )
+
+    def within(self, prompts: set[int], filters: Filters) -> tuple[int, Estimate | None]:
+        """Return the voted cases among the prompts that narrower filters choose, and A's win rate.
+
+        It is made as the whole's is. The part of a random sample in a slice is a sample of that.
+        """
+        shared = self.shared
+        if self.sample.outdated or self.excluded:
+            # Votes that were drawn from this slice alone count in it, and not in the whole.
+            result = DirectVotes(shared.under(filters)).result()
+            return (result.n, result.win_rate) if result else (0, None)
+        inside = {pair_id for pair_id, pair in shared.pairs.items() if pair.prompt_id in prompts}
+        voted = {shared.cases[pair_id] for pair_id in inside.intersection(self.scores)}
+        if not voted:
+            return 0, None
+        entries = [each for each in self.entries if each.pair_id is None or each.pair_id in inside]
+        first = sequential.win_rate(self._evidence((each, each.first) for each in entries))
+        latest = sequential.win_rate(self._evidence((each, each.latest) for each in entries))
+        ends = (latest.value, min(first.low, latest.low), max(first.high, latest.high))
+
+        cases = {shared.cases[pair_id] for pair_id in inside}
+        different = len({shared.cases[pair_id] for pair_id in inside - shared.identical})
+        missing = len(shared.missing_from_a & prompts) * len(cases) / len(inside)
+        ties = 50 * (len(cases) - different)
+        total = len(cases) + missing
+        return len(voted), Estimate(*((different * end + ties) / total for end in ends))
 
     def leans(self) -> list[Estimate]:
         """Return A's lead in points over all cases, for one look and without the skips.

@@ -110,6 +110,22 @@ def student_estimate(value: float, variance: float, prompts: int) -> Estimate:
     return Estimate(value, value - half_width, value + half_width)
 
 
+def allowing_for_skips(skipped_share: float, rate: Estimate | None) -> Estimate | None:
+    """Widen a rate's interval, so that it holds whatever the skipped votes would have been."""
+    if rate is None:
+        return None
+    low = (1 - skipped_share) * rate.low
+    return Estimate(rate.value, low, rate.high + skipped_share * (100 - rate.high))
+
+
+def difference_of(first: Estimate, second: Estimate) -> Estimate:
+    """Return one independent estimate less another, by Newcombe's method."""
+    gap = first.value - second.value
+    below = hypot(first.value - first.low, second.high - second.value)
+    above = hypot(first.high - first.value, second.value - second.low)
+    return Estimate(gap, gap - below, gap + above)
+
+
 def extend_to_bounds(estimate: Estimate, unshrunk: Estimate) -> Estimate:
     """Extend a shrunk estimate's interval to the one-sided 95% bounds of the unshrunk one.
 

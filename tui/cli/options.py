@@ -140,6 +140,9 @@ where = click.option(
     callback=parse_mapping,
     help="Only prompts with this value in a column of yours. Repeat it, or use a glob.",
 )
+by = click.option(
+    "--by", metavar="COLUMN", help="Break the result down by a column of yours, or by category."
+)
 criterion = click.option(
     "--criterion",
     multiple=True,

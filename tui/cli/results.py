@@ -99,6 +99,7 @@ def _is_html(output_format: str | None, output: Path | None) -> bool:
 )
 @click.option("--wide", is_flag=True, help="Show every estimate, count, benchmark and note.")
 @options.filters
+@options.by
 @options.result_options(["table", *LEADERBOARD_FORMATS])
 @click.pass_obj
 def leaderboard(
@@ -146,6 +147,7 @@ def leaderboard(
 @options.category
 @options.where
 @options.turn
+@options.by
 @options.result_options(["table", *COMPARISON_FORMATS])
 @click.pass_obj
 def compare(
@@ -198,6 +200,7 @@ def compare(
 @options.criterion
 @options.votes
 @options.filters
+@options.by
 @options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def agreement(

@@ -8,10 +8,9 @@ import numpy as np
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import Option, RejudgeError
-from rejudge.db.queries import summary
 from rejudge.db.queries.provenance import display_names
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
-from rejudge.db.records import Filters
+from rejudge.db.records import CATEGORY_COLUMN, Filters
 from rejudge.engine.data.judging_gaps import verdict_notes
 from rejudge.engine.data.learnt import learnt_votes_note
 from rejudge.engine.data.pair_data import PairData, load_pair_data
@@ -32,12 +31,15 @@ from rejudge.engine.results.agreement.result import Agreement, Group
 from rejudge.engine.sampling.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.sampling.sample import unused_draw_notes
 from rejudge.engine.selection.names import choose_judge_or_panel, exclusion_notes
+from rejudge.engine.selection.slices import Slicer
 from rejudge.engine.stats.agreement import confusion, kappa
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
-from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.intervals import Estimate, allowing_for_skips
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.support.text import pluralize
 from rejudge.engine.version import __version__
+
+_OUR_GROUPINGS = ("model", "reviewer", "confidence", "sample", "view")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +84,13 @@ def build_agreement(
     *,
     against: str | None = None,
     margin: float | None = None,
+    by: str | None = None,
 ) -> Agreement:
     """Compare a judge with the votes of the reviewers in the filters, or of everyone."""
+    if by and against:
+        raise RejudgeError(
+            Option("by"), " does not go with ", Option("against"), ". Use ", Option("where"), "."
+        )
     if margin is not None and against is None:
         raise RejudgeError(Option("margin"), " goes with ", Option("against"), ".")
     with store.reading():
@@ -94,7 +101,7 @@ def build_agreement(
         notes.extend(verdict_notes(store, judge, filters.criterion))
         notes += exclusion_notes(store)
         data = load_pair_data(store, judge, filters, measures=("has_list",))
-        categories = summary.category_by_prompt(store)
+        slicers = [Slicer(store, column) for column in (CATEGORY_COLUMN, by) if column]
         sample = read_audit_sample(store, data, filters)
         as_of = latest_change(store)
 
@@ -115,8 +122,10 @@ def build_agreement(
     skipped_share = _skipped_share(data, sample)
     matches = cases.matches(data)
     if are_checks:
-        matches["agreement"] = _allowing_for(skipped_share, matches["agreement"])
-        matches["agreement_no_ties"] = _allowing_for(skipped_share, matches["agreement_no_ties"])
+        matches["agreement"] = allowing_for_skips(skipped_share, matches["agreement"])
+        matches["agreement_no_ties"] = allowing_for_skips(
+            skipped_share, matches["agreement_no_ties"]
+        )
 
     result = Agreement(
         **matches,
@@ -125,12 +134,12 @@ def build_agreement(
         basis=headline.basis,
         kappa=kappa(cases.verdicts, cases.votes, cases.prompts, sides_differ=bool(data.baselines)),
         n_audit=len(audit_cases.rows),
-        audit_agreement=_allowing_for(skipped_share, _audit_agreement(audit_cases)),
+        audit_agreement=allowing_for_skips(skipped_share, _audit_agreement(audit_cases)),
         human_human=inter_rater_agreement(data, headline.independent),
         outcomes=matrix.labels,
         confusion=matrix.counts,
         by={
-            **_agreement_by_group(data, cases, headline.compared, categories),
+            **_agreement_by_group(data, cases, headline.compared, slicers),
             **_agreement_by_origin(data, votes.current & is_testable, sample),
         },
         judge_bias=judge_biases(data),
@@ -183,14 +192,6 @@ def _skipped_share(data: PairData, sample: AuditSample) -> float:
     return skipped / max(skipped + int((sample.audited & is_testable).sum()), 1)
 
 
-def _allowing_for(skipped_share: float, rate: Estimate | None) -> Estimate | None:
-    """Widen a rate's interval, so that it holds whatever the skipped votes would have been."""
-    if rate is None:
-        return None
-    low = (1 - skipped_share) * rate.low
-    return Estimate(rate.value, low, rate.high + skipped_share * (100 - rate.high))
-
-
 def _confusion_matrix(data: PairData, cases: _Cases) -> _ConfusionMatrix:
     if data.baselines:
         labels = ["model", "tie", "baseline"]
@@ -212,18 +213,17 @@ def _confusion_matrix(data: PairData, cases: _Cases) -> _ConfusionMatrix:
 
 
 def _agreement_by_group(
-    data: PairData, cases: _Cases, compared: Mask, categories: dict[int, str]
+    data: PairData, cases: _Cases, compared: Mask, slicers: list[Slicer]
 ) -> dict[str, list[Group]]:
     """Split the votes behind the headline, which `compared` selects and `cases` holds."""
-    prompt_ids = data.prompt_ids[cases.rows].tolist()
-    labels = [categories.get(prompt_id, "(none)") for prompt_id in prompt_ids]
-    category_names, category_codes = np.unique(np.array(labels, dtype=object), return_inverse=True)
-
-    splits = {
-        "model": _split_by_model(data, cases),
-        "category": _split_by_code(category_codes, category_names.tolist()),
-        "reviewer": _split_by_code(data.votes.reviewers[compared], data.votes.reviewer_names),
-    }
+    prompt_ids = data.prompt_ids[cases.rows]
+    splits = {"model": _split_by_model(data, cases)}
+    for slicer in slicers:
+        name = slicer.column
+        parts = slicer.split(prompt_ids.tolist(), Filters())
+        masks = [(part.label, np.isin(prompt_ids, list(part.prompts))) for part in parts]
+        splits[f"column {name}" if name in _OUR_GROUPINGS else name] = iter(masks)
+    splits["reviewer"] = _split_by_code(data.votes.reviewers[compared], data.votes.reviewer_names)
     if gives_probabilities(data):
         bands = confidence_band(data.scores[cases.rows])
         splits["confidence"] = _split_by_code(bands, CONFIDENCE_BANDS)

@@ -100,6 +100,7 @@ class Agreement(Matches, Result):
     by: dict[str, list[Group]]
     """The agreement by `model`, `category`, `reviewer`, `confidence`, `sample` and `view`.
 
+    The column of `--by` is added under its name.
     `confidence` is there only if the judge gives probabilities. The last two split all current
     votes, whatever the `basis`: `sample` sets the audit apart from hand-picked votes, and `view`
     blind votes from those with the verdict in view.

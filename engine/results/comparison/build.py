@@ -1,21 +1,20 @@
 """Putting a comparison together."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change, with_runs
 from rejudge.db.ids import pair_name
-from rejudge.db.queries import criteria, summary
+from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import CurrentAnswer, chosen_runs
 from rejudge.db.queries.reader import RecordReader
+from rejudge.db.records import Filters
 from rejudge.engine.data.indexing import is_named
 from rejudge.engine.data.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions, find_context
+from rejudge.engine.results.comparison.costs import compare_costs
 from rejudge.engine.results.comparison.judge import (
     MAX_UNJUDGED_SHARE,
     JudgeAssessment,
@@ -32,6 +31,7 @@ from rejudge.engine.results.comparison.result import (
     CriterionDecision,
     LostPrompt,
 )
+from rejudge.engine.results.comparison.slices import mean_lead, slice_leads, with_losses
 from rejudge.engine.results.comparison.summary import Summary
 from rejudge.engine.results.provenance import comparison_provenance
 from rejudge.engine.sampling.head_to_head import (
@@ -39,10 +39,10 @@ from rejudge.engine.sampling.head_to_head import (
     DirectVotes,
     SharedAnswers,
     check_models,
+    find_runs,
 )
 from rejudge.engine.selection.names import exclusion_notes
-from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.stats.rates import mean_rate
+from rejudge.engine.selection.slices import Slicer, one_sided_notes
 from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import pluralize
 from rejudge.engine.version import __version__
@@ -107,13 +107,14 @@ def _compare(
             notes.extend(context.calibration.notes())
 
         leads = judged.prompt_leads or people.prompt_leads
-        is_through_baseline = judged.lead is not None and judged.lead.basis == "baseline"
-        unanswered = [PromptLead(prompt_id, 0, -50, -50) for prompt_id in shared.missing_from_a]
-        if is_through_baseline:
-            # What a missing answer costs there depends on verdicts that it may not have.
-            by_category = [] if unanswered else _leads_by_category(store, leads, limit=100)
-        else:
-            by_category = _leads_by_category(store, leads and leads + unanswered, limit=50)
+        by_category = _leads_by_category(
+            store, with_losses(leads, judged, shared.missing_from_a), judged
+        )
+        slicer = Slicer(store, options.by)
+        slices = slice_leads(slicer, direct, judged, context)
+        notes.extend(one_sided_notes(store, options.filters, options.by))
+        answered = {each.row.prompt_id for each in shared.answers}
+        costs = tuple(compare_costs(store, find_runs(store, a, b), answered))
         lost = _clearest_losses(store, leads)
         as_of = latest_change(store)
         provenance = comparison_provenance(store, context, direct, people.audit_lead)
@@ -178,6 +179,9 @@ def _compare(
         n_unjudged=gap.unjudged,
         n_missing=gap.missing,
         by_category=tuple(by_category),
+        by=slicer.column,
+        slices=tuple(slices),
+        costs=costs,
         lost=tuple(lost),
         _provenance=provenance,
         _gap=gap,
@@ -227,26 +231,15 @@ def _unanswered_notes(names: tuple[str, str], answers: list[CurrentAnswer]) -> I
 
 
 def _leads_by_category(
-    store: Store, leads: list[PromptLead], *, limit: float
+    store: Store, leads: dict[int, float], judged: JudgeAssessment
 ) -> list[CategoryLead]:
-    """Average the leads in each category, the worst first. No lead can pass `limit` points."""
-    categories = summary.category_by_prompt(store)
-    by_category = defaultdict(list)
-    for lead in leads:
-        if lead.prompt_id in categories:
-            by_category[categories[lead.prompt_id]].append(lead.lead)
-    if len(by_category) < 2:
-        return []
-
+    """Average the leads in each category, the worst first."""
     rows = []
-    for category, values in by_category.items():
-        # On the scale of a rate, the interval stays within what is possible.
-        shares = (np.array(values) / limit + 1) / 2
-        rate = mean_rate(shares, np.arange(len(shares)))
-        assert rate is not None
-        ends = [(percent - 50) * limit / 50 for percent in (rate.value, rate.low, rate.high)]
-        rows.append(CategoryLead(category, len(values), Estimate(*ends)))
-    return sorted(rows, key=lambda row: (row.lead.value, row.category))
+    for part in Slicer(store, by=None).split(leads, Filters()):
+        lead = mean_lead([leads[prompt_id] for prompt_id in sorted(part.prompts)], judged)
+        assert lead is not None
+        rows.append(CategoryLead(part.label, len(part.prompts), lead))
+    return sorted(rows, key=lambda row: row.lead.value) if len(rows) > 1 else []
 
 
 def _clearest_losses(store: Store, leads: list[PromptLead]) -> list[LostPrompt]:

@@ -17,7 +17,7 @@ from rejudge.engine.sampling.head_to_head import SharedAnswers
 from rejudge.engine.stats.arrays import Floats, Mask, distinct, mean_by, numbered
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import difference, direct_difference, gap_variances
-from rejudge.engine.stats.intervals import Estimate, rate_estimate, student_estimate
+from rejudge.engine.stats.intervals import Estimate, difference_of, rate_estimate, student_estimate
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.stats.ratings import linked, ratings
 from rejudge.engine.stats.sequential import Decision
@@ -239,11 +239,7 @@ class _Contest:
         # Where the two have met only each other, the audit's votes are the direct ones.
         if not has_votes or self.only_met_directly:
             return None
-        of_a, of_b = rates
-        lead = of_a.value - of_b.value
-        below = hypot(of_a.value - of_a.low, of_b.high - of_b.value)
-        above = hypot(of_a.high - of_a.value, of_b.value - of_b.low)
-        return Estimate(lead, lead - below, lead + above)
+        return difference_of(*rates)
 
     def audit_lead(self) -> Estimate | None:
         calibration = self.context.calibration

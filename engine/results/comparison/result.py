@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from math import floor, log10
 from typing import Any, Literal, Self, get_args
 
 from rejudge.db.errors import Option, OptionError, RejudgeError
-from rejudge.db.records import OVERALL
+from rejudge.db.records import CATEGORY_COLUMN, OVERALL
 from rejudge.engine.reports.chart import Panel, PanelRow, Series
 from rejudge.engine.reports.result import (
     Result,
@@ -16,8 +17,10 @@ from rejudge.engine.reports.result import (
     paper_tables,
 )
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table
+from rejudge.engine.results.comparison.costs import Cost
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap, as_win_rate
 from rejudge.engine.results.comparison.people import contradicts
+from rejudge.engine.results.comparison.slices import SliceLead
 from rejudge.engine.results.metrics import CALIBRATION_METHODS, METRICS, length_method
 from rejudge.engine.results.provenance import Provenance
 from rejudge.engine.sampling.head_to_head import HeadToHead
@@ -34,16 +37,20 @@ _NOT_IN_CSV = (
     "judge_lead",
     "votes_needed_range",
     "by_category",
+    "by",
+    "slices",
+    "costs",
     "lost",
     "criteria",
 )
-_CATEGORY_CAVEAT = (
-    "The categories' intervals do not allow for looking after every vote, so they settle nothing."
+_SLICE_CAVEAT = (
+    "People's figure for a slice is from its randomly drawn votes. Of many slices, one may stand "
+    "out by chance."
 )
 _TIES = "A tie counts as half a win."
 _LOST_ROWS = 5
 _PROMPT_WIDTH = 70
-_MAX_CATEGORIES = 12
+_MAX_PLOTTED_SLICES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +168,12 @@ class Comparison(Result):
     """The prompts that `a` lost most clearly, up to ten."""
     criteria: tuple[CriterionDecision, ...] = ()
     """With the overall preference, each criterion that has verdicts or votes."""
+    by: str = CATEGORY_COLUMN
+    """The column that `slices` goes by."""
+    slices: tuple[SliceLead, ...] = ()
+    """The lead for each of its values, the worst for `a` first."""
+    costs: tuple[Cost, ...] = ()
+    """Each column of latency, duration, tokens or cost that both models' answers have."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
     _gap: JudgingGap = field(default_factory=JudgingGap, repr=False, compare=False)
     _leans: tuple[Estimate, ...] = field(default=(), repr=False, compare=False)
@@ -228,7 +241,8 @@ class Comparison(Result):
             _direct_table(self),
             _difference_table(self),
             _criteria_table(self),
-            _category_table(self),
+            _cost_table(self),
+            _slice_table(self),
             _lost_table(self),
         ]
         length_control = length_method(self.length_control, style=self.style)
@@ -236,8 +250,8 @@ class Comparison(Result):
         if self.calibrated_win_rate:
             methods["Calibration"] = CALIBRATION_METHODS[self.calibration]
         key = [_TIES] if self.head_to_head else []
-        if self.by_category and not _judge_has_categories(self):
-            key.append(_CATEGORY_CAVEAT)
+        if any(row.people_lead or row.audit_lead for row in self.slices):
+            key.append(_SLICE_CAVEAT)
         return Report(
             tables=[table for table in tables if table.rows],
             caption=caption_for(self, methods),
@@ -391,18 +405,46 @@ def _lead_title(result: Comparison) -> str:
     return f"{result.a} wins %" if _is_direct(result) else f"{result.a} − {result.b}"
 
 
-def _judge_has_categories(result: Comparison) -> bool:
-    return result.judge_lead is not None and result.judge_lead.basis != "ratings"
+def _slice_table(result: Comparison) -> Table:
+    """Return the judge's figure for each slice and people's, with a column only if it has any."""
+    slices = result.slices
+    is_direct = _is_direct(result)
+    columns: dict[str, list[Cell]] = {"Prompts": [row.n for row in slices]}
+
+    def add(title: str, leads: list[Estimate | None], *, as_rate: bool) -> None:
+        if any(leads):
+            shown = [as_win_rate(lead) if lead and as_rate else lead for lead in leads]
+            columns[title] = [EstimateCell(each) for each in shown]
+
+    add("The judge", [row.judge_lead for row in slices], as_rate=is_direct)
+    add("People, by the audit", [row.audit_lead for row in slices], as_rate=False)
+    people = "People" if is_direct else f"People: {result.a} wins %"
+    add(people, [row.people_lead for row in slices], as_rate=True)
+    if people in columns:
+        columns["Votes"] = [row.n_votes for row in slices]
+    rows = [
+        list(cells) for cells in zip([row.value for row in slices], *columns.values(), strict=True)
+    ]
+    title = f"By {result.by}: {_lead_title(result)}"
+    return Table(title, ["Value", *columns], rows, droppable=("Prompts",))
 
 
-def _category_table(result: Comparison) -> Table:
+def _cost_table(result: Comparison) -> Table:
     rows: list[list[Cell]] = []
-    for row in result.by_category:
-        estimate = as_win_rate(row.lead) if _is_direct(result) else row.lead
-        rows.append([row.category, row.n, EstimateCell(estimate)])
-    source = "the judge" if _judge_has_categories(result) else "people"
-    header = ["Category", "Prompts", _lead_title(result)]
-    return Table(f"By category, according to {source}", header, rows)
+    for cost in result.costs:
+        # Three digits are shown, whether the unit is dollars or milliseconds.
+        size = max(abs(cost.mean_a), abs(cost.mean_b)) or 1
+        decimals = min(max(2 - floor(log10(size)), 0), 9)
+        means = [EstimateCell.exactly(mean, decimals) for mean in (cost.mean_a, cost.mean_b)]
+        tails = f"{cost.p95_a:.{decimals}f} and {cost.p95_b:.{decimals}f}"
+        rows.append([cost.column, cost.n, *means, EstimateCell(cost.difference, decimals), tails])
+    header = ["Column", "Prompts", result.a, result.b, "Difference", "95th percentiles"]
+    return Table(
+        "Time and cost: the mean for an answer",
+        header,
+        rows,
+        droppable=("Prompts", "95th percentiles"),
+    )
 
 
 def _lost_table(result: Comparison) -> Table:
@@ -445,11 +487,13 @@ def _lead_panels(result: Comparison) -> list[Panel]:
         if lead.length_controlled:
             add("Judge, LC", "controlled", lead.length_controlled, is_indirect=by_baseline)
 
-    if len(result.by_category) <= _MAX_CATEGORIES:
-        series: Series = "judge" if lead and lead.basis != "ratings" else "people"
-        for row in result.by_category:
-            label = f"{series.capitalize()}: {row.category} (n = {row.n:,})"
-            add(label, series, row.lead, is_indirect=by_baseline)
+    for row in result.slices if len(result.slices) <= _MAX_PLOTTED_SLICES else ():
+        if row.judge_lead:
+            label = f"Judge: {row.value} (n = {row.n:,})"
+            add(label, "judge", row.judge_lead, is_indirect=by_baseline)
+        if row.people_lead:
+            label = f"People: {row.value} (n = {row.n_votes:,})"
+            add(label, "people", row.people_lead, is_indirect=False)
 
     difference = f"{result.a} − {result.b}, in win rate against {result.baseline} (points)"
     return [

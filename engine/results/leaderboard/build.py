@@ -20,6 +20,7 @@ from rejudge.engine.estimation.metrics import (
     rank_models,
     standard_error,
 )
+from rejudge.engine.estimation.slices import SliceRate, slice_rates
 from rejudge.engine.results.leaderboard import caveats
 from rejudge.engine.results.leaderboard.leads import ShownLeads
 from rejudge.engine.results.leaderboard.result import Leaderboard, sort_by
@@ -34,6 +35,7 @@ from rejudge.engine.results.other_benchmarks import (
 from rejudge.engine.results.provenance import leaderboard_provenance
 from rejudge.engine.sampling.audit_sample import AuditSample
 from rejudge.engine.selection.names import Names
+from rejudge.engine.selection.slices import Slicer, one_sided_notes
 from rejudge.engine.stats.arrays import Floats, Mask
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.support import word_ranges
@@ -77,6 +79,13 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         if data.judge is None and len(data.votes.rows) and not leads.drawn_head_to_head.any():
             notes.append(caveats.UNDRAWN_VOTES_NOTE)
         notes.extend(leads.missing_answer_notes())
+        by = Slicer(store, options.by) if options.by else None
+        parts = by.split(set(data.prompt_ids[data.counted].tolist()), filters) if by else []
+        shown = [name for name in data.models if not filters.models or name in filters.models]
+        slices = [
+            row for part in parts for row in _best_first(slice_rates(store, context, part, shown))
+        ]
+        notes.extend(one_sided_notes(store, filters, options.by))
         is_published_judge = is_alpaca_judge(store, data.judge, data.criterion)
         ranks = {key: rank_models(data, metrics[key], leads.by_metric(key)) for key in metrics}
 
@@ -112,10 +121,16 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         version=__version__,
         notes=notes,
         rows=[row for row in rows if _is_shown(row, filters)],
+        by=by.column if by else None,
+        slices=slices,
         _filters=filters,
         _provenance=provenance,
     )
     return sort_by(board, board.ranked_by)
+
+
+def _best_first(rows: list[SliceRate]) -> list[SliceRate]:
+    return sorted(rows, key=lambda row: -row.win_rate.value if row.win_rate else np.inf)
 
 
 def _build_rows(

@@ -11,6 +11,7 @@ import numpy as np
 
 from rejudge.db.records import Filters
 from rejudge.engine.estimation.metrics import RANKING_DECIMALS
+from rejudge.engine.estimation.slices import SliceRate
 from rejudge.engine.reports.chart import Panel, PanelRow, Series
 from rejudge.engine.reports.result import (
     Result,
@@ -20,7 +21,7 @@ from rejudge.engine.reports.result import (
     paper_tables,
     suggested_command,
 )
-from rejudge.engine.reports.table import Cell, Report, Table
+from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table
 from rejudge.engine.results.leaderboard.caveats import has_separate_groups, warnings_among
 from rejudge.engine.results.leaderboard.row import (
     COUNT_TITLES,
@@ -46,6 +47,7 @@ _COLUMN_MEANINGS = {
     "Audit": "pairs with a vote that were drawn at random, and so calibrate",
     "Range": "the ranks that the data allow",
 }
+_AUDIT_KEY = "People: the win rate by the audit's votes in that slice alone, for one look."
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,22 +84,32 @@ class Leaderboard(Result):
     """What a reader should know: caveats, and the reasons for missing estimates."""
     rows: list[LeaderboardRow]
     """A row for each model, the best first."""
+    by: str | None = None
+    """The column that `slices` goes by, if `--by` named one."""
+    slices: list[SliceRate] = field(default_factory=list)
+    """Each model's win rate for each of its values."""
     _filters: Filters = field(default_factory=Filters, repr=False, compare=False)
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
 
     def report(self, *, brief: bool = False) -> Report:
         """Return who leads, and the table. With `brief`, only the main columns and the warnings."""
-        return _brief_report(self) if brief else _wide_report(self)
+        report = _brief_report(self) if brief else _wide_report(self)
+        if not self.slices:
+            return report
+        key = [*report.key, _AUDIT_KEY] if any(row.n_audit for row in self.slices) else report.key
+        return replace(report, tables=[*report.tables, _slice_table(self)], key=key)
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return every field of each model, followed by the fields of the leaderboard itself.
 
-        An estimate takes three columns, and so does the rank.
+        An estimate takes three columns, and so does the rank. With `by`, the rows are the slices.
         """
         records: list[dict[str, Any]] = []
         board_columns = self.to_dict()
-        del board_columns["rows"]
-        del board_columns["notes"]
+        for name in ("rows", "notes", "by", "slices"):
+            del board_columns[name]
+        if self.by:
+            return [{"by": self.by, **_slice_record(row), **board_columns} for row in self.slices]
         benchmarks = list(benchmark_counts(self.rows))
         for row in self.rows:
             columns: dict[str, object] = {}
@@ -125,7 +137,8 @@ class Leaderboard(Result):
         facts = self._provenance
         rows = [replace(row, model=facts.display_name(row.model)) for row in self.rows]
         baseline = facts.baseline_name(self.baseline)
-        return replace(self, rows=rows, baseline=baseline)
+        slices = [replace(row, model=facts.display_name(row.model)) for row in self.slices]
+        return replace(self, rows=rows, baseline=baseline, slices=slices)
 
 
 def sort_by(board: Leaderboard, key: str) -> Leaderboard:
@@ -350,6 +363,24 @@ def _wide_report(board: Leaderboard) -> Report:
         summary=_leader_sentence(board),
         key=_column_key(board, table),
     )
+
+
+def _slice_table(board: Leaderboard) -> Table:
+    header = ["Value", "Model", "Pairs", "Win rate"]
+    if any(row.n_audit for row in board.slices):
+        header += ["People", "Audit"]
+    rows: list[list[Cell]] = []
+    for row in board.slices:
+        cells: list[Cell] = [row.value, row.model, row.n, EstimateCell(row.win_rate)]
+        rows.append([*cells, EstimateCell(row.audit_win_rate), row.n_audit][: len(header)])
+    return Table(f"By {board.by}", header, rows, droppable=("Pairs",))
+
+
+def _slice_record(row: SliceRate) -> dict[str, object]:
+    columns = asdict(row)
+    for name in ("win_rate", "audit_win_rate"):
+        columns |= named_columns(name, columns[name] or {})
+    return columns
 
 
 def _model_columns(board: Leaderboard, metrics: list[str]) -> dict[str, list[Cell]]:
