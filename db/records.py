@@ -79,7 +79,7 @@ class Prompt(NamedTuple):
     case_id: str | None = None
     """Tells it apart from other prompts with the same words, such as two tickets in a log."""
     trace: Trace = ()
-    """The system prompt and context that every model is given with it."""
+    """The system prompt, the context and the user's images, which every model is given."""
     columns: Columns = ()
 
 
@@ -106,10 +106,12 @@ class Answer(NamedTuple):
         """Return all that came before the last reply, whether or not the answer has a trace."""
         if self.trace:
             return self.trace
-        steps = list(self.prompt.trace)
+        given = self.prompt.trace
+        steps = [step for step in given if not step.turn]
         earlier_replies = self.replies[:-1]
         for index, turn in enumerate(self.prompt.turns):
             steps.append(Step("user", turn))
+            steps += [step._replace(turn=0) for step in given if step.turn == index + 1]
             if index < len(earlier_replies):
                 steps.append(Step("assistant", earlier_replies[index]))
         return tuple(steps)

@@ -40,6 +40,7 @@ from rejudge.db.records import (
 from rejudge.db.scales import Scale
 from rejudge.db.tables import (
     AnswerRow,
+    AttachmentRow,
     BatchAnswerRow,
     ColumnValueRow,
     CriterionRow,
@@ -61,6 +62,7 @@ from rejudge.db.tables import (
     VerdictRow,
     VoteRow,
 )
+from rejudge.db.traces import Trace
 
 PackedRows = dict[str, list[tuple[object, ...]]]
 """Rows by table name, packed for `Store.insert_packed`."""
@@ -174,6 +176,13 @@ class RowBuilder:
     def _add_optional_text(self, text: str | None) -> int | None:
         return None if text is None else self._add_text(text)
 
+    def _add_images(self, trace: Trace) -> None:
+        """Make rows of the images that came from a file. The others came from the store."""
+        for step in trace:
+            image = step.image
+            if image and isinstance(image.source, bytes) and self._is_new(image.id):
+                self._append(AttachmentRow(image.id, image.media_type, image.source))
+
     def _add_given_prompt(self, prompt: Prompt) -> None:
         key = self._add_prompt(prompt)
         if not (prompt.category or prompt.question_id):
@@ -185,6 +194,7 @@ class RowBuilder:
         row = prompt_row(prompt, self._add_text)
         if self._is_new(row.id):
             self._append(row)
+            self._add_images(prompt.trace)
         if prompt.category or (prompt.turns and prompt.question_id):
             question = QuestionRow(
                 prompt_id=row.id,
@@ -225,6 +235,7 @@ class RowBuilder:
             if answer.replies:
                 _set_measures(row, answer.replies[-1])
             self._append(row)
+            self._add_images(answer.trace)
             if not (answer.replies and answer.prompt.turns):
                 self._append(OriginRow(key, self.origin))
         # Inverting the id keeps this key apart from the answer's own, since hash("") is 0.

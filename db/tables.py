@@ -150,6 +150,22 @@ class TextRow(Row):
     seq: int | None = None
 
 
+@register("attachments", Scope.SHARED, key=("id",), import_key=("id",), id_sql="text_id(bytes)")
+class AttachmentRow(Row):
+    id: int
+    media_type: str
+    bytes: bytes
+
+
+USED_ATTACHMENTS = """
+    SELECT json_extract(step.value, '$.image.id')
+    FROM texts, json_each(texts.text) AS step
+    WHERE texts.id IN (SELECT trace_id FROM prompts UNION ALL SELECT trace_id FROM answers)
+        AND instr(texts.text, '"image":{') AND json_type(step.value, '$.image') = 'object'
+"""
+"""Selects the ids that traces name. They are in JSON, where no foreign key can reach."""
+
+
 @register(
     "prompts",
     Scope.SHARED,

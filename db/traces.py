@@ -5,7 +5,10 @@ deal with one shape.
 """
 
 import json
-from typing import Literal, NamedTuple
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 StepKind = Literal[
     "system",
@@ -19,8 +22,37 @@ StepKind = Literal[
     "attachment",
     "metadata",
 ]
-"""`tools` defines the tools on offer, and `attachment` is a part that cannot be shown, such as an
-image. `metadata` may name the model, so it is shown neither to judges nor in blind review."""
+"""`tools` defines the tools on offer, and `attachment` is an image or another part that is not
+text. `metadata` may name the model, so it is shown neither to judges nor in blind review."""
+
+USER_IMAGE = "user image"
+"""The name of an attachment that is an image in the user's message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """An image, known by the hash of its bytes. A stored one reads them only when asked."""
+
+    id: int
+    media_type: str
+    width: int
+    height: int
+    source: bytes | Callable[[int], bytes] = field(compare=False, repr=False)
+    """The bytes, or what reads them from an open store by their id."""
+
+    def read(self) -> bytes:
+        return self.source if isinstance(self.source, bytes) else self.source(self.id)
+
+    def loaded(self) -> "Image":
+        """Return a copy that needs no store."""
+        return replace(self, source=self.read())
+
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{b64encode(self.read()).decode()}"
+
+    def __reduce__(self) -> tuple[type["Image"], tuple[object, ...]]:
+        # A store's connection cannot go to another process.
+        return Image, (self.id, self.media_type, self.width, self.height, self.read())
 
 
 class Step(NamedTuple):
@@ -33,6 +65,15 @@ class Step(NamedTuple):
     """The tool's name, the context's title, or the attachment's type."""
     call_id: str = ""
     """What joins a tool's result to its call."""
+    image: Image | None = None
+    """An attachment's image, unless the log had only its address or could not be read."""
+    turn: int = 0
+    """In a prompt's trace, which of the user's messages an image came with, from 1."""
+
+    @property
+    def is_image(self) -> bool:
+        """Whether the model saw or made an image here, be it stored or not."""
+        return self.kind == "attachment" and "image" in self.name
 
 
 Trace = tuple[Step, ...]
@@ -42,10 +83,19 @@ def encode_trace(trace: Trace) -> str:
     """Return the JSON that a trace is stored as. It is hashed into ids, so it must not change."""
     steps = []
     for step in trace:
-        steps.append({field: value for field, value in step._asdict().items() if value})
-    return json.dumps(steps, ensure_ascii=False, separators=(",", ":"))
+        steps.append({name: value for name, value in step._asdict().items() if value})
+    return json.dumps(steps, ensure_ascii=False, separators=(",", ":"), default=_image_fields)
 
 
-def decode_trace(text: str) -> Trace:
-    """Return the trace that `encode_trace` wrote."""
-    return tuple(Step(**{"text": "", **step}) for step in json.loads(text))
+def decode_trace(text: str, read_image: Callable[[int], bytes]) -> Trace:
+    """Return the trace that `encode_trace` wrote. `read_image` is the source of its images."""
+    steps = []
+    for fields in json.loads(text):
+        if "image" in fields:
+            fields["image"] = Image(**fields["image"], source=read_image)
+        steps.append(Step(**{"text": "", **fields}))
+    return tuple(steps)
+
+
+def _image_fields(image: Image) -> dict[str, Any]:
+    return {name: getattr(image, name) for name in ("id", "media_type", "width", "height")}

@@ -22,8 +22,8 @@ from rejudge.db.connection.open import (
 )
 from rejudge.db.errors import StoreError
 
-_TEXT_TABLE = re.compile(r"texts|indexed_items|item_words_.*")
-"""Most of a file is texts, and their search index. Few results read either."""
+_TEXT_TABLE = re.compile(r"texts|attachments|indexed_items|item_words_.*")
+"""Most of a file is texts, their search index, and images. Few results read any."""
 
 _SHORT_COLUMN = re.compile(r".*_at|.*_first|.*model.*|baseline|criterion|judge|variant")
 """The times, sides and names in the large tables, which are too short to hide a block."""

@@ -8,6 +8,13 @@ CREATE TABLE IF NOT EXISTS texts (
     text TEXT NOT NULL  -- The text, unchanged
 ) STRICT;
 
+CREATE TABLE IF NOT EXISTS attachments (
+    -- Every image, stored once. A step of a trace names one by its id.
+    id INTEGER PRIMARY KEY,  -- The first 63 bits of the SHA-256 of the bytes
+    media_type TEXT NOT NULL,  -- Such as image/png
+    bytes BLOB NOT NULL  -- The file, unchanged
+) STRICT;
+
 CREATE TABLE IF NOT EXISTS prompts (
     -- An instruction, or the user's turns up to the one being judged.
     id INTEGER PRIMARY KEY,  -- From the texts; without texts, from the data set, question id and turn

@@ -115,6 +115,13 @@ class Store:
             raise damage_error(self.path)
         return text
 
+    def read_image(self, image_id: int) -> bytes:
+        """Return the bytes of an image that a trace names. Raise `StoreError` if any is lost."""
+        data: bytes | None = self.value("SELECT bytes FROM attachments WHERE id = ?", [image_id])
+        if data is None or ids.bytes_id(data) != image_id:
+            raise damage_error(self.path)
+        return data
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Make every query in the block see one state of the store."""

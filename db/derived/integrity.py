@@ -7,7 +7,7 @@ from rejudge.db.connection.damage import is_damaged
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.derived.temp_copies import copy_table_to_temp, copy_views_to_temp
-from rejudge.db.tables import TABLES, Columns, Table, refreshed_tables
+from rejudge.db.tables import TABLES, USED_ATTACHMENTS, Columns, Table, refreshed_tables
 
 _MAX_DAMAGE_REPORTS = 5
 _LINK_COLUMNS = ("batch_id", "item_id", "listed_item_id")
@@ -40,6 +40,8 @@ def _file_damage(store: Store) -> list[str]:
 def _broken_references(store: Store) -> list[str]:
     violations = store.rows("PRAGMA foreign_key_check")
     orphans = Counter((table, parent) for table, _rowid, parent, _constraint in violations)
+    lost_images = f"SELECT count(*) FROM ({USED_ATTACHMENTS} EXCEPT SELECT id FROM attachments)"
+    orphans += Counter({("texts", "attachments"): store.value(lost_images)})
     return [
         f"Rows of {table} whose row in {parent} is gone: {count:,}."
         for (table, parent), count in orphans.items()

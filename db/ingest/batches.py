@@ -15,10 +15,11 @@ from rejudge.db.derived.precompute import change_and_refresh
 from rejudge.db.errors import RejudgeError, StoreError
 from rejudge.db.ingest.staging import Stage
 from rejudge.db.records import now_after, timestamp
-from rejudge.db.tables import BatchRow, Table, TakeBackRow, imported_tables
+from rejudge.db.tables import AttachmentRow, BatchRow, Table, TakeBackRow, imported_tables
 
 _COPY_BATCH_SIZE = 2000
 """Rows that one statement copies."""
+_IMAGE_BATCH_SIZE = 5
 
 _LOCK_SECONDS = 0.4
 """How long a copy holds the write lock at a time, not counting its commit."""
@@ -172,9 +173,10 @@ def _rowid_ranges(store: Store, table: Table) -> Iterator[tuple[int, int]]:
         SELECT max(rowid)
         FROM (SELECT rowid FROM staged.{table.name} WHERE rowid > ? ORDER BY rowid LIMIT ?)
     """
+    size = _IMAGE_BATCH_SIZE if table is AttachmentRow.table else _COPY_BATCH_SIZE
     after = -1
     while True:
-        last = store.value(sql, [after, _COPY_BATCH_SIZE])
+        last = store.value(sql, [after, size])
         if last is None:
             return
         yield after, last

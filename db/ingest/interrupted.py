@@ -1,12 +1,12 @@
 """Deleting what interrupted imports and merges left in a store.
 
-Their rows never counted. Texts, prompts, answers and items belong to no batch, so those are
-deleted if nothing else refers to them.
+Their rows never counted. Texts, images, prompts, answers and items belong to no batch, so those
+are deleted if nothing else refers to them.
 """
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ingest.batches import only_import
-from rejudge.db.tables import TABLES, IndexedItemRow, Scope, tables_in
+from rejudge.db.tables import TABLES, USED_ATTACHMENTS, IndexedItemRow, Scope, tables_in
 
 _UNFINISHED = "(SELECT id FROM batches WHERE finished_at IS NULL)"
 
@@ -58,6 +58,7 @@ def _delete_unused_content(store: Store) -> None:
     _delete_unreferenced(store, "answers", _references_to(store, "answers"))
     _delete_unreferenced(store, "prompts", _references_to(store, "prompts"))
     _delete_unreferenced(store, "texts", _references_to(store, "texts") + _EARLIER_TEXTS)
+    _delete_unreferenced(store, "attachments", [USED_ATTACHMENTS])
 
     # One item cannot be taken out of the search index, which the next search fills again.
     if store.value("SELECT 1 FROM indexed_items WHERE item_id NOT IN (SELECT id FROM items)"):
