@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.queries import draws, reviews
+from rejudge.db.queries.answers import References
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AGAINST, AUDIT, COMPARE
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, REFERENCE
 from rejudge.engine.formats.native import pair_rows
 from rejudge.engine.review.item import first_side
 from rejudge.engine.review.questions import OVERALL_QUESTION
@@ -24,6 +25,7 @@ COLUMNS = [
     "criterion",
     "question",
     "saw_models",
+    REFERENCE,
 ]
 
 
@@ -61,6 +63,7 @@ def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dic
     scope = queue.scope
     store = scope.store
     reader = RecordReader(store)
+    references = References(store)
     questions = {criterion: question_of(store, criterion) for criterion in scope.criteria}
     if scope.further_criteria and "" in questions:
         questions[""] = OVERALL_QUESTION
@@ -72,6 +75,8 @@ def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dic
 
     for item in items:
         pair_cells = _pair_cells(reader, item.pair_id, scope.reviewer, hide_names=not show_models)
+        if references.exist:
+            pair_cells[REFERENCE] = references.text(reader.known_pair(item.pair_id).prompt)
         hint = item.reason if item.hints_at_verdict and show_models else None
         for criterion, question in questions.items():
             vote_cells = _vote_cells(scope, item.pair_id, criterion, item.queue or queue.name)

@@ -27,6 +27,7 @@ CUT_MARK = "[Cut: too long for a cell. Ask for a ballot to read all of it.]"
 
 _VISIBLE_WIDTHS = {
     "instruction": 38,
+    "reference": 30,
     "output_a": 58,
     "output_b": 58,
     "question": 24,
@@ -40,7 +41,7 @@ _HIDDEN_COLUMNS = """
     pair_id criterion reviewer model_a model_b queue blind shown_first saw_colleagues saw_models
     dataset question_id turn category drawn_at drawn_from missing
 """.split()
-_OPTIONAL_COLUMNS = ("question", "why", "criterion")
+_OPTIONAL_COLUMNS = ("reference", "question", "why", "criterion")
 
 _INSTRUCTIONS_WIDTH = 90
 _LINE_HEIGHT = 15
@@ -94,6 +95,7 @@ def _sheet_rows(item: HandoutPair) -> list[dict[str, object]]:
         for side in SIDES:
             cells[f"model_{side}"] = hidden_name(item.pair_id, item.pair.answer(side).model)
 
+    cells["reference"] = _fit(readable(str(item.rows[0].get("reference") or "")))
     return [{**row, **cells} for row in item.rows]
 
 

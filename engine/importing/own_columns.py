@@ -56,8 +56,13 @@ class OwnColumns:
         """Return a row's records with its `unread` cells, followed by any reference answer."""
         if _BOOKKEEPING.issuperset(unread) and row.cells.keys().isdisjoint(_OBJECTS):
             return records
+        if _is_from_handout(row):
+            self.sources.add(REFERENCE)
+            return records
         prompt = prompt_of(records[-1]) if records else None
-        if prompt is None or not prompt.turns or self._is_about_no_answer(records[-1], row):
+        # The cells of a run that gave no reply are about that run, and not about its prompt.
+        is_run = self._context.options.model or "model" in row.cells
+        if prompt is None or not prompt.turns or (is_run and prompt is records[-1]):
             return records
 
         has_sides = isinstance(getattr(records[-1], "item", records[-1]), Pair)
@@ -79,13 +84,6 @@ class OwnColumns:
         a, b = (values[""] | values[side] for side in _SIDES)
         return [*(_with_columns(record, a, b) for record in records), *references]
 
-    def _is_about_no_answer(self, record: Record, row: Row) -> bool:
-        """Say whether a row's cells are those of a run that gave no reply, or of a handout."""
-        if type(record) is Prompt:
-            return bool(self._context.options.model or "model" in row.cells)
-        is_ours = parse_pair_name(str(row.cells.get("pair_id"))) is not None
-        return is_ours and "standing" not in row.cells
-
     def _has_room(self, name: str, value: str) -> bool:
         if max(len(name), len(value)) > MAX_LENGTH:
             self._context.remark(f"{quoted(name)} has over {MAX_LENGTH} characters, so is not kept")
@@ -104,6 +102,11 @@ class OwnColumns:
         if self._references[key] != hash(text):
             self._context.remark("the prompt has had another reference already, which stands")
         return []
+
+
+def _is_from_handout(row: Row) -> bool:
+    is_ours = parse_pair_name(str(row.cells.get("pair_id"))) is not None
+    return is_ours and "standing" not in row.cells
 
 
 def _cells(row: Row, source: str, name: str) -> Iterator[tuple[str, str]]:

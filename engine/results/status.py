@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import benchmarks, exclusions, summary
+from rejudge.db.queries import benchmarks, columns, exclusions, summary
 from rejudge.db.records import Filters
 from rejudge.engine.data.judging_gaps import count_unjudged, describe_unjudged
 from rejudge.engine.data.pair_data import load_pair_data
@@ -50,6 +50,8 @@ class Status(Result):
     """What to do next, in a sentence or two that name the command."""
     unjudged: dict[str, int]
     """The number of each model's current answers that have no verdict from the default judge."""
+    columns: list[str]
+    """Your own columns, for `--where` and `--by`."""
 
     def report(self, *, brief: bool = False) -> Report:
         """Return the status as one table."""
@@ -79,6 +81,7 @@ def status_lines(status: Status) -> dict[str, str]:
     if status.models:
         lines["Models"] = f"{len(status.models):,}: {join_truncated(status.models, 4)}"
     lines["Categories"] = join_truncated(status.categories, 8)
+    lines["Columns"] = join_truncated(status.columns, 12)
     lines["Judges"] = _join_counts(status.judges, "pair", limit=8) or "none"
     if status.superseded:
         lines["Superseded"] = pluralize(status.superseded, "verdict")
@@ -127,6 +130,7 @@ def build_status(store: Store) -> Status:
             store=str(store.path),
             models=summary.contestants(store),
             categories=summary.categories(store),
+            columns=columns.names(store)[1:],
             prompts=totals.prompts,
             answers=totals.answers,
             pairs=totals.pairs,

@@ -28,6 +28,7 @@ from rejudge.engine.review.queues.picked import Picked
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection.criteria import known_criteria
 from rejudge.engine.selection.names import NO_BASELINE, Selection, choose_judge
+from rejudge.engine.selection.slices import offered_values
 
 __all__ = [
     "CONFIDENCE_BANDS",
@@ -104,6 +105,7 @@ class Browser:
             "baseline": [NO_BASELINE, *models],
             "model": models,
             "category": summary.categories(self._store),
+            "where": offered_values(self._store),
             "turn": summary.turns(self._store),
         }
 

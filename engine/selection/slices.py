@@ -15,6 +15,7 @@ from rejudge.engine.support.text import pluralize
 
 NO_VALUE = "(none)"
 _MAX_SLICES = 100
+_MAX_OFFERED = 30
 _MAX_NUMBERS = 12
 """A column with more numbers than this is cut into quarters."""
 
@@ -90,6 +91,16 @@ def as_number(value: str) -> float | None:
     except ValueError:
         return None
     return number if isfinite(number) else None
+
+
+def offered_values(store: Store) -> list[str]:
+    """Return each `COLUMN=VALUE` of the columns that describe cases, and have few values."""
+    offered = []
+    for name in columns.names(store)[1:]:
+        values = columns.values(store, name, limit=_MAX_OFFERED + 1)
+        if 1 < len(values) <= _MAX_OFFERED and not columns.count_mixed(store, name):
+            offered += [f"{name}={value}" for value in values]
+    return offered
 
 
 def one_sided_notes(store: Store, filters: Filters, by: str | None) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A dialog that chooses a value, or none, for each of some fields, and any number of models."""
+"""A dialog that chooses a value, or none, for each of some fields, and any number for others."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -23,6 +23,7 @@ _BLANK_LABELS = {
     "votes": "The default",
 }
 """What it means to choose nothing, for the fields where that is not "All"."""
+_TICKS_TITLES = {"model": "Models", "where": "Prompts with any of a column's ticked values"}
 
 
 def _as_option(value: Any) -> Any:
@@ -48,24 +49,31 @@ def _dropdown(name: str, values: Sequence[Any], current: Any) -> Select[Any]:
     )
 
 
-class ModelsField(Button):
-    """Shows the chosen models, and opens a list to tick them in."""
+class TicksField(Button):
+    """Shows the chosen items, and opens a list to tick them in."""
 
-    def __init__(self, offered: Sequence[str], current: str | Sequence[str] | None) -> None:
-        super().__init__(name="model", compact=True)
+    def __init__(self, name: str, offered: Sequence[str], current: Any) -> None:
+        super().__init__(name=name, compact=True)
         self.styles.line_pad = 0  # It lines up with the dropdowns. CSS refuses a zero here.
         self._offered = offered
-        self.choose([current] if isinstance(current, str) else list(current or ()))
+        if isinstance(current, Mapping):
+            current = [f"{key}={value}" for key in current for value in _as_list(current[key])]
+        self.choose(_as_list(current))
 
-    def choose(self, models: list[str] | None) -> None:
-        """Take these models. None, from a list that was cancelled, changes nothing."""
-        if models is not None:
-            self.models = models
-            self.label = Content(one_line(join_truncated(models, 3)) or "All")
+    def choose(self, items: list[str] | None) -> None:
+        """Take these items. None, from a list that was cancelled, changes nothing."""
+        if items is not None:
+            self.items = items
+            self.label = Content(one_line(join_truncated(items, 3)) or "All")
 
     def on_button_pressed(self) -> None:
-        dialog = TicksDialog("Models", offered=self._offered, ticked=self.models)
+        title = _TICKS_TITLES[str(self.name)]
+        dialog = TicksDialog(title, offered=self._offered, ticked=self.items)
         self.app.push_screen(dialog, self.choose)
+
+
+def _as_list(value: str | Sequence[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or ())
 
 
 class FilterDialog(Dialog[dict[str, Any]]):
@@ -85,8 +93,8 @@ class FilterDialog(Dialog[dict[str, Any]]):
                 if len(values) < 2 and current is None:
                     continue  # There is nothing to choose.
                 yield Label(name.title())
-                if name == "model":
-                    yield ModelsField(values, current)
+                if name in _TICKS_TITLES:
+                    yield TicksField(name, values, current)
                 else:
                     yield _dropdown(name, values, current)
 
@@ -94,12 +102,16 @@ class FilterDialog(Dialog[dict[str, Any]]):
         default_queue = self._choices["queue"][0]
         for field in self.query(Select):
             field.value = default_queue if field.name == "queue" else Select.NULL
-        for models_field in self.query(ModelsField):
-            models_field.choose([])
+        for ticks in self.query(TicksField):
+            ticks.choose([])
 
     def action_apply(self) -> None:
         filled = [field for field in self.query(Select) if not field.is_blank()]
         chosen = {str(field.name): field.value for field in filled}
-        for models_field in self.query(ModelsField):
-            chosen["model"] = tuple(models_field.models)
+        chosen |= {str(ticks.name): tuple(ticks.items) for ticks in self.query(TicksField)}
+        where: dict[str, list[str]] = {}
+        for item in chosen.get("where", ()):
+            column, _, value = item.partition("=")
+            where.setdefault(column, []).append(value)
+        chosen["where"] = where
         self.finish(chosen)

@@ -1,6 +1,9 @@
 """A user's own columns, on their way into the store and out of it."""
 
+from pathlib import Path
+
 import pytest
+from openpyxl import load_workbook
 
 from rejudge.db.queries import columns
 from rejudge.db.queries.answers import References
@@ -92,6 +95,20 @@ def test_columns_travel_in_exports_and_merges(project, new_project, name):
 def test_a_handout_has_no_columns(project):
     project.load([verdict(route_a="secret-a", route_b="secret-b")])
     assert "secret" not in str(project.next_pairs())
+
+
+def test_a_handout_shows_the_reference_and_brings_back_only_votes(project):
+    project.load([verdict(reference="<b>Four</b>.")])
+    project.hand_out("ballot.html")
+    assert "&lt;b&gt;Four" in Path("ballot.html").read_text()
+    project.hand_out("votes.xlsx")
+    assert [cell.value for cell in load_workbook("votes.xlsx")["Votes"]["B"]] == [
+        "reference",
+        "<b>Four</b>.",
+    ]
+    [row] = project.next_pairs()
+    report = project.import_records([row | {"winner": "tie", "reference": "Five."}])
+    assert (report.added["answers"], report.readings[0].unread_columns) == (0, [])
 
 
 def test_values_of_one_column_mean_any_and_columns_mean_all(project, run):

@@ -59,11 +59,26 @@ async def test_the_filter_takes_several_models(project, opened):
     project.load(tournament(baseline="ant", prompts=3))
     async with opened() as app:
         await app.press("f")
-        app.screen.query_one("ModelsField").focus()
+        app.screen.query_one("TicksField").focus()
         await app.press("enter", "2", "4", "enter")
         assert "bee, dog" in app.text
         await app.press("f")
         assert app.workspace.review.scope.filters.models == ("bee", "dog")
+
+
+async def test_the_filter_offers_the_columns_that_describe_cases(project, opened):
+    rows = tournament(baseline="ant", prompts=4)
+    project.load(
+        [row | {"level": row["instruction"][-2], "took_a": n} for n, row in enumerate(rows)]
+    )
+    async with opened(where={"level": "0"}) as app:
+        await app.press("f")
+        app.screen.query("TicksField").last().focus()
+        await app.press("enter")
+        assert "[✓] level=0" in app.text
+        assert "took" not in app.text
+        await app.press("3", "enter", "f")
+        assert app.workspace.review.scope.filters.where == (("level", "0"), ("level", "2"))
 
 
 async def test_each_criterion_is_asked_in_turn_about_the_same_pair(project, opened):
