@@ -37,6 +37,9 @@ DISPUTED = "disputed"
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
 
+FORGOTTEN = "[forgotten]"
+"""What stands in place of a forgotten case's words, and the reason that it is excluded."""
+
 OVERALL = "overall"
 """What users call the criterion whose stored name is empty: which answer is better, all told."""
 

@@ -19,13 +19,18 @@ from typing import Any, ClassVar, TypeVar
 
 from msgspec import Struct
 
-from rejudge.db.records import Side
+from rejudge.db.records import FORGOTTEN, Side
 
 Columns = tuple[str, ...]
 
 BatchId = int | None
 """The batch that brought a row, or None for what a reviewer did in this store."""
 
+
+BLANK_TEXT = f"'{FORGOTTEN} ' || id"
+"""What a text becomes once only forgotten cases have it. Two that differed must not be a tie."""
+BLANK_TRACE = f"json_array(json_object('kind', 'context', 'text', {BLANK_TEXT}))"
+IS_BLANKED = f"(text IN ({BLANK_TEXT}, {BLANK_TRACE}))"
 
 _WHOLE_CRITERION = ("name", "scale", "low", "high")
 """With its scale in its key, a criterion that clashes with another is staged, and so noticed."""
@@ -70,6 +75,8 @@ class Table:
     """The condition under which a row made in this store can change a result."""
     id_sql: str | None = None
     """The expression that gives a row's `id` from its content."""
+    forgotten_if: str = "false"
+    """The condition under which a row has lost that content, and kept its id."""
     checked: Columns = ()
     """The columns that `rejudge check` compares with a fresh derivation, if not the usual ones."""
 
@@ -142,7 +149,12 @@ def same_values(columns: Columns) -> str:
 
 
 @register(
-    "texts", Scope.SHARED, key=("id",), import_key=("id",), id_sql="text_id(CAST(text AS BLOB))"
+    "texts",
+    Scope.SHARED,
+    key=("id",),
+    import_key=("id",),
+    id_sql="text_id(CAST(text AS BLOB))",
+    forgotten_if=IS_BLANKED,
 )
 class TextRow(Row):
     id: int
@@ -172,6 +184,7 @@ USED_ATTACHMENTS = """
     key=("id",),
     import_key=("id",),
     id_sql="prompt_id(turn, text_id, earlier, dataset, question_id, case_id, trace_id)",
+    forgotten_if="id IN (SELECT prompt_id FROM tombstones)",
 )
 class PromptRow(Row):
     id: int
@@ -449,6 +462,15 @@ class SettingRow(Row):
     value: str
     changed_at: str
     batch_id: BatchId = None
+
+
+# A merge does not just copy these: it erases what they mark.
+@register("tombstones", Scope.LOCAL, key=("prompt_id",))
+class TombstoneRow(Row):
+    prompt_id: int
+    case_key: int
+    marks: str
+    forgotten_at: str
 
 
 @register("claims", Scope.LOCAL, key=("reviewer",))

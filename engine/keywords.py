@@ -221,6 +221,9 @@ class ImportKeywords(TypedDict, total=False):
         Mapping[Any, str] | None,
         _import('From winners as the files write them to "model_a", "model_b", "tie" or "failed".'),
     ]
+    redact: Annotated[
+        Names, _import('What to replace before it is stored: "email", "phone" or a regex.')
+    ]
     dry_run: Annotated[bool, _import("Store nothing, and report how the files would be read.")]
     rows: Annotated[str | None, _import('The path to the rows in a JSON object: "results.items".')]
     sheet: Annotated[str | None, _import("The sheet of a workbook, where several could be meant.")]

@@ -24,7 +24,7 @@ from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.ingest import batches
 from rejudge.db.ingest.interrupted import delete_interrupted
-from rejudge.db.queries import exclusions, queues, summary
+from rejudge.db.queries import exclusions, forgotten, queues, summary
 from rejudge.db.records import DISPUTED, Filters, timestamp
 from rejudge.engine import (
     alpaca_eval,
@@ -34,6 +34,7 @@ from rejudge.engine import (
     handouts,
     importing,
     judging,
+    privacy,
     results,
     sampling,
 )
@@ -489,6 +490,18 @@ class Project:
 
     # Upkeep
 
+    def forget(
+        self, *, case: Names = (), matching: Names = (), dry_run: bool = False
+    ) -> "privacy.Forgetting":
+        """Erase cases from the store's file for good, without asking. Nothing brings them back.
+
+        Args:
+            case: A case id, question id or pair id, or several.
+            matching: A text, or several. Each case that has one anywhere goes, in any letter case.
+            dry_run: Erase nothing, and return what would go.
+        """
+        return privacy.forget_cases(self._store, case, matching, dry_run=dry_run)
+
     def backup(self, to: PathName | None = None) -> Path:
         """Copy the store, which may be in use, to a new file, and return that file's path.
 
@@ -516,6 +529,8 @@ class Project:
             delete_interrupted(self._store)
             with self._store.writing():
                 refresh_derived(self._store, everything=True)
+            if forgotten.count_forgotten(self._store):
+                self._store.purge()
         with closing(Store(self.path)) as store:
             return integrity.find_problems(store)
 

@@ -4,6 +4,7 @@ A lock is an empty file beside the store. We open it ourselves, since `FileLock`
 behind, and in a sticky folder would refuse one that a colleague has left.
 """
 
+import glob
 import os
 import shutil
 from collections.abc import Iterator
@@ -37,6 +38,15 @@ def try_lock(store: Path, name: str) -> Iterator[bool]:
         finally:
             with suppress(OSError):
                 path.unlink()
+
+
+def is_any_lock_held(store: Path) -> bool:
+    """Say whether some process holds a lock of a store, under any name."""
+    for path in glob.glob(f"{glob.escape(str(store.resolve()))}-lock-*"):
+        with suppress(OSError), open(path, "r+b") as file:
+            if not lock_descriptor(file.fileno(), blocking=False):
+                return True
+    return False
 
 
 def _is_at(descriptor: int, path: Path) -> bool:

@@ -272,6 +272,14 @@ CREATE TABLE IF NOT EXISTS exclusions (
     changed_at TEXT NOT NULL  -- When
 ) STRICT;
 
+CREATE TABLE IF NOT EXISTS tombstones (
+    -- The prompts of forgotten cases. Their rows stay, without their words. Never taken back.
+    prompt_id INTEGER PRIMARY KEY,  -- As in prompts, which may lack it if it was forgotten in another store
+    case_key INTEGER NOT NULL,  -- The same for all the prompts of one case
+    marks TEXT NOT NULL,  -- JSON array of hashes of its ids and its opening words, by which imports know the case
+    forgotten_at TEXT NOT NULL  -- When
+) STRICT;
+
 CREATE TABLE IF NOT EXISTS claims (
     -- The item on each reviewer's screen, which no colleague is served meanwhile. Not merged.
     reviewer TEXT PRIMARY KEY,  -- Who
@@ -446,11 +454,15 @@ CREATE VIEW current_skips AS
     );
 
 CREATE VIEW excluded_prompts AS
-    -- The prompts that are excluded now.
-    SELECT * FROM (
+    -- The prompts that are excluded now, or forgotten.
+    WITH latest AS NOT MATERIALIZED (
         SELECT prompt_id, reviewer, reason, max(changed_at) AS changed_at FROM exclusions
         WHERE batch_id IS NULL OR batch_id IN active_batches GROUP BY prompt_id
-    ) WHERE reason IS NOT NULL;
+    )
+    SELECT * FROM latest WHERE reason IS NOT NULL
+    UNION ALL
+    SELECT prompt_id, '', '[forgotten]', forgotten_at FROM tombstones
+    WHERE prompt_id NOT IN (SELECT prompt_id FROM latest WHERE reason IS NOT NULL);
 
 CREATE VIEW active_draws AS
     -- Every draw made here or in an active import.

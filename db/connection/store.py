@@ -189,6 +189,16 @@ class Store:
         if self._checkpointer:
             self._checkpointer.checkpoint()
 
+    def purge(self) -> None:
+        """Rewrite the file and empty its log, so that neither has anything that was deleted."""
+        self.run("VACUUM")
+        deadline = time.monotonic() + LOCK_TIMEOUT
+        # SQLite waits for readers and writers, but not for another checkpoint.
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                raise StoreError(f"Another program is still reading {self.path}. Close it.")
+            time.sleep(LOCK_POLL)
+
     def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         """Run one statement, and return its cursor."""
         try:

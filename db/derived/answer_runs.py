@@ -9,7 +9,7 @@ a quote does, and their verdicts go on counting.
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
@@ -104,8 +104,10 @@ class AnswerRun:
 class History:
     """One model's runs, oldest first."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, forgotten: Container[int]) -> None:
+        """A file that comes again is the same file, although it lacks the `forgotten` prompts."""
         self.model = model
+        self._forgotten = forgotten
         self.runs: list[AnswerRun] = []
         self.first_seen: dict[int, str] = {}
         """When each answer first came."""
@@ -158,11 +160,14 @@ class History:
         if len(rounds) == 1:
             return [] if self._has_already(rounds[0]) else rounds
         # A file to which each night is appended comes again with the earlier nights in it.
-        id_sets = [_ids(given) for given in rounds]
+        id_sets = [self._remembered(given) for given in rounds]
         for count in range(len(rounds), 0, -1):
             if id_sets[:count] == self._rounds[-count:]:
                 return rounds[count:]
         return rounds
+
+    def _remembered(self, given: list[Arrival]) -> set[int]:
+        return {each.row.id for each in given if each.row.prompt_id not in self._forgotten}
 
     def _has_already(self, given: list[Arrival]) -> bool:
         """Say whether the latest run has had these files. Part of one is a run that was cut off."""
@@ -170,7 +175,10 @@ class History:
         if given[0].is_update:
             return run.has(given)
         answer_ids = _ids(given)
-        in_whole_files = set().union(*(file for file in run.files if file.keys() <= answer_ids))
+        in_whole_files: set[int] = set()
+        for file in run.files:
+            if all(file[lacking] in self._forgotten for lacking in file.keys() - answer_ids):
+                in_whole_files.update(file)
         others = [arrival for arrival in given if arrival.row.id not in in_whole_files]
         doubted = [arrival for arrival in others if not self._is_quoted_alongside(arrival)]
         return run.has(doubted) and _ids(others).isdisjoint(chain.from_iterable(run.files))
@@ -210,7 +218,7 @@ class History:
             files[arrival.file].append(arrival)
         for file in files.values():
             run.add_file(file)
-        self._rounds.append(_ids(given))
+        self._rounds.append(self._remembered(given))
         self.changed_by.add(first.batch)
 
     def _replace_if_withdrawn(self, arrival: Arrival) -> None:
@@ -240,13 +248,14 @@ def histories(
     """
     batches_of_votes = set(store.column(_BATCHES_OF_VOTES))
     batches_of_answers = set(store.column(_BATCHES_WITHOUT_VERDICTS)) - batches_of_votes
+    forgotten = set(store.column("SELECT prompt_id FROM tombstones"))
     linker = staged
     if linker is None:
         linker = TextLinker(store)
         linker.read_questions()
     arrivals = _arrivals(store, models, linker, with_staged=staged is not None)
     for model, of_model in groupby(arrivals, attrgetter("row.model")):
-        history = History(model)
+        history = History(model, forgotten)
         for batch, of_batch in groupby(of_model, attrgetter("batch")):
             history.add_batch(
                 list(of_batch),

@@ -14,6 +14,7 @@ def latest_change(store: Store) -> str | None:
     queries = [
         "SELECT max(finished_at) AS changed_at FROM batches",
         "SELECT max(extended_at) FROM batches",
+        "SELECT max(forgotten_at) FROM tombstones",
     ]
     for table in _dated_tables():
         queries.append(

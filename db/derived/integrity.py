@@ -59,7 +59,8 @@ def _edited_rows(store: Store) -> list[str]:
     for table in TABLES.values():
         if not table.id_sql:
             continue
-        count = store.value(f"SELECT count(*) FROM {table.name} WHERE id != {table.id_sql}")
+        is_edited = f"id != {table.id_sql} AND NOT {table.forgotten_if}"
+        count = store.value(f"SELECT count(*) FROM {table.name} WHERE {is_edited}")
         if count:
             problems.append(
                 f"Rows of {table.name} that were changed after they were stored: {count:,}."

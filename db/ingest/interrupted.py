@@ -6,6 +6,7 @@ are deleted if nothing else refers to them.
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ingest.batches import only_import
+from rejudge.db.queries.search_index import clear_index
 from rejudge.db.tables import TABLES, USED_ATTACHMENTS, IndexedItemRow, Scope, tables_in
 
 _UNFINISHED = "(SELECT id FROM batches WHERE finished_at IS NULL)"
@@ -60,10 +61,8 @@ def _delete_unused_content(store: Store) -> None:
     _delete_unreferenced(store, "texts", _references_to(store, "texts") + _EARLIER_TEXTS)
     _delete_unreferenced(store, "attachments", [USED_ATTACHMENTS])
 
-    # One item cannot be taken out of the search index, which the next search fills again.
     if store.value("SELECT 1 FROM indexed_items WHERE item_id NOT IN (SELECT id FROM items)"):
-        store.run("DELETE FROM indexed_items")
-        store.run("INSERT INTO item_words (item_words) VALUES ('delete-all')")
+        clear_index(store)
 
 
 def _references_to(store: Store, parent: str) -> list[str]:

@@ -254,7 +254,7 @@ def exclusion_times(store: Store) -> dict[int, str]:
         FROM draws
         CROSS JOIN items ON items.id = item_id
         JOIN excluded_prompts USING (prompt_id)
-        WHERE walk IS NOT NULL AND EXISTS (SELECT 1 FROM exclusions)
+        WHERE walk IS NOT NULL AND EXISTS (SELECT 1 FROM excluded_prompts)
     """
     return dict(store.rows(sql))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import pair_name
-from rejudge.db.queries.rules import IS_ACTIVE
+from rejudge.db.queries.rules import IS_ACTIVE, IS_REMEMBERED
 from rejudge.db.records import now_after
 from rejudge.db.tables import ExclusionRow
 
@@ -38,6 +38,8 @@ def set_excluded(store: Store, pair_id: int, reviewer: str, reason: str | None) 
         prompt_id = store.value("SELECT prompt_id FROM items WHERE id = ?", [pair_id])
         if prompt_id is None:
             raise RejudgeError(f"There is no pair {pair_name(pair_id)} in this store.")
+        if store.value("SELECT 1 FROM tombstones WHERE prompt_id = ?", [prompt_id]):
+            raise RejudgeError("That pair's case was forgotten, which is for good.")
         is_excluded = store.value("SELECT 1 FROM excluded_prompts WHERE prompt_id = ?", [prompt_id])
         if reason is None and not is_excluded:
             raise RejudgeError(
@@ -55,14 +57,14 @@ def set_excluded(store: Store, pair_id: int, reviewer: str, reason: str | None) 
 def list_exclusions(store: Store) -> list[Exclusion]:
     """Return the excluded prompts that have a pair, in the order that they were excluded."""
     rows = store.rows(
-        """
+        f"""
         SELECT first_item_id, text, reason, reviewer, changed_at
         FROM excluded_prompts
         JOIN (
             SELECT prompt_id,
                 coalesce(min(id) FILTER (WHERE model_b != ''), min(id)) AS first_item_id
-            FROM items
-            WHERE prompt_id IN (SELECT prompt_id FROM excluded_prompts)
+            FROM items AS item
+            WHERE prompt_id IN (SELECT prompt_id FROM excluded_prompts) AND {IS_REMEMBERED}
             GROUP BY prompt_id
         ) USING (prompt_id)
         JOIN prompts ON prompts.id = prompt_id
@@ -83,8 +85,8 @@ def list_exclusions(store: Store) -> list[Exclusion]:
 
 
 def count_excluded(store: Store) -> int:
-    """Count the prompts that are excluded now."""
-    return int(store.value("SELECT count(*) FROM excluded_prompts"))
+    """Count the prompts that are excluded now, apart from those that were forgotten."""
+    return int(store.value(f"SELECT count(*) FROM excluded_prompts AS item WHERE {IS_REMEMBERED}"))
 
 
 def changes_for(store: Store, pair_id: int) -> list[ExclusionChange]:

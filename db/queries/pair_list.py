@@ -14,6 +14,7 @@ from rejudge.db.queries.rules import (
     IS_EXCLUDED,
     IS_JUDGED,
     IS_JUDGED_BY_ANY,
+    IS_REMEMBERED,
     OUTCOME,
     SCORE,
     filter_sql,
@@ -164,7 +165,7 @@ def pair_line(
 def _search_sql(filters: Filters, search: Search) -> tuple[str, dict[str, object]]:
     """Return the query for a search, and all its parameters but `:judge`."""
     where, parameters = filter_sql(replace(filters, with_excluded=True))
-    conditions = [where, *_search_conditions(search)]
+    conditions = [where, IS_REMEMBERED, *_search_conditions(search)]
 
     named_pair = parse_pair_name(search.text.strip())
     words = "" if named_pair else match_expression(search.text)

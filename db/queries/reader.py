@@ -11,7 +11,7 @@ from rejudge.db.locate import locate
 from rejudge.db.queries import criteria
 from rejudge.db.queries.draws import draw_of
 from rejudge.db.queries.reviews import reasons_for
-from rejudge.db.queries.rules import SCORE, filter_sql
+from rejudge.db.queries.rules import IS_REMEMBERED, SCORE, filter_sql
 from rejudge.db.records import (
     OVERALL_GRADE,
     Answer,
@@ -193,6 +193,7 @@ class RecordReader:
             CROSS JOIN items AS item ON item.id = verdict.item_id
             {_ITEM_JOINS}
             WHERE criterion = :criterion AND (:judge IS NULL OR judge = :judge) AND {where}
+                AND {IS_REMEMBERED}
             ORDER BY verdict.seq
             """,
             {**parameters, "judge": judge},
@@ -214,7 +215,7 @@ class RecordReader:
                 {VoteRow.table.column_list("vote")}
             FROM active_votes AS vote
             CROSS JOIN items AS item ON item.id = vote.item_id
-            WHERE criterion = :criterion AND {where} AND {_IS_LATEST_COPY}
+            WHERE criterion = :criterion AND {where} AND {IS_REMEMBERED} AND {_IS_LATEST_COPY}
             ORDER BY voted_at, seq
             """,
             parameters,

@@ -185,6 +185,11 @@ def open_submissions(store: Store, task: str) -> list[Submission]:
     return [Submission(*row) for row in rows]
 
 
+def has_open_submissions(store: Store) -> bool:
+    """Return whether any task has a submission that has not been collected."""
+    return bool(store.value("SELECT 1 FROM submissions WHERE collected_at IS NULL"))
+
+
 def is_submitted(store: Store, request_id: int) -> bool:
     """Return whether a request is in a submission that is still out."""
     return bool(store.value("SELECT 1 FROM submitted WHERE request_id = ?", [request_id]))

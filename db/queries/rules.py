@@ -61,6 +61,9 @@ IS_JUDGED_BY_ANY = """EXISTS (
 IS_EXCLUDED = "item.prompt_id IN (SELECT prompt_id FROM excluded_prompts)"
 """Whether the item's prompt is excluded now."""
 
+IS_REMEMBERED = "+item.prompt_id NOT IN (SELECT prompt_id FROM tombstones)"
+"""Whether the item's case is not forgotten. Lists and exports of excluded items must ask."""
+
 IS_REPLACED = """EXISTS (
     SELECT 1 FROM replaced_answers WHERE answer_id IN (item.answer_a, item.answer_b)
 )"""

@@ -68,6 +68,12 @@ def extend_index(store: Store, after: int, seconds: float) -> int | None:
             return after
 
 
+def clear_index(store: Store) -> None:
+    """Empty the index, which the next search fills again. One item cannot be taken out of it."""
+    store.run("DELETE FROM indexed_items")
+    store.run("INSERT INTO item_words (item_words) VALUES ('delete-all')")
+
+
 def _separate_words(text: str) -> str:
     if text.isascii():
         return text

@@ -27,18 +27,19 @@ def read_setting(store: Store, owner: str, name: str) -> Any:
     return json.loads(encoded) if encoded else None
 
 
-def save_setting(store: Store, owner: str, name: str, value: object) -> None:
-    """Record a setting's value, unless it has that value already."""
+def save_setting(
+    store: Store, owner: str, name: str, value: object, *, batch: int | None = None
+) -> None:
+    """Record a setting's value, unless it has that value already. It may be a `batch`'s own."""
     encoded = json.dumps(value)
     with store.writing():
         # The value is compared as it would be read back, when a tuple has become a list.
-        if json.loads(encoded) == read_setting(store, owner, name):
+        if batch is None and json.loads(encoded) == read_setting(store, owner, name):
             return
         latest = store.value(
             "SELECT max(changed_at) FROM settings WHERE reviewer = ? AND name = ?", [owner, name]
         )
-        row = SettingRow(reviewer=owner, name=name, value=encoded, changed_at=now_after(latest))
-        store.insert(row)
+        store.insert(SettingRow(owner, name, encoded, now_after(latest), batch_id=batch))
 
 
 def read_prefixed_settings(store: Store, prefix: str) -> dict[str, str]:

@@ -172,7 +172,8 @@ def verdict_revision(store: Store) -> tuple[object, ...]:
         SELECT (SELECT count(finished_at) FROM batches),
             (SELECT max(rowid) FROM verdicts),
             (SELECT max(rowid) FROM take_backs),
-            (SELECT max(rowid) FROM exclusions)
+            (SELECT max(rowid) FROM exclusions),
+            (SELECT count(*) FROM tombstones)
     """
     return tuple(store.row(sql))
 

@@ -119,8 +119,8 @@ def read_answers(
     store: Store, path: str | os.PathLike[str], notes: list[str], *, model: str | None = None
 ) -> list[Answer]:
     """Read one model's answers, one to each instruction. `model` replaces the name in the file."""
-    records, file_notes = read_records(path, store.path, ImportOptions(model=model))
-    notes += file_notes
+    records, summary = read_records(path, store, ImportOptions(model=model))
+    notes += summary.notes()
     answers = [record for record in records if isinstance(record, Answer) and record.prompt.turns]
     models = {answer.model for answer in answers}
     if not models:

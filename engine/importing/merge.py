@@ -10,6 +10,7 @@ from rejudge.db.errors import Message, Option
 from rejudge.db.ingest.merge import changed_votes, merge_store, private_copy
 from rejudge.db.queries import summary
 from rejudge.engine.importing.report import ImportReport, describe_counts
+from rejudge.engine.privacy.forget import exchanging_tombstones
 from rejudge.engine.support.text import escape_controls, pluralize
 
 _TABLE_OF_KIND = {
@@ -38,7 +39,9 @@ def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
         # All are opened first, so that a bad one stops them all.
         copies = [stack.enter_context(private_copy(path)) for path in paths]
         for path, copy in zip(paths, copies, strict=True):
-            number, merged = merge_store(store, copy, escape_controls(str(path)), _describe_merge)
+            name = escape_controls(str(path))
+            with exchanging_tombstones(store, copy, name, report.notes):
+                number, merged = merge_store(store, copy, name, _describe_merge)
             new_rows += merged
             if number:
                 report.number = number

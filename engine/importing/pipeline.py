@@ -19,6 +19,7 @@ from rejudge.db.ingest.effects import effects_of, history_of, older_references
 from rejudge.db.ingest.staging import STAGED_BATCH, Stage, staging
 from rejudge.db.locate import prompt_id
 from rejudge.db.queries import summary
+from rejudge.db.queries.forgotten import forgotten_marks
 from rejudge.db.records import Answer, Pair, Record, Verdict, Vote
 from rejudge.db.rows import RowBuilder
 from rejudge.engine.formats.kit.options import ImportOptions
@@ -39,6 +40,7 @@ from rejudge.engine.importing.repeats import Repeats
 from rejudge.engine.importing.report import ImportReport, describe_added
 from rejudge.engine.importing.spellings import Spellings
 from rejudge.engine.importing.summary import FileSummary
+from rejudge.engine.privacy.redact import Redactor, unredacted_notes
 from rejudge.engine.support.files import is_part_of_store
 from rejudge.engine.support.text import escape_controls
 from rejudge.engine.support.workers import Worker, cores
@@ -88,15 +90,43 @@ def import_files(
     if other_stores:
         return merge_stores(store, other_stores)
 
+    redactor = Redactor(options.redact)
+    redactor.check_key(store)
+    invocation = Invocation(given_paths, len(files))
+    try:
+        report = _import(store, files, options, invocation, redactor.redacted(source), progress)
+    except RejudgeError as error:
+        if not options.redact:
+            raise
+        raise RejudgeError(redactor.message(error.message)) from None
+    if report.number:
+        redactor.record_key(store, report.number)
+    if not options.redact and (report.added["answers"] or report.added["prompts"]):
+        report.notes += unredacted_notes(store)
+    for lines in (report.notes, report.skipped_rows, report.skipped_files):
+        lines[:] = map(redactor.message, lines)
+    return report
+
+
+def _import(
+    store: Store,
+    files: Sequence[File],
+    options: ImportOptions,
+    invocation: Invocation,
+    source: str,
+    progress: Progress | None,
+) -> ImportReport:
+    forgotten = forgotten_marks(store)
     with staging(store) as stage:
-        invocation = Invocation(given_paths, len(files))
-        contents = _stage_files(stage, files, options, invocation, progress)
+        contents = _stage_files(stage, files, options, invocation, forgotten, progress)
         _check_contents(contents, source)
         _check_winners_were_read(options, contents)
         report = _start_report(stage, contents)
         name_notes = list(notes.name_notes(store, report.readings))
         # Under the lock, no other import can add the same rows once they have been found new.
         with nullcontext() if options.dry_run else batches.only_import(store):
+            if forgotten_marks(store) != forgotten:
+                raise RejudgeError("A case was forgotten while the files were read. Import again.")
             has_new_rows = _drop_known_rows(stage, contents, report)
             _check_sample_has_votes(options, contents)
             if options.dry_run:
@@ -177,6 +207,7 @@ def _stage_files(
     files: Sequence[File],
     options: ImportOptions,
     invocation: Invocation,
+    forgotten: set[int],
     progress: Progress | None,
 ) -> FileSummary:
     """Read each file once, and stage its rows in order."""
@@ -192,7 +223,7 @@ def _stage_files(
     stage_part = partial(_stage_part, stage, builder, spellings, repeats, refills)
     wordings = overlaps.stored_case_words(stage.store, options.dataset)
     stored_words = {case_id: words[-1] for case_id, words in wordings.items()}
-    arguments = (files, stage.store.path, options, invocation, stored_words)
+    arguments = (files, stage.store.path, options, invocation, stored_words, forgotten)
     with closing(Backlog()) as backlog:
         with stage.filling(), ExitStack() as stack:
             if _is_worth_a_worker(sizes):
@@ -285,7 +316,7 @@ def _check_contents(contents: FileSummary, source: str) -> None:
             )
     if contents.questions:
         raise RejudgeError(contents.questions[0])
-    if not contents.records.total():
+    if not (contents.records.total() or contents.forgotten_rows):
         reasons = [*contents.skipped_files, *contents.skipped_rows, *contents.notes()]
         lines = [Message("\n  ", reason) for reason in reasons[:_MAX_REASONS_SHOWN]]
         raise RejudgeError(f"Found nothing to import in {source}.", *lines)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, RejudgeError
 from rejudge.db.queries import criteria
+from rejudge.db.queries.forgotten import forgotten_marks, is_forgotten
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Record, Verdict, kind_of
 from rejudge.engine.formats.kit.base import FileContext, NotForImport, Request, Unreadable
@@ -20,6 +21,7 @@ from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.formats.kit.winners import UnknownWinner
 from rejudge.engine.formats.registry import KNOWN_COLUMNS
 from rejudge.engine.importing.advice import Invocation
+from rejudge.engine.importing.cases import prompt_of
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.decode import Decoder
 from rejudge.engine.importing.discover import READ_ERRORS, File, Source, find_files, unpack
@@ -30,6 +32,7 @@ from rejudge.engine.importing.source import (
     refuse_foreign_table,
 )
 from rejudge.engine.importing.summary import FileSummary
+from rejudge.engine.privacy.redact import Redactor
 from rejudge.engine.support.text import escape_controls, join_truncated, pluralize
 
 _SAMPLE_SIZE = 1000
@@ -67,29 +70,32 @@ def read_files(
     options: ImportOptions,
     invocation: Invocation,
     stored_words: dict[str, str],
+    forgotten: set[int],
 ) -> Generator[Part | FileSummary, None, None]:
     """Yield the files' records in parts, followed by one summary.
 
-    `stored_words` has the first user message that each of the store's cases had last.
+    `stored_words` has the first user message that each of the store's cases had last, and
+    `forgotten` has the marks of the cases to leave out.
     """
-    with closing(_FileReader(store, options, invocation, stored_words)) as reader:
+    with closing(_FileReader(store, options, invocation, stored_words, forgotten)) as reader:
         for file in files:
             yield from reader.read(file)
         yield from reader.finish()
 
 
 def read_records(
-    path: str | os.PathLike[str], store: Path, options: ImportOptions
-) -> tuple[list[Record], list[str]]:
-    """Read a file's records into memory, and return them with the notes on it."""
+    path: str | os.PathLike[str], store: Store, options: ImportOptions
+) -> tuple[list[Record], FileSummary]:
+    """Read a file's records into memory, and return them with the summary of it."""
     records = []
-    notes = []
-    for item in read_files(find_files([path]), store, options, Invocation((str(path),)), {}):
+    summary = FileSummary()
+    files, invocation = find_files([path]), Invocation((str(path),))
+    for item in read_files(files, store.path, options, invocation, {}, forgotten_marks(store)):
         if isinstance(item, Part):
             records += [record for _origin, record in item.records]
         else:
-            notes += item.notes()
-    return records, notes
+            summary = item
+    return records, summary
 
 
 class _FileReader:
@@ -101,6 +107,7 @@ class _FileReader:
         options: ImportOptions,
         invocation: Invocation,
         stored_words: dict[str, str],
+        forgotten: set[int],
     ) -> None:
         self._store_path = store_path
         self._store: Store | None = None
@@ -115,6 +122,8 @@ class _FileReader:
             rows=options.rows,
         )
         self._summary = FileSummary()
+        self._redactor = Redactor(options.redact)
+        self._forgotten = forgotten
         self._usual_words = dict(stored_words)
         self._models_by_answer: dict[tuple[str | None, str], set[str]] = {}
         self._requests: dict[str, list[Request]] = {}
@@ -158,6 +167,10 @@ class _FileReader:
                 f"Left out {pluralize(waiting, 'request')} of a batch, for want of a result. "
                 "Each of the batch's files of results must be in the same command."
             )
+        for source in self._summary.sources:
+            source.case_words = self._redactor.redacted(source.case_words)
+            source.runs = self._redactor.redacted(source.runs)
+        self._summary.advice += self._redactor.notes()
         yield self._summary
 
     def _opened_store(self) -> Store:
@@ -203,7 +216,9 @@ class _FileReader:
         try:
             if sample:
                 self._check_mapped_columns(source, name, sample[0])
-                reader = SourceReader(name, context, sample, self._invocation, named=source.named)
+                reader = SourceReader(
+                    name, context, sample, self._invocation, named=source.named, admit=self._admit
+                )
         except BadRow as problem:
             raise RejudgeError(f"{name}: ", problem.message, ". Nothing was imported.") from None
 
@@ -292,6 +307,23 @@ class _FileReader:
             if type(record) is Verdict and record.value is None:
                 summary.failures[kind] += 1
         return records
+
+    def _admit(self, records: list[Record]) -> list[Record]:
+        """Redact a row's records, and drop those of a case that was forgotten in either form."""
+        redacted = self._redactor.redacted(records)
+        if not self._forgotten:
+            return redacted
+        kept = [
+            record
+            for given, record in zip(records, redacted, strict=True)
+            if not (self._is_forgotten(given) or self._is_forgotten(record))
+        ]
+        self._summary.forgotten_rows += len(kept) < len(records)
+        return kept
+
+    def _is_forgotten(self, record: Record) -> bool:
+        prompt = prompt_of(record)
+        return prompt is not None and is_forgotten(prompt, self._forgotten)
 
 
 def _read_without_format(row: Row) -> list[Record]:

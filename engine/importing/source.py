@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import PurePath
@@ -162,10 +162,15 @@ class SourceReader:
         invocation: Invocation,
         *,
         named: bool,
+        admit: Callable[[list[Record]], list[Record]] = list,
     ) -> None:
-        """Choose the format by `sample`, which is the first rows that have cells."""
+        """Choose the format by `sample`, which is the first rows that have cells.
+
+        `admit` is given each row's records, and returns them as they may be stored.
+        """
         options = context.options
         self._context = context
+        self._admit = admit
         self._adviser = Adviser(name, sample, options, invocation, partial(_try_out, context))
         self.format = self._choose_format(sample, named=named)
         self._read_in_format = self.format.reader(context, sample)
@@ -207,14 +212,14 @@ class SourceReader:
         if self._winners:
             given = self._winners.apply(row, self._observer.winner_columns)
         records = list(self._read_in_format(self._observer.watch(given)))
-        for record in records:
-            self._questions.add(record)
         self._observer.count(row, records)
         self._lost_text.check(row, records)
         self.rivals.add(row, records)
+        records = self._admit(self._own_columns.add_to(records, row, self._observer.unread))
+        for record in records:
+            self._questions.add(record)
         if self._summary.first_record is None and records:
             self._summary.first_record = records[0]
-        records = self._own_columns.add_to(records, row, self._observer.unread)
         if records and type(records[-1]) in (Answer, Result):
             return [record for record in records if not self._hold_back(record)]
         return records

@@ -59,6 +59,7 @@ class FileSummary:
     """The verdicts and the grades that failed, by their kind."""
     skipped_files: list[str] = field(default_factory=list)
     skipped_rows: list[str] = field(default_factory=list)
+    forgotten_rows: int = 0
     remarks: list[Remark] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
@@ -82,7 +83,12 @@ class FileSummary:
                 rows = pluralize(sum(other.rows for other in alike), "row")
                 files = f"{remark.file} and {len(alike) - 1} more"
                 notes.append(Message(f"{files}, {rows}: ", remark.text, "."))
+        if self.forgotten_rows:
+            notes.append(self.forgotten_note())
         return notes + self.advice
+
+    def forgotten_note(self) -> str:
+        return f"Left out: {pluralize(self.forgotten_rows, 'row')} of forgotten cases."
 
     def readings(self) -> list[Reading]:
         """Return the account of how the files were read: one for each format."""

@@ -237,7 +237,9 @@ def _judge_latest(
 
 def read_prompts(store: Store, path: str | Path, options: RunOptions) -> list[Prompt]:
     """Read the distinct prompts of a file in any format, without importing it."""
-    records, _ = read_records(path, store.path, ImportOptions(kind="verdicts"))
+    records, contents = read_records(path, store, ImportOptions(kind="verdicts"))
+    if contents.forgotten_rows:
+        options.warn(contents.forgotten_note())
     warn_of_what_only_runs_had(records, options)
     by_id = {}
     for record in records:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import benchmarks, columns, exclusions, summary
+from rejudge.db.queries import benchmarks, columns, exclusions, forgotten, summary
 from rejudge.db.records import Filters
 from rejudge.engine.data.judging_gaps import count_unjudged, describe_unjudged
 from rejudge.engine.data.pair_data import load_pair_data
@@ -46,6 +46,8 @@ class Status(Result):
     """The number of pairs on which reviewers disagree and that await an adjudication."""
     excluded_prompts: int
     """The number of prompts that are excluded from every result."""
+    forgotten_cases: int
+    """The number of cases that were forgotten."""
     next_step: str
     """What to do next, in a sentence or two that name the command."""
     unjudged: dict[str, int]
@@ -94,6 +96,8 @@ def status_lines(status: Status) -> dict[str, str]:
     if status.excluded_prompts:
         prompts = pluralize(status.excluded_prompts, "prompt")
         lines["Excluded"] = f"{prompts}: `rejudge exclude`"
+    if status.forgotten_cases:
+        lines["Forgotten"] = pluralize(status.forgotten_cases, "case")
     lines["Next"] = status.next_step
     return lines
 
@@ -142,6 +146,7 @@ def build_status(store: Store) -> Status:
             benchmarks=benchmark_names,
             disputed=summary.disputes(store, criterion=""),
             excluded_prompts=exclusions.count_excluded(store),
+            forgotten_cases=forgotten.count_forgotten(store),
             next_step=next_step,
             unjudged=unjudged,
         )

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import columns, criteria, exclusions, summary
+from rejudge.db.queries import columns, criteria, exclusions, forgotten, summary
 from rejudge.db.records import CATEGORY_COLUMN, Columns, Filters, as_columns
 from rejudge.engine.selection.criteria import choose_criterion
 from rejudge.engine.support.arguments import as_names
@@ -254,12 +254,14 @@ def _judges_that_fit(judges: list[str], name: str) -> list[str]:
 
 
 def exclusion_notes(store: Store) -> list[str]:
-    """Return a note on how many prompts are excluded, if any are."""
-    count = exclusions.count_excluded(store)
-    if not count:
-        return []
-    prompts = pluralize(count, "excluded prompt")
-    return [f"Left out: {prompts}. `rejudge exclude` gives the reasons."]
+    """Return a note on how many prompts are excluded and how many cases forgotten, if any are."""
+    left_out = []
+    if count := forgotten.count_forgotten(store):
+        left_out.append(pluralize(count, "forgotten case"))
+    if count := exclusions.count_excluded(store):
+        prompts = pluralize(count, "excluded prompt")
+        left_out.append(f"{prompts}. `rejudge exclude` gives the reasons")
+    return [f"Left out: {' and '.join(left_out)}."] if left_out else []
 
 
 def default_reviewer() -> str:

@@ -18,6 +18,7 @@ from .judging import judge as judge
 from .maintenance import backup as backup
 from .maintenance import check as check
 from .maintenance import completion as completion
+from .maintenance import forget as forget
 from .results import agreement as agreement
 from .results import compare as compare
 from .results import leaderboard as leaderboard

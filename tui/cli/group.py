@@ -16,7 +16,7 @@ COMMANDS_BY_JOB = {
     "Run models and check judges": ["generate", "agreement", "align"],
     "Work with others": ["queue", "export", "settings", "exclude"],
     "Public benchmarks": ["evaluate", "evaluate_from_model", "grades", "correlate", "alias"],
-    "Upkeep": ["imports", "take-back", "backup", "check", "keys", "completion"],
+    "Upkeep": ["imports", "take-back", "forget", "backup", "check", "keys", "completion"],
 }
 """The headings of the help, each with its commands."""
 

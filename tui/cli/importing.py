@@ -110,6 +110,12 @@ _READING_STEPS = 900
     ),
 )
 @click.option(
+    "--redact",
+    multiple=True,
+    metavar="email|phone|REGEX",
+    help="Replace matches with placeholders before anything is stored.",
+)
+@click.option(
     "--skip-bad-rows", is_flag=True, help="Import the other rows of a file that has bad ones."
 )
 @click.option(

@@ -6,9 +6,13 @@ import click
 from click.shell_completion import shell_complete
 
 from rejudge.engine import Project, RejudgeError
+from rejudge.engine.reports import Cell, Table
 from rejudge.engine.support import pluralize
 from rejudge.tui.cli import printing
 from rejudge.tui.flags import with_flags
+
+_MAX_CASES_LISTED = 20
+_MAX_PROMPT_LENGTH = 60
 
 
 @click.command()
@@ -46,6 +50,50 @@ def check(db: Path, /, repair: bool) -> None:
         printing.echo(
             f"It holds rows of {pluralize(unfinished, 'unfinished import')}, which do not count. "
             "`rejudge check --repair` gives their space back."
+        )
+
+
+@click.command()
+@click.option("--case", multiple=True, metavar="ID", help="A case id, question id or pair id.")
+@click.option(
+    "--matching",
+    multiple=True,
+    metavar="TEXT",
+    help="Each case that has this text anywhere, in any letter case.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.pass_obj
+def forget(db: Path, /, case: tuple[str, ...], matching: tuple[str, ...], yes: bool) -> None:
+    """Erase cases from the store's file for good.
+
+    It lists them, and asks. Their prompts, answers, traces, images, replies and notes go, and no
+    import, run or merge brings them back.
+    """
+    with Project(db) as project:
+        planned = project.forget(case=case, matching=matching, dry_run=True)
+        rows: list[list[Cell]] = []
+        for each in planned.cases[:_MAX_CASES_LISTED]:
+            prompt = " ".join((each.prompt or "").split())[:_MAX_PROMPT_LENGTH]
+            rows.append([each.name, prompt, each.prompts, each.answers, each.verdicts, each.votes])
+        cases = pluralize(len(planned.cases), "case")
+        if rows:
+            header = ["Case", "Prompt", "Prompts", "Answers", "Verdicts", "Votes"]
+            printing.print_table(Table("", header, rows))
+            if len(planned.cases) > len(rows):
+                printing.echo(f"and {len(planned.cases) - len(rows):,} more")
+        if (rows or planned.mentions) and not yes:
+            what = cases if rows else f"the text in {', '.join(planned.mentions)}"
+            click.confirm(f"Erase {what} for good?", abort=True, err=True)
+        done = project.forget(case=case, matching=matching)
+    printing.echo(
+        f"Forgot {pluralize(len(done.cases), 'case')}." if rows else "No case is left to forget."
+    )
+    for path in done.copies:
+        printing.echo(f"{path} still holds forgotten cases. Delete it, or forget them there too.")
+    if done.mentions:
+        raise RejudgeError(
+            f"The text is still in the store, in {', '.join(done.mentions)}. Names of models, "
+            "judges, reviewers and the like are part of no case, and cannot be forgotten."
         )
 
 

@@ -159,6 +159,11 @@ model = click.option(
     shell_complete=name_completer("model"),
     help="Only this model. Repeat it, or use a glob.",
 )
+show_prompts = click.option(
+    "--show-prompts",
+    is_flag=True,
+    help="Let a gate quote prompts. Otherwise it names cases by id, except in JSON.",
+)
 margin = click.option(
     "--margin",
     type=float,

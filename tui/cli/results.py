@@ -141,6 +141,7 @@ def leaderboard(
     type=click.Choice(["worse", "not-better"]),
     help="For CI: exit with 3 if A is clearly worse than B, or unless it is clearly better.",
 )
+@options.show_prompts
 @options.methods
 @options.votes
 @options.criterion
@@ -154,6 +155,7 @@ def compare(
     db: Path,
     /,
     fail_if: Literal["worse", "not-better"] | None,
+    show_prompts: bool,
     as_of: str | None,
     output_format: str | None,
     output: Path | None,
@@ -175,6 +177,8 @@ def compare(
         # The result is written even if the gate cannot tell. A file also says what the gate found.
         summary = " ".join([*findings, result.summary]) if output else result.summary
         shown = replace(result, summary=summary)
+        if fail_if and not show_prompts and _choose_format(output_format, output) != "json":
+            shown = shown.without_words()
         # A gate's exit code is its finding, whether or not anybody reads the rest.
         with suppress(OutputLost) if fail_if else nullcontext():
             write_result(shown, output_format, output, store=project.path)

@@ -67,6 +67,8 @@ class ImportOptions:
     """With `sample`, the turn that it was drawn from."""
     winners: Mapping[str, str] = field(default_factory=dict)
     """From a winner as the files write it to model_a, model_b, tie or failed."""
+    redact: tuple[_Name, ...] = ()
+    """What to replace with placeholders: "email", "phone" or regular expressions."""
     dry_run: bool = False
     """Reads and checks the files, and stores nothing."""
 
@@ -100,7 +102,7 @@ def _check_option(option: Field[Any], value: Any) -> Any:
 
     if option.name in _NAME_FIELDS:
         value = _number_as_name(value)
-    elif option.name == "category":
+    elif option.name in ("category", "redact"):
         names = value if isinstance(value, list) else [value]
         value = [_number_as_name(name) for name in names]
     field_type: Any = option.type

@@ -251,7 +251,10 @@ def _clearest_losses(store: Store, leads: list[PromptLead]) -> list[LostPrompt]:
     for loss in losses[:_MAX_LOST]:
         prompt = reader.prompt(loss.prompt_id)
         instruction = prompt.turns[-1] if prompt.turns else None
+        name = prompt.case_id or prompt.question_id
         lost.append(
-            LostPrompt(pair_name(loss.pair_id), instruction, prompt.category, loss.reviewed_lead)
+            LostPrompt(
+                pair_name(loss.pair_id), instruction, prompt.category, loss.reviewed_lead, name
+            )
         )
     return lost

@@ -77,6 +77,8 @@ class LostPrompt:
     """The prompt's category."""
     lead: float
     """The lead of `a` on this prompt in points, which is negative. Votes override the verdict."""
+    case_id: str | None = None
+    """The prompt's case id or question id, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,6 +281,10 @@ class Comparison(Result):
             )
         return records
 
+    def without_words(self) -> Self:
+        """Return a copy that names the lost prompts only by their ids, to be posted."""
+        return replace(self, lost=tuple(replace(each, instruction=None) for each in self.lost))
+
     def _latex(self) -> str:
         # The lost prompts are for reading at one's desk, and their ids mean nothing in a paper.
         named = replace(self._with_display_names(), lost=())
@@ -454,10 +460,17 @@ def _lost_table(result: Comparison) -> Table:
         if len(instruction) > _PROMPT_WIDTH:
             instruction = instruction[: _PROMPT_WIDTH - 1] + "…"
         value = 50 + lost.lead if _is_direct(result) else lost.lead
-        rows.append([instruction or None, lost.pair_id, EstimateCell.exactly(value, decimals=0)])
+        rows.append(
+            [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals=0)]
+        )
     title = f"Prompts that {result.a} lost most clearly"
-    header = ["Prompt", "Pair", _lead_title(result)]
-    return Table(title, header, rows, droppable=(_lead_title(result), "Pair"))
+    if any(lost.instruction for lost in result.lost):
+        header = ["Prompt", "Pair", _lead_title(result)]
+        return Table(title, header, rows, droppable=(_lead_title(result), "Pair"))
+    header = ["Case", "Pair", _lead_title(result)]
+    if any(row[0] for row in rows):
+        return Table(title, header, rows)
+    return Table(title, header[1:], [row[1:] for row in rows])
 
 
 def _lead_panels(result: Comparison) -> list[Panel]:

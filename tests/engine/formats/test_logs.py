@@ -3,10 +3,12 @@
 import json
 import re
 import shlex
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from rejudge.db.connection.store import Store
 from rejudge.db.traces import Step
 from rejudge.engine import RejudgeError
 from rejudge.engine.formats.chat.message_writer import to_messages
@@ -30,7 +32,9 @@ HI = says("user", "Hi")
 
 
 def read_file(path, **options):
-    records, notes = read_records(path, Path("unused.db"), ImportOptions(**options))
+    with closing(Store(Path("empty.db"), create=True)) as store:
+        records, summary = read_records(path, store, ImportOptions(**options))
+    notes = summary.notes()
     return records, " ".join(notes)
 
 
