@@ -80,6 +80,7 @@ def test_only_the_known_tables_are_left_out_of_a_merge():
         "replaced_answers",
         "sampled_answers",
         "superseded",
+        "tombstones",
     }
 
 
