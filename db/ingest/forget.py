@@ -165,6 +165,7 @@ def erase(
             store.run(f"UPDATE {table.name} SET {column} = {scrubbed} WHERE {column} != {scrubbed}")
         _erase_replies(store, read_reply)
         _erase_texts(store)
+        store.run(f"DELETE FROM attachments WHERE id NOT IN ({USED_ATTACHMENTS})")
         clear_index(store)
         refresh_derived(store, everything=True)
 

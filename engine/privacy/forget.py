@@ -28,7 +28,7 @@ from rejudge.engine.support.text import pluralize, without_thinking
 
 _MIN_MATCH_LENGTH = 3
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([nrt]))?")
-_FRAME_OF_STEP = re.compile(r'\{"kind":"\w+"|,"(?:text|name|call_id)":')
+_FRAME_OF_STEP = re.compile(r'\{"kind":"\w+"|,"(?:text|name|call_id)":|,"image":\{"id":\d[^}]*')
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,13 @@ from click.testing import CliRunner
 
 from rejudge.db.connection import store as store_module
 from rejudge.db.connection.locks import try_lock
+from rejudge.db.ids import bytes_id
 from rejudge.db.ingest.forget import CASE_COLUMNS, LOOSE_COLUMNS
+from rejudge.db.ingest.runs import Run
 from rejudge.db.queries import replies, settings
 from rejudge.db.queries.search_index import extend_index
-from rejudge.db.records import timestamp
+from rejudge.db.records import Answer, Prompt, timestamp
+from rejudge.db.traces import USER_IMAGE, Image, Step
 from rejudge.engine import Project, RejudgeError
 from rejudge.tui.cli import cli
 from tests import samples
@@ -23,7 +26,7 @@ from tests.server import completion, ending, prompt_of, refusal
 
 TRACES = ("zqxj", "quill")
 
-ERASED_APART = "texts.text failures.cause item_words.words".split()
+ERASED_APART = "texts.text attachments.* failures.cause item_words.words".split()
 NO_WORDS_OF_A_CASE = """
     *_at *model* *judge *.reviewer *.criterion *_first *.earlier *.dataset *.kind *.queue *.sent
     *.address *.token criteria.* judges.name lineage.parent servers.name settings.name
@@ -121,6 +124,20 @@ def test_a_text_stays_until_its_last_case_goes_and_can_come_again(project):
 
     project.load([verdict(3, output_a="Same words.")])
     assert project.exported("verdicts")[-1]["output_a"] == "Same words."
+    assert project.check() == []
+
+
+def test_an_image_goes_unless_another_case_has_it(project):
+    def answer(case_id, *files):
+        images = [Image(bytes_id(data), "image/png", 1, 1, data) for data in files]
+        steps = tuple(Step("attachment", "", USER_IMAGE, image=each, turn=1) for each in images)
+        return Answer(Prompt(("What is this?",), case_id=case_id, trace=steps), "new", ("A lamp.",))
+
+    with Run(project.store, "screenshots") as run:
+        run.add([answer("one", b"own pixels", b"shared pixels"), answer("two", b"shared pixels")])
+    assert on_disk(project, "own pixels")
+    project.forget(case="one")
+    assert on_disk(project, "own pixels") == []
     assert project.check() == []
 
 
