@@ -313,11 +313,16 @@ class Project:
         )
 
     @_verified
-    def grades(self, **keywords: Unpack[GradeKeywords]) -> "results.Grades":
+    def grades(
+        self, *, by: str | None = None, **keywords: Unpack[GradeKeywords]
+    ) -> "results.Grades":
         """Average the grades that a judge gave to single answers: overall, by turn and by category.
 
         The default judge is the one with most grades, and the default criterion is the overall
         grade or else the only one.
+
+        Args:
+            by: The column to break the grades down by. Default: the category.
         """
         criterion = choose_graded_criterion(self._store, keywords["criterion"])
         filters = choose_filters(
@@ -328,7 +333,7 @@ class Project:
             criterion,
             keywords["where"],
         )
-        return results.build_grades(self._store, keywords["judge"], filters)
+        return results.build_grades(self._store, keywords["judge"], filters, by)
 
     @_verified
     def correlate(

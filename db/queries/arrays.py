@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.connection.store import Parameters, Store
-from rejudge.db.queries.rules import CATEGORY, CONVERSATION, IS_JUDGED, SCORE, filter_sql
+from rejudge.db.queries.rules import CONVERSATION, IS_JUDGED, SCORE, filter_sql
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Filters
 
 Records = NDArray[Any]
@@ -36,7 +36,7 @@ class GradedAnswer(NamedTuple):
 
     model: str
     turn: int
-    category: str | None
+    prompt_id: int
     case: str
     """The same for every turn of one conversation."""
     value: float | None
@@ -69,7 +69,7 @@ def grades(store: Store, judge: str, filters: Filters) -> list[GradedAnswer]:
     where, parameters = filter_sql(filters)
     rows = store.rows(
         f"""
-        SELECT model_a, turn, {CATEGORY}, json_array({CONVERSATION}), value
+        SELECT model_a, turn, item.prompt_id, json_array({CONVERSATION}), value
         FROM current_verdicts
         CROSS JOIN items AS item ON item.id = item_id
         CROSS JOIN prompts ON prompts.id = item.prompt_id

@@ -17,7 +17,7 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays, criteria
 from rejudge.db.queries.arrays import GradedAnswer
 from rejudge.db.queries.provenance import display_names
-from rejudge.db.records import Filters
+from rejudge.db.records import CATEGORY_COLUMN, Filters
 from rejudge.db.scales import Scale
 from rejudge.engine.reports.result import (
     Result,
@@ -29,6 +29,7 @@ from rejudge.engine.reports.result import (
 )
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table
 from rejudge.engine.selection.names import choose_judge, exclusion_notes
+from rejudge.engine.selection.slices import Slice, Slicer, one_sided_notes
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -53,6 +54,8 @@ class GradeRow:
     """Its mean grade on each turn of the conversations, keyed by the turn's number."""
     by_category: dict[str, Estimate | None]
     """Its mean grade in each category."""
+    slices: dict[str, Estimate | None]
+    """Its mean grade for each value of the column `by`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,35 +74,38 @@ class Grades(Result):
     """What a reader should know, such as failed grades and gaps in coverage."""
     rows: list[GradeRow]
     """A row for each model, the highest mean grade first. Those that lack many prompts are last."""
+    by: str = CATEGORY_COLUMN
+    """The column that each row's `slices` goes by."""
     _is_ranked: bool = field(default=True, repr=False, compare=False)
     """Whether all the means are on about the same prompts."""
     _display_names: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def report(self, *, brief: bool = False) -> Report:
-        """Return each model's mean grade, and a table by category if there are several."""
+        """Return each model's mean grade, and a table of the slices if there are several."""
         tables = [_grades_table(self)]
-        categories = list(self.rows[0].by_category)
-        if len(categories) > 1:
-            tables.append(_categories_table(self, categories))
+        if len(self.rows[0].slices) > 1:
+            tables.append(_slice_table(self))
         return Report(tables, caption_for(self, methods={}), self.notes)
 
     def to_records(self) -> list[dict[str, Any]]:
-        """Return a row for each model's mean grade, and for each of its turns and categories."""
+        """Return a row for each model's mean grade, and for each of its turns and slices."""
         records: list[dict[str, Any]] = []
         provenance = provenance_columns(self)
+        key = self.by if self.by == CATEGORY_COLUMN else "slice"
         for row in self.rows:
             overall: dict[str, object] = {
                 "model": row.model,
                 "turn": None,
                 "category": None,
+                key: None,
                 **estimate_columns(row.grade),
                 **provenance,
             }
             records.append(overall)
             for turn, grade in row.by_turn.items():
                 records.append({**overall, "turn": turn, **estimate_columns(grade)})
-            for category, grade in row.by_category.items():
-                records.append({**overall, "category": category, **estimate_columns(grade)})
+            for label, grade in row.slices.items():
+                records.append({**overall, key: label, **estimate_columns(grade)})
         return records
 
     def _latex(self) -> str:
@@ -125,14 +131,13 @@ def _grades_table(result: Grades) -> Table:
     return Table("Grades", header, rows, droppable=("Failed", "Answers"), bold_highest=bold)
 
 
-def _categories_table(result: Grades, categories: list[str]) -> Table:
+def _slice_table(result: Grades) -> Table:
     # Eight categories with intervals do not fit across a page, so they go down it.
     rows: list[list[Cell]] = []
-    for category in categories:
+    for label in result.rows[0].slices:
         for row in result.rows:
-            grade = EstimateCell(row.by_category[category], decimals=2)
-            rows.append([category, row.model, grade])
-    return Table("By category", ["Category", "Model", "Mean grade"], rows)
+            rows.append([label, row.model, EstimateCell(row.slices[label], decimals=2)])
+    return Table(f"By {result.by}", [result.by.capitalize(), "Model", "Mean grade"], rows)
 
 
 def read_graded_answers(
@@ -145,7 +150,9 @@ def read_graded_answers(
     return dict(by_model)
 
 
-def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
+def build_grades(
+    store: Store, judge: str | None, filters: Filters, by: str | None = None
+) -> Grades:
     """Average each model's grades from one judge."""
     with store.reading():
         judge, notes = choose_judge(store, judge, filters.criterion)
@@ -153,13 +160,16 @@ def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
         scale = criteria.scales(store)[filters.criterion]
         answers_by_model = read_graded_answers(store, judge, filters)
         as_of = latest_change(store)
-        notes += exclusion_notes(store)
+        notes += [*exclusion_notes(store), *one_sided_notes(store, filters, by)]
+        prompts = {each.prompt_id for answers in answers_by_model.values() for each in answers}
+        categories = Slicer(store, by=None).split(prompts, filters)
+        slicer = Slicer(store, by)
     if not answers_by_model:
         raise RejudgeError(
             f"No answer that {judge} graded fits {filters or 'what is not excluded'}."
         )
 
-    rows = _build_rows(answers_by_model, scale)
+    rows = _build_rows(answers_by_model, scale, categories, slicer.split(prompts, filters))
     partial = _graded_in_part(answers_by_model)
     notes += _coverage_notes(rows, partial)
 
@@ -174,17 +184,29 @@ def build_grades(store: Store, judge: str | None, filters: Filters) -> Grades:
         _display_names=display_names(store),
         notes=notes,
         rows=sorted(rows, key=place),
+        by=slicer.column,
         _is_ranked=not partial,
     )
 
 
-def _build_rows(answers_by_model: dict[str, list[GradedAnswer]], scale: Scale) -> list[GradeRow]:
-    """Return a row for each model in order of name. All have the same turns and categories."""
+def _build_rows(
+    answers_by_model: dict[str, list[GradedAnswer]],
+    scale: Scale,
+    categories: list[Slice],
+    slices: list[Slice],
+) -> list[GradeRow]:
+    """Return a row for each model in order of name. All have the same turns and slices."""
     turns: set[int] = set()
-    categories: set[str] = set()
     for answers in answers_by_model.values():
         turns.update(answer.turn for answer in answers)
-        categories.update(answer.category for answer in answers if answer.category)
+
+    def means(answers: list[GradedAnswer], parts: list[Slice]) -> dict[str, Estimate | None]:
+        return {
+            part.label: _mean_grade(
+                [one for one in answers if one.prompt_id in part.prompts], scale
+            )
+            for part in parts
+        }
 
     rows = []
     for model, answers in sorted(answers_by_model.items()):
@@ -192,10 +214,6 @@ def _build_rows(answers_by_model: dict[str, list[GradedAnswer]], scale: Scale) -
         for turn in sorted(turns):
             in_turn = [answer for answer in answers if answer.turn == turn]
             by_turn[str(turn)] = _mean_grade(in_turn, scale)
-        by_category = {}
-        for category in sorted(categories):
-            in_category = [answer for answer in answers if answer.category == category]
-            by_category[category] = _mean_grade(in_category, scale)
 
         failed = sum(answer.value is None for answer in answers)
         row = GradeRow(
@@ -204,7 +222,8 @@ def _build_rows(answers_by_model: dict[str, list[GradedAnswer]], scale: Scale) -
             n_failed=failed,
             grade=_mean_grade(answers, scale),
             by_turn=by_turn,
-            by_category=by_category,
+            by_category=means(answers, categories),
+            slices=means(answers, slices),
         )
         rows.append(row)
     return rows

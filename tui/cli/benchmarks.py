@@ -19,6 +19,7 @@ from rejudge.tui.cli.results import write_result
     help="What the answers were graded on. Default: the overall grade, or the only criterion.",
 )
 @options.filters
+@options.by
 @options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def grades(

@@ -95,6 +95,17 @@ def test_a_column_that_only_one_model_has_is_pointed_out(judged):
     assert "fair" not in str(judged.compare("new", "old", by="level").notes)
 
 
+def test_grades_are_broken_down_by_a_column(project, run):
+    graded = {"model": "app", "output": "So.", "judge": "owl"}
+    project.load(
+        [graded | {"instruction": f"Q{n}", "grade": n, "level": level(n)} for n in range(4)]
+    )
+    [row] = project.grades(by="level").rows
+    means = {name: grade.value for name, grade in row.slices.items()}
+    assert (means, row.by_category) == (pytest.approx({"easy": 1, "hard": 2}), {})
+    assert "By level" in run("grades", "--by", "level").stdout
+
+
 def test_costs_are_paired_and_each_run_has_its_own_even_for_the_same_answer(project, run):
     for night, latency in enumerate([1, 3]):
         rows = [
