@@ -22,6 +22,7 @@ from rejudge.db.tables import (
     BLANK_TRACE,
     IS_BLANKED,
     TABLES,
+    USED_ATTACHMENTS,
     Table,
     TextRow,
     TombstoneRow,
