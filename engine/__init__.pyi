@@ -2,6 +2,7 @@ from .alpaca_eval.commands import Evaluation as Evaluation
 from .errors import RejudgeError as RejudgeError
 from .errors import RunFailed as RunFailed
 from .importing.report import ImportReport as ImportReport
+from .judging.functions import AnswerToJudge as AnswerToJudge
 from .judging.runs import RunResult as RunResult
 from .project import Project as Project
 from .publishing.rendering import render as render

@@ -326,7 +326,7 @@ class JudgeKeywords(_Judging, _Configs, _Criterion, _Pairs, total=False):
     both_orders: Annotated[bool, Keyword("Judge both ways round, at twice the cost.", False)]
     only: Annotated[
         Literal["voted"] | None,
-        Keyword('"voted" judges just the pairs that have votes, and needs no baseline.'),
+        Keyword('"voted" judges just what has votes, and needs no baseline.'),
     ]
 
 

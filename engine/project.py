@@ -201,14 +201,17 @@ class Project:
         return judging.carry_out(self._store, judging.run_generation, model, keywords)
 
     def judge(
-        self, judge: PathName = "logprob", **keywords: Unpack[JudgeKeywords]
+        self,
+        judge: PathName | Callable[..., object] | None = None,
+        **keywords: Unpack[JudgeKeywords],
     ) -> "judging.RunResult":
         """Judge or grade the store's answers. Calling it again sends only what is still missing.
 
         Args:
-            judge: A built-in judge such as "logprob" or "reasons", or a YAML file.
+            judge: A built-in judge, a YAML file, or a function that is given an `AnswerToJudge`.
+                Default: "logprob" for pairs, and "reasons" for single answers.
         """
-        return judging.carry_out(self._store, judging.run_judge, os.fspath(judge), keywords)
+        return judging.carry_out(self._store, judging.run_judge, judge, keywords)
 
     def align(self, to: PathName, **keywords: Unpack[AlignKeywords]) -> "judging.Alignment":
         """Write a better judge from the overrides, and test it on votes that it has not seen.

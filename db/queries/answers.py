@@ -284,13 +284,13 @@ class LatestAnswers:
             [json.dumps(variants or [""])],
         )
 
-    def latest(self, prompt: Prompt, model: str | None, variant: str = "") -> Answer | None:
-        """Return a model's answer to a prompt. With no model, return whichever came last."""
+    def latest(self, prompt: Prompt, model: str, variant: str = "") -> Answer | None:
+        """Return a model's answer to a prompt."""
         answer_id = self._store.value(
             f"""
             SELECT answer_id
             FROM {self._table}
-            WHERE prompt_id = ? AND variant = ? AND model = coalesce(?, model)
+            WHERE prompt_id = ? AND variant = ? AND model = ?
             ORDER BY started_at DESC, answer_id DESC
             """,
             [prompt_id(prompt), variant, model],
@@ -344,19 +344,24 @@ class References:
             [only_by],
         )
         arrivals = [
-            (arrival.started_at, arrival.stored_id, prompt)
+            (arrival.started_at, arrival.stored_id, prompt, history.model)
             for history in (histories(store, authors) if authors else ())
             for (prompt, variant), of_prompt in history.runs[-1].answers.items()
             for arrival in of_prompt
             if variant == REFERENCE
         ]
-        self._latest = {prompt: answer_id for _time, answer_id, prompt in sorted(arrivals)}
+        self._latest = {prompt: answer_id for _time, answer_id, prompt, _model in sorted(arrivals)}
+        self.authors = sorted({model for *_, model in arrivals})
         self.exist = bool(self._latest)
 
-    def text(self, prompt: Prompt) -> str | None:
-        """Return the last reply of a prompt's reference answer, if it has one."""
+    def replies(self, prompt: Prompt) -> tuple[str, ...]:
+        """Return the replies of a prompt's reference answer, if it has one."""
         answer_id = self._latest.get(prompt_id(prompt)) if self.exist else None
-        return self._reader.answer(answer_id, prompt).replies[-1] if answer_id else None
+        return self._reader.answer(answer_id, prompt).replies if answer_id else ()
+
+    def text(self, prompt: Prompt) -> str | None:
+        """Return the last of those replies."""
+        return next(reversed(self.replies(prompt)), None)
 
 
 def _prompt_ids(store: Store, table: str, filters: Filters) -> Iterator[int]:

@@ -13,9 +13,10 @@ from rejudge.db.records import Answer, Pair, Prompt
 from rejudge.engine.alpaca_eval import inputs, outputs
 from rejudge.engine.estimation.length_control import check_alpaca_applies
 from rejudge.engine.judging.commands import as_folder, read_prompts
-from rejudge.engine.judging.configs import load_judge
+from rejudge.engine.judging.configs import asking, load_judge
 from rejudge.engine.judging.generate import generate_answers, start_generation
-from rejudge.engine.judging.judge import judge_pairs
+from rejudge.engine.judging.judge import judge_items
+from rejudge.engine.judging.pairing import Items
 from rejudge.engine.judging.runs import RunResult, describe_planned_cost, sum_up
 from rejudge.engine.keywords import AlpacaKeywords, EvaluateKeywords, FromModelKeywords, PathName
 from rejudge.engine.llm.endpoints import EndpointOptions
@@ -49,13 +50,14 @@ class _Evaluator:
         self._options = options
         self._stats = stats
         self._config_name = os.fspath(keywords["annotators_config"] or inputs.default_judge())
-        self.judge = load_judge(
+        judge = load_judge(
             self._config_name,
             model=keywords["judge_model"],
             folder=as_folder("base_dir", keywords["base_dir"]),
             has_server=bool(options.endpoint.base_url),
             max_tokens=keywords["max_tokens"],
         )
+        self.judge = asking(judge)
         self.has_unnamed_judge = bool(self.judge.notes) or not keywords["annotators_config"]
         """Whether the judge is the default one, or stands in for the one that was named."""
         self._board_options = _board_options(keywords)
@@ -90,15 +92,8 @@ class _Evaluator:
 
     def _judge(self, pairs: list[Pair], options: RunOptions, stats: RunStats) -> None:
         with Run(self._store, f"evaluate: {pairs[0].b.model} by {self.judge.name}") as run:
-            judge_pairs(
-                run,
-                self.judge,
-                lambda: pairs,
-                options=options,
-                stats=stats,
-                has_baseline=lambda pair: True,
-                seed=self._keywords["seed"],
-            )
+            items = Items(lambda: pairs, baseline_of=lambda pair: "a")
+            judge_items(run, self.judge, items, options, stats, seed=self._keywords["seed"])
 
     def judge_and_rank(self, pairs: list[Pair], folder: Path | None) -> Evaluation:
         """Judge the pairs. If that is completed, make the leaderboard and write the results."""

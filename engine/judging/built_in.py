@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rejudge.db.errors import Message, Option
-from rejudge.engine.judging.definition import Judge, TemplateRule
+from rejudge.db.scales import Scale
+from rejudge.engine.judging.definition import Judge, TemplateRule, usual_scale
 from rejudge.engine.llm.model_config import plain_model
 from rejudge.engine.llm.templates import Template
 
@@ -41,6 +42,8 @@ class Form:
     result: str = "a verdict"
     is_on_pair: bool = True
     paragraph_break: str = "\n\n"
+    background: dict[str, str] = field(default_factory=dict)
+    """What is always quoted after the request, by its heading."""
 
 
 _LETTER = Form(
@@ -92,6 +95,24 @@ _GRADE = Form(
     is_on_pair=False,
     paragraph_break="\n",
 )
+_ON_A_SCALE = Form(
+    role=(
+        "You grade an answer to a request on one question, and on nothing else. "
+        "The question is:\n\n{criterion}\n\n"
+        "Length, formatting and confidence earn nothing by themselves. "
+        "In a conversation, grade the last turn.\n\n"
+        "The trace is what the assistant was given and what it did before answering, in order. "
+        "Use it wherever the question turns on the system prompt, the context or the tools. "
+        "If there is a reference answer, use it wherever the question turns on what is correct."
+    ),
+    ask=(
+        "The question: {criterion}\n\n"
+        "In a few sentences, give the evidence that bears on that question."
+    ),
+    ending='Then end with a line of its own: the word "Verdict:" followed by {scale}.',
+    is_on_pair=False,
+    background={"trace": "{trace_1}", "reference answer": "{any_reference}"},
+)
 
 
 def compose(
@@ -134,6 +155,7 @@ def _about_traces(*, criterion: bool) -> str:
 
 def _about_quoting(form: Form, *, traces: bool) -> str:
     before = "The request, the traces" if traces else "The request"
+    before = ", the ".join([before, *form.background])
     answers = "answers" if form.is_on_pair else "answer"
     return (
         f"{before} and the {answers} are quoted between lines that carry the code {{fence}}. "
@@ -143,7 +165,7 @@ def _about_quoting(form: Form, *, traces: bool) -> str:
 
 
 def _quoted_material(form: Form, *, traces: bool, reference: bool) -> str:
-    sections = {"request": "{instruction}"}
+    sections = {"request": "{instruction}", **form.background}
     if reference:
         checked = "the others" if form.is_on_pair else "it"
         sections[f"a reference answer, to check {checked} against"] = "{reference}"
@@ -165,6 +187,8 @@ class BuiltInJudge:
     """A judge that comes with rejudge, and lacks only its model."""
 
     form: Form
+    grading_form: Form | None = None
+    """The form that it takes on a criterion of single answers, if it can ask any."""
     parser: str
     parser_arguments: dict[str, Any] = field(default_factory=dict)
     parameters: dict[str, Any]
@@ -175,37 +199,45 @@ class BuiltInJudge:
     both_orders: bool = False
     must_agree: bool = False
 
-    def build(self, name: str, model: str, *, has_question: bool) -> Judge:
+    def build(self, name: str, model: str) -> Judge:
         """Make the judge for a model, which may be `NAME=SERVED`."""
-        criterion = has_question and not self.follows_benchmark
         plain = plain_model(model, system=None, parameters=self.parameters)
-        config = replace(
-            plain,
-            name=f"{name}-{plain.name}",
-            template=compose(self.form, criterion=criterion),
-            limit_may_grow=True,
-        )
         rules = []
         if self.reference_categories:
             template = compose(self.form, reference=True)
             rules.append(TemplateRule(self.reference_categories, turn=None, template=template))
-        trace_template = None
-        if not self.follows_benchmark:
-            trace_template = compose(self.form, criterion=criterion, traces=True)
-        return Judge(
-            model_config=config,
+        judge = Judge(
+            model_config=replace(plain, name=f"{name}-{plain.name}", limit_may_grow=True),
             parser=self.parser,
             parser_arguments=self.parser_arguments,
             rules=tuple(rules),
             both_orders=self.both_orders,
             must_agree=self.must_agree,
-            trace_template=trace_template,
-            is_built_in=True,
+            built_in=name,
+            scale=usual_scale(self.parser),
         )
+        return self.worded(judge)
+
+    def worded(self, judge: Judge) -> Judge:
+        """Give the judge the templates that suit its question and its scale."""
+        if self.follows_benchmark:
+            template, for_traces = compose(self.form), None
+        elif self.grading_form and judge.scale.arity == 1:
+            template, for_traces = compose(self.grading_form), None
+        else:
+            criterion = bool(judge.question)
+            template = compose(self.form, criterion=criterion)
+            for_traces = compose(self.form, criterion=criterion, traces=True)
+        config = replace(judge.model_config, template=template)
+        return replace(judge, model_config=config, trace_template=for_traces)
 
 
-GENERAL_JUDGES = Message(Option("judge", "logprob"), " or ", Option("judge", "reasons"))
-"""How to choose a judge that compares pairs on any criterion, and sees their traces."""
+def general_judges(scale: Scale) -> Message:
+    """Say how to choose a judge that can ask any question on a scale, and that sees traces."""
+    if scale.arity == 1:
+        return Message(Option("judge", "reasons"))
+    return Message(Option("judge", "logprob"), " or ", Option("judge", "reasons"))
+
 
 _MT_BENCH_REFERENCES = ("math", "reasoning", "coding")
 
@@ -241,6 +273,7 @@ BUILT_IN = {
     ),
     "reasons": BuiltInJudge(
         form=_REASONS,
+        grading_form=_ON_A_SCALE,
         parser="verdict_line",
         parameters={"max_tokens": 1024, "temperature": 0},
     ),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,33 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.locate import prompt_id
 from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import LatestAnswers, active_prompts
-from rejudge.db.records import REFERENCE, Answer, Filters, Prompt
+from rejudge.db.records import (
+    OVERALL_GRADE,
+    OVERALL_PASS,
+    REFERENCE,
+    Answer,
+    Filters,
+    Prompt,
+    criterion_key,
+)
+from rejudge.db.scales import Scale
 from rejudge.engine.errors import Message, Option, OptionError, RejudgeError, UsageError
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.importing.cases import prompt_of
 from rejudge.engine.importing.read import read_records
-from rejudge.engine.judging.configs import load_judge
+from rejudge.engine.judging.configs import arity_of, asking, load_judge
 from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.functions import JudgeFunction, function_name, judge_by_function
 from rejudge.engine.judging.generate import (
     generate_answers,
     start_generation,
     warn_of_what_only_runs_had,
 )
-from rejudge.engine.judging.judge import grade_answers, judge_pairs
-from rejudge.engine.judging.pairing import check_references, stored_answers, stored_pairs
+from rejudge.engine.judging.judge import judge_items
+from rejudge.engine.judging.pairing import Items, stored_answers, stored_pairs
+from rejudge.engine.judging.parsers import reads_grades
 from rejudge.engine.judging.runs import RunResult, sum_up
-from rejudge.engine.judging.voted import judge_voted, read_voted
+from rejudge.engine.judging.voted import read_voted, voted_items
 from rejudge.engine.keywords import DEFAULT_MAX_TOKENS, GenerateKeywords, JudgeKeywords, PathName
 from rejudge.engine.llm.jobs import RunStats
 from rejudge.engine.llm.model_config import ModelConfig, plain_model, with_temperature
@@ -125,114 +137,117 @@ def _given_prompts(
 
 
 def run_judge(
-    store: Store, name: str, keywords: JudgeKeywords, options: RunOptions, stats: RunStats
+    store: Store,
+    judge: PathName | JudgeFunction | None,
+    keywords: JudgeKeywords,
+    options: RunOptions,
+    stats: RunStats,
 ) -> RunResult:
-    """Judge or grade the latest answers in the store, or else the pairs that have votes."""
-    criterion = choose_criterion(store, keywords["criterion"])
-    judge = load_judge(
-        name,
+    """Judge or grade the latest answers in the store, or else the items that have votes."""
+    if callable(judge):
+        criterion = _choose_criterion(store, keywords, None)
+        name = function_name(judge)
+        items = _choose_items(store, name, criterion, keywords, options, stats)
+        with Run(store, f"judge: {name}") as run:
+            judge_by_function(run, judge, criterion, items, options, stats)
+        return sum_up(stats, options, name)
+
+    loaded = _choose_judge(store, judge, keywords)
+    items = _choose_items(store, loaded.name, loaded.criterion, keywords, options, stats)
+    if loaded.scale.arity == 1 and loaded.question and not keywords["criterion"]:
+        stats.notes.append(f"The criterion is {loaded.criterion}: {loaded.question}")
+    with Run(store, f"judge: {loaded.name}") as run:
+        both_orders, seed = keywords["both_orders"], keywords["seed"]
+        judge_items(run, loaded, items, options, stats, both_orders=both_orders, seed=seed)
+    return sum_up(stats, options, loaded.name)
+
+
+def _choose_judge(store: Store, name: PathName | None, keywords: JudgeKeywords) -> Judge:
+    """Load a judge that asks the criterion. Whichever of the two is not named suits the other."""
+    load = partial(
+        load_judge,
         model=keywords["judge_model"],
         folder=as_folder("configs", keywords["configs"]),
         has_server=bool(keywords["base_url"]),
         max_tokens=keywords["max_tokens"],
-        criterion=criterion,
-        question=question_of(store, criterion),
     )
-    _check_pairing(judge, keywords)
-    if keywords["only"]:
-        _judge_voted(store, judge, keywords, options, stats)
-    else:
-        _judge_latest(store, judge, keywords, options, stats)
-    return sum_up(stats, options, judge.name)
+    judge = None if name is None else load(os.fspath(name))
+    criterion = _choose_criterion(store, keywords, judge)
+    scale = criteria.scale_of(store, criterion)
+    judge = judge or load("logprob" if scale.arity == 2 else "reasons")
+    return asking(judge, criterion, question_of(store, criterion), scale)
 
 
-def _check_pairing(judge: Judge, keywords: JudgeKeywords) -> None:
+def _choose_criterion(store: Store, keywords: JudgeKeywords, judge: Judge | None) -> str:
+    name = keywords["criterion"]
+    if judge and reads_grades(judge.parser) and not criterion_key(name or ""):
+        return OVERALL_GRADE
+    if name:
+        return choose_criterion(store, name, arity=None)
+    if keywords["baseline"] or keywords["all_pairs"] or keywords["both_orders"]:
+        return ""
+    return choose_criterion(store, None, arity_of(judge) if judge else None)
+
+
+def _check_pairing(criterion: str, scale: Scale, keywords: JudgeKeywords) -> None:
     """Refuse a wrong way of asking for answers to be paired."""
     pairings = bool(keywords["baseline"]) + keywords["all_pairs"]
-    if not judge.gives_grades:
-        if pairings > 1 or not (pairings or keywords["only"]):
-            raise UsageError(
-                "Give either ", Option("baseline", "MODEL"), " or ", Option("all_pairs"), "."
-            )
-    elif pairings or keywords["both_orders"]:
+    if scale.arity == 1 and (pairings or keywords["both_orders"]):
         raise UsageError(
-            "This judge grades each answer alone, so leave out ",
+            f"The criterion {criterion} grades each answer alone, so leave out ",
             Message(Option("baseline"), ", ", Option("all_pairs"), " and ", Option("both_orders")),
             ".",
         )
-    elif keywords["only"]:
+    if scale.arity == 2 and (pairings > 1 or not (pairings or keywords["only"])):
         raise UsageError(
-            "This judge grades each answer alone, and votes are on pairs. Leave out ",
-            Option("only"),
+            Message("Give either ", Option("baseline", "MODEL"), " or ", Option("all_pairs")),
+            ". To grade each answer alone, give a criterion that has a scale, such as ",
+            Option("criterion", OVERALL_PASS),
             ".",
         )
 
 
-def _judge_voted(
-    store: Store, judge: Judge, keywords: JudgeKeywords, options: RunOptions, stats: RunStats
-) -> None:
-    filters = choose_filters(
-        store,
-        keywords["model"],
-        keywords["category"],
-        keywords["turn"],
-        judge.criterion,
-        keywords["where"],
-    )
-    voted = read_voted(store, filters, baseline=keywords["baseline"], notes=stats.notes)
-    with Run(store, f"judge: {judge.name}") as run:
-        judge_voted(
-            run,
-            judge,
-            voted,
-            options,
-            stats,
-            both_orders=keywords["both_orders"],
-            seed=keywords["seed"],
-        )
-
-
-def _judge_latest(
-    store: Store, judge: Judge, keywords: JudgeKeywords, options: RunOptions, stats: RunStats
-) -> None:
-    chosen = criteria.chosen_judge(store, judge.criterion)
-    if chosen not in (None, judge.name):
-        options.warn(f"This runs {judge.name}, but results use {chosen}, which the settings name.")
+def _choose_items(
+    store: Store,
+    judge: str,
+    criterion: str,
+    keywords: JudgeKeywords,
+    options: RunOptions,
+    stats: RunStats,
+) -> Items:
+    scale = criteria.scale_of(store, criterion)
+    _check_pairing(criterion, scale, keywords)
     model = keywords["model"]
     baseline = keywords["baseline"]
+    filters_for = partial(
+        choose_filters,
+        store,
+        category=keywords["category"],
+        turn=keywords["turn"],
+        criterion=criterion,
+        where=keywords["where"],
+    )
+    if keywords["only"]:
+        voted = read_voted(store, filters_for(model), baseline=baseline, notes=stats.notes)
+        return voted_items(store, voted)
+
+    chosen = criteria.chosen_judge(store, criterion)
+    if chosen not in (None, judge):
+        options.warn(f"This runs {judge}, but results use {chosen}, which the settings name.")
     latest = LatestAnswers(
         store, also=as_names("model", model) + as_names("baseline", baseline or ())
     )
-    filters = choose_filters(
-        store, category=keywords["category"], turn=keywords["turn"], where=keywords["where"]
+    if scale.arity == 1:
+        return Items(stored_answers(latest, model, filters_for()))
+    pairs = stored_pairs(
+        latest,
+        model,
+        filters_for(),
+        baseline=baseline,
+        notes=stats.notes,
+        name_all_unmatched=options.dry_run,
     )
-    with Run(store, f"judge: {judge.name}") as run:
-        if judge.gives_grades:
-            answers = stored_answers(latest, model, filters)
-            check_references(latest, judge, (answer.prompt for answer in answers()), stats.notes)
-            grade_answers(run, judge, answers, options=options, stats=stats, references=latest)
-            return
-
-        pairs = stored_pairs(
-            latest,
-            model,
-            filters,
-            baseline=baseline,
-            notes=stats.notes,
-            name_all_unmatched=options.dry_run,
-        )
-        check_references(latest, judge, (pair.prompt for pair in pairs()), stats.notes)
-        judge_pairs(
-            run,
-            judge,
-            pairs,
-            options=options,
-            stats=stats,
-            has_baseline=lambda pair: bool(baseline),
-            both_orders=keywords["both_orders"],
-            seed=keywords["seed"],
-            references=latest,
-        )
+    return Items(pairs, lambda pair: "a" if baseline else None)
 
 
 def read_prompts(store: Store, path: str | Path, options: RunOptions) -> list[Prompt]:

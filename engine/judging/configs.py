@@ -8,10 +8,12 @@ from typing import Annotated, Any
 import msgspec
 
 from rejudge.db.errors import Message, Option, RejudgeError
+from rejudge.db.records import OVERALL, OVERALL_GRADE
+from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.engine.judging import traces
-from rejudge.engine.judging.built_in import BUILT_IN, GENERAL_JUDGES
-from rejudge.engine.judging.definition import Judge, TemplateRule
-from rejudge.engine.judging.parsers import checked_arguments, reads_grades, reads_tokens
+from rejudge.engine.judging.built_in import BUILT_IN, general_judges
+from rejudge.engine.judging.definition import REFERENCES, Judge, TemplateRule, usual_scale
+from rejudge.engine.judging.parsers import can_grade, checked_arguments, reads_grades, reads_tokens
 from rejudge.engine.llm.config_files import (
     Switch,
     TemplateLoader,
@@ -39,6 +41,8 @@ _SUBSTITUTES = {
 }
 """The built-in judges that stand in for AlpacaEval's own when it is not installed."""
 _RETIRED_MODELS = ("gpt-4-1106-preview", "gpt-4")
+
+_OPTIONAL_PLACEHOLDERS = ("instruction", "output_2", "criterion", "scale", "fence", *REFERENCES)
 
 _IGNORED_KEYS = ("completion_key", "is_shuffle", "pretty_name", "link")
 """AlpacaEval's keys that make no difference here."""
@@ -79,15 +83,13 @@ def load_judge(
     folder: Path | None = None,
     has_server: bool = False,
     max_tokens: int | None = None,
-    criterion: str = "",
-    question: str | None = None,
 ) -> Judge:
     """Load a built-in judge, or one by its path or by its name in `folder` or in alpaca-eval.
 
     `model` replaces the judge's own model, and may be `NAME=SERVED`. `has_server` says that the
     user has named a server, which a config that loads weights needs. `max_tokens` replaces the
     limit that is sent. A reply that is cut off is never read, so the judge keeps its name.
-    `question` is that of the `criterion`. A judge that cannot ask it is refused.
+    Before it runs, `asking` must give it its criterion.
     """
     folders = search_folders("evaluators_configs", folder)
     path = None if name in BUILT_IN else find_config(name, folders)
@@ -95,38 +97,74 @@ def load_judge(
         judge = _read_judge(path, folders, model=model, has_server=has_server)
     else:
         model = model or read_environment().get("REJUDGE_JUDGE_MODEL") or DEFAULT_JUDGE_MODEL
-        judge = _built_in_judge(name, model, has_question=bool(question))
+        judge = _built_in_judge(name, model)
 
     if name in _SUBSTITUTES:
         judge = _with_caveats(judge, name, has_other_model=bool(model))
 
     stored_model, _, served_model = (model or "").partition("=")
-    judge = replace(judge, criterion=criterion, alias=stored_model if served_model else "")
+    judge = replace(judge, alias=stored_model if served_model else "")
     if max_tokens:
         config = replace(judge.model_config, token_limit=max_tokens, limit_may_grow=False)
         judge = replace(judge, model_config=config)
-    return asking(judge, question)
+    has_placeholder = any("criterion" in template.placeholders for template in judge.templates)
+    return replace(judge, question=OVERALL_QUESTION if has_placeholder else None)
 
 
-def asking(judge: Judge, question: str | None) -> Judge:
-    """Have a judge ask a criterion's question, or with None the overall one."""
-    has_placeholder = ["criterion" in template.placeholders for template in judge.templates]
-    if question is None:
-        return replace(judge, question=OVERALL_QUESTION if any(has_placeholder) else None)
-    name = judge.model_config.name
-    if judge.gives_grades:
+def arity_of(judge: Judge) -> int | None:
+    """Return how many answers a judge is shown at a time, or None if the criterion decides."""
+    if judge.built_in and BUILT_IN[judge.built_in].grading_form:
+        return None
+    shows_two = any("output_2" in template.placeholders for template in judge.templates)
+    return 2 if shows_two and not reads_grades(judge.parser) else 1
+
+
+def asking(
+    judge: Judge, criterion: str = "", question: str | None = None, scale: Scale = PREFERENCE
+) -> Judge:
+    """Have a judge ask a criterion's question on its scale, or refuse a judge that cannot."""
+    _check_suits(judge, criterion or OVERALL, scale)
+    judge = replace(judge, criterion=criterion, scale=scale)
+    is_as_loaded = scale == usual_scale(judge.parser) and criterion in ("", OVERALL_GRADE)
+    if is_as_loaded or question is None:
+        return judge
+
+    judge = replace(judge, question=question)
+    if judge.built_in:
+        judge = BUILT_IN[judge.built_in].worded(judge)
+    if "criterion" in judge.placeholders:
+        return judge
+    config = judge.model_config
+    if judge.built_in or scale.arity == 2:
         raise RejudgeError(
-            f"{name} grades each answer alone, and a criterion is asked of a pair. Use ",
-            GENERAL_JUDGES,
-            ".",
-        )
-    if not all(has_placeholder):
-        raise RejudgeError(
-            f"{name} cannot ask the criterion's question. Use ",
-            GENERAL_JUDGES,
+            f"{config.name} cannot ask the criterion's question. Use ",
+            general_judges(scale),
             ", or a judge of your own with {criterion} in each of its templates.",
         )
-    return replace(judge, question=question)
+    # A template that grades is often written for one question, and spells it out.
+    warning = f"{config.name} has no {{criterion}}, so it is not told the question of {criterion}."
+    return replace(judge, model_config=replace(config, warnings=(*config.warnings, warning)))
+
+
+def _check_suits(judge: Judge, criterion: str, scale: Scale) -> None:
+    arity = arity_of(judge)
+    if scale.arity == 2 and reads_grades(judge.parser):
+        fault = "grades each answer alone"
+    elif scale.arity == 2 and arity and "output_2" not in judge.placeholders:
+        fault = "has a template with no {output_2}"
+    elif scale.arity == 1 and arity == 2:
+        fault = "compares two answers"
+    elif scale.arity == 1 and not can_grade(judge.parser, judge.parser_arguments, scale):
+        fault = f"cannot read such a grade with {judge.parser}"
+    else:
+        return
+    raise RejudgeError(
+        f"The criterion {criterion} is {scale}, and {judge.model_config.name} {fault}. Use ",
+        general_judges(scale),
+        ", or another ",
+        Option("criterion"),
+        ".",
+    )
 
 
 def judge_from_definition(name: str, definition: str) -> Judge:
@@ -148,6 +186,7 @@ def judge_from_definition(name: str, definition: str) -> Judge:
             for categories, turn, text in fields.get("cases", ())
         ),
         must_agree=fields.get("must_agree", False),
+        scale=Scale(*fields.get("scale") or usual_scale(fields["parser"])),
         question=fields.get("criterion"),
         guidelines=tuple(fields.get("guidelines", ())),
     )
@@ -157,14 +196,9 @@ def judge_from_definition(name: str, definition: str) -> Judge:
     # A built-in judge's template for traces is no part of its definition.
     stem, _, model = config.name.partition("-")
     if model and stem in BUILT_IN:
-        built = BUILT_IN[stem].build(stem, model, has_question=bool(judge.question))
-        if built.trace_template and built.model_config.template == config.template:
-            return replace(
-                judge,
-                model_config=replace(config, limit_may_grow=True),
-                trace_template=built.trace_template,
-                is_built_in=True,
-            )
+        built = BUILT_IN[stem].worded(judge)
+        if not BUILT_IN[stem].follows_benchmark and built.model_config == config:
+            return replace(built, model_config=replace(config, limit_may_grow=True), built_in=stem)
     return judge
 
 
@@ -198,6 +232,7 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
         model_config=replace(model_config, warnings=tuple(templates.warnings)),
         parser=parser,
         parser_arguments=parser_arguments,
+        scale=usual_scale(parser),
         rules=rules,
         shuffles=bool(settings.is_randomize_output_order),
         both_orders=bool(settings.both_orders),
@@ -209,7 +244,7 @@ def _read_judge(path: Path, folders: list[Path], *, model: str | None, has_serve
     )
 
 
-def _built_in_judge(name: str, model: str, *, has_question: bool) -> Judge:
+def _built_in_judge(name: str, model: str) -> Judge:
     """Return the built-in judge of this name, or the one that stands in for it."""
     name = _SUBSTITUTES.get(name, name)
     if name not in BUILT_IN:
@@ -218,13 +253,13 @@ def _built_in_judge(name: str, model: str, *, has_question: bool) -> Judge:
             f"Give {', '.join(BUILT_IN)}, a YAML file, a name in ./evaluators_configs, "
             "or one of alpaca-eval's."
         )
-    return BUILT_IN[name].build(name, model, has_question=has_question)
+    return BUILT_IN[name].build(name, model)
 
 
 def _with_caveats(judge: Judge, name: str, *, has_other_model: bool) -> Judge:
     """Have one of AlpacaEval's default judges warn if it is not the original, or cannot be."""
     config = judge.model_config
-    if judge.is_built_in:
+    if judge.built_in:
         caveat = (
             f"{name} comes with the alpaca-eval package, which is not installed, so rejudge's own "
             f"`{_SUBSTITUTES[name]}` judge is used, with {config.model}. "
@@ -280,12 +315,9 @@ def _parser_name(settings: _JudgeSettings) -> str:
 def _template_loader(
     path: Path, folders: list[Path], parser: str, settings: _JudgeSettings
 ) -> TemplateLoader:
-    required = {"output_1", "output_2"}
-    if settings.guidelines:
-        required.add("guidelines")
-    known = {"instruction", "reference", "criterion", "fence", *required, *traces.PLACEHOLDERS}
+    required = {"output_1", "guidelines"} if settings.guidelines else {"output_1"}
+    known = {*required, *_OPTIONAL_PLACEHOLDERS, *traces.PLACEHOLDERS}
     if reads_grades(parser):
-        required -= {"output_2"}
         known -= {"output_2", "trace_2"}
     return TemplateLoader(path, folders, known=known, required=required)
 

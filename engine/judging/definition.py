@@ -6,9 +6,14 @@ from typing import Any
 
 from rejudge.db.ids import text_id
 from rejudge.db.records import Prompt
+from rejudge.db.scales import PREFERENCE, TEN_POINTS, Scale
 from rejudge.engine.judging.parsers import reads_grades
 from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.templates import Template
+
+ANY_REFERENCE = "any_reference"
+"""The placeholder for a reference answer that a judge can do without."""
+REFERENCES = {"reference", ANY_REFERENCE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +46,11 @@ class Judge:
     """Why it is not the judge that the user named, if it is not."""
     trace_template: Template | None = None
     """The template for answers with traces. A built-in judge's is no part of its definition."""
-    is_built_in: bool = False
+    built_in: str | None = None
+    """Which of the built-in judges it is, if it is one."""
     criterion: str = ""
     """The criterion that its verdicts are stored under. It is no part of its definition."""
+    scale: Scale = PREFERENCE
     question: str | None = None
     """What fills `{criterion}`, if its templates have that placeholder."""
     guidelines: tuple[str, ...] = ()
@@ -81,18 +88,20 @@ class Judge:
             ]
         if self.must_agree:
             definition["must_agree"] = True
-        if self.trace_template and not self.is_built_in:
+        if self.trace_template and not self.built_in:
             definition["trace_template"] = self.trace_template.text
         if self.question:
             definition["criterion"] = self.question
         if self.guidelines:
             definition["guidelines"] = self.guidelines
+        if self.scale != usual_scale(self.parser):
+            definition["scale"] = self.scale
         return json.dumps(definition)
 
     @property
-    def gives_grades(self) -> bool:
-        """Whether it grades single answers, and does not compare pairs."""
-        return reads_grades(self.parser)
+    def placeholders(self) -> set[str]:
+        """Those that every one of its templates has."""
+        return set.intersection(*(template.placeholders for template in self.templates))
 
     @property
     def templates(self) -> list[Template]:
@@ -106,6 +115,8 @@ class Judge:
         values = {}
         if self.question:
             values["criterion"] = self.question
+        if self.scale.arity == 1:
+            values["scale"] = _describe_grades(self.scale)
         if self.guidelines:
             values["guidelines"] = "\n".join(f"- {line}" for line in self.guidelines)
         return values
@@ -113,7 +124,7 @@ class Judge:
     @property
     def uses_references(self) -> bool:
         """Whether any of its templates shows a reference answer."""
-        return any("reference" in template.placeholders for template in self.templates)
+        return any(REFERENCES & template.placeholders for template in self.templates)
 
     def needs_reference(self, prompt: Prompt, *, has_traces: bool = False) -> bool:
         return "reference" in self.config_for(prompt, has_traces=has_traces).template.placeholders
@@ -126,3 +137,17 @@ class Judge:
             if rule.matches(prompt):
                 return replace(self.model_config, template=rule.template)
         return self.model_config
+
+
+def usual_scale(parser: str) -> Scale:
+    """Return the scale of a judge with this parser, when it is asked no criterion."""
+    return TEN_POINTS if reads_grades(parser) else PREFERENCE
+
+
+def _describe_grades(scale: Scale) -> str:
+    """Tell a model which grades it may give. Never reword this: it is hashed into requests."""
+    if scale.kind == "pass-fail":
+        return "pass or fail. A yes to the question is a pass, and a no is a fail"
+    is_whole = scale.low % 1 == scale.high % 1 == 0 and scale.high - scale.low > 1
+    number = "a whole number" if is_whole else "a number"
+    return f"{number} from {scale.low:g}, the worst, to {scale.high:g}, the best"

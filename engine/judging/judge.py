@@ -1,33 +1,36 @@
 """Gets a judge's verdicts: on pairs, in one order or in both, or on single answers."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 
 from rejudge.db.connection.store import Store
-from rejudge.db.errors import RejudgeError
 from rejudge.db.ingest.runs import Run
 from rejudge.db.locate import locate
 from rejudge.db.queries import replies
-from rejudge.db.queries.answers import LatestAnswers, is_replaced
+from rejudge.db.queries.answers import References, is_replaced
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import (
-    OVERALL_GRADE,
     Answer,
     Item,
     Pair,
     Side,
     Verdict,
+    answers_in,
     optional_share_of,
     share_of,
     side_from,
 )
-from rejudge.db.scales import TEN_POINTS
 from rejudge.engine.formats.benchmarks.alpaca_eval import extract_reasoning
 from rejudge.engine.formats.benchmarks.alpaca_order import is_swapped
 from rejudge.engine.formats.native.pair_rows import SIDES
-from rejudge.engine.judging.definition import Judge
-from rejudge.engine.judging.judge_requests import join_turns, judge_request, warn_of_unseen_traces
+from rejudge.engine.judging.definition import ANY_REFERENCE, Judge
+from rejudge.engine.judging.judge_requests import (
+    join_turns,
+    judge_request,
+    warn_of_unseen_traces,
+)
 from rejudge.engine.judging.lineage import inherit_lineage, warn_of_other_criterion
+from rejudge.engine.judging.pairing import Items, check_references
 from rejudge.engine.judging.parsers import parse_grade, parse_verdict, reads_tokens
 from rejudge.engine.judging.token_parsers import is_all_or_nothing
 from rejudge.engine.llm.jobs import Job, RunStats
@@ -40,38 +43,42 @@ _REPARSE_HINT = (
 )
 
 
-def judge_pairs(
+def judge_items(
     run: Run,
     judge: Judge,
-    pairs: Callable[[], Iterable[Pair]],
-    *,
+    items: Items,
     options: RunOptions,
     stats: RunStats,
-    has_baseline: Callable[[Pair], bool],
+    *,
     both_orders: bool = False,
     seed: int = 0,
-    references: LatestAnswers | None = None,
 ) -> None:
-    """Get a judge's verdict on each pair that lacks one. A pair's baseline is its side `a`."""
-    if judge.gives_grades:
-        raise RejudgeError("This judge grades single answers. Run it with `rejudge judge`.")
-    planner = _Planner(
-        run.store, judge, references, has_baseline=has_baseline, both_orders=both_orders, seed=seed
+    """Store a judge's definition and lineage, and get its verdict on each item that lacks one."""
+    references = References(run.store) if judge.uses_references else None
+    if references:
+        check_references(references, judge, items, stats.notes)
+    planner = _Planner(run.store, judge, items, references, both_orders=both_orders, seed=seed)
+    warn_of_other_criterion(run.store, judge, options)
+    if not options.dry_run:
+        inherit_lineage(run.store, judge)
+        replies.add_judge(run.store, judge.name, judge.definition)
+    stats.notes += judge.notes
+
+    def steps() -> Iterator[Step]:
+        for item in items.read():
+            warn_of_unseen_traces(judge, answers_in(item), options)
+            yield from planner.steps_for(item)
+
+    task = Task(
+        name=judge.name,
+        model_config=judge.model_config,
+        steps=steps,
+        is_judge=True,
+        owner=judge.name,
+        model_option="judge_model",
     )
-    _carry_out(run, planner, pairs, options, stats)
-
-
-def grade_answers(
-    run: Run,
-    judge: Judge,
-    answers: Callable[[], Iterable[Answer]],
-    *,
-    options: RunOptions,
-    stats: RunStats,
-    references: LatestAnswers,
-) -> None:
-    """Get a judge's grade for each answer that lacks one."""
-    _carry_out(run, _Planner(run.store, judge, references), answers, options, stats)
+    run_task(run, task, options, stats)
+    stats.notes += planner.notes()
 
 
 def current_verdicts(store: Store, judge_name: str, item: Item, criterion: str) -> list[Verdict]:
@@ -99,17 +106,18 @@ class _Planner:
         self,
         store: Store,
         judge: Judge,
-        references: LatestAnswers | None,
+        items: Items,
+        references: References | None,
         *,
-        has_baseline: Callable[[Pair], bool] = lambda pair: False,
-        both_orders: bool = False,
-        seed: int = 0,
+        both_orders: bool,
+        seed: int,
     ) -> None:
         self.judge = judge
         self._store = store
         self._judge_name = judge.name
         self._references = references
-        self._has_baseline = has_baseline
+        self._baseline_of = items.baseline_of
+        self._takes_any_reference = ANY_REFERENCE in judge.placeholders
         self._both_orders = both_orders or judge.both_orders
         self._seed = seed
         self._has_hard_verdicts = False
@@ -134,23 +142,35 @@ class _Planner:
         by_order = {verdict.shown_first: verdict for verdict in earlier}
         for shown_first in self._orders(item, tried=by_order.keys()):
             verdict = by_order.get(shown_first)
-            if verdict and verdict.value is not None:
+            if verdict and verdict.value is not None and not self._missed_reference(verdict):
                 yield None
             else:
                 in_order = undecided._replace(shown_first=shown_first)
-                yield self._job(in_order, is_retry=verdict is not None)
+                yield self._job(in_order, is_retry=verdict is not None and verdict.value is None)
+
+    def _missed_reference(self, verdict: Verdict) -> bool:
+        """Tell whether a verdict was given before the store had its prompt's reference answer."""
+        references = self._references if self._takes_any_reference else None
+        if not (references and references.replies(verdict.item.prompt)):
+            return False
+
+        def is_reply_with(shown: References | None) -> bool:
+            request = judge_request(self.judge, _as_shown(verdict), shown)
+            stored = replies.replies_to(self._store, request.id)
+            return any(each.reply == verdict.reply for each in stored)
+
+        return not is_reply_with(references) and is_reply_with(None)
 
     def _undecided(self, item: Item) -> Verdict:
         """Return a verdict with all that is known of it before the judge is asked."""
-        if isinstance(item, Answer):
-            return Verdict(item, self._judge_name, None, criterion=OVERALL_GRADE, scale=TEN_POINTS)
         return Verdict(
             item,
             self._judge_name,
             value=None,
             criterion=self.judge.criterion,
-            baseline="a" if self._has_baseline(item) else None,
-            must_agree=self.judge.must_agree,
+            scale=self.judge.scale,
+            baseline=self._baseline_of(item),
+            must_agree=self.judge.must_agree and isinstance(item, Pair),
         )
 
     def _ties(self, undecided: Verdict) -> list[Verdict]:
@@ -178,11 +198,8 @@ class _Planner:
         return [side for side in orders if side in tried] or orders[:1]
 
     def _job(self, undecided: Verdict, *, is_retry: bool) -> Job:
-        shown = _answers_in(undecided.item)
-        if undecided.shown_first == "b":
-            shown.reverse()
         return Job(
-            request=judge_request(self.judge, shown, self._references),
+            request=judge_request(self.judge, _as_shown(undecided), self._references),
             on_reply=partial(self._verdict_from, undecided),
             on_failure=partial(_failed_verdict, undecided),
             is_retry=is_retry,
@@ -192,8 +209,10 @@ class _Planner:
     def _verdict_from(self, undecided: Verdict, reply: Reply) -> Verdict:
         parser = self.judge.parser
         if undecided.shown_first is None:
-            grade = parse_grade(reply, parser, self.judge.parser_arguments)
-            return _with_reply(undecided, reply)._replace(value=undecided.scale.value_of(grade))
+            [answer] = answers_in(undecided.item)
+            judged = "\n".join([*answer.replies, *(step.text for step in answer.steps())])
+            value = parse_grade(reply, parser, self.judge.parser_arguments, undecided.scale, judged)
+            return _with_reply(undecided, reply)._replace(value=value)
 
         parsed = parse_verdict(reply, parser, self.judge.parser_arguments)
         if reads_tokens(parser):
@@ -204,40 +223,9 @@ class _Planner:
         return _with_reply(undecided, reply)._replace(value=preference, weight=parsed.weight)
 
 
-def _carry_out(
-    run: Run,
-    planner: _Planner,
-    items: Callable[[], Iterable[Item]],
-    options: RunOptions,
-    stats: RunStats,
-) -> None:
-    """Store a judge's definition and lineage, and get its verdicts."""
-    judge = planner.judge
-    warn_of_other_criterion(run.store, judge, options)
-    if not options.dry_run:
-        inherit_lineage(run.store, judge)
-        replies.add_judge(run.store, judge.name, judge.definition)
-    stats.notes += judge.notes
-
-    def steps() -> Iterator[Step]:
-        for item in items():
-            warn_of_unseen_traces(judge, _answers_in(item), options)
-            yield from planner.steps_for(item)
-
-    task = Task(
-        name=judge.name,
-        model_config=judge.model_config,
-        steps=steps,
-        is_judge=True,
-        owner=judge.name,
-        model_option="judge_model",
-    )
-    run_task(run, task, options, stats)
-    stats.notes += planner.notes()
-
-
-def _answers_in(item: Item) -> list[Answer]:
-    return list(item) if isinstance(item, Pair) else [item]
+def _as_shown(verdict: Verdict) -> Sequence[Answer]:
+    answers = answers_in(verdict.item)
+    return answers[::-1] if verdict.shown_first == "b" else answers
 
 
 def _failed_verdict(undecided: Verdict, cause: str, reply: Reply | None) -> Verdict:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from rejudge.db.errors import Message, RejudgeError
+from rejudge.db.errors import Message
 from rejudge.db.ids import content_id
-from rejudge.db.queries.answers import LatestAnswers
-from rejudge.db.records import REFERENCE, Answer, Prompt
+from rejudge.db.queries.answers import References
+from rejudge.db.records import Answer
 from rejudge.db.traces import encode_trace
 from rejudge.engine.judging import traces
-from rejudge.engine.judging.built_in import GENERAL_JUDGES
-from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.built_in import general_judges
+from rejudge.engine.judging.definition import REFERENCES, Judge
 from rejudge.engine.llm.requests import Request
 from rejudge.engine.llm.tasks import RunOptions
 
@@ -26,20 +26,19 @@ def fence_for(*texts: str) -> str:
     return f"{content_id(*texts) % 16**10:010x}"
 
 
-def judge_request(
-    judge: Judge, shown: Sequence[Answer], references: LatestAnswers | None
-) -> Request:
+def judge_request(judge: Judge, shown: Sequence[Answer], references: References | None) -> Request:
     """Build the request that shows a judge one or two answers, in this order."""
     prompt = shown[0].prompt
     values = {"instruction": join_turns(prompt.turns)}
     for number, answer in enumerate(shown, 1):
         values[f"output_{number}"] = join_turns(answer.replies)
     has_traces = any(map(traces.has_trace, shown))
-    if judge.needs_reference(prompt, has_traces=has_traces):
-        values["reference"] = join_turns(_reference_answer(prompt, references).replies)
-
     config = judge.config_for(prompt, has_traces=has_traces)
     placeholders = config.template.placeholders
+    for name in sorted(placeholders & REFERENCES):
+        reference = references.replies(prompt) if references else ()
+        values[name] = join_turns(reference) if reference else traces.NOTHING
+
     shows_traces = not placeholders.isdisjoint(traces.PLACEHOLDERS)
     texts = list(values.values())
     if has_traces and shows_traces:
@@ -64,16 +63,7 @@ def warn_of_unseen_traces(judge: Judge, shown: Sequence[Answer], options: RunOpt
             Message(
                 "Some answers have traces (system prompts, context or tool calls), and "
                 f"{judge.model_config.name} does not see them all. Use ",
-                GENERAL_JUDGES,
+                general_judges(judge.scale),
                 f", or a template with {listing}.",
             )
         )
-
-
-def _reference_answer(prompt: Prompt, references: LatestAnswers | None) -> Answer:
-    answer = references.latest(prompt, model=None, variant=REFERENCE) if references else None
-    if answer is None:
-        raise RejudgeError(
-            "This judge needs reference answers. Import them, and use `rejudge judge`."
-        )
-    return answer

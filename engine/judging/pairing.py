@@ -7,10 +7,11 @@ them several times, and never holds them all in memory.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, combinations
+from typing import NamedTuple
 
 from rejudge.db.errors import Message, Option, RejudgeError
-from rejudge.db.queries.answers import LatestAnswers, name_apart, pair_samples
-from rejudge.db.records import REFERENCE, Answer, Filters, Pair, Prompt
+from rejudge.db.queries.answers import LatestAnswers, References, name_apart, pair_samples
+from rejudge.db.records import Answer, Filters, Item, Pair, Side
 from rejudge.engine.formats.kit.row import quoted
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.selection.names import Names, match_names
@@ -18,6 +19,14 @@ from rejudge.engine.support.text import join_truncated, pluralize, unknown_name_
 from rejudge.engine.support.word_ranges import RANGES, SUFFIX, baseline_name, range_of
 
 _MAX_PROMPTS_IN_NOTE = 10
+
+
+class Items(NamedTuple):
+    """What a run is to judge."""
+
+    read: Callable[[], Iterable[Item]]
+    baseline_of: Callable[[Item], Side | None] = lambda item: None
+    """Gives "a" for a pair that has a baseline, which is then listed first."""
 
 
 def stored_answers(
@@ -66,27 +75,21 @@ def stored_pairs(
     return pairs
 
 
-def check_references(
-    answers: LatestAnswers, judge: Judge, prompts: Iterable[Prompt], notes: list[str]
-) -> None:
+def check_references(references: References, judge: Judge, items: Items, notes: list[str]) -> None:
     """Refuse to run a judge that needs reference answers which the store lacks.
 
     Judging only the other prompts would give a score without the hardest categories, so the user
     has to ask for that.
     """
-    if not judge.uses_references:
-        return
-    authors = answers.models(REFERENCE)
+    authors = references.authors
     if len(authors) > 1:
         notes.append(
             f"There are references from {join_truncated(authors)}. "
             "For each prompt, the latest to arrive is used."
         )
 
-    lacking = set()
-    for prompt in filter(judge.needs_reference, prompts):
-        if answers.latest(prompt, model=None, variant=REFERENCE) is None:
-            lacking.add(prompt)
+    prompts = filter(judge.needs_reference, (item.prompt for item in items.read()))
+    lacking = {prompt for prompt in prompts if not references.replies(prompt)}
     if lacking:
         categories = sorted({prompt.category or "no category" for prompt in lacking})
         raise RejudgeError(

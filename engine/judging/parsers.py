@@ -1,25 +1,30 @@
 """The table of parsers, and how a judge's reply is read with one.
 
-A parser returns 1 for the answer shown first, 2 for the second, or a number between. One whose
-name starts with `grade_` returns a grade. To add a parser, write a function and list it here.
+On a pair, a parser returns 1 for the answer shown first, 2 for the second, or a number between. On
+one answer it returns a grade, and one whose name starts with `grade_` reads nothing else. To add a
+parser, write a function and list it here.
 """
 
 import inspect
 import json
 import re
+import reprlib
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from functools import partial
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from rejudge.db.errors import Message, Option, RejudgeError
-from rejudge.db.scales import TEN_POINTS
+from rejudge.db.scales import Scale
 from rejudge.engine.judging import text_parsers, token_parsers
 from rejudge.engine.judging.text_parsers import Weighted
 from rejudge.engine.llm.adapter import SMALL_TOKEN_LIMIT
 from rejudge.engine.llm.config_files import Switch, parse_settings
 from rejudge.engine.llm.requests import Reply, RequestFailed, token_limit
 from rejudge.engine.support.text import without_thinking
+
+T = TypeVar("T")
 
 _THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _MAX_QUOTED_REFUSAL = 200
@@ -93,6 +98,13 @@ def reads_grades(name: str) -> bool:
     return name.startswith("grade_")
 
 
+def can_grade(name: str, arguments: Mapping[str, Any], scale: Scale) -> bool:
+    """Tell whether a parser can read a single answer's grade on a scale."""
+    if name == "label_probability":
+        return None not in map(scale.parse, arguments["labels"])
+    return name not in ("logprob_parser", "ranking_parser", "lmsys_parser")
+
+
 def checked_arguments(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Check a parser's name and arguments, so that a mistake shows before any money is spent.
 
@@ -120,7 +132,12 @@ def checked_arguments(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def parse_verdict(reply: Reply, name: str, arguments: Mapping[str, Any]) -> ParsedVerdict:
     """Read a verdict with the parser of that name, or raise `RequestFailed`."""
-    value, weight = _run_parser(reply, name, arguments)
+
+    def read(content: Any) -> Weighted:
+        value = PARSERS[name](content, **arguments)
+        return value if isinstance(value, Weighted) else Weighted(float(value), weight=1.0)
+
+    value, weight = _run_parser(reply, name, read)
     # AlpacaEval's judges may also write a tie as 0.
     if value == 0:
         return ParsedVerdict(0.5, weight)
@@ -129,26 +146,50 @@ def parse_verdict(reply: Reply, name: str, arguments: Mapping[str, Any]) -> Pars
     return ParsedVerdict(2 - value, weight)
 
 
-def parse_grade(reply: Reply, name: str, arguments: Mapping[str, Any]) -> float:
-    """Read a grade with the parser of that name, or raise `RequestFailed`."""
-    grade = _run_parser(reply, name, arguments).value
-    if not 0 <= grade <= TEN_POINTS.high:
-        raise RequestFailed(
-            f"{name} read {grade:g}, which is no grade from 0 to {TEN_POINTS.high:g}"
-        )
-    return grade
+def parse_grade(
+    reply: Reply, name: str, arguments: Mapping[str, Any], scale: Scale, judged: str = ""
+) -> float:
+    """Read the value of a grade on a scale, or raise `RequestFailed`.
+
+    `judged` is the text that was graded, which may try to grade itself.
+    """
+    return _run_parser(reply, name, partial(_read_grade, name, arguments, scale, judged))
 
 
-def _run_parser(reply: Reply, name: str, arguments: Mapping[str, Any]) -> Weighted:
+def _read_grade(
+    name: str, arguments: Mapping[str, Any], scale: Scale, judged: str, content: Any
+) -> float:
+    word, _, form = name.partition("_")
+    if form == "line":
+        grade = text_parsers.grade_line(content, scale, word)
+        text_parsers.check_not_echo(content, word, judged)
+    elif form == "brackets":
+        grade = text_parsers.grade_brackets(content)
+    elif reads_tokens(name):
+        first, second = (value_on(scale, label, name) for label in arguments["labels"])
+        chance_of_second: float = PARSERS[name](content, **arguments) - 1
+        return first + chance_of_second * (second - first)
+    else:
+        grade = PARSERS[name](content, **arguments)
+    return value_on(scale, grade, name)
+
+
+def value_on(scale: Scale, grade: object, giver: str) -> float:
+    """Return the value of a grade, or raise `RequestFailed` if it is off the scale."""
+    value = scale.parse(grade) if isinstance(grade, str | int | float) else None
+    if value is None:
+        raise RequestFailed(f"{giver} gave {reprlib.repr(grade)}, which is not {scale}")
+    return value
+
+
+def _run_parser(reply: Reply, name: str, read: Callable[[Any], T]) -> T:
+    """Give `read` a reply's text or its tokens, and name the true cause if it fails."""
     text = _THINKING.sub("", without_thinking(reply.text))
     _check_has_result(reply, text, name)
     try:
         if reads_tokens(name):
             _check_has_logprobs(reply, text)
-        value = PARSERS[name](reply.choice if reads_tokens(name) else text, **arguments)
-        if isinstance(value, Weighted):
-            return value
-        return Weighted(float(value), weight=1.0)
+        return read(reply.choice if reads_tokens(name) else text)
     except _PARSE_ERRORS:
         failure = RequestFailed(f"{name} cannot read the reply")
     except RequestFailed as error:

@@ -177,6 +177,9 @@ def _describe_counts(stats: RunStats) -> str:
 
 
 def _describe_plan(stats: RunStats, options: RunOptions) -> Iterator[str]:
+    if stats.planned and not stats.endpoint:
+        yield f"Would call the function {pluralize(stats.planned, 'time')}."
+        return
     yield (
         f"Would send {pluralize(stats.planned, 'request')}. "
         f"Already done: {stats.already_done:,}. Free: {stats.free:,}."

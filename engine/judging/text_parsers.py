@@ -1,39 +1,39 @@
 """Parsers that read a verdict or a grade from the text of a reply.
 
-A verdict is 1 for the answer shown first, 2 for the second, and 1.5 for a tie. The parsers whose
-names end in `_parser` behave as AlpacaEval's do, so that its judges run unchanged. A config names
-a parser and its arguments, so none of those names may change.
+A verdict is 1 for the answer shown first, 2 for the second, and 1.5 for a tie. A grade is a word or
+a number, as it was written. The parsers whose names end in `_parser` behave as AlpacaEval's do, so
+that its judges run unchanged. A config names a parser and its arguments, so those may not change.
 """
 
 import ast
 import json
 import re
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
+from rejudge.db.scales import TEN_POINTS, Scale
 from rejudge.engine.formats.benchmarks.arena_hard import level
 from rejudge.engine.llm.requests import RequestFailed
+
+T = TypeVar("T")
 
 _FIRST = 1
 _SECOND = 2
 _TIE = 1.5
 
-_RESULT_LINE = r"^[ \t*_#]*(?:(?:my|the|final|overall) )*{}[ \t*_]*[:\uff1a](.*)$"
-_VERDICT_LINE = re.compile(_RESULT_LINE.format("verdict"), re.MULTILINE | re.IGNORECASE)
-_GRADE_LINE = re.compile(_RESULT_LINE.format("grade"), re.MULTILINE | re.IGNORECASE)
-_VERDICT_IN_PROSE = re.compile(
-    r"\bverdict(?: is:?|[:\uff1a])[ *_]*((?:answer )?(?:a|b|tie))[ *_.]*$",
-    re.MULTILINE | re.IGNORECASE,
-)
+_SIDES = "(?:answer )?(?:a|b|tie)"
+_GRADES = r"(?:pass|fail|yes|no|-?\d+(?:\.\d+)?)"
+_RESULT_LINE = r"(?im)^[ \t*_#]*(?:(?:my|the|final|overall) )*{word}[ \t*_]*[:\uff1a](.*)$"
+_RESULT_IN_PROSE = r"(?im)\b{word}(?: is:?|[:\uff1a])[ *_]*({labels})[ *_.]*$"
 _REMARK = re.compile(r"[(\uff08,;\u2013\u2014]|[.:] | - ")
 """What may stand between a label and a remark on it."""
-_HEDGE = re.compile(r"\W*(?:(?:or|and)\b|(?:answer )?(?:a|b|tie)\W*(?:$|or\b))", re.IGNORECASE)
-"""A remark that offers another label, as in `A (or B)` and `A, B or tie`."""
+_HEDGE = r"(?i)\W*(?:(?:or|and|out of)\b|{labels}\W*(?:$|or\b))"
+"""A remark that offers another label or scale, as in `A (or B)` and `A, B or tie`."""
 _BLOCK_QUOTE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
 _CODE_BLOCK = re.compile(
     r"^[ \t]*(```|~~~)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL
 )
-_OUT_OF_TEN = re.compile(r"\s*(/|out of)\s*10$")
 _DECORATION = " \t\r*_`[]."
 """The white space, Markdown and punctuation that a model may put around a label."""
 
@@ -47,19 +47,7 @@ class Weighted(NamedTuple):
 
 def verdict_line(text: str) -> float | Weighted:
     """Read a line `Verdict:` with `A`, `B` or `tie`, or with one of Arena-Hard's levels."""
-    text = _own_words(text)
-    lines = list(_VERDICT_LINE.finditer(text))
-    verdicts = {_read_label(line[1]) for line in lines}
-    if lines:
-        # If the judge goes on to conclude otherwise, that line was a quotation without marks.
-        later = _VERDICT_IN_PROSE.findall(text, lines[-1].end())
-        verdicts |= {_read_label(label) for label in later}
-    verdict = verdicts.pop() if len(verdicts) == 1 else None
-    if verdict is None:
-        raise RequestFailed(
-            "the reply does not have one line `Verdict:` with only one of its labels"
-        )
-    return verdict
+    return _read_line(text, "verdict", _SIDES, _read_label)
 
 
 def verdict_brackets(text: str) -> float | Weighted:
@@ -68,18 +56,26 @@ def verdict_brackets(text: str) -> float | Weighted:
     return _arena_hard_level(label) or {"A": _FIRST, "B": _SECOND, "C": _TIE}[label]
 
 
-def grade_line(text: str) -> float:
-    """Read a line such as `Grade: 7` or `Grade: 7/10`."""
-    lines = _GRADE_LINE.findall(_own_words(text))
-    grades = {_OUT_OF_TEN.sub("", line.strip(_DECORATION)) for line in lines}
-    if len(grades) != 1:
-        raise RequestFailed("the reply does not have one line `Grade:` with only a number")
-    return float(grades.pop().strip("*_`]"))
+def grade_line(text: str, scale: Scale = TEN_POINTS, word: str = "grade", /) -> str:
+    """Read a line such as `Grade: 7`, `Grade: 7/10` or `Grade: pass`."""
+    return _read_line(text, word, _GRADES, partial(_read_grade, scale=scale))
 
 
-def grade_brackets(text: str) -> float:
-    """Read FastChat's `[[7]]`."""
-    return float(_in_double_brackets(r"\d+(?:\.\d+)?", text))
+def grade_brackets(text: str) -> str:
+    """Read FastChat's `[[7]]`, or `[[pass]]`."""
+    return _in_double_brackets(f"(?i:{_GRADES})", text)
+
+
+def check_not_echo(text: str, word: str, judged: str) -> None:
+    """Refuse a line of a reply that may be the judged text's own, quoted without marks.
+
+    If that text has such a line, the judge's must end the reply, and follow no colon.
+    """
+    pattern = re.compile(_RESULT_LINE.format(word=word))
+    before, _, last = _own_words(text).rstrip().rpartition("\n")
+    is_own = pattern.match(last) and not before.rstrip(_DECORATION + "\n").endswith(":")
+    if not is_own and pattern.search(judged):
+        raise RequestFailed(f"the reply may only be quoting the answer's line `{word.title()}:`")
 
 
 def regex_parser(text: str, outputs_to_match: Mapping[Any, str]) -> Any:
@@ -149,11 +145,41 @@ def _arena_hard_level(label: str) -> Weighted | None:
     return Weighted(_SECOND - share, weight)
 
 
-def _read_label(line: str) -> float | Weighted | None:
-    """Read what follows `Verdict:`, such as `**Answer A**.` or `b (it is correct)`."""
+def _read_line(text: str, word: str, labels: str, read: Callable[[str], T | None]) -> T:
+    """Return the one result on the judge's own lines that start with `word` and a colon."""
+    text = _own_words(text)
+    lines = list(re.finditer(_RESULT_LINE.format(word=word), text))
+    found = [line[1] for line in lines]
+    if lines:
+        # If the judge goes on to conclude otherwise, that line was a quotation without marks.
+        in_prose = re.compile(_RESULT_IN_PROSE.format(word=word, labels=labels))
+        found += in_prose.findall(text, lines[-1].end())
+    results = {read(_without_remark(line, labels)) for line in found}
+    result = results.pop() if len(results) == 1 else None
+    if result is None:
+        raise RequestFailed(
+            f"the reply does not have one line `{word.title()}:` with only one of its labels"
+        )
+    return result
+
+
+def _without_remark(line: str, labels: str) -> str:
+    """Return the label of a line such as `b (it is correct)`, or nothing if the remark hedges."""
     label, *remarks = _REMARK.split(line.lstrip(_DECORATION + "("), maxsplit=1)
-    if any(map(_HEDGE.match, remarks)):
-        return None
+    is_hedged = any(re.match(_HEDGE.format(labels=labels), remark) for remark in remarks)
+    return "" if is_hedged else label
+
+
+def _read_grade(label: str, scale: Scale) -> str | None:
+    """Read a grade such as `**Pass**.` or `4/5`."""
+    grade = label.strip(_DECORATION + ")!").lower()
+    if scale.kind == "score":
+        grade = re.sub(rf"(/|out of)\s*{scale.high:g}$", "", grade)
+    return grade.rstrip(_DECORATION) or None
+
+
+def _read_label(label: str) -> float | Weighted | None:
+    """Read a side such as `**Answer A**.`."""
     words = re.sub(r"[^\w<>=]+|_", " ", label).strip().upper().removeprefix("ANSWER ")
     return _arena_hard_level(words) or {"A": _FIRST, "B": _SECOND, "TIE": _TIE}.get(words)
 

@@ -13,7 +13,7 @@ from rejudge.db.traces import Step, Trace
 
 SHARED = "shared_trace"
 PLACEHOLDERS = (SHARED, "trace_1", "trace_2")
-_NOTHING = "(none)"
+NOTHING = "(none)"
 _HEADINGS = {
     "system": "system prompt",
     "context": "context",
@@ -41,7 +41,7 @@ def trace_values(shown: Sequence[Answer], fence: str, *, share: bool) -> dict[st
     Without `share`, each side's trace is whole.
     """
     if not any(map(has_trace, shown)):
-        return dict.fromkeys(PLACEHOLDERS, _NOTHING)
+        return dict.fromkeys(PLACEHOLDERS, NOTHING)
     traces = [answer.visible_steps() for answer in shown]
     shared: dict[Step, int] = {}
     if share and len(traces) == 2:
@@ -51,9 +51,9 @@ def trace_values(shown: Sequence[Answer], fence: str, *, share: bool) -> dict[st
                 shared.setdefault(step, len(shared) + 1)
 
     blocks = [_quote(step, shown[0], fence, f"step {number}: ") for step, number in shared.items()]
-    values = {SHARED: "\n".join(blocks) or _NOTHING}
+    values = {SHARED: "\n".join(blocks) or NOTHING}
     for number, (answer, trace) in enumerate(zip(shown, traces, strict=True), 1):
-        values[f"trace_{number}"] = _own_steps(trace, answer, shared, fence) or _NOTHING
+        values[f"trace_{number}"] = _own_steps(trace, answer, shared, fence) or NOTHING
     return values
 
 

@@ -97,10 +97,9 @@ def generate(db: Path, /, **flags: Any) -> None:
 @click.command()
 @click.option(
     "--judge",
-    default="logprob",
     metavar="JUDGE",
-    help="logprob (default), reasons, mt-bench, mt-bench-grades, arena-hard, "
-    "a YAML file, or one of AlpacaEval's.",
+    help="logprob, reasons, mt-bench, mt-bench-grades, arena-hard, a YAML file, or one of "
+    "AlpacaEval's. Default: logprob for pairs, and reasons for single answers.",
 )
 @model_runs.judge_model
 @options.criterion
@@ -116,7 +115,7 @@ def generate(db: Path, /, **flags: Any) -> None:
 @click.option(
     "--only",
     type=click.Choice(["voted"]),
-    help="Just the pairs that have votes, to try a judge cheaply. It needs no --baseline.",
+    help="Just what has votes, to try a judge cheaply. It needs no --baseline.",
 )
 @click.option(
     "--both-orders", is_flag=True, help="Judge each pair both ways round, at twice the cost."

@@ -39,7 +39,7 @@ def with_guidelines(parent: Judge, name: str, guidelines: tuple[str, ...]) -> Ju
         rules=tuple(replace(rule, template=_with_section(rule.template)) for rule in parent.rules),
         trace_template=parent.trace_template and _with_section(parent.trace_template),
         guidelines=guidelines,
-        is_built_in=False,
+        built_in=None,
         notes=(),
     )
 

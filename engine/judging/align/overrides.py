@@ -1,13 +1,24 @@
-"""Finds the pairs on which reviewers overrode a judge, and quotes them for the writer."""
+"""Finds the items on which reviewers overrode a judge, and quotes them for the writer."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
+from rejudge.db.queries.answers import References
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.reviews import VotedPair
-from rejudge.db.records import Pair, Side, Verdict, Vote, other_side, share_of, to_outcome
+from rejudge.db.records import (
+    Answer,
+    Item,
+    Pair,
+    Side,
+    Verdict,
+    Vote,
+    answers_in,
+    share_of,
+    to_outcome,
+)
 from rejudge.engine.judging import traces
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.judging.judge_requests import join_turns
@@ -19,15 +30,16 @@ _OUTCOMES = {1.0: "A is better", 0.5: "a tie", 0.0: "B is better"}
 
 
 class Override(NamedTuple):
-    """A pair on which the reviewers' outcome is not the judge's. Its sides are as stored."""
+    """An item on which the reviewers' outcome is not the judge's. Its sides are as stored."""
 
     prompt_id: int
-    pair: Pair
+    item: Item
     votes: list[Vote]
     """The votes for the reviewers' outcome."""
     score: float | None
-    """The judge's score. None only in a dry run, for a pair that it has yet to judge."""
+    """The judge's score. None only in a dry run, for an item that it has yet to judge."""
     verdicts: list[Verdict]
+    reference: tuple[str, ...]
 
     @property
     def outcome(self) -> float:
@@ -37,30 +49,38 @@ class Override(NamedTuple):
     def is_explained(self) -> bool:
         return any(vote.note or vote.reasons for vote in self.votes)
 
+    @property
+    def slightness(self) -> float:
+        """How little it tells: a tie less than a win, and a near miss less than a far one."""
+        if isinstance(self.item, Pair):
+            return self.outcome == 0.5
+        return -abs((self.score or 0) - self.outcome)
+
 
 def find_overrides(
     store: Store, judge: Judge, voted: Sequence[VotedPair], *, with_unjudged: bool
 ) -> list[Override]:
-    """List the overrides among these pairs, the most telling first.
+    """List the overrides among these items, the most telling first.
 
-    Those with a note or a reason come first, and ties last. Each prompt has a turn before any has
-    a second.
+    Those with a note or a reason come first, and slight ones last. Each prompt has a turn before
+    any has a second.
     """
     reader = RecordReader(store)
     name = judge.name
+    references = References(store) if judge.scale.arity == 1 else None
     overrides = []
     for row in voted:
-        pair = reader.known_pair(row.pair_id)
-        votes = _deciding_votes(reader, row.pair_id, pair, judge.criterion)
-        if not votes or pair.is_identical:
+        item = reader.known_item(row.pair_id)
+        votes = _deciding_votes(reader, row.pair_id, item, judge.criterion)
+        if not votes or (isinstance(item, Pair) and item.is_identical):
             continue
         score = reader.score(row.pair_id, judge.criterion, name)
-        is_override = with_unjudged if score is None else to_outcome(score) != votes[0].value
-        if is_override:
-            verdicts = reader.verdicts_on(row.pair_id, pair, judge.criterion, name)
-            overrides.append(Override(row.prompt_id, pair, votes, score, verdicts))
+        if with_unjudged if score is None else not judge.scale.agrees(score, votes[0].value):
+            verdicts = reader.verdicts_on(row.pair_id, item, judge.criterion, name)
+            reference = references.replies(item.prompt) if references else ()
+            overrides.append(Override(row.prompt_id, item, votes, score, verdicts, reference))
 
-    overrides.sort(key=lambda override: (not override.is_explained, override.outcome == 0.5))
+    overrides.sort(key=lambda override: (not override.is_explained, override.slightness))
     seen: Counter[int] = Counter()
     ranks = []
     for override in overrides:
@@ -69,10 +89,10 @@ def find_overrides(
     return [overrides[index] for index in sorted(range(len(ranks)), key=ranks.__getitem__)]
 
 
-def _deciding_votes(reader: RecordReader, pair_id: int, pair: Pair, criterion: str) -> list[Vote]:
-    """Return the votes that match a pair's adjudication, or else its majority if it has one."""
-    votes = reader.votes_on(pair_id, pair, criterion, "current_votes")
-    adjudications = reader.votes_on(pair_id, pair, criterion, "adjudications")
+def _deciding_votes(reader: RecordReader, item_id: int, item: Item, criterion: str) -> list[Vote]:
+    """Return the votes that match an item's adjudication, or else its majority if it has one."""
+    votes = reader.votes_on(item_id, item, criterion, "current_votes")
+    adjudications = reader.votes_on(item_id, item, criterion, "adjudications")
     outcomes = [vote.value for vote in adjudications or votes]
     [(outcome, count)] = Counter(outcomes).most_common(1)
     if 2 * count <= len(outcomes):
@@ -82,8 +102,8 @@ def _deciding_votes(reader: RecordReader, pair_id: int, pair: Pair, criterion: s
 
 def untrusted_texts(override: Override) -> Iterator[str]:
     """Yield the texts of a case that neither a reviewer nor the judge wrote."""
-    yield from override.pair.prompt.turns
-    for answer in override.pair:
+    yield from (*override.item.prompt.turns, *override.reference)
+    for answer in answers_in(override.item):
         yield from answer.replies
         yield from (step.text for step in answer.visible_steps())
 
@@ -95,21 +115,23 @@ def quote_case(override: Override, number: int, fence: str) -> str:
     """
     verdict = _wrong_verdict(override)
     first: Side = verdict.shown_first if verdict and verdict.shown_first else "a"
-    shown = [override.pair.answer(first), override.pair.answer(other_side(first))]
+    item = override.item
 
-    sections = [("request", join_turns(override.pair.prompt.turns))]
-    if any(map(traces.has_trace, shown)):
-        values = traces.trace_values(shown, fence, share=True)
-        sections.append(("steps that both traces have", values[traces.SHARED]))
-        sections += [("trace of A", values["trace_1"]), ("trace of B", values["trace_2"])]
-    for letter, answer in zip("AB", shown, strict=True):
-        sections.append((f"answer {letter}", join_turns(answer.replies)))
+    def label(value: float) -> str:
+        if isinstance(item, Answer):
+            return override.votes[0].scale.label(value)
+        return _OUTCOMES[to_outcome(share_of(first, value))]
+
+    sections = [("request", join_turns(item.prompt.turns))]
+    if override.reference:
+        sections.append(("reference answer", join_turns(override.reference)))
+    shown = answers_in(item)
+    sections += _answer_sections(shown if first == "a" else shown[::-1], fence)
     if override.score is not None:
-        judged = to_outcome(share_of(first, override.score))
-        sections.append(("the judge's verdict", _OUTCOMES[judged]))
+        sections.append(("the judge's verdict", label(override.score)))
     if verdict and verdict.reasoning:
         sections.append(("the judge's reasoning", verdict.reasoning))
-    sections.append(("the people's verdict", _OUTCOMES[share_of(first, override.outcome)]))
+    sections.append(("the people's verdict", label(override.outcome)))
     for vote in override.votes:
         if vote.reasons:
             sections.append(("a person's reasons", ", ".join(vote.reasons)))
@@ -119,6 +141,20 @@ def quote_case(override: Override, number: int, fence: str) -> str:
         f"=== case {number}: {heading} {fence} ===\n{_shortened(text)}"
         for heading, text in sections
     )
+
+
+def _answer_sections(shown: Sequence[Answer], fence: str) -> Iterator[tuple[str, str]]:
+    """Yield the traces and then the answers, each with its heading."""
+    names = ["answer A", "answer B"] if len(shown) == 2 else ["answer"]
+    if any(map(traces.has_trace, shown)):
+        values = traces.trace_values(shown, fence, share=True)
+        if len(shown) == 2:
+            yield "steps that both traces have", values[traces.SHARED]
+            yield from [("trace of A", values["trace_1"]), ("trace of B", values["trace_2"])]
+        else:
+            yield "trace", values["trace_1"]
+    for name, answer in zip(names, shown, strict=True):
+        yield name, join_turns(answer.replies)
 
 
 def _wrong_verdict(override: Override) -> Verdict | None:

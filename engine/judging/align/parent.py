@@ -6,24 +6,18 @@ from pathlib import Path
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, RejudgeError
-from rejudge.db.queries import replies, summary
+from rejudge.db.queries import criteria, replies, summary
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.reviews import VotedPair
-from rejudge.engine.judging.built_in import BUILT_IN, GENERAL_JUDGES
-from rejudge.engine.judging.configs import judge_from_definition, load_judge
+from rejudge.db.records import OVERALL_GRADE
+from rejudge.db.scales import Scale
+from rejudge.engine.judging.built_in import BUILT_IN, general_judges
+from rejudge.engine.judging.configs import asking, judge_from_definition, load_judge
 from rejudge.engine.judging.definition import Judge
 from rejudge.engine.llm.endpoints import OPENAI, find_endpoints
 from rejudge.engine.llm.tasks import RunOptions
 from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.names import choose_judge, find_judge
-
-_HOW_TO_CHOOSE = Message(
-    "Which judge should align start from? Give ",
-    GENERAL_JUDGES,
-    ", or a YAML file, and ",
-    Option("judge_model"),
-    " to choose its model.",
-)
 
 
 def find_parent(
@@ -35,29 +29,37 @@ def find_parent(
     notes: list[str],
 ) -> Judge:
     """Return the judge that the user named, or else the store's default one."""
+    scale = criteria.scale_of(store, criterion)
     if name is None:
         name, default_notes = choose_judge(store, None, criterion)
         if name is None:
-            raise RejudgeError("No judge has run yet. ", _HOW_TO_CHOOSE)
+            raise RejudgeError("No judge has run yet. ", _how_to_choose(scale))
         notes += default_notes
 
     stored_name = _stored_name(store, name, criterion, has_model=bool(model))
     if stored_name is None:
-        parent = load_judge(
-            name,
-            model=model,
-            has_server=bool(options.endpoint.base_url),
-            criterion=criterion,
-            question=question_of(store, criterion),
-        )
-    else:
-        parent = replace(_stored_judge(store, stored_name, model), criterion=criterion)
-        _check_server(store, parent, options)
-    if parent.gives_grades:
+        loaded = load_judge(name, model=model, has_server=bool(options.endpoint.base_url))
+        return asking(loaded, criterion, question_of(store, criterion), scale)
+
+    parent = replace(_stored_judge(store, stored_name, model, scale), criterion=criterion)
+    if parent.scale != scale:
         raise RejudgeError(
-            f"{parent.name} grades each answer alone, and votes are on pairs. ", _HOW_TO_CHOOSE
+            f"{parent.name} grades each answer alone, and these votes are on pairs. ",
+            _how_to_choose(scale),
+            Message(" To learn from grades, give ", Option("criterion", OVERALL_GRADE), "."),
         )
+    _check_server(store, parent, options)
     return parent
+
+
+def _how_to_choose(scale: Scale) -> Message:
+    return Message(
+        "Which judge should align start from? Give ",
+        general_judges(scale),
+        ", or a YAML file, and ",
+        Option("judge_model"),
+        " to choose its model.",
+    )
 
 
 def with_past_orders(store: Store, judge: Judge, voted: Sequence[VotedPair]) -> Judge:
@@ -65,7 +67,7 @@ def with_past_orders(store: Store, judge: Judge, voted: Sequence[VotedPair]) -> 
     reader = RecordReader(store)
     name = judge.name
     counts = [
-        len(reader.verdicts_on(row.pair_id, reader.known_pair(row.pair_id), judge.criterion, name))
+        len(reader.verdicts_on(row.pair_id, reader.known_item(row.pair_id), judge.criterion, name))
         for row in voted
     ]
     took_both = counts.count(2) > counts.count(1)
@@ -86,10 +88,12 @@ def _stored_name(store: Store, name: str, criterion: str, *, has_model: bool) ->
     return find_judge(matches, name) if matches else None
 
 
-def _stored_judge(store: Store, name: str, model: str | None) -> Judge:
+def _stored_judge(store: Store, name: str, model: str | None, scale: Scale) -> Judge:
     definition = replies.judge_definitions(store).get(name)
     if definition is None:
-        raise RejudgeError(f"{name} was imported, so it has no definition. ", _HOW_TO_CHOOSE)
+        raise RejudgeError(
+            f"{name} was imported or is a function, so it has no prompt. ", _how_to_choose(scale)
+        )
     if model:
         raise RejudgeError(
             f"{name} has its model already. With ",

@@ -22,9 +22,10 @@ from rejudge.engine.judging.align.parent import find_parent, with_past_orders
 from rejudge.engine.judging.align.writer import MAX_GUIDELINES, Writer, writer_config
 from rejudge.engine.judging.configs import asking
 from rejudge.engine.judging.definition import Judge
+from rejudge.engine.judging.judge import judge_items
 from rejudge.engine.judging.lineage import learning_half
 from rejudge.engine.judging.runs import RunResult, sum_up
-from rejudge.engine.judging.voted import judge_voted, read_voted
+from rejudge.engine.judging.voted import read_voted, voted_items
 from rejudge.engine.keywords import AlignKeywords
 from rejudge.engine.llm.endpoints import find_endpoints
 from rejudge.engine.llm.jobs import RunStats
@@ -83,8 +84,8 @@ class Alignment:
 def align_judge(
     store: Store, to: Path, keywords: AlignKeywords, options: RunOptions, stats: RunStats
 ) -> Alignment:
-    """Write a judge with guidelines from the overrides, run it on the voted pairs, and test it."""
-    criterion = choose_criterion(store, keywords["criterion"])
+    """Write a judge with guidelines from the overrides, run it on the voted items, and test it."""
+    criterion = choose_criterion(store, keywords["criterion"], arity=None)
     default, _ = choose_judge(store, None, criterion)
     aligner = _Aligner(store, to, criterion, keywords, options, stats)
     result = aligner.result
@@ -140,7 +141,8 @@ class _Aligner:
         """Take each step, until one of them has to be left unfinished."""
         options = self._options
         stats = self._stats
-        judge_voted(run, self.parent, self._voted, options, stats)
+        items = voted_items(self._store, self._voted)
+        judge_items(run, self.parent, items, options, stats)
         if self._is_unfinished():
             return
 
@@ -150,7 +152,7 @@ class _Aligner:
         guidelines = writer.guidelines()
         if options.dry_run:
             judge = self._new_judge(guidelines.lines if guidelines else _STAND_INS)
-            judge_voted(run, judge, self._voted, options, stats)
+            judge_items(run, judge, items, options, stats)
             return
         if guidelines is None:
             if not self._is_unfinished():
@@ -166,7 +168,7 @@ class _Aligner:
         self.result.notes += guidelines.notes
         judge = self._new_judge(guidelines.lines)
         self._save(judge)
-        judge_voted(run, judge, self._voted, options, stats)
+        judge_items(run, judge, items, options, stats)
         if not self._is_unfinished():
             self._compare(judge)
 
@@ -205,11 +207,12 @@ class _Aligner:
         self._check_enough(len(overrides))
         shown = overrides[: self._max_overrides]
         self.result.overrides = len(shown)
-        return Writer(self._store, self._writer_config, self._asking_now(), shown)
+        return Writer(self._store, self._writer_config, self.parent, shown)
 
     def _asking_now(self) -> Judge:
         """Return the parent with today's question, which may have been reworded since it ran."""
-        return asking(self.parent, question_of(self._store, self._criterion))
+        question = question_of(self._store, self._criterion)
+        return asking(self.parent, self._criterion, question, self.parent.scale)
 
     def _new_judge(self, guidelines: tuple[str, ...]) -> Judge:
         judge = judge_file.with_guidelines(self._asking_now(), self._output.stem, guidelines)
@@ -256,7 +259,9 @@ class _Aligner:
                 "tries looks better than it is, so confirm it with votes on new prompts."
             )
 
-        flags = ["--judge", str(self._output), *_pairing_flags(self._voted)]
+        flags = ["--judge", str(self._output)]
+        if judge.scale.arity == 2:
+            flags += _pairing_flags(self._voted)
         endpoint = self._options.endpoint
         if endpoint.base_url:
             flags += ["--base-url", find_endpoints(judge.model_config, endpoint)[0].address]

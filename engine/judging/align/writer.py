@@ -17,6 +17,7 @@ from rejudge.engine.llm.model_config import ModelConfig
 from rejudge.engine.llm.requests import Reply, RequestFailed
 from rejudge.engine.llm.tasks import Step, Task
 from rejudge.engine.llm.templates import Template
+from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.support.encoding import read_text
 from rejudge.engine.support.text import pluralize, without_thinking
 
@@ -71,12 +72,18 @@ class Writer:
             return "\n".join(quote_case(case, number, fence) for number, case in numbered)
 
         self._fence = fence_for(quote_cases(""), *parent.guidelines)
+        is_on_pairs = parent.scale.arity == 2
+        question = question_of(store, parent.criterion) or OVERALL_QUESTION
+        if not is_on_pairs:
+            question += f" Its verdict is {parent.own_values['scale']}."
         values = {
-            "criterion": parent.question or OVERALL_QUESTION,
+            "criterion": question,
             "guidelines": parent.own_values.get("guidelines", "(none)"),
             "cases": quote_cases(self._fence),
             "fence": self._fence,
             "most": str(MAX_GUIDELINES),
+            "task": "judges pairs of answers" if is_on_pairs else "grades single answers",
+            "labels": "neither answer's letter" if is_on_pairs else "no model",
         }
         self._request = config.request(values, owner=config.name)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from rejudge.db.queries.answers import LatestAnswers, active_prompts
-from rejudge.db.records import REFERENCE, Filters
+from rejudge.db.queries.answers import LatestAnswers, References, active_prompts
+from rejudge.db.records import Filters
 from rejudge.engine import Project, RejudgeError
 from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.importing import pipeline, reading_lines
@@ -112,9 +112,8 @@ def test_a_fork_of_mt_bench(project, part):
 def test_one_file_of_references_serves_all(project):
     report = project.import_files(CASES / "several-references")
     store = project.store
-    answers = LatestAnswers(store)
     prompts = list(active_prompts(store, Filters()))
-    references = {answers.latest(prompt, None, REFERENCE).replies[0] for prompt in prompts}
+    references = {References(store).replies(prompt)[0] for prompt in prompts}
     assert references == {"FIXED 0", "FIXED 1", "FIXED 2"}
     assert "big-corrected.jsonl. " in told(report)
 

@@ -17,6 +17,7 @@ from rejudge.db.tables import LineageRow
 from rejudge.engine import render
 from rejudge.engine.judging import load_judge
 from rejudge.engine.judging.align import judge_file
+from rejudge.engine.judging.configs import asking
 from rejudge.engine.judging.judge_requests import judge_request
 from rejudge.engine.judging.lineage import is_for_learning, learning_half
 from rejudge.engine.results.agreement.judge_comparison import compare_judges
@@ -306,7 +307,7 @@ def test_a_criterion_is_aligned_on_its_own_votes(project, models, server, run):
     result = json.loads(run(*ALIGN, *flags).stdout)
     assert result["against"]["n"] == sum(n < 24 for n in TESTED)
     assert all("Is it true?" in body["messages"][0]["content"] for body in server.bodies)
-    assert result["judge"] == load_judge("better.yaml", question="Is it true?").name
+    assert result["judge"] == asking(load_judge("better.yaml"), "true", "Is it true?").name
     assert result["commands"][0].endswith("--criterion true")
     overall = run("judge", "--judge", "better.yaml", "--only", "voted", "--dry-run")
     assert "written for --criterion true," in overall.output

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rejudge.db.scales import TEN_POINTS
 from rejudge.engine.judging.parsers import parse_grade, parse_verdict
 from rejudge.engine.llm.requests import Reply, RequestFailed
 from tests.samples import outputs, write
@@ -176,6 +177,10 @@ def test_imported_references_live_side_by_side(project, server, run):
     ]
 
 
+def out_of_ten(reply, parser, arguments):
+    return TEN_POINTS.grade_of(parse_grade(reply, parser, arguments, TEN_POINTS))
+
+
 @pytest.mark.parametrize(
     ("read", "parser", "text", "expected"),
     [
@@ -186,13 +191,13 @@ def test_imported_references_live_side_by_side(project, server, run):
         (parse_verdict, "verdict_brackets", "So [[C]]", (0.5, 1)),
         (parse_verdict, "verdict_brackets", "It says [[A]], but [[B>A]]", None),
         (parse_verdict, "verdict_brackets", "[[2]]", None),
-        (parse_grade, "grade_brackets", "Rating: [[7.5]]", 7.5),
-        (parse_grade, "grade_brackets", "[[A]]", None),
-        (parse_grade, "grade_line", "Grade: 10 out of 10.", 10),
-        (parse_grade, "grade_line", "Grade: 1 0", None),
-        (parse_grade, "grade_line", "Grade: 10\nGrade: 3", None),
-        (parse_grade, "grade_line", "Grade: 11", None),
-        (parse_grade, "grade_line", "Grade: nan", None),
+        (out_of_ten, "grade_brackets", "Rating: [[7.5]]", 7.5),
+        (out_of_ten, "grade_brackets", "[[A]]", None),
+        (out_of_ten, "grade_line", "Grade: 10 out of 10.", 10),
+        (out_of_ten, "grade_line", "Grade: 1 0", None),
+        (out_of_ten, "grade_line", "Grade: 10\nGrade: 3", None),
+        (out_of_ten, "grade_line", "Grade: 11", None),
+        (out_of_ten, "grade_line", "Grade: nan", None),
     ],
 )
 def test_levels_and_grades_are_read_and_never_guessed(read, parser, text, expected):

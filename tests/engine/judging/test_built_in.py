@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from rejudge.db.records import REFERENCE, Answer, Prompt
+from rejudge.db.records import Answer, Prompt
 from rejudge.db.traces import Step
 from rejudge.engine import RejudgeError
 from rejudge.engine.judging import load_judge
 from rejudge.engine.judging.align.judge_file import judge_text, with_guidelines
 from rejudge.engine.judging.built_in import BUILT_IN
-from rejudge.engine.judging.configs import judge_from_definition
+from rejudge.engine.judging.configs import asking, judge_from_definition
 from rejudge.engine.judging.judge_requests import judge_request
 
 RECORDED = json.loads(Path(__file__).with_name("built_in_0.2.0.json").read_text())
@@ -24,8 +24,8 @@ QUESTIONS = {"overall": None, "criterion": "Is it kind?"}
 
 
 class References:
-    def latest(self, prompt, model, variant):
-        return Answer(prompt, "expert", tuple(f"Surely {turn}" for turn in prompt.turns), REFERENCE)
+    def replies(self, prompt):
+        return tuple(f"Surely {turn}" for turn in prompt.turns)
 
 
 def digest(text):
@@ -45,7 +45,7 @@ def hashes_of(judge):
     hashes = {"name": judge.name, "definition": digest(judge.definition)}
     # A prompt in math is shown with its reference, by a judge that has any use for one.
     for category, turns, is_traced in product(("writing", "math"), (1, 2), (False, True)):
-        shown = list(answers(category, turns, is_traced))[: 1 if judge.gives_grades else 2]
+        shown = list(answers(category, turns, is_traced))[: judge.scale.arity]
         request = judge_request(judge, shown, References())
         case = f"{category}, turn {turns}{', traces' if is_traced else ''}"
         hashes[case] = f"{request.id} {digest(json.dumps(request.body))}"
@@ -55,7 +55,8 @@ def hashes_of(judge):
 def record_of(name, question):
     """Hash a judge as it is loaded, as a store gives it back, and as `align` writes it."""
     try:
-        judge = load_judge(name, model="big=served", question=question)
+        judge = load_judge(name, model="big=served")
+        judge = asking(judge, "kind", question) if question else judge
     except RejudgeError:
         return "refused"
     aligned = with_guidelines(judge, "mine", ("Prefer short answers.",))

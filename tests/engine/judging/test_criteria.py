@@ -7,7 +7,7 @@ import pytest
 from rejudge.engine import RejudgeError
 from rejudge.engine.judging import load_judge
 from rejudge.engine.judging.built_in import BUILT_IN
-from rejudge.engine.judging.configs import judge_from_definition
+from rejudge.engine.judging.configs import asking, judge_from_definition
 from rejudge.engine.judging.judge_requests import judge_request
 from tests.engine.judging.test_traces import traced
 from tests.engine.llm.configs import own_judge
@@ -23,11 +23,12 @@ def vote_on(number, **cells):
 
 @pytest.mark.parametrize("name", ["logprob", "reasons"])
 def test_a_built_in_judge_asks_the_question_as_text(name):
-    asking = load_judge(name, question=QUESTION)
-    assert len({asking.name, load_judge(name).name, load_judge(name, question="Kind?").name}) == 3
+    plain = load_judge(name)
+    judge = asking(plain, "true", QUESTION)
+    assert len({judge.name, plain.name, asking(plain, "true", "Kind?").name}) == 3
     with_traces = [traced(model, model, "Be kind.", "In Leeds") for model in ("one", "two")]
     for shown in (with_traces, [answer._replace(trace=()) for answer in with_traces]):
-        system, user = judge_request(asking, shown, None).body["messages"]
+        system, user = judge_request(judge, shown, None).body["messages"]
         assert QUESTION in system["content"]
         assert ("In Leeds" in user["content"]) == bool(shown[0].trace)
         assert "Correctness comes first" not in system["content"]

@@ -3,11 +3,19 @@
 import copy
 import json
 import random
+from contextlib import suppress
 
 import pytest
 
+from rejudge.db.scales import PASS_FAIL, TEN_POINTS
 from rejudge.engine.formats.benchmarks.alpaca_eval import extract_reasoning
-from rejudge.engine.judging.parsers import PARSERS, parse_grade, parse_verdict, reads_grades
+from rejudge.engine.judging.parsers import (
+    PARSERS,
+    can_grade,
+    parse_grade,
+    parse_verdict,
+    reads_grades,
+)
 from rejudge.engine.llm.client import parse_body
 from rejudge.engine.llm.requests import CHAT, Prices, Request, RequestFailed, read_reply
 from tests.server import completion
@@ -104,8 +112,11 @@ def assert_can_be_stored(reply):
 
 def assert_result_in_range(reply, parser):
     if reads_grades(parser):
-        assert 0 <= parse_grade(reply, parser, {}) <= 10
+        assert 0 <= parse_grade(reply, parser, {}, TEN_POINTS) <= 1
     else:
+        if can_grade(parser, ARGUMENTS.get(parser, {}), PASS_FAIL):
+            with suppress(RequestFailed):
+                assert 0 <= parse_grade(reply, parser, ARGUMENTS.get(parser, {}), PASS_FAIL) <= 1
         verdict = parse_verdict(reply, parser, ARGUMENTS.get(parser, {}))
         assert 0 <= verdict.share <= 1
         assert verdict.weight in (1, 3)
