@@ -198,7 +198,7 @@ def test_the_judge_sees_the_trace_and_not_the_model():
 @pytest.mark.parametrize(
     ("scale", "recorded"),
     [
-        (PASS_FAIL, ("reasons-m@f822ca", 1132759442150995474)),
+        (PASS_FAIL, ("reasons-m@f822ca", 5473350972172861290)),
         (FIVE, ("reasons-m@ca5cb7", 4520515857931922491)),
     ],
 )
