@@ -169,6 +169,7 @@ class _FileReader:
             )
         for source in self._summary.sources:
             source.case_words = self._redactor.redacted(source.case_words)
+            source.reading.reviewers = self._redactor.redacted(source.reading.reviewers)
             source.runs = self._redactor.redacted(source.runs)
         self._summary.advice += self._redactor.notes()
         yield self._summary

@@ -27,6 +27,10 @@ from rejudge.engine.support.files import is_part_of_store
 from rejudge.engine.support.text import pluralize, without_thinking
 
 _MIN_MATCH_LENGTH = 3
+_OTHER_KEY = (
+    "The store was redacted with another key, so the text's placeholder was not looked for. "
+    "Set REJUDGE_REDACT_KEY to that key."
+)
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([nrt]))?")
 _FRAME_OF_STEP = re.compile(r'\{"kind":"\w+"|,"(?:text|name|call_id)":|,"image":\{"id":\d[^}]*')
 
@@ -41,6 +45,7 @@ class Forgetting:
     """The stores in the same folder, such as backups, that hold a forgotten case or may."""
     mentions: list[str]
     """The tables and columns in which the text still is, such as in a model's name."""
+    notes: list[str]
 
 
 def forget_cases(store: Store, case: Names, matching: Names, *, dry_run: bool) -> Forgetting:
@@ -54,7 +59,8 @@ def forget_cases(store: Store, case: Names, matching: Names, *, dry_run: bool) -
             Option("matching", "TEXT"),
             ".",
         )
-    matches = _matcher([*texts, *hashes_in_placeholders(store, texts)])
+    hashes = hashes_in_placeholders(store, texts)
+    matches = _matcher([*texts, *(hashes or ())])
     store.check_writable()
     store.verify(with_texts=True)
     _refuse_while_models_run(store)
@@ -74,7 +80,8 @@ def forget_cases(store: Store, case: Names, matching: Names, *, dry_run: bool) -
                 _erase(store, tombstones, texts)
                 mentions = forget.columns_matching(store, matches) if texts else []
             _purge(store)
-    return Forgetting(cases, _copies(store, [*tombstones, *read_tombstones(store)]), mentions)
+    copies = _copies(store, [*tombstones, *read_tombstones(store)])
+    return Forgetting(cases, copies, mentions, notes=[_OTHER_KEY] if hashes is None else [])
 
 
 @contextmanager

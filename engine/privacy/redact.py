@@ -116,14 +116,15 @@ class Redactor:
 
     def notes(self) -> Iterator[str]:
         """Say what each pattern found, so that one which found nothing is noticed."""
-        counts = [
-            f"{pluralize(len(found), 'value')} for {pattern}"
-            for pattern, found in self._found.items()
-        ]
+        counts: list[str | Option] = []
+        for pattern, found in self._found.items():
+            counts += [", ", f"{pluralize(len(found), 'value')} for ", Option("redact", pattern)]
         if counts:
-            yield (
-                f"Redacted {', '.join(counts)}. Patterns cannot find names, street addresses, "
-                "details that are spelt out, or anything in an image."
+            yield Message(
+                "Replaced ",
+                *counts[1:],
+                ". Patterns cannot find names, street addresses, details that are spelt out, or "
+                "anything in an image.",
             )
 
     def check_key(self, store: Store) -> None:
@@ -148,7 +149,7 @@ class Redactor:
         if isinstance(value, str):
             return self._text(value)
         if isinstance(value, dict):
-            return dict(map(self._redact, value.items()))
+            return type(value)(dict(map(self._redact, value.items())))
         if hasattr(value, "_fields"):
             return value._make(
                 field if name in _KEPT_FIELDS else self._redact(field)
@@ -188,13 +189,18 @@ def _hash(key: bytes, value: str) -> str:
     return digest[:6].hex().translate(_DIGITS_AS_LETTERS)
 
 
-def hashes_in_placeholders(store: Store, values: Sequence[str]) -> list[str]:
-    """Return what stands for these values wherever the store's imports have redacted them."""
-    if not (values and read_setting(store, PROJECT, _KEY_SETTING)):
+def hashes_in_placeholders(store: Store, values: Sequence[str]) -> list[str] | None:
+    """Return what stands for these values in redacted imports. None if that key is not at hand."""
+    key_hash = read_setting(store, PROJECT, _KEY_SETTING)
+    if not (values and key_hash):
         return []
     key = _read_key()
-    spellings = {spell(value) for value in values for spell in (str, str.casefold, _phone_digits)}
-    return [_hash(key, spelling) for spelling in spellings if spelling]
+    if _hash(key, "") != key_hash:
+        return None
+    spellings = list(values)
+    for _label, regex, spell in map(_compile, ("email", "phone")):
+        spellings += map(spell, filter(regex.fullmatch, values))
+    return [_hash(key, spelling) for spelling in spellings]
 
 
 def unredacted_notes(store: Store) -> Iterator[str]:

@@ -88,6 +88,7 @@ def forget(db: Path, /, case: tuple[str, ...], matching: tuple[str, ...], yes: b
     printing.echo(
         f"Forgot {pluralize(len(done.cases), 'case')}." if rows else "No case is left to forget."
     )
+    printing.echo_notes(done.notes)
     for path in done.copies:
         printing.echo(f"{path} still holds forgotten cases. Delete it, or forget them there too.")
     if done.mentions:

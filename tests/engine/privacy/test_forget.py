@@ -1,4 +1,5 @@
 import json
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -335,3 +336,29 @@ def test_a_gate_names_cases_by_id_unless_asked_for_the_words(project, run):
     assert "Question" not in Path("gate.md").read_text()
     run(*gate, "--show-prompts", code=3)
     assert "Question" in Path("gate.md").read_text()
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_upgraded_store_forgets_and_names_the_copy_from_before(number):
+    packed = Path(samples.__file__).with_name("promises") / "stores" / f"format_{number}.db.xz"
+    Path("old.db").write_bytes(lzma.decompress(packed.read_bytes()))
+    with Sandbox("old.db") as project:
+        row = project.exported("votes")[0]
+        [copy] = project.forget(case=row["pair_id"]).copies
+        assert "before-upgrade" in copy.name
+        assert on_disk(project, row["instruction"]) == []
+        assert project.check() == []
+
+
+def test_a_review_that_is_open_moves_on_and_never_shows_the_case(logs):
+    review = logs.review(compare=("new", "old"))
+    shown = review.item.pair.prompt.case_id
+    logs.forget(case=shown)
+    review.vote(1)
+    later = []
+    while review.item:
+        later.append(review.item.pair.prompt.case_id)
+        review.vote(1)
+    assert {shown, *later} == {CASE, "ticket-1", "ticket-2", "ticket-3"}
+    assert len(later) == 3
+    assert logs.check() == []

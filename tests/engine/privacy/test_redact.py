@@ -92,7 +92,7 @@ def test_nothing_is_stored_and_two_models_still_pair(project, monkeypatch, in_wo
     project.load([verdict(1, question_id=EMAIL, **said), vote(2, note=PHONE)], redact=BOTH)
 
     assert on_disk(project, "quill", "555-0123", "5550123") == []
-    assert any("Redacted 1 value for email, 1 value for phone" in note for note in report.notes)
+    assert any("1 value for redact='email', 1 value for" in note for note in report.notes)
     assert len(handed_out(project, compare=("new", "old"))) == 1
     assert project.load(customers_log("new"), redact=BOTH).number is None
 
@@ -108,7 +108,7 @@ def test_a_case_whose_logs_open_differently_is_redacted_in_both(project):
 @pytest.mark.parametrize("flags", [[], ["--skip-bad-rows"], ["--skip-bad-rows", "--dry-run"]])
 @pytest.mark.parametrize("padding", [0, 45])
 def test_no_message_quotes_a_match(run, flags, padding):
-    rows = [verdict(0, instruction=EMAIL), verdict(1, turn=f"{'x' * padding} {EMAIL}")]
+    rows = [vote(0, instruction=EMAIL, reviewer=EMAIL), vote(1, turn=f"{'x' * padding} {EMAIL}")]
     path = samples.write(Path("rows.jsonl"), rows)
     output = run("import", path, "--redact", "email", *flags, code=0 if flags else 1).output
     assert "turn is" in output
@@ -140,6 +140,7 @@ def test_placeholders_depend_on_a_key_that_is_not_in_the_store(project, monkeypa
     assert redacted(PHONE) != with_own_key
     with pytest.raises(RejudgeError, match="another key"):
         project.load(customers_log("old"), redact=BOTH)
+    assert "another key" in project.forget(matching=EMAIL).notes[0]
     project.take_back(number)
     project.load(customers_log("old"), redact=BOTH)
 
