@@ -107,7 +107,7 @@ class FilterDialog(Dialog[dict[str, Any]]):
 
     def action_apply(self) -> None:
         filled = [field for field in self.query(Select) if not field.is_blank()]
-        chosen = {str(field.name): field.value for field in filled}
+        chosen: dict[str, Any] = {str(field.name): field.value for field in filled}
         chosen |= {str(ticks.name): tuple(ticks.items) for ticks in self.query(TicksField)}
         where: dict[str, list[str]] = {}
         for item in chosen.get("where", ()):
