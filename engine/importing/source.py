@@ -110,7 +110,9 @@ def _try_out(file: FileContext, rows: Sequence[Row], more: Sequence[Option]) -> 
         context = FileContext(
             options, file.find_item, file.path, cache(lambda: dict(file.scales()))
         )
-        reader = SourceReader(file.path.name, context, rows, Invocation(()), named=False)
+        reader = SourceReader(
+            file.path.name, context, rows, Invocation(()), named=False, admit=list
+        )
         for row in rows:
             try:
                 reader.read(row)
@@ -162,7 +164,7 @@ class SourceReader:
         invocation: Invocation,
         *,
         named: bool,
-        admit: Callable[[list[Record]], list[Record]] = list,
+        admit: Callable[[list[Record]], list[Record]],
     ) -> None:
         """Choose the format by `sample`, which is the first rows that have cells.
 

@@ -362,3 +362,20 @@ def test_a_review_that_is_open_moves_on_and_never_shows_the_case(logs):
     assert {shown, *later} == {CASE, "ticket-1", "ticket-2", "ticket-3"}
     assert len(later) == 3
     assert logs.check() == []
+
+
+def test_a_single_answer_goes_with_its_grades_and_labels(project):
+    def graded(number, words, **cells):
+        texts = {"instruction": f"{words}?", "output": f"{words}.", "note": f"On {words}"}
+        return {"question_id": number, "model": "new", "grade": "pass", **texts, **cells}
+
+    for who in ({"judge": "owl"}, {"reviewer": "r1"}):
+        rows = [graded(0, "zqxj", **who), graded(1, "Other", **who)]
+        project.load(rows)
+    [case] = project.forget(case="0").cases
+    assert (case.verdicts, case.votes) == (1, 1)
+    assert project.load(rows).number is None
+    assert on_disk(project, *TRACES) == []
+    assert "Left out: 1 forgotten case." in project.grades().notes
+    assert {row["output"] for row in project.exported("grades")} == {"Other."}
+    assert project.check() == []
