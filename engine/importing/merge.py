@@ -9,8 +9,8 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option
 from rejudge.db.ingest.merge import changed_votes, merge_store, private_copy
 from rejudge.db.queries import summary
+from rejudge.engine import privacy
 from rejudge.engine.importing.report import ImportReport, describe_counts
-from rejudge.engine.privacy.forget import exchanging_tombstones
 from rejudge.engine.support.text import escape_controls, pluralize
 
 _TABLE_OF_KIND = {
@@ -40,7 +40,7 @@ def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
         copies = [stack.enter_context(private_copy(path)) for path in paths]
         for path, copy in zip(paths, copies, strict=True):
             name = escape_controls(str(path))
-            with exchanging_tombstones(store, copy, name, report.notes):
+            with privacy.exchanging_tombstones(store, copy, name, report.notes):
                 number, merged = merge_store(store, copy, name, _describe_merge)
             new_rows += merged
             if number:
