@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench docs screenshot promises
+.PHONY: demo test quick lint bench docs screenshot promises traces
 
 demo: .venv/app
 	$(BIN)/rejudge demo
@@ -41,6 +41,10 @@ promises: .venv/dev
 screenshot: .venv/dev
 	$(BIN)/python -m tests.screenshot
 
+traces: .venv/dev .venv/tracers/installed
+	.venv/tracers/bin/python tests/sdks/write_traces.py tests/cases/traces/sdks
+	$(BIN)/pytest tests/engine/formats/test_traces.py
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rejudge needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -61,4 +65,10 @@ $(BIN)/python:
 
 .venv/peers/ppi: .venv/peers/installed
 	.venv/peers/bin/python -m pip install --quiet ppi-python
+	@touch $@
+
+# The SDKs that write the traces in tests/cases/traces/sdks.
+.venv/tracers/installed: tests/sdks/requirements.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/tracers
+	.venv/tracers/bin/python -m pip install --quiet -r $<
 	@touch $@

@@ -2,6 +2,7 @@
 
 A file is read by the first format whose required columns it has. So a format must come before any
 other whose required columns its files have too. The package's docstring has an example.
+Tracing tools' exports, whose rows are spans, are listed in `traces/tools.py` and tried first.
 """
 
 from rejudge.engine.formats.benchmarks import alpaca_eval, arena_hard, mt_bench, opencompass, vicuna
@@ -22,6 +23,7 @@ from rejudge.engine.formats.tools import (
     lm_eval_samples,
     promptfoo,
 )
+from rejudge.engine.formats.traces.tools import DISTINCT_COLUMNS
 
 FORMATS: tuple[Format, ...] = (
     label_studio.TASKS,
@@ -63,4 +65,5 @@ FORMATS: tuple[Format, ...] = (
     vicuna.QUESTIONS,
 )
 _KEPT_BY_ANY = ("reference", "latency")
-KNOWN_COLUMNS = (*_KEPT_BY_ANY, *(column for each in FORMATS for column in each.known_columns))
+_OTHER_COLUMNS = (*_KEPT_BY_ANY, *DISTINCT_COLUMNS)
+KNOWN_COLUMNS = (*_OTHER_COLUMNS, *(column for each in FORMATS for column in each.known_columns))

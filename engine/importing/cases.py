@@ -7,6 +7,7 @@ where logs give one case different words, one wording stands for the case.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, RejudgeError
@@ -261,6 +262,8 @@ def _with_words(record: Record, words: str) -> Record:
     """Return a log's prompt or answer under other words. An answer keeps its own in its trace."""
     if isinstance(record, Prompt):
         return record._replace(turns=(words,))
+    if isinstance(record, Verdict | Vote):
+        return record._replace(item=cast(Answer, _with_words(record.item, words)))
     assert isinstance(record, Answer)
     answer = record._replace(prompt=record.prompt._replace(turns=(words,)), trace=())
     steps = record.steps()

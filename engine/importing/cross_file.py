@@ -1,18 +1,15 @@
 """What an import can decide only once all of its files have been read, each of them once.
 
 Most records are staged as they come. From the first that may still change, the rest wait in a
-`Backlog`, until a `CrossCheck` of the files' summaries corrects them. The names of judges' runs are
+`Spool`, until a `CrossCheck` of the files' summaries corrects them. The names of judges' runs are
 corrected after that, in the staged rows, since no other row's id is made from them.
 """
 
-import pickle
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
-from tempfile import SpooledTemporaryFile
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, RejudgeError
@@ -24,43 +21,14 @@ from rejudge.db.records import REFERENCE, Answer, Record, Result, Verdict, Vote,
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.importing.cases import Cases
 from rejudge.engine.importing.read import Part
+from rejudge.engine.importing.spool import Spool
 from rejudge.engine.importing.summary import FileSummary, Remark, SourceSummary
 from rejudge.engine.support.text import join_truncated
 
 _COPY_MARKS = re.compile(r"^copy of |(\s*\(\d+\)|[ _-]+copy( \d+)?)+$", re.IGNORECASE)
 """What browsers and file managers add to the name of a second copy."""
 _MIN_VOTES_TO_SUSPECT = 2
-_MAX_BACKLOG_IN_MEMORY = 20_000_000
 _STANDARD_BOARD_NAME = "leaderboard"
-
-
-class Backlog:
-    """The parts that wait to be staged, in their order. Many go to a temporary file."""
-
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_MAX_BACKLOG_IN_MEMORY)  # noqa: SIM115
-        self._count = 0
-
-    def close(self) -> None:
-        # Closing tries once more to write whatever did not fit on the disk.
-        with suppress(OSError):
-            self._file.close()
-
-    def add(self, part: Part) -> None:
-        """Keep a part for later."""
-        try:
-            pickle.dump(part, self._file)
-            self._file.flush()
-        except OSError as error:
-            raise RejudgeError(
-                f"Cannot write a temporary file: {error.strerror}. Nothing was imported."
-            ) from None
-        self._count += 1
-
-    def __iter__(self) -> Iterator[Part]:
-        self._file.seek(0)
-        for _ in range(self._count):
-            yield pickle.load(self._file)
 
 
 class CrossCheck:
@@ -70,7 +38,7 @@ class CrossCheck:
     """
 
     def __init__(
-        self, store: Store, options: ImportOptions, contents: FileSummary, backlog: Backlog
+        self, store: Store, options: ImportOptions, contents: FileSummary, backlog: Spool[Part]
     ) -> None:
         self._store = store
         self._contents = contents
@@ -145,7 +113,7 @@ class CrossCheck:
                 "prompts, which are left out. To use those instead, import it by itself."
             )
 
-    def _find_copied_votes(self, backlog: Backlog) -> Iterator[str]:
+    def _find_copied_votes(self, backlog: Spool[Part]) -> Iterator[str]:
         """Find unsigned votes that repeat a reviewer's. They are a copy if the names say so too."""
         unsigned = [source for source in self._contents.sources if source.unsigned_votes]
         if not unsigned:
@@ -161,7 +129,7 @@ class CrossCheck:
             if source.path not in self._copied_votes:
                 earlier.append(source.default_reviewer)
 
-    def _votes_by_reviewer(self, backlog: Backlog) -> dict[str, overlaps.Votes]:
+    def _votes_by_reviewer(self, backlog: Spool[Part]) -> dict[str, overlaps.Votes]:
         """Return the votes that wait, with those of all who have voted on the same pairs."""
         waiting: defaultdict[str, overlaps.Votes] = defaultdict(dict)
         for part in backlog:

@@ -13,6 +13,7 @@ from rejudge.engine import importing, support
 from rejudge.engine.formats.kit.base import Unreadable
 from rejudge.engine.formats.kit.row import Row
 from rejudge.engine.formats.registry import FORMATS
+from rejudge.engine.formats.traces.tools import span_format
 from rejudge.engine.importing import csv_rows, json_rows, nested
 from rejudge.engine.importing.columns import ColumnNames
 from rejudge.engine.importing.discover import Source
@@ -70,6 +71,11 @@ class Decoder:
         cells = dict(zip(self._columns.rename(tuple(row.cells)), row.cells.values(), strict=True))
         return self._with_nested_values(replace(row, cells=cells))
 
+    def unmapped(self, row: Row) -> Row:
+        """Return a row with the file's own names for the columns that `--map` has renamed."""
+        names = {self._columns.mapping[theirs]: theirs for theirs in self._columns.found}
+        return replace(row, cells={names.get(key, key): cell for key, cell in row.cells.items()})
+
     def _object_rows(self, values: Iterable[Any], within: str = "") -> Iterator[Row]:
         for number, cells in enumerate(values, 1):
             yield json_rows.object_row(f"row {number}{within}", cells, self._columns)
@@ -115,7 +121,7 @@ class Decoder:
     def _rows_of_document(self, document: Row) -> Iterator[Row]:
         """Return the rows of a file that is one object, which may itself be the only row."""
         cells = document.cells
-        if document.problem:
+        if document.problem or span_format(cells):
             return iter([document])
         rows = nested.rows_within(cells)
         if rows is not None:

@@ -10,6 +10,7 @@ from rejudge.engine.formats.chat.messages import is_message
 from rejudge.engine.formats.kit.base import Unreadable
 from rejudge.engine.formats.kit.row import Row
 from rejudge.engine.formats.tools import inspect_log, promptfoo
+from rejudge.engine.formats.traces.tools import spans_in
 from rejudge.engine.support.text import join_truncated, normalize_name
 
 _MAX_SEARCH_DEPTH = 3
@@ -66,7 +67,7 @@ def rows_at(document: dict[str, Any], path: str) -> Iterable[Any]:
 
 def rows_within(document: dict[str, Any]) -> Iterable[Any] | None:
     """Return the rows in a whole file's object, or None if it is not known to hold any."""
-    for find_rows in (promptfoo.results_in, inspect_log.samples_in):
+    for find_rows in (promptfoo.results_in, inspect_log.samples_in, spans_in):
         rows = find_rows(document)
         if rows is not None:
             return rows

@@ -27,7 +27,6 @@ from rejudge.engine.formats.tools import label_studio
 from rejudge.engine.importing import notes
 from rejudge.engine.importing.advice import Invocation
 from rejudge.engine.importing.cross_file import (
-    Backlog,
     CrossCheck,
     published_results,
     separate_runs,
@@ -39,6 +38,7 @@ from rejudge.engine.importing.refills import Refills
 from rejudge.engine.importing.repeats import Repeats
 from rejudge.engine.importing.report import ImportReport, describe_added
 from rejudge.engine.importing.spellings import Spellings
+from rejudge.engine.importing.spool import Spool
 from rejudge.engine.importing.summary import FileSummary
 from rejudge.engine.privacy.redact import Redactor, unredacted_notes
 from rejudge.engine.support.files import is_part_of_store
@@ -224,7 +224,7 @@ def _stage_files(
     wordings = overlaps.stored_case_words(stage.store, options.dataset)
     stored_words = {case_id: words[-1] for case_id, words in wordings.items()}
     arguments = (files, stage.store.path, options, invocation, stored_words, forgotten)
-    with closing(Backlog()) as backlog:
+    with closing(Spool[Part]()) as backlog:
         with stage.filling(), ExitStack() as stack:
             if _is_worth_a_worker(sizes):
                 worker = stack.enter_context(closing(Worker()))
@@ -325,7 +325,7 @@ def _check_contents(contents: FileSummary, source: str) -> None:
 def _start_report(stage: Stage, contents: FileSummary) -> ImportReport:
     """Report on what was read, before the rows that are known have been dropped."""
     return ImportReport(
-        files=len(contents.sources),
+        files=sum(len(source.reading.files) for source in contents.sources),
         failed_verdicts=contents.failures["verdict"],
         failed_pairs=stage.failed_pairs(),
         failed_grades=contents.failures["grade"],

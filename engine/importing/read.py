@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path, PurePath
 
@@ -20,6 +20,7 @@ from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.formats.kit.winners import UnknownWinner
 from rejudge.engine.formats.registry import KNOWN_COLUMNS
+from rejudge.engine.formats.traces.tools import SpanFormat, span_format
 from rejudge.engine.importing.advice import Invocation
 from rejudge.engine.importing.cases import prompt_of
 from rejudge.engine.importing.columns import ColumnNames
@@ -31,14 +32,18 @@ from rejudge.engine.importing.source import (
     fits_a_format,
     refuse_foreign_table,
 )
+from rejudge.engine.importing.spans import Gathering
 from rejudge.engine.importing.summary import FileSummary
 from rejudge.engine.privacy.redact import Redactor
 from rejudge.engine.support.text import escape_controls, join_truncated, pluralize
 
 _SAMPLE_SIZE = 1000
 """How many rows a format may look at before it reads the first."""
+_OPENING_SIZE = 3
+"""How many rows may show that a file has spans. A log that was rotated starts with a broken one."""
 _ROW_BATCH_SIZE = 250
 """How many rows' records go in one part."""
+_SKIP_ADVICE = Message("; correct the file, or add ", Option("skip_bad_rows", True), ".")
 
 
 Located = tuple[str, Record]
@@ -130,10 +135,12 @@ class _FileReader:
         self._lacking_columns: dict[str, Message] = {}
         """The mapped columns that some file lacks, with the refusal to give if all do."""
         self._read_last: list[Iterator[Part]] = []
+        self._spans = Gathering()
         self._must_wait = False
         self._position = 0
 
     def close(self) -> None:
+        self._spans.close()
         if self._store is not None:
             self._store.close()
 
@@ -158,6 +165,8 @@ class _FileReader:
         """Yield the records of the formats that are read last, and then the summary."""
         for parts in self._read_last:
             yield from parts
+        if self._spans.files:
+            yield from self._read_traces()
         for column, refusal in self._lacking_columns.items():
             if column not in self._columns.found:
                 raise RejudgeError(refusal, " No other file has it either.")
@@ -198,6 +207,46 @@ class _FileReader:
         except Unreadable:
             refuse_foreign_table(name, source, head, self._options, self._invocation)
             raise
+        opening = list(islice(rows, _OPENING_SIZE))
+        rows = chain(opening, rows)
+        if tool := span_format(next((row.cells for row in opening if row.cells), ())):
+            self._gather_spans(rows, tool, source, name)
+        else:
+            yield from self._read_rows(rows, name, source.path, source)
+
+    def _gather_spans(
+        self, rows: Iterator[Row], tool: SpanFormat, source: Source, name: str
+    ) -> None:
+        self._spans.files.append(name)
+        for row in rows:
+            try:
+                self._spans.add(self._decoder.unmapped(row), tool, source.path)
+            except BadRow as problem:
+                self._skip_or_refuse(f"{name}, {row.place}", problem, _SKIP_ADVICE)
+
+    def _read_traces(self) -> Iterator[Part]:
+        """Read the traces of all the files as one source, named after what holds them."""
+        spans = self._spans
+        path = spans.path(self._invocation.paths)
+        if path is not None:
+            name = spans.files[0] if len(spans.files) == 1 else escape_controls(path.name)
+            for theirs in self._columns.mapping:
+                reason = Message(f"No trace has the metadata {theirs} for ", Option("columns"), ".")
+                self._lacking_columns.setdefault(theirs, reason)
+            try:
+                yield from self._read_rows(map(self._decoder.remapped, spans.rows()), name, path)
+            except Unreadable as problem:
+                raise RejudgeError(f"Cannot import {name}: ", problem.message, ".") from None
+        self._summary.advice += spans.notes()
+
+    def _read_rows(
+        self, rows: Iterator[Row], name: str, path: PurePath, source: Source | None = None
+    ) -> Iterator[Part]:
+        """Read the rows of a source, or without one, the traces."""
+        if self._options.constants or self._options.where:
+            rows = chosen_rows(rows, self._options)
+        if not (source or self._options.repeats):
+            rows = self._spans.counted(rows)
         first_rows = list(islice(rows, _SAMPLE_SIZE))
         if not first_rows:
             where = [" with ", Option("where", self._options.where)] if self._options.where else []
@@ -206,20 +255,24 @@ class _FileReader:
             options=self._options,
             find_item=lambda item_id: RecordReader(self._opened_store()).item(item_id),
             scales=self._scales,
-            path=PurePath(escape_controls(os.path.abspath(source.path))),
+            path=PurePath(escape_controls(os.path.abspath(path))),
             renamed=self._summary.renamed,
             models_by_answer=self._models_by_answer,
             requests=self._requests,
             usual_words=self._usual_words,
         )
         sample = [row for row in first_rows if row.cells]
+        make_reader = partial(
+            SourceReader, name, context, sample, self._invocation, admit=self._admit
+        )
         reader = None
         try:
-            if sample:
+            if sample and source:
                 self._check_mapped_columns(source, name, sample[0])
-                reader = SourceReader(
-                    name, context, sample, self._invocation, named=source.named, admit=self._admit
-                )
+                reader = make_reader(named=source.named)
+            elif sample:
+                reader = make_reader(named=False, file_format=self._spans.format())
+                reader.files = self._spans.files
         except BadRow as problem:
             raise RejudgeError(f"{name}: ", problem.message, ". Nothing was imported.") from None
 
@@ -277,15 +330,12 @@ class _FileReader:
             )
 
     def _decode(self, source: Source) -> Iterator[Row]:
-        """Return a source's rows, with the columns that the user has set for every row."""
+        """Return a source's rows."""
         # A README in a folder may well list column names, so it is not searched for a header.
         has_table_suffix = any(
             suffix.lower() in (".csv", ".tsv") for suffix in source.path.suffixes
         )
-        rows = self._decoder.rows(source, is_likely=source.named or has_table_suffix)
-        if self._options.constants or self._options.where:
-            return chosen_rows(rows, self._options)
-        return rows
+        return self._decoder.rows(source, is_likely=source.named or has_table_suffix)
 
     def _read_row(self, row: Row, reader: SourceReader | None, origin: str) -> list[Record]:
         """Return and count a row's records. A bad row that is to be skipped has none."""
@@ -293,21 +343,24 @@ class _FileReader:
         try:
             records = reader.read(row) if reader else _read_without_format(row)
         except BadRow as problem:
-            reason = Message(f"{origin}: ", problem.message)
-            if self._options.skip_bad_rows:
-                summary.skipped_rows.append(reason)
-                return []
-            advice = Message("; correct the file, or add ", Option("skip_bad_rows", True), ".")
-            if reader and isinstance(problem, UnknownWinner):
+            advice = _SKIP_ADVICE
+            if reader and isinstance(problem, UnknownWinner) and not self._options.skip_bad_rows:
                 # Skipping would drop every row with this outcome, and so bias the result.
                 advice = Message(". ", reader.explain_winner(problem, row))
-            raise RejudgeError(reason, ". Nothing was imported", advice) from None
+            self._skip_or_refuse(origin, problem, advice)
+            return []
         for record in records:
             kind = kind_of(record)
             summary.records[kind] += 1
             if type(record) is Verdict and record.value is None:
                 summary.failures[kind] += 1
         return records
+
+    def _skip_or_refuse(self, origin: str, problem: BadRow, advice: Message) -> None:
+        reason = Message(f"{origin}: ", problem.message)
+        if not self._options.skip_bad_rows:
+            raise RejudgeError(reason, ". Nothing was imported", advice) from None
+        self._summary.skipped_rows.append(reason)
 
     def _admit(self, records: list[Record]) -> list[Record]:
         """Redact a row's records, and drop those of a case that was forgotten in either form."""

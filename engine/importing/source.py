@@ -165,23 +165,27 @@ class SourceReader:
         *,
         named: bool,
         admit: Callable[[list[Record]], list[Record]],
+        file_format: Format | None = None,
     ) -> None:
-        """Choose the format by `sample`, which is the first rows that have cells.
+        """Unless given one, choose the format by `sample`: the first rows that have cells.
 
         `admit` is given each row's records, and returns them as they may be stored.
         """
         options = context.options
         self._context = context
         self._admit = admit
+        self.files = [name]
+        """Those that the rows come from."""
         self._adviser = Adviser(name, sample, options, invocation, partial(_try_out, context))
-        self.format = self._choose_format(sample, named=named)
+        self.format = file_format or self._choose_format(sample, named=named)
         self._read_in_format = self.format.reader(context, sample)
         self._observer = Observer(self.format, sample)
         self.is_export = not sample[0].cells.keys().isdisjoint(_EXPORTED_COLUMNS)
         self._lost_text = LostText(name, self.format, context)
         self._own_columns = OwnColumns(context)
         self._questions = QuestionIds()
-        self.rivals = Rivals(options.repeats, self.format.known_columns, sample)
+        repeats = options.repeats or ("samples" if self.format.has_samples else None)
+        self.rivals = Rivals(repeats, self.format.known_columns, sample)
         self._usual_lack = sample[0].problem if _lack_unread_cells(sample, self.format) else None
         self._winners = WinnerMap(options.winners) if options.winners else None
         self._their_names = their_column_names(dict(options.columns), WINNER_COLUMNS)
@@ -264,6 +268,7 @@ class SourceReader:
         own = self._own_columns
         summary.reading.unread_columns = [name for name in unread if name not in own.sources]
         summary.reading.kept_columns = list(own.names)
+        summary.reading.files = self.files
         summary.judged = self._observer.judged()
         summary.case_words = context.case_words
         summary.runs = context.runs

@@ -125,10 +125,11 @@ _READING_STEPS = 900
 def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
     """Import files, folders, globs and archives.
 
-    The format is found from the content: chat logs, promptfoo, Inspect, Label Studio, AlpacaEval,
-    MT-Bench, Chatbot Arena, Arena-Hard, OpenCompass, lm-evaluation-harness, or a table of pairs,
-    preferences, grades or results. Either everything is imported or nothing is, and importing twice
-    adds nothing. Name a colleague's copy of the store to merge it into this one.
+    The format is found from the content: chat logs, traces (OpenTelemetry, Phoenix, Langfuse,
+    LangSmith, MLflow), promptfoo, Inspect, Label Studio, AlpacaEval, MT-Bench, Chatbot Arena,
+    Arena-Hard, OpenCompass, lm-evaluation-harness, or a table of pairs, preferences, grades or
+    results. Either everything is imported or nothing is, and importing twice adds nothing. Name a
+    colleague's copy of the store to merge it into this one.
     """
     bar = click.progressbar(
         length=_PROGRESS_STEPS, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.importing import cross_file, pipeline
+from rejudge.engine.importing import pipeline, spool
 from tests.samples import verdict, write
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -78,7 +78,7 @@ def test_two_files_of_unsigned_votes_cannot_share_a_name(project):
 
 
 def test_no_room_for_rows_that_wait_imports_nothing(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(cross_file, "_MAX_BACKLOG_IN_MEMORY", 1)
+    monkeypatch.setattr(spool, "_MAX_BYTES_IN_MEMORY", 1)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     with pytest.raises(RejudgeError, match="Cannot write a temporary file"):
         project.load([verdict(question_id=1)])
