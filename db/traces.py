@@ -7,7 +7,7 @@ deal with one shape.
 import json
 from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 StepKind = Literal[
@@ -26,7 +26,9 @@ StepKind = Literal[
 text. `metadata` may name the model, so it is shown neither to judges nor in blind review."""
 
 USER_IMAGE = "user image"
-"""The name of an attachment that is an image in the user's message."""
+ASSISTANT_IMAGE = "assistant image"
+TOOL_IMAGE = "tool image"
+"""The names of the attachments that are images in their messages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +42,13 @@ class Image:
     source: bytes | Callable[[int], bytes] = field(compare=False, repr=False)
     """The bytes, or what reads them from an open store by their id."""
 
+    @property
+    def description(self) -> str:
+        """Such as `PNG, 800 × 600`."""
+        return f"{self.media_type.removeprefix('image/').upper()}, {self.width} × {self.height}"
+
     def read(self) -> bytes:
         return self.source if isinstance(self.source, bytes) else self.source(self.id)
-
-    def loaded(self) -> "Image":
-        """Return a copy that needs no store."""
-        return replace(self, source=self.read())
 
     def data_url(self) -> str:
         return f"data:{self.media_type};base64,{b64encode(self.read()).decode()}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from rejudge.db.errors import Message, RejudgeError
 from rejudge.db.records import Answer, Pair, Record, Verdict
+from rejudge.db.traces import ASSISTANT_IMAGE
 from rejudge.engine.formats.chat.cells import chat_value
 from rejudge.engine.formats.kit.base import FileContext, Format
 from rejudge.engine.formats.kit.row import Row, quoted
@@ -73,10 +74,12 @@ class LostText:
             item = record.item if isinstance(record, Verdict) else record
             answers = item if isinstance(item, Pair) else [item]
             for answer in (each for each in answers if isinstance(each, Answer)):
-                # To call a tool is to answer, though with no words.
+                # An image can ask or answer with no words, and so can a call to a tool.
+                shown = [step.name for step in answer.prompt.trace if step.is_image]
                 calls = [step.kind for step in answer.trace if step.kind == "tool_call"]
-                self._note("prompts", answer.prompt.turns)
-                self._note("answers", (*answer.replies[-1:], *calls))
+                made = [step.name for step in answer.trace if step.name == ASSISTANT_IMAGE]
+                self._note("prompts", (*answer.prompt.turns, *shown))
+                self._note("answers", (*answer.replies[-1:], *calls, *made))
 
     def _note(self, what: str, texts: Sequence[str]) -> None:
         if texts and self._is_all_blank.get(what, True):

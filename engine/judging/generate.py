@@ -106,16 +106,17 @@ def _with_earlier_turns(
 
 
 def _up_to_turn(prompt: Prompt, turn: int) -> Prompt:
-    return prompt._replace(turns=prompt.turns[:turn], turn=turn)
+    trace = tuple(step for step in prompt.trace if step.turn <= turn)
+    return prompt._replace(turns=prompt.turns[:turn], turn=turn, trace=trace)
 
 
 def _warn_of_unsent_steps(prompts: Iterable[Prompt], options: RunOptions) -> None:
-    kinds = {step.kind for prompt in prompts for step in prompt.trace}
+    kinds = {step.kind for prompt in prompts for step in prompt.trace if not step.is_image}
     unsent = sorted(kinds - {*_SENT_STEPS, "metadata"})
     if unsent:
         options.warn(
             f"Some prompts come with steps that are not sent ({', '.join(unsent)}). "
-            "A model is given only the system prompt, the context and the user's words."
+            "A model is given only the system prompt, the context and the user's messages."
         )
 
 
@@ -134,7 +135,8 @@ def warn_of_what_only_runs_had(records: Iterable[object], options: RunOptions) -
 
 
 def _was_given_more(answer: Answer) -> bool:
-    kinds = [step.kind for step in answer.trace if step not in answer.prompt.trace]
+    given = [step._replace(turn=0) for step in answer.prompt.trace]
+    kinds = [step.kind for step in answer.trace if step not in given]
     has_later_turns = kinds.count("user") > len(answer.prompt.turns)
     return has_later_turns or bool({"context", "tools", "tool_result", "attachment"} & set(kinds))
 
@@ -308,11 +310,14 @@ def _next_reply_request(config: ModelConfig, unfinished: Answer) -> Request:
         _add_to_system_message(request.body["messages"], briefing)
     if prompt.category and prompt.category in config.temperatures:
         request.body["temperature"] = config.temperatures[prompt.category]
-    for reply, turn in zip(unfinished.replies, later_turns, strict=True):
+    images = [step for step in prompt.trace if step.is_image]
+    request = request.with_images([step for step in images if step.turn <= 1])
+    for number, (reply, turn) in enumerate(zip(unfinished.replies, later_turns, strict=True), 2):
         request.body["messages"] += [
             {"role": "assistant", "content": reply},
             {"role": "user", "content": turn},
         ]
+        request = request.with_images([step for step in images if step.turn == number])
     return request
 
 

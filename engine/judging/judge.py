@@ -191,7 +191,9 @@ class _Planner:
         if isinstance(item, Answer):
             return [None]
         orders: list[Side] = ["a", "b"]
-        if self.judge.shuffles and is_swapped(join_turns(item.prompt.turns), self._seed):
+        # Many prompts may have the same words, and differ only in their images.
+        images = "".join(str(step.image.id) for step in item.prompt.trace if step.image)
+        if self.judge.shuffles and is_swapped(join_turns(item.prompt.turns) + images, self._seed):
             orders.reverse()
         if self._both_orders:
             return orders

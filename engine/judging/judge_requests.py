@@ -48,7 +48,10 @@ def judge_request(judge: Judge, shown: Sequence[Answer], references: References 
     values["fence"] = fence
     if shows_traces:
         values |= traces.trace_values(shown, fence, share=traces.SHARED in placeholders)
-    return config.request(values | judge.own_values, owner=judge.alias)
+    request = config.request(values | judge.own_values, owner=judge.alias)
+    # A template may end where the reply is to begin, so the images go before it.
+    images = traces.captioned_images(shown, fence, with_traces=shows_traces)
+    return request.with_images(images, first=True)
 
 
 def warn_of_unseen_traces(judge: Judge, shown: Sequence[Answer], options: RunOptions) -> None:

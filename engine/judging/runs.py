@@ -66,13 +66,17 @@ class RunResult:
 def sum_up(stats: RunStats, options: RunOptions, judge: str | None = None) -> RunResult:
     """Say what came of a run."""
     is_plan = options.dry_run
+    if stats.unsent and not stats.failure:
+        stats.notes.append(
+            f"{pluralize(stats.unsent, 'request')} cannot be sent: {stats.obstacle}."
+        )
     return RunResult(
         judge=judge,
         endpoint=stats.endpoint,
         dry_run=is_plan,
         planned=stats.planned,
         done=stats.done,
-        failed=stats.failed,
+        failed=stats.failed + stats.unsent,
         already_done=stats.already_done + stats.free,
         in_batches=stats.awaiting_batch,
         cost=stats.max_planned_cost if is_plan else stats.cost,
@@ -163,7 +167,7 @@ def _what_is_left(stats: RunStats) -> list[str]:
 
 def _describe_counts(stats: RunStats) -> str:
     other_counts = {
-        "failed": stats.failed,
+        "failed": stats.failed + stats.unsent,
         "already done": stats.already_done,
         "needed no request": stats.free,
         "in a batch": stats.awaiting_batch,

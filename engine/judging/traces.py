@@ -6,10 +6,10 @@ Every heading carries the request's fence, so no step's text can pass for the st
 
 import json
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from rejudge.db.records import Answer
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import TOOL_IMAGE, Step, Trace
 
 SHARED = "shared_trace"
 PLACEHOLDERS = (SHARED, "trace_1", "trace_2")
@@ -28,10 +28,11 @@ _HEADINGS = {
 
 
 def has_trace(answer: Answer) -> bool:
-    """Tell whether there is more to see than the user's turns and the replies."""
+    """Tell whether there is more to see than the user's turns, their images and the replies."""
     if not (answer.trace or answer.prompt.trace):
         return False
-    plain = answer._replace(prompt=answer.prompt._replace(trace=()), trace=())
+    images = tuple(step for step in answer.prompt.trace if step.turn)
+    plain = answer._replace(prompt=answer.prompt._replace(trace=images), trace=())
     return answer.visible_steps() not in ((), plain.steps())
 
 
@@ -57,6 +58,33 @@ def trace_values(shown: Sequence[Answer], fence: str, *, share: bool) -> dict[st
     return values
 
 
+def captioned_images(shown: Sequence[Answer], fence: str, *, with_traces: bool) -> list[str | Step]:
+    """Return each image that a judge must see, once, after a line that says whose it is."""
+    sides = [
+        [
+            step
+            for step in answer.steps()
+            if step.is_image and (with_traces or step.name != TOOL_IMAGE)
+        ]
+        for answer in shown
+    ]
+    turns = {step._replace(turn=0): step.turn for step in shown[0].prompt.trace if step.is_image}
+    parts: list[str | Step] = []
+    for step in dict.fromkeys(chain(turns, *sides)):
+        whose = ""
+        if turns.get(step):
+            whose = f", with turn {turns[step]} of the request"
+        elif step not in turns and not all(step in side for side in sides):
+            whose = f", only in the {'first' if step in sides[0] else 'second'} answer below"
+        parts += [f"--- {_image_name(step)}{whose} {fence} ---", step]
+    return parts
+
+
+def _image_name(step: Step) -> str:
+    """Name an image by the end of its hash, so that a trace can refer to it."""
+    return f"{step.name} {step.image.id % 16**6:06x}" if step.image else step.name
+
+
 def _own_steps(trace: Trace, answer: Answer, shared: dict[Step, int], fence: str) -> str:
     blocks = []
     for is_shared, steps in groupby(trace, key=shared.__contains__):
@@ -70,6 +98,8 @@ def _own_steps(trace: Trace, answer: Answer, shared: dict[Step, int], fence: str
 
 def _quote(step: Step, answer: Answer, fence: str, label: str = "") -> str:
     """Write one step under its heading. A turn that the request already shows is not repeated."""
+    if step.image:
+        return f"--- {label}{_image_name(step)}, shown above {fence} ---"
     heading = label + _HEADINGS[step.kind]
     if step.call_id:
         heading += f" {step.call_id}"

@@ -23,6 +23,7 @@ from rejudge.db.queries import replies
 from rejudge.engine.llm.adapter import MAX_ADAPTATIONS, Refusal
 from rejudge.engine.llm.client import Client
 from rejudge.engine.llm.errors import Response, read_error
+from rejudge.engine.llm.images import with_image_data
 from rejudge.engine.llm.jobs import Job, RunStats, save_reply
 from rejudge.engine.llm.requests import (
     Prices,
@@ -75,6 +76,7 @@ class _InputFile:
     def add(self, request: Request, body: dict[str, Any], deployment: str | None) -> None:
         self.url = f"/v1{request.path}"
         self.parameters = without_prompt(body)
+        body = with_image_data(body)
         if deployment:
             # A live request names Azure's deployment in its URL, which a row cannot do.
             body = body | {"model": deployment}

@@ -23,6 +23,7 @@ from rejudge.engine.llm.adapter import MAX_ADAPTATIONS, Adapter, Refusal
 from rejudge.engine.llm.endpoints import NO_KEY, OPENAI, Endpoint
 from rejudge.engine.llm.environment import openai_variables_hidden
 from rejudge.engine.llm.errors import Response, hint_if_fatal, read_error, retry_after
+from rejudge.engine.llm.images import NO_IMAGES, images_in, with_image_data
 from rejudge.engine.llm.requests import (
     BatchOnly,
     Lost,
@@ -177,7 +178,7 @@ class Client:
             body = {"provider": {"require_parameters": True}, **body}
 
         started = time.monotonic()
-        response = await self._post(request.path, body)
+        response = await self._post(request.path, with_image_data(body))
         seconds = round(time.monotonic() - started, 3)
         reply = read_reply(response.data, request, sent=body, prices=self._prices, seconds=seconds)
         if reply is None:
@@ -222,12 +223,16 @@ class Client:
     def _adapt_or_raise(self, body: dict[str, Any], response: Response) -> None:
         """Handle a response that has no completion. Return only if the request was adapted."""
         error = read_error(response)
+        message = self.scrub(error.message).rstrip(".")
+        cause = f"HTTP {error.status} from {self.endpoint.address}: {message}"
+        if images_in(body) and NO_IMAGES.search(error.message):
+            # Whatever the status, neither a wait nor another parameter will help.
+            advice = "Use a model that does. The request is never sent without them"
+            raise RequestFailed(f"{body['model']} takes no images ({cause})", advice=advice)
         refusal = Refusal(body, error.message, error.parameter)
         if error.is_about_parameters and self.adapter.adapt(refusal):
             return
 
-        message = self.scrub(error.message).rstrip(".")
-        cause = f"HTTP {error.status} from {self.endpoint.address}: {message}"
         hint = hint_if_fatal(error, body, self.endpoint)
         if hint:
             failure = BatchOnly if error.is_batch_only else RequestFailed

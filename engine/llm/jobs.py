@@ -48,6 +48,9 @@ class RunStats:
     """Those that needed no request: a reply was stored, or the two answers are identical."""
     done: int = 0
     failed: int = 0
+    unsent: int = 0
+    """Those that have an obstacle, and so were not planned."""
+    obstacle: str | None = None
     cost: float = 0.0
     unpriced: int = 0
     """The replies that `cost` leaves out."""
@@ -78,8 +81,12 @@ class RunStats:
         """Why the run as a whole failed: it broke off, or nothing at all worked."""
         if self.error:
             return self.error
-        if self.failed and not (self.done or self.already_done or self.free):
+        if self.done or self.already_done or self.free:
+            return None
+        if self.failed:
             return Message("Every request failed. The last: ", self.last_failure or "")
+        if self.unsent and not (self.planned or self.in_batches):
+            return f"No request can be sent: {self.obstacle}."
         return None
 
     def count_cost(self, reply: Reply) -> None:

@@ -5,12 +5,16 @@ is assumed to have the type that it should.
 """
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from rejudge.db.errors import Message, Option
 from rejudge.db.ids import content_id
+from rejudge.db.traces import Step
+from rejudge.engine.llm.images import content_of, image_tokens, images_in, readable_content
 from rejudge.engine.support.text import split_thinking
 
 CHAT = "/chat/completions"
@@ -23,6 +27,10 @@ _CACHE_WRITE_SURCHARGE = 0.25
 """What OpenAI and Anthropic add to the price of a prompt's tokens that they cache."""
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _MAX_QUOTED_ERROR = 200
+_IMAGE_NOT_STORED = (
+    "an image is not in the store, and is never fetched. Import a log that has its bytes"
+)
+_CHAT_ONLY = "there is an image, which a completion model cannot be sent. Use a chat model"
 
 
 class RequestFailed(Exception):
@@ -78,11 +86,37 @@ class Request:
     body: dict[str, Any]
     owner: str = ""
     """Keeps apart the replies of two models that are served under one name."""
+    obstacle: str | None = None
+    """Why it must not be sent, if it lacks something that the model would have to see."""
+
+    def with_images(self, parts: Sequence[str | Step], *, first: bool = False) -> "Request":
+        """Add images, and any words about them, to the user's last message.
+
+        They go after its own words, or with `first` before them.
+        """
+        if not parts:
+            return self
+        if any(isinstance(part, Step) and not part.image for part in parts):
+            return replace(self, obstacle=_IMAGE_NOT_STORED)
+        if self.path != CHAT:
+            return replace(self, obstacle=_CHAT_ONLY)
+
+        messages = list(self.body["messages"])
+        if all(message["role"] != "user" for message in messages):
+            messages.append({"role": "user", "content": ""})
+        last = max(index for index, message in enumerate(messages) if message["role"] == "user")
+        added = [part.image if isinstance(part, Step) else part for part in parts]
+        words = messages[last]["content"]
+        content = content_of([*added, words] if first else [words, *added])
+        messages[last] = messages[last] | {"content": content}
+        return replace(self, body=self.body | {"messages": messages})
 
     @cached_property
     def id(self) -> int:
         """The hash under which the reply is stored. If it changes, paid replies are not found."""
-        return content_id("request", self.path, json.dumps(self.body, sort_keys=True), self.owner)
+        # An image stands in it by its own hash.
+        body = json.dumps(self.body, sort_keys=True, default=attrgetter("id"))
+        return content_id("request", self.path, body, self.owner)
 
     @property
     def text(self) -> str:
@@ -90,7 +124,9 @@ class Request:
         messages = self.body.get("messages")
         if not messages:
             return str(self.body["prompt"])
-        return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in messages)
+        return "\n\n".join(
+            f"[{message['role']}]\n{readable_content(message['content'])}" for message in messages
+        )
 
     @property
     def usage(self) -> Usage:
@@ -99,6 +135,7 @@ class Request:
         definitions = [body[name] for name in _BILLED_AS_PROMPT if name in body]
         text = self.text + "".join(map(json.dumps, definitions))
         prompt = round(len(text.encode()) / BYTES_PER_TOKEN)
+        prompt += sum(map(image_tokens, images_in(body)))
         choices = max(_count(body, "n"), _count(body, "best_of"), 1)
         reply = choices * (token_limit(body) or _ASSUMED_TOKEN_LIMIT)
         tier = str(body.get("service_tier", ""))

@@ -182,6 +182,13 @@ def _plan(run: Run, task: Task, options: RunOptions, stats: RunStats) -> bool:
     planned_before = stats.planned
     free_records: list[Record] = []
     for step in task.steps():
+        if isinstance(step, Job) and step.request.obstacle:
+            stats.unsent += 1
+            stats.obstacle = step.request.obstacle
+            failure = None if step.is_retry else step.on_failure(stats.obstacle, None)
+            if failure and not options.dry_run:
+                free_records.append(failure)
+            continue
         if isinstance(step, Job):
             step = cached_record(run.store, step) or step
 
@@ -218,7 +225,9 @@ def _count_planned(request: Request, prices: Pricing | None, stats: RunStats) ->
 
 def _unsubmitted_jobs(store: Store, task: Task) -> Iterator[Job]:
     for step in task.steps():
-        if isinstance(step, Job) and not replies.is_submitted(store, step.request.id):
+        if not isinstance(step, Job) or step.request.obstacle:
+            continue
+        if not replies.is_submitted(store, step.request.id):
             yield step
 
 

@@ -56,7 +56,7 @@ def _steps_of(answer: Answer, *, with_metadata: bool) -> list[Step]:
             tool_by_call[step.call_id] = step.name
         if with_metadata or step.kind != "metadata":
             name = step.name or tool_by_call.get(step.call_id, "")
-            steps.append(Step(step.kind, step.text, name))
+            steps.append(step._replace(name=name, call_id=""))
     return steps
 
 

@@ -2,6 +2,9 @@ from .encoding import read_text as read_text
 from .files import atomic_write as atomic_write
 from .files import escaping_on_terminal as escaping_on_terminal
 from .files import extension as extension
+from .images import ImageTooLarge as ImageTooLarge
+from .images import inspect_image as inspect_image
+from .images import shrink_image as shrink_image
 from .parquet import parquet_rows as parquet_rows
 from .parquet import write_parquet as write_parquet
 from .text import escape_controls as escape_controls

@@ -13,9 +13,10 @@ from typing import Any
 
 from rejudge.db.errors import Message, Option
 from rejudge.db.records import Prompt, Record
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import USER_IMAGE, Step, Trace
 from rejudge.engine.formats.chat.cells import cell_steps, chat_value, reply_steps, structured_cell
 from rejudge.engine.formats.chat.conversations import Conversation, split_conversation
+from rejudge.engine.formats.chat.images import with_images
 from rejudge.engine.formats.chat.messages import (
     as_step_text,
     content_steps,
@@ -48,6 +49,7 @@ class Runs:
     def add(self, prompt: Prompt, model: str, conversation: Conversation) -> Iterator[Record]:
         """Yield a conversation's answer, or only its prompt if the model never replied."""
         context = self._context
+        prompt = with_images(prompt, conversation.steps)
         if not conversation.replies:
             context.remark("there is no reply, so only the prompt is imported")
             yield prompt
@@ -195,8 +197,9 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
         if is_request and not (row.name("model") or context.options.model):
             # Nobody has run it yet, so whichever model answers is given the rest.
             given = [step for step in steps if step.kind not in ("user", "assistant")]
+            given = [step for step in given if step.name != USER_IMAGE]
             context.remark("there is no reply, so it is taken as a prompt to answer")
-            yield prompt._replace(trace=tuple(given))
+            yield with_images(prompt._replace(trace=tuple(given)), steps)
             return
         model = _read_model(row, context)
         yield from runs.add(prompt, model, with_metadata(conversation, metadata))

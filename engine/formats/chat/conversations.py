@@ -70,13 +70,21 @@ def read_conversation(row: Row, column: str) -> Conversation | None:
 def split_conversation(steps: Trace) -> Conversation:
     """Find the last reply in a conversation's steps, and the turns that lead up to it."""
     before, reply, remarks = _take_last_reply(steps)
-    types = dict.fromkeys(step.name for step in before if step.kind == "attachment")
-    for name in types:
-        remarks.append(f"a part that cannot be shown ({name}) is kept in the trace, and marked")
+    unshown = [step for step in before if step.kind == "attachment" and not step.image]
+    remarks += dict.fromkeys(map(_remark_on, unshown))
 
     turns = [step for step in before if step.kind == "user"]
     replies = [] if reply is None else [*_earlier_replies(before), reply]
     return Conversation(_if_all_known(turns), _if_all_known(replies), before, tuple(remarks))
+
+
+def _remark_on(attachment: Step) -> str:
+    if attachment.is_image:
+        return (
+            "an image is only an address or an id, or is no whole PNG, JPEG, WebP or GIF. "
+            "Nothing is fetched, so no judge will give a verdict on it"
+        )
+    return f"a part that cannot be shown ({attachment.name}) is kept in the trace, and marked"
 
 
 def continued(opening: Trace, steps: Trace) -> Conversation:

@@ -40,7 +40,7 @@ def to_training_messages(trace: Trace) -> list[Message]:
     messages = []
     reasoning = []
     unmarked = [Step(step.kind, step.text) if step.kind == "assistant" else step for step in trace]
-    for message in to_messages(tuple(unmarked)):
+    for message in to_messages(tuple(step for step in unmarked if not step.image)):
         role = message["role"]
         if role == "reasoning":
             reasoning.append(message["content"])
@@ -116,4 +116,8 @@ def _message(step: Step) -> Message:
         message["content"] = [{"type": REFUSAL, REFUSAL: step.text}]
     elif step.name == UNKNOWN_TEXT:
         message["content"] = None
+    if step.image:
+        message["content"] = {"type": "image_url", "image_url": {"url": step.image.data_url()}}
+    if step.turn:
+        message["turn"] = step.turn
     return message

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from rejudge.db.traces import Step, StepKind, Trace
+from rejudge.db.traces import ASSISTANT_IMAGE, TOOL_IMAGE, USER_IMAGE, Step, StepKind, Trace
+from rejudge.engine.formats.chat.images import is_image, read_image
 from rejudge.engine.formats.kit.row import BadRow, Row, as_text, quoted
 from rejudge.engine.support.text import split_thinking
 
@@ -50,6 +51,7 @@ _CONTENT_KEYS = ("content", "value", "parts", "text")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "queries", "action", "code")
 _RESULT_KEYS = ("output", "outputs", "result", "results", "response")
 _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId")
+_IMAGE_NAMES = {"user": USER_IMAGE, "assistant": ASSISTANT_IMAGE, "tool_result": TOOL_IMAGE}
 _ERROR_PREFIX = "[error] "
 _ENCLOSURES = ("attachment", "context")
 """The kinds of step that come inside a message, beside its words."""
@@ -142,7 +144,7 @@ def _message_steps(message: dict[str, Any]) -> list[Step]:
     role = _role_of(message)
     content = _first_given(message, *_CONTENT_KEYS)
     if role in OWN_ROLES:
-        return [Step(OWN_ROLES[role], as_step_text(content), as_step_text(message.get("name")))]
+        return [_exported_step(message, OWN_ROLES[role], content)]
     kind = _KIND_OF_ROLE.get(role)
     if kind is None:
         return [Step("attachment", as_step_text(message), f"{role} message")]
@@ -153,13 +155,30 @@ def _message_steps(message: dict[str, Any]) -> list[Step]:
         return [_call_step(content)]
 
     steps = content_steps(content, kind)
+    if isinstance(message.get("images"), list):
+        # Ollama lists them beside the content, and so does OpenRouter those that a model made.
+        steps += [_attachment({"image": {"data": each}}, kind) for each in message["images"]]
     if kind == "assistant":
         steps = _with_assistant_fields(message, steps)
     # A message that is empty, or only an image, is still a turn or a reply.
     if kind != "system" and all(step.kind in _ENCLOSURES for step in steps):
         is_unknown = content is None and not steps
         steps.insert(0, Step(kind, "", UNKNOWN_TEXT if is_unknown else ""))
-    return steps
+    return _with_images_last(steps) if kind == "user" and len(steps) > 1 else steps
+
+
+def _with_images_last(steps: list[Step]) -> list[Step]:
+    """Put a user's images after their words, so that each belongs to the turn before it."""
+    return sorted(steps, key=lambda step: step.name == USER_IMAGE)
+
+
+def _exported_step(message: dict[str, Any], kind: StepKind, content: Any) -> Step:
+    name = as_step_text(message.get("name"))
+    if kind != "attachment":
+        return Step(kind, as_step_text(content), name)
+    image = read_image(content) if is_image(content) else None
+    turn = Row("", message).integer("turn") or 0
+    return Step(kind, "" if image else as_step_text(content), name, image=image, turn=turn)
 
 
 def content_steps(content: Any, kind: StepKind) -> list[Step]:
@@ -221,7 +240,7 @@ def _part_steps(part: Any, kind: StepKind) -> list[Step]:
     if part_type == REFUSAL and kind == "assistant":
         return [Step(kind, as_step_text(part.get("refusal")), REFUSAL)]
     if part_type in _ENCLOSED_TYPES:
-        return [_enclosure(part)]
+        return [_enclosure(part, kind)]
     if _CALL_TYPE.fullmatch(part_type):
         return _hosted_call_steps({"input": part.get(part_type)} | part)
     if _RESULT_TYPE.fullmatch(part_type):
@@ -229,7 +248,7 @@ def _part_steps(part: Any, kind: StepKind) -> list[Step]:
         return _result_steps({"call_id": part.get("id")} | part, content)
     if _REASONING_TYPE.fullmatch(part_type):
         return [_reasoning_step(part)]
-    return [_enclosure(part)]
+    return [_enclosure(part, kind)]
 
 
 def _typed(part: dict[str, Any]) -> dict[str, Any]:
@@ -251,7 +270,7 @@ def _text_steps(part: dict[str, Any], kind: StepKind) -> list[Step]:
     if isinstance(text, list | dict):
         return content_steps(text, kind)
     if text is None and any(value for key, value in part.items() if key != "type"):
-        return [_attachment(part)]
+        return [_attachment(part, kind)]
     return _part_steps(text, kind)
 
 
@@ -283,7 +302,7 @@ def _without_ciphertext(content: Any) -> Any:
     ]
 
 
-def _enclosure(part: dict[str, Any]) -> Step:
+def _enclosure(part: dict[str, Any], kind: StepKind) -> Step:
     """Return a retrieved text as context, and any other part as an attachment."""
     title = as_step_text(part.get("title"))
     match part:
@@ -291,14 +310,23 @@ def _enclosure(part: dict[str, Any]) -> Step:
             return Step("context", text, title)
         case {"type": "search_result", "content": list(blocks)} if all(map(_is_text, blocks)):
             return Step("context", "\n\n".join(block["text"] for block in blocks), title)
-    return _attachment(part)
+    return _attachment(part, kind)
 
 
 def _is_text(part: Any) -> bool:
     return _type_of(part) == "text" and isinstance(part.get("text"), str)
 
 
-def _attachment(part: dict[str, Any]) -> Step:
+def image_step(part: dict[str, Any], name: str) -> Step:
+    """Return the step for an image. If the part lacks its bytes, the step holds the part."""
+    image = read_image(part)
+    return Step("attachment", "" if image else as_step_text(part), name, image=image)
+
+
+def _attachment(part: dict[str, Any], kind: StepKind) -> Step:
+    """Return a part that is not text, from a message of this kind."""
+    if is_image(part):
+        return image_step(part, _IMAGE_NAMES.get(kind, "image"))
     return Step("attachment", as_step_text(part), _type_of(part) or "unknown")
 
 
@@ -311,7 +339,7 @@ def _reasoning_step(part: dict[str, Any]) -> Step:
         texts = [item.get("text") if isinstance(item, dict) else item for item in items]
         if any(texts):
             return Step("reasoning", "\n\n".join(as_step_text(text) for text in texts))
-    return _attachment(part)
+    return _attachment(part, "reasoning")
 
 
 def _call_step(call: Any) -> Step:
@@ -341,6 +369,8 @@ def _result_steps(result: dict[str, Any], content: Any) -> list[Step]:
         parts = content_steps(content, "tool_result")
         attachments = [part for part in parts if part.kind == "attachment"]
         content = "".join(part.text for part in parts if part.kind != "attachment")
+    elif isinstance(content, list | dict):
+        content, attachments = _without_images(content)
 
     text = as_step_text(_without_ciphertext(content))
     if result.get("error"):
@@ -350,6 +380,19 @@ def _result_steps(result: dict[str, Any], content: Any) -> list[Step]:
     name = as_step_text(_first_given(result, "name", "function"))
     call_id = as_step_text(_first_given(result, *_CALL_ID_KEYS))
     return [Step("tool_result", text, name, call_id), *attachments]
+
+
+def _without_images(content: list[Any] | dict[str, Any]) -> tuple[Any, list[Step]]:
+    """Take the images out of a tool's own data. One without bytes is only data, such as a link."""
+    rest = []
+    images = []
+    for item in content if isinstance(content, list) else [content]:
+        step = _attachment(item, "tool_result") if is_image(item) else None
+        if step and step.image:
+            images.append(step)
+        else:
+            rest.append(item)
+    return (rest or None if images else content), images
 
 
 def _is_text_or_media(part: Any) -> bool:

@@ -7,9 +7,10 @@ that it imports back with the same id.
 from typing import Any
 
 from rejudge.db.records import Answer, Pair, Prompt
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import USER_IMAGE, Step, Trace
 from rejudge.engine.formats.chat.cells import structured_cell
 from rejudge.engine.formats.chat.conversations import Conversation, opening_length
+from rejudge.engine.formats.chat.images import turn_images, with_images
 from rejudge.engine.formats.chat.message_writer import to_messages
 from rejudge.engine.formats.chat.messages import as_step_text, content_steps, read_steps
 from rejudge.engine.formats.kit.base import columns
@@ -72,9 +73,13 @@ def traced_pair(
         side_b = with_given(side_b, given + given_steps(row, "_b"))
     opening_a = side_a.steps[: opening_length(side_a.steps)]
     opening_b = side_b.steps[: opening_length(side_b.steps)]
-    shared = tuple(step for step in opening_a if step.kind in _SHARED_KINDS and step in opening_b)
+    shared = [step for step in opening_a if step.kind in _SHARED_KINDS and step in opening_b]
 
-    prompt = prompt._replace(case_id=row.identifier("case_id"), trace=shared)
+    prompt = prompt._replace(case_id=row.identifier("case_id"))
+    shared = [step for step in shared if step.name != USER_IMAGE]
+    images_b = turn_images(prompt, side_b.steps)
+    shared += [step for step in turn_images(prompt, side_a.steps) if step in images_b]
+    prompt = prompt._replace(trace=tuple(shared))
     answer_a = _with_exported_traces(row, side_a.answer(prompt, models[0]), "trace_a")
     answer_b = _with_exported_traces(row, side_b.answer(prompt, models[1]), "trace_b")
     return Pair(answer_a, answer_b)
@@ -86,6 +91,7 @@ def traced_answer(row: Row, prompt: Prompt, model: str, conversation: Conversati
     What it was given belongs to the answer, so that it pairs with one that was given otherwise.
     """
     prompt = prompt._replace(case_id=row.identifier("case_id") or prompt.case_id)
+    prompt = with_images(prompt, conversation.steps)
     answer = with_given(conversation, given_steps(row)).answer(prompt, model)
     return _with_exported_traces(row, answer, "answer_trace")
 

@@ -3,8 +3,10 @@
 The prompt is the sample's `input`, since a solver may rewrite the messages that the model sees.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rejudge.db.records import Prompt, Record
@@ -12,7 +14,8 @@ from rejudge.db.traces import Step, Trace
 from rejudge.engine.formats.chat.cells import cell_steps
 from rejudge.engine.formats.chat.chat_log import Runs, category_in, with_metadata
 from rejudge.engine.formats.chat.conversations import split_conversation
-from rejudge.engine.formats.chat.messages import read_steps, with_thinking_apart
+from rejudge.engine.formats.chat.images import with_images
+from rejudge.engine.formats.chat.messages import image_step, read_steps, with_thinking_apart
 from rejudge.engine.formats.kit.base import FileContext, Format, RowReader, columns
 from rejudge.engine.formats.kit.row import BadRow, Row
 
@@ -50,7 +53,13 @@ def _resolve_attachments(steps: Trace, row: Row) -> Trace:
     def resolve(match: re.Match[str]) -> str:
         return str(attachments.get(match[1], match[0]))
 
-    return tuple(step._replace(text=_ATTACHMENT.sub(resolve, step.text)) for step in steps)
+    def resolved(step: Step) -> Step:
+        if step.is_image and _ATTACHMENT.search(step.text):
+            with suppress(ValueError):
+                return image_step(json.loads(_ATTACHMENT.sub(resolve, step.text)), step.name)
+        return step._replace(text=_ATTACHMENT.sub(resolve, step.text))
+
+    return tuple(map(resolved, steps))
 
 
 def _read_steps(row: Row, request: Trace) -> Trace:
@@ -91,6 +100,8 @@ def _make_reader(context: FileContext, first_rows: Sequence[Row]) -> RowReader:
             category=category_in(metadata),
             case_id=case_id,
         )
+        starts = [index for index, step in enumerate(request) if step.kind == "user"]
+        prompt = with_images(prompt, request[starts[-1] :] if has_examples else request)
 
         if row.name("status") not in (None, "success"):
             context.remark("the run did not finish, so samples may be missing")

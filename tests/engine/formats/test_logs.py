@@ -101,7 +101,7 @@ def test_every_shape_gives_the_same_answer(cells):
     ("ending", "reply", "kind", "note"),
     [
         ([call()], "", "tool_call", "ends in a tool call"),
-        ([says("assistant", [IMAGE])], "", "attachment", "image_url"),
+        ([says("assistant", [IMAGE])], "", "attachment", "an image is only an address"),
         ([says("assistant", "<think>Hm, so")], "", "reasoning", "ends in reasoning"),
         ([says("assistant", "Well."), says("assistant", "No.")], "No.", "assistant", "twice"),
         ([says("assistant", None, refusal="No.")], "No.", "user", "refusal"),

@@ -22,7 +22,7 @@ def traced(model, reply, policy, result):
         ASKED,
         Step("tool_call", '{"order": 7}', name="track", call_id=f"id-of-{model}"),
         Step("tool_result", result, name="track", call_id=f"id-of-{model}"),
-        Step("attachment", "data:image/png;base64,AAAA", name="image"),
+        Step("attachment", "data:audio/wav;base64,AAAA", name="audio"),
         Step("metadata", f'{{"model": "{model}"}}'),
     )
     return Answer(PROMPT, model, (reply,), trace=trace)
