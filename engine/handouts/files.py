@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TextIO
 
 from rejudge.db.errors import Option, RejudgeError
+from rejudge.db.queries.criteria import scale_of
 from rejudge.engine import handouts
 from rejudge.engine.exporting.request import Rows
 from rejudge.engine.exporting.tables import Destination, write_table
-from rejudge.engine.handouts.pairs import group_pairs
-from rejudge.engine.handouts.rows import COLUMNS
+from rejudge.engine.handouts.pairs import group_items
+from rejudge.engine.handouts.rows import COLUMNS, SINGLE_COLUMNS
 from rejudge.engine.review.queues.base import Queue
 from rejudge.engine.selection.settings import read_settings
 from rejudge.engine.support.files import atomic_write, extension
@@ -52,13 +53,14 @@ def write_handout(
     store = queue.scope.store
     if file_format in ROW_FORMATS:
         rows_per_pair = 1 + len(queue.scope.further_criteria)
-        return write_table(store, to, file_format, COLUMNS, rows) // rows_per_pair
+        columns = COLUMNS if scale_of(store, queue.scope.criterion).arity == 2 else SINGLE_COLUMNS
+        return write_table(store, to, file_format, columns, rows) // rows_per_pair
 
     blind = not show_models
     reviewer = queue.scope.reviewer
     guidelines = read_settings(store).guidelines
     with _open(to, store.path) as stream:
-        pairs = group_pairs(store, rows, blind=blind)
+        pairs = group_items(store, rows, blind=blind)
         if file_format == "html":
             page = handouts.ballot_html(
                 pairs, reviewer=reviewer, guidelines=guidelines, blind=blind

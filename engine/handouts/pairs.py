@@ -1,4 +1,4 @@
-"""A handout's rows grouped into pairs, as a ballot or a workbook shows them to a person.
+"""A handout's rows grouped into pairs or single answers, as a ballot or a workbook shows them.
 
 What the two sides have in common is shown once. Each side's own steps go with its answer.
 """
@@ -11,8 +11,10 @@ from itertools import groupby
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Answer, Pair
+from rejudge.db.records import Answer, Item, Pair, answers_in
+from rejudge.db.scales import PREFERENCE, Choice, Scale
 from rejudge.db.traces import Step, StepKind, Trace
+from rejudge.engine.formats.native.pair_rows import winner_of
 from rejudge.engine.review.item import first_side
 from rejudge.engine.review.shared_steps import split_steps
 from rejudge.engine.support.text import escape_controls
@@ -34,32 +36,54 @@ STEP_NAMES: dict[StepKind, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class HandoutPair:
-    """One pair, with its sides in the order of its rows."""
+class HandoutItem:
+    """One answer, or a pair with its sides in the order of its rows."""
 
-    pair_id: int
+    item_id: int
     rows: list[HandoutRow]
-    """One for each question that is asked about the pair."""
-    pair: Pair
+    """One for each question that is asked about it."""
+    answers: tuple[Answer, ...]
     shared_steps: Trace
-    own_steps: tuple[Trace, Trace]
+    """Of a single answer, all of its steps."""
+    own_steps: tuple[Trace, ...]
 
 
-def group_pairs(store: Store, rows: Iterable[HandoutRow], *, blind: bool) -> list[HandoutPair]:
-    """Group consecutive rows of one pair, and read its traces. `blind` leaves out metadata."""
+def group_items(store: Store, rows: Iterable[HandoutRow], *, blind: bool) -> list[HandoutItem]:
+    """Group consecutive rows of one item, and read its traces. `blind` leaves out metadata."""
     reader = RecordReader(store)
-    pairs = []
+    items = []
     for name, group in groupby(rows, key=lambda row: row["pair_id"]):
-        pair_rows = list(group)
-        pair_id = parse_pair_name(str(name))
-        assert pair_id is not None
-        pair = reader.known_pair(pair_id)
-        if first_side(str(pair_rows[0]["reviewer"]), pair_id) == "b":
-            pair = pair.swapped()
-        steps = split_steps(pair, with_metadata=not blind)
-        own = (with_messages_between(steps.a, pair.a), with_messages_between(steps.b, pair.b))
-        pairs.append(HandoutPair(pair_id, pair_rows, pair, steps.shared, own_steps=own))
-    return pairs
+        its_rows = list(group)
+        item_id = parse_pair_name(str(name))
+        assert item_id is not None
+        item = as_shown(reader, item_id, str(its_rows[0]["reviewer"]))
+        own: tuple[Trace, ...] = ((),)
+        if isinstance(item, Answer):
+            shared = item.visible_steps() if blind else item.steps()
+        else:
+            steps = split_steps(item, with_metadata=not blind)
+            shared = steps.shared
+            own = (with_messages_between(steps.a, item.a), with_messages_between(steps.b, item.b))
+        items.append(HandoutItem(item_id, its_rows, answers_in(item), shared, own))
+    return items
+
+
+def as_shown(reader: RecordReader, item_id: int, reviewer: str) -> Item:
+    """Return an item with its sides in the order that the app would show them to a reviewer."""
+    item = reader.known_item(item_id)
+    if isinstance(item, Pair) and first_side(reviewer, item_id) == "b":
+        return item.swapped()
+    return item
+
+
+def scale_in(row: HandoutRow) -> Scale:
+    """Return the scale of a row's question."""
+    return Scale.named(str(row.get("scale"))) or PREFERENCE
+
+
+def cell_of(scale: Scale, choice: Choice) -> str:
+    """Return what a choice is written as, in `winner` or in `grade`."""
+    return winner_of(choice.value) if scale.arity == 2 else choice.label
 
 
 def readable(text: str) -> str:

@@ -1,14 +1,16 @@
-"""Write a queue's next pairs as a pair table, for somebody to vote on in a spreadsheet."""
+"""Write a queue's next pairs or single answers as a table, for somebody to vote in."""
 
 from collections.abc import Iterator
 
 from rejudge.db.errors import Option, RejudgeError
+from rejudge.db.ids import pair_name
 from rejudge.db.queries import draws, reviews
 from rejudge.db.queries.answers import References
+from rejudge.db.queries.criteria import scale_of
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AGAINST, AUDIT, COMPARE, REFERENCE
-from rejudge.engine.formats.native import pair_rows
-from rejudge.engine.review.item import first_side
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, REFERENCE, Answer, Item
+from rejudge.engine.formats.native import grade_table, pair_rows
+from rejudge.engine.handouts.pairs import as_shown
 from rejudge.engine.review.questions import OVERALL_QUESTION
 from rejudge.engine.review.queues.base import Queue, QueueItem, Scope
 from rejudge.engine.selection.criteria import question_of
@@ -27,6 +29,12 @@ COLUMNS = [
     "saw_models",
     REFERENCE,
 ]
+SINGLE_COLUMNS = """
+    pair_id category turn instruction output question grade note criterion scale reviewer model why
+    queue blind dataset question_id drawn_at drawn_from conversation case_id prompt_trace
+    answer_trace excluded saw_colleagues saw_models reference
+""".split()
+MODEL_COLUMNS = ("model", "model_a", "model_b")
 
 
 def check_show_models(queue: Queue, *, show_models: bool, blind: bool) -> None:
@@ -56,7 +64,7 @@ def _refuse_without_texts(queue: Queue) -> None:
 
 
 def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dict[str, object]]:
-    """Yield rows with an empty `winner` for the queue's next `limit` pairs, one per criterion.
+    """Yield rows with an empty `winner` or `grade` for the next `limit` items, one per criterion.
 
     Sides are shuffled as they are in the app, and no verdict is shown.
     """
@@ -74,14 +82,17 @@ def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dic
             _record_handout(scope, item, show_models=show_models)
 
     for item in items:
-        pair_cells = _pair_cells(reader, item.pair_id, scope.reviewer, hide_names=not show_models)
+        shown = as_shown(reader, item.pair_id, scope.reviewer)
+        item_cells = _item_cells(item.pair_id, shown, hide_names=not show_models)
         if references.exist:
-            pair_cells[REFERENCE] = references.text(reader.known_pair(item.pair_id).prompt)
+            item_cells[REFERENCE] = references.text(shown.prompt)
         hint = item.reason if item.hints_at_verdict and show_models else None
         for criterion, question in questions.items():
             vote_cells = _vote_cells(scope, item.pair_id, criterion, item.queue or queue.name)
             asked = {"criterion": criterion or None, "question": question} if question else {}
-            yield pair_cells | vote_cells | {"why": hint} | asked
+            if isinstance(shown, Answer):
+                asked |= {"criterion": criterion, "scale": scale_of(store, criterion).name}
+            yield item_cells | vote_cells | {"why": hint} | asked
 
 
 def _record_handout(scope: Scope, item: QueueItem, *, show_models: bool) -> None:
@@ -97,16 +108,15 @@ def _record_handout(scope: Scope, item: QueueItem, *, show_models: bool) -> None
             reviews.add_mark(store, pair_id, criterion, reviewer, "seen models")
 
 
-def _pair_cells(
-    reader: RecordReader, pair_id: int, reviewer: str, *, hide_names: bool
-) -> dict[str, object]:
-    pair = reader.known_pair(pair_id)
-    if first_side(reviewer, pair_id) == "b":
-        pair = pair.swapped()
-    cells = pair_rows.pair_row(pair_id, pair, blind=hide_names)
+def _item_cells(item_id: int, item: Item, *, hide_names: bool) -> dict[str, object]:
+    cells: dict[str, object]
+    if isinstance(item, Answer):
+        cells = {"pair_id": pair_name(item_id)} | grade_table.answer_row(item, blind=hide_names)
+    else:
+        cells = pair_rows.pair_row(item_id, item, blind=hide_names) | {"shown_first": "model_a"}
     if hide_names:
-        cells["model_a"] = pair_rows.hidden_name(pair_id, pair.a.model)
-        cells["model_b"] = pair_rows.hidden_name(pair_id, pair.b.model)
+        for column in cells.keys() & MODEL_COLUMNS:
+            cells[column] = pair_rows.hidden_name(item_id, str(cells[column]))
     return cells
 
 
@@ -124,6 +134,5 @@ def _vote_cells(scope: Scope, pair_id: int, criterion: str, queue_name: str) -> 
         or None,
         "saw_models": reviews.has_seen_models(scope.store, pair_id, criterion, scope.reviewer)
         or None,
-        "shown_first": "model_a",
         **pair_rows.draw_cells(draw),
     }

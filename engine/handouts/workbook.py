@@ -1,12 +1,13 @@
 """Write a handout as an Excel workbook, with a sheet of instructions and a sheet to vote in.
 
-The second sheet is a pair table, so it imports back as it is.
+The second sheet is a pair table or a table of grades, so it imports back as it is.
 """
 
 import io
 import json
 import math
 import re
+from itertools import groupby
 
 from openpyxl import Workbook
 from openpyxl.cell.cell import Cell
@@ -16,11 +17,14 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
+from rejudge.db.queries.step_text import readable_text
 from rejudge.db.records import Answer
+from rejudge.db.scales import Scale
 from rejudge.db.traces import Trace
 from rejudge.engine.formats.kit.limits import MAX_CELL_LENGTH
-from rejudge.engine.formats.native.pair_rows import SIDES, hidden_name
-from rejudge.engine.handouts.pairs import HandoutPair, readable, step_title
+from rejudge.engine.formats.native.pair_rows import hidden_name
+from rejudge.engine.handouts.pairs import HandoutItem, cell_of, readable, scale_in, step_title
+from rejudge.engine.handouts.rows import COLUMNS, MODEL_COLUMNS, SINGLE_COLUMNS
 from rejudge.engine.support.text import pluralize
 
 CUT_MARK = "[Cut: too long for a cell. Ask for a ballot to read all of it.]"
@@ -30,16 +34,18 @@ _VISIBLE_WIDTHS = {
     "reference": 30,
     "output_a": 58,
     "output_b": 58,
+    "output": 80,
     "question": 24,
     "why": 20,
     "winner": 12,
+    "grade": 12,
     "note": 22,
 }
-_MODEL_WIDTHS = {"model_a": 20, "model_b": 20}
-_INPUT_COLUMNS = ("winner", "note")
+_MODEL_WIDTHS = dict.fromkeys(MODEL_COLUMNS, 20)
+_INPUT_COLUMNS = ("winner", "grade", "note")
 _HIDDEN_COLUMNS = """
     pair_id criterion reviewer model_a model_b queue blind shown_first saw_colleagues saw_models
-    dataset question_id turn category drawn_at drawn_from missing
+    dataset question_id turn category drawn_at drawn_from missing model scale
 """.split()
 _OPTIONAL_COLUMNS = ("reference", "question", "why", "criterion")
 
@@ -57,13 +63,15 @@ _INPUT_FILL = PatternFill("solid", fgColor="FFF8DC")
 
 
 def workbook_bytes(
-    pairs: list[HandoutPair], *, reviewer: str, guidelines: str, blind: bool
+    pairs: list[HandoutItem], *, reviewer: str, guidelines: str, blind: bool
 ) -> bytes:
     """Return the contents of the .xlsx file."""
     rows = [row for pair in pairs for row in _sheet_rows(pair)]
+    known = SINGLE_COLUMNS if any("grade" in row for row in rows) else COLUMNS
     columns = [
         column
         for column in [*_VISIBLE_WIDTHS, *_HIDDEN_COLUMNS]
+        if column in known
         if column not in _OPTIONAL_COLUMNS or any(row.get(column) for row in rows)
     ]
     workbook = Workbook()
@@ -75,33 +83,32 @@ def workbook_bytes(
     _write_header(votes, columns, _VISIBLE_WIDTHS if blind else _VISIBLE_WIDTHS | _MODEL_WIDTHS)
     for number, row in enumerate(rows, 2):
         _write_row(votes, number, columns, row)
-    _add_drop_down(votes, columns, last_row=max(len(rows) + 1, 2))
+    _add_drop_downs(votes, columns, list(map(scale_in, rows)))
 
     contents = io.BytesIO()
     workbook.save(contents)
     return contents.getvalue()
 
 
-def _sheet_rows(item: HandoutPair) -> list[dict[str, object]]:
-    """Return a pair's rows, with earlier turns and traces written out in the three text cells."""
-    texts = {
-        "instruction": _prompt_text(item),
-        "output_a": _answer_text(item.pair.a, item.own_steps[0]),
-        "output_b": _answer_text(item.pair.b, item.own_steps[1]),
-    }
+def _sheet_rows(item: HandoutItem) -> list[dict[str, object]]:
+    """Return an item's rows, with earlier turns and traces written out in the text cells."""
+    sides = ("_a", "_b") if len(item.answers) == 2 else ("",)
+    texts = {"instruction": _prompt_text(item)}
+    for side, answer, steps in zip(sides, item.answers, item.own_steps, strict=True):
+        texts[f"output{side}"] = _answer_text(answer, steps)
     cells = {column: _fit(readable(text)) for column, text in texts.items()}
     if any(text != item.rows[0][column] for column, text in cells.items()):
         # With real names, another store would take these texts for what the models wrote.
-        for side in SIDES:
-            cells[f"model_{side}"] = hidden_name(item.pair_id, item.pair.answer(side).model)
+        for side, answer in zip(sides, item.answers, strict=True):
+            cells[f"model{side}"] = hidden_name(item.item_id, answer.model)
 
     cells["reference"] = _fit(readable(str(item.rows[0].get("reference") or "")))
     return [{**row, **cells} for row in item.rows]
 
 
-def _prompt_text(item: HandoutPair) -> str:
+def _prompt_text(item: HandoutItem) -> str:
     steps = item.shared_steps
-    prompt = item.pair.prompt
+    prompt = item.answers[0].prompt
     if not steps and not prompt.turns:
         return f"[The text of question {prompt.question_id}, turn {prompt.turn}, is not known.]"
     if [step.kind for step in steps] == ["user"]:
@@ -121,7 +128,7 @@ def _answer_text(answer: Answer, steps: Trace) -> str:
 
 def _transcript(steps: Trace) -> str:
     """Write steps under their headings. If they are too long, cut others before the user's."""
-    parts = [f"[{step_title(step)}]\n{step.text}" for step in steps]
+    parts = [f"[{step_title(step)}]\n{readable_text(step)}" for step in steps]
     if _length("\n\n".join(parts)) > MAX_CELL_LENGTH:
         share = max(MAX_CELL_LENGTH // len(parts) - 2, 4 * len(CUT_MARK))
         parts = [
@@ -150,16 +157,24 @@ def _escape(text: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
-def _instructions(pair_count: int, reviewer: str, columns: list[str]) -> list[str]:
+def _instructions(count: int, reviewer: str, columns: list[str]) -> list[str]:
     """Return the title, and then each paragraph."""
     question = "for the row's question" if "question" in columns else "overall"
+    title = f"Compare {pluralize(count, 'pair')} of answers"
+    answers = "two answers to it (output_a and output_b), in a random order"
+    task = (
+        f"winner column, choose the answer that is better {question}: model_a for output_a, "
+        "model_b for output_b, or tie if neither is better"
+    )
+    if "grade" in columns:
+        title = f"Grade {pluralize(count, 'answer')}"
+        answers = "an answer to it (output)"
+        task = f"grade column, choose the answer's grade {question} from the list"
     return [
-        f"Compare {pluralize(pair_count, 'pair')} of answers",
+        title,
         f"This workbook is for {reviewer}.",
-        "1. Open the sheet Votes. Each row has a prompt (instruction) and two answers to it "
-        "(output_a and output_b), in a random order.",
-        f"2. In the yellow winner column, choose the answer that is better {question}: model_a for "
-        "output_a, model_b for output_b, or tie if neither is better. Add a note if you like.",
+        f"1. Open the sheet Votes. Each row has a prompt (instruction) and {answers}.",
+        f"2. In the yellow {task}. Add a note if you like.",
         "3. Save the workbook and send it back. You may leave rows empty, and send it again later.",
         "A row shows about 27 lines. To read a longer text, select its cell and enlarge the "
         "formula bar, or double-click the cell.",
@@ -223,18 +238,24 @@ def _write_cell(sheet: Worksheet, row: int, column: int, value: object) -> Cell:
     return cell
 
 
-def _add_drop_down(sheet: Worksheet, columns: list[str], *, last_row: int) -> None:
-    choices = DataValidation(
-        type="list",
-        formula1='"model_a,model_b,tie"',
-        allow_blank=True,
-        showErrorMessage=True,
-        errorTitle="Not a vote",
-        error="Choose model_a, model_b or tie.",
-    )
-    letter = get_column_letter(columns.index("winner") + 1)
-    choices.add(f"{letter}2:{letter}{last_row}")
-    sheet.add_data_validation(choices)
+def _add_drop_downs(sheet: Worksheet, columns: list[str], scales: list[Scale]) -> None:
+    """Offer in each row the choices of its scale."""
+    letter = get_column_letter(columns.index("grade" if "grade" in columns else "winner") + 1)
+    for scale in dict.fromkeys(scales):
+        cells = [cell_of(scale, choice) for choice in scale.choices]
+        choices = DataValidation(
+            type="list",
+            formula1=f'"{",".join(cells)}"',
+            allow_blank=True,
+            showErrorMessage=True,
+            errorTitle="Not a vote",
+            error=f"Choose {', '.join(cells[:-1])} or {cells[-1]}.",
+        )
+        for other, run in groupby(enumerate(scales, 2), key=lambda numbered: numbered[1]):
+            if other == scale:
+                numbers = [number for number, _ in run]
+                choices.add(f"{letter}{numbers[0]}:{letter}{numbers[-1]}")
+        sheet.add_data_validation(choices)
 
 
 def _fit_to_page(sheet: Worksheet) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 from rejudge.db.errors import Message, Option
 from rejudge.db.records import Answer, Vote
+from rejudge.engine.formats.kit.grades import is_word
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import Row, quoted
 from rejudge.engine.formats.kit.winners import WinnerMap, is_number, plain_meaning, spelling
@@ -147,7 +148,7 @@ class Adviser:
             lines.append(f"  {one_line(column)}: {self._describe_values(column)}")
         if len(columns) > _MAX_COLUMNS:
             lines.append(f"  and {len(columns) - _MAX_COLUMNS:,} more")
-        guessed = self._pair_options() or self._answer_options()
+        guessed = self._pair_options() or self.grade_options() or self._answer_options()
         if guessed and not self._problem_with(guessed):
             return Message("\n".join(lines), "\n", self._offer(guessed))
         return Message(
@@ -155,6 +156,7 @@ class Adviser:
             "\nName its columns with ",
             Option("columns", {"THEIRS": "OURS"}),
             ". Answers need instruction and output. "
+            "Their grades go in grade. "
             "Pairs need instruction, model_a, model_b, output_a, output_b and winner. ",
             Option("constants", {"COLUMN": "VALUE"}),
             " fills in one that is missing.",
@@ -277,6 +279,18 @@ class Adviser:
         if "_view_id" in self.rows[0].cells and self._values("answer").keys() > {"accept"}:
             guessed.append(Option("where", {"answer": "accept"}))
         return guessed
+
+    def grade_options(self) -> list[Option]:
+        """Return the options that make a table of grades, if a column has passes and fails."""
+        guesses = self._guess_columns(("instruction", "question_id", "output", "judge", "reviewer"))
+        columns = self.rows[0].cells
+        if "item" in columns and "instruction" not in guesses:
+            guesses.setdefault("question_id", "item")
+        values = {column: self._values(column) for column in columns if column != "judge"}
+        graded = [column for column, cells in values.items() if cells and all(map(is_word, cells))]
+        if not graded or guesses.keys().isdisjoint(("instruction", "question_id")):
+            return []
+        return _map_options(guesses | {"grade": graded[0]}) + self._decider_options(guesses)
 
     def _answer_options(self) -> list[Option]:
         """Return the options that make answers or prompts of the file."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from rejudge.db.errors import Message, Option
 from rejudge.engine import importing, support
+from rejudge.engine.formats.kit import limits
 from rejudge.engine.formats.kit.base import Unreadable
 from rejudge.engine.formats.kit.row import Row
 from rejudge.engine.formats.registry import FORMATS
@@ -24,6 +25,9 @@ from rejudge.engine.support.text import join_truncated
 _ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
 _OBJECT_START = re.compile(r'\s*\{\s*["}]')
 _JSON_KEY = re.compile(r'"([\w \-]{1,40})"\s*:')
+_PASTED_VOTES = re.compile(r'\[[\s>]*\{"blind":\w+,"')
+"""The start of a ballot's votes. Their keys are sorted, and have no spaces between them."""
+_VOTES_END = re.compile(r'"seconds":[\w.]+\}\s*\]')
 _OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
 _AS_WRITTEN = ColumnNames([], {})
 
@@ -88,7 +92,10 @@ class Decoder:
         head = _peek_text(stream, self._encoding)
         _refuse_other_files(head)
         text = open_text(stream, verbatim=True, encoding=self._encoding)
-        if _ARRAY_START.match(head):
+        if _PASTED_VOTES.search(head) and not _OBJECT_START.match(head):
+            text = io.StringIO(_pasted_votes("".join(limits.read_chunks(text))))
+            read_json = json_rows.read_array
+        elif _ARRAY_START.match(head):
             read_json = json_rows.read_array
         elif _OBJECT_START.match(head):
             read_json = json_rows.read_objects
@@ -212,6 +219,16 @@ def _peek_text(stream: io.BufferedReader, encoding: str | None) -> str:
     """Return the start of a stream as text, and leave it there to be read again."""
     copy: io.BufferedReader = io.BufferedReader(io.BytesIO(stream.peek()))
     return open_text(copy, verbatim=True, encoding=encoding).read().lstrip("\ufeff")
+
+
+def _pasted_votes(mail: str) -> str:
+    """Return a ballot's votes as JSON, from a mail that may have quoted and wrapped them."""
+    mail = re.sub(r" ?\r?\n[> ]*", " ", mail)
+    start, *others = _PASTED_VOTES.finditer(mail)
+    if others:
+        raise Unreadable("it has a ballot's votes more than once. Keep only the latest")
+    end = _VOTES_END.search(mail, start.start())
+    return mail[start.start() : end.end() if end else None]
 
 
 def _refuse_other_files(head: str) -> None:

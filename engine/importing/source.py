@@ -16,7 +16,7 @@ from rejudge.engine.formats.kit.limits import MAX_CELL_LENGTH
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.formats.kit.winners import WINNER_COLUMNS, UnknownWinner, WinnerMap, spelling
-from rejudge.engine.formats.native import pair_table
+from rejudge.engine.formats.native import pair_table, result_tables
 from rejudge.engine.formats.registry import FORMATS, KNOWN_COLUMNS
 from rejudge.engine.importing.account import Observer, is_filled, their_column_names
 from rejudge.engine.importing.advice import RIVALS, Adviser, Invocation, merged_options
@@ -194,6 +194,8 @@ class SourceReader:
     def _choose_format(self, sample: list[Row], *, named: bool) -> Format:
         try:
             file_format = choose_format(sample, self._context.options)
+            if file_format is result_tables.WIDE and named and self._adviser.grade_options():
+                raise NoFormat
         except NoFormat:
             if named:
                 advice = self._adviser.on_unknown_layout()

@@ -5,6 +5,7 @@ from .files import extension as extension
 from .images import ImageTooLarge as ImageTooLarge
 from .images import inspect_image as inspect_image
 from .images import shrink_image as shrink_image
+from .markdown import parse_markdown as parse_markdown
 from .parquet import parquet_rows as parquet_rows
 from .parquet import write_parquet as write_parquet
 from .text import escape_controls as escape_controls

@@ -6,13 +6,15 @@ Rich's Markdown is slow to import and most reviews never ask for it, so import t
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rich.console import Console
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown, TableElement
 from rich.style import Style
+from rich.table import Table
+from rich.text import Text
 from rich.theme import Theme
 from textual.strip import Strip
 
-from rejudge.engine.support import escape_controls
+from rejudge.engine.support import escape_controls, parse_markdown
 
 _MAX_CHARACTERS = 30_000
 _MAX_MARKS = 2_000
@@ -21,8 +23,31 @@ _MAX_TOKENS = 4_000
 _MAX_INDENT = 18
 _INDENTS = {"blockquote": 4, "ul": 3, "ol": 3}
 """The columns that each level of nesting takes."""
+_MIN_CELL_WIDTH = 10
 _MAX_COLOURED_LINE = 300
 """The time to colour some languages grows with the square of a line's length."""
+
+
+class _WholeTable(TableElement):
+    """Rich cuts the words of a table that is too wide. This shows such a one row by row."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        [table] = super().__rich_console__(console, options)
+        assert isinstance(table, Table)
+        for column in table.columns:
+            column.overflow = "fold"
+        if options.max_width >= _MIN_CELL_WIDTH * len(table.columns):
+            yield table
+            return
+        headings = [str(column.header) for column in table.columns]
+        for cells in zip(*(column.cells for column in table.columns), strict=True):
+            yield Text("".join(map("{}: {}\n".format, headings, cells)))
+        if not table.rows:
+            yield Text(" | ".join(headings))
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {"table_open": _WholeTable}
 
 
 def can_render(texts: Sequence[str]) -> bool:
@@ -34,7 +59,10 @@ def can_render(texts: Sequence[str]) -> bool:
     token_count = 0
     for text in texts:
         indent = 0
-        for token in _parse(text).parsed:
+        markdown = _parse(text)
+        if markdown is None:
+            return False
+        for token in markdown.parsed:
             token_count += 1 + len(token.children or ())
             indent += token.nesting * _INDENTS.get(token.tag, 0)
             if token_count > _MAX_TOKENS or indent > _MAX_INDENT:
@@ -45,22 +73,21 @@ def can_render(texts: Sequence[str]) -> bool:
 def render(text: str, console: Console, *, width: int, code: Style, dark: bool) -> list[Strip]:
     """Return the rows of a text. `code` is the style of inline code."""
     markdown = _parse(text)
+    assert markdown, "`can_render` is asked first"
     markdown.code_theme = "ansi_dark" if dark else "ansi_light"
     # Rich's own style for inline code is on black.
     with console.use_theme(Theme({"markdown.code": code})):
         lines = console.render_lines(markdown, console.options.update(width=width, height=None))
-
-    rows = []
-    for segments in lines:
-        # An entity such as &#x202e; becomes a control character only now.
-        escaped = [segment._replace(text=escape_controls(segment.text)) for segment in segments]
-        rows.append(Strip(escaped))
-    return rows
+    return list(map(Strip, lines))
 
 
 @lru_cache(16)
-def _parse(text: str) -> Markdown:
-    markdown = Markdown(escape_controls(text), hyperlinks=False)
+def _parse(text: str) -> Markdown | None:
+    tokens = parse_markdown(escape_controls(text))
+    if tokens is None:
+        return None
+    markdown = _Markdown("")
+    markdown.parsed = tokens
     for token in markdown.parsed:
         if token.type == "fence" and max(map(len, token.content.split("\n"))) > _MAX_COLOURED_LINE:
             token.info = ""  # The name of its language.

@@ -10,31 +10,40 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from rejudge.db.records import timestamp
+from rejudge.db.queries.step_text import readable_text
+from rejudge.db.records import OVERALL_GRADE, OVERALL_PASS, timestamp
+from rejudge.db.scales import Scale
 from rejudge.db.traces import Trace
 from rejudge.engine.handouts.ballot.markdown import render_markdown
 from rejudge.engine.handouts.pairs import (
     STEP_NAMES,
-    HandoutPair,
+    HandoutItem,
+    HandoutRow,
+    cell_of,
     readable,
+    scale_in,
     step_title,
 )
 from rejudge.engine.support.text import pluralize
 
 _SAVED_COLUMNS = """
     pair_id criterion model_a model_b reviewer queue blind shown_first saw_colleagues saw_models
-    drawn_at drawn_from
+    drawn_at drawn_from model scale
 """.split()
 """The cells of a handout's row that go into the saved file, beside the vote."""
 
-_ONLY_QUESTION = "Which answer is better?"
-"""What a ballot asks if it has no criteria."""
+_OVERALL_QUESTIONS = {
+    "preference": "Which answer is better?",
+    "pass-fail": "Does this answer pass?",
+    "score": "How good is this answer?",
+}
+"""What a ballot asks on a criterion that has no question, by the kind of its scale."""
 
 _UNCOUNTED_KINDS = {"reasoning", "metadata"}
 _MAX_NAME_LENGTH = 40
 
 
-def ballot_html(pairs: list[HandoutPair], *, reviewer: str, guidelines: str, blind: bool) -> str:
+def ballot_html(pairs: list[HandoutItem], *, reviewer: str, guidelines: str, blind: bool) -> str:
     """Return the whole page. Its policy lets only its own script and style take effect."""
     script = _read_asset("votes.js") + _read_asset("view.js")
     style = _read_asset("ballot.css")
@@ -44,12 +53,18 @@ def ballot_html(pairs: list[HandoutPair], *, reviewer: str, guidelines: str, bli
     environment.filters |= {
         "markdown": render_markdown,
         "readable": readable,
+        "outline": readable_text,
         "step_title": step_title,
         "summarize_steps": _summarize_steps,
         "pluralize": pluralize,
     }
+    scales = {scale_in(row) for pair in pairs for row in pair.rows}
+    is_single = any(scale.arity == 1 for scale in scales)
     return environment.from_string(_read_asset("ballot.html")).render(
         pairs=pairs,
+        is_single=is_single,
+        noun="answer" if is_single else "pair",
+        buttons={scale.name: _buttons(scale) for scale in sorted(scales)},
         reviewer=reviewer,
         guidelines=guidelines,
         blind=blind,
@@ -61,12 +76,13 @@ def ballot_html(pairs: list[HandoutPair], *, reviewer: str, guidelines: str, bli
     )
 
 
-def _script_data(pairs: list[HandoutPair], reviewer: str) -> dict[str, object]:
+def _script_data(pairs: list[HandoutItem], reviewer: str) -> dict[str, object]:
     """Return what the script needs: each question, and the names to keep and save votes under."""
     questions = [
         {
             "pair": number,
-            "text": readable(str(row.get("question") or _ONLY_QUESTION)),
+            "text": readable(_question(row)),
+            "scale": scale_in(row).name,
             "cells": {column: row[column] for column in _SAVED_COLUMNS if column in row},
         }
         for number, pair in enumerate(pairs)
@@ -77,10 +93,26 @@ def _script_data(pairs: list[HandoutPair], reviewer: str) -> dict[str, object]:
     name = re.sub(r"\W+", "-", reviewer)[:_MAX_NAME_LENGTH].strip("-")
     return {
         "storageKey": f"rejudge-ballot-{ballot_id}",
-        "fileName": f"votes-{name}-{ballot_id[:6]}.json",
+        "fileStem": f"votes-{name}-{ballot_id[:6]}",
         "writtenAt": timestamp(),
         "questions": questions,
     }
+
+
+def _question(row: HandoutRow) -> str:
+    overall = _OVERALL_QUESTIONS[scale_in(row).kind]
+    if row.get("criterion") not in (None, "", OVERALL_GRADE, OVERALL_PASS):
+        overall = f"{row['criterion']}: {overall}"
+    return str(row.get("question") or overall)
+
+
+def _buttons(scale: Scale) -> list[tuple[str, str, str]]:
+    """Return the key, the label and the cell of each of a scale's choices, as they are laid out."""
+    buttons = [(each.key, each.label.capitalize(), cell_of(scale, each)) for each in scale.choices]
+    if scale.arity == 1:
+        return buttons
+    first, second = ((key, f"Answer {label}", cell) for key, label, cell in buttons[:2])
+    return [first, buttons[2], second]
 
 
 def _summarize_steps(steps: Trace) -> str:

@@ -6,13 +6,14 @@ const data = JSON.parse(byId("data").textContent);
 const ballot = new Ballot(data);
 const state = ballot.state;
 const templates = document.querySelectorAll("template");
+const { noun, column } = document.body.dataset;
+const Noun = noun[0].toUpperCase() + noun.slice(1);
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 const SCROLL_STEP = 80;
 const MESSAGE_MILLISECONDS = 2500;
-const WINNER_NAMES = { model_a: "Answer 1", model_b: "Answer 2", tie: "Tie" };
 const KEYS = {
-  1: "first", 2: "second", 3: "tie", t: "tie", s: "skip", u: "undo", n: "note", m: "source",
+  s: "skip", u: "undo", n: "note", m: "source",
   ArrowLeft: "back", ArrowRight: "forward", i: "guidelines", "?": "guidelines", T: "theme",
   Enter: "start", Escape: "start",
 };
@@ -23,6 +24,7 @@ let shownPair = null;
 let shownPosition = null;
 let secondsShown = 0;
 let watchedSince = null;
+let readingPosition = 0;
 let messageTimer = null;
 
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -31,9 +33,7 @@ const isDark = () => (state.theme ? state.theme === "dark" : prefersDark.matches
 
 /** What each button and key does. An action that does not apply now has a false `when`. */
 const ACTIONS = {
-  first: { when: isVoting, run: () => vote("model_a") },
-  second: { when: isVoting, run: () => vote("model_b") },
-  tie: { when: isVoting, run: () => vote("tie") },
+  vote: { when: isVoting, run: vote },
   skip: { when: isVoting, run: () => ballot.skip() },
   note: { when: isVoting, run: openNote },
   source: { when: isVoting, run: () => (state.showsSource = !state.showsSource) },
@@ -57,10 +57,10 @@ function update(change) {
   show();
 }
 
-function act(name) {
+function act(name, button) {
   if (!ACTIONS[name].when()) return;
   say("");
-  update(ACTIONS[name].run);
+  update(() => ACTIONS[name].run(button));
 }
 
 function start() {
@@ -68,11 +68,12 @@ function start() {
   showsWelcome = false;
 }
 
-function vote(winner) {
+function vote(button) {
+  const { winner, label } = button.dataset;
   const { pair } = ballot.question;
   updateStopwatch();
   ballot.vote(winner, Math.round(secondsShown * 100) / 100);
-  say(`Pair ${pair + 1}: you chose ${WINNER_NAMES[winner]}`);
+  say(`${Noun} ${pair + 1}: you chose ${label}`);
 }
 
 function openNote() {
@@ -82,11 +83,11 @@ function openNote() {
 
 function save() {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([ballot.export()], { type: "application/json" }));
-  link.download = data.fileName;
+  link.href = URL.createObjectURL(new Blob([ballot.export(column)], { type: "application/json" }));
+  ballot.markSaved(data.fileStem);
+  link.download = state.fileName;
   link.click();
-  ballot.markSaved();
-  say(`Saved ${plural(ballot.currentVotes.length, "vote")} to your downloads`);
+  say(`Saved ${plural(ballot.currentVotes.length, "vote")} as ${state.fileName}`);
 }
 
 function say(text) {
@@ -104,6 +105,8 @@ function updateStopwatch() {
 
 function show() {
   const pair = isVoting() ? ballot.question.pair : null;
+  const wasReading = !byId("pair").hidden;
+  if (wasReading) readingPosition = scrollY;
   document.documentElement.classList.toggle("dark", isDark());
   byId("welcome").hidden = !showsWelcome;
   byId("pair").hidden = !isVoting();
@@ -124,11 +127,26 @@ function show() {
     byId("as-text").open = false;
     shownPosition = state.position;
   }
-  if (pair !== shownPair) showPair(pair);
+  // Behind the guidelines, the pair stays as it was left.
+  if (pair !== shownPair && !showsWelcome) showPair(pair);
 
   if (showsWelcome) showWelcome();
   else if (isVoting()) showQuestion();
   else showEnd();
+  fitTables();
+  if (wasReading !== isVoting()) scrollTo(0, isVoting() ? readingPosition : 0);
+}
+
+/** Show a table that is too wide row by row, with each cell under its heading. */
+function fitTables() {
+  for (const table of document.querySelectorAll("table")) {
+    table.classList.remove("stacked");
+    if (table.scrollWidth <= table.clientWidth) continue;
+    table.classList.add("stacked");
+    for (const cell of table.querySelectorAll("td")) {
+      cell.dataset.heading = table.rows[0].cells[cell.cellIndex].textContent;
+    }
+  }
 }
 
 function showProgress(pair) {
@@ -136,7 +154,7 @@ function showProgress(pair) {
   const total = ballot.questions.length;
   byId("progress").value = voted / Math.max(total, 1);
   byId("position").textContent =
-    pair === null ? `${voted} of ${total} voted` : `Pair ${pair + 1} of ${templates.length}`;
+    pair === null ? `${voted} of ${total} voted` : `${Noun} ${pair + 1} of ${templates.length}`;
 }
 
 function showWelcome() {
@@ -149,6 +167,7 @@ function showPair(pair) {
   shownPair = pair;
   byId("pair").replaceChildren(pair === null ? "" : templates[pair].content.cloneNode(true));
   if (state.showsSteps) setStepsOpen(true);
+  readingPosition = 0;
   scrollTo(0, 0);
 }
 
@@ -162,6 +181,9 @@ function showQuestion() {
   const count = `Question ${siblings.indexOf(question) + 1} of ${siblings.length}: `;
   byId("question").textContent = (siblings.length > 1 ? count : "") + question.text;
 
+  for (const choices of document.querySelectorAll(".choices")) {
+    choices.hidden = choices.dataset.scale !== question.scale;
+  }
   const winner = ballot.voteOn(state.position)?.winner;
   for (const button of document.querySelectorAll("[data-winner]")) {
     button.setAttribute("aria-pressed", button.dataset.winner === winner);
@@ -180,12 +202,12 @@ function showEnd() {
   const voted = ballot.currentVotes.length;
   const left = ballot.questions.length - voted;
   const isSaved = state.votes.length > 0 && !ballot.hasUnsavedChanges;
-  let title = left ? `${plural(voted, "vote")} cast, ${left} skipped` : "That was the last pair";
+  let title = left ? `${plural(voted, "vote")} cast, ${left} skipped` : `That was the last ${noun}`;
   let text = "Save your votes, and send the file to whoever gave you this ballot.";
   if (isSaved) {
     title = "Thank you. Now send the file back";
-    text = `Look for ${data.fileName} in your downloads, and send it to whoever gave you this `;
-    text += "ballot. If you change a vote, save and send it again.";
+    text = `Look for ${state.fileName} in your downloads, and send it to whoever gave you this `;
+    text += "ballot. If you change a vote, save again and send the new file.";
   }
   byId("end-title").textContent = title;
   byId("end-text").textContent = text;
@@ -196,10 +218,17 @@ function showEnd() {
   const looseNotes = Object.keys(state.notes)
     .map(Number)
     .filter((index) => ballot.noteOn(index) && !ballot.voteOn(index))
-    .map((index) => `Pair ${ballot.questions[index].pair + 1}: ${ballot.noteOn(index)}`);
+    .map((index) => `${Noun} ${ballot.questions[index].pair + 1}: ${ballot.noteOn(index)}`);
   const warning = "A note is saved only with a vote. Copy these into your reply:";
   byId("loose-notes").hidden = looseNotes.length === 0;
   byId("loose-notes").textContent = [warning, ...looseNotes].join("\n");
+}
+
+/** Return the button in view that a key votes with, if any. As in the app, 3 is a tie too. */
+function choiceOf(key) {
+  const buttons = [...document.querySelectorAll(".choices:not([hidden]) button")];
+  const wanted = key === "3" && column === "winner" ? "t" : key;
+  return buttons.find((button) => button.dataset.key === wanted);
 }
 
 function onKey(event) {
@@ -213,10 +242,10 @@ function onKey(event) {
     if (event.repeat) event.preventDefault();
   } else if (event.key in SCROLL_KEYS) {
     scrollBy(0, SCROLL_KEYS[event.key]);
-  } else if (event.key in KEYS) {
+  } else if (event.key in KEYS || choiceOf(event.key)) {
     event.preventDefault();
     // A key that is held down would vote on pairs that nobody has read.
-    if (!event.repeat) act(KEYS[event.key]);
+    if (!event.repeat) act(KEYS[event.key] ?? "vote", choiceOf(event.key));
   }
 }
 
@@ -231,21 +260,23 @@ function onClick(event) {
   if (!button) return;
   // With the focus left on a button, the space bar would press it again instead of scrolling.
   if (event.detail > 0) button.blur();
-  const isSecondClick = event.detail > 1 && button.matches("[data-winner]");
-  if (!isSecondClick) act(button.dataset.action);
+  const isSecondClick = event.detail > 1 && !button.matches("#back, #forward");
+  if (!isSecondClick) act(button.dataset.action, button);
 }
 
 function listen() {
   document.addEventListener("keydown", onKey);
   document.addEventListener("click", onClick);
   document.addEventListener("visibilitychange", updateStopwatch);
+  document.addEventListener("toggle", fitTables, true);
+  addEventListener("resize", fitTables);
   prefersDark.addEventListener("change", show);
   byId("note").addEventListener("input", () => {
     update(() => ballot.writeNote(byId("note").value));
   });
   byId("votes-text").addEventListener("focus", () => byId("votes-text").select());
   byId("as-text").firstElementChild.addEventListener("click", () => {
-    update(() => (byId("votes-text").value = ballot.export()));
+    update(() => (byId("votes-text").value = ballot.export(column)));
   });
   addEventListener("storage", () => {
     ballot.load();

@@ -22,6 +22,8 @@ class Ballot {
       showsSource: false,
       showsSteps: false,
       theme: null,
+      saves: 0,
+      fileName: null, // Of the latest save.
     };
   }
 
@@ -138,18 +140,22 @@ class Ballot {
     this.state.position = onThisPair ?? open[0] ?? this.questions.length;
   }
 
-  /** Return the votes as a pair table, and remember that they may reach the store. */
-  export() {
+  /** Return the votes as a table, and remember that they may reach the store. */
+  export(column) {
     const lines = this.state.votes.map((vote) => {
       const { winner, note, voted_at, undone_at, seconds } = vote;
       const { cells } = this.questions[vote.index];
       vote.wasExported = true;
-      return JSON.stringify({ ...cells, winner, note, voted_at, undone_at, seconds });
+      return JSON.stringify({ ...cells, [column]: winner, note, voted_at, undone_at, seconds });
     });
     return `[\n${lines.join(",\n")}\n]\n`;
   }
 
-  markSaved() {
+  /** Name a save's file. A browser would rename a second file of one name, and not say so. */
+  markSaved(stem) {
+    const time = this.now().slice(11, 19).replaceAll(":", "");
+    this.state.saves += 1;
+    this.state.fileName = `${stem}-${this.state.saves}-${time}.json`;
     for (const vote of this.state.votes) vote.isSaved = true;
   }
 

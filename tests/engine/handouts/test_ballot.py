@@ -220,7 +220,7 @@ def test_a_held_key_and_a_double_click_vote_once(judged, context):
     for _ in range(3):
         page.keyboard.down("1")
     page.keyboard.up("1")
-    page.dblclick("[data-action=tie]")
+    page.dblclick("[data-winner=tie]")
     press(page, "Space", "Enter")
     assert position(page) == "Pair 3 of 9"
 
@@ -264,9 +264,9 @@ def test_a_head_to_head_shows_traces_and_counts(project, context):
     project.hand_out("ballot.html", compare=models)
     page = open_ballot(context)
     assert page.locator("#pair").text_content().count("Orders ship within") == 1
-    assert not page.get_by_text('{"order": 1042}').is_visible()
+    assert not page.get_by_text("order: 1042").is_visible()
     page.get_by_text("System prompt, tool call").click()
-    assert page.get_by_text('{"order": 1042}').is_visible()
+    assert page.get_by_text("order: 1042").is_visible()
     press(page, "1" if "shipped" in answers(page)[0] else "2")
     project.import_files(save(page))
     assert current_votes(project) == [("walrus-new", None)]

@@ -16,7 +16,7 @@ def test_ordinary_markdown_is_rendered(text):
     [
         ["word " * 4_000] * 2,
         ["[" * 5_000],
-        [">" * 5 + " quoted"],
+        ["> " * 5 + "quoted"],
         ["".join("  " * depth + "- item\n" for depth in range(12))],
         ["|a" * 100 + "|\n" + "|-" * 100 + "|\n" + "|a\n" * 100],
     ],
