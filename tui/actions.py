@@ -295,7 +295,7 @@ ACTIONS = (
         "m",
         "markdown",
         label="Markdown",
-        help="Render Markdown (may hide text), or show source",
+        help="Render Markdown, or show source",
         rank=10,
     ),
     Action(

@@ -606,3 +606,19 @@ CREATE VIEW all_votes AS
         undone_at,  -- When it was undone, if it was
         seq IN (SELECT seq FROM current_votes UNION ALL SELECT seq FROM adjudications) AS is_current  -- 0 if undone or changed
     FROM active_votes WHERE criterion IN (SELECT name FROM criteria WHERE scale = 'preference');
+
+CREATE VIEW all_labels AS
+    -- Every reviewer's grade for a single answer, on any criterion, with those that were undone or changed.
+    SELECT
+        batch_id,  -- The number that `rejudge imports` shows. NULL if it was given in this store
+        item_id AS answer_id,  -- The answer
+        reviewer,  -- Who gave it
+        criterion,  -- As in all_grades, or 'overall-pass' for a pass or a fail on no criterion
+        round(low + value * (high - low), 10) AS grade,  -- On the criterion's scale. A pass is 1, and a fail 0
+        note,  -- The reviewer's note
+        voted_at,  -- When it was given, or else imported
+        queue,  -- As in all_votes
+        blind,  -- 1 if no judge's grade had been shown, 0 if one had, NULL if not known
+        undone_at,  -- When it was undone, if it was
+        seq IN (SELECT seq FROM current_votes UNION ALL SELECT seq FROM adjudications) AS is_current  -- 0 if undone or changed
+    FROM active_votes JOIN criteria ON name = criterion WHERE scale != 'preference';

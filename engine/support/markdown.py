@@ -77,7 +77,10 @@ def _losses(block: Sequence[Token], lines: Sequence[str]) -> Iterator[bool]:
             case "blockquote_open":
                 yield any(map(_NOT_A_QUOTE.match, lines[start:end]))
             case "fence":
-                yield not _LANGUAGE.fullmatch(token.info.strip())
+                is_drawing = token.markup.startswith("~") and not token.info
+                yield is_drawing or not _LANGUAGE.fullmatch(token.info.strip())
+            case "hr":
+                yield token.markup.startswith("_")
             case "code_block":
                 # It is often the body of code with no fence, which needs all of its indentation.
                 yield token.level == 0

@@ -141,7 +141,7 @@ class PairView(Box):
 
         facts = []
         if pane.is_rendered:
-            facts.append("rendered: may hide text")
+            facts.append("rendered")
         elif self.renders_markdown:
             facts.append("too long or complex to render")
         facts.append(self.highlights.describe_differences(pane))

@@ -222,6 +222,9 @@ def test_a_held_key_and_a_double_click_vote_once(judged, context):
     page.keyboard.up("1")
     page.dblclick("[data-winner=tie]")
     press(page, "Space", "Enter")
+    page.dblclick("#skip")
+    assert position(page) == "Pair 4 of 9"
+    page.dblclick("#undo")
     assert position(page) == "Pair 3 of 9"
 
 
@@ -233,8 +236,9 @@ def test_without_storage_it_warns_and_its_votes_can_be_copied(judged, context):
     press(page, "t")
     page.click("#as-text summary")
     page.locator("#votes-text").wait_for()
-    Path("pasted.json").write_text(page.input_value("#votes-text"), encoding="utf-8")
-    judged.import_files("pasted.json")
+    quoted = page.input_value("#votes-text").replace("\n", "\r\n> ")
+    Path("reply.txt").write_text(f"Hi [all],\n\nhere: {quoted}\nBest, {{me}}", encoding="utf-8")
+    judged.import_files("reply.txt")
     assert current_votes(judged) == [("tie", None)]
 
 
@@ -294,3 +298,32 @@ def test_each_question_about_a_pair_takes_one_key(project, context):
         ("", "tie"),
     ]
     assert rows[0]["pair_id"] == rows[1]["pair_id"] != rows[2]["pair_id"]
+
+
+def test_each_save_has_its_own_name_and_the_page_names_the_latest(judged, context):
+    judged.hand_out("ballot.html", limit=2)
+    page = open_ballot(context)
+    names = []
+    for _ in range(2):
+        press(page, "1")
+        with page.expect_download() as download:
+            page.click("#save-now")
+        names.append(download.value.suggested_filename)
+    assert names[0] != names[1]
+    assert names[1] in page.inner_text("#end-text")
+
+
+def test_a_small_phone_hides_no_cell_and_keeps_its_place(project, context):
+    table = "|heading" * 8 + "|\n" + "|-" * 8 + "|\n" + ("|something" * 8 + "|\n") * 9
+    project.load([verdict(number, output_a=table) for number in range(120)])
+    project.hand_out("ballot.html", limit=120)
+    page = open_ballot(context)
+    page.set_viewport_size({"width": 320, "height": 600})
+    page.locator("table.stacked").wait_for()
+    parts = page.locator("td, button")
+    edges = parts.evaluate_all("all => all.map(each => each.getBoundingClientRect().right)")
+    assert max(edges) <= 320
+    press(page, "j", "j", "i")
+    assert page.evaluate("scrollY") == 0
+    press(page, "i")
+    assert page.evaluate("scrollY") == 160
