@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 from rejudge.db.errors import Message, Option
 from rejudge.engine import importing, support
@@ -91,7 +91,7 @@ class Decoder:
             )
         head = _peek_text(stream, self._encoding)
         _refuse_other_files(head)
-        text = open_text(stream, verbatim=True, encoding=self._encoding)
+        text: TextIO = open_text(stream, verbatim=True, encoding=self._encoding)
         if _PASTED_VOTES.search(head) and not _OBJECT_START.match(head):
             text = io.StringIO(_pasted_votes("".join(limits.read_chunks(text))))
             read_json = json_rows.read_array

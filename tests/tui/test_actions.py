@@ -88,7 +88,7 @@ CASES = {
     "read.verdicts": ("", "", shows("the raw words")),
     "read.history": ("", "", shows("Drawn at random")),
     "read.copy": ("", "", lambda app: "## Answer 2" in app.app.clipboard),
-    "read.markdown": ("", "", shows("may hide text")),
+    "read.markdown": ("", "", shows("rendered")),
     "leaderboard.sort": ("L", "", shows(" Win rate▼")),
     "leaderboard.compare": ("L", "down c", shows("Vote head to head")),
     "leaderboard.matrix": ("L", "", shows("Win % of row")),

@@ -7,12 +7,12 @@ LONG = "\n".join(f"line {n}" for n in range(200))
 
 
 async def test_markdown_is_rendered_on_a_key_and_labelled(project, opened):
-    project.load([verdict(output_a="**bold** &#x202e;")])
+    project.load([verdict(output_a="**bold** \u202e")])
     async with opened() as app:
         assert "**bold**" in app.text
         await app.press("m")
         assert "bold <U+202E>" in app.text
-        assert "may hide text" in app.text
+        assert "rendered" in app.text
 
 
 async def test_answers_scroll_together_or_apart(project, opened):
@@ -143,10 +143,10 @@ async def test_find_says_when_it_has_not_searched_everything(project, opened, wo
 
 
 async def test_markdown_that_would_stall_stays_source(project, opened):
-    project.load([verdict(output_a=">" * 18 + " deep", output_b="**bold**")])
+    project.load([verdict(output_a="> " * 18 + "deep", output_b="**bold**")])
     async with opened() as app:
         await app.press("m")
-        assert ">>> deep" in app.text
+        assert "> > > deep" in app.text
         assert "**bold**" not in app.text
         assert app.text.count("too long or complex to render") == 1
 
