@@ -110,7 +110,9 @@ def judge_by_function(
         reader = RecordReader(store)
         for item_id in judged:
             item = reader.known_item(item_id)
-            yield current_verdicts(store, name, item, criterion)[-1]._replace(recorded_at=None)
+            # There is none if a verdict of this very run has replaced it.
+            for verdict in current_verdicts(store, name, item, criterion)[-1:]:
+                yield verdict._replace(recorded_at=None)
         for item in items.read():
             item_id, _, first = locate(item)
             if item_id not in judged:
