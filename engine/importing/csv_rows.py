@@ -21,6 +21,7 @@ MAX_HEADER_LINE = 30
 """How far down a header may be, under a title."""
 _HEADER_SAMPLE_CHARS = 10_000
 _QUOTED = re.compile(r'"[^"]*"')
+_LEADING_QUOTATION = re.compile(r'(?:^|\t)"[^"\t]+"[^"\t\r]')
 _EXPORT_MARKS = ({"pair_id"}, {"grade", "standing"}, {"rejudge_version"})
 """Each of our own exports has one of these sets of columns."""
 
@@ -31,6 +32,8 @@ class Header:
 
     line_number: int
     delimiter: str
+    has_quoting: bool
+    """False if quotation marks are only part of the text."""
 
 
 def find_header(head: str, columns: ColumnNames, *, is_likely: bool) -> Header:
@@ -45,13 +48,22 @@ def find_header(head: str, columns: ColumnNames, *, is_likely: bool) -> Header:
         for delimiter in _DELIMITERS:
             cells = line.split(delimiter)
             if is_header(cells, columns, is_first=number == 1, is_likely=is_likely):
-                return Header(number, delimiter)
+                return Header(
+                    number, delimiter, delimiter != "\t" or not _is_bare_tsv(head, number)
+                )
     # The head may end in the middle of a character.
     if is_likely and has_undecodable(head[:-1]) and "\0" not in head:
         raise Unreadable(NOT_UNICODE)
     raise Unreadable(
         "it is neither JSON nor a table with known column names, such as instruction or model_a"
     )
+
+
+def _is_bare_tsv(head: str, header_number: int) -> bool:
+    """Say whether each line is a whole row, and some cell opens with a quotation and goes on."""
+    lines = head.split("\n")[header_number - 1 : -1]
+    is_even = len({line.count("\t") for line in lines}) == 1
+    return is_even and any(map(_LEADING_QUOTATION.search, lines))
 
 
 def is_header(cells: list[str], columns: ColumnNames, *, is_first: bool, is_likely: bool) -> bool:
@@ -72,6 +84,7 @@ def read_table(text: TextIO, header: Header, columns: ColumnNames) -> Iterator[R
         chain([header_line], lines),
         delimiter=header.delimiter,
         skipinitialspace=_is_padded(header_line, header.delimiter),
+        quoting=csv.QUOTE_MINIMAL if header.has_quoting else csv.QUOTE_NONE,
         strict=True,
     )
     return table_rows(reader, columns, header_number=header.line_number)

@@ -341,7 +341,8 @@ def _drop_known_rows(stage: Stage, contents: FileSummary, report: ImportReport) 
     new, superseded = stage.finish()
     for kind, record_type in _RECORD_TYPE_OF_KIND.items():
         report.added[kind] = new[kind]
-        report.known[kind] = contents.records[record_type] - new[kind]
+        # A table of grades may add samples, which are no records of their own.
+        report.known[kind] = max(contents.records[record_type] - new[kind], 0)
     report.notes += notes.staging_notes(new, superseded, added_records=any(report.added.values()))
     report.notes += notes.respelled_id_notes(stage.respelled_ids)
     report.runs = [f"{each.model}@{each.number}" for each in stage.run_changes if each.starts_run]

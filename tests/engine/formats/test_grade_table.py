@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from rejudge.db.queries import criteria
@@ -174,3 +176,13 @@ def test_grades_and_labels_come_back_from_their_exports(new_project, tmp_path, e
     assert third.exported("votes") == first.exported("votes")
     third.take_back(merge.number)
     assert third.exported("votes") == []
+
+
+def test_a_tsv_whose_quotation_marks_are_text_imports_by_the_offered_command(run, project):
+    path = project.path.with_name("labels.tsv")
+    path.write_text(
+        'Question\tModel answer\tRight?\nWho?\t"Help" is theirs\tYes\nWhat?\t"Help"\tNo\n'
+    )
+    offer = run("import", path, code=1).stderr.splitlines()[-1]
+    run(*shlex.split(offer)[1:])
+    assert cells(project, "votes", "output", "grade") == [('"Help" is theirs', 1), ('"Help"', 0)]
