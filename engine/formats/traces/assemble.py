@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rejudge.db.records import timestamp
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import USER_IMAGE, Step, Trace
 from rejudge.engine.formats.chat.conversations import opening_length
 from rejudge.engine.formats.traces.payloads import (
     Call,
@@ -84,14 +84,16 @@ def assemble(spans: Sequence[Span]) -> Case:
     steps = timeline.steps
     remarks = []
     has_failed = any(span.error for span in outer) or not (main and calls[main[-1].id].replied)
-    if not any(step.kind == "user" and step.text.strip() for step in steps):
+    if not any(step.text.strip() or step.image for step in users_steps(steps)):
         steps = ()
         remarks.append(_NO_TEXT if models else _NO_CONVERSATION)
     elif answer is not None:
         steps = _ending_in(answer, steps)
     elif has_failed:
-        steps = tuple(step for step in steps if step.kind == "user")
+        steps = users_steps(steps)
         remarks.append(_FAILED)
+    elif words := _words(calls[main[-1].id]):
+        steps = _ending_in(words, steps)
     if steps and not all(call.given for call in calls.values()):
         remarks.append(_SOME_WITHOUT_TEXT)
     if any(span.is_cut for span in spans):
@@ -103,6 +105,11 @@ def assemble(spans: Sequence[Span]) -> Case:
     metadata = dict(request.settings) | _metadata(described, spans)
     subjects = {spans[-1].trace_id, *(span.id for span in described)}
     return Case(spans, steps, request.context, metadata, _figures(tree, spans), subjects, remarks)
+
+
+def users_steps(steps: Trace) -> Trace:
+    """Return the user's words and images."""
+    return tuple(step for step in steps if step.kind == "user" or step.name == USER_IMAGE)
 
 
 def _words(call: Call) -> str | None:

@@ -147,6 +147,8 @@ def _message_steps(value: Any, kind: StepKind) -> Trace:
     match value:
         case [str(text)] if kind == "user":
             return (Step(kind, text),)
+        case [{"type": "text" | "image_url" | "image"}, *_]:
+            return read_steps([{"role": kind, "content": value}], "a span")
         case {"choices": [{"text": str(text)}, *_]}:
             return (Step(kind, text),)
     return (Step(kind, as_step_text(value)),)

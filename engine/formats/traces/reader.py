@@ -13,7 +13,7 @@ from rejudge.engine.formats.chat.message_writer import to_messages
 from rejudge.engine.formats.chat.messages import as_step_text
 from rejudge.engine.formats.kit.base import FileContext, Format, columns
 from rejudge.engine.formats.kit.row import Row
-from rejudge.engine.formats.traces.assemble import Case
+from rejudge.engine.formats.traces.assemble import Case, users_steps
 from rejudge.engine.formats.traces.scores import ScoreReader
 from rejudge.engine.formats.traces.spans import Score
 
@@ -33,7 +33,7 @@ def question_of(row: Row) -> int | None:
     case = row.cells.get(_CASE)
     if case is None or not case.steps:
         return None
-    words = (*case.context, *(step for step in case.steps if step.kind == "user"))
+    words = case.context + users_steps(case.steps)
     return hash((str(row.cells.get("model")), str(row.cells.get("case_id") or words)))
 
 

@@ -111,7 +111,7 @@ def objects_in(value: Any) -> list[dict[str, Any]]:
 
 def first_of(cells: Mapping[str, Any], *keys: str) -> Any:
     """Return the first of these values that was recorded, decoded."""
-    values = (decoded(cells.get(key)) for key in keys)
+    values = (decoded(cells[key]) for key in keys if key in cells)
     return next((value for value in values if value is not None), None)
 
 

@@ -8,7 +8,7 @@ as reasoning. So the user's and the assistant's messages are only those that the
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import USER_IMAGE, Step, Trace
 from rejudge.engine.formats.traces.payloads import (
     Call,
     document_steps,
@@ -24,11 +24,11 @@ _MIN_LENGTH_TO_CITE = 200
 _MAX_TEXTS_TO_CITE = 100
 
 
-def step_key(step: Step) -> tuple[str, str, str]:
+def step_key(step: Step) -> tuple[object, ...]:
     """Return what a step has in common with its copy in a later call's history."""
     if step.kind == "tool_call":
         return step.kind, step.name, step.call_id or "".join(step.text.split())
-    return step.kind, step.call_id, step.text.strip()
+    return step.kind, step.call_id, step.text.strip(), step.image
 
 
 @dataclass(slots=True)
@@ -132,6 +132,9 @@ class Timeline:
             self._add_result(step, node)
         elif step.kind in ("assistant", "reasoning") and not is_main:
             self._append(Step("reasoning", step.text, node.agent))
+        elif step.name == USER_IMAGE and not is_main:
+            if step not in self._steps:
+                self._append(step._replace(name=f"image given to {node.agent}"))
         else:
             self._append(step)
 

@@ -1,7 +1,9 @@
 """Tracing tools' exports: what their SDKs write, and the shapes of their services' downloads."""
 
+import base64
 import copy
 import csv
+import io
 import json
 import lzma
 import random
@@ -9,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from rejudge.db.records import Answer, Prompt, Verdict, Vote
 from rejudge.engine import RejudgeError
@@ -274,6 +277,34 @@ def test_earlier_turns_and_a_document_tell_cases_with_the_same_words_apart(read)
     assert len({answer.prompt for answer in answers}) == 4
     assert ("Cancel it?", "Yes") in [answer.prompt.turns for answer in answers]
     assert "several traces" not in notes
+
+
+def test_a_tool_that_runs_after_the_last_reply_leaves_it_the_answer(read):
+    rows = [span(0), model(1, [ASKS], "Sent."), span(2, 0, "TOOL", "Sent.", "ok", name="save")]
+    [answer], _ = read(rows)
+    assert answer.replies == ("Sent.",)
+
+
+def test_an_image_that_only_the_model_s_span_has_is_part_of_the_prompt(read):
+    rows = []
+    for colour in ("red", "blue"):
+        file = io.BytesIO()
+        Image.new("RGB", (2, 2), colour).save(file, "PNG")
+        url = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+        parts = [
+            {"type": "text", "text": "What?"},
+            {"type": "image_url", "image_url": {"url": url}},
+        ]
+        rows += [
+            asked("What?", colour, colour),
+            span(1, 0, "TOOL", trace=colour, name="look"),
+            model(2, [says("user", parts)], "A square.", parent=1, trace=colour),
+            model(3, [says("user", parts)], colour, trace=colour),
+        ]
+    red, blue = read(rows)[0]
+    assert red.prompt != blue.prompt
+    assert [step.image.width for step in red.prompt.trace] == [2]
+    assert sum(step.is_image for step in red.trace) == 1
 
 
 def test_what_was_not_recorded_is_named_and_is_no_blank_answer(read, project):
