@@ -160,3 +160,20 @@ def test_redaction_does_not_bring_a_forgotten_case_back(project):
 def test_an_import_that_lacks_the_flag_is_pointed_out(project):
     project.load(customers_log("new"), redact=BOTH)
     assert any("Earlier imports had" in note for note in project.load(customers_log("old")).notes)
+
+
+@pytest.mark.parametrize("tool", ["langfuse", "langsmith", "mlflow", "openinference", "otel_new"])
+def test_an_export_of_traces_can_be_redacted_and_forgotten(project, new_project, tool):
+    export = Path(samples.__file__).with_name("cases") / "traces" / f"{tool}.jsonl"
+    path = Path(export.name)
+    path.write_text(export.read_text().replace("Order 7", "Order quill@example.org"))
+    project.import_files(path, redact="email")
+    assert on_disk(project, "Order [email-")
+    assert on_disk(project, "quill") == []
+
+    plain = new_project()
+    plain.import_files(path)
+    assert plain.forget(matching="quill").cases
+    assert plain.import_files(path).number is None
+    assert on_disk(plain, "quill", "Shipped.") == []
+    assert plain.check() == []
