@@ -91,7 +91,7 @@ def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dic
             vote_cells = _vote_cells(scope, item.pair_id, criterion, item.queue or queue.name)
             asked = {"criterion": criterion or None, "question": question} if question else {}
             if isinstance(shown, Answer):
-                asked |= {"criterion": criterion, "scale": scale_of(store, criterion).name}
+                asked["scale"] = scale_of(store, criterion).name
             yield item_cells | vote_cells | {"why": hint} | asked
 
 

@@ -19,6 +19,9 @@ _OVERALL = {OVERALL_GRADE: TEN_POINTS, OVERALL_PASS: PASS_FAIL}
 
 def read_grade(row: Row, column: str) -> Grade | None:
     """Return a cell's grade, or None if it has none."""
+    cell = row.cells.get(column)
+    if type(cell) is str and is_word(cell):
+        return cell
     try:
         return row.number(column)
     except BadRow:

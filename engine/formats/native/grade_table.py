@@ -43,6 +43,7 @@ from rejudge.engine.formats.native.pair_rows import (
 _DETAILS = Details(Column("failure", read=None), *REPLY_COLUMNS)
 _OF_PAIRS = ("shown_first", "seen_probability_a")
 _LABEL_DETAILS = Details(*(each for each in VOTE_DETAILS.columns if each.name not in _OF_PAIRS))
+_STEP_COLUMNS = ANSWER_COLUMNS | {"conversation"}
 
 _MAIN_COLUMNS = "dataset question_id turn category instruction model output grade".split()
 RARE_COLUMNS = ["conversation", *EXPORTED_ANSWER_COLUMNS, "criterion", "scale", "excluded"]
@@ -90,6 +91,8 @@ def _read_answer(row: Row, context: FileContext, *, is_fastchat: bool) -> Answer
         excluded=row.optional_text("excluded") if "standing" in row.cells else None,
     )
     model = context.contestant(row.required_name("model") if "model" in row.cells else context.stem)
+    if not is_fastchat and _STEP_COLUMNS.isdisjoint(row.cells):
+        return Answer(prompt, model, conversation.replies)
     for remark in conversation.remarks:
         context.remark(remark)
     return traced_answer(row, prompt, model, conversation)

@@ -11,14 +11,13 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from rejudge.db.queries.step_text import readable_text
-from rejudge.db.records import OVERALL_GRADE, OVERALL_PASS, timestamp
+from rejudge.db.records import timestamp
 from rejudge.db.scales import Scale
 from rejudge.db.traces import Trace
 from rejudge.engine.handouts.ballot.markdown import render_markdown
 from rejudge.engine.handouts.pairs import (
     STEP_NAMES,
     HandoutItem,
-    HandoutRow,
     cell_of,
     readable,
     scale_in,
@@ -32,12 +31,8 @@ _SAVED_COLUMNS = """
 """.split()
 """The cells of a handout's row that go into the saved file, beside the vote."""
 
-_OVERALL_QUESTIONS = {
-    "preference": "Which answer is better?",
-    "pass-fail": "Does this answer pass?",
-    "score": "How good is this answer?",
-}
-"""What a ballot asks on a criterion that has no question, by the kind of its scale."""
+_ONLY_QUESTION = "Which answer is better?"
+"""What a ballot asks if it has no criteria."""
 
 _UNCOUNTED_KINDS = {"reasoning", "metadata"}
 _MAX_NAME_LENGTH = 40
@@ -81,7 +76,7 @@ def _script_data(pairs: list[HandoutItem], reviewer: str) -> dict[str, object]:
     questions = [
         {
             "pair": number,
-            "text": readable(_question(row)),
+            "text": readable(str(row.get("question") or _ONLY_QUESTION)),
             "scale": scale_in(row).name,
             "cells": {column: row[column] for column in _SAVED_COLUMNS if column in row},
         }
@@ -97,13 +92,6 @@ def _script_data(pairs: list[HandoutItem], reviewer: str) -> dict[str, object]:
         "writtenAt": timestamp(),
         "questions": questions,
     }
-
-
-def _question(row: HandoutRow) -> str:
-    overall = _OVERALL_QUESTIONS[scale_in(row).kind]
-    if row.get("criterion") not in (None, "", OVERALL_GRADE, OVERALL_PASS):
-        overall = f"{row['criterion']}: {overall}"
-    return str(row.get("question") or overall)
 
 
 def _buttons(scale: Scale) -> list[tuple[str, str, str]]:
