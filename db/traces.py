@@ -40,7 +40,12 @@ class Image:
     width: int
     height: int
     source: bytes | Callable[[int], bytes] = field(compare=False, repr=False)
-    """The bytes, or what reads them from an open store by their id."""
+    """The bytes, or what reads them from a store by their id."""
+
+    @property
+    def code(self) -> str:
+        """A short name, from its hash."""
+        return f"{self.id % 16**8:08x}"
 
     @property
     def description(self) -> str:
@@ -52,10 +57,6 @@ class Image:
 
     def data_url(self) -> str:
         return f"data:{self.media_type};base64,{b64encode(self.read()).decode()}"
-
-    def __reduce__(self) -> tuple[type["Image"], tuple[object, ...]]:
-        # A store's connection cannot go to another process.
-        return Image, (self.id, self.media_type, self.width, self.height, self.read())
 
 
 class Step(NamedTuple):

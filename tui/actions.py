@@ -236,6 +236,14 @@ ACTIONS = (
         help="Open the previous step alone",
     ),
     Action(
+        "read.image",
+        "I",
+        "image",
+        label="Image",
+        help="Open the next image in full, and say where its file is",
+        rank=3,
+    ),
+    Action(
         "read.names",
         "N,f3",
         "names",

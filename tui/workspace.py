@@ -4,11 +4,12 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from rejudge.engine import Project, RejudgeError
-from rejudge.engine.review import TOP, Browser, Picked, ReviewOptions, ReviewSession
+from rejudge.engine.review import TOP, Browser, Image, Picked, ReviewOptions, ReviewSession
 from rejudge.engine.selection import Selection, default_reviewer
 from rejudge.tui.background import Background
 
@@ -196,11 +197,18 @@ class Workspace:
         judge = self.review.scope.judge or ""
         return self.browser.judges(self.criterion).get(judge, 0)
 
+    def file_of(self, image: Image) -> Path:
+        """Write an image to a folder that only its owner can read, and that goes with the app."""
+        path = self._folder / f"{image.code}.{image.media_type.removeprefix('image/')}"
+        path.write_bytes(image.read())
+        return path
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="rejudge-")))
+
     def _open_project(self) -> Project:
-        path = self.path
-        if not path.exists():
-            folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="rejudge-"))
-            path = Path(folder, "empty.db")
+        path = self.path if self.path.exists() else self._folder / "empty.db"
         return self._resources.enter_context(Project(path, create=True))
 
     def _resume_review(self) -> None:

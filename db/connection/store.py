@@ -2,9 +2,10 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ from rejudge.db.connection.open import (
     LOCK_TIMEOUT,
     applied_formats,
     connect,
+    connect_readonly,
     damage_error,
     error_code,
     is_read_only,
@@ -115,12 +117,9 @@ class Store:
             raise damage_error(self.path)
         return text
 
-    def read_image(self, image_id: int) -> bytes:
-        """Return the bytes of an image that a trace names. Raise `StoreError` if any is lost."""
-        data: bytes | None = self.value("SELECT bytes FROM attachments WHERE id = ?", [image_id])
-        if data is None or ids.bytes_id(data) != image_id:
-            raise damage_error(self.path)
-        return data
+    def image_reader(self) -> Callable[[int], bytes]:
+        """Return what reads an image's bytes by its id, on any thread and after this is closed."""
+        return partial(_read_image, self._file)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -338,6 +337,14 @@ class Store:
             yield
         finally:
             self._execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000:.0f}")
+
+
+def _read_image(path: Path, image_id: int) -> bytes:
+    with translate_errors(path), closing(connect_readonly(path)) as db:
+        row = db.execute("SELECT bytes FROM attachments WHERE id = ?", [image_id]).fetchone()
+    if row is None or ids.bytes_id(row[0]) != image_id:
+        raise damage_error(path)
+    return bytes(row[0])
 
 
 def _without_null_columns(

@@ -286,7 +286,7 @@ class RecordReader:
 
     def _trace(self, trace_id: int | None) -> Trace:
         text = self._text(trace_id)
-        return decode_trace(text, self._store.read_image) if text else ()
+        return decode_trace(text, self._store.image_reader()) if text else ()
 
     def _read_prompt(self, prompt_id: int) -> Prompt:
         [row] = self._store.select(PromptRow, "FROM prompts WHERE id = ?", [prompt_id])

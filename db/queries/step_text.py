@@ -28,6 +28,8 @@ class _Fields(list[tuple[str, object]]):
 
 def readable_text(step: Step) -> str:
     """Return a step's text, with JSON as an outline and an attachment's encoded data left out."""
+    if step.image:
+        return step.image.description
     text = step.text
     if step.kind == "attachment":
         text = _ENCODED_DATA.sub(lambda data: f"({len(data[0]):,} characters of data)", text)

@@ -93,6 +93,8 @@ def readable(text: str) -> str:
 
 def step_title(step: Step) -> str:
     """Return a step's heading, such as `Tool call: search`."""
+    if step.is_image:
+        return step.name.capitalize() + ("" if step.image else ", which is not stored")
     title = STEP_NAMES[step.kind]
     return f"{title}: {step.name}" if step.name else title
 

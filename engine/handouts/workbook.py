@@ -28,6 +28,7 @@ from rejudge.engine.handouts.rows import COLUMNS, MODEL_COLUMNS, SINGLE_COLUMNS
 from rejudge.engine.support.text import pluralize
 
 CUT_MARK = "[Cut: too long for a cell. Ask for a ballot to read all of it.]"
+_NO_IMAGE = "A workbook cannot show it. Ask for a ballot to see it."
 
 _VISIBLE_WIDTHS = {
     "instruction": 38,
@@ -128,7 +129,8 @@ def _answer_text(answer: Answer, steps: Trace) -> str:
 
 def _transcript(steps: Trace) -> str:
     """Write steps under their headings. If they are too long, cut others before the user's."""
-    parts = [f"[{step_title(step)}]\n{readable_text(step)}" for step in steps]
+    texts = [_NO_IMAGE if step.image else readable_text(step) for step in steps]
+    parts = [f"[{step_title(step)}]\n{text}" for step, text in zip(steps, texts, strict=True)]
     if _length("\n\n".join(parts)) > MAX_CELL_LENGTH:
         share = max(MAX_CELL_LENGTH // len(parts) - 2, 4 * len(CUT_MARK))
         parts = [

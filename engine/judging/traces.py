@@ -81,8 +81,7 @@ def captioned_images(shown: Sequence[Answer], fence: str, *, with_traces: bool) 
 
 
 def _image_name(step: Step) -> str:
-    """Name an image by the end of its hash, so that a trace can refer to it."""
-    return f"{step.name} {step.image.id % 16**6:06x}" if step.image else step.name
+    return f"{step.name} {step.image.code}" if step.image else step.name
 
 
 def _own_steps(trace: Trace, answer: Answer, shared: dict[Step, int], fence: str) -> str:

@@ -31,6 +31,8 @@ from .service import open_queue as open_queue
 from .service import start_review as start_review
 from .session import NotApplicable as NotApplicable
 from .session import ReviewSession as ReviewSession
+from .shared_steps import TOOL_IMAGE as TOOL_IMAGE
+from .shared_steps import Image as Image
 from .shared_steps import Pair as Pair
 from .shared_steps import SplitSteps as SplitSteps
 from .shared_steps import Step as Step

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from rejudge.db.queries.step_text import readable_text
 from rejudge.db.records import Answer, Pair
-from rejudge.db.traces import Step, Trace
+from rejudge.db.traces import TOOL_IMAGE, Image, Step, Trace
 
-__all__ = ["Pair", "SplitSteps", "Step", "readable_text", "split_steps"]
+__all__ = ["TOOL_IMAGE", "Image", "Pair", "SplitSteps", "Step", "readable_text", "split_steps"]
 
 _GIVEN_KINDS = ("system", "context", "tools", "user", "attachment", "metadata")
 """What a model is given. The other kinds of step are what it did."""

@@ -5,11 +5,13 @@ from typing import ClassVar
 from textual import events
 from textual.binding import BindingType
 
-from rejudge.engine.review import ReviewItem
+from rejudge.engine import RejudgeError
+from rejudge.engine.review import Image, ReviewItem
 from rejudge.engine.support import pluralize
 from rejudge.tui import dialogs
 from rejudge.tui.actions import Action, bindings
 from rejudge.tui.screens.base import MainScreen
+from rejudge.tui.widgets.images import open_file
 from rejudge.tui.widgets.pair_view import Disclosure, PairView
 from rejudge.tui.widgets.pane import Pane
 from rejudge.tui.widgets.text_layout import Passage
@@ -37,12 +39,15 @@ class PairScreen(MainScreen):
     def __init__(self) -> None:
         super().__init__()
         self.pair = PairView()
+        self._last_image: Image | None = None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "match":
             return self.pair.display and self.pair.highlights.has_stops
         if action in ("steps", "open_step"):
             return self.pair.display and self.pair.has_steps
+        if action == "image":
+            return self.pair.display and bool(self._images())
         if action == "names":
             return self.workspace.review.blind
         if action in _ACTIONS_THAT_NEED_A_PAIR:
@@ -113,6 +118,30 @@ class PairScreen(MainScreen):
     def action_open_step(self, direction: int) -> None:
         place = self.pair.open_next_step(direction)
         self.show_message(f"{place}. {self.rejudge.key_for('read.zoom')} zooms in.")
+
+    def _images(self) -> list[Image]:
+        """Return the images whose steps are open, or else all of them."""
+        images = []
+        opened = []
+        for pane in (self.pair.prompt, *self.pair.answers):
+            for index, passage in enumerate(pane.passages):
+                if passage.image:
+                    images.append(passage.image)
+                if passage.image and index in pane.opened:
+                    opened.append(passage.image)
+        return list(dict.fromkeys(opened or images))
+
+    def action_image(self) -> None:
+        images = self._images()
+        last = images.index(self._last_image) if self._last_image in images else -1
+        index = (last + 1) % len(images)
+        self._last_image = images[index]
+        try:
+            place = open_file(self.workspace.file_of(images[index]))
+        except (RejudgeError, OSError) as error:
+            self.show_warning(f"Cannot open the image: {error}")
+            return
+        self.show_message(f"Image {index + 1} of {len(images)}, until you quit: {place}")
 
     def action_names(self) -> None:
         is_on = not self.workspace.choices["names"]

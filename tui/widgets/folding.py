@@ -6,7 +6,7 @@ Nothing is left out. What is folded comes in parts, each of which opens quickly.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rejudge.engine.review import Step, readable_text
+from rejudge.engine.review import TOOL_IMAGE, Step, readable_text
 from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.text_layout import Passage
 
@@ -96,6 +96,13 @@ def _fold_text(passage: Passage) -> list[Passage]:
 
 
 def _fold_step(step: Step, text: str) -> list[Passage]:
+    if step.image:
+        # An agent may take dozens of screenshots, which would bury its answer.
+        small = step.name != TOOL_IMAGE
+        heading = _heading(step)
+        return [
+            Passage(text, heading, fold="text", summary=text, image=step.image, has_thumbnail=small)
+        ]
     is_outline = text != step.text
     if step.kind == "metadata":
         summary = ""  # It may name the model, which a reviewer should not see by accident.
@@ -151,6 +158,8 @@ def _end_of_part(text: str, start: int) -> int:
 def _heading(entry: Entry) -> str:
     if isinstance(entry, Passage):
         return entry.heading
+    if entry.is_image:
+        return f"{entry.name}, turn {entry.turn}" if entry.turn > 1 else entry.name
     return f"{_LABELS.get(entry.kind, entry.kind)} {entry.name}".strip()
 
 

@@ -28,14 +28,15 @@ def pair_passages(pair: Pair, *, with_metadata: bool) -> PairPassages:
         second = _own(steps.b, pair.b.replies)
     else:
         given = [step for step in pair.prompt.trace if with_metadata or step.kind != "metadata"]
-        prompt = [*given, *_turns(pair.prompt.turns)]
+        images = [step for step in given if step.turn]
+        prompt = [*(step for step in given if not step.turn), *_turns(pair.prompt.turns), *images]
         first = _turns(pair.a.replies)
         second = _turns(pair.b.replies)
     return PairPassages(
         prompt=fold_entries(prompt),
         first=fold_entries(first),
         second=fold_entries(second),
-        shared_step_count=sum(isinstance(entry, Step) for entry in prompt),
+        shared_step_count=sum(isinstance(entry, Step) and not entry.image for entry in prompt),
     )
 
 

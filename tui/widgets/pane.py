@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -15,6 +15,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from rejudge.tui import widgets
+from rejudge.tui.widgets.images import half_blocks
 from rejudge.tui.widgets.scroller import Scroller
 from rejudge.tui.widgets.text_layout import (
     MIN_WIDTH,
@@ -273,6 +274,10 @@ class Pane(Scroller):
     def _render_source_row(self, index: int) -> Iterable[Segment]:
         row = self._source_layout.rows[index]
         line = self._source_layout.lines[row.line]
+        if line.preview:
+            blocks = half_blocks(*line.preview)[row.start : row.start + 1]
+            segments = [Segment(" " * row.indent), *chain(*blocks)]
+            return Segment.apply_style(segments, self._style_of(""))
         plain = " " * row.indent + line.text[row.start : row.end]
         highlights = [self._highlights.get(kind, {}).get(row.line, []) for kind in _HIGHLIGHT_KINDS]
         layers = filter(None, syntax_spans(line) + highlights)

@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from rejudge.engine.review import PANE_TAG
+from rejudge.engine.review import PANE_TAG, Image
 from rejudge.engine.support import escape_controls
+from rejudge.tui.widgets.images import preview_rows
 from rejudge.tui.widgets.line import short_line
 
 MIN_WIDTH = 4
@@ -48,6 +49,10 @@ class Passage:
     """What it holds, if it folds to its heading: a step, or the rest of a very long text."""
     summary: str = ""
     """What follows its heading while it is folded."""
+    image: Image | None = None
+    """What it shows in place of its text."""
+    has_thumbnail: bool = False
+    """Whether its image shows, though small, even while it is folded."""
 
     @property
     def is_step(self) -> bool:
@@ -60,6 +65,8 @@ class SourceLine(NamedTuple):
     """The style of the entire line: `heading`, `code`, `context`, `rule`, `step`, or none."""
     has_fields: bool = False
     """Whether it is part of an outline of JSON, and so is not Markdown."""
+    preview: tuple[Image, int, int] | None = None
+    """An image with its columns and rows, if the line is that. Each row's `start` counts them."""
 
 
 class ScreenRow(NamedTuple):
@@ -126,7 +133,12 @@ def lay_out(
             layout.lines[number] = heading
             layout.rows.extend(_wrap(number, heading.text, width))
             number += 1
-        if not is_folded:
+        if passage.image and (passage.has_thumbnail or not is_folded):
+            columns = width - _FOLD_INDENT
+            rows = preview_rows(passage.image, columns, is_folded=is_folded)
+            layout.lines[number] = SourceLine("", "", preview=(passage.image, columns, rows))
+            layout.rows.extend(ScreenRow(number, row, row, _FOLD_INDENT) for row in range(rows))
+        elif not is_folded:
             margin = _FOLD_INDENT if passage.is_step else 0
             for offset, line in enumerate(split_lines(passage)):
                 layout.lines[number + offset] = line

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from rejudge.db.queries.step_text import readable_text
 from rejudge.db.records import timestamp
 from rejudge.db.scales import Scale
-from rejudge.db.traces import Trace
+from rejudge.db.traces import TOOL_IMAGE, Trace
 from rejudge.engine.handouts.ballot.markdown import render_markdown
 from rejudge.engine.handouts.pairs import (
     STEP_NAMES,
@@ -53,6 +53,7 @@ def ballot_html(pairs: list[HandoutItem], *, reviewer: str, guidelines: str, bli
         "summarize_steps": _summarize_steps,
         "pluralize": pluralize,
     }
+    environment.tests["message_image"] = lambda step: step.is_image and step.name != TOOL_IMAGE
     scales = {scale_in(row) for pair in pairs for row in pair.rows}
     is_single = any(scale.arity == 1 for scale in scales)
     return environment.from_string(_read_asset("ballot.html")).render(
@@ -85,12 +86,16 @@ def _script_data(pairs: list[HandoutItem], reviewer: str) -> dict[str, object]:
     ]
     # Some browsers give all local files one storage, in which the id keeps ballots apart.
     ballot_id = hashlib.sha256(json.dumps(questions).encode()).hexdigest()[:16]
+    # An image is held once, however many pairs show it.
+    traces = [trace for pair in pairs for trace in (pair.shared_steps, *pair.own_steps)]
+    images = {step.image for trace in traces for step in trace}
     name = re.sub(r"\W+", "-", reviewer)[:_MAX_NAME_LENGTH].strip("-")
     return {
         "storageKey": f"rejudge-ballot-{ballot_id}",
         "fileStem": f"votes-{name}-{ballot_id[:6]}",
         "writtenAt": timestamp(),
         "questions": questions,
+        "images": {str(image.id): image.data_url() for image in images if image},
     }
 
 

@@ -166,6 +166,7 @@ function showWelcome() {
 function showPair(pair) {
   shownPair = pair;
   byId("pair").replaceChildren(pair === null ? "" : templates[pair].content.cloneNode(true));
+  for (const image of document.querySelectorAll("img")) image.src = data.images[image.dataset.image];
   if (state.showsSteps) setStepsOpen(true);
   readingPosition = 0;
   scrollTo(0, 0);

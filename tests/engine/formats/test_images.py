@@ -208,6 +208,8 @@ def test_a_lost_image_is_noticed_by_check_and_when_it_is_needed_and_no_sooner(pr
     assert "attachments" in " ".join(project.check())
 
 
-def test_a_stored_image_can_go_to_another_process(project):
+def test_a_stored_image_outlives_its_connection_and_can_go_to_another_process(project):
     project.load(logs(RED))
-    assert pickle.loads(pickle.dumps(prompts(project)))[0].trace[0].image.read() == RED
+    pickled = pickle.dumps(prompts(project))
+    project.close()
+    assert pickle.loads(pickled)[0].trace[0].image.read() == RED
