@@ -98,7 +98,7 @@ def _own_steps(trace: Trace, answer: Answer, shared: dict[Step, int], fence: str
 def _quote(step: Step, answer: Answer, fence: str, label: str = "") -> str:
     """Write one step under its heading. A turn that the request already shows is not repeated."""
     if step.image:
-        return f"--- {label}{_image_name(step)}, shown above {fence} ---"
+        return f"--- {label}{_image_name(step)} {fence} ---"
     heading = label + _HEADINGS[step.kind]
     if step.call_id:
         heading += f" {step.call_id}"

@@ -97,6 +97,7 @@ def test_opening_a_project_loads_nothing_slow():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "rejudge.engine.stats" not in loaded
     assert "scipy" not in loaded
+    assert "PIL" not in loaded
     assert "openai" not in loaded
 
 

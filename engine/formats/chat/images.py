@@ -60,9 +60,12 @@ def turn_images(prompt: Prompt, steps: Trace) -> Trace:
     messages = [step.text for step in steps if step.kind == "user"]
     turn = -messages.index(prompt.turns[0]) if prompt.turns[0] in messages else 0
     images = []
+    has_acted = False
     for step in steps:
         turn += step.kind == "user"
-        if step.name == USER_IMAGE and 1 <= turn <= len(prompt.turns):
+        # An agent may hand its model a tool's screenshot as if it were the user's.
+        has_acted = step.kind == "tool_call" or (has_acted and step.kind != "user")
+        if step.name == USER_IMAGE and not has_acted and 1 <= turn <= len(prompt.turns):
             # A signed address differs from run to run, and would keep a case's answers apart.
             text = "" if prompt.case_id else step.text
             images.append(step._replace(text=text, turn=turn))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from rejudge.db import traces
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option
 from rejudge.engine.judging.align.overrides import Override, quote_case, untrusted_texts
@@ -85,7 +86,12 @@ class Writer:
             "task": "judges pairs of answers" if is_on_pairs else "grades single answers",
             "labels": "neither answer's letter" if is_on_pairs else "no model",
         }
-        self._request = config.request(values, owner=config.name)
+        images: list[str | traces.Step] = []
+        for number, case in enumerate(overrides, 1):
+            for step in case.item.prompt.trace:
+                if step.image:
+                    images += [f"=== case {number}: {step.name} {self._fence} ===", step]
+        self._request = config.request(values, owner=config.name).with_images(images, first=True)
 
     def task(self) -> Task:
         """Return the task that gets the reply, unless the store has one."""

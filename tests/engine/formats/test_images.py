@@ -13,6 +13,7 @@ from rejudge.db.records import Filters
 from rejudge.engine import RejudgeError
 from rejudge.engine.formats.chat.messages import read_steps
 from rejudge.engine.support import images
+from tests.engine.formats.test_traces import CALLS, RESULT, model, span
 from tests.images import BLUE, GREEN, RED, asks, data_url, encoded, logs, part, picture, says
 
 CASE = Path(__file__).parents[2] / "cases" / "images"
@@ -213,3 +214,19 @@ def test_a_stored_image_outlives_its_connection_and_can_go_to_another_process(pr
     pickled = pickle.dumps(prompts(project))
     project.close()
     assert pickle.loads(pickled)[0].trace[0].image.read() == RED
+
+
+def test_a_trace_gives_the_prompt_the_users_image_and_not_an_agents_screenshot(project):
+    def trace(name, image):
+        given = [asks(image, text="Look closely. What is this?")]
+        return [
+            span(0, given={"question": "What is this?"}, gave="A lamp.", trace=name),
+            model(1, given, CALLS, trace=name),
+            model(2, [*given, CALLS, RESULT, asks(GREEN, text="Seen:")], "A lamp.", trace=name),
+        ]
+
+    project.load(trace("one", RED) + trace("two", BLUE))
+    assert sorted(shown(prompt.trace) for prompt in prompts(project)) == sorted(
+        [("user image", 1, image)] for image in (RED, BLUE)
+    )
+    assert stored(project) == sorted([RED, BLUE, GREEN])

@@ -17,6 +17,7 @@ from tests.engine.handouts.handout_samples import (
     add_traced_answers,
     write_with_criteria,
 )
+from tests.images import RED, asks, encoded
 from tests.samples import numbers, pair, query, tournament, verdict
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -327,3 +328,15 @@ def test_a_small_phone_hides_no_cell_and_keeps_its_place(project, context):
     assert page.evaluate("scrollY") == 0
     press(page, "i")
     assert page.evaluate("scrollY") == 160
+
+
+def test_an_image_is_embedded_once_and_shows_with_each_pair(project, context, run):
+    asked = {"instruction": [asks(RED)]}
+    project.load([pair(0, **asked), pair(0, b="cat", **asked)])
+    run("queue", "--queue", "all", "-o", "ballot.html")
+    assert Path("ballot.html").read_text().count(encoded(RED)) == 1
+    page = open_ballot(context)
+    for _ in range(2):
+        assert page.locator("img").is_visible()
+        assert page.locator("img").evaluate("img => img.decode().then(() => img.naturalWidth)") == 8
+        press(page, "1")

@@ -54,7 +54,7 @@ def test_a_sides_own_images_are_sent_as_its_own(project, server, run):
         assert urls_in(prompt_of(body)) == [data_url(RED), data_url(BLUE)]
         caption, words = prompt_of(body)[2]["text"], prompt_of(body)[-1]["text"]
         assert ("only in the first" in caption) == (words.index("good") < words.index("poor"))
-        assert f"{caption.partition(',')[0]}, shown above" in words
+        assert caption.partition(",")[0] in words
 
 
 def test_an_image_that_the_store_lacks_fails_unsent_and_unfetched(project, server, run):

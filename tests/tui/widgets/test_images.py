@@ -24,7 +24,8 @@ def launched(project, monkeypatch):
 
 def blocks_of(app, colour):
     segments = [segment for strip in app.screen._compositor.render_strips() for segment in strip]
-    return sum(each.text.count("▀") for each in segments if each.style.color.triplet == colour)
+    blocks = [each for each in segments if "▀" in each.text]
+    return sum(len(each.text) for each in blocks if each.style.color.triplet == colour)
 
 
 async def test_an_image_shows_small_and_grows_when_its_step_is_opened(launched, opened):
