@@ -245,6 +245,23 @@ class Filters:
         return replace(self, reviewers=(), all_votes=False)
 
 
+class Ticket(NamedTuple):
+    """An answer that a walk came to, and what chance made of it."""
+
+    item_id: int
+    group: int
+    """1 if the judge of the day flagged it, and else 0."""
+    is_asked: bool
+
+
+class Lottery(NamedTuple):
+    """How a step chose among the answers on its way, if it did not ask about them all."""
+
+    chances: tuple[float, float]
+    """The chance of being asked about, in each group."""
+    tickets: tuple[Ticket, ...]
+
+
 class Draw(NamedTuple):
     """One step of a walk: when chance chose a pair, and from which pairs.
 
@@ -265,7 +282,14 @@ class Draw(NamedTuple):
     position: int | None = None
     """Its place in the walk, from 0."""
     passed: tuple[int, ...] = ()
-    """The pairs that came up on the way to this one, and needed no new vote."""
+    """The items that came up on the way to this one, and needed no new vote."""
+    lottery: Lottery | None = None
+
+    @property
+    def unasked(self) -> list[int]:
+        """The answers that came up on the way, and that chance did not choose."""
+        tickets = self.lottery.tickets if self.lottery else ()
+        return [ticket.item_id for ticket in tickets if not ticket.is_asked]
 
 
 class Vote(NamedTuple):

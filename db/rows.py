@@ -434,6 +434,7 @@ def draw_row(
     )
     row.drawn_at = draw.drawn_at or now
     row.passed = json.dumps(draw.passed)
+    row.lottery = json.dumps(draw.lottery) if draw.lottery else None
     return row
 
 

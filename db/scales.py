@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, overload
 _GRADE_DECIMALS = 10
 """Grades are rounded to this, so that one comes back from its value as it was written."""
 
-_SCORE_KEYS = "0123456789t"
+SCORE_KEYS = "0123456789t"
 """The key of each whole score up to ten. On any other scale, they are its tenths."""
 
 _RANGE = re.compile(r"(-?\d{1,9}(?:\.\d+)?) *(?:-|–|to) *(-?\d{1,9}(?:\.\d+)?)")
@@ -49,6 +49,11 @@ class Scale(NamedTuple):
         return 2 if self.kind == "preference" else 1
 
     @property
+    def noun(self) -> str:
+        """What users call such an item."""
+        return "pair" if self.arity == 2 else "answer"
+
+    @property
     def choices(self) -> tuple[Choice, ...]:
         if self.kind == "preference":
             return Choice("1", "1", 1.0), Choice("2", "2", 0.0), Choice("t", "tie", 0.5)
@@ -56,9 +61,14 @@ class Scale(NamedTuple):
             return Choice("p", "pass", 1.0), Choice("f", "fail", 0.0)
         low, high = int(self.low), int(self.high)
         is_whole = (low, high) == (self.low, self.high) and 0 <= low < high - 1 and high <= 10
-        keys = _SCORE_KEYS[low : high + 1] if is_whole else _SCORE_KEYS
+        keys = SCORE_KEYS[low : high + 1] if is_whole else SCORE_KEYS
         values = [step / (len(keys) - 1) for step in range(len(keys))]
         return tuple(map(Choice, keys, map(self.label, values), values))
+
+    @property
+    def slack(self) -> float:
+        """How far apart two outcomes may be and still agree: half a step between scores."""
+        return 1e-9 + (0.5 / (len(self.choices) - 1) if self.kind == "score" else 0.0)
 
     def outcome(self, value: float) -> float:
         """Return the vote that accepts a value: a lean is a win, and a likely pass is a pass."""
@@ -68,8 +78,7 @@ class Scale(NamedTuple):
 
     def agrees(self, a: float, b: float) -> bool:
         """Say whether two values come to the same. A score between two choices is either."""
-        slack = 0.5 / (len(self.choices) - 1) if self.kind == "score" else 0.0
-        return abs(self.outcome(a) - self.outcome(b)) <= slack + 1e-9
+        return abs(self.outcome(a) - self.outcome(b)) <= self.slack
 
     def label(self, value: float) -> str:
         """Write a single answer's value as people do: "pass", "fail" or "7"."""

@@ -409,6 +409,7 @@ class DrawRow(Row):
     walk: int | None
     position: int | None
     passed: str
+    lottery: str | None = None
     seq: int | None = None
 
 

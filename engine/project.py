@@ -285,7 +285,7 @@ class Project:
             margin: The largest lead, in points, at which the two still count as equivalent.
             by: The column to break the lead down by. Default: the category.
         """
-        options = replace(self._analysis_options(keywords), by=by)
+        options = replace(self._analysis_options(keywords, arity=None), by=by)
         return results.build_comparison(self._store, (a, b), options, sampling.check_margin(margin))
 
     @_verified
@@ -416,6 +416,7 @@ class Project:
         *,
         blind: bool | None = None,
         margin: float | None = None,
+        fail_under: float | None = None,
         **keywords: Unpack[QueueKeywords],
     ) -> "reviewing.Review":
         """Start on a queue, to read its pairs and vote on them one at a time, as in the app.
@@ -424,8 +425,10 @@ class Project:
             blind: True hides every verdict, as the setting `require_blind` does, and False none.
                 Default: about half of the audit's pairs are blind checks.
             margin: With `compare`, the largest lead at which the two count as equivalent.
+            fail_under: On single answers, the percentage that pass or the mean score to decide on.
         """
-        queue = self._open_queue({**keywords, "margin": margin}, need_texts=True)
+        aims = {"margin": margin, "fail_under": fail_under}
+        queue = self._open_queue({**keywords, **aims}, need_texts=True)
         return reviewing.start_review(queue, blind=blind)
 
     def hand_out(
@@ -542,15 +545,19 @@ class Project:
         with closing(Store(self.path)) as store:
             return integrity.find_problems(store)
 
-    def _result_filters(self, keywords: AgreementKeywords | CompareKeywords) -> Filters:
-        filters = Selection.from_dict(keywords).filters(self._store)
+    def _result_filters(
+        self, keywords: AgreementKeywords | CompareKeywords, arity: int | None = 2
+    ) -> Filters:
+        filters = Selection.from_dict(keywords).filters(self._store, arity)
         reviewers = choose_reviewers(self._store, keywords["reviewer"], filters.criterion)
         return replace(filters, reviewers=reviewers, all_votes=keywords["votes"] == "all")
 
-    def _analysis_options(self, keywords: CompareKeywords) -> "estimation.AnalysisOptions":
+    def _analysis_options(
+        self, keywords: CompareKeywords, arity: int | None = 2
+    ) -> "estimation.AnalysisOptions":
         return estimation.AnalysisOptions(
             judge=keywords["judge"],
-            filters=self._result_filters(keywords),
+            filters=self._result_filters(keywords, arity),
             baseline=keywords["baseline"],
             length_control=keywords["length_control"],
             calibration=keywords["calibration"],

@@ -35,6 +35,7 @@ class Action:
 
 PLACES = {
     "review": "Review",
+    "grade": "Grading one answer",
     "pairs": "Pairs",
     "read": "Reading a pair",
     "leaderboard": "Leaderboard",
@@ -68,6 +69,16 @@ ACTIONS = (
     Action("review.second", "2", "vote(0.0)", label="Right", help="Vote for answer 2", rank=1),
     Action(
         "review.tie", "t,3", "vote(0.5)", label="Tie", help="Vote that neither is better", rank=1
+    ),
+    Action("grade.pass", "p", "grade(1.0)", label="Pass", help="The answer passes", rank=1),
+    Action("grade.fail", "f", "grade(0.0)", label="Fail", help="The answer fails", rank=1),
+    Action(
+        "grade.score",
+        "0,1,2,3,4,5,6,7,8,9,t",
+        "score",
+        label="Score",
+        help="Give that score; t is ten. On a wider scale, they are its tenths",
+        rank=1,
     ),
     Action(
         "review.keep",
@@ -407,7 +418,7 @@ ACTIONS = (
     Action("list.bottom", "end,G", "page(1000000000)", label="Last", help="Move to the last row"),
     Action(
         "app.filter",
-        "f",
+        "f,F",
         "app.filter",
         label="Filter",
         help="Choose the queue, judge, baseline, model, category, …",

@@ -29,7 +29,7 @@ from rejudge.tui.workspace import Workspace
 
 POLL_SECONDS = 1.0
 _RENEW_CLAIM_SECONDS = 30.0
-_NOT_IN_PALETTE = ("scroll", "page", "move", "app.command_palette")
+_NOT_IN_PALETTE = ("scroll", "page", "move", "score", "app.command_palette")
 
 
 class Rejudge(App[None]):
@@ -144,7 +144,11 @@ class Rejudge(App[None]):
 
     def key_for(self, action_id: str) -> str:
         """Return an action's first key, as the screens show it."""
-        return self.key_label(self.keys[action_id][0])
+        keys = self.keys[action_id]
+        # While `f` fails an answer, the filter goes by its second key.
+        active = self.screen.active_bindings if len(keys) > 1 else {}
+        own = (key for key in keys if key in active and active[key].binding.id == action_id)
+        return self.key_label(next(own, keys[0]))
 
     def show_error(self, error: RejudgeError | str, title: str = "") -> None:
         """Show an error as a notification."""

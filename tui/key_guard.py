@@ -16,15 +16,15 @@ class KeyGuard:
 
     def __init__(self) -> None:
         self._drawn_at = inf
-        self._last_key = ""
+        self.last_key = ""
         self._pressed_at = -inf
         self._is_repeat = False
         self._is_bypassed = False
 
     def key_pressed(self, key: str, *, at: float) -> None:
         """Record a key. `at` is when it arrived from the terminal, not when its turn came."""
-        self._is_repeat = key == self._last_key and at - self._pressed_at < REPEAT_GAP
-        self._last_key = key
+        self._is_repeat = key == self.last_key and at - self._pressed_at < REPEAT_GAP
+        self.last_key = key
         self._pressed_at = at
 
     def pair_changed(self) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rejudge.engine import Project, RejudgeError
-from rejudge.engine.review import TOP, Browser, Image, Picked, ReviewOptions, ReviewSession
+from rejudge.engine.review import TOP, Browser, Image, Picked, ReviewOptions, ReviewSession, Scale
 from rejudge.engine.selection import Selection, default_reviewer
 from rejudge.tui.background import Background
 
@@ -76,7 +76,15 @@ class Workspace:
 
     @property
     def selection(self) -> Selection:
-        return self.options.selection
+        """What every screen shows. In a store of single answers, it names the criteria."""
+        selection = self.options.selection
+        if selection.criterion or not self.criterion:
+            return selection
+        return replace(selection, criterion=self.review.scope.criteria)
+
+    @property
+    def scale(self) -> Scale:
+        return self.review.questions.scales[0]
 
     @property
     def criterion(self) -> str:
@@ -93,6 +101,8 @@ class Workspace:
         """The queue as the top bar and the filter dialog name it, or None for the default."""
         if self.options.compare:
             return " vs ".join(self.options.compare)
+        if self.options.fail_under is not None:
+            return f"at least {self.options.fail_under:g}?"
         return FOCUS_LABEL if self.options.focus else self.options.queue
 
     @property
@@ -149,7 +159,7 @@ class Workspace:
         options = ReviewOptions.from_dict(chosen)
         if options.queue == FOCUS_LABEL:
             options = replace(options, queue=None, focus=TOP)
-        elif self.options.compare and options.queue == self.chosen_queue_label:
+        elif options.queue == self.chosen_queue_label:
             options = replace(self.options, selection=options.selection)
         self.select(options)
 
@@ -171,7 +181,7 @@ class Workspace:
         """
         if not self.has_store and self.path.exists():
             with Project(self.path) as project:
-                if not project.browser.has_pairs():
+                if not project.imports():
                     return False  # An import that fails will remove the file again.
             self.project = self._open_project()
             self._resume_review()
@@ -180,7 +190,10 @@ class Workspace:
         self._revision = self.browser.revision()
         if previous.verdicts != self._revision.verdicts:
             if self._needs_another_judge():
-                self.options = replace(self.options, selection=replace(self.selection, judge=None))
+                selection = replace(self.options.selection, judge=None)
+                self.options = replace(self.options, selection=selection)
+                self.stop_picking()
+            elif self._needs_other_criteria():
                 self.stop_picking()
             self.judged_count = self._count_judged()
         return previous != self._revision
@@ -192,6 +205,11 @@ class Workspace:
         if judge is None:
             return bool(judges)
         return judge not in judges
+
+    def _needs_other_criteria(self) -> bool:
+        """Return whether an empty review has become one of single answers, or of pairs."""
+        is_default = not self.options.selection.criterion and self.review.item is None
+        return is_default and self.browser.default_criteria() != self.review.scope.criteria
 
     def _count_judged(self) -> int:
         judge = self.review.scope.judge or ""

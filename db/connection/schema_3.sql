@@ -246,7 +246,8 @@ CREATE TABLE IF NOT EXISTS draws (
     digest INTEGER,  -- A checksum of the stratum's items, if they are known
     walk INTEGER,  -- From the reviewer and what they are walking through. NULL for a declared sample
     position INTEGER,  -- Its place in the walk, from 0
-    passed TEXT NOT NULL  -- JSON array of the items that came up on the way to it, and needed no new vote
+    passed TEXT NOT NULL,  -- JSON array of the items that came up on the way to it, and needed no new vote
+    lottery TEXT  -- JSON: each group's chance, and each answer on the way with its group and whether it was asked about
 ) STRICT;
 
 CREATE TABLE IF NOT EXISTS marks (

@@ -19,7 +19,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.link_texts import TextLinker, with_prompt
 from rejudge.db.tables import AnswerRow, ReplacedAnswerRow, SampledAnswerRow
 
-_BATCHES_OF_VOTES = """
+BATCHES_OF_VOTES = """
     SELECT batch_id
     FROM (SELECT batch_id FROM votes UNION SELECT batch_id FROM undecided) AS batch
     WHERE batch_id IS NOT NULL
@@ -246,7 +246,7 @@ def histories(
 
     With `staged`, the linker of a staged import, that import is taken as the next batch.
     """
-    batches_of_votes = set(store.column(_BATCHES_OF_VOTES))
+    batches_of_votes = set(store.column(BATCHES_OF_VOTES))
     batches_of_answers = set(store.column(_BATCHES_WITHOUT_VERDICTS)) - batches_of_votes
     forgotten = set(store.column("SELECT prompt_id FROM tombstones"))
     linker = staged

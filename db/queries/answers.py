@@ -134,7 +134,7 @@ def current_answers(
         for (prompt, variant), arrivals in run.answers.items():
             if variant == "" and prompt in wanted:
                 for arrival in arrivals:
-                    row = _with_model(arrival.row, name.in_pairs)
+                    row = with_model(arrival.row, name.in_pairs)
                     arrived_at = history.first_seen[arrival.row.id]
                     answers.append(CurrentAnswer(row, arrived_at, arrival.round is not None))
     return answers
@@ -153,7 +153,7 @@ def _find_runs(
             yield name, history, history.runs[name.number - 1 if name.number else -1]
 
 
-def _with_model(row: AnswerRow, model: str) -> AnswerRow:
+def with_model(row: AnswerRow, model: str) -> AnswerRow:
     """Return an answer under another name, with the id that it then has."""
     if model == row.model:
         return row
@@ -190,6 +190,9 @@ def contestants_behind(store: Store, answer_ids: list[int], filters: Filters) ->
 
 def prompts_that_fit(store: Store, filters: Filters, among: list[int]) -> set[int]:
     """Return those of some prompts that fit the filters, whatever models those name."""
+    if not (filters.where or filters.turn or filters.prompts):
+        excluded = "SELECT prompt_id FROM excluded_prompts"
+        return set(among).difference(() if filters.with_excluded else store.column(excluded))
     where, parameters = filter_sql(replace(filters, models=()))
     # The subquery stands in for `items`, of which the filters now read only the prompt.
     prompts = "SELECT value AS prompt_id FROM json_each(:among)"

@@ -11,7 +11,7 @@ from rejudge.db.ids import DIGEST
 from rejudge.db.locate import stored_order
 from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, filter_sql
-from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, timestamp
+from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Lottery, Matchup, Ticket, timestamp
 from rejudge.db.rows import draw_row
 
 _DRAW_COLUMNS = ", ".join(f"draw.{name}" for name in Draw._fields).replace("where", "slice")
@@ -116,12 +116,11 @@ def drawn_pairs(
     store: Store,
     criterion: str,
     queues: Sequence[str],
-    matchup: Matchup | None = None,
+    matchups: Sequence[Matchup] | None = None,
     *,
     after: int = 0,
 ) -> list[DrawnPair]:
     """Return the draws of some queues that are numbered above `after`, in the order of drawing."""
-    model_a, model_b = matchup or (None, None)
     rows = store.rows(
         f"""
         SELECT seq, item_id, model_a, model_b, reviewer,
@@ -131,15 +130,17 @@ def drawn_pairs(
         WHERE seq > :after
             AND criterion = :criterion
             AND queue IN (SELECT value FROM json_each(:queues))
-            AND (:model_a IS NULL OR (model_a, model_b) = (:model_a, :model_b))
+            AND (:all OR (model_a, model_b) IN (
+                SELECT value ->> 0, value ->> 1 FROM json_each(:matchups)
+            ))
         ORDER BY drawn_at, position, item_id
         """,
         {
             "after": after,
             "criterion": criterion,
             "queues": json.dumps(queues),
-            "model_a": model_a,
-            "model_b": model_b,
+            "all": matchups is None,
+            "matchups": json.dumps(matchups),
         },
     )
     # The draws of a declared sample all have the same record.
@@ -183,7 +184,11 @@ def draw_of(store: Store, pair_id: int, criterion: str, queue: str | None = None
 def _read_draw(values: tuple[Any, ...]) -> Draw:
     draw = Draw(*values)
     where = tuple(map(tuple, json.loads(str(draw.where))))
-    return draw._replace(where=where, passed=tuple(json.loads(str(draw.passed))))
+    lottery = None
+    if draw.lottery:
+        chances, tickets = json.loads(str(draw.lottery))
+        lottery = Lottery(tuple(chances), tuple(map(Ticket._make, tickets)))
+    return draw._replace(where=where, passed=tuple(json.loads(str(draw.passed))), lottery=lottery)
 
 
 def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[CastVote]:
@@ -273,7 +278,7 @@ def judged_extents(store: Store, judge: str, frame: Filters) -> dict[Matchup, Ex
     if frame.where or frame.turn:
         sql = f"""
             SELECT model_a, model_b, count(*), sum(has_texts), {DIGEST}
-            FROM pairs AS item
+            FROM items AS item
             WHERE model_a != model_b AND {where} AND {IS_JUDGED}
             GROUP BY model_a, model_b
         """

@@ -155,6 +155,24 @@ def first_copies(store: Store, pairs: Mapping[int, Sequence[AnswerRow]]) -> dict
     return originals
 
 
+def find_cases(
+    store: Store, prompts: Mapping[int, int], answers: Mapping[int, Sequence[AnswerRow]]
+) -> dict[int, object]:
+    """Group items by conversation, and then take conversations with the same texts for one.
+
+    `prompts` has each item's prompt, and `answers` the answers of those that may have copies.
+    """
+    originals = first_copies(store, answers)
+    if not originals and not store.value("SELECT 1 FROM prompts WHERE turn > 1"):
+        return dict(prompts)
+    conversation_of = conversations(store, list(prompts.values()))
+    turns = defaultdict(set)
+    for item_id, prompt_id in prompts.items():
+        turns[conversation_of[prompt_id].case].add(originals.get(item_id, item_id))
+    cases = {conversation: frozenset(item_ids) for conversation, item_ids in turns.items()}
+    return {item_id: cases[conversation_of[prompt].case] for item_id, prompt in prompts.items()}
+
+
 def answer_rows(store: Store, answer_ids: list[int]) -> dict[int, AnswerRow]:
     """Return stored answers by their ids."""
     clauses = "FROM answers WHERE id IN (SELECT value FROM json_each(?))"

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
+from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import (
+    AWAITING,
     CATEGORY,
     CONFIDENCE_BAND,
     CONFIDENCE_BANDS,
@@ -21,6 +23,7 @@ from rejudge.db.queries.rules import (
 )
 from rejudge.db.queries.search_index import match_expression
 from rejudge.db.records import Filters
+from rejudge.db.scales import Scale
 
 _FIRST_PAGE_SIZE = 100
 _LATER_PAGE_SIZE = 50_000
@@ -47,8 +50,11 @@ _PAIRS_WITH_NOTES = """
 _IS_ACTIVE = f"""(
     {IS_JUDGED_BY_ANY}
     OR EXISTS (SELECT 1 {_ITS_VOTES})
-    OR EXISTS (SELECT 1 FROM undecided WHERE item_id = item.id AND batch_id IN active_batches)
+    OR EXISTS ({{awaiting}} AND item_id = item.id)
 )"""
+
+# This is `Scale.agrees`, with the slack of the criterion's scale.
+_OVERRIDES = f"abs(value - iif(:is_score, {SCORE}, {OUTCOME})) > :slack"
 
 _TEXT_MATCHES = """
     item_words(:words) AS hit
@@ -58,7 +64,7 @@ _TEXT_MATCHES = """
 STATES = {
     "unreviewed": f"NOT EXISTS (SELECT 1 {_ITS_VOTES})",
     "reviewed": _IS_REVIEWED,
-    "overridden": f"{_IS_REVIEWED} AND EXISTS (SELECT 1 {_ITS_VOTES} AND value != {OUTCOME})",
+    "overridden": f"{_IS_REVIEWED} AND EXISTS (SELECT 1 {_ITS_VOTES} AND {_OVERRIDES})",
     "disputed": "item.id IN (SELECT item_id FROM disputes WHERE criterion = :criterion)",
     "settled": "item.id IN (SELECT item_id FROM adjudications WHERE criterion = :criterion)",
     "failed": """item.id IN (
@@ -122,7 +128,7 @@ def find_pairs(
 
     The first page is short, so that it can be shown while the rest are found.
     """
-    sql, parameters = _search_sql(filters, search)
+    sql, parameters = _search_sql(filters, search, criteria.scale_of(store, filters.criterion))
     with store.translate_errors():
         cursor = store.run(sql, {**parameters, "judge": judge})
         rows = cursor.fetchmany(_FIRST_PAGE_SIZE)
@@ -162,10 +168,10 @@ def pair_line(
     return PairLine(*row)
 
 
-def _search_sql(filters: Filters, search: Search) -> tuple[str, dict[str, object]]:
+def _search_sql(filters: Filters, search: Search, scale: Scale) -> tuple[str, dict[str, object]]:
     """Return the query for a search, and all its parameters but `:judge`."""
     where, parameters = filter_sql(replace(filters, with_excluded=True))
-    conditions = [where, IS_REMEMBERED, *_search_conditions(search)]
+    conditions = [where, IS_REMEMBERED, *_search_conditions(search, scale)]
 
     named_pair = parse_pair_name(search.text.strip())
     words = "" if named_pair else match_expression(search.text)
@@ -185,6 +191,8 @@ def _search_sql(filters: Filters, search: Search) -> tuple[str, dict[str, object
     parameters |= {
         "model": search.model,
         "opponent": search.opponent,
+        "is_score": scale.kind == "score",
+        "slack": scale.slack,
         "words": words,
         "named_pair": named_pair,
         "among": json.dumps(list(search.among or ())),
@@ -192,7 +200,7 @@ def _search_sql(filters: Filters, search: Search) -> tuple[str, dict[str, object
     return f"SELECT item.id FROM {source} WHERE {' AND '.join(conditions)}", parameters
 
 
-def _search_conditions(search: Search) -> Iterator[str]:
+def _search_conditions(search: Search, scale: Scale) -> Iterator[str]:
     """Yield the conditions for everything in a search but its text."""
     if search.state:
         yield STATES[search.state]
@@ -206,4 +214,4 @@ def _search_conditions(search: Search) -> Iterator[str]:
         wanted = OUTCOMES[search.outcome]
         yield f"{OUTCOME} = iif(item.model_a = :model, {wanted}, {1 - wanted})"
     if search.among is None:
-        yield IS_JUDGED if search.only_judged else _IS_ACTIVE
+        yield IS_JUDGED if search.only_judged else _IS_ACTIVE.format(awaiting=AWAITING[scale.arity])

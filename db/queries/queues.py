@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_JUDGED, filter_sql
+from rejudge.db.queries import criteria
+from rejudge.db.queries.rules import AWAITING, DRAW_IS_OPEN, IS_JUDGED, filter_sql
 from rejudge.db.records import AUDIT, IN_VIEW, Filters, timestamp
 from rejudge.db.tables import ClaimRow
 
@@ -74,7 +75,7 @@ def open_pairs(
         "need_texts": need_texts,
     }
     pair_ids: set[int] = set()
-    for source in _pairs_under_review(judge):
+    for source in _pairs_under_review(store, judge, filters.criterion):
         sql = f"""
             SELECT DISTINCT item_id
             FROM ({source})
@@ -96,7 +97,8 @@ def skipped_pairs(store: Store, reviewer: str, judge: str | None, filters: Filte
     """Return the pairs that the reviewer skipped and that are still open, longest ago first."""
     where, parameters = filter_sql(filters)
     is_under_review = " OR ".join(
-        f"EXISTS ({source} AND item_id = item.id)" for source in _pairs_under_review(judge)
+        f"EXISTS ({source} AND item_id = item.id)"
+        for source in _pairs_under_review(store, judge, filters.criterion)
     )
     return store.column(
         f"""
@@ -215,15 +217,15 @@ def skips(store: Store, criterion: str, reviewer: str) -> dict[int, str]:
 
 def pairs_without_texts(store: Store) -> set[int]:
     """Return the pairs that lack the text of their prompt or of an answer."""
-    return set(store.column("SELECT id FROM pairs WHERE NOT has_texts"))
+    return set(store.column("SELECT id FROM items WHERE NOT has_texts"))
 
 
 def has_reviewable_pairs(store: Store) -> bool:
-    """Return whether any pair has all its texts."""
-    return bool(store.value("SELECT 1 FROM pairs WHERE has_texts LIMIT 1"))
+    """Return whether any item has all its texts."""
+    return bool(store.value("SELECT 1 FROM items WHERE has_texts LIMIT 1"))
 
 
-def _pairs_under_review(judge: str | None) -> list[str]:
+def _pairs_under_review(store: Store, judge: str | None, criterion: str) -> list[str]:
     """Return queries for the pairs under review. Each ends with its `WHERE` clause.
 
     They are the undecided pairs and the judge's, or with no judge those that anyone has voted on.
@@ -234,7 +236,7 @@ def _pairs_under_review(judge: str | None) -> list[str]:
         """
     else:
         decided = "SELECT item_id FROM active_votes WHERE criterion = :criterion"
-    return [decided, "SELECT item_id FROM undecided WHERE batch_id IN active_batches"]
+    return [decided, AWAITING[criteria.scale_of(store, criterion).arity]]
 
 
 CLAIM_SECONDS = 120.0

@@ -125,6 +125,15 @@ def votes_and_scores(
     return list(map(ScoredVote._make, rows))
 
 
+def mean_votes(store: Store, criterion: str) -> dict[int, float]:
+    """Return the mean of each item's current votes, or else its adjudication."""
+    sql = "SELECT item_id, avg(value) FROM {} WHERE criterion = ? GROUP BY item_id"
+    votes, settled = (
+        store.rows(sql.format(view), [criterion]) for view in ("current_votes", "adjudications")
+    )
+    return dict(votes) | dict(settled)
+
+
 def add_mark(
     store: Store,
     pair_id: int,

@@ -72,6 +72,18 @@ IS_REPLACED = """EXISTS (
 IS_ACTIVE = "(batch_id IS NULL OR batch_id IN active_batches)"
 """Whether a row of a table was made in this store, or came with a batch that still counts."""
 
+
+AWAITING = {
+    1: """
+        SELECT answer_id AS item_id
+        FROM batch_answers
+        WHERE variant = '' AND +batch_id IN active_batches
+            AND answer_id NOT IN (SELECT answer_id FROM replaced_answers)
+    """,
+    2: "SELECT item_id FROM undecided WHERE batch_id IN active_batches",
+}
+"""By arity, a query for the items that are under review with no verdict. It ends with `WHERE`."""
+
 CONVERSATION = (
     "coalesce(json_extract(earlier, '$[0]'), text_id), dataset, question_id, case_id, trace_id"
 )

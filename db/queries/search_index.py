@@ -10,7 +10,7 @@ import unicodedata
 from rejudge.db.connection.store import Store
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.step_text import readable_text
-from rejudge.db.records import Pair
+from rejudge.db.records import Item, answers_in
 
 _UNSPACED_CHARACTER = re.compile(
     "([\u0e00-\u0eff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -59,7 +59,7 @@ def extend_index(store: Store, after: int, seconds: float) -> int | None:
         if not pair_ids:
             return None
         # The texts are read first, so that the lock is held only for the writes.
-        texts = {pair_id: _searchable_text(reader.known_pair(pair_id)) for pair_id in pair_ids}
+        texts = {pair_id: _searchable_text(reader.known_item(pair_id)) for pair_id in pair_ids}
         with store.writing():
             for pair_id, text in texts.items():
                 _index_pair(store, pair_id, text)
@@ -80,12 +80,16 @@ def _separate_words(text: str) -> str:
     return _UNSPACED_CHARACTER.sub(r" \1 ", unicodedata.normalize("NFKC", text))
 
 
-def _searchable_text(pair: Pair) -> str:
-    """Return a pair's texts, case id and steps, but not metadata, which may name a hidden model."""
-    texts = [*pair.prompt.turns, *pair.a.replies, *pair.b.replies]
-    if pair.prompt.case_id:
-        texts.append(pair.prompt.case_id)
-    for step in dict.fromkeys((*pair.prompt.trace, *pair.a.trace, *pair.b.trace)):
+def _searchable_text(item: Item) -> str:
+    """Return an item's texts, case id and steps, but not metadata, which may name the model."""
+    texts = list(item.prompt.turns)
+    steps = list(item.prompt.trace)
+    for answer in answers_in(item):
+        texts += answer.replies
+        steps += answer.trace
+    if item.prompt.case_id:
+        texts.append(item.prompt.case_id)
+    for step in dict.fromkeys(steps):
         if step.kind != "metadata":
             texts += [step.name, readable_text(step)]
     return "\n".join(map(_separate_words, texts))
@@ -95,7 +99,7 @@ def _unindexed_pairs(store: Store, after: int) -> list[int]:
     return store.column(
         """
         SELECT id
-        FROM pairs
+        FROM items
         WHERE id > ? AND has_texts AND id NOT IN (SELECT item_id FROM indexed_items)
         ORDER BY id
         LIMIT ?

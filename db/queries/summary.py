@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import criteria
-from rejudge.db.queries.rules import IS_EXCLUDED
+from rejudge.db.queries.rules import AWAITING, IS_EXCLUDED
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,13 +211,13 @@ def disputes(store: Store, criterion: str) -> int:
 
 
 def has_pairs(store: Store, criterion: str) -> bool:
-    """Return whether any active pair is judged, voted on or waiting for a decision."""
-    sql = """
+    """Return whether any active item is judged, voted on or waiting for a decision."""
+    sql = f"""
         SELECT EXISTS (SELECT 1 FROM matchups WHERE criterion = :criterion)
             OR EXISTS (
                 SELECT 1 FROM active_votes WHERE criterion = :criterion AND undone_at IS NULL
             )
-            OR EXISTS (SELECT 1 FROM undecided WHERE batch_id IN active_batches)
+            OR EXISTS ({AWAITING[criteria.scale_of(store, criterion).arity]})
     """
     return bool(store.value(sql, {"criterion": criterion}))
 

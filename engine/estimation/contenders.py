@@ -6,13 +6,19 @@ from math import hypot, log
 import numpy as np
 
 from rejudge.db.connection.store import Store
+from rejudge.db.queries import criteria
 from rejudge.db.records import Filters
+from rejudge.db.scales import Scale
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions, load_context
 from rejudge.engine.estimation.metrics import with_even_baselines
 from rejudge.engine.sampling.audit_size import describe_votes_needed
+from rejudge.engine.sampling.grade_sample import read_grade_sample
+from rejudge.engine.selection.names import choose_judge
 from rejudge.engine.stats.arrays import Mask, logistic
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.differences import Leads, gap_variances
+from rejudge.engine.stats.flags import MIN_CASES
+from rejudge.engine.stats.grades import corrected_rate
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.ratings import linked
 from rejudge.engine.stats.sequential import always_valid_margin
@@ -41,13 +47,15 @@ class AuditProgress:
     It is empty until every model is calibrated.
     """
     baselines: list[str]
+    estimates: str = "win rates"
 
     def describe(self) -> str:
         """Say how far calibration has come."""
         if self.votes_needed or self.typical_margin is None:
             return describe_votes_needed(self.votes_needed)
         votes = pluralize(self.audited_pairs, "blind check")
-        return f"After {votes}, calibrated win rates are within about ±{self.typical_margin:.1f}."
+        margin = f"{self.typical_margin:.1f}"
+        return f"After {votes}, calibrated {self.estimates} are within about ±{margin}."
 
     def describe_top(self) -> str:
         """Say which model is the best, or how many could still be."""
@@ -74,6 +82,9 @@ def read_audit_progress(
     store: Store, judge: str | None, filters: Filters, baseline: str | None
 ) -> AuditProgress:
     """Work out the audit's progress for the models in the filters, or for all."""
+    scale = criteria.scale_of(store, filters.criterion)
+    if scale.arity == 1:
+        return _progress_of_grades(store, judge, filters, scale)
     options = AnalysisOptions(
         judge=judge, filters=filters, baseline=baseline, length_control="auto", calibration="pooled"
     )
@@ -99,6 +110,26 @@ def read_audit_progress(
         typical_margin=float(np.median(margins)) if margins else None,
         contenders={data.models[model]: weight for model, weight in contenders.items()},
         baselines=data.model_names(data.is_baseline),
+    )
+
+
+def _progress_of_grades(
+    store: Store, judge: str | None, filters: Filters, scale: Scale
+) -> AuditProgress:
+    with store.reading():
+        judge, _ = choose_judge(store, judge, filters.criterion)
+        models = read_grade_sample(store, judge, filters).models.values()
+        rates = [corrected_rate(grades.labelled()) for grades in models]
+    unit = (scale.high - scale.low) / 100 if scale.kind == "score" else 1
+    margins = [unit * (rate.high - rate.low) / 2 for rate in rates if rate]
+    uncalibrated = [grades for grades, rate in zip(models, rates, strict=True) if not rate]
+    return AuditProgress(
+        audited_pairs=sum(grades.n_labelled for grades in models),
+        votes_needed=sum(max(MIN_CASES - grades.n_labelled, 1) for grades in uncalibrated),
+        typical_margin=float(np.median(margins)) if margins else None,
+        contenders={},
+        baselines=[],
+        estimates="mean grades" if scale.kind == "score" else "pass rates",
     )
 
 

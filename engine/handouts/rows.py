@@ -134,5 +134,6 @@ def _vote_cells(scope: Scope, pair_id: int, criterion: str, queue_name: str) -> 
         or None,
         "saw_models": reviews.has_seen_models(scope.store, pair_id, criterion, scope.reviewer)
         or None,
-        **pair_rows.draw_cells(draw),
+        # A lottery would tell what the judge said. The store that drew it has it.
+        **pair_rows.draw_cells(None if draw and draw.lottery else draw),
     }

@@ -8,6 +8,7 @@ from .browser import gives_away_checks as gives_away_checks
 from .browser import search_by_names as search_by_names
 from .browser import search_terms as search_terms
 from .item import ReviewItem as ReviewItem
+from .item import Scale as Scale
 from .item import first_side as first_side
 from .judge_summary import JudgeSummary as JudgeSummary
 from .pair_history import describe_vote as describe_vote
@@ -24,6 +25,7 @@ from .queues.factory import TOP as TOP
 from .queues.head_to_head import HeadToHeadQueue as HeadToHeadQueue
 from .queues.picked import Picked as Picked
 from .queues.ranked import RankedQueue as RankedQueue
+from .queues.threshold import ThresholdQueue as ThresholdQueue
 from .service import PairInView as PairInView
 from .service import Review as Review
 from .service import ReviewOptions as ReviewOptions
@@ -33,6 +35,7 @@ from .session import NotApplicable as NotApplicable
 from .session import ReviewSession as ReviewSession
 from .shared_steps import TOOL_IMAGE as TOOL_IMAGE
 from .shared_steps import Image as Image
+from .shared_steps import Item as Item
 from .shared_steps import Pair as Pair
 from .shared_steps import SplitSteps as SplitSteps
 from .shared_steps import Step as Step

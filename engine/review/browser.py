@@ -12,7 +12,7 @@ from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import search_terms
-from rejudge.db.records import DISPUTED, OVERALL
+from rejudge.db.records import OVERALL, answers_in, matchup_of
 from rejudge.engine import estimation, results
 from rejudge.engine.review import service
 from rejudge.engine.review.item import ReviewItem, read_item
@@ -22,12 +22,12 @@ from rejudge.engine.review.pair_history import (
     pair_history,
     verdict_sections,
 )
-from rejudge.engine.review.queues.base import ALL, QueueItem, make_scope
-from rejudge.engine.review.queues.factory import QUEUES
+from rejudge.engine.review.queues.base import QueueItem, make_scope
+from rejudge.engine.review.queues.factory import available_queues
 from rejudge.engine.review.queues.picked import Picked
 from rejudge.engine.review.session import ReviewSession
-from rejudge.engine.selection.criteria import known_criteria
-from rejudge.engine.selection.names import NO_BASELINE, Selection, choose_judge
+from rejudge.engine.selection.criteria import default_criteria, known_criteria
+from rejudge.engine.selection.names import NO_BASELINE, Selection, choose_judge, known_models
 from rejudge.engine.selection.slices import offered_values
 
 __all__ = [
@@ -90,17 +90,20 @@ class Browser:
         """List every model that is in a pair, or has a grade or an answer."""
         return summary.contestants(self._store)
 
+    def default_criteria(self) -> list[str]:
+        return default_criteria(self._store)
+
     def has_pairs(self, criterion: str = "") -> bool:
         return summary.has_pairs(self._store, criterion)
 
     def choices(self, criterion: str = "") -> dict[str, list[Any]]:
         """List the values that the queue and each field of a `Selection` can take."""
-        models = summary.models(self._store)
+        scope = make_scope(self._store, None, Selection(criterion=criterion or OVERALL))
+        models = known_models(self._store, criterion)
         judges = list(self.judges(criterion))
         return {
-            # The other queues need a judge's verdicts.
-            "queue": list(QUEUES) if judges else [ALL, DISPUTED],
-            "criterion": [OVERALL, *known_criteria(self._store, arity=2)],
+            "queue": available_queues(scope),
+            "criterion": [OVERALL, *known_criteria(self._store)],
             "judge": judges,
             "baseline": [NO_BASELINE, *models],
             "model": models,
@@ -147,7 +150,7 @@ class Browser:
 
     def audit_progress(self, selection: Selection) -> "estimation.AuditProgress":
         """Say how far the audit has come, and which models could still be first."""
-        filters = selection.filters(self._store)
+        filters = selection.filters(self._store, arity=None)
         return estimation.read_audit_progress(
             self._store, selection.judge, filters, selection.baseline
         )
@@ -164,7 +167,7 @@ class Browser:
 
     def find(self, search: Search, selection: Selection) -> Iterator[list[int]]:
         """Yield the ids of the pairs that fit, a page at a time."""
-        filters = selection.filters(self._store)
+        filters = selection.filters(self._store, arity=None)
         judge, _ = choose_judge(self._store, selection.judge, filters.criterion)
         return pair_list.find_pairs(self._store, judge, filters, search)
 
@@ -214,15 +217,14 @@ class Browser:
         """Say why a pair cannot be picked for review, or return None if it can."""
         if queues.can_serve(self._store, pair_id, criterion, need_texts=True):
             return None
-        pair = RecordReader(self._store).known_pair(pair_id)
-        if pair.prompt.excluded:
-            return "This pair's prompt is excluded. Put it back first."
-        has_texts = pair.prompt.turns and pair.a.replies and pair.b.replies
-        if not has_texts:
-            return "This pair came without its texts, so it cannot be reviewed."
-        if pair.a.model == pair.b.model:
+        item = RecordReader(self._store).known_item(pair_id)
+        if item.prompt.excluded:
+            return "Its prompt is excluded. Put it back first."
+        if not (item.prompt.turns and all(answer.replies for answer in answers_in(item))):
+            return "It came without its texts, so it cannot be reviewed."
+        if len(set(matchup_of(item))) == 1:
             return "A model against itself counts in no result, so it is not reviewed."
-        return "The audit has drawn this pair. Vote on it there, so that the sample stays random."
+        return "The audit has drawn this one. Vote on it there, so that the sample stays random."
 
     def verdicts_on(self, item: ReviewItem) -> list[Section]:
         """Describe every judge's verdicts on a pair."""

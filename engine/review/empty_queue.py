@@ -9,18 +9,19 @@ from rejudge.engine.support.text import join_truncated, one_line, pluralize
 def explain_empty_queue(queue: Queue) -> str:
     """Say why a queue is empty, and what the reviewer can do next."""
     store = queue.scope.store
+    noun = queue.scope.scale.noun
     holders = queue.holders()
     if holders:
         names = one_line(join_truncated(holders))
         minutes = queues.CLAIM_SECONDS / 60
         return (
             f"What is left of the {queue.name} queue is held by {names}.\n\n"
-            "A pair comes free when they leave it, "
+            "It comes free when they leave it, "
             f"or {minutes:.0f} minutes after their app has died."
         )
     if not queues.has_reviewable_pairs(store):
         return (
-            "These pairs came without their texts.\n\n"
+            f"These {noun}s came without their texts.\n\n"
             "To review them, import both the questions and the answers."
         )
 
@@ -35,10 +36,10 @@ def explain_empty_queue(queue: Queue) -> str:
         return f"No dispute is left to adjudicate{among}."
 
     message = f"The {queue.name} queue is done{among}."
-    if queue.scope.judge is None:
+    if queue.scope.judge is None and queue.scope.scale.arity == 2:
         message += "\n\nTo pair two models' answers, run `rejudge review --compare A B`."
     dispute_count = summary.disputes(store, queue.scope.criterion)
     if dispute_count:
-        pairs = pluralize(dispute_count, "pair")
+        pairs = pluralize(dispute_count, noun)
         message += f"\n\nReviewers differ on {pairs}: see the disputed queue."
     return message

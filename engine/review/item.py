@@ -1,17 +1,20 @@
-"""One pair as one reviewer sees it.
+"""One item as one reviewer sees it.
 
-The two answers are shuffled into panes. In a `ReviewItem`, side `a` is pane 1, and a vote or a
-score is the share won by pane 1. The store keeps a pair in an order of its own: the stored order.
+The two answers of a pair are shuffled into panes. In a `ReviewItem`, side `a` is pane 1, and a vote
+or a score is the share won by pane 1. The store keeps a pair in another order, the stored one.
 """
 
 from dataclasses import dataclass, replace
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import content_id, pair_name
-from rejudge.db.queries import reviews
+from rejudge.db.queries import criteria, reviews
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Pair, Side, Vote, share_of, to_outcome
+from rejudge.db.records import Answer, Item, Pair, Side, Vote, answers_in, share_of
+from rejudge.db.scales import Scale
 from rejudge.engine.review.judge_summary import JudgeSummary, read_judge_summary
+
+__all__ = ["ReviewItem", "Scale", "first_side", "overrides", "read_item"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,7 +25,8 @@ class ReviewItem:
     criterion: str
     first: Side
     """The stored side that is in pane 1."""
-    pair: Pair
+    shown: Item
+    scale: Scale
     judge_summary: JudgeSummary | None
     vote: float | None
     """This reviewer's current vote or, when they are adjudicating, their adjudication."""
@@ -43,9 +47,20 @@ class ReviewItem:
         return pair_name(self.pair_id)
 
     @property
-    def stored_pair(self) -> Pair:
-        """The pair in its stored order."""
-        return self.pair if self.first == "a" else self.pair.swapped()
+    def answers(self) -> tuple[Answer, ...]:
+        """The one answer, or the two in the order of their panes."""
+        return answers_in(self.shown)
+
+    @property
+    def pair(self) -> Pair:
+        """What is shown, if that is known to be a pair."""
+        assert isinstance(self.shown, Pair)
+        return self.shown
+
+    @property
+    def stored(self) -> Item:
+        """The item in its stored order."""
+        return self.shown if self.first == "a" else self.pair.swapped()
 
     @property
     def shows_colleagues(self) -> bool:
@@ -66,7 +81,7 @@ class ReviewItem:
         """Whether the reviewer has voted against the judge."""
         if self.vote is None or self.judge_summary is None:
             return False
-        return overrides(self.vote, self.judge_summary.score)
+        return overrides(self.vote, self.judge_summary.score, self.scale)
 
     @property
     def is_worth_reconsidering(self) -> bool:
@@ -77,8 +92,9 @@ class ReviewItem:
 
     def anonymous(self) -> "ReviewItem":
         """Return a copy with no models' names, no verdict and no colleagues' votes."""
-        pair = Pair(self.pair.a._replace(model="Answer 1"), self.pair.b._replace(model="Answer 2"))
-        return replace(self, pair=pair, judge_summary=None, _other_votes=None, is_anonymous=True)
+        answers = [each._replace(model=f"Answer {n}") for n, each in enumerate(self.answers, 1)]
+        shown = Pair(*answers) if len(answers) == 2 else answers[0]
+        return replace(self, shown=shown, judge_summary=None, _other_votes=None, is_anonymous=True)
 
     def with_colleagues(self) -> "ReviewItem":
         """Return a copy that shows the others' votes, although the reviewer has not voted."""
@@ -89,9 +105,9 @@ class ReviewItem:
         return replace(self, _other_votes=None)
 
 
-def overrides(vote: float, score: float | None) -> bool:
+def overrides(vote: float, score: float | None, scale: Scale) -> bool:
     """Say whether a vote goes against a judge's score. No vote overrides a failed verdict."""
-    return score is not None and to_outcome(score) != vote
+    return score is not None and not scale.agrees(score, vote)
 
 
 def first_side(reviewer: str, pair_id: int) -> Side:
@@ -114,11 +130,13 @@ def read_item(
 ) -> ReviewItem:
     """Read a pair for a reviewer. It records nothing about what they have seen."""
     reader = RecordReader(store)
-    first = first_side(reviewer, pair_id)
     with store.reading():
-        stored_pair = reader.known_pair(pair_id)
-        votes = reader.votes_on(pair_id, stored_pair, criterion, "current_votes")
-        adjudications = reader.votes_on(pair_id, stored_pair, criterion, "adjudications")
+        scale = criteria.scale_of(store, criterion)
+        stored = reader.known_item(pair_id)
+        first = first_side(reviewer, pair_id) if isinstance(stored, Pair) else "a"
+        shown = stored.swapped() if isinstance(stored, Pair) and first == "b" else stored
+        votes = reader.votes_on(pair_id, stored, criterion, "current_votes")
+        adjudications = reader.votes_on(pair_id, stored, criterion, "adjudications")
         own_vote = _vote_by(reviewer, adjudications if is_adjudicating else votes)
         reasons = reviews.reasons_for(store, pair_id, criterion, reviewer)
 
@@ -133,14 +151,15 @@ def read_item(
         judge_summary = None
         if judge:
             judge_summary = read_judge_summary(
-                reader, pair_id, criterion, stored_pair=stored_pair, first=first, judge=judge
+                reader, pair_id, criterion, shown=shown, first=first, judge=judge
             )
 
     return ReviewItem(
         pair_id=pair_id,
         criterion=criterion,
         first=first,
-        pair=stored_pair if first == "a" else stored_pair.swapped(),
+        shown=shown,
+        scale=scale,
         judge_summary=judge_summary,
         vote=share_of(first, own_vote.value) if own_vote else None,
         note=note,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Pair, Side, Verdict, share_of, side_from, to_outcome
+from rejudge.db.records import Item, Pair, Side, Verdict, share_of, side_from
+from rejudge.db.scales import Scale
 from rejudge.engine.review.pane_tags import name_panes, pane_tag
 
 _MIN_CONFIDENCE = 0.7
@@ -15,6 +16,7 @@ class JudgeSummary:
     """A judge's verdicts on a pair, taken together."""
 
     judge: str
+    scale: Scale
     score: float | None
     """The share won by pane 1, or None if the verdict failed."""
     is_probability: bool
@@ -38,14 +40,14 @@ class JudgeSummary:
     @property
     def pick(self) -> float | None:
         """The vote that would accept the verdict, or None if it failed."""
-        return None if self.score is None else to_outcome(self.score)
+        return None if self.score is None else self.scale.outcome(self.score)
 
 
 def grades_by_pane(
-    reader: RecordReader, shown: Pair, criterion: str, judge: str
+    reader: RecordReader, shown: Item, criterion: str, judge: str
 ) -> dict[Side, Verdict]:
     """Read the grades that a verdict on a pair follows from, if it does. Side `a` is pane 1."""
-    grades = [] if criterion else reader.grades_behind(shown, judge)
+    grades = reader.grades_behind(shown, judge) if isinstance(shown, Pair) and not criterion else []
     return dict(zip(("a", "b"), grades, strict=False))
 
 
@@ -61,7 +63,7 @@ def read_judge_summary(
     pair_id: int,
     criterion: str,
     *,
-    stored_pair: Pair,
+    shown: Item,
     first: Side,
     judge: str,
 ) -> JudgeSummary | None:
@@ -69,17 +71,18 @@ def read_judge_summary(
 
     `first` is the stored side that is in pane 1.
     """
-    verdicts = reader.verdicts_on(pair_id, stored_pair, criterion, judge)
+    verdicts = reader.verdicts_on(pair_id, shown, criterion, judge)
     if not verdicts:
         return None
 
     score = reader.score(pair_id, criterion, judge)
-    shown = stored_pair if first == "a" else stored_pair.swapped()
+    scale = verdicts[0].scale
     grades = grades_by_pane(reader, shown, criterion, judge)
     preferences = [verdict.value for verdict in verdicts if verdict.value is not None]
-    outcomes = [to_outcome(preference) for preference in preferences]
+    outcomes = [scale.outcome(preference) for preference in preferences]
     return JudgeSummary(
         judge=judge,
+        scale=scale,
         score=None if score is None else share_of(first, score),
         is_probability=preferences != outcomes,
         is_strong=all(verdict.weight > 1 for verdict in verdicts),

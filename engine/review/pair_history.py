@@ -54,6 +54,8 @@ def _describe_preference(item: ReviewItem, preference: float | None) -> str:
     """Say which pane a preference in the stored order favours, and how surely."""
     if preference is None:
         return "failed"
+    if item.scale.arity == 1:
+        return item.scale.label(preference)
     share = share_of(item.first, preference)
     outcome = to_outcome(share)
     if share == outcome:
@@ -66,8 +68,8 @@ def verdict_sections(store: Store, item: ReviewItem) -> Iterator[Section]:
     """Describe each current verdict on a pair, by any judge, with its raw reply."""
     reader = RecordReader(store)
     for judge in summary.judges(store, item.criterion):
-        for verdict in reader.verdicts_on(item.pair_id, item.stored_pair, item.criterion, judge):
-            grades = grades_by_pane(reader, item.pair, item.criterion, judge)
+        for verdict in reader.verdicts_on(item.pair_id, item.stored, item.criterion, judge):
+            grades = grades_by_pane(reader, item.shown, item.criterion, judge)
             yield Section(title=judge, text=_describe_verdict(item, verdict, grades))
 
 
@@ -122,7 +124,7 @@ def pair_history(store: Store, item: ReviewItem, reviewer: str, *, verdict_in_vi
         purpose = "a head to head" if draw.queue == COMPARE else "the audit"
         events.append(_Event(draw.drawn_at or "", f"Drawn at random for {purpose}"))
     if not events:
-        return "Nothing has happened to this pair yet."
+        return f"Nothing has happened to this {item.scale.noun} yet."
 
     lines = []
     for event in sorted(events, key=lambda event: event.timestamp):
@@ -136,7 +138,7 @@ def _verdict_events(store: Store, item: ReviewItem, *, verdict_in_view: bool) ->
     for judge in summary.judges(store, item.criterion):
         for superseded in (False, True):
             verdicts = reader.verdicts_on(
-                item.pair_id, item.stored_pair, item.criterion, judge, superseded=superseded
+                item.pair_id, item.stored, item.criterion, judge, superseded=superseded
             )
             for verdict in verdicts:
                 if verdict_in_view:
@@ -150,7 +152,7 @@ def _verdict_events(store: Store, item: ReviewItem, *, verdict_in_view: bool) ->
 
 def _vote_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Event]:
     reader = RecordReader(store)
-    for vote in reader.votes_on(item.pair_id, item.stored_pair, item.criterion, "active_votes"):
+    for vote in reader.votes_on(item.pair_id, item.stored, item.criterion, "active_votes"):
         if item.shows_colleagues or vote.reviewer == reviewer:
             text = _describe_past_vote(item, vote)
         else:

@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
+from rejudge.db.scales import Scale
 from rejudge.db.traces import Trace
 from rejudge.engine import review
 from rejudge.engine.review.item import ReviewItem
 from rejudge.engine.review.questions import OVERALL_QUESTION
 from rejudge.engine.review.queues.audit import AuditQueue
-from rejudge.engine.review.queues.base import Queue, QueueItem, Scope, make_scope
+from rejudge.engine.review.queues.base import DecisionProgress, Queue, QueueItem, Scope, make_scope
 from rejudge.engine.review.queues.factory import QueueOptions, make_queue
 from rejudge.engine.review.queues.picked import Picked, PickedQueue
 from rejudge.engine.review.session import ReviewSession
@@ -20,8 +22,10 @@ from rejudge.engine.support.arguments import checks_arguments
 
 Winner = Literal["model_a", "model_b", "tie"]
 
-_SHARES: dict[Winner, float] = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5}
-_WINNERS: dict[float | None, Winner] = {share: winner for winner, share in _SHARES.items()}
+Judgment = Winner | Literal["pass", "fail"] | float
+
+_SHARES: dict[object, float] = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5}
+_WINNERS: dict[float, Winner] = {1.0: "model_a", 0.0: "model_b", 0.5: "tie"}
 _MAX_RANKED_PAIRS = 5000
 """A ranking is cut off here, which is more than anyone reviews in a day."""
 
@@ -34,6 +38,7 @@ class ReviewOptions:
     against: str | None = None
     compare: tuple[str, str] | None = None
     margin: float | None = None
+    fail_under: float | None = None
     focus: str | None = None
     selection: Selection = field(default_factory=Selection)
 
@@ -46,6 +51,7 @@ class ReviewOptions:
             against=values.get("against"),
             compare=tuple(compare) if compare else None,
             margin=values.get("margin"),
+            fail_under=values.get("fail_under"),
             focus=values.get("focus"),
             selection=Selection.from_dict(values),
         )
@@ -76,6 +82,7 @@ def open_queue(
         against=options.against,
         compare=options.compare,
         margin=options.margin,
+        fail_under=options.fail_under,
         focus=options.focus,
         seed=seed,
         in_app=in_app,
@@ -86,7 +93,7 @@ def open_queue(
 def start_review(queue: Queue, *, blind: bool | None) -> "Review":
     """Start a review from Python, which waits for the ranking that the app gets later."""
     is_mixed = blind is None and not read_settings(queue.scope.store).require_blind
-    if is_mixed and isinstance(queue, AuditQueue):
+    if is_mixed and isinstance(queue, AuditQueue) and not queue.is_always_blind:
         queue.picks = rank_doubtful(queue.scope)
     return Review(ReviewSession(queue, blind=blind))
 
@@ -106,18 +113,24 @@ class PairInView:
     """The user's last turn."""
     output_a: str
     output_b: str
+    """Empty on a criterion for single answers, as `steps_b` is."""
     steps_a: Trace
     """All that came before `output_a`: the system prompt, earlier turns, tool calls and so on."""
     steps_b: Trace
     is_check: bool
     """Whether it is a blind check. Only those calibrate, and their verdicts are hidden."""
-    verdict: Winner | None
+    verdict: Judgment | None
     """None if it is hidden, failed or missing."""
     reasoning: str | None
     """The judge's, in which ‹1› is side a and ‹2› is side b."""
-    vote: Winner | None
+    vote: Judgment | None
     """The reviewer's own, if the pair has one already."""
     note: str | None
+
+    @property
+    def output(self) -> str:
+        """The answer, on a criterion for single answers."""
+        return self.output_a
 
 
 @checks_arguments
@@ -143,14 +156,24 @@ class Review:
         item = self._session.item
         return self._view(item) if item else None
 
-    def vote(self, winner: Winner) -> Winner | None:
+    @property
+    def progress(self) -> DecisionProgress | None:
+        """With `compare` or `fail_under`: the `share` of the way, `is_decided`, and a `text`."""
+        return self._session.queue.decision_progress()
+
+    def vote(self, winner: str | bool | float) -> Judgment | None:
         """Vote on the pair in view, go on, and return what the judge said of it, if that is known.
 
         Args:
-            winner: "model_a", "model_b" or "tie".
+            winner: "model_a", "model_b" or "tie". For a single answer, "pass", "fail" or a score.
         """
-        judged = self._session.vote(_SHARES[winner]).judge_summary
-        return _WINNERS.get(judged.pick) if judged else None
+        scale = self._session.questions.scale
+        value = _SHARES.get(winner) if scale.arity == 2 else scale.parse(winner)
+        if value is None:
+            wanted = "'model_a', 'model_b' or 'tie'" if scale.arity == 2 else scale
+            raise RejudgeError(f"winner must be {wanted}, not {winner!r}.")
+        judged = self._session.vote(value).judge_summary
+        return _in_words(judged.pick if judged else None, scale)
 
     def accept(self) -> None:
         """Vote as the judge did, and go on. The verdict must be in view, as a check's is not."""
@@ -177,19 +200,27 @@ class Review:
         self._session.close()
 
     def _view(self, item: ReviewItem) -> PairInView:
-        pair = item.pair
+        first, *others = item.answers
         judged = item.judge_summary if self._session.verdict_in_view else None
         return PairInView(
             pair_id=item.name,
             question=self._session.questions.describe() or OVERALL_QUESTION,
-            instruction=pair.prompt.turns[-1],
-            output_a=pair.a.replies[-1],
-            output_b=pair.b.replies[-1],
-            steps_a=pair.a.steps(),
-            steps_b=pair.b.steps(),
+            instruction=first.prompt.turns[-1],
+            output_a=first.replies[-1],
+            output_b=others[0].replies[-1] if others else "",
+            steps_a=first.steps(),
+            steps_b=others[0].steps() if others else (),
             is_check=self._session.is_check,
-            verdict=_WINNERS.get(judged.pick) if judged else None,
+            verdict=_in_words(judged.pick if judged else None, item.scale),
             reasoning=judged.reasoning if judged else None,
-            vote=_WINNERS.get(item.vote),
+            vote=_in_words(item.vote, item.scale),
             note=item.note,
         )
+
+
+def _in_words(value: float | None, scale: Scale) -> Judgment | None:
+    if value is None or scale.kind == "score":
+        return scale.grade_of(value)
+    if scale.kind == "preference":
+        return _WINNERS[value]
+    return "pass" if value else "fail"

@@ -79,7 +79,10 @@ class ReviewSession:
 
         # This has an entry for each pair on which the reviewer has a vote.
         votes = reviews.votes_and_scores(self._store, criterion, self._reviewer, self.scope.judge)
-        self._is_override = {pair_id: overrides(vote, score) for pair_id, vote, score in votes}
+        scale = self.scope.scale
+        self._is_override = {
+            pair_id: overrides(vote, score, scale) for pair_id, vote, score in votes
+        }
         self.advance()
 
     # What the screen shows
@@ -230,7 +233,7 @@ class ReviewSession:
             return
         pair_id = self._trail.step_back(self.item.pair_id if self.item else None)
         if pair_id is None:
-            raise NotApplicable("There is no earlier pair.")
+            raise NotApplicable(f"There is no earlier {self.scope.scale.noun}.")
         self._show(pair_id)
 
     def forward(self) -> None:
@@ -242,7 +245,7 @@ class ReviewSession:
         elif self.can_go_forward:
             self._move_on()
         else:
-            raise NotApplicable("This is the newest pair. Vote on it, or skip it.")
+            raise NotApplicable("This is the newest one. Vote on it, or skip it.")
 
     def catch_up(self) -> bool:
         """Take in what has happened elsewhere, and return whether the screen must be redrawn.
@@ -274,7 +277,7 @@ class ReviewSession:
     # Acting on the pair in view
 
     def vote(self, preference: float) -> ReviewItem:
-        """Vote 1 for pane 1, 0 for pane 2 or 0.5 for a tie, and return the pair with its vote."""
+        """Cast the value of one of the scale's choices, and return the item with its vote."""
         item = self._require_item()
         was_hidden = not self.verdict_in_view
         if preference != item.vote or self._queue_awaits_vote:
@@ -297,7 +300,7 @@ class ReviewSession:
             self._move_on()
         except RejudgeError as error:
             raise NotApplicable(
-                f"Your vote is saved, but the next pair could not be drawn. {error}"
+                f"Your vote is saved, but the next one could not be drawn. {error}"
             ) from error
         return item
 
@@ -305,15 +308,11 @@ class ReviewSession:
         """Vote as the judge did, and return the pair with its vote."""
         judge_summary = self._require_item().judge_summary
         if self.is_check and not self.verdict_in_view:
-            raise NotApplicable(
-                "This pair is a blind check, so its verdict is hidden until you vote."
-            )
+            raise NotApplicable("This is a blind check, so its verdict is hidden until you vote.")
         if not self.verdict_in_view:
             raise NotApplicable("The verdict is hidden until you vote.")
         if judge_summary is None or judge_summary.pick is None:
-            raise NotApplicable(
-                "There is no verdict to accept on this pair. Vote for an answer, or a tie."
-            )
+            raise NotApplicable("There is no verdict to accept here. Cast a vote of your own.")
         return self.vote(judge_summary.pick)
 
     def skip(self) -> None:
@@ -370,7 +369,7 @@ class ReviewSession:
         if self.queue.hides_identities:
             raise NotApplicable("A head to head is always blind.")
         if self.queue.is_always_blind:
-            raise NotApplicable("A comparison of two judges is always blind.")
+            raise NotApplicable("This queue is always blind.")
         if read_settings(self._store).require_blind and not blind:
             raise NotApplicable("This project requires blind review.")
         self._wants_blind = blind or None
@@ -405,7 +404,7 @@ class ReviewSession:
             self._add_mark(step.pair_id, "unskip")
             return step.pair_id
         # A colleague may have put the prompt back already.
-        if self._read(step.pair_id).pair.prompt.excluded:
+        if self._read(step.pair_id).shown.prompt.excluded:
             exclusions.set_excluded(self._store, step.pair_id, self._reviewer, reason=None)
         return step.pair_id
 
@@ -432,7 +431,7 @@ class ReviewSession:
 
     def _require_item(self) -> ReviewItem:
         if self.item is None:
-            raise NotApplicable("There is no pair in view.")
+            raise NotApplicable(f"There is no {self.scope.scale.noun} in view.")
         return self.item
 
     def _refresh_blind(self) -> None:
@@ -514,12 +513,12 @@ class ReviewSession:
                 seen_value = share_of(item.first, item.judge_summary.score)
 
         vote = Vote(
-            item=item.stored_pair,
+            item=item.stored,
             reviewer=self._reviewer,
             value=share_of(item.first, vote_for_pane_1),
             note=item.note,
             queue=self._queue_of(pair_id),
-            shown_first=item.first,
+            shown_first=item.first if item.scale.arity == 2 else None,
             blind=seen_value is None,
             seen_judge=seen_judge,
             seen_value=seen_value,
@@ -529,6 +528,7 @@ class ReviewSession:
                 self._store, pair_id, item.criterion, self._reviewer
             ),
             criterion=item.criterion,
+            scale=item.scale,
         )
         reviews.add_vote(self._store, pair_id, vote)
         self._undo_stack.append(_Step("vote", pair_id, self.questions.position))

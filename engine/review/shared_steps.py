@@ -4,10 +4,19 @@ from collections import Counter
 from typing import NamedTuple
 
 from rejudge.db.queries.step_text import readable_text
-from rejudge.db.records import Answer, Pair
+from rejudge.db.records import Answer, Item, Pair
 from rejudge.db.traces import TOOL_IMAGE, Image, Step, Trace
 
-__all__ = ["TOOL_IMAGE", "Image", "Pair", "SplitSteps", "Step", "readable_text", "split_steps"]
+__all__ = [
+    "TOOL_IMAGE",
+    "Image",
+    "Item",
+    "Pair",
+    "SplitSteps",
+    "Step",
+    "readable_text",
+    "split_steps",
+]
 
 _GIVEN_KINDS = ("system", "context", "tools", "user", "attachment", "metadata")
 """What a model is given. The other kinds of step are what it did."""
@@ -21,12 +30,17 @@ class SplitSteps(NamedTuple):
     b: Trace
 
 
-def split_steps(pair: Pair, *, with_metadata: bool) -> SplitSteps:
+def split_steps(pair: Item, *, with_metadata: bool) -> SplitSteps:
     """Divide the steps that came before a pair's last replies.
 
     What both sides were given is shared wherever it comes. What they did is shared only until they
-    part ways, since the same call may mean something else after that.
+    part ways, since the same call may mean something else after that. A single answer's steps
+    stay in order, and its own are those after the user's last turn.
     """
+    if isinstance(pair, Answer):
+        steps = _steps_of(pair, with_metadata=with_metadata)
+        asked = max((n for n, step in enumerate(steps, 1) if step.kind == "user"), default=0)
+        return SplitSteps(tuple(steps[:asked]), tuple(steps[asked:]), ())
     first = _steps_of(pair.a, with_metadata=with_metadata)
     second = _steps_of(pair.b, with_metadata=with_metadata)
     shared_in_first, shared_in_second = _same_opening_actions(first, second)

@@ -7,7 +7,8 @@ There is one sampler, for the audit, the head to head and two judges' difference
    step is stored before its pair is shown.
 3. `read_sample` (`sample.py`) says which of those steps count, and what was voted on them.
 
-`audit_sample.py`, `head_to_head.py` and `judge_sample.py` turn a sample into arrays.
+`audit_sample.py`, `grade_sample.py`, `head_to_head.py` and `judge_sample.py` turn a sample into
+arrays.
 
 `__init__.pyi` lists what other packages may load lazily. Each name is imported on first use.
 """

@@ -6,7 +6,7 @@ reach a decision at the same vote.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import isnan, nan
@@ -28,7 +28,8 @@ from rejudge.db.queries.answers import (
 )
 from rejudge.db.queries.draws import CastVote, Extent, votes_on
 from rejudge.db.queries.head_to_head import SharedPair
-from rejudge.db.records import AUDIT, COMPARE, IN_VIEW, Filters, Matchup, Pair
+from rejudge.db.records import AUDIT, COMPARE, IN_VIEW, Filters, Item, Matchup, Pair
+from rejudge.db.scales import Scale
 from rejudge.engine.sampling.populations import Population, Stratum, Units
 from rejudge.engine.sampling.sample import TIE, Entry, read_sample, set_aside_values
 from rejudge.engine.selection.names import panel_members
@@ -56,15 +57,18 @@ class SharedAnswers(Population):
         cases: The unit of each pair that fits them, or would if its prompt were not excluded.
     """
 
-    queues = (COMPARE, AUDIT, IN_VIEW)
-    matchup: Matchup
+    queues: tuple[str, ...] = (COMPARE, AUDIT, IN_VIEW)
+    spread = 1
+    """How many points of lead there are in a point of win rate."""
 
     def __init__(self, store: Store, a: str, b: str, filters: Filters, judge: str | None) -> None:
         runs = find_runs(store, a, b)
         self.a, self.b = (run.in_pairs for run in runs)
         self.matchup = (min(self.a, self.b), max(self.a, self.b))
+        self.matchups = [self.matchup]
         super().__init__(store, replace(filters, models=()), self.matchup)
         self.under = partial(type(self), store, a, b, judge=judge)
+        self._runs = runs
         # The app has no verdicts on an earlier run at hand, and must decide as `compare` does.
         self._judge = None if chosen_runs(runs) else judge
 
@@ -73,8 +77,7 @@ class SharedAnswers(Population):
         answered = [each.row.prompt_id for each in self._all_answers]
         fitting = prompts_that_fit(store, self.filters, answered)
         self.answers = [each for each in self._all_answers if each.row.prompt_id in fitting]
-        shared = head_to_head.shared_pairs(store, self.matchup, self._all_answers, everything)
-        self._all = {pair.pair_id: pair for pair in shared}
+        self._all = {pair.pair_id: pair for pair in self._find_pairs(everything)}
         self.pairs = self._that_fit(self.filters)
         self.cases = self._find_cases(self._that_fit(replace(self.filters, with_excluded=True)))
 
@@ -106,7 +109,7 @@ class SharedAnswers(Population):
             for pair_id, pair in self.pairs.items()
             if pair.answers and pair.answers[0].text_id == pair.answers[1].text_id
         ]
-        return {pair_id for pair_id in same_replies if self.pair(pair_id).is_identical}
+        return {pair_id for pair_id in same_replies if self._pair(pair_id).is_identical}
 
     @cached_property
     def case_count(self) -> int:
@@ -143,9 +146,27 @@ class SharedAnswers(Population):
         current = {each.row.id for each in self._all_answers}
         return ids.digest(set(head_to_head.answer_ids(self.store, stratum)) - current)
 
-    def pair(self, pair_id: int) -> Pair:
-        answers = self._all[pair_id].answers
-        return Pair(*map(self.reader.answer_of, answers)) if answers else super().pair(pair_id)
+    def item(self, item_id: int) -> Item | None:
+        is_paired = item_id in self._all and self._all[item_id].answers
+        return self._pair(item_id) if is_paired else super().item(item_id)
+
+    def answers_of(self, pair_id: int) -> Sequence[int]:
+        """Return the item that has A's answer, and then any other that has B's."""
+        return (pair_id,)
+
+    def by_pair(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Return a sample's entries as those of pairs."""
+        return list(entries)
+
+    def lead_of(self, rate: Estimate) -> Estimate:
+        """Return the lead in points that a win rate stands for."""
+        return Estimate(*(self.spread * (end - 50) for end in (rate.value, rate.low, rate.high)))
+
+    def _pair(self, pair_id: int) -> Pair:
+        return Pair(*map(self.reader.answer_of, self._all[pair_id].answers or ()))
+
+    def _find_pairs(self, everything: Filters) -> list[SharedPair]:
+        return head_to_head.shared_pairs(self.store, self.matchup, self._all_answers, everything)
 
     def save(self, pair_id: int) -> Matchup:
         head_to_head.add_pair(self.store, self._all[pair_id])
@@ -184,18 +205,9 @@ class SharedAnswers(Population):
         return {pair_id: pair for pair_id, pair in self._all.items() if pair.prompt_id in prompts}
 
     def _find_cases(self, pairs: dict[int, SharedPair]) -> dict[int, object]:
-        """Group pairs by conversation, and then take conversations with the same texts for one."""
-        prompt_ids = [pair.prompt_id for pair in pairs.values()]
-        conversations = head_to_head.conversations(self.store, prompt_ids)
-        with_texts = {pair_id: pair.answers for pair_id, pair in pairs.items() if pair.answers}
-        originals = head_to_head.first_copies(self.store, with_texts)
-        turns = defaultdict(set)
-        for pair_id, pair in pairs.items():
-            turns[conversations[pair.prompt_id].case].add(originals.get(pair_id, pair_id))
-        return {
-            pair_id: frozenset(turns[conversations[pair.prompt_id].case])
-            for pair_id, pair in pairs.items()
-        }
+        prompts = {pair_id: pair.prompt_id for pair_id, pair in pairs.items()}
+        answers = {pair_id: pair.answers for pair_id, pair in pairs.items() if pair.answers}
+        return head_to_head.find_cases(self.store, prompts, answers)
 
 
 def _drawable(pairs: dict[int, SharedPair]) -> list[int]:
@@ -221,6 +233,11 @@ class HeadToHead:
     """The number of votes that were changed later. A decision must hold before and after."""
     n_missing: int = 0
     """The number of prompts that only `b` has answered. Both win rates count them as lost."""
+    lead: Estimate | None = None
+    """On a criterion for single answers, the mean label of `a` less that of `b`, in points.
+
+    A point is a hundredth of the scale. The win rates are then 50 plus half of such a lead.
+    """
 
 
 class DirectVotes:
@@ -239,7 +256,7 @@ class DirectVotes:
         self.sample = read_sample(shared)
         self.entries = [
             entry
-            for entry in self.sample.entries
+            for entry in shared.by_pair(self.sample.entries)
             if entry.pair_id is None or entry.pair_id in shared.cases
         ]
         self._kept = [
@@ -292,8 +309,9 @@ class DirectVotes:
         """Return the cases that are left, but that someone has voted on with a verdict in view."""
         shared = self.shared
         left = shared.pairs.keys() - self.scores.keys() - shared.identical
-        votes = votes_on(shared.store, left, shared.filters.criterion)
-        return {shared.cases[vote.pair_id] for vote in votes if vote.blind == 0}
+        pair_of = {item_id: pair_id for pair_id in left for item_id in shared.asked_of(pair_id)}
+        votes = votes_on(shared.store, pair_of, shared.filters.criterion)
+        return {shared.cases[pair_of[vote.pair_id]] for vote in votes if vote.blind == 0}
 
     def share_of_a(self, value: float) -> float:
         """Turn the share won by a pair's stored side a into that of the model A."""
@@ -301,6 +319,7 @@ class DirectVotes:
 
     def decide(self, margin: float) -> Decision:
         """Return what the votes have shown. `margin` is in points."""
+        margin /= self.shared.spread
         first = sequential.decide(self._as_first_voted, margin / 100)
         latest = sequential.decide(self.as_they_stand, margin / 100)
         decision = first if first == latest else "open"
@@ -319,11 +338,13 @@ class DirectVotes:
         """Say whether the votes would decide, if the skipped pairs were like the others."""
         if not self.skipped or self.decide(margin) != "open":
             return False
-        return sequential.decide(self.as_they_stand.without_skips(), margin / 100) != "open"
+        share = margin / self.shared.spread / 100
+        return sequential.decide(self.as_they_stand.without_skips(), share) != "open"
 
     def progress(self, margin: float) -> float:
         both = (self._as_first_voted, self.as_they_stand)
-        return min(sequential.progress(evidence, margin / 100) for evidence in both)
+        share = margin / self.shared.spread / 100
+        return min(sequential.progress(evidence, share) for evidence in both)
 
     def result(self) -> HeadToHead | None:
         """Sum the votes up, or return None if there are none."""
@@ -333,14 +354,16 @@ class DirectVotes:
         latest = sequential.win_rate(self.as_they_stand)
         rate = Estimate(latest.value, min(first.low, latest.low), max(first.high, latest.high))
         rate = self._with_missing(rate)
+        overall = self._with_identical(rate)
         return HeadToHead(
             n=self.voted_cases,
-            win_rate=self._with_identical(rate),
+            win_rate=overall,
             n_identical=self.shared.case_count - len(self.shared.different_cases),
             win_rate_where_different=rate,
             n_skipped=sum(entry.latest is None for entry in self._kept),
             n_changed=sum(entry.changed for entry in self.entries),
             n_missing=len(self.shared.missing_from_a),
+            lead=self.shared.lead_of(overall) if self.shared.spread > 1 else None,
         )
 
     def within(self, prompts: set[int], filters: Filters) -> tuple[int, Estimate | None]:
@@ -375,11 +398,11 @@ class DirectVotes:
         There is one by the sample, if it has votes, and one more if any votes are set aside.
         """
         sampled = [(entry, entry.latest) for entry in self._kept]
-        set_aside = [
-            (Entry(pair_id, self.shared.matchup), value)
-            for pair_id, value in set_aside_values(self.shared, self.sample).items()
-            if pair_id in self.shared.pairs
-        ]
+        others = self.shared.by_pair(
+            Entry(item_id, self.shared.matchup, value, value)
+            for item_id, value in set_aside_values(self.shared, self.sample).items()
+        )
+        set_aside = [(each, each.latest) for each in others if each.pair_id in self.shared.pairs]
         evidences = [self.as_they_stand]
         if set_aside:
             evidences.append(self._evidence([*sampled, *set_aside]))
@@ -389,7 +412,7 @@ class DirectVotes:
             scores = evidence.where_different().without_skips().scores
             if len(scores):
                 rate = self._with_identical(sequential.ordinary_interval(scores))
-                leans.append(Estimate(rate.value - 50, rate.low - 50, rate.high - 50))
+                leans.append(self.shared.lead_of(rate))
         return leans
 
     def _with_missing(self, rate: Estimate) -> Estimate:
@@ -434,10 +457,16 @@ class DirectVotes:
 
 
 def describe_decision(
-    models: tuple[str, str], decision: Decision, result: HeadToHead, margin: float
+    models: tuple[str, str], decision: Decision, result: HeadToHead, margin: float, scale: Scale
 ) -> str:
     """Say what the votes have shown, as a sentence without its full stop."""
     a, b = models
+    if scale.arity == 1:
+        assert result.lead is not None
+        finding = {"a": f"{a} better", "b": f"{b} better"}.get(decision)
+        finding = finding or f"the two equivalent within {describe_points(margin, scale)}"
+        gap = describe_gap(models, result.lead, scale)
+        return f"People find {finding}: {gap} on {describe_votes(result)}"
     if decision == "equivalent":
         return (
             f"People find {a} and {b} equivalent within {margin:g} points: "
@@ -448,9 +477,35 @@ def describe_decision(
     return f"People prefer {winner} to {loser}: it won {share} of {describe_votes(result)}"
 
 
+def counted_noun(scale: Scale) -> str:
+    return "vote" if scale.arity == 2 else "labelled prompt"
+
+
+def points_per_grade(scale: Scale) -> float:
+    """Return how many points of lead one unit is, as sentences and tables give leads."""
+    return 100 / (scale.high - scale.low) if scale.kind == "score" else 1.0
+
+
+def describe_points(points: float, scale: Scale) -> str:
+    return f"{points / points_per_grade(scale):g}" + " points" * (scale.kind != "score")
+
+
+def describe_gap(models: tuple[str, str], gap: Estimate, scale: Scale) -> str:
+    """Say which model leads by how much. A lead in scores is given on their scale."""
+    a, b = models
+    unit, decimals = ("", 2) if scale.kind == "score" else (" points", 1)
+    value, low, high = (end / points_per_grade(scale) for end in (gap.value, gap.low, gap.high))
+    if round(value, decimals) == 0:
+        return f"{a} and {b} are level ({low:z.{decimals}f} to {high:z.{decimals}f}{unit})"
+    if value < 0:
+        a, b, value, low, high = b, a, -value, -high, -low
+    interval = f"{low:z.{decimals}f} to {high:z.{decimals}f}"
+    return f"{a} leads {b} by {value:.{decimals}f}{unit} ({interval})"
+
+
 def describe_votes(result: HeadToHead) -> str:
     """Say how many votes there are, and how many prompts needed none."""
-    votes = pluralize(result.n, "vote")
+    votes = pluralize(result.n, "labelled prompt" if result.lead else "vote")
     if result.n_missing:
         votes += f" and {pluralize(result.n_missing, 'missing answer')}"
     if not result.n_identical:

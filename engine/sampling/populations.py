@@ -11,15 +11,18 @@ from functools import cache, cached_property
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import draws
+from rejudge.db.queries import criteria, draws
 from rejudge.db.queries.draws import DrawnPair, Extent
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Matchup, Pair, values_by_column
+from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Item, Matchup, Pair, values_by_column
 
 Stratum = Matchup
 
 WHOLE: Stratum = ("", "")
 """The one stratum of a population that is not divided by match-up."""
+
+CERTAIN = (1.0, 1.0)
+"""The chances where every item is asked about."""
 
 Units = list[list[int]]
 """Pairs, in groups that are each one piece of evidence, such as the turns of a conversation."""
@@ -34,12 +37,13 @@ class Population(ABC):
 
     queues: tuple[str, ...]
     """The kinds of walk that are samples of it. Its own is the first."""
-    matchup: Matchup | None = None
-    """Its two models, if it has only those."""
+    matchups: Sequence[Matchup] | None = None
+    """The models of its items, if it has only some."""
 
     def __init__(self, store: Store, filters: Filters, names: Sequence[object]) -> None:
         self.store = store
         self.filters = filters
+        self.scale = criteria.scale_of(store, filters.criterion)
         self.names = tuple(names)
         self.reader = RecordReader(store)
         self._extents = cache(self._read_extents)
@@ -68,8 +72,24 @@ class Population(ABC):
         so far come up again at once. Any replacement makes a new order: people replace what lost.
         """
 
-    def pair(self, pair_id: int) -> Pair:
-        return self.reader.known_pair(pair_id)
+    def asked_of(self, member: int) -> Sequence[int]:
+        """Return the items that a reviewer is shown for a member of a unit, one after the other."""
+        return (member,)
+
+    def chances(self, stratum: Stratum) -> tuple[float, float]:
+        """Return the chance that an item is asked about when a walk comes to it, by its `group`."""
+        return CERTAIN
+
+    def group(self, item_id: int, stratum: Stratum) -> int:
+        return 0
+
+    def item(self, item_id: int) -> Item | None:
+        """Return an item, or None if only a draw from another store has named it."""
+        return self.reader.item(item_id)
+
+    def is_identical(self, item_id: int, item: Item) -> bool:
+        """Say whether an item is a tie that needs no vote."""
+        return isinstance(item, Pair) and item.is_identical
 
     def save(self, pair_id: int) -> Matchup:
         """Make sure that a pair is stored, so that a draw can name it, and return its models."""

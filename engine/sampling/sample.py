@@ -15,7 +15,18 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import draws
 from rejudge.db.queries.draws import CastVote, DrawnPair
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, IN_VIEW, Filters, Matchup, Pair
+from rejudge.db.records import (
+    AGAINST,
+    AUDIT,
+    COMPARE,
+    DISPUTED,
+    IN_VIEW,
+    Draw,
+    Filters,
+    Item,
+    Matchup,
+    answers_in,
+)
 from rejudge.engine.sampling.populations import Population, is_narrower
 from rejudge.engine.support.text import pluralize
 
@@ -44,6 +55,8 @@ class Entry(NamedTuple):
     changed: int = 0
     """How many of those were changed or undone later."""
     is_identical: bool = False
+    draw: Draw = Draw()
+    """The step that reached it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +88,9 @@ class SameTexts:
         self._voted: defaultdict[int | None, dict[int, None]] = defaultdict(dict)
         """The voted pairs, by the id of their prompt's last text."""
 
-    def votes(self, pair_id: int, pair: Pair) -> list[CastVote]:
-        """Return the votes on other pairs with these texts, with their sides turned to this one."""
-        if not (pair.prompt.turns and pair.a.replies and pair.b.replies):
+    def votes(self, pair_id: int, item: Item) -> list[CastVote]:
+        """Return the votes on other items with these texts, with their sides turned to this one."""
+        if not (item.prompt.turns and all(answer.replies for answer in answers_in(item))):
             return []
         for seq, voted_id, text_id in draws.voted_since(
             self._store, self._criterion, self._latest_vote
@@ -85,11 +98,11 @@ class SameTexts:
             self._voted[text_id][voted_id] = None
             self._latest_vote = seq
 
-        contents = (pair.a.content(), pair.b.content())
+        contents = [answer.content() for answer in answers_in(item)]
         is_swapped = {}
-        for other_id in self._voted[ids.text_id(pair.prompt.turns[-1])].keys() - {pair_id}:
-            other = self._reader.known_pair(other_id)
-            other_contents = (other.a.content(), other.b.content())
+        for other_id in self._voted[ids.text_id(item.prompt.turns[-1])].keys() - {pair_id}:
+            other = self._reader.known_item(other_id)
+            other_contents = [answer.content() for answer in answers_in(other)]
             if contents in (other_contents, other_contents[::-1]):
                 is_swapped[other_id] = contents != other_contents
         if not is_swapped:
@@ -104,7 +117,7 @@ def read_sample(*populations: Population) -> Sample:
     """Read the sample of a population. With several, that of the pairs that they all have."""
     population = populations[0]
     store, filters = population.store, population.filters
-    stored = draws.drawn_pairs(store, filters.criterion, population.queues, population.matchup)
+    stored = draws.drawn_pairs(store, filters.criterion, population.queues, population.matchups)
     valid_numbers = {step.seq for each in populations for step in each.drawn_from_it(stored)}
     steps = [step for step in stored if step.seq in valid_numbers]
     in_view = 0
@@ -147,26 +160,28 @@ def set_aside_values(population: Population, sample: Sample) -> dict[int, float]
     return {pair_id: fmean(by_reviewer.values()) for pair_id, by_reviewer in values.items()}
 
 
-def unused_draw_notes(sample: Sample, skipped: int, command: str) -> Iterator[str]:
+def unused_draw_notes(
+    sample: Sample, skipped: int, command: str, noun: str = "pair"
+) -> Iterator[str]:
     """Say what a sample leaves out. `command` is the one that carries it on."""
     if skipped:
         yield (
-            f"{pluralize(skipped, 'drawn pair')} with no blind vote could have gone either way, "
+            f"{pluralize(skipped, f'drawn {noun}')} with no blind vote could have gone either way, "
             f"which widens the intervals. `{command}` brings back those that were skipped."
         )
     if sample.waiting:
         yield (
-            f"Not counted yet: {pluralize(sample.waiting, 'pair')} drawn after one that has no "
+            f"Not counted yet: {pluralize(sample.waiting, noun)} drawn after one that has no "
             f"vote. Fill in the blanks, in the handout or with `{command}`."
         )
     if sample.in_view:
         yield (
-            f"Not counted: {pluralize(sample.in_view, 'drawn pair')} that had the verdict in view. "
-            "--votes all counts them."
+            f"Not counted: {pluralize(sample.in_view, f'drawn {noun}')} that had the verdict in "
+            "view. --votes all counts them."
         )
     if sample.outdated:
         yield (
-            f"Not counted: {pluralize(sample.outdated, 'pair')} drawn from one category or turn, "
+            f"Not counted: {pluralize(sample.outdated, noun)} drawn from one category or turn, "
             "or before answers were added or replaced. Votes on those that are unchanged count "
             f"again as `{command}` reaches them."
         )
@@ -219,18 +234,18 @@ def _entries(population: Population, steps: list[DrawnPair]) -> Iterator[Entry]:
 
     same_texts = SameTexts(store, filters.criterion)
     for reached_id, step in order:
-        entry = Entry(reached_id, step.matchup)
+        entry = Entry(reached_id, step.matchup, draw=step.draw)
         if reached_id is not None:
             votes = votes_by_pair[reached_id]
             if step.is_open and reached_id == step.pair_id:
                 votes = [vote for vote in votes if vote.is_undone]
             is_passed = reached_id != step.pair_id or not votes
-            pair = population.reader.pair(reached_id) if is_passed else None
-            if pair and pair.is_identical:
+            item = population.item(reached_id) if is_passed else None
+            if item and population.is_identical(reached_id, item):
                 yield entry._replace(first=TIE, latest=TIE, is_identical=True)
                 continue
-            if pair and not any(_is_usable(vote, filters) for vote in votes):
-                votes = same_texts.votes(reached_id, pair)
+            if item and not any(_is_usable(vote, filters) for vote in votes):
+                votes = same_texts.votes(reached_id, item)
             entry = _with_votes(entry, votes, step.draw.drawn_at or "", filters)
         # A declared sample is just its votes, so it has no skips.
         if entry.first is not None or step.draw.walk or step.draw.digest is not None:
@@ -257,7 +272,8 @@ def _is_usable(vote: CastVote, filters: Filters) -> bool:
 def _with_votes(entry: Entry, votes: list[CastVote], drawn_at: str, filters: Filters) -> Entry:
     """Return an entry with the values that its votes give it."""
     if len(votes) == 1 and not votes[0].is_undone and _is_usable(votes[0], filters):
-        return Entry(entry.pair_id, entry.matchup, votes[0].value, votes[0].value, votes)
+        value = votes[0].value
+        return Entry(entry.pair_id, entry.matchup, value, value, votes, draw=entry.draw)
 
     standing = {
         vote.reviewer: vote.value for vote in votes if not vote.is_undone and vote.queue != DISPUTED

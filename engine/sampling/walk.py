@@ -2,6 +2,7 @@
 
 Within a stratum the order owes nothing to a verdict or a vote, which is what makes its start a
 random sample. A pair that needs no vote is passed, and counts along with the next that does.
+Among many graded answers, a lottery passes over some, and more of those that the judge passed.
 """
 
 import heapq
@@ -14,8 +15,8 @@ from rejudge.db import ids
 from rejudge.db.ids import content_id
 from rejudge.db.queries import draws
 from rejudge.db.queries.draws import CastVote, DrawnPair, Extent
-from rejudge.db.records import DISPUTED, IN_VIEW, Draw, Matchup, timestamp
-from rejudge.engine.sampling.populations import WHOLE, Population, Stratum
+from rejudge.db.records import DISPUTED, IN_VIEW, Draw, Lottery, Matchup, Ticket, timestamp
+from rejudge.engine.sampling.populations import CERTAIN, WHOLE, Population, Stratum
 from rejudge.engine.sampling.sample import SameTexts, read_sample
 
 _KEY_RANGE = 2**64
@@ -31,6 +32,7 @@ class _Stretch(NamedTuple):
     passed: tuple[int, ...]
     excluded: tuple[int, ...]
     """Pairs that would have been asked about first. Each is a step, to be open if it comes back."""
+    tickets: tuple[Ticket, ...]
     needs_vote: bool = True
     """False if nothing was left to ask, so that the step only takes in the rest."""
 
@@ -124,7 +126,7 @@ class Walk:
     def is_in_first_half(self, pair_id: int) -> bool:
         """Say whether a pair is in the half of the population that this walk goes through first."""
         stratum = self.population.stratum_of(draws.matchup_of(self._store, pair_id))
-        return self._key(stratum)(pair_id) < _KEY_RANGE // 2
+        return self._order(stratum).get(pair_id, self._key(stratum)(pair_id)) < _KEY_RANGE // 2
 
     def new_steps(self, *, record: bool) -> Iterator[int]:
         """Yield the next pairs that need a vote. With `record`, store each step first."""
@@ -143,7 +145,7 @@ class Walk:
                 self._record(stratum, stretch, now)
             if stretch.needs_vote:
                 yield stretch.pair_id
-            progress += (1 + len(stretch.passed)) / self.quotas[stratum]
+            progress += len(stretch.tickets) / self.quotas[stratum]
             heapq.heappush(heap, (progress, stratum))
 
     def _is_selected(self, stratum: Stratum) -> bool:
@@ -156,37 +158,62 @@ class Walk:
             return False
         return pair_id in self._order(stratum) and pair_id not in self._excluded(stratum)
 
-    def _shuffle(self, stratum: Stratum) -> dict[int, None]:
-        """Put a stratum in order, with one pair of every unit before a second of any."""
+    def _shuffle(self, stratum: Stratum) -> dict[int, int]:
+        """Put a stratum in order, with one member of every unit before a second of any.
+
+        Each item comes with the sort key of its unit.
+        """
         key = self._key(stratum)
-        places = {}
+        places = []
         for unit in self.population.units(stratum):
             unit_key = key(min(unit))
-            for turn, pair_id in enumerate(sorted(unit, key=key)):
-                places[pair_id] = (turn, unit_key)
-        return dict.fromkeys(sorted(places, key=places.__getitem__))
+            members = sorted(unit, key=key) if len(unit) > 1 else unit
+            places += [(turn, unit_key, member) for turn, member in enumerate(members)]
+        order = {}
+        for _, unit_key, member in sorted(places):
+            items = self.population.asked_of(member)
+            for item_id in sorted(items, key=key) if len(items) > 1 else items:
+                order[item_id] = unit_key
+        return order
 
     def _stretches(self, stratum: Stratum) -> Iterator[_Stretch]:
         """Yield the steps that are left in a stratum. The last takes in all that follows it."""
         pending = None
         passed: list[int] = []
         excluded: list[int] = []
-        for pair_id in self._pairs_ahead(stratum):
-            if not self._needs_vote(pair_id):
-                passed.append(pair_id)
-            elif pair_id in self._excluded(stratum):
-                excluded.append(pair_id)
-            else:
+        tickets: list[Ticket] = []
+        for ticket in self._tickets_ahead(stratum):
+            pair_id = ticket.item_id
+            needs_vote = ticket.is_asked and self._needs_vote(pair_id)
+            if pair_id in self._excluded(stratum) and (needs_vote or not ticket.is_asked):
+                excluded += [pair_id] * needs_vote
+                continue
+            tickets.append(ticket)
+            if needs_vote:
                 if pending:
                     yield pending
-                pending = _Stretch(pair_id, tuple(passed), tuple(excluded))
-                passed = []
-                excluded = []
+                pending = _Stretch(pair_id, tuple(passed), tuple(excluded), tuple(tickets))
+                passed, excluded, tickets = [], [], []
+            elif ticket.is_asked:
+                passed.append(pair_id)
         if pending:
-            pair_id, passed_before, excluded_before, _ = pending
-            yield _Stretch(pair_id, (*passed_before, *passed), (*excluded_before, *excluded))
+            yield pending._replace(
+                passed=(*pending.passed, *passed),
+                excluded=(*pending.excluded, *excluded),
+                tickets=(*pending.tickets, *tickets),
+            )
         elif passed:
-            yield _Stretch(passed[-1], tuple(passed[:-1]), tuple(excluded), needs_vote=False)
+            *before, last = passed
+            yield _Stretch(last, tuple(before), tuple(excluded), tuple(tickets), needs_vote=False)
+
+    def _tickets_ahead(self, stratum: Stratum) -> Iterator[Ticket]:
+        """Toss each item's coin, which owes nothing to its place in the order."""
+        chances = self.population.chances(stratum)
+        order_key = self._key(stratum)
+        for item_id in self._pairs_ahead(stratum):
+            group = self.population.group(item_id, stratum)
+            coin = content_id("coin", order_key(item_id)) / 2**63
+            yield Ticket(item_id, group, is_asked=coin < chances[group])
 
     def _pairs_ahead(self, stratum: Stratum) -> Iterator[int]:
         """Yield the pairs that no walk has reached, in this one's order.
@@ -194,14 +221,15 @@ class Walk:
         It ends half way if the reviewer has picked much from the other half with verdicts in view.
         Those pairs would all count as skipped, and the first half is a sample by itself.
         """
-        key = self._key(stratum)
+        order = self._order(stratum)
         reached = self._reached[stratum]
-        ahead = (pair_id for pair_id in self._order(stratum) if pair_id not in reached)
+        ahead = (pair_id for pair_id in order if pair_id not in reached)
         for pair_id in ahead:
-            if self._queue != IN_VIEW and key(pair_id) >= _KEY_RANGE // 2:
+            if self._queue != IN_VIEW and order[pair_id] >= _KEY_RANGE // 2:
                 rest = [pair_id, *ahead]
-                if self._count_voted_in_view(rest) <= _MAX_SHARE_IN_VIEW * len(rest):
-                    yield from rest
+                if self._count_voted_in_view(rest) > _MAX_SHARE_IN_VIEW * len(rest):
+                    rest = [later for later in rest if order[later] < _KEY_RANGE // 2]
+                yield from rest
                 return
             yield pair_id
 
@@ -220,7 +248,7 @@ class Walk:
                 return False
             return vote.blind != 0 or self._queue == IN_VIEW
 
-        pair = None
+        item = None
         for criterion, same_texts in zip(self._criteria, self._same_texts, strict=True):
             votes = draws.votes_on(self._store, [pair_id], criterion)
             has_voted = any(
@@ -228,8 +256,11 @@ class Walk:
             )
             if has_voted or any(map(is_answer, votes)):
                 continue
-            pair = pair or self.population.pair(pair_id)
-            if not (pair.is_identical or any(map(is_answer, same_texts.votes(pair_id, pair)))):
+            item = item or self.population.item(pair_id)
+            assert item is not None
+            if self.population.is_identical(pair_id, item):
+                return False
+            if not any(map(is_answer, same_texts.votes(pair_id, item))):
                 return True
         return False
 
@@ -246,15 +277,22 @@ class Walk:
             walk=self._id,
             position=draws.next_position(self._store, self._id),
         )
+        chances = population.chances(stratum)
+
+        def lottery(*tickets: Ticket) -> Lottery | None:
+            return None if chances == CERTAIN else Lottery(chances, tickets)
+
         # These share the next step's position, since an export has no vote to carry them.
         for pair_id in stretch.excluded:
-            self._add_draw(pair_id, draw)
+            ticket = Ticket(pair_id, population.group(pair_id, stratum), is_asked=True)
+            self._add_draw(pair_id, draw._replace(lottery=lottery(ticket)))
         for pair_id in stretch.passed:
             population.save(pair_id)
         if not stretch.needs_vote:
             # A step that asks nothing must never wait for a vote, so it belongs to no walk.
             draw = draw._replace(walk=None, position=None)
-        self._add_draw(stretch.pair_id, draw._replace(passed=stretch.passed))
+        draw = draw._replace(passed=stretch.passed, lottery=lottery(*stretch.tickets))
+        self._add_draw(stretch.pair_id, draw)
 
     def _add_draw(self, pair_id: int, draw: Draw) -> None:
         matchup = self.population.save(pair_id)
@@ -268,13 +306,13 @@ class Walk:
             self._store,
             self._criteria[0],
             population.queues,
-            population.matchup,
+            population.matchups,
             after=self._latest_draw,
         )
         self._latest_draw = max((step.seq for step in new), default=self._latest_draw)
         for step in population.drawn_from_it(new):
             reached = self._reached[population.stratum_of(step.matchup)]
-            reached.update(step.draw.passed, [step.pair_id])
+            reached.update(step.draw.passed, step.draw.unasked, [step.pair_id])
             if (step.draw.queue == IN_VIEW) != (self._queue == IN_VIEW):
                 continue
             self._may_lack_votes |= step.draw.digest is not None and self._queue != IN_VIEW
@@ -302,6 +340,10 @@ def _scrambler(*seed: int) -> Callable[[int], int]:
     return lambda key: ((key ^ mask) * odd_multiplier) % _KEY_RANGE
 
 
+def _models_in(stratum: Stratum) -> Sequence[str]:
+    return stratum[:1] if stratum[1] == "" else stratum
+
+
 class Quotas:
     """Shares steps out among the strata, so that each model gets about as many.
 
@@ -314,7 +356,7 @@ class Quotas:
         self._sizes = {stratum: extent.size for stratum, extent in extents.items()}
         self._model_sizes: Counter[str] = Counter()
         for stratum, size in self._sizes.items():
-            for model in stratum:
+            for model in _models_in(stratum):
                 self._model_sizes[model] += size
         self._head_starts = {stratum: content_id(seed, *stratum) / 2**63 for stratum in extents}
         self._even = self._weighted(dict.fromkeys(self._model_sizes, 1.0))
@@ -349,7 +391,8 @@ class Quotas:
         """Give each stratum its share of one model's pairs plus its share of the other's."""
         shares = {
             stratum: sum(
-                model_weights.get(name, 0) * size / self._model_sizes[name] for name in stratum
+                model_weights.get(name, 0) * size / self._model_sizes[name]
+                for name in _models_in(stratum)
             )
             for stratum, size in self._sizes.items()
         }

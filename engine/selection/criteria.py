@@ -51,18 +51,21 @@ def choose_criterion(store: Store, name: str | None, arity: int | None = 2) -> s
     raise RejudgeError(f"{key} compares two answers, and has no grades. See `{command}`.")
 
 
-def _default_criterion(store: Store, arity: int | None) -> str:
+def default_criteria(store: Store, arity: int | None = None) -> list[str]:
     """Return the overall preference if there may be pairs, and else what is asked of one answer."""
     if arity == 2 or (arity is None and summary.has_pairs(store, criterion="")):
-        return ""
+        return [""]
     graded = criteria.in_use(store, arity=1) or known_criteria(store, arity=1)
     if arity is None and not graded and len(summary.answering_models(store)) != 1:
-        return ""
-    if OVERALL_GRADE in graded:
-        return OVERALL_GRADE
-    if len(graded) > 1:
-        raise OptionError("criterion", f"Say which criterion: {join_truncated(graded, 12)}.")
-    return graded[0] if graded else OVERALL_PASS
+        return [""]
+    return [OVERALL_GRADE] if OVERALL_GRADE in graded else graded or [OVERALL_PASS]
+
+
+def _default_criterion(store: Store, arity: int | None) -> str:
+    names = default_criteria(store, arity)
+    if len(names) > 1:
+        raise OptionError("criterion", f"Say which criterion: {join_truncated(names, 12)}.")
+    return names[0]
 
 
 def choose_graded_criterion(store: Store, name: str | None) -> str:

@@ -6,6 +6,9 @@ from math import fsum
 PASSED, FLAGGED, UNGRADED = 0, 1, 2
 """The groups of answers. A draw has only the first two, and takes no grade for a pass."""
 
+MIN_CASES = 10
+"""Labels on fewer cases than this give no estimate."""
+
 _LABELS_IN_A_WALK = 300
 _LEAST_CHANCE = 0.2
 

@@ -9,12 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered, sum_by
-from rejudge.engine.stats.flags import FLAGGED, PASSED, UNGRADED, flag_below
+from rejudge.engine.stats.flags import FLAGGED, MIN_CASES, PASSED, UNGRADED, flag_below
 from rejudge.engine.stats.intervals import Estimate, Z, rate_estimate, widen
 from rejudge.engine.stats.threshold import Walked
-
-MIN_CASES = 10
-"""Labels on fewer cases than this give no estimate."""
 
 _GROUPS = 3
 

@@ -39,6 +39,7 @@ def _require_terminal() -> None:
 @click.command()
 @options.queue
 @options.margin
+@options.fail_under
 @options.judge
 @click.option(
     "--blind/--no-blind",
@@ -55,7 +56,8 @@ def review(
 ) -> None:
     """Open the app, where you left off.
 
-    With --compare A B, it says when your votes have shown which of the two is better.
+    With --compare A B, it says when your votes have shown which of the two is better. With
+    --fail-under X, it says when your labels have shown whether single answers reach X.
     """
     if not sys.stdout.isatty():
         # This raises if the store is missing, which is the more useful error to report.

@@ -170,6 +170,12 @@ margin = click.option(
     metavar="POINTS",
     help="The largest lead at which two models still count as equivalent. Default: 5.",
 )
+fail_under = click.option(
+    "--fail-under",
+    type=float,
+    metavar="X",
+    help="The percentage of answers that must pass, or the mean score that they must reach.",
+)
 
 _reviewer = click.option(
     "--reviewer",

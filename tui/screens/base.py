@@ -57,6 +57,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Return what the key bar and the palette call an action now."""
         return action.label
 
+    def key_label_of(self, action: Action, key: str) -> str:
+        """Return how the key bar shows the key of an action."""
+        return self.rejudge.key_label(key)
+
     def show_message(self, text: str, style: str = MUTED) -> None:
         self.message.update(Content.styled(short_line(text), style))
 
@@ -66,10 +70,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def refresh_bars(self) -> None:
         workspace = self.workspace
         review = workspace.review
-        blind = "blind" if review.blind else ""
-        judged = (
-            f"{pluralize(workspace.judged_count, 'pair')} judged" if workspace.judged_count else ""
+        blind = (
+            "blind" if review.blind and (review.scope.judge or workspace.options.compare) else ""
         )
+        count = workspace.judged_count
+        judged = f"{pluralize(count, workspace.scale.noun)} judged" if count else ""
         ranks = {
             workspace.reviewer: 5,
             judged: 4,
@@ -98,7 +103,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
         choices = {name: field.choices for name, field in own_filters.items()}
         choices.update(shared_choices)
-        if shared_choices["judge"]:
+        if shared_choices["judge"] and self.workspace.scale.arity == 2:
             choices["queue"].append(FOCUS_LABEL)
         current = {name: field.current for name, field in own_filters.items()}
         current.update(self.workspace.options.to_dict())

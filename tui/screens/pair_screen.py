@@ -23,7 +23,6 @@ _ACTIONS_THAT_NEED_A_PAIR = {
     "page",
     "next_pane",
     "zoom",
-    "diff",
     "verdicts",
     "history",
     "copy",
@@ -48,6 +47,8 @@ class PairScreen(MainScreen):
             return self.pair.display and self.pair.has_steps
         if action == "image":
             return self.pair.display and bool(self._images())
+        if action == "diff":
+            return self.pair.display and self.workspace.scale.arity == 2
         if action == "names":
             return self.workspace.review.blind
         if action in _ACTIONS_THAT_NEED_A_PAIR:
@@ -188,7 +189,7 @@ class PairScreen(MainScreen):
         verdicts = self.workspace.browser.verdicts_on(self.pair.item)
         passages = [Passage(text, heading=judge) for judge, text in verdicts]
         if not passages:
-            passages = [Passage("No judge has seen this pair.")]
+            passages = [Passage("No judge has seen this one.")]
         self._open_text("Every judge's verdict", *passages)
 
     def action_history(self) -> None:

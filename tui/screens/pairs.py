@@ -37,7 +37,7 @@ _ID_RANGE = 2**63
 """Ids are hashes spread evenly over this range, so the latest one indexed gives the progress."""
 
 _CHECKS_LEFT_OUT = "Your next blind checks are left out of this list, which would give them away."
-_IS_CHECK = "This pair is one of your next blind checks. It comes up in the review."
+_IS_CHECK = "This is one of your next blind checks. It comes up in the review."
 
 
 class _Query(NamedTuple):
@@ -218,7 +218,9 @@ class PairsScreen(PairScreen):
         else:
             self.pair_list.move_to(0)
 
-        self._show_count(pluralize(len(pair_ids), "pair") if is_complete else "counting…")
+        self._show_count(
+            pluralize(len(pair_ids), self.workspace.scale.noun) if is_complete else "counting…"
+        )
         if is_complete and not pair_ids and not self._standing_message:
             self.show_warning(self._why_empty())
         elif not self._is_indexing:
@@ -256,7 +258,7 @@ class PairsScreen(PairScreen):
             return "Nothing yet: the search index is still being built."
         leave_key = self.rejudge.key_for("pairs.leave")
         filter_key = self.rejudge.key_for("app.filter")
-        return f"No pair fits. {leave_key} clears the search, and {filter_key} changes the filters."
+        return f"Nothing fits. {leave_key} clears the search, and {filter_key} changes the filters."
 
     def _update_preview(self) -> None:
         pair_id = self.pair_list.current_pair_id if self._wants_preview else None
@@ -406,7 +408,7 @@ class PairsScreen(PairScreen):
         item = self.workspace.browser.preview(
             pair_id, self.workspace.criterion, reviewer, judge=None, blind=True
         )
-        if item.pair.prompt.excluded:
+        if item.shown.prompt.excluded:
             self._restore_prompt(item.name)
         else:
             exclude = partial(self._exclude_prompt, item.name)

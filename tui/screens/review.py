@@ -25,6 +25,7 @@ from rejudge.engine.review import (
 from rejudge.tui import dialogs
 from rejudge.tui.actions import Action, actions_in, bindings
 from rejudge.tui.flags import with_flags
+from rejudge.tui.keymap import DEFAULTS
 from rejudge.tui.screens.pair_screen import EXCLUDE_QUESTION, PairScreen
 from rejudge.tui.screens.review_goal import GoalTracker
 from rejudge.tui.screens.review_messages import (
@@ -43,6 +44,7 @@ from rejudge.tui.widgets.pair_view import Disclosure
 
 T = TypeVar("T")
 
+_VOTING_ACTIONS = {"preference": "vote", "pass-fail": "grade", "score": "score"}
 _VOTES_BETWEEN_RERANKS = 10
 _UNDONE_CHECK = "↶ Undone. You saw the verdict, so calibration will keep your first vote."
 
@@ -50,8 +52,9 @@ _UNDONE_CHECK = "↶ Undone. You saw the verdict, so calibration will keep your 
 class ReviewScreen(PairScreen):
     """Each action is a *step*: a function that changes the review, and may return its outcome."""
 
-    BINDINGS: ClassVar[list[BindingType]] = bindings("review")
-    PLACES = ("review", "read")
+    BINDINGS: ClassVar[list[BindingType]] = bindings("grade", "review", "app")
+    """Those of the app are here again, since they share `f` with a fail."""
+    PLACES = ("review", "grade", "read")
 
     def __init__(self) -> None:
         super().__init__()
@@ -183,6 +186,10 @@ class ReviewScreen(PairScreen):
         key = self.rejudge.keys[action_id][0]
         return key_hint(key, self.rejudge.key_label(key), label)
 
+    @property
+    def _noun(self) -> str:
+        return self.workspace.scale.noun
+
     def _why_empty(self) -> Content:
         if not self.workspace.browser.has_pairs(self.workspace.criterion):
             return welcome_text(self.workspace, self._hint("app.import", "Import files"))
@@ -190,7 +197,8 @@ class ReviewScreen(PairScreen):
             next_queue = self._hint("review.leave", "Back to the list")
         else:
             next_queue = self._hint("app.filter", "Another queue")
-        leaderboard = self._hint("app.leaderboard", "Leaderboard")
+        title = "Leaderboard" if self.workspace.scale.arity == 2 else "Grades"
+        leaderboard = self._hint("app.leaderboard", title)
         return Content.assemble(
             with_flags(self.review.why_empty()), "\n\n", next_queue, "  ", leaderboard
         )
@@ -232,7 +240,7 @@ class ReviewScreen(PairScreen):
     def _take_step(self, step: Callable[[], Content | None], *, guarded: bool = True) -> None:
         """Take a step and show where it leads, or say why it was not taken."""
         if guarded and not self.rejudge.guard.allows_key:
-            self.show_warning("Ignored a key that was held down or came before this pair.")
+            self.show_warning(f"Ignored a key that was held down or came before this {self._noun}.")
             return
         try:
             outcome = step()
@@ -240,7 +248,9 @@ class ReviewScreen(PairScreen):
         except NotApplicable as reason:
             self.show_warning(reason)
         except RejudgeError as error:
-            self.show_message("NOT SAVED. This pair stays here; try again.", "bold reverse $error")
+            self.show_message(
+                f"NOT SAVED. This {self._noun} stays here; try again.", "bold reverse $error"
+            )
             self.rejudge.show_error(error, "Not saved")
 
     def _after_dialog(self, step: Callable[[T], Content | None]) -> Callable[[T | None], None]:
@@ -268,10 +278,14 @@ class ReviewScreen(PairScreen):
         review = self.review
         has_pair = review.item is not None
         match action:
-            case "vote" | "note" | "find" | "exclude":
+            case "vote" | "grade" | "score":
+                return has_pair and _VOTING_ACTIONS[review.questions.scale.kind] == action
+            case "note" | "find" | "exclude":
                 return has_pair
             case "blind":
-                return has_pair and not review.queue.hides_identities
+                return has_pair and not (
+                    review.queue.hides_identities or review.queue.is_always_blind
+                )
             case "accept":
                 return review.verdict_in_view or self._has_blind_vote
             case "stops":
@@ -294,16 +308,42 @@ class ReviewScreen(PairScreen):
 
     def explain_if_disabled(self, key: str) -> None:
         """Say why a review key does nothing now. Textual drops such a key in silence."""
+        if key in self.active_bindings:
+            return
         for action in actions_in("review"):
             if key in self.rejudge.keys[action.id]:
                 name, _, _ = action.run.partition("(")
                 if self.check_action(name, parameters=()):
                     continue
-                if name == "accept" and self.review.is_check:
-                    votes = ("review.first", "review.second", "review.tie")
-                    self.show_warning(describe_check(*map(self.rejudge.key_for, votes)))
+                if name == "accept" and self.review.is_check and self.review.scope.judge:
+                    self.show_warning(describe_check(self._voting_keys()))
+                elif name == "vote" and self.review.item:
+                    self.show_warning(f"Ignored that key. Vote {self._voting_keys()}.")
                 else:
                     self.show_warning(describe_disabled(action.id, self.review))
+
+    def _score_keys(self) -> dict[str, float]:
+        """Return the value that each key gives on the scale that is up, as the keys are mapped."""
+        mapped = dict(zip(DEFAULTS["grade.score"], self.rejudge.keys["grade.score"], strict=False))
+        choices = self.review.questions.scale.choices
+        return {mapped.get(choice.key, choice.key): choice.value for choice in choices}
+
+    def _voting_keys(self) -> str:
+        """Name the keys that vote on the question that is up."""
+        kind = self.review.questions.scale.kind
+        if kind == "score":
+            first, *_, last = self._score_keys()
+            return f"{first}–9 t" if last == "t" else f"{first}–{last}"
+        actions = ("review.first", "review.second", "review.tie")
+        *others, last = map(
+            self.rejudge.key_for, actions if kind == "preference" else ("grade.pass", "grade.fail")
+        )
+        return f"{', '.join(others)} or {last}"
+
+    def key_label_of(self, action: Action, key: str) -> str:
+        if action.id == "grade.score":
+            return self._voting_keys()
+        return super().key_label_of(action, key)
 
     def on_paste(self, event: events.Paste) -> None:
         self.show_warning("Ignored pasted text.")
@@ -331,6 +371,16 @@ class ReviewScreen(PairScreen):
     def action_vote(self, preference: float) -> None:
         self._take_step(lambda: self._vote(partial(self.review.vote, preference)))
 
+    def action_grade(self, value: float) -> None:
+        self.action_vote(value)
+
+    def action_score(self) -> None:
+        value = self._score_keys().get(self.rejudge.guard.last_key)
+        if value is None:
+            self.show_warning(f"That is off the scale. Vote {self._voting_keys()}.")
+        else:
+            self.action_vote(value)
+
     def action_accept(self) -> None:
         if self._has_blind_vote:
             self.action_keep()
@@ -357,8 +407,10 @@ class ReviewScreen(PairScreen):
         def skip() -> Content:
             self.review.skip()
             if self.workspace.is_picking:
-                return Content.styled("Passed over the last pair.", "bold")
-            return Content.styled("Skipped the last pair. It comes back at the end.", "bold")
+                return Content.styled(f"Passed over the last {self._noun}.", "bold")
+            return Content.styled(
+                f"Skipped the last {self._noun}. It comes back at the end.", "bold"
+            )
 
         self._take_step(skip)
 
@@ -370,7 +422,7 @@ class ReviewScreen(PairScreen):
                 return Content.styled("↶ Undone. Your vote before that stands.", "bold")
             if self.review.is_check and self.review.has_seen_verdict:
                 return Content.styled(_UNDONE_CHECK, "bold")
-            return Content.styled("↶ Undone. This pair is open again.", "bold")
+            return Content.styled(f"↶ Undone. This {self._noun} is open again.", "bold")
 
         self._take_step(undo)
 
@@ -385,14 +437,18 @@ class ReviewScreen(PairScreen):
             self.workspace.set_blind(not self.review.blind)
             if not self.review.has_checks:
                 return None
-            share = "Every pair is" if self.review.blind else "About half of the pairs are"
+            share = (
+                f"Every {self._noun} is"
+                if self.review.blind
+                else f"About half of the {self._noun}s are"
+            )
             return Content.styled(f"{share} now blind.", MUTED)
 
         self._take_step(toggle)
 
     def action_note(self) -> None:
         note = self.review.item.note if self.review.item else None
-        self._ask("Note on this pair", self.review.write_note, default=note or "")
+        self._ask(f"Note on this {self._noun}", self.review.write_note, default=note or "")
 
     def action_exclude(self) -> None:
         def exclude(reason: str) -> Content:
@@ -421,7 +477,9 @@ class ReviewScreen(PairScreen):
 
     def action_find(self) -> None:
         last_words = "".join(self.pair.highlights.terms)
-        self._ask("Find in this pair", self._find_words, default=last_words, select_default=True)
+        self._ask(
+            f"Find in this {self._noun}", self._find_words, default=last_words, select_default=True
+        )
 
     def _find_words(self, words: str) -> Content | None:
         terms = (words,) if words.strip() else ()
@@ -431,7 +489,7 @@ class ReviewScreen(PairScreen):
         if not terms:
             return None
         if not self.pair.highlights.has_stops:
-            return Content.styled(f"'{short_line(words)}' is not in this pair.", "$warning")
+            return Content.styled(f"'{short_line(words)}' is not in this {self._noun}.", "$warning")
         self.call_after_refresh(self.action_match, 1)
         return None
 

@@ -16,8 +16,10 @@ _REST_FACTOR = 3
 _PAUSE_SECONDS = 1.0
 """A fit waits until a pair has been up for this long, so as not to compete with drawing one."""
 
-_NO_CHECKS = "No pair is a blind check, so these votes fix verdicts and calibrate nothing."
-_TOO_FEW_CHECKS = "With so few pairs, calibration takes --blind from the start, or two reviewers."
+_NO_CHECKS = "Nothing is a blind check, so these votes fix verdicts and calibrate nothing."
+_TOO_FEW_CHECKS = (
+    "With so few to draw from, calibration takes --blind from the start, or two reviewers."
+)
 
 
 class GoalTracker:
@@ -41,11 +43,11 @@ class GoalTracker:
         queue = self._screen.workspace.review.queue
         # The next step will report any trouble with the store.
         with suppress(RejudgeError):
-            if isinstance(queue, AuditQueue):
+            progress = queue.decision_progress()
+            if isinstance(queue, AuditQueue) and not progress:
                 self._show_audit(queue)
                 return
             self._fitted = None
-            progress = queue.decision_progress()
             if progress:
                 self._line.show_decision(progress)
             else:

@@ -20,15 +20,14 @@ _HOW_TO_IMPORT = (
     "columns instruction, model_a, model_b, output_a, output_b, winner and judge."
 )
 
-_CHOICES: dict[float | None, str] = {1.0: "chose 1", 0.5: "called a tie", 0.0: "chose 2"}
 
 _WHY_DISABLED = {
     "review.accept": "The verdict is hidden until you vote.",
-    "review.blind": "A head to head is always blind.",
+    "review.blind": "This queue is always blind.",
     "review.stops": "Only a blind vote on a verdict stops for the judge.",
     "review.keep": "There is no blind override to keep.",
     "review.skip": _RECONSIDER,
-    "review.forward": "This is the newest pair. Vote on it, or skip it.",
+    "review.forward": "This is the newest one. Vote on it, or skip it.",
     "review.reasons": "Reasons go on an override, and your latest vote was not one.",
     "review.leave": "There is nothing to close.",
 }
@@ -38,16 +37,28 @@ _WHY_DISABLED = {
 def describe_disabled(action_id: str, review: ReviewSession) -> str:
     """Return why the key of a disabled action did nothing."""
     if review.item is None:
-        return "Ignored that key. There is no pair in view."
+        return f"Ignored that key. There is no {review.scope.scale.noun} in view."
     if review.item.is_anonymous and action_id == "review.accept":
         return "Ignored that key. A head to head has no verdict to accept."
+    if review.item.judge_summary is None and action_id == "review.accept":
+        return "Ignored that key. There is no verdict to accept."
     return f"Ignored that key. {_WHY_DISABLED[action_id]}"
 
 
-def describe_check(first_key: str, second_key: str, tie_key: str) -> str:
+def describe_check(keys: str) -> str:
     """Return why the key that accepts did nothing on a check, and which keys vote."""
-    keys = f"{first_key}, {second_key} or {tie_key}"
     return f"A blind check tests the judge, so there is nothing to accept. Vote {keys}."
+
+
+def _describe_choice(item: ReviewItem, value: float | None, *, with_names: bool) -> str:
+    """Return what someone did who voted this value, such as "chose 1" or "said fail"."""
+    assert value is not None
+    if item.scale.arity == 1:
+        return f"said {item.scale.label(value)}"
+    if value == 0.5:
+        return "called a tie"
+    pane = 1 if value else 2
+    return f"chose {short_line(item.answers[pane - 1].model) if with_names else pane}"
 
 
 def describe_blind_vote(item: ReviewItem, *, is_check: bool, with_names: bool) -> Content:
@@ -55,24 +66,20 @@ def describe_blind_vote(item: ReviewItem, *, is_check: bool, with_names: bool) -
     pick = item.judge_summary.pick if item.judge_summary else None
     if pick is None or item.is_adjudicating:
         return describe_vote(item, with_names=with_names)
-    opening = ("Last check: " if is_check else "Last pair: ", MUTED)
-    choices = dict(_CHOICES)
-    if with_names:
-        choices[1.0] = f"chose {short_line(item.pair.a.model)}"
-        choices[0.0] = f"chose {short_line(item.pair.b.model)}"
+    opening = (f"Last {'check' if is_check else item.scale.noun}: ", MUTED)
+    its, yours = (_describe_choice(item, each, with_names=with_names) for each in (pick, item.vote))
     if item.is_override:
-        outcome = f"it {choices[pick]}, you {choices[item.vote]}"
+        outcome = f"it {its}, you {yours}"
         return Content.assemble(opening, ("≠ The judge differs  ", "$warning"), (outcome, MUTED))
-    outcome = f"you both {choices[pick]}"
+    outcome = f"you both {yours}"
     return Content.assemble(opening, ("✓ The judge agrees  ", "$success"), (outcome, MUTED))
 
 
 def describe_vote(item: ReviewItem, *, with_names: bool) -> Content:
     """Return what was voted on the last pair, in words that cannot be taken for this pair's."""
-    first = short_line(item.pair.a.model)
-    second = short_line(item.pair.b.model)
-    if item.is_anonymous or not with_names:
-        outcome = f"you {_CHOICES[item.vote]}"
+    first, second = (short_line(item.answers[index].model) for index in (0, -1))
+    if item.is_anonymous or not with_names or item.scale.arity == 1:
+        outcome = f"you {_describe_choice(item, item.vote, with_names=False)}"
     elif item.vote == 0.5:
         outcome = f"{first} ties {second}"
     elif item.vote == 0:
@@ -88,7 +95,7 @@ def describe_vote(item: ReviewItem, *, with_names: bool) -> Content:
         label = ("✓ Accepted  ", "$success")
     else:
         label = ("✓ Saved  ", "$success")
-    return Content.assemble(("Last pair: ", MUTED), label, (outcome, MUTED))
+    return Content.assemble((f"Last {item.scale.noun}: ", MUTED), label, (outcome, MUTED))
 
 
 def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: bool) -> Content:
@@ -107,7 +114,7 @@ def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: 
     if outcome:
         parts.append(outcome)
     if review.is_looking_back and not outcome:
-        parts.append(Content.styled("An earlier pair; voting again changes your vote.", MUTED))
+        parts.append(Content.styled("An earlier one; voting again changes your vote.", MUTED))
     elif is_picking and item and item.vote is not None:
         parts.append(Content.styled("You have voted here; voting again changes it.", MUTED))
     return Content("   ").join(parts)

@@ -4,7 +4,6 @@ from typing import NamedTuple, cast
 
 from textual.content import Content
 
-from rejudge import tui
 from rejudge.tui import screens
 from rejudge.tui.actions import ACTIONS, Action
 from rejudge.tui.widgets.line import Line, clickable
@@ -39,9 +38,9 @@ class KeyBar(Line):
 
     def render(self) -> Content:
         self._drawn_hints = self._hints()
-        app = cast("tui.Rejudge", self.app)
+        screen = cast("screens.MainScreen", self.screen)
         hints = {
-            action: key_hint(key, app.key_label(key), label)
+            action: key_hint(key, screen.key_label_of(action, key), label)
             for action, key, label in self._drawn_hints
         }
         while hints and sum(hint.cell_length for hint in hints.values()) > self.size.width:

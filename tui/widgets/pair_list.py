@@ -77,11 +77,14 @@ class PairList(Grid):
     def redraw(self) -> None:
         width = self.size.width
         name_width = min(max(width // 7, 10), 26)
+        is_single = self._workspace.scale.arity == 1
         columns = [
-            Column("Model 1", name_width),
-            Column("Model 2", name_width),
+            *(
+                Column(name, name_width)
+                for name in (["Model"] if is_single else ["Model 1", "Model 2"])
+            ),
             Column("Judge", 8),
-            Column("You", 3),
+            Column("You", 6 if is_single else 3),
             Column("Also", 10),
         ]
         with_category = width >= _MIN_WIDTH_FOR_CATEGORY
@@ -102,19 +105,21 @@ class PairList(Grid):
         line = self._workspace.browser.line(
             pair_id, review.scope.criterion, reviewer, review.scope.judge
         )
-        swapped = first_side(reviewer, pair_id) == "b"
+        swapped = bool(line.model_b) and first_side(reviewer, pair_id) == "b"
+        models = [line.model_b, line.model_a] if swapped else [line.model_a, line.model_b]
+        models = models[: self._workspace.scale.arity]
+        hidden = [_HIDDEN] * len(models)
 
         cells = [_prompt_cell(line)]
         if with_category:
             cells.append(Text(short_line(line.category or ""), "dim"))
         if self._workspace.hides_verdict(pair_id) and line.vote is None:
             is_check = pair_id in self._workspace.pending_checks
-            cells += [_HIDDEN, _HIDDEN, _CHECK if is_check else _HIDDEN]
+            cells += [*hidden, _CHECK if is_check else _HIDDEN]
         elif self._workspace.hides_names:
             # A model's "won" or "lost" would say which pane it is in.
-            cells += [_HIDDEN, _HIDDEN, self._verdict_cell(line, swapped=swapped, model=None)]
+            cells += [*hidden, self._verdict_cell(line, swapped=swapped, model=None)]
         else:
-            models = (line.model_b, line.model_a) if swapped else (line.model_a, line.model_b)
             cells += [self._model_cell(model) for model in models]
             cells.append(self._verdict_cell(line, swapped=swapped, model=self._model))
         cells.append(self._vote_cell(line, swapped=swapped))
@@ -128,7 +133,10 @@ class PairList(Grid):
         theme = self.app.current_theme
         score = line.score
         if score is None:
-            return Text("✗ failed", str(theme.error)) if line.has_verdict else Text("–", "dim")
+            failure = "✗ failed" if line.model_b else "✗ none"
+            return Text(failure, str(theme.error)) if line.has_verdict else Text("–", "dim")
+        if not line.model_b:
+            return Text(self._workspace.scale.label(score), f"bold {theme.primary}")
 
         cell = Text()
         if model is None or score == 0.5:
@@ -147,8 +155,11 @@ class PairList(Grid):
         if line.vote is None:
             return Text()
         theme = self.app.current_theme
+        scale = self._workspace.scale
         vote = _winning_pane(line.vote, swapped=swapped).replace("tie", "=")
-        if line.score is not None and _winning_pane(line.score) != _winning_pane(line.vote):
+        if scale.arity == 1:
+            vote = scale.label(line.vote)
+        if line.score is not None and not scale.agrees(line.score, line.vote):
             return Text(f"{vote} ≠", str(theme.warning))
         return Text(vote, str(theme.success))
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from rejudge.engine.review import Pair, SplitSteps, Step, split_steps
+from rejudge.engine.review import Item, Pair, SplitSteps, Step, split_steps
 from rejudge.engine.support import pluralize
 from rejudge.tui.widgets.folding import Entry, fold_entries
 from rejudge.tui.widgets.text_layout import Passage
@@ -19,9 +19,14 @@ class PairPassages(NamedTuple):
 
 
 @lru_cache(4)
-def pair_passages(pair: Pair, *, with_metadata: bool) -> PairPassages:
+def pair_passages(pair: Item, *, with_metadata: bool) -> PairPassages:
     """Return what both sides share for the prompt's pane, and the rest for each answer's."""
-    if pair.a.trace or pair.b.trace:
+    if not isinstance(pair, Pair):
+        steps = split_steps(pair, with_metadata=with_metadata)
+        prompt = _shared(steps, pair.prompt.turns)
+        first = _own(steps.a, pair.replies)
+        second = []
+    elif pair.a.trace or pair.b.trace:
         steps = split_steps(pair, with_metadata=with_metadata)
         prompt = _shared(steps, pair.prompt.turns)
         first = _own(steps.a, pair.a.replies)

@@ -1,4 +1,4 @@
-"""A pair on screen: the prompt, both answers, and the verdict with its reasoning."""
+"""An item on screen: the prompt, its one answer or two, and the verdict with its reasoning."""
 
 from typing import NamedTuple
 
@@ -78,11 +78,15 @@ class PairView(Box):
 
     @property
     def _text_panes(self) -> tuple[Pane, ...]:
-        return (self.prompt, *self.answers)
+        return (self.prompt, *self._answer_panes)
+
+    @property
+    def _answer_panes(self) -> tuple[Pane, ...]:
+        return self.answers[:1] if self.has_class("-single") else self.answers
 
     def prepare(self, item: ReviewItem) -> None:
         """Lay a pair out ahead, so that showing it is quick."""
-        passages = pair_passages(item.pair, with_metadata=self.disclosure.metadata)
+        passages = pair_passages(item.shown, with_metadata=self.disclosure.metadata)
         lay_out(passages.prompt, self.prompt.text_width, frozenset())
         lay_out(passages.first, self.answers[0].text_width, frozenset())
         lay_out(passages.second, self.answers[1].text_width, frozenset())
@@ -92,10 +96,11 @@ class PairView(Box):
         is_new_pair = self.item is None or self.item.pair_id != item.pair_id
         self.item = item
         self.disclosure = disclosure
+        self.set_class(len(item.answers) == 1, "-single")
         if is_new_pair:
             self.renders_markdown = markdown
 
-        passages = pair_passages(item.pair, with_metadata=disclosure.metadata)
+        passages = pair_passages(item.shown, with_metadata=disclosure.metadata)
         self.prompt.show(passages.prompt)
         self.answers[0].show(passages.first, rendered=self.renders_markdown)
         self.answers[1].show(passages.second, rendered=self.renders_markdown)
@@ -109,8 +114,8 @@ class PairView(Box):
         self.highlights.apply()
 
         self._label_prompt(item, passages.shared_step_count)
-        self._label_answer(item, number=1)
-        self._label_answer(item, number=2)
+        for number in range(1, len(item.answers) + 1):
+            self._label_answer(item, number=number)
         self._show_verdict(item)
         self._show_votes(item)
         self._fit_panes()
@@ -121,21 +126,26 @@ class PairView(Box):
             self.show(self.item, self.disclosure, markdown=self.renders_markdown)
 
     def _label_prompt(self, item: ReviewItem, step_count: int) -> None:
-        steps = pluralize(step_count, "shared step") if step_count else ""
-        category = short_line(item.pair.prompt.category or "")
+        steps = (
+            pluralize(step_count, "shared step" if len(item.answers) == 2 else "step")
+            if step_count
+            else ""
+        )
+        category = short_line(item.shown.prompt.category or "")
         self.prompt.border_title = _join_facts("Prompt", category, steps)
 
     def _label_answer(self, item: ReviewItem, *, number: int) -> None:
         """Write the top and bottom borders of answer 1 or 2."""
         pane = self.answers[number - 1]
-        answer = item.pair.a if number == 1 else item.pair.b
+        answer = item.answers[number - 1]
+        is_single = len(item.answers) == 1
         winning_vote = 1.0 if number == 1 else 0.0
 
-        title = Content.styled(str(number), "bold")
+        title = Content.styled("Answer" if is_single else str(number), "bold")
         if answer.replies:
             title += Content(f" · {_describe_length(answer.replies[-1])}")
         summary = item.judge_summary
-        if self.disclosure.verdict and summary and summary.pick == winning_vote:
+        if self.disclosure.verdict and summary and summary.pick == winning_vote and not is_single:
             title += Content.styled(" ◀ judge's pick", "bold $primary")
         pane.border_title = title
 
@@ -145,7 +155,9 @@ class PairView(Box):
         elif self.renders_markdown:
             facts.append("too long or complex to render")
         facts.append(self.highlights.describe_differences(pane))
-        if item.vote == winning_vote:
+        if is_single and item.vote is not None:
+            facts.append(f"✓ you said {item.scale.label(item.vote)}")
+        elif item.vote == winning_vote:
             facts.append("✓ your vote")
         elif item.vote == 0.5:
             facts.append("= your tie")
@@ -184,6 +196,8 @@ class PairView(Box):
 
     def _height_of_answers(self) -> int:
         """Return the height at which neither answer would have to scroll."""
+        if self.has_class("-single"):
+            return self._rows_needed(self.answers[0]) + BORDER_ROWS
         if self._width < MIN_SIDE_BY_SIDE_WIDTH:
             return 2 * (max(map(self._rows_needed, self.answers)) + BORDER_ROWS)
         return max(pane.rows_needed(self._width // 2) for pane in self.answers) + BORDER_ROWS
@@ -276,7 +290,9 @@ class PairView(Box):
             self.select_pane(pane, zoomed=True)
         pane.open_only([index], scroll_to=index)
         owner = "both sides" if pane is self.prompt else f"the {pane.id}"
-        if pane in self.answers:
+        if self.has_class("-single"):
+            owner = "the prompt" if pane is self.prompt else "the answer"
+        elif pane in self.answers:
             owner = f"answer {self.answers.index(pane) + 1}"
         return f"Step {pane.foldable.index(index) + 1:,} of {len(pane.foldable):,}, {owner}"
 
@@ -302,7 +318,7 @@ class PairView(Box):
 
     def select_next_pane(self) -> None:
         """Select each pane in turn and then, unless zoomed, both answers again."""
-        cycle: list[Pane | None] = [*self.answers, self.prompt]
+        cycle: list[Pane | None] = [*self._answer_panes, self.prompt]
         cycle += [pane for pane in (self.reasoning, self.votes) if not pane.has_class("-empty")]
         if not self.is_zoomed:
             cycle.append(None)
@@ -324,14 +340,13 @@ class PairView(Box):
     def text_to_copy(self) -> str:
         """Return the selected pane's text, or else the entire pair, with nothing that is hidden."""
         assert self.item is not None
-        pair = self.item.pair
-        turns = (pair.prompt.turns, pair.a.replies, pair.b.replies)
+        turns = (self.item.shown.prompt.turns, *(answer.replies for answer in self.item.answers))
         turns_by_pane = dict(zip(self._text_panes, turns, strict=True))
         pane = self.selected_pane
         if pane is None:
             titles = (f"Prompt ({self.item.name})", "Answer 1", "Answer 2")
             paragraphs = []
-            for title, text_pane in zip(titles, self._text_panes, strict=True):
+            for title, text_pane in zip(titles, self._text_panes, strict=False):
                 steps = [passage for passage in text_pane.passages if passage.is_step]
                 paragraphs.append(f"## {title}")
                 paragraphs += [f"[{step.heading}]\n{step.text}" for step in steps]

@@ -6,6 +6,7 @@ from rejudge.engine.review import (
     MAX_COUNTED_CHARACTERS,
     JudgeSummary,
     ReviewItem,
+    Scale,
     count_words,
 )
 from rejudge.tui.widgets.line import short_line
@@ -20,9 +21,10 @@ _MIN_EXTRA_WORDS = 10
 def verdict_line(item: ReviewItem, *, verdict_in_view: bool, is_check: bool) -> Content:
     """Return the line for a pair. Unless `verdict_in_view`, it gives nothing away."""
     warnings = []
-    if item.pair.prompt.excluded:
-        warnings.append(f"excluded: {short_line(item.pair.prompt.excluded)}")
-    if item.pair.a.replies and item.pair.a.replies == item.pair.b.replies:
+    if item.shown.prompt.excluded:
+        warnings.append(f"excluded: {short_line(item.shown.prompt.excluded)}")
+    first, *others = item.answers
+    if others and first.replies and first.replies == others[0].replies:
         if item.pair.is_identical:
             warnings.append("the answers are identical")
         else:
@@ -32,24 +34,28 @@ def verdict_line(item: ReviewItem, *, verdict_in_view: bool, is_check: bool) -> 
     if item.is_anonymous:
         verdict = Content.styled("hidden in a head to head", "italic $foreground 60%")
     elif summary is None:
-        verdict = Content.styled("no verdict on this pair", "$foreground 60%")
+        verdict = Content.styled(f"no verdict on this {item.scale.noun}", "$foreground 60%")
     elif not verdict_in_view:
         verdict = Content.styled("hidden until you vote", "italic $foreground 60%")
     else:
         verdict = _describe_verdict(summary)
-        if _picked_much_longer(item, summary):
+        if others and _picked_much_longer(item, summary):
             warnings.append("picked the longer one")
         if summary.flipped:
             warnings.append("flips with the order")
 
     styled_warnings = [(f"   ! {warning}", "$warning") for warning in warnings]
-    badge = _CHECK_BADGE if is_check else ""
+    badge = _CHECK_BADGE if is_check and (summary or others) else ""
     return Content.assemble(badge, ("Judge  ", "bold"), verdict, *styled_warnings)
 
 
 def _describe_verdict(summary: JudgeSummary) -> Content:
     if summary.score is None:
-        return Content.styled("✗ failed", "bold $error")
+        return Content.styled(
+            "✗ failed" if summary.scale.arity == 2 else "✗ gave no grade", "bold $error"
+        )
+    if summary.scale.arity == 1:
+        return _describe_grade(summary.scale, summary.score)
     if summary.pick == 0.5:
         return Content.styled("tie", "bold")
 
@@ -66,6 +72,14 @@ def _describe_verdict(summary: JudgeSummary) -> Content:
         ("█" * filled, "$primary"),
         ("░" * (_METER_WIDTH - filled), "$foreground 60%"),
         (f" {percent} for {winner}", "bold $primary"),
+    )
+
+
+def _describe_grade(scale: Scale, value: float) -> Content:
+    if scale.kind == "score":
+        return Content.styled(f"{scale.label(value)} of {scale.high:g}", "bold $primary")
+    return Content.styled(
+        scale.label(value), "bold $success" if scale.outcome(value) else "bold $error"
     )
 
 

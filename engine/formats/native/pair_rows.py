@@ -7,7 +7,9 @@ A field of a verdict or a vote that is one cell needs only a `Column` in `VERDIC
 import re
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
 
 from rejudge.db.ids import content_id, pair_name, parse_pair_name
 from rejudge.db.records import (
@@ -17,8 +19,10 @@ from rejudge.db.records import (
     COMPARE,
     IN_VIEW,
     Draw,
+    Lottery,
     Pair,
     Side,
+    Ticket,
     Verdict,
     Vote,
     as_columns,
@@ -30,6 +34,8 @@ from rejudge.engine.formats.chat.conversations import messages_of
 from rejudge.engine.formats.chat.trace_columns import EXPORTED_PAIR_COLUMNS, pair_trace_cells
 from rejudge.engine.formats.kit.row import BadRow, Row, as_text, quoted
 from rejudge.engine.formats.kit.winners import plain_meaning
+
+_Chance = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
 SIDES: tuple[Side, Side] = ("a", "b")
 
@@ -272,6 +278,9 @@ def draw_cells(draw: Draw | None) -> dict[str, object]:
     frame["where"] = values_by_column(draw.where)
     frame["categories"] = frame["where"].pop(CATEGORY_COLUMN, None)
     frame["passed"] = [pair_name(pair_id) for pair_id in draw.passed]
+    if draw.lottery:
+        tickets = [[pair_name(item_id), *rest] for item_id, *rest in draw.lottery.tickets]
+        frame["lottery"] = {"chances": draw.lottery.chances, "tickets": tickets}
     if draw.queue == AUDIT:
         del frame["queue"]
     filled_frame = {key: value for key, value in frame.items() if value}
@@ -299,4 +308,18 @@ def read_draw(row: Row) -> Draw | None:
         walk=walk,
         position=walk and (frame.integer("position") or 0),
         passed=tuple(filter(None, map(parse_pair_name, map(str, frame.json_list("passed") or [])))),
+        lottery=_read_lottery(frame),
     )
+
+
+def _read_lottery(frame: Row) -> Lottery | None:
+    cell = frame.json_object("lottery")
+    if not cell:
+        return None
+    try:
+        chances = msgspec.convert(cell.get("chances"), tuple[_Chance, _Chance])
+        tickets = msgspec.convert(cell.get("tickets"), list[tuple[str, Literal[0, 1], bool]])
+    except msgspec.ValidationError:
+        raise BadRow("drawn_from has a lottery that is not as rejudge wrote it") from None
+    way = [Ticket(parse_pair_name(name) or 0, group, is_asked) for name, group, is_asked in tickets]
+    return Lottery(chances, tuple(way))

@@ -10,10 +10,11 @@ from rejudge.db.ids import pair_name
 from rejudge.db.queries import criteria
 from rejudge.db.queries.answers import CurrentAnswer, chosen_runs
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Filters
+from rejudge.db.records import OVERALL_GRADE, Filters
 from rejudge.engine.data.indexing import is_named
 from rejudge.engine.data.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions, find_context
+from rejudge.engine.results.comparison.by_grades import assess_by_grades
 from rejudge.engine.results.comparison.costs import compare_costs
 from rejudge.engine.results.comparison.judge import (
     MAX_UNJUDGED_SHARE,
@@ -41,7 +42,8 @@ from rejudge.engine.sampling.head_to_head import (
     check_models,
     find_runs,
 )
-from rejudge.engine.selection.names import exclusion_notes
+from rejudge.engine.sampling.paired_singles import PairedSingles
+from rejudge.engine.selection.names import choose_judge, exclusion_notes
 from rejudge.engine.selection.slices import Slicer, one_sided_notes
 from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import pluralize
@@ -54,7 +56,9 @@ def build_comparison(
     store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float = DEFAULT_MARGIN
 ) -> Comparison:
     """Compare two runs on one criterion, and with the overall one on every other too."""
-    with with_runs(store, chosen_runs(check_models(store, *names))):
+    runs = check_models(store, *names)
+    is_on_pairs = criteria.scale_of(store, options.filters.criterion).arity == 2
+    with with_runs(store, chosen_runs(runs) if is_on_pairs else {}):
         return _compare_on_each(store, names, options, margin)
 
 
@@ -65,7 +69,7 @@ def _compare_on_each(
     if options.filters.criterion:
         return comparison
     decisions = []
-    for criterion in criteria.in_use(store, arity=2):
+    for criterion in sorted(set(criteria.in_use(store)) - {OVERALL_GRADE}):
         filters = replace(options.filters, criterion=criterion)
         # A judge or a baseline that was named may be in none of this criterion's verdicts.
         own = replace(options, filters=filters, judge=None, baseline=None, length_control="auto")
@@ -84,15 +88,24 @@ def _compare(
     """Compare two models, by people's votes and by the judge's verdicts."""
     a, b = names
     with store.reading():
-        context = find_context(store, options)
-        judge = context.data.judge if context else None
-        shared = SharedAnswers(store, a, b, options.filters, judge)
+        notes = exclusion_notes(store)
+        scale = criteria.scale_of(store, options.filters.criterion)
+        shared: SharedAnswers
+        if scale.arity == 1:
+            context = None
+            judge, judge_notes = choose_judge(store, options.judge, options.filters.criterion)
+            notes += judge_notes
+            shared = PairedSingles(store, a, b, options.filters, judge)
+            judged, gap = assess_by_grades(shared)
+        else:
+            context = find_context(store, options)
+            judge = context.data.judge if context else None
+            shared = SharedAnswers(store, a, b, options.filters, judge)
+            judged = assess_by_judge(store, context, options, (shared.a, shared.b))
+            gap = find_judging_gap(context.data if context else None, judged, shared)
         direct = DirectVotes(shared)
         in_pairs = (shared.a, shared.b)
-        judged = assess_by_judge(store, context, options, in_pairs)
-        gap = find_judging_gap(context.data if context else None, judged, shared)
 
-        notes = exclusion_notes(store)
         if context and judge:
             judged = count_as_losses(context.data, judged, shared)
             notes = _judge_notes(store, context, judged, in_pairs, options)
@@ -107,9 +120,10 @@ def _compare(
             notes.extend(context.calibration.notes())
 
         leads = judged.prompt_leads or people.prompt_leads
-        by_category = _leads_by_category(
-            store, with_losses(leads, judged, shared.missing_from_a), judged
-        )
+        # Labels alone make no lead by the judge, and `slices` has theirs.
+        by_prompt = with_losses(leads, judged, shared.missing_from_a)
+        has_leads = judged.lead or scale.arity == 2
+        by_category = _leads_by_category(store, by_prompt, judged) if has_leads else []
         slicer = Slicer(store, options.by)
         slices = slice_leads(slicer, direct, judged, context)
         notes.extend(one_sided_notes(store, options.filters, options.by))
@@ -137,6 +151,7 @@ def _compare(
         b=b,
         margin=margin,
         filters=options.filters,
+        scale=scale,
         people=people,
         judge_lead=judged.lead,
         judge_decision=judge_decision,
@@ -185,7 +200,9 @@ def _compare(
         lost=tuple(lost),
         _provenance=provenance,
         _gap=gap,
-        _leans=tuple(leans),
+        _leans=tuple(people.leans if judged.is_half_audited else leans),
+        _half_audit=judged.audit_lean if judged.is_half_audited else None,
+        _scale=scale,
     )
 
 

@@ -75,9 +75,10 @@ class JudgingGap:
 class JudgeLead:
     """The lead of `a` over `b` that the judge's decision rests on, in points."""
 
-    basis: Literal["direct", "baseline", "ratings"]
+    basis: Literal["direct", "baseline", "ratings", "grades"]
     """`direct` is the win rate of `a` over `b`, less 50. `baseline` is the difference of their win
-    rates against a baseline. `ratings` is the direct lead that their ratings predict."""
+    rates against a baseline. `ratings` is the direct lead that their ratings predict.
+    `grades` is the difference of their mean grades, in hundredths of the scale."""
     n: int
     """The number of prompts behind it, with those that `a` lost for want of an answer."""
     raw: Estimate
@@ -127,6 +128,8 @@ class JudgeAssessment:
     """People's lead by the calibration, with an interval that holds at every look."""
     audit_lean: Estimate | None = None
     """The lead by the audit's votes alone, however few, with an interval for one look."""
+    is_half_audited: bool = False
+    """Whether that sets people's labels for one model against the judge's grades for the other."""
     audit_is_direct: bool = False
     """Whether the audit knows of the two only through pairs of the one beside the other."""
     pair_ids: list[int] = field(default_factory=list)

@@ -72,12 +72,12 @@ def assess_by_people(
     if decision == "open" and shared.different_cases:
         judge_lead = judged.lead.raw.value if judged.lead else 0.0
         # Identical answers dilute both a lead and the margin.
-        points = 100 * len(shared.different_cases) / shared.case_count
+        points = 100 * shared.spread * len(shared.different_cases) / shared.case_count
         forecast = forecast_votes(
             votes.as_they_stand, min(margin / points, _WIDEST_MARGIN), judge_lead / points
         )
 
-    leads = {pair_id: 100 * score - 50 for pair_id, score in votes.scores.items()}
+    leads = {pair_id: shared.spread * (100 * score - 50) for pair_id, score in votes.scores.items()}
     return PeopleAssessment(
         decision=decision,
         head_to_head=votes.result(),
@@ -88,7 +88,7 @@ def assess_by_people(
         has_texts=any(pair.answers for pair in shared.pairs.values()),
         forecast=forecast,
         prompt_leads=[
-            PromptLead(shared.pairs[pair_id].prompt_id, pair_id, lead, lead)
+            PromptLead(shared.pairs[pair_id].prompt_id, shared.answers_of(pair_id)[0], lead, lead)
             for pair_id, lead in leads.items()
         ],
         leans=votes.leans(),
@@ -133,7 +133,7 @@ def _sample_notes(votes: DirectVotes) -> Iterator[str]:
     sample = votes.sample
     result = votes.result()
     yield from unused_draw_notes(
-        sample, result.n_skipped if result else 0, "rejudge review --compare"
+        sample, result.n_skipped if result else 0, "rejudge review --compare", shared.scale.noun
     )
     if result and (result.n_changed or votes.excluded):
         yield (

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 from rejudge.db.errors import Option, OptionError, RejudgeError
 from rejudge.db.records import CATEGORY_COLUMN, OVERALL
+from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.engine.reports.chart import Panel, PanelRow, Series
 from rejudge.engine.reports.result import (
     Result,
@@ -23,7 +24,7 @@ from rejudge.engine.results.comparison.people import contradicts
 from rejudge.engine.results.comparison.slices import SliceLead
 from rejudge.engine.results.metrics import CALIBRATION_METHODS, METRICS, length_method
 from rejudge.engine.results.provenance import Provenance
-from rejudge.engine.sampling.head_to_head import HeadToHead
+from rejudge.engine.sampling.head_to_head import HeadToHead, points_per_grade
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -178,6 +179,8 @@ class Comparison(Result):
     """Each column of latency, duration, tokens or cost that both models' answers have."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
     _gap: JudgingGap = field(default_factory=JudgingGap, repr=False, compare=False)
+    _scale: Scale = field(default=PREFERENCE, repr=False, compare=False)
+    _half_audit: Estimate | None = field(default=None, repr=False, compare=False)
     _leans: tuple[Estimate, ...] = field(default=(), repr=False, compare=False)
 
     def fails(self, fail_if: FailIf) -> bool:
@@ -226,6 +229,12 @@ class Comparison(Result):
         """Say whether `a` is clearly behind, while people have not decided."""
         if any(lean.high < 0 for lean in self._leans):
             return True
+        if self._half_audit and self._half_audit.high < 0 <= lead.raw.high:
+            raise RejudgeError(
+                f"The gate cannot tell: people's labels put {self.a} behind {self.b}, but only one "
+                "of the two has been audited. Audit the other, or label both with "
+                "`rejudge review --compare`."
+            )
         losses = [estimate.value for estimate in lead.estimates if estimate.high < 0]
         for loss in losses:
             if not any(contradicts(lean, "b", loss, self.margin) for lean in self._leans):
@@ -251,7 +260,7 @@ class Comparison(Result):
         methods = {"Baseline": self.baseline, "Length control (LC)": length_control}
         if self.calibrated_win_rate:
             methods["Calibration"] = CALIBRATION_METHODS[self.calibration]
-        key = [_TIES] if self.head_to_head else []
+        key = [_TIES] if self.head_to_head and self._scale.arity == 2 else []
         if any(row.people_lead or row.audit_lead for row in self.slices):
             key.append(_SLICE_CAVEAT)
         return Report(
@@ -335,7 +344,8 @@ def _grounds(result: Comparison, fail_if: FailIf) -> str:
 def _paper_sentences(result: Comparison) -> list[str]:
     judge = result._provenance.judge_name(result.judge)
     sentences = [f"The judge is {judge}."] if judge else []
-    sentences.append(f"{result.a} is compared with {result.b}, with a tie as half a win.")
+    method = "with a tie as half a win" if result._scale.arity == 2 else "prompt by prompt"
+    sentences.append(f"{result.a} is compared with {result.b}, {method}.")
     if result.baseline:
         sentences.append(f"The baseline is {result.baseline}.")
     if result.n_missing:
@@ -349,6 +359,14 @@ def _paper_sentences(result: Comparison) -> list[str]:
 def _direct_table(result: Comparison) -> Table:
     rows: list[list[Cell]] = []
     votes = result.head_to_head
+    if result._scale.arity == 1:
+        if votes and votes.lead:
+            rows.append(["People", votes.n, _lead_cell(result, votes.lead)])
+        if result.judge_lead:
+            rows.append(
+                ["The judge", result.judge_lead.n, _lead_cell(result, result.judge_lead.raw)]
+            )
+        return Table("Paired difference", ["According to", "Prompts", _lead_title(result)], rows)
     if votes and votes.n_identical:
         different = EstimateCell(votes.win_rate_where_different)
         rows.append(["People, where answers differ", votes.n, different])
@@ -396,6 +414,8 @@ def _criteria_table(result: Comparison) -> Table:
             outcome += f" ({each.decided_by})"
         votes = each.head_to_head.win_rate if each.head_to_head else None
         people = Estimate(votes.value - 50, votes.low - 50, votes.high - 50) if votes else None
+        if each.head_to_head and each.head_to_head.lead:
+            people = each.head_to_head.lead
         judge = each.judge_lead.raw if each.judge_lead else None
         rows.append([each.criterion, outcome, EstimateCell(people), EstimateCell(judge)])
     header = ["Criterion", "Decision", "People", "The judge"]
@@ -404,7 +424,18 @@ def _criteria_table(result: Comparison) -> Table:
 
 def _is_direct(result: Comparison) -> bool:
     """Return whether the leads by category and by prompt are of the one model beside the other."""
+    if result._scale.arity == 1:
+        return False
     return result.judge_lead is None or result.judge_lead.basis != "baseline"
+
+
+def _lead_cell(result: Comparison, lead: Estimate | None, *, as_rate: bool = False) -> EstimateCell:
+    """Return a lead as the win rate that it stands for, or else as a difference on its scale."""
+    if lead is None or as_rate:
+        return EstimateCell(lead and as_win_rate(lead))
+    unit = points_per_grade(result._scale)
+    on_scale = Estimate(lead.value / unit, lead.low / unit, lead.high / unit)
+    return EstimateCell(on_scale, decimals=2 if result._scale.kind == "score" else 1)
 
 
 def _lead_title(result: Comparison) -> str:
@@ -419,13 +450,13 @@ def _slice_table(result: Comparison) -> Table:
 
     def add(title: str, leads: list[Estimate | None], *, as_rate: bool) -> None:
         if any(leads):
-            shown = [as_win_rate(lead) if lead and as_rate else lead for lead in leads]
-            columns[title] = [EstimateCell(each) for each in shown]
+            columns[title] = [_lead_cell(result, lead, as_rate=as_rate) for lead in leads]
 
     add("The judge", [row.judge_lead for row in slices], as_rate=is_direct)
     add("People, by the audit", [row.audit_lead for row in slices], as_rate=False)
-    people = "People" if is_direct else f"People: {result.a} wins %"
-    add(people, [row.people_lead for row in slices], as_rate=True)
+    is_on_pairs = result._scale.arity == 2
+    people = f"People: {result.a} wins %" if is_on_pairs and not is_direct else "People"
+    add(people, [row.people_lead for row in slices], as_rate=is_on_pairs)
     if people in columns:
         columns["Votes"] = [row.n_votes for row in slices]
     rows = [
@@ -455,19 +486,21 @@ def _cost_table(result: Comparison) -> Table:
 
 def _lost_table(result: Comparison) -> Table:
     rows: list[list[Cell]] = []
+    unit = points_per_grade(result._scale)
+    noun = result._scale.noun.capitalize()
     for lost in result.lost[:_LOST_ROWS]:
         instruction = " ".join((lost.instruction or "").split())
         if len(instruction) > _PROMPT_WIDTH:
             instruction = instruction[: _PROMPT_WIDTH - 1] + "…"
-        value = 50 + lost.lead if _is_direct(result) else lost.lead
+        value = 50 + lost.lead if _is_direct(result) else lost.lead / unit
         rows.append(
             [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals=0)]
         )
     title = f"Prompts that {result.a} lost most clearly"
     if any(lost.instruction for lost in result.lost):
-        header = ["Prompt", "Pair", _lead_title(result)]
-        return Table(title, header, rows, droppable=(_lead_title(result), "Pair"))
-    header = ["Case", "Pair", _lead_title(result)]
+        header = ["Prompt", noun, _lead_title(result)]
+        return Table(title, header, rows, droppable=(_lead_title(result), noun))
+    header = ["Case", noun, _lead_title(result)]
     if any(row[0] for row in rows):
         return Table(title, header, rows)
     return Table(title, header[1:], [row[1:] for row in rows])
@@ -484,16 +517,16 @@ def _lead_panels(result: Comparison) -> list[Panel]:
         else:
             direct.append(PanelRow(label, {series: as_win_rate(lead)}))
 
-    if result.head_to_head:
-        label = f"People (n = {result.head_to_head.n:,})"
-        direct.append(PanelRow(label, {"people": result.head_to_head.win_rate}))
+    if votes := result.head_to_head:
+        rows = indirect if votes.lead else direct
+        rows.append(PanelRow(f"People (n = {votes.n:,})", {"people": votes.lead or votes.win_rate}))
     audit_lead = result._provenance.audit_lead
     if audit_lead:
         has_third_model = result.baseline not in (None, result.a, result.b)
         add("People, by the audit", "people", audit_lead, is_indirect=has_third_model)
 
     lead = result.judge_lead
-    by_baseline = lead is not None and lead.basis == "baseline"
+    by_baseline = not _is_direct(result)
     if lead:
         name = "Judge, by ratings" if lead.basis == "ratings" else "Judge"
         add(f"{name} (n = {lead.n:,})", "judge", lead.raw, is_indirect=by_baseline)
@@ -506,9 +539,11 @@ def _lead_panels(result: Comparison) -> list[Panel]:
             add(label, "judge", row.judge_lead, is_indirect=by_baseline)
         if row.people_lead:
             label = f"People: {row.value} (n = {row.n_votes:,})"
-            add(label, "people", row.people_lead, is_indirect=False)
+            add(label, "people", row.people_lead, is_indirect=result._scale.arity == 1)
 
     difference = f"{result.a} − {result.b}, in win rate against {result.baseline} (points)"
+    if result._scale.arity == 1:
+        difference = f"{result.a} − {result.b}, in mean grade (% of the scale)"
     return [
         Panel(f"Win rate of {result.a} against {result.b} (%)", direct, 50, result.margin),
         Panel(difference, indirect, 0, result.margin),

@@ -26,7 +26,7 @@ class SliceLead:
     n_votes: int
     """The number of its cases with a randomly drawn vote on the one answer beside the other."""
     people_lead: Estimate | None
-    """The win rate of `a` by those votes, less 50. The interval holds at every look."""
+    """The win rate of `a` by those votes, less 50, or its lead in labels. It is sequential."""
     audit_lead: Estimate | None
     """If the judge's lead is through a baseline, the same by the audit's votes, for one look."""
 
@@ -41,7 +41,7 @@ def mean_lead(leads: list[float], judged: JudgeAssessment) -> Estimate | None:
 
 
 def is_through_baseline(judged: JudgeAssessment) -> bool:
-    return judged.lead is not None and judged.lead.basis == "baseline"
+    return judged.lead is not None and judged.lead.basis in ("baseline", "grades")
 
 
 def with_losses(
@@ -74,7 +74,7 @@ def slice_leads(
         if own and context and is_through_baseline(judged):
             judged_part = Slice(part.label, part.prompts & leads.keys(), part.filters)
             audit_lead = _audit_lead(direct, context, judged_part)
-        people = rate and Estimate(rate.value - 50, rate.low - 50, rate.high - 50)
+        people = rate and shared.lead_of(rate)
         count = len(own or part.prompts)
         rows.append(SliceLead(part.label, count, mean_lead(own, judged), votes, people, audit_lead))
 

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rejudge.db.records import ALL_VOTES, Filters
+from rejudge.db.scales import Scale
 from rejudge.engine.reports.result import suggested_command
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap, as_win_rate
 from rejudge.engine.results.comparison.people import PeopleAssessment
 from rejudge.engine.sampling.head_to_head import (
     DEFAULT_MARGIN,
+    counted_noun,
     describe_decision,
+    describe_gap,
+    describe_points,
     describe_share,
     describe_votes,
 )
@@ -26,6 +30,7 @@ class Summary:
     b: str
     margin: float
     filters: Filters
+    scale: Scale
     people: PeopleAssessment
     judge_lead: JudgeLead | None
     judge_decision: Decision
@@ -67,7 +72,7 @@ class Summary:
         if people.audit_lead is None:
             assert people.head_to_head is not None
             return describe_decision(
-                (self.a, self.b), people.decision, people.head_to_head, self.margin
+                (self.a, self.b), people.decision, people.head_to_head, self.margin, self.scale
             )
         gap = self._describe_gap(people.audit_lead)
         if people.decision == "equivalent":
@@ -86,6 +91,7 @@ class Summary:
             return f"{self.a} and {self.b} have no prompt in common, so they cannot be compared"
 
         judge = self._describe_judge(self.judge_lead)
+        margin = describe_points(self.margin, self.scale)
         if self.judge_decision == "open":
             is_diluted = self.gap.is_large and self.gap.identical
             reason = "the judging is unfinished" if is_diluted else f"by the judge, {judge}"
@@ -95,7 +101,7 @@ class Summary:
             finding = f"Not settled: people contradict the judge. By the judge, {judge}"
             return f"{finding}. Among people, {people}" if people else finding
         if self.judge_decision == "equivalent":
-            finding = f"The judge finds the two equivalent within {self.margin:g} points: {judge}"
+            finding = f"The judge finds the two equivalent within {margin}: {judge}"
         else:
             winner = self.a if self.judge_decision == "a" else self.b
             finding = f"The judge finds {winner} better: {judge}"
@@ -105,6 +111,9 @@ class Summary:
         people = self.people
         if people.audit_lead:
             return f"by the audit, {self._describe_gap(people.audit_lead)}"
+        if people.head_to_head and people.head_to_head.lead:
+            gap = self._describe_gap(people.head_to_head.lead)
+            return f"{gap} on {describe_votes(people.head_to_head)}"
         if people.head_to_head:
             share = describe_share(people.head_to_head.win_rate_where_different)
             return f"{self.a} has won {share} of {describe_votes(people.head_to_head)}"
@@ -112,7 +121,7 @@ class Summary:
 
     def _describe_judge(self, lead: JudgeLead) -> str:
         is_mirrored = lead.raw.value < 0
-        if lead.basis == "baseline":
+        if lead.basis in ("baseline", "grades"):
             text = self._describe_gap(lead.raw)
         else:
             leader, other = (self.b, self.a) if is_mirrored else (self.a, self.b)
@@ -132,15 +141,7 @@ class Summary:
         return f"{text}, but {share} at equal length"
 
     def _describe_gap(self, gap: Estimate) -> str:
-        if round(gap.value, 1) == 0:
-            return f"{self.a} and {self.b} are level ({gap.low:z.1f} to {gap.high:z.1f} points)"
-        if gap.value > 0:
-            order = f"{self.a} leads {self.b}"
-            interval = f"{gap.low:z.1f} to {gap.high:z.1f}"
-        else:
-            order = f"{self.b} leads {self.a}"
-            interval = f"{-gap.high:z.1f} to {-gap.low:z.1f}"
-        return f"{order} by {abs(gap.value):.1f} points ({interval})"
+        return describe_gap((self.a, self.b), gap, self.scale)
 
     def _next_step(self) -> str:
         people = self.people
@@ -166,7 +167,7 @@ class Summary:
 
         assert people.forecast is not None
         low, _, high = people.forecast
-        votes = "more votes" if people.head_to_head else "votes"
+        votes = f"{'more ' * bool(people.head_to_head)}{counted_noun(self.scale)}s"
         advice = f"A decision by people is likely to take {low:,} to {high:,} {votes}"
         if high > people.prompts_left:
             verb = "is" if people.prompts_left == 1 else "are"

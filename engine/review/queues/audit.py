@@ -15,8 +15,10 @@ from rejudge.engine.review.queues.all_pairs import AllQueue
 from rejudge.engine.review.queues.base import ALL, DOUBTFUL, SKIPPED, QueueItem, Scope
 from rejudge.engine.review.queues.sampled import SampledQueue
 from rejudge.engine.sampling.audit_size import MIN_VOTES
+from rejudge.engine.sampling.model_answers import ModelAnswers
 from rejudge.engine.sampling.populations import JudgedPairs, Population
 from rejudge.engine.sampling.walk import Walk
+from rejudge.engine.stats.flags import MIN_CASES
 
 _CHECKS_AHEAD = 50
 """So many coming checks are kept from view elsewhere in the app, which is about a sitting's."""
@@ -26,7 +28,8 @@ _AMPLE_PAIRS = 4 * MIN_VOTES
 
 
 class AuditQueue(SampledQueue):
-    """Serves a walk through a judge's pairs, as checks, in view or mixed, as `blind` says.
+    """Serves a walk through a judge's pairs or models' answers, as checks,
+    in view or mixed, as `blind` says.
 
     With `then_the_rest`, once the walk has ended it goes on to the pairs that have no vote from the
     team. Votes on those are recorded as coming from the queue of all pairs.
@@ -45,6 +48,7 @@ class AuditQueue(SampledQueue):
     ) -> None:
         super().__init__(scope, seed=seed)
         self.is_focused = is_focused
+        self.is_always_blind |= scope.judge is None
         self.picks: list[QueueItem] = []
         self._model_weights: Mapping[str, float] | None = None
         self._rest = AllQueue(scope)
@@ -64,7 +68,8 @@ class AuditQueue(SampledQueue):
     def min_votes(self) -> int:
         """Return the fewest audited pairs that can calibrate anything."""
         extents = self._walk().population.extents.values()
-        return min(MIN_VOTES, sum(extent.size for extent in extents))
+        fewest = MIN_VOTES if self.scope.scale.arity == 2 else MIN_CASES * len(extents)
+        return min(fewest, sum(extent.size for extent in extents))
 
     def has_too_few_checks(self) -> bool:
         """Say whether the mix would end before it has enough checks to calibrate anything."""
@@ -96,12 +101,17 @@ class AuditQueue(SampledQueue):
 
     def leave(self, pair_id: int) -> None:
         """End the turn, unless the reviewer was only changing an earlier vote."""
+        super().leave(pair_id)
         if pair_id == self._pair_in_turn:
             self._pair_in_turn = None
             self._turn += 1
 
     def _make_population(self) -> Population:
         scope = self.scope
+        if scope.scale.arity == 1:
+            return ModelAnswers(
+                scope.store, scope.judge, scope.filters, need_texts=scope.need_texts
+            )
         assert scope.judge is not None
         return JudgedPairs(scope.store, scope.judge, scope.filters, need_texts=scope.need_texts)
 
@@ -122,12 +132,16 @@ class AuditQueue(SampledQueue):
                 yield QueueItem(item.pair_id, reason="outside the audit, which is done", queue=ALL)
 
         yield from as_drawn(self._skipped(walk))
-        yield from as_drawn(self._extra_votes(walk, skipped=True))
+        yield from as_drawn(self._overlap(walk, skipped=True))
         for item in rest:
             if item.reason == SKIPPED:
                 yield replace(item, queue=ALL)
 
-    def _extra_votes(self, walk: Walk, *, skipped: bool = False) -> Iterator[QueueItem]:
+    def _extra_votes(self, walk: Walk) -> Iterator[QueueItem]:
+        yield from super()._extra_votes(walk)
+        yield from self._overlap(walk)
+
+    def _overlap(self, walk: Walk, *, skipped: bool = False) -> Iterator[QueueItem]:
         for item in self._second_opinions([AUDIT], skipped=skipped):
             if walk.has_reached(item.pair_id):
                 yield item

@@ -1,16 +1,17 @@
 """The base class of all queues, with what a queue is given and what it serves."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
 from rejudge.db.connection.store import Store
-from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import queues
+from rejudge.db.errors import OptionError, RejudgeError
+from rejudge.db.queries import criteria, queues, singles
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Filters
-from rejudge.engine.selection.criteria import choose_criterion
+from rejudge.db.records import OVERALL, Filters
+from rejudge.db.scales import Scale
+from rejudge.engine.selection.criteria import choose_criterion, default_criteria
 from rejudge.engine.selection.names import Selection, choose_judge, default_reviewer
 from rejudge.engine.selection.settings import read_settings
 from rejudge.engine.support.arguments import as_names
@@ -46,6 +47,10 @@ class Scope:
         return self.filters.criterion
 
     @property
+    def scale(self) -> Scale:
+        return criteria.scale_of(self.store, self.criterion)
+
+    @property
     def criteria(self) -> list[str]:
         """Every criterion that is asked of each pair, in order."""
         return [self.criterion, *self.further_criteria]
@@ -61,12 +66,20 @@ def make_scope(
             f"At most {_MAX_CRITERIA} criteria can be asked of each pair, but {len(names):,} "
             "were given."
         )
-    first, *further = dict.fromkeys([choose_criterion(store, name) for name in names] or [""])
+    chosen = [choose_criterion(store, name, arity=None) for name in names]
+    first, *further = dict.fromkeys(chosen or default_criteria(store))
+    arity = criteria.scale_of(store, first).arity
+    if any(criteria.scale_of(store, criterion).arity != arity for criterion in further):
+        raise OptionError(
+            "criterion", "Some of these are asked of one answer and some of two. Review them apart."
+        )
+    if arity == 1:
+        singles.add_latest_singles(store, first)
     further_criteria = {}
     for criterion in further:
         further_criteria[criterion], _ = choose_judge(store, None, criterion)
 
-    filters = selection.filters(store)
+    filters = replace(selection, criterion=first or OVERALL).filters(store, arity)
     judge, _ = choose_judge(store, selection.judge, first)
     return Scope(
         store=store,
@@ -96,7 +109,7 @@ class QueueItem:
 
 @dataclass(frozen=True, slots=True)
 class DecisionProgress:
-    """How near a head to head is to a decision. Until it has one, nothing here tells who leads."""
+    """How near the votes are to a decision. Until there is one, nothing here tells which."""
 
     share: float
     """From 0 to 1. It can fall, when a vote goes against those before it."""

@@ -31,6 +31,8 @@ class QueueOptions:
     """Two models to serve head to head, in place of a named queue."""
     margin: float | None = None
     """What a head to head takes to be equivalent, in points."""
+    fail_under: float | None = None
+    """What the audit of single answers is to show that each model reaches, as results show it."""
     focus: str | None = None
     """`TOP` spends the audit on the models that could still be first."""
     seed: int = 0
@@ -39,15 +41,10 @@ class QueueOptions:
     """True for a review in the app, and False for a handout."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class QueueKind:
-    """How to build a queue, and whether it can be built in a store with no verdicts."""
-
-    build: Callable[[Scope, QueueOptions], Queue]
-    needs_judge: bool
-
-
 def _audit(scope: Scope, options: QueueOptions) -> Queue:
+    if options.fail_under is not None:
+        threshold = sampling.check_threshold(options.fail_under, scope.scale)
+        return review.ThresholdQueue(scope, threshold, seed=options.seed)
     is_focused = options.focus == TOP
     queue = AuditQueue(
         scope, seed=options.seed, then_the_rest=options.in_app, is_focused=is_focused
@@ -97,22 +94,33 @@ def _all_pairs(scope: Scope, options: QueueOptions) -> Queue:
     return AllQueue(scope)
 
 
-QUEUE_KINDS = {
-    AUDIT: QueueKind(build=_audit, needs_judge=True),
-    DOUBTFUL: QueueKind(build=_doubtful, needs_judge=True),
-    DISAGREEMENTS: QueueKind(build=_disagreements, needs_judge=True),
-    DISPUTED: QueueKind(build=_disputed, needs_judge=False),
-    ALL: QueueKind(build=_all_pairs, needs_judge=False),
+QUEUE_KINDS: dict[str, Callable[[Scope, QueueOptions], Queue]] = {
+    AUDIT: _audit,
+    DOUBTFUL: _doubtful,
+    DISAGREEMENTS: _disagreements,
+    DISPUTED: _disputed,
+    ALL: _all_pairs,
 }
 
 QUEUES = tuple(QUEUE_KINDS)
 """The names of the queues, in the order in which they are offered."""
 
 
+def available_queues(scope: Scope) -> list[str]:
+    """Name the queues that can be made. Most need verdicts, but single answers can be audited."""
+    if scope.judge:
+        return list(QUEUES)
+    return [ALL, DISPUTED] if scope.scale.arity == 2 else [AUDIT, ALL, DISPUTED]
+
+
 def make_queue(scope: Scope, options: QueueOptions) -> Queue:
     """Make the queue that was asked for. The default is the audit, if there are verdicts."""
     if scope.further_criteria and (options.against or options.name == DISPUTED):
         raise RejudgeError("Disputes and two judges' disagreements are on one criterion at a time.")
+    if options.fail_under is not None and (
+        options.compare or options.focus or options.name not in (None, AUDIT)
+    ):
+        raise RejudgeError(Option("fail_under"), " goes with the plain audit queue.")
     if options.compare:
         return _head_to_head(scope, options)
     if options.margin is not None:
@@ -120,20 +128,20 @@ def make_queue(scope: Scope, options: QueueOptions) -> Queue:
 
     name = options.name
     if name is None:
-        name = AUDIT if scope.judge or options.focus else ALL
+        is_aimed = options.focus or options.fail_under is not None
+        name = AUDIT if is_aimed or AUDIT in available_queues(scope) else ALL
     if options.focus not in (None, TOP):
         raise RejudgeError(f"There is no focus '{options.focus}'. Choose {TOP}.")
-    if options.focus and name != AUDIT:
-        raise RejudgeError(Option("focus"), " goes with the audit queue.")
+    if options.focus and (name != AUDIT or scope.scale.arity == 1):
+        raise RejudgeError(Option("focus"), " goes with the audit queue, on pairs.")
     if name not in QUEUE_KINDS:
         raise RejudgeError(f"There is no queue '{name}'. Choose from {', '.join(QUEUES)}.")
     if options.against is not None and name != DISAGREEMENTS:
         raise RejudgeError(Option("against"), " goes with ", Option("queue", DISAGREEMENTS), ".")
 
-    kind = QUEUE_KINDS[name]
-    if kind.needs_judge and scope.judge is None:
+    if name not in available_queues(scope) and options.fail_under is None:
         raise RejudgeError(
             f"The {name} queue needs a judge's verdicts, and the store has none. ",
             Message("Use ", Option("compare", ("A", "B")), ", or ", Option("queue", ALL), "."),
         )
-    return kind.build(scope, options)
+    return QUEUE_KINDS[name](scope, options)

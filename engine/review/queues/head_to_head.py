@@ -1,22 +1,18 @@
 """The head-to-head queue: one model's answers beside another's, blind and in a random order."""
 
-from collections.abc import Iterator
-
 from rejudge.db.errors import RejudgeError
 from rejudge.db.records import COMPARE
-from rejudge.engine.review.queues.base import DecisionProgress, QueueItem, Scope
+from rejudge.engine.review.queues.base import DecisionProgress, Scope
 from rejudge.engine.review.queues.sampled import SampledQueue
 from rejudge.engine.sampling.head_to_head import (
     DirectVotes,
-    SharedAnswers,
     check_models,
+    counted_noun,
     describe_decision,
 )
+from rejudge.engine.sampling.paired_singles import shared_answers
 from rejudge.engine.sampling.populations import Population
-from rejudge.engine.sampling.walk import Walk
 from rejudge.engine.support.text import pluralize
-
-_HOLDS_UP = "skipped earlier, and the decision waits for it"
 
 
 class HeadToHeadQueue(SampledQueue):
@@ -30,8 +26,6 @@ class HeadToHeadQueue(SampledQueue):
         check_models(scope.store, *models)
         self.models = models
         self._margin = margin
-        self._skipped_again: set[int] = set()
-        self._brought_back: set[int] = set()
         with scope.store.reading():
             self._walk()
         pairs = self._shared.pairs.values()
@@ -54,28 +48,21 @@ class HeadToHeadQueue(SampledQueue):
         decision = votes.decide(self._margin)
         result = votes.result() if decision != "open" else None
         if result:
-            finding = describe_decision(self.models, decision, result, self._margin)
+            finding = describe_decision(
+                self.models, decision, result, self._margin, self.scope.scale
+            )
             return DecisionProgress(1.0, is_decided=True, text=f"{finding}.")
 
-        voted = pluralize(votes.voted_cases, "vote")
+        voted = pluralize(votes.voted_cases, counted_noun(self.scope.scale))
         text = f"{voted}, {pluralize(votes.cases_left, 'prompt')} left"
         if not votes.cases_left:
             text = f"The prompts have run out after {voted}, with no decision."
         return DecisionProgress(votes.progress(self._margin), is_decided=False, text=text)
 
-    def leave(self, pair_id: int) -> None:
-        if pair_id in self._brought_back:
-            self._skipped_again.add(pair_id)
-
     def _make_population(self) -> Population:
         scope = self.scope
-        self._shared = SharedAnswers(scope.store, *self.models, scope.filters, scope.judge)
+        self._shared = shared_answers(scope.store, *self.models, scope.filters, scope.judge)
         return self._shared
 
-    def _extra_votes(self, walk: Walk) -> Iterator[QueueItem]:
-        """Bring skipped pairs back once they are what holds up a decision, each of them once."""
-        skipped = [item for item in self._skipped(walk) if item.pair_id not in self._skipped_again]
-        if skipped and DirectVotes(self._shared).is_held_up_by_skips(self._margin):
-            for item in skipped:
-                self._brought_back.add(item.pair_id)
-                yield QueueItem(item.pair_id, reason=_HOLDS_UP)
+    def _is_held_up_by_skips(self) -> bool:
+        return DirectVotes(self._shared).is_held_up_by_skips(self._margin)

@@ -8,6 +8,7 @@ from rejudge.engine.sampling.populations import Population
 from rejudge.engine.sampling.walk import Walk
 
 _FOR_A_COLLEAGUE = "drawn for a colleague"
+_HOLDS_UP = "skipped earlier, and the decision waits for it"
 
 
 class SampledQueue(Queue):
@@ -22,6 +23,8 @@ class SampledQueue(Queue):
         self._seed = seed
         self._revision: object = None
         self._walks: dict[bool, Walk] = {}
+        self._skipped_again: set[int] = set()
+        self._brought_back: set[int] = set()
 
     def _make_population(self) -> Population:
         raise NotImplementedError
@@ -75,9 +78,21 @@ class SampledQueue(Queue):
             if step.reviewer != scope.reviewer and step not in abandoned:
                 yield QueueItem(step.pair_id, reason=_FOR_A_COLLEAGUE)
 
+    def leave(self, pair_id: int) -> None:
+        if pair_id in self._brought_back:
+            self._skipped_again.add(pair_id)
+
+    def _is_held_up_by_skips(self) -> bool:
+        """Say whether the votes would decide, if what was skipped were like the rest."""
+        return False
+
     def _extra_votes(self, walk: Walk) -> Iterator[QueueItem]:
-        """Yield the pairs that are to have a vote before the walk goes on."""
-        return iter(())
+        """Bring skipped items back once they are what holds up a decision, each of them once."""
+        skipped = [item for item in self._skipped(walk) if item.pair_id not in self._skipped_again]
+        if skipped and self._is_held_up_by_skips():
+            for item in skipped:
+                self._brought_back.add(item.pair_id)
+                yield QueueItem(item.pair_id, reason=_HOLDS_UP)
 
     def _skipped(self, walk: Walk) -> Iterator[QueueItem]:
         """Yield the open steps that the reviewer skipped, longest ago first."""
