@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.answer_runs import AnswerRun, History, histories
 from rejudge.db.errors import RejudgeError
 from rejudge.db.locate import prompt_id
+from rejudge.db.queries import summary
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import IS_REPLACED, filter_sql
 from rejudge.db.records import REFERENCE, Answer, Filters, Prompt
@@ -365,6 +367,16 @@ class References:
     def text(self, prompt: Prompt) -> str | None:
         """Return the last of those replies."""
         return next(reversed(self.replies(prompt)), None)
+
+
+def reference_text(store: Store, prompt: Prompt) -> str | None:
+    """Return a prompt's reference answer. They are read again only when the store has changed."""
+    return _references(store, summary.verdict_revision(store)).text(prompt)
+
+
+@lru_cache(1)
+def _references(store: Store, _revision: object) -> References:
+    return References(store)
 
 
 def _prompt_ids(store: Store, table: str, filters: Filters) -> Iterator[int]:

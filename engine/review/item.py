@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import content_id, pair_name
 from rejudge.db.queries import criteria, reviews
+from rejudge.db.queries.answers import reference_text
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Item, Pair, Side, Vote, answers_in, share_of
 from rejudge.db.scales import Scale
@@ -26,6 +27,8 @@ class ReviewItem:
     first: Side
     """The stored side that is in pane 1."""
     shown: Item
+    reference: str | None = None
+    """The prompt's reference answer."""
     scale: Scale
     judge_summary: JudgeSummary | None
     vote: float | None
@@ -148,6 +151,7 @@ def read_item(
         else:
             note = reviews.latest_mark(store, pair_id, criterion, reviewer, "note")
 
+        reference = reference_text(store, shown.prompt)
         judge_summary = None
         if judge:
             judge_summary = read_judge_summary(
@@ -159,6 +163,7 @@ def read_item(
         criterion=criterion,
         first=first,
         shown=shown,
+        reference=reference,
         scale=scale,
         judge_summary=judge_summary,
         vote=share_of(first, own_vote.value) if own_vote else None,

@@ -19,7 +19,7 @@ class PairPassages(NamedTuple):
 
 
 @lru_cache(4)
-def pair_passages(pair: Item, *, with_metadata: bool) -> PairPassages:
+def pair_passages(pair: Item, reference: str | None, *, with_metadata: bool) -> PairPassages:
     """Return what both sides share for the prompt's pane, and the rest for each answer's."""
     if not isinstance(pair, Pair):
         steps = split_steps(pair, with_metadata=with_metadata)
@@ -37,6 +37,8 @@ def pair_passages(pair: Item, *, with_metadata: bool) -> PairPassages:
         prompt = [*(step for step in given if not step.turn), *_turns(pair.prompt.turns), *images]
         first = _turns(pair.a.replies)
         second = _turns(pair.b.replies)
+    if reference:
+        prompt.append(Passage(reference, "reference answer"))
     return PairPassages(
         prompt=fold_entries(prompt),
         first=fold_entries(first),

@@ -86,7 +86,7 @@ class PairView(Box):
 
     def prepare(self, item: ReviewItem) -> None:
         """Lay a pair out ahead, so that showing it is quick."""
-        passages = pair_passages(item.shown, with_metadata=self.disclosure.metadata)
+        passages = pair_passages(item.shown, item.reference, with_metadata=self.disclosure.metadata)
         lay_out(passages.prompt, self.prompt.text_width, frozenset())
         lay_out(passages.first, self.answers[0].text_width, frozenset())
         lay_out(passages.second, self.answers[1].text_width, frozenset())
@@ -100,7 +100,7 @@ class PairView(Box):
         if is_new_pair:
             self.renders_markdown = markdown
 
-        passages = pair_passages(item.shown, with_metadata=disclosure.metadata)
+        passages = pair_passages(item.shown, item.reference, with_metadata=disclosure.metadata)
         self.prompt.show(passages.prompt)
         self.answers[0].show(passages.first, rendered=self.renders_markdown)
         self.answers[1].show(passages.second, rendered=self.renders_markdown)

@@ -128,7 +128,7 @@ def _compare(
         slices = slice_leads(slicer, direct, judged, context)
         notes.extend(one_sided_notes(store, options.filters, options.by))
         answered = {each.row.prompt_id for each in shared.answers}
-        costs = tuple(compare_costs(store, find_runs(store, a, b), answered))
+        costs = tuple(compare_costs(store, find_runs(store, a, b), answered, notes))
         lost = _clearest_losses(store, leads)
         as_of = latest_change(store)
         provenance = comparison_provenance(store, context, direct, people.audit_lead)

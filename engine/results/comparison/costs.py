@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -14,6 +15,7 @@ from rejudge.engine.selection.slices import as_number
 from rejudge.engine.stats.intervals import Estimate, student_estimate
 
 _COST_COLUMN = re.compile(r"(?!max).*(latency|duration|tokens|cost)", re.IGNORECASE)
+_DIGIT = re.compile(r"[1-9]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +38,20 @@ class Cost:
     """The mean for `a` less that for `b`, paired by prompt. None with only one prompt."""
 
 
-def compare_costs(store: Store, runs: tuple[RunName, RunName], prompts: set[int]) -> Iterator[Cost]:
+def compare_costs(
+    store: Store, runs: tuple[RunName, RunName], prompts: set[int], notes: list[str]
+) -> Iterator[Cost]:
     """Set two runs side by side on these prompts, in each column that is named as a cost."""
     names = list(filter(_COST_COLUMN.match, columns.names(store)))
     if not names:
         return
     values_a, values_b = (columns.of_run(store, run, names) for run in runs)
     for name in names:
+        texts = chain(*values_a[name].values(), *values_b[name].values())
+        odd = [text for text in texts if _DIGIT.search(text) and as_number(text) is None]
+        if odd:
+            notes.append(f"{name} is not compared, since '{odd[0]}' is not a number like 1234.5.")
+            continue
         of_a, of_b = _means(values_a[name]), _means(values_b[name])
         shared = sorted(prompts & of_a.keys() & of_b.keys())
         if not shared:

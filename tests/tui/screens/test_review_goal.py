@@ -81,6 +81,15 @@ async def test_the_filter_offers_the_columns_that_describe_cases(project, opened
         assert app.workspace.review.scope.filters.where == (("level", "0"), ("level", "2"))
 
 
+async def test_a_blind_reviewer_sees_the_reference_and_no_column(project, opened):
+    own = {"reference": "It is [b]four[/b].", "route_a": "secret"}
+    project.load([row | own for row in tournament(baseline="ant", prompts=1)])
+    async with opened(blind=True) as app:
+        assert "reference answer" in app.text
+        assert "It is [b]four[/b]." in app.text
+        assert "secret" not in app.text
+
+
 async def test_each_criterion_is_asked_in_turn_about_the_same_pair(project, opened):
     project.load(outputs("alder", "good") + outputs("birch", "poor"))
     project.settings(criteria={"tone": "Is it [b]polite[/b]?"})
