@@ -387,8 +387,8 @@ class Project:
     ) -> "exporting.ExportReport":
         """Write rows out of the store. A file appears whole or not at all.
 
-        Verdicts and grades are those of every judge, unless `judge` names one. Only preferences
-        take a `criterion`.
+        Verdicts and grades are those of every judge, unless `judge` names one. They and
+        votes are those on every criterion, unless `criterion` names one.
 
         Args:
             what: "votes", "verdicts", "grades", "annotations" or "preferences".
@@ -399,9 +399,10 @@ class Project:
             with_verdicts: For preferences, use the verdict where a pair has no vote.
         """
         self._store.verify()
+        arity = {"votes": None, "grades": 1}.get(what, 2) if keywords["criterion"] else 2
         request = exporting.ExportRequest(
             judge=keywords["judge"],
-            filters=Selection.from_dict(keywords).filters(self._store),
+            filters=Selection.from_dict(keywords).filters(self._store, arity),
             reviewer=keywords["reviewer"],
             baseline=keywords["baseline"],
             criterion=keywords["criterion"],

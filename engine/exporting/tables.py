@@ -88,7 +88,7 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
     return (
         make_row(item_id, vote, is_current) | own.of(vote.item)
         for make_row, names in tables
-        for filters in _on_each(request.filters, names)
+        for filters in _on_each(request, names)
         for item_id, vote, is_current in reader.votes(filters)
         if reviewers is None or vote.reviewer in reviewers
     )
@@ -113,7 +113,7 @@ def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
     own = OwnCells(store)
     return (
         pair_rows.verdict_row(pair_id, with_lineage(verdict), is_current) | own.of(verdict.item)
-        for filters in _on_each(request.filters, ["", *criteria.in_use(store, arity=2)])
+        for filters in _on_each(request, ["", *criteria.in_use(store, arity=2)])
         for pair_id, verdict, is_current in reader.verdicts(judge, filters)
     )
 
@@ -126,31 +126,33 @@ def _grade_rows(store: Store, request: ExportRequest) -> Rows:
     own = OwnCells(store)
     return (
         grade_table.grade_row(item_id, grade, is_current) | own.of(grade.item)
-        for filters in _on_each(request.filters, criteria.in_use(store, arity=1))
+        for filters in _on_each(request, criteria.in_use(store, arity=1))
         for item_id, grade, is_current in reader.verdicts(judge, filters)
     )
 
 
-def _on_each(filters: Filters, names: Sequence[str]) -> list[Filters]:
-    """Return the filters on each of these criteria."""
-    return [replace(filters, criterion=name) for name in names]
+def _on_each(request: ExportRequest, names: Sequence[str]) -> list[Filters]:
+    """Return the filters on each of these criteria, or on the one that is asked for."""
+    filters = request.filters
+    chosen = [name for name in names if not request.criterion or name == filters.criterion]
+    return [replace(filters, criterion=name) for name in chosen]
 
 
 EXPORT_KINDS = {
     "votes": ExportKind(
         make_rows=_vote_rows,
         columns=pair_rows.VOTE_COLUMNS,
-        options={"reviewer"},
+        options={"reviewer", "criterion"},
     ),
     "verdicts": ExportKind(
         make_rows=_verdict_rows,
         columns=pair_rows.VERDICT_COLUMNS,
-        options={"judge"},
+        options={"judge", "criterion"},
     ),
     "grades": ExportKind(
         make_rows=_grade_rows,
         columns=grade_table.COLUMNS,
-        options={"judge"},
+        options={"judge", "criterion"},
     ),
     "annotations": ExportKind(
         make_rows=annotations.annotation_rows,

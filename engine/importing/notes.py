@@ -108,7 +108,7 @@ def superseding_notes(effects: Effects, number: int) -> Iterator[str]:
         )
     if effects.changed_votes:
         yield Message(
-            f"On {pluralize(effects.changed_votes, 'pair')}, a vote replaces a different one by "
+            f"In {pluralize(effects.changed_votes, 'row')}, a vote replaces a different one by "
             f"the same reviewer. If these are two people, run `rejudge take-back {number}` and "
             "import again with ",
             Option("reviewer", "NAME"),

@@ -68,7 +68,7 @@ class Refills:
         [((reviewer, path, other_path), count)] = rivals.most_common(1)
         raise RejudgeError(
             f"{path} has other votes by {reviewer} than {other_path or 'the store'} has, on "
-            f"{pluralize(count, 'pair')} of one handout. Nothing was imported. Who voted? "
+            f"{pluralize(count, 'row')} of one handout. Nothing was imported. Who voted? "
             f"Import {'one of the two by itself' if other_path else 'it'} with ",
             Option("reviewer", "NAME"),
             " if it was another person, or with ",

@@ -51,10 +51,10 @@ def export(
 ) -> None:
     """Write votes, verdicts, grades, annotations or preferences.
 
-    Votes and verdicts are pair tables that import back whole; `standing` is false on those that
+    Votes, verdicts and grades are tables that import back whole; `standing` is false on those that
     were undone or replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a
     folder for one file per model. Preferences have a prompt, a chosen and a rejected answer as chat
-    messages, for DPO training. Only they take --criterion.
+    messages, for DPO training.
     """
     destination = output or printing.stdout()
     with Project(db, as_of=as_of) as project:

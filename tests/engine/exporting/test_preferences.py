@@ -97,4 +97,4 @@ def test_a_criterion_decides_and_is_imported_as_that(project, new_project, run):
             ("bee", "tone")
         ]
     with pytest.raises(RejudgeError, match=r"^criterion does not apply"):
-        project.exported("votes", criterion="overall")
+        project.exported("annotations", criterion="overall")

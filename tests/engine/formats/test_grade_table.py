@@ -1,9 +1,10 @@
+import io
 import shlex
 
 import pytest
 
 from rejudge.db.queries import criteria
-from rejudge.engine import RejudgeError
+from rejudge.engine import Project, RejudgeError
 from tests.samples import query, vote, write
 
 
@@ -186,3 +187,19 @@ def test_a_tsv_whose_quotation_marks_are_text_imports_by_the_offered_command(run
     offer = run("import", path, code=1).stderr.splitlines()[-1]
     run(*shlex.split(offer)[1:])
     assert cells(project, "votes", "output", "grade") == [('"Help" is theirs', 1), ('"Help"', 0)]
+
+
+def test_labels_follow_the_criterion_the_date_and_a_take_back(project):
+    project.load(
+        [*table([1], criterion="a", reviewer="r1"), *table([0], criterion="b", reviewer="r1")]
+    )
+    before = project.export("votes", io.StringIO()).as_of
+    later = project.load(table([0], criterion="a", reviewer="r1"))
+    labels = "SELECT grade, is_current FROM all_labels WHERE criterion = 'a'"
+    assert query(project.path, labels) == [(1, 0), (0, 1)]
+    assert query(project.path, "SELECT * FROM all_votes") == []
+    assert project.exported("preferences") == []
+    with Project(project.path, as_of=before) as past:
+        assert past.export("votes", io.StringIO(), criterion="a").rows == 1
+    project.take_back(later.number)
+    assert query(project.path, labels) == [(1, 1)]

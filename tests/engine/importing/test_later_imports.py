@@ -126,7 +126,7 @@ def test_a_handout_that_is_filled_in_twice_asks_who_voted(project):
 
     project.import_files(files[0])
     assert project.import_files(files[0]).number is None
-    with pytest.raises(RejudgeError, match=r"on 6 pairs .* reviewer='guest' if it is a correction"):
+    with pytest.raises(RejudgeError, match=r"on 6 rows .* reviewer='guest' if it is a correction"):
         project.import_files(files[1])
     assert project.import_files(files[1], reviewer="other").added["votes"] == 6
     assert sum(row["standing"] for row in project.exported("votes")) == 12
