@@ -458,6 +458,7 @@ class Project:
         """Return the rows that `hand_out` writes, each with `instruction`, `output_a`, `output_b`.
 
         Set each `winner` to "model_a", "model_b" or "tie", and give the rows to `import_records`.
+        On a criterion of single answers, a row has one `output`, and a `grade` to set.
         """
         _, rows = self._handout(keywords)
         return list(rows)

@@ -13,6 +13,7 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.queries.search_index import search_terms
 from rejudge.db.records import OVERALL, answers_in, matchup_of
+from rejudge.db.scales import Scale
 from rejudge.engine import estimation, results
 from rejudge.engine.review import service
 from rejudge.engine.review.item import ReviewItem, read_item
@@ -144,6 +145,10 @@ class Browser:
         if blind is None and self.preference(queue.scope.reviewer, "blind"):
             blind = True
         return ReviewSession(queue, blind=blind)
+
+    def scale(self, selection: Selection) -> Scale:
+        """Return the scale of the first criterion that a queue would ask."""
+        return make_scope(self._store, None, selection).scale
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         return service.rank_doubtful(make_scope(self._store, reviewer=None, selection=selection))

@@ -13,7 +13,6 @@ from rejudge.engine.support import pluralize
 from rejudge.engine.version import __version__
 from rejudge.tui.cli import options, printing
 
-_FILL_IN = "Fill in `winner` with model_a, model_b or tie, and import the file."
 _SECOND_OPINIONS = (
     "For second opinions on pairs that a colleague voted on in the `audit` or `all` queue, "
     "run `rejudge settings --overlap 100`."
@@ -87,30 +86,39 @@ def queue(db: Path, /, output_format: str | None, output: Path | None, **argumen
     """Hand out a queue's next pairs, to vote on elsewhere.
 
     -o ballot.html is a page to vote in, offline, in any browser. -o sheet.xlsx is a workbook for
-    Excel. In the other formats, fill in `winner` with model_a, model_b or tie, and keep the other
-    columns. Import the file that comes back. The same pairs come again until they have votes, so
-    give each colleague their own --reviewer.
+    Excel. In the other formats, fill in `winner` with model_a, model_b or tie, or `grade` for a
+    --criterion of single answers, and keep the other columns. Import the file that comes back. The
+    same pairs come again until they have votes, so give each colleague their own --reviewer.
     """
     destination = output or printing.stdout()
     with Project(db) as project:
         count = project.hand_out(destination, format=output_format, **arguments)
+        selection = Selection.from_dict(arguments)
+        scale = project.browser.scale(selection)
         if arguments["focus"]:
-            selection = Selection.from_dict(arguments)
             printing.echo_err([project.browser.audit_progress(selection).describe_top()])
-        advice = "" if count else _advice_on_empty_queue(project, arguments["compare"])
+        advice = "" if count else _advice_on_empty_queue(project, arguments["compare"], scale.arity)
+    noun, fill_in = "pair", "`winner` with model_a, model_b or tie"
+    if scale.arity == 1:
+        *labels, last = (choice.label for choice in scale.choices)
+        noun, fill_in = "answer", f"`grade` with {', '.join(labels)} or {last}"
+        if len(arguments["criterion"]) > 1:
+            fill_in = "`grade` on each row's `scale`"
     if count:
-        next_step = _NEXT_STEPS.get(handout_format(destination, output_format), _FILL_IN)
-        message = f"Handed out {pluralize(count, 'pair')}. {next_step}"
+        next_step = _NEXT_STEPS.get(
+            handout_format(destination, output_format), f"Fill in {fill_in}, and import the file."
+        )
+        message = f"Handed out {pluralize(count, noun)}. {next_step}"
     else:
-        message = f"The queue has no pairs left. {advice}".rstrip()
+        message = f"The queue has no {noun}s left. {advice}".rstrip()
     printing.echo_err([message])
 
 
-def _advice_on_empty_queue(project: Project, compare: tuple[str, str] | None) -> str:
+def _advice_on_empty_queue(project: Project, compare: tuple[str, str] | None, arity: int) -> str:
     if compare:
         return "Every prompt that the two models share has a blind vote, or one by this reviewer."
     advice = []
-    if not project.browser.judges():
+    if arity == 2 and not project.browser.judges():
         advice.append("To pair two models' answers, add --compare A B.")
     if project.settings().overlap < 100 and project.status().reviewers:
         advice.append(_SECOND_OPINIONS)

@@ -184,7 +184,9 @@ class FileContext:
                 f"this vote came through the {vote.queue} queue, "
                 "so it is no part of a random sample"
             )
-        if vote.queue == COMPARE and vote.draw:
+        # A handout's single answers were drawn with unequal chances, which only their store has.
+        is_drawn_single = isinstance(vote.item, Answer) and vote.queue in (AUDIT, COMPARE)
+        if is_drawn_single or (vote.queue == COMPARE and vote.draw):
             return vote
         where = as_columns({CATEGORY_COLUMN: options.category})
         draw = vote.draw or Draw(where=where, turn=options.turn)

@@ -48,3 +48,19 @@ def add_traced_answers(project):
     with Run(project.store, "answers") as run:
         run.add([old, new])
     return old.model, new.model
+
+
+def grade_answers(project, count=60):
+    """Store one model's answers, with a judge's grades for `faithful` and for `tone`."""
+    rows = []
+    for number in range(count):
+        answer = {
+            "instruction": f"Question {number}?",
+            "output": f"Answer {number}.",
+            "context": "Orders ship in two days.",
+            "model": "walrus",
+            "judge": "owl",
+        }
+        rows.append(answer | {"criterion": "faithful", "grade": number % 5 > 0})
+        rows.append(answer | {"criterion": "tone", "scale": "1-5", "grade": 1 + number % 5})
+    project.load(rows)

@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 from tests.engine.handouts.handout_samples import (
     CRITERIA,
     add_traced_answers,
+    grade_answers,
     write_with_criteria,
 )
 from tests.images import RED, asks, encoded
@@ -340,3 +341,21 @@ def test_an_image_is_embedded_once_and_shows_with_each_pair(project, context, ru
         assert page.locator("img").is_visible()
         assert page.locator("img").evaluate("img => img.decode().then(() => img.naturalWidth)") == 8
         press(page, "1")
+
+
+def test_a_single_answer_is_graded_with_the_keys_of_each_scale(project, context):
+    grade_answers(project)
+    project.hand_out("ballot.html", criterion=["faithful", "tone"], limit=2)
+    page = open_ballot(context)
+    assert len(answers(page)) == 1
+    assert page.get_by_text("Orders ship in two days.").is_visible()
+    press(page, "3", "t", "f", "p", "3")
+    assert position(page) == "Answer 2 of 2"
+    page.click("[data-winner=pass]")
+    project.import_files(save(page))
+    labels = query(project.path, "SELECT criterion, grade, queue, blind FROM all_labels")
+    assert labels == [
+        ("faithful", 0, "audit", 1),
+        ("tone", 3, "audit", 1),
+        ("faithful", 1, "audit", 1),
+    ]
