@@ -104,7 +104,8 @@ def _texts(place: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def _is_lost(text: str, kept: str) -> bool:
     """Say whether a text has prose that was kept in no form: within another, as JSON, in pieces."""
-    if not _PROSE.search(text):
+    # An image's base64 has none of these marks, and would take the pattern long to go through.
+    if (text.isascii() and not any(mark in text for mark in " .?!")) or not _PROSE.search(text):
         return False
     text = text.strip()
     if text in kept or json.dumps(text, ensure_ascii=False)[1:-1] in kept:

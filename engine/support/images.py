@@ -1,6 +1,8 @@
 """Checks and shrinks images. Pillow is slow to load, so reach this only through the face."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 
 from PIL import Image, ImageOps
@@ -54,14 +56,17 @@ def shrink_image(data: bytes, width: int, height: int) -> list[list[Colour]]:
     return [colours[row * columns : (row + 1) * columns] for row in range(rows)]
 
 
-def _open(data: bytes) -> Image.Image:
+@contextmanager
+def _open(data: bytes) -> Iterator[Image.Image]:
     """Read only an image's header, and refuse one that would fill memory once it is decoded."""
     too_large = ImageTooLarge(f"an image has over {MAX_PIXELS:,} pixels, which is the limit")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(BytesIO(data), formats=_FORMATS)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(BytesIO(data), formats=_FORMATS) as image,
+        ):
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            yield image
     except Image.DecompressionBombError:
         raise too_large from None
-    if image.width * image.height > MAX_PIXELS:
-        raise too_large
-    return image
