@@ -11,6 +11,7 @@ from rejudge.db.derived.answer_runs import STAGED_AT, histories
 from rejudge.db.derived.link_texts import TextLinker
 from rejudge.db.ids import question_key
 from rejudge.db.tables import VerdictRow
+from rejudge.db.traces import USER_IMAGE
 
 Votes = dict[tuple[int, str], float]
 """One reviewer's values, by item and criterion."""
@@ -88,6 +89,32 @@ def count_without_ids(store: Store, prompt_ids: Collection[int]) -> int:
             AND id NOT IN (SELECT prompt_id FROM staged.questions WHERE question_id != '')
     """
     return int(store.value(sql, [json.dumps(list(prompt_ids))]))
+
+
+def cases_with_other_images(store: Store) -> list[str]:
+    """Return the staged cases that also come with the same words and another image, or none."""
+    if not store.value(
+        "SELECT 1 FROM staged.attachments UNION ALL SELECT 1 FROM main.attachments LIMIT 1"
+    ):
+        return []
+    sql = """
+        SELECT case_id
+        FROM (
+            SELECT id, case_id, text_id, earlier, trace_id FROM staged.prompts
+            UNION
+            SELECT id, case_id, text_id, earlier, trace_id FROM main.prompts
+            WHERE id IN (SELECT prompt_id FROM active_questions)
+        )
+        WHERE case_id IN (SELECT case_id FROM staged.prompts)
+        GROUP BY case_id, text_id, earlier
+        HAVING count(*) > 1 AND max(trace_id IN (
+            SELECT id FROM staged.texts WHERE instr(text, :name)
+            UNION ALL
+            SELECT id FROM main.texts
+            WHERE id IN (SELECT trace_id FROM main.prompts) AND instr(text, :name)
+        ))
+    """
+    return store.column(sql, {"name": f'"name":"{USER_IMAGE}"'})
 
 
 def stored_case_ids(store: Store) -> dict[tuple[int, str], str]:

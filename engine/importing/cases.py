@@ -92,6 +92,16 @@ class Cases:
                 "with those words are told apart by their ids. So the rows join none of them."
             )
 
+    def other_image_notes(self) -> Iterator[str]:
+        """Point out the cases that an image divides into several prompts."""
+        cases = overlaps.cases_with_other_images(self._store)
+        if cases:
+            yield (
+                f"The user's images differ between logs in {pluralize(len(cases), 'case')}: "
+                f"{join_truncated(cases)}. Each is a new prompt, which pairs only with answers "
+                "to the same images. Log each image as the user sent it."
+            )
+
     def _words_of(self, case_id: str | None, words: str, source: SourceSummary) -> str:
         """Return the words that stand for a case, given those that a source has for it."""
         if case_id is None or case_id not in source.case_words:

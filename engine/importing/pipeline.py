@@ -253,6 +253,7 @@ def _stage_files(
         repeats.refuse_unexplained()
     contents.advice += spellings.notes()
     contents.advice += check.cases.missing_id_notes()
+    contents.advice += check.cases.other_image_notes()
     contents.advice += separate_runs(stage, contents.sources, are_pooled=bool(options.judge))
 
     for result in published_results(stage.store, contents.sources):

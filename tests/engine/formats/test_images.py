@@ -135,6 +135,12 @@ def test_a_case_pairs_by_its_id_though_its_address_is_signed_anew(project):
     assert len(prompts(project)) == 1
 
 
+def test_a_case_whose_image_changes_is_named(project):
+    assert not project.load(logs(RED, id="7")[:1] + logs(GREEN, id="8")[:1]).notes
+    report = project.load(logs(BLUE, id="7")[1:] + logs(GREEN, id="8")[1:])
+    assert "images differ between logs in 1 case: 7." in " ".join(report.notes)
+
+
 def test_inspect_keeps_an_image_apart_and_an_example_is_not_the_prompt(project):
     def asked(key):
         parts = [
