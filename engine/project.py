@@ -586,7 +586,9 @@ class Project:
                 "Use `rejudge review --queue disputed`."
             )
         # Where no pair has texts, the reviewer must have them elsewhere.
-        queue = self._open_queue(keywords, need_texts=queues.has_reviewable_pairs(self._store))
+        is_single = self.browser.scale(Selection.from_dict(keywords)).arity == 1
+        need_texts = is_single or queues.has_reviewable_pairs(self._store)
+        queue = self._open_queue(keywords, need_texts=need_texts)
         limit = sys.maxsize if keywords["limit"] is None else keywords["limit"]
         show_models = keywords["show_models"]
         handouts.check_show_models(queue, show_models=show_models, blind=keywords["blind"])

@@ -7,7 +7,7 @@ from openpyxl import load_workbook
 
 from rejudge.engine import RejudgeError
 from tests.engine.handouts.handout_samples import grade_answers
-from tests.samples import query
+from tests.samples import outputs, query
 
 LABELS = "SELECT criterion, grade, reviewer, queue, blind FROM all_labels"
 
@@ -80,3 +80,13 @@ def test_the_command_says_what_to_fill_in(project, run):
     grade_answers(project)
     said = run("queue", "--criterion", "tone", "--limit", 2).stderr
     assert "2 answers. Fill in `grade` with 1, 2, 3, 4 or 5" in said
+
+
+def test_one_models_answers_go_out_with_no_judge_and_no_criterion(project):
+    project.load(outputs("ant"))
+    rows = project.next_pairs(limit=3)
+    project.import_records([row | {"grade": "fail"} for row in rows])
+    assert (
+        query(project.path, "SELECT criterion, grade, blind FROM all_labels")
+        == [("overall-pass", 0, 1)] * 3
+    )
