@@ -22,7 +22,7 @@ def answers(count, model="m", *, failing=0.2, seed=0, scale=PASS_FAIL):
         {
             "instruction": f"Question {number}?",
             "output": f"{model} {seed} is worth {0.0 if number in failed else rng.choice(good)}",
-            "model": model,
+            "generator": model,
         }
         for number in range(count)
     ]
@@ -35,7 +35,12 @@ def graded(rows, judge="j", *, errors=0.1, seed=0, scale=PASS_FAIL, criterion=CR
     for row in rows:
         value = float(row["output"].rpartition(" ")[2])
         grade = scale.label(1 - value if rng.random() < errors else value)
-        table.append({**row, "criterion": criterion, "grade": grade, "judge": judge})
+        answer = {
+            "instruction": row["instruction"],
+            "output": row["output"],
+            "model": row["generator"],
+        }
+        table.append({**answer, "criterion": criterion, "grade": grade, "judge": judge})
     return table
 
 

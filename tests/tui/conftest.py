@@ -29,7 +29,7 @@ class Driver:
                 await self.pilot.pause(0.005)
 
     def _is_busy(self):
-        if self.app._exit:
+        if self.app._exit or self.app._exception:
             return False
         screen = self.screen
         for worker in self.app.workers:

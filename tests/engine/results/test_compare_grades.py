@@ -37,7 +37,7 @@ def test_people_label_both_answers_to_a_prompt_until_they_have_decided(project, 
 def test_identical_answers_are_never_served(project):
     rows = answers(40, "old")
     changed = answers(5, "new", failing=0)
-    fill(project, rows + changed + [{**row, "model": "new"} for row in rows[5:]], judge=None)
+    fill(project, rows + changed + [{**row, "generator": "new"} for row in rows[5:]], judge=None)
 
     assert label(project, 100, compare=("new", "old")).voted == 10
     assert project.compare("new", "old", criterion=CRITERION).head_to_head.n_identical == 35

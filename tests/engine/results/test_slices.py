@@ -104,6 +104,8 @@ def test_grades_are_broken_down_by_a_column(project, run):
     means = {name: grade.value for name, grade in row.slices.items()}
     assert (means, row.by_category) == (pytest.approx({"easy": 1, "hard": 2}), {})
     assert "By level" in run("grades", "--by", "level").stdout
+
+
 def test_a_cost_that_cannot_be_read_in_full_is_not_compared(project):
     project.load(
         [verdict(n, latency_a=took, latency_b=2) for n, took in enumerate(["900", "1,200"])]

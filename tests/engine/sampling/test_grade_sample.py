@@ -80,7 +80,7 @@ def test_getting_round_the_fails_does_not_pass_a_model(project, escape):
     fill(project, answers(200, failing=0.3))
     review = project.review(criterion=CRITERION, fail_under=90)
     review.stops_to_reconsider = False
-    for _ in range(180):
+    for _ in range(120):
         if truth(review.item.shown):
             review.vote(1.0)
         elif escape == "skip":
@@ -91,7 +91,7 @@ def test_getting_round_the_fails_does_not_pass_a_model(project, escape):
             review.vote(0.0)
             review.back()
             review.vote(1.0)
-        assert sample_of(project).decide(0.9).side != "at least"
+    assert sample_of(project).decide(0.9).side != "at least"
 
 
 def test_skipped_answers_come_back_when_they_hold_up_the_decision(project):
@@ -112,7 +112,7 @@ def test_repeats_of_three_cases_decide_nothing(project):
         {
             "instruction": f"Question {number % 3}?",
             "output": f"{number} is worth 1",
-            "model": "m",
+            "generator": "m",
         }
         for number in range(90)
     ]

@@ -13,7 +13,7 @@ def grades_given(project):
 @pytest.mark.parametrize(
     ("scale", "keys", "bar", "grades"),
     [
-        (PASS_FAIL, "pf1", "p Pass  f Fail", ["pass", "fail"]),
+        (PASS_FAIL, "pf1", "p Pass  f Fail", [1, 0]),
         (ONE_TO_FIVE, "1259p", "1–5 Score", [1, 2, 5]),
         (TEN_POINTS, "03t", "0–9 t Score", [0, 3, 10]),
     ],
@@ -34,7 +34,7 @@ async def test_enter_accepts_the_grade_and_undo_takes_it_back(project, opened):
         await app.press("enter", "p")
         assert "≠ Overrode  you said pass" in app.text
         await app.press("u")
-    assert grades_given(project) == ["fail"]
+    assert grades_given(project) == [0]
 
 
 async def test_a_store_with_one_model_opens_on_its_answers(project, opened):
@@ -45,7 +45,7 @@ async def test_a_store_with_one_model_opens_on_its_answers(project, opened):
         assert app.screen.is_modal
         await app.press("escape", "P")
         assert "5 answers" in app.text
-    assert grades_given(project) == ["fail"]
+    assert grades_given(project) == [0]
 
 
 async def test_the_goal_line_says_when_the_threshold_is_decided(project, opened):
