@@ -111,9 +111,17 @@ def _share_among(labelled: Labelled, members: Floats, is_hit: Mask) -> Estimate 
         return None
     share = float(shares @ is_hit / total)
     variance = _variance(labelled, members * (is_hit - share) / total)
-    return _with_unlabelled(
-        rate_estimate(share, variance, _effective_cases(labelled, shares)), labelled, total
-    )
+    cases = _effective_cases(labelled, shares)
+    # A miss that has not come up yet would weigh as the labels of its group do.
+    miss_shares = labelled.shares()[labelled.has_label & ~is_hit]
+    if len(miss_shares):
+        cases = max(min(cases, round(total / miss_shares.mean())), 1)
+    rate = rate_estimate(share, variance, cases)
+
+    # Wilson's interval makes too much of a single hit or miss, and a class may have few labels.
+    low = rate.low if np.count_nonzero(shares[is_hit]) > 1 else 0.0
+    high = rate.high if np.count_nonzero(shares[~is_hit]) > 1 else 100.0
+    return _with_unlabelled(Estimate(rate.value, low, high), labelled, total)
 
 
 def _rate(labelled: Labelled, values: Floats) -> Estimate:
