@@ -30,6 +30,7 @@ bench: .venv/dev .venv/peers/ppi
 	$(BIN)/python -m tests.bench.calibration
 	$(BIN)/python -m tests.bench.coverage
 	$(BIN)/python -m tests.bench.decisions
+	$(BIN)/python -m tests.bench.grades
 	$(BIN)/python -m tests.bench.judges
 
 docs: .venv/dev

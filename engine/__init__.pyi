@@ -9,7 +9,7 @@ from .publishing.rendering import render as render
 from .results.agreement.result import Agreement as Agreement
 from .results.comparison.result import Comparison as Comparison
 from .results.correlation import Correlations as Correlations
-from .results.grades import Grades as Grades
+from .results.grades.result import Grades as Grades
 from .results.leaderboard.result import Leaderboard as Leaderboard
 from .results.leaderboard.row import LeaderboardRow as LeaderboardRow
 from .results.status import Status as Status

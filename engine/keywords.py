@@ -73,11 +73,7 @@ class _Votes(_Reviewers, total=False):
     ]
 
 
-class GradeKeywords(_Judge, _Criterion, _Pairs):
-    pass
-
-
-class AgreementKeywords(GradeKeywords, _Votes):
+class AgreementKeywords(_Judge, _Criterion, _Pairs, _Votes):
     pass
 
 

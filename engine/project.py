@@ -47,7 +47,6 @@ from rejudge.engine.keywords import (
     ExportKeywords,
     FromModelKeywords,
     GenerateKeywords,
-    GradeKeywords,
     HandoutKeywords,
     ImportKeywords,
     JudgeKeywords,
@@ -317,26 +316,24 @@ class Project:
 
     @_verified
     def grades(
-        self, *, by: str | None = None, **keywords: Unpack[GradeKeywords]
+        self,
+        *,
+        by: str | None = None,
+        fail_under: float | None = None,
+        **keywords: Unpack[AgreementKeywords],
     ) -> "results.Grades":
-        """Average the grades that a judge gave to single answers: overall, by turn and by category.
+        """Give each model's pass rate or mean grade, by the judge and corrected by people's labels.
 
-        The default judge is the one with most grades, and the default criterion is the overall
-        grade or else the only one.
+        The default criterion is the overall grade, or else the only one.
 
         Args:
             by: The column to break the grades down by. Default: the category.
+            fail_under: The percentage that must pass, or the mean score to reach. The result's
+                `fails()` then says whether any model is not shown to.
         """
-        criterion = choose_graded_criterion(self._store, keywords["criterion"])
-        filters = choose_filters(
-            self._store,
-            keywords["model"],
-            keywords["category"],
-            keywords["turn"],
-            criterion,
-            keywords["where"],
-        )
-        return results.build_grades(self._store, keywords["judge"], filters, by)
+        keywords["criterion"] = choose_graded_criterion(self._store, keywords["criterion"])
+        filters = self._result_filters(keywords, arity=1)
+        return results.build_grades(self._store, keywords["judge"], filters, by, fail_under)
 
     @_verified
     def correlate(

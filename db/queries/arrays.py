@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.connection.store import Parameters, Store
-from rejudge.db.queries.rules import CONVERSATION, IS_JUDGED, SCORE, filter_sql
+from rejudge.db.queries.rules import IS_JUDGED, SCORE, filter_sql
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Filters
 
 Records = NDArray[Any]
@@ -29,18 +29,6 @@ class _Field(NamedTuple):
     name: str
     dtype: str
     sql: str
-
-
-class GradedAnswer(NamedTuple):
-    """One answer's current grade."""
-
-    model: str
-    turn: int
-    prompt_id: int
-    case: str
-    """The same for every turn of one conversation."""
-    value: float | None
-    """From 0 to 1, or None if the grading failed."""
 
 
 _PAIR_ID = _Field("pair_id", "i8", "item_id")
@@ -62,22 +50,6 @@ def verdicts(store: Store, judge: str, criterion: str) -> Records:
     ]
     clauses = "FROM current_verdicts WHERE +judge = ? AND criterion = ?"
     return _read_numbers(store, fields, clauses, [judge, criterion])
-
-
-def grades(store: Store, judge: str, filters: Filters) -> list[GradedAnswer]:
-    """Return a judge's current verdicts on single answers, with what they can be grouped by."""
-    where, parameters = filter_sql(filters)
-    rows = store.rows(
-        f"""
-        SELECT model_a, turn, item.prompt_id, json_array({CONVERSATION}), value
-        FROM current_verdicts
-        CROSS JOIN items AS item ON item.id = item_id
-        CROSS JOIN prompts ON prompts.id = item.prompt_id
-        WHERE judge = :judge AND criterion = :criterion AND {where}
-        """,
-        {**parameters, "judge": judge},
-    )
-    return list(map(GradedAnswer._make, rows))
 
 
 def unjudged_pairs(store: Store, criterion: str) -> list[int]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.answer_runs import BATCHES_OF_VOTES, AnswerRun, histories
 from rejudge.db.queries.rules import IS_JUDGED_BY_ANY, IS_REPLACED
+from rejudge.db.records import Filters
 from rejudge.db.tables import AnswerRow
 
 # Where every prompt has a text and one answer that is not replaced, those answers are the run.
@@ -136,6 +137,26 @@ def grades(store: Store, judge: str | None, criterion: str) -> dict[int, float |
     return values
 
 
+def labels(store: Store, filters: Filters) -> dict[int, float]:
+    """Return the mean of each answer's current labels, or its adjudication if it has one."""
+    parameters = [filters.criterion, not filters.reviewers, json.dumps(filters.reviewers)]
+    values: dict[int, float] = {}
+    for view in ("current_votes", "adjudications"):
+        sql = f"""
+            SELECT item_id, avg(value)
+            FROM {view}
+            WHERE criterion = ? AND (? OR reviewer IN (SELECT value FROM json_each(?)))
+            GROUP BY item_id
+        """
+        values.update(store.rows(sql, parameters))
+    return values
+
+
+def later_turns(store: Store) -> dict[int, int]:
+    """Return the turn of each prompt that is not a first one."""
+    return dict(store.rows("SELECT id, turn FROM prompts WHERE turn > 1"))
+
+
 def arrivals(store: Store, answer_ids: Collection[int]) -> list[str]:
     """Return the times at which any of these answers first came, other than with labels."""
     return store.column(
@@ -152,9 +173,10 @@ def arrivals(store: Store, answer_ids: Collection[int]) -> list[str]:
 
 
 def dropped_prompts(store: Store, model: str) -> set[int]:
-    """Return the prompts that a model's latest run lacks, if it is only a part of those before.
+    """Return the prompts that a model's latest run lacks, of those that it was meant to answer.
 
-    A run that has any new prompt is another set of cases, and lacks none.
+    They are the last run's, unless most of its own are new, and those of each further run before
+    that has all of its own.
     """
     sql = """
         SELECT 1
@@ -168,8 +190,9 @@ def dropped_prompts(store: Store, model: str) -> set[int]:
     [history] = histories(store, [model])
     *earlier_runs, latest = (set(Singles.of_run(run).prompts.values()) for run in history.runs)
     expected = latest
-    for prompts in reversed(earlier_runs):
-        if not prompts >= latest:
+    for age, prompts in enumerate(reversed(earlier_runs)):
+        allowed_new = 0 if age else len(latest) / 2
+        if len(latest - prompts) > allowed_new:
             break
         expected = expected | prompts
     return expected - latest

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import criteria
-from rejudge.db.queries.rules import AWAITING, IS_EXCLUDED
+from rejudge.db.queries.rules import AWAITING, IS_EXCLUDED, filter_sql
+from rejudge.db.records import Filters
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +122,19 @@ def answering_models(store: Store) -> list[str]:
         ORDER BY model
         """
     )
+
+
+def mean_grades(store: Store, judge: str, filters: Filters) -> dict[str, float]:
+    """Return the mean value of a judge's current grades for each model that has any."""
+    where, parameters = filter_sql(filters)
+    sql = f"""
+        SELECT model_a, avg(value)
+        FROM current_verdicts
+        CROSS JOIN items AS item ON item.id = item_id
+        WHERE judge = :judge AND criterion = :criterion AND value NOT NULL AND {where}
+        GROUP BY model_a
+    """
+    return dict(store.rows(sql, {**parameters, "judge": judge}))
 
 
 def categories(store: Store) -> list[str]:

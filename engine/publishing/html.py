@@ -1,4 +1,4 @@
-"""A leaderboard as a self-contained page.
+"""A leaderboard or grades as a self-contained page.
 
 The page has no scripts and nothing to fetch. Its layout is in `report.html`.
 """
@@ -13,6 +13,7 @@ from rejudge.engine.publishing.methods import methods_paragraph
 from rejudge.engine.reports.html import render_template
 from rejudge.engine.results.agreement.biases import bias_table
 from rejudge.engine.results.agreement.result import Agreement, confusion_table, summary_table
+from rejudge.engine.results.grades.result import Grades
 from rejudge.engine.results.leaderboard.result import Leaderboard, shown_metrics
 from rejudge.engine.results.metrics import METRICS, is_rating
 
@@ -28,34 +29,42 @@ class RankChange:
     after: int
 
 
-def html_report(board: Leaderboard, agreement: Agreement | None) -> str:
+def html_report(result: Leaderboard | Grades, agreement: Agreement | None) -> str:
     """Return the page. It has sections on agreement and length only if `agreement` is given."""
-    raw_metric = "rating" if is_rating(board.ranked_by) else "win_rate"
-    corrected_metric = _corrected_metric(board, raw_metric)
     svg = ""
     why_no_plot = ""
     try:
-        svg = _inline_svg(publishing.draw(board._panels(), "svg", _PAGE_INCHES).decode())
+        svg = _inline_svg(publishing.draw(result._panels(), "svg", _PAGE_INCHES).decode())
     except RejudgeError as error:
         why_no_plot = error.message.spelt(lambda option: f"--{option.name}")
 
-    named = board._with_display_names()
+    named = result._with_display_names()
     return render_template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
-        board=named,
+        result=named,
         report=named.report(),
-        metrics=METRICS,
         svg=svg,
         why_no_plot=why_no_plot,
-        raw_metric=raw_metric,
-        corrected_metric=corrected_metric,
-        rank_changes=_rank_changes(named, raw_metric, corrected_metric),
         agreement=agreement,
         summary_table=summary_table,
         confusion_table=confusion_table,
         bias_table=bias_table,
-        methods=methods_paragraph(board),
+        methods=methods_paragraph(result),
+        **(_ranking(named) if isinstance(named, Leaderboard) else {"board": None}),
     )
+
+
+def _ranking(board: Leaderboard) -> dict[str, object]:
+    """Return the values for the parts of the page that only a leaderboard has."""
+    raw_metric = "rating" if is_rating(board.ranked_by) else "win_rate"
+    corrected_metric = _corrected_metric(board, raw_metric)
+    return {
+        "board": board,
+        "metrics": METRICS,
+        "raw_metric": raw_metric,
+        "corrected_metric": corrected_metric,
+        "rank_changes": _rank_changes(board, raw_metric, corrected_metric),
+    }
 
 
 def _inline_svg(document: str) -> str:

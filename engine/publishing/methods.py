@@ -1,4 +1,4 @@
-"""The methods paragraph of a leaderboard or a comparison, as text, LaTeX and BibTeX.
+"""The methods paragraph of a leaderboard, a comparison or grades, as text, LaTeX and BibTeX.
 
 It states only what the store records. Where something was not recorded, it says so.
 """
@@ -10,9 +10,12 @@ from rejudge.engine.reports.markup import escape_latex
 from rejudge.engine.reports.result import split_filters
 from rejudge.engine.reports.table import percent
 from rejudge.engine.results.comparison.result import Comparison
+from rejudge.engine.results.grades.result import Grades
 from rejudge.engine.results.leaderboard.result import Leaderboard, is_calibrated
 from rejudge.engine.results.provenance import Provenance, VoteCounts
 from rejudge.engine.support.text import join_truncated, one_line, pluralize
+
+WithMethods = Leaderboard | Comparison | Grades
 
 _UNJUDGED_EFFECT = "which its results leave out or represent by answers that were since replaced"
 
@@ -97,7 +100,7 @@ class _Sentence(NamedTuple):
     cites: _Reference | None = None
 
 
-def methods_paragraph(result: Leaderboard | Comparison) -> str:
+def methods_paragraph(result: WithMethods) -> str:
     """Return the paragraph as one line of plain text."""
     sentences = []
     for text, cites in _sentences(result):
@@ -105,13 +108,13 @@ def methods_paragraph(result: Leaderboard | Comparison) -> str:
     return one_line(" ".join(sentences))
 
 
-def methods_text(result: Leaderboard | Comparison) -> str:
+def methods_text(result: WithMethods) -> str:
     """Return the paragraph, and under it the works that it cites."""
     works = [work.full for work in _references(result)]
     return "\n\n".join([methods_paragraph(result), *works]) + "\n"
 
 
-def methods_latex(result: Leaderboard | Comparison) -> str:
+def methods_latex(result: WithMethods) -> str:
     """Return the paragraph as LaTeX, with a sentence on each line."""
     lines = []
     if _references(result):
@@ -122,19 +125,21 @@ def methods_latex(result: Leaderboard | Comparison) -> str:
     return "\n".join(lines) + "\n"
 
 
-def methods_bibtex(result: Leaderboard | Comparison) -> str:
+def methods_bibtex(result: WithMethods) -> str:
     """Return an entry for each work that the paragraph cites."""
     entries = [work.bibtex for work in _references(result)]
     return "\n".join(entries) or "% The methods paragraph of this result cites nothing.\n"
 
 
-def _references(result: Leaderboard | Comparison) -> list[_Reference]:
+def _references(result: WithMethods) -> list[_Reference]:
     return list(dict.fromkeys(cites for _, cites in _sentences(result) if cites))
 
 
-def _sentences(result: Leaderboard | Comparison) -> Iterator[_Sentence]:
+def _sentences(result: WithMethods) -> Iterator[_Sentence]:
     if isinstance(result, Leaderboard):
         yield from _leaderboard_sentences(result._with_display_names())
+    elif isinstance(result, Grades):
+        yield from _grades_sentences(result._with_display_names())
     else:
         yield from _comparison_sentences(result._with_display_names())
     _, has_all_votes = split_filters(result.filters)
@@ -178,6 +183,47 @@ def _leaderboard_sentences(board: Leaderboard) -> Iterator[_Sentence]:
     yield _Sentence("Intervals are 95% and clustered by prompt")
     if is_calibrated(board) or board.judge is None:
         yield _Sentence("They assume a fixed number of votes, and allow for no stopping rule")
+
+
+def _grades_sentences(result: Grades) -> Iterator[_Sentence]:
+    facts = result._provenance
+    models = pluralize(len(result.rows), "model")
+    scale = "as a pass or a fail" if result._is_pass_fail else f"on the scale {result.scale}"
+    yield _Sentence(
+        f"We evaluated {models} on {_prompts(facts, result.filters)}, grading each answer {scale}"
+    )
+    if result.judge:
+        yield _judge_sentence(result)
+        graded = pluralize(sum(row.n for row in result.rows), "answer")
+        lacking = sum(row.n_failed + row.n_unjudged for row in result.rows)
+        left_out = f", and its means leave out {lacking:,} that have no grade" if lacking else ""
+        yield _Sentence(f"It graded {graded}{left_out}")
+
+    if facts.audit.votes:
+        yield from _vote_sentences(facts.audit, "drawn at random", result.judge, "answer")
+    elif labels := sum(row.n_votes for row in result.rows):
+        yield _Sentence(f"People labelled {pluralize(labels, 'answer')}, in no random sample")
+    else:
+        yield _Sentence("No person labelled these answers, so the results are the judge's alone")
+    if any(row.calibrated for row in result.rows):
+        strata = " and post-stratified on the judge's grade" if result.judge else ""
+        yield _Sentence(
+            "Calibrated estimates are of what the reviewers would say of every answer, from each "
+            f"model's own labels, weighted by their chances of being drawn{strata}"
+        )
+    yield _Sentence("Intervals are 95%, clustered by conversation, and allow for no stopping rule")
+
+    if result.fail_under is not None:
+        yield _Sentence(
+            f"People's labels were tested against {result._bar} by betting, with an error of 5% "
+            "on either side however often they are looked at",
+            _BETTING,
+        )
+        yield _Sentence(
+            "Where that was open, the judge's interval decided unless the labels contradicted it, "
+            "and missing answers and grades counted against a pass"
+        )
+        yield _Sentence(" ".join(result.gate).removesuffix("."))
 
 
 def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
@@ -316,7 +362,7 @@ def _prompts(facts: Provenance, filters: str) -> str:
     return f"{words}, selecting only {only}" if only else words
 
 
-def _judge_sentence(result: Leaderboard | Comparison) -> _Sentence:
+def _judge_sentence(result: WithMethods) -> _Sentence:
     facts = result._provenance
     origin = f"configuration {result.judge}"
     if not facts.judge_models:
@@ -351,8 +397,10 @@ def _calibration_sentence(result: Leaderboard | Comparison) -> _Sentence:
     )
 
 
-def _vote_sentences(counts: VoteCounts, drawn: str, judge: str | None) -> Iterator[_Sentence]:
-    pairs = f"{pluralize(counts.pairs, 'pair')} {drawn}".rstrip()
+def _vote_sentences(
+    counts: VoteCounts, drawn: str, judge: str | None, noun: str = "pair"
+) -> Iterator[_Sentence]:
+    pairs = f"{pluralize(counts.pairs, noun)} {drawn}".rstrip()
     yield _Sentence(
         f"In all, {pluralize(counts.reviewers, 'reviewer')} cast "
         f"{pluralize(counts.votes, 'vote')} on {pairs}"

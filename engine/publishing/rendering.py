@@ -23,7 +23,8 @@ from rejudge.engine.support.text import escape_controls
 
 COMMON_FORMATS = ("json", "csv", "markdown", "latex")
 COMPARISON_FORMATS = (*COMMON_FORMATS, "methods", "methods-latex", "bibtex")
-LEADERBOARD_FORMATS = (*COMPARISON_FORMATS, "html", "alpaca")
+GRADES_FORMATS = (*COMPARISON_FORMATS, "html")
+LEADERBOARD_FORMATS = (*GRADES_FORMATS, "alpaca")
 PLOT_FORMATS = ("pdf", "svg", "png")
 FORMAT_OF_EXTENSION = {
     "json": "json",
@@ -43,9 +44,10 @@ def render(result: Result, format: str, beside: results.Agreement | None = None)
 
     Args:
         result: A leaderboard, an agreement, a comparison, grades or correlations.
-        format: `json`, `csv`, `markdown` or `latex`. A leaderboard or a comparison can also
-            be `methods`, `methods-latex` or `bibtex`, and those two and an agreement `svg`. A
-            leaderboard can be `html`, or `alpaca`, which is AlpacaEval's `leaderboard.csv`.
+        format: `json`, `csv`, `markdown` or `latex`. A leaderboard, a comparison or grades can
+            also be `methods`, `methods-latex` or `bibtex`, and those and an agreement `svg`. A
+            leaderboard or grades can be `html`, and a leaderboard `alpaca`, which is AlpacaEval's
+            `leaderboard.csv`.
         beside: An agreement, from which the HTML report gets its sections on agreement and length.
 
     Raises:
@@ -69,13 +71,13 @@ def render(result: Result, format: str, beside: results.Agreement | None = None)
                 f"A {format} is not text. Ask for svg, or run a command such as "
                 f"`rejudge leaderboard -o FILE.{format}`."
             )
-        case "methods", results.Leaderboard() | results.Comparison():
+        case "methods", results.Leaderboard() | results.Comparison() | results.Grades():
             return publishing.methods_text(result)
-        case "methods-latex", results.Leaderboard() | results.Comparison():
+        case "methods-latex", results.Leaderboard() | results.Comparison() | results.Grades():
             return publishing.methods_latex(result)
-        case "bibtex", results.Leaderboard() | results.Comparison():
+        case "bibtex", results.Leaderboard() | results.Comparison() | results.Grades():
             return publishing.methods_bibtex(result)
-        case "html", results.Leaderboard():
+        case "html", results.Leaderboard() | results.Grades():
             return publishing.html_report(result, beside)
         case "alpaca", results.Leaderboard():
             return _as_csv(results.alpaca_rows(result))

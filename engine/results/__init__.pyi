@@ -7,8 +7,8 @@ from .comparison.result import Comparison as Comparison
 from .comparison.result import explain_gate as explain_gate
 from .correlation import Correlations as Correlations
 from .correlation import build_correlations as build_correlations
-from .grades import Grades as Grades
-from .grades import build_grades as build_grades
+from .grades.build import build_grades as build_grades
+from .grades.result import Grades as Grades
 from .leaderboard.build import build_leaderboard as build_leaderboard
 from .leaderboard.result import Leaderboard as Leaderboard
 from .leaderboard.result import alpaca_rows as alpaca_rows

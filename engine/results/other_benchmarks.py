@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from math import inf
-from statistics import fmean
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import benchmarks, summary
@@ -12,7 +11,6 @@ from rejudge.db.records import OVERALL_GRADE, PUBLISHED, Filters
 from rejudge.db.scales import TEN_POINTS
 from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.estimation.metrics import EVEN
-from rejudge.engine.results.grades import read_graded_answers
 from rejudge.engine.selection.names import Names, match_names
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.intervals import Estimate
@@ -89,12 +87,8 @@ def read_other_benchmarks(
 
 
 def _mean_grades(store: Store, judge: str, filters: Filters) -> ByModel:
-    means = {}
-    for model, answers in read_graded_answers(store, judge, filters).items():
-        values = [TEN_POINTS.grade_of(each.value) for each in answers if each.value is not None]
-        if values:
-            means[model] = fmean(values)
-    return means
+    values = summary.mean_grades(store, judge, filters)
+    return {model: TEN_POINTS.grade_of(value) for model, value in values.items()}
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import draws, provenance
+from rejudge.db.queries.draws import CastVote
 from rejudge.db.records import Filters
 from rejudge.engine.data.indexing import is_named
 from rejudge.engine.data.learnt import learnt_prompts
@@ -16,6 +17,7 @@ from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.data.scores import outcomes_of, swap_sides
 from rejudge.engine.estimation.context import AnalysisContext
 from rejudge.engine.results.agreement.headline import choose_headline
+from rejudge.engine.sampling.grade_sample import ModelGrades
 from rejudge.engine.sampling.head_to_head import DirectVotes
 from rejudge.engine.stats.agreement import count_co_votes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered
@@ -49,7 +51,7 @@ class VoteCounts:
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
-    """Where a leaderboard or a comparison comes from."""
+    """Where a result comes from."""
 
     display_names: dict[str, str] = field(default_factory=dict)
     judge_models: list[str] = field(default_factory=list)
@@ -145,22 +147,38 @@ def comparison_provenance(
     )
 
 
-def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Provenance:
+def grades_provenance(
+    store: Store, judge: str | None, criterion: str, models: list[ModelGrades]
+) -> Provenance:
+    """Describe some models' answers, and the random labels on them."""
+    prompt_ids = np.concatenate([each.prompt_ids for each in models])
+    labels = [vote for each in models for entry in each.entries for vote in entry.votes]
+    return replace(
+        _describe(store, judge, criterion, prompt_ids),
+        prompts_by_model=[len(distinct(each.prompt_ids)) for each in models],
+        audit=_count_cast(labels),
+    )
+
+
+def _describe(store: Store, judge: str | None, criterion: str, prompt_ids: Ints) -> Provenance:
     distinct_ids = distinct(prompt_ids).tolist()
     sources = provenance.prompt_sources(store, distinct_ids)
-    facts = Provenance(
+    return Provenance(
         display_names=provenance.display_names(store),
+        judge_models=provenance.judge_models(store, judge, criterion) if judge else [],
+        training_prompts=len(learnt_prompts(store, [judge])) if judge else 0,
         prompts=len(distinct_ids),
         datasets=sources.datasets,
         categories=sources.categories,
     )
+
+
+def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Provenance:
     if data is None or data.judge is None:
-        return facts
+        return _describe(store, None, "", prompt_ids)
     has_both_orders = ~np.isnan(data.a_first + data.b_first)[data.scored]
     return replace(
-        facts,
-        judge_models=provenance.judge_models(store, data.judge, data.criterion),
-        training_prompts=len(learnt_prompts(store, [data.judge])),
+        _describe(store, data.judge, data.criterion, prompt_ids),
         in_both_orders=bool(data.scored.any() and has_both_orders.all()),
     )
 
@@ -211,15 +229,21 @@ def _count_direct_votes(direct: DirectVotes, data: PairData | None) -> VoteCount
         is_voted = np.isin(data.pair_ids, pair_ids)
         verdict_by_pair = dict(zip(data.pair_ids[is_voted], stored_scores[is_voted], strict=True))
     verdicts = np.array([verdict_by_pair.get(pair_id, np.nan) for pair_id in pair_ids])
+    return replace(
+        _count_cast(votes),
+        with_judge=_match_judge(verdicts, scores, units),
+        between_reviewers=_match_reviewers(numbered(pair_ids), scores, units),
+    )
+
+
+def _count_cast(votes: list[CastVote]) -> VoteCounts:
     return VoteCounts(
         reviewers=len({vote.reviewer for vote in votes}),
         votes=len(votes),
-        pairs=len(distinct(pair_ids)),
+        pairs=len({vote.pair_id for vote in votes}),
         blind=sum(vote.blind == 1 for vote in votes),
         in_view=sum(vote.blind == 0 for vote in votes),
         saw_models=sum(vote.saw_models for vote in votes),
-        with_judge=_match_judge(verdicts, scores, units),
-        between_reviewers=_match_reviewers(numbered(pair_ids), scores, units),
     )
 
 

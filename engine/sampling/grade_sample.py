@@ -10,7 +10,7 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import OptionError
-from rejudge.db.queries import singles
+from rejudge.db.queries import criteria, singles
 from rejudge.db.queries.answers import prompts_that_fit
 from rejudge.db.records import Draw, Filters, Ticket
 from rejudge.db.scales import Scale
@@ -20,7 +20,8 @@ from rejudge.engine.sampling.populations import CERTAIN
 from rejudge.engine.sampling.sample import Entry, read_sample, set_aside_values
 from rejudge.engine.stats.arrays import Floats, Ints, Mask
 from rejudge.engine.stats.flags import PASSED
-from rejudge.engine.stats.grades import Labelled, weigh_labels
+from rejudge.engine.stats.grades import Labelled, corrected_rate, weigh_labels
+from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.threshold import ThresholdTest, Walked, decide_threshold
 
 When = Literal["first", "latest"]
@@ -108,8 +109,20 @@ class ModelGrades:
 
     @cached_property
     def grades(self) -> Floats:
-        """The judge's value, or NaN if it has none or failed."""
-        return self._by_answer(self._population.grades)
+        """The judge's value, or NaN if it has none or failed. A likely pass is a pass."""
+        values = self._by_answer(self._population.grades)
+        scale = criteria.scale_of(self._population.store, self._population.filters.criterion)
+        return values if scale.kind == "score" else values.round()
+
+    @cached_property
+    def labels(self) -> Floats:
+        """The mean of the answer's current labels from any queue, or its adjudication, or NaN."""
+        return self._by_answer(self._population.labels)
+
+    @cached_property
+    def reviewed(self) -> Floats:
+        """The label where there is one, and else the grade."""
+        return np.where(np.isnan(self.labels), self.grades, self.labels)
 
     @cached_property
     def is_failed(self) -> Mask:
@@ -156,8 +169,10 @@ class ModelGrades:
     def decide(self, threshold: float, *, with_skips: bool = True) -> ThresholdTest:
         """Say whether people have shown the mean label to be at least `threshold`, from 0 to 1.
 
-        That must hold both as first voted and as things stand, without excluded prompts.
+        That must hold both as first voted and as things stand, without excluded prompts. Missing
+        answers count as 0, so the others must make up for them.
         """
+        threshold *= 1 + self.missing / len(self._prompts)
         _, as_first_voted = self._walked("first", self._cases, with_skips=with_skips)
         _, as_they_stand = self._walked("latest", self._prompts, with_skips=with_skips)
         first = decide_threshold(as_first_voted, threshold)
@@ -166,7 +181,23 @@ class ModelGrades:
             return ThresholdTest("open", 0.0)
         return min(first, latest, key=lambda test: (test.side != "open", test.progress))
 
+    def leans(self) -> list[Estimate]:
+        """Return the mean in percent by the random labels so far, however few, for one look.
+
+        It is as first voted, as things stand, and with any labels that are set aside.
+        """
+        first, latest = (self.labelled(when).without_skips() for when in ("first", "latest"))
+        samples = [first, latest]
+        if not np.isnan(self.set_aside).all():
+            values = np.where(latest.has_label, latest.values, self.set_aside)
+            samples.append(
+                latest._replace(values=values, weights=np.isfinite(values).astype(float))
+            )
+        return [rate for each in samples if (rate := corrected_rate(each, min_cases=1))]
+
     def _by_answer(self, values: Mapping[int, float | None]) -> Floats:
+        if not values:
+            return np.full(len(self._prompts), np.nan)
         return np.array(list(map(values.get, self._prompts)), dtype=float)
 
     def _walked(

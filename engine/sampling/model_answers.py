@@ -54,6 +54,10 @@ class ModelAnswers(Population):
         """The judge's value for each answer that it has been shown."""
         return singles.grades(self.store, self.judge, self.filters.criterion)
 
+    @cached_property
+    def labels(self) -> dict[int, float]:
+        return singles.labels(self.store, self.filters)
+
     def units(self, stratum: Stratum) -> Units:
         model, _ = stratum
         cases = self.cases(model)

@@ -22,7 +22,7 @@ class Labelled(NamedTuple):
     groups: Ints
     """Each answer's group by today's judge."""
     cases: Ints
-    """Its case, numbered from 0."""
+    """Its case, as a small integer."""
     values: Floats
     """Its label, or NaN. An answer with a weight and no label was skipped."""
     weights: Floats
@@ -31,6 +31,9 @@ class Labelled(NamedTuple):
     @property
     def has_label(self) -> Mask:
         return ~np.isnan(self.values)
+
+    def only(self, kept: Mask) -> "Labelled":
+        return Labelled._make(column[kept] for column in self)
 
     def without_skips(self) -> "Labelled":
         """Return the answers as if nobody had been asked about those that were skipped."""
@@ -72,13 +75,13 @@ def weigh_labels(walked: Walked, rows: Ints, grades: Floats, cases: Ints) -> Lab
     return Labelled(groups, numbered(cases), values, weights)
 
 
-def corrected_rate(labelled: Labelled) -> Estimate | None:
+def corrected_rate(labelled: Labelled, min_cases: int = MIN_CASES) -> Estimate | None:
     """Return people's mean label in percent, or None if there are too few labels.
 
     The interval reaches from where it would be if every skipped answer were a 0, to where it
     would be if each were a 1.
     """
-    if len(distinct(labelled.cases[labelled.has_label])) < MIN_CASES:
+    if len(distinct(labelled.cases[labelled.has_label])) < min_cases:
         return None
     rate = _rate(labelled.without_skips(), labelled.values)
     if labelled.weights[~labelled.has_label].any():
@@ -94,8 +97,7 @@ def judge_rates(labelled: Labelled) -> tuple[Estimate | None, Estimate | None]:
     They are the share of people's passes that it passes, and of their fails that it fails, among
     the answers that it graded. Each is None if people gave no such label.
     """
-    is_graded = labelled.groups != UNGRADED
-    graded = Labelled(*(column[is_graded] for column in labelled.without_skips()))
+    graded = labelled.without_skips().only(labelled.groups != UNGRADED)
     passes = np.nan_to_num(graded.values)
     return (
         _share_among(graded, passes, graded.groups == PASSED),

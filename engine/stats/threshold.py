@@ -61,6 +61,8 @@ def decide_threshold(walked: Walked, threshold: float) -> ThresholdTest:
     A claim holds from when its wealth reaches 20, so one more label does not undo it. It lapses
     while all of the winnings are lost again. No sample can show that every answer passes.
     """
+    if np.isnan(walked.value).all():
+        return ThresholdTest("open", 0.0)
     if threshold <= 0:
         return ThresholdTest("at least", 1.0)
     if threshold >= 1:

@@ -5,7 +5,6 @@ from .app import keys as keys
 from .app import review as review
 from .benchmarks import alias as alias
 from .benchmarks import correlate as correlate
-from .benchmarks import grades as grades
 from .exports import export as export
 from .exports import queue as queue
 from .group import cli as cli
@@ -21,6 +20,7 @@ from .maintenance import completion as completion
 from .maintenance import forget as forget
 from .results import agreement as agreement
 from .results import compare as compare
+from .results import grades as grades
 from .results import leaderboard as leaderboard
 from .results import status as status
 from .team import exclude as exclude

@@ -1,4 +1,4 @@
-"""Commands for grades, and for the results of other benchmarks."""
+"""Commands for the results of other benchmarks."""
 
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,6 @@ from rejudge.engine import Project, RejudgeError
 from rejudge.engine.publishing import COMMON_FORMATS
 from rejudge.tui.cli import options, printing
 from rejudge.tui.cli.results import write_result
-
-
-@click.command()
-@click.option("--judge", metavar="NAME", help="The judge. Default: the one with the most grades.")
-@click.option(
-    "--criterion",
-    metavar="NAME",
-    help="What the answers were graded on. Default: the overall grade, or the only criterion.",
-)
-@options.filters
-@options.by
-@options.result_options(["table", *COMMON_FORMATS])
-@click.pass_obj
-def grades(
-    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
-) -> None:
-    """Show mean grades by turn and category, as MT-Bench reports them."""
-    with Project(db, as_of=as_of) as project:
-        result = project.grades(**arguments)
-        write_result(result, output_format, output, store=project.path)
 
 
 @click.command()

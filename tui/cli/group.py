@@ -11,11 +11,11 @@ from rejudge.tui import cli as commands
 from rejudge.tui.flags import with_flags
 
 COMMANDS_BY_JOB = {
-    "Main commands": ["import", "review", "compare", "judge", "leaderboard"],
+    "Main commands": ["import", "review", "compare", "judge", "leaderboard", "grades"],
     "Look around": ["demo", "status"],
     "Run models and check judges": ["generate", "agreement", "align"],
     "Work with others": ["queue", "export", "settings", "exclude"],
-    "Public benchmarks": ["evaluate", "evaluate_from_model", "grades", "correlate", "alias"],
+    "Public benchmarks": ["evaluate", "evaluate_from_model", "correlate", "alias"],
     "Upkeep": ["imports", "take-back", "forget", "backup", "check", "keys", "completion"],
 }
 """The headings of the help, each with its commands."""

@@ -1,4 +1,4 @@
-"""Commands that print results: the leaderboard, a comparison, agreement and the status."""
+"""Commands that print results: the leaderboard, grades, a comparison, agreement and the status."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from rejudge.engine.publishing import (
     COMMON_FORMATS,
     COMPARISON_FORMATS,
     FORMAT_OF_EXTENSION,
+    GRADES_FORMATS,
     LEADERBOARD_FORMATS,
 )
 from rejudge.engine.results import METRICS
@@ -130,6 +131,37 @@ def leaderboard(
         board = results.sort_by(board, sort)
     wide = wide or bool(arguments["benchmark"])
     write_result(board, output_format, output, store=project.path, agreement=agreement, wide=wide)
+
+
+@click.command()
+@options.fail_under
+@options.judge
+@click.option(
+    "--criterion",
+    metavar="NAME",
+    shell_complete=name_completer("criterion"),
+    help="What the answers were graded on. Default: the overall grade, or the only criterion.",
+)
+@options.votes
+@options.filters
+@options.by
+@options.result_options(["table", *GRADES_FORMATS])
+@click.pass_obj
+def grades(
+    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
+) -> None:
+    """Show each model's pass rate or mean grade, corrected by people's labels.
+
+    For CI, --fail-under X exits with 3 unless every model is shown to reach X: by people where they
+    have decided, and otherwise by the judge. -o writes a plot, a table or a page.
+    """
+    with Project(db, as_of=as_of) as project:
+        result = project.grades(**arguments)
+    with suppress(OutputLost) if result.gate else nullcontext():
+        write_result(result, output_format, output, store=project.path)
+    printing.echo_err(result.gate)
+    if result.gate and result.fails():
+        sys.exit(_GATE_FAILED)
 
 
 @click.command()
