@@ -80,6 +80,10 @@ def build_grades(
         partial = _graded_in_part(models, judge)
         notes += [*exclusion_notes(store), *_coverage_notes(rows, partial, judge)]
         notes += [*_sample_notes(sample, filters), *one_sided_notes(store, filters, by)]
+        if unseen := sorted(sample.models.keys() - {row.model for row in rows}):
+            notes.append(
+                f"Left out, with no grade on the latest answers: {join_truncated(unseen)}."
+            )
         provenance = grades_provenance(store, judge, filters.criterion, models)
         as_of = latest_change(store)
 

@@ -6,8 +6,10 @@ import json
 
 import pytest
 
+from rejudge.db.records import Filters
 from rejudge.db.scales import Scale
 from rejudge.engine import RejudgeError
+from rejudge.engine.sampling.grade_sample import read_grade_sample
 from tests.singles import CRITERION, answers, fill, graded, label
 
 ALL_PASS = {"grade": "pass"}
@@ -67,6 +69,13 @@ def test_labels_need_no_judge_and_calibrate_only_if_random(project, sample):
 
     assert (result.judge, row.grade, row.reviewed.value, row.n_votes) == (None, None, 75, 40)
     assert bool(row.calibrated) == bool(row.n_audit) == (not result.fails()) == bool(sample)
+
+
+def test_a_declared_sample_is_not_tested_in_the_order_of_its_file(project):
+    passes_first = sorted(labels(answers(200, failing=0.2)), key=lambda row: row["grade"] == "fail")
+    project.load(passes_first, sample="random")
+    sample = read_grade_sample(project.store, None, Filters(criterion=CRITERION))
+    assert 0 in [entry.first for entry in sample.models["m"].entries[:40]]
 
 
 def test_a_slice_is_corrected_by_its_own_labels(project):
@@ -153,6 +162,7 @@ def test_a_run_that_nobody_judged_fails_beside_one_that_passes(project, run):
     assert "all 2 models" in run("grades", "--fail-under", 90).stderr
     project.load(answers(100, "b", seed=1))
 
+    assert "no grade on the latest answers: b." in run("grades").stderr
     assert "b has no grades" in run("grades", "--fail-under", 90, code=3).stderr
     run("grades", "--fail-under", 90, "--model", "a")
 
