@@ -132,7 +132,7 @@ class QueueKeywords(_Judge, _Pairs, total=False):
         Keyword("Two models, whose answers go head to head in place of a queue, without names."),
     ]
     focus: Annotated[
-        str | None, Keyword('"top" spends the audit on the models that could still be first.')
+        str | None, Keyword('"top" spends the votes on the models that could still be first.')
     ]
     criterion: Annotated[
         Names, Keyword('The question to ask of each pair, or several. Default: "overall".', ())

@@ -417,6 +417,14 @@ ACTIONS = (
     Action("list.top", "home,g", "page(-1000000000)", label="First", help="Move to the first row"),
     Action("list.bottom", "end,G", "page(1000000000)", label="Last", help="Move to the last row"),
     Action(
+        "app.jobs",
+        "W",
+        "app.jobs",
+        label="Jobs",
+        help="List what there is to work on, with its progress, and start any of it",
+        rank=2,
+    ),
+    Action(
         "app.filter",
         "f,F",
         "app.filter",

@@ -211,6 +211,9 @@ class Rejudge(App[None]):
     def action_filter(self) -> None:
         cast(MainScreen, self.screen).open_filter()
 
+    def action_jobs(self) -> None:
+        self.push_screen(dialogs.JobsDialog())
+
     def action_guidelines(self) -> None:
         self.push_screen(dialogs.GuidelinesDialog(self.workspace))
 

@@ -13,7 +13,7 @@ from rejudge.engine.review import TOP, Browser, Image, Picked, ReviewOptions, Re
 from rejudge.engine.selection import Selection, default_reviewer
 from rejudge.tui.background import Background
 
-FOCUS_LABEL = "audit the top"
+FOCUS_LABEL = "find the best"
 
 Votes = Literal["blind", "all"]
 Choice = Literal["markdown", "names", "stops"]
@@ -235,15 +235,16 @@ class Workspace:
             is_on = self.recall(choice)
             if is_on is not None:
                 self.choices[choice] = bool(is_on)
-        saved = self.recall("place")
-        if saved and self.options == ReviewOptions():
-            saved_options = ReviewOptions.from_dict(saved)
+        is_bare = self.options == ReviewOptions()
+        if is_bare and (saved_options := self.browser.last_place(self.reviewer)):
             with suppress(RejudgeError):  # What it names may have been taken back since.
                 self.review = self._start_review(saved_options)
                 self.options = saved_options
                 self.is_resumed = True
                 return
         self.review = self._start_review(self.options)
+        if not is_bare:
+            self.remember("place", self.options.to_dict())
 
     def _start_review(self, options: ReviewOptions, picked: Picked | None = None) -> ReviewSession:
         review = self.browser.start_review(

@@ -11,7 +11,17 @@ from rejudge.db.ids import DIGEST
 from rejudge.db.locate import stored_order
 from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, filter_sql
-from rejudge.db.records import AUDIT, IN_VIEW, Draw, Filters, Lottery, Matchup, Ticket, timestamp
+from rejudge.db.records import (
+    AUDIT,
+    COMPARE,
+    IN_VIEW,
+    Draw,
+    Filters,
+    Lottery,
+    Matchup,
+    Ticket,
+    timestamp,
+)
 from rejudge.db.rows import draw_row
 
 _DRAW_COLUMNS = ", ".join(f"draw.{name}" for name in Draw._fields).replace("where", "slice")
@@ -267,6 +277,33 @@ def exclusion_times(store: Store) -> dict[int, str]:
 def latest_retraction(store: Store) -> int:
     """Return the number of the latest retraction, any of which can open a step again."""
     return int(store.value("SELECT coalesce(max(rowid), 0) FROM retractions"))
+
+
+def activity(store: Store, criterion: str) -> dict[Matchup, tuple[int, int]]:
+    """Count the votes of each match-up that has any, and how many of them were undone."""
+    rows = store.rows(
+        """
+        SELECT model_a, model_b, count(*), count(undone_at)
+        FROM active_votes
+        CROSS JOIN items ON items.id = item_id
+        WHERE criterion = ?
+        GROUP BY model_a, model_b
+        """,
+        [criterion],
+    )
+    return {(a, b): (votes, undone) for a, b, votes, undone in rows}
+
+
+def head_to_heads(store: Store, reviewer: str | None = None) -> list[tuple[str, str, str]]:
+    """Return the criterion and the models of each head to head that has begun, the latest first."""
+    sql = f"""
+        SELECT criterion, min(model_a), max(max(model_a, model_b))
+        FROM active_draws
+        WHERE queue = '{COMPARE}' AND walk NOT NULL AND reviewer = coalesce(?, reviewer)
+        GROUP BY walk, criterion
+        ORDER BY max(seq) DESC
+    """
+    return [row for row in dict.fromkeys(store.rows(sql, [reviewer])) if row[1] != row[2]]
 
 
 # The pairs that a judge has judged, which its audit goes through.

@@ -1,6 +1,7 @@
 """What reviewers write: votes, retractions, and marks such as skips and notes."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -125,13 +126,23 @@ def votes_and_scores(
     return list(map(ScoredVote._make, rows))
 
 
-def mean_votes(store: Store, criterion: str) -> dict[int, float]:
-    """Return the mean of each item's current votes, or else its adjudication."""
-    sql = "SELECT item_id, avg(value) FROM {} WHERE criterion = ? GROUP BY item_id"
-    votes, settled = (
-        store.rows(sql.format(view), [criterion]) for view in ("current_votes", "adjudications")
-    )
-    return dict(votes) | dict(settled)
+def mean_votes(store: Store, criterion: str, reviewers: Sequence[str] = ()) -> dict[int, float]:
+    """Return the mean of each item's current votes. For the whole team, an adjudication stands."""
+    sql = """
+        SELECT item_id, avg(vote.value)
+        FROM {} AS vote
+        WHERE criterion = :criterion AND (:all OR reviewer IN (SELECT value FROM json_each(:names)))
+        GROUP BY item_id
+    """
+    parameters = {"criterion": criterion, "all": not reviewers, "names": json.dumps(reviewers)}
+    views = ["current_votes"] if reviewers else ["current_votes", "adjudications"]
+    return dict(row for view in views for row in store.rows(sql.format(view), parameters))
+
+
+def votes_by_queue(store: Store, criterion: str) -> dict[str | None, int]:
+    """Count everyone's current votes by the queue that asked for them."""
+    sql = "SELECT queue, count(*) FROM current_votes WHERE criterion = ? GROUP BY queue"
+    return dict(store.rows(sql, [criterion]))
 
 
 def add_mark(

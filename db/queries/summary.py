@@ -68,13 +68,13 @@ def mixed_served_models(store: Store, judge: str, criterion: str) -> dict[str, i
     return dict(rows) if len(rows) > 1 else {}
 
 
-def reviewers(store: Store, criterion: str) -> dict[str, int]:
-    """Count the current votes of each reviewer, most first."""
+def reviewers(store: Store, criterion: str | None) -> dict[str, int]:
+    """Count the current votes of each reviewer, on one criterion or on all, most first."""
     rows = store.rows(
         """
         SELECT reviewer, count(*) AS voted
         FROM current_votes
-        WHERE criterion = ?
+        WHERE criterion = coalesce(?, criterion)
         GROUP BY reviewer
         ORDER BY voted DESC, reviewer
         """,

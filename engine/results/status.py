@@ -1,15 +1,17 @@
 """What a store holds, and the next useful step."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import benchmarks, columns, exclusions, forgotten, summary
-from rejudge.db.records import Filters
+from rejudge.db.queries import benchmarks, columns, criteria, draws, exclusions, forgotten, summary
+from rejudge.db.records import OVERALL_GRADE, OVERALL_PASS, Filters
 from rejudge.engine.data.judging_gaps import count_unjudged, describe_unjudged
 from rejudge.engine.data.pair_data import load_pair_data
-from rejudge.engine.reports.result import Result
+from rejudge.engine.reports.result import Result, suggested_command
 from rejudge.engine.reports.table import Cell, Report, Table
+from rejudge.engine.selection.criteria import default_criteria
 from rejudge.engine.selection.names import choose_judge
 from rejudge.engine.support.text import join_truncated, pluralize
 
@@ -37,13 +39,13 @@ class Status(Result):
     judges: dict[str, int]
     """The number of pairs that each judge has judged, the most first."""
     reviewers: dict[str, int]
-    """The number of current votes of each reviewer, the most first."""
+    """The number of current votes and labels of each reviewer, on any criterion, the most first."""
     grades: dict[str, int]
     """The number of answers that each judge has graded."""
     benchmarks: list[str]
     """The names of the imported results of other benchmarks."""
     disputed: int
-    """The number of pairs on which reviewers disagree and that await an adjudication."""
+    """The number of items on which reviewers disagree and that await an adjudication."""
     excluded_prompts: int
     """The number of prompts that are excluded from every result."""
     forgotten_cases: int
@@ -74,7 +76,7 @@ class Status(Result):
 def status_lines(status: Status) -> dict[str, str]:
     """Return the text for each title of the status. An empty text means that there is no line."""
     lines = {"Store": status.store}
-    lines["Pairs"] = "none yet"
+    lines["Pairs"] = ""
     if status.pairs:
         lines["Pairs"] = f"{status.pairs:,} on {pluralize(status.prompts, 'prompt')}"
     if status.pairs_without_texts:
@@ -84,15 +86,16 @@ def status_lines(status: Status) -> dict[str, str]:
         lines["Models"] = f"{len(status.models):,}: {join_truncated(status.models, 4)}"
     lines["Categories"] = join_truncated(status.categories, 8)
     lines["Columns"] = join_truncated(status.columns, 12)
-    lines["Judges"] = _join_counts(status.judges, "pair", limit=8) or "none"
+    lines["Judges"] = _join_counts(status.judges, "pair", limit=8) or (
+        "" if status.grades else "none"
+    )
     if status.superseded:
         lines["Superseded"] = pluralize(status.superseded, "verdict")
     lines["Reviewers"] = _join_counts(status.reviewers, "vote", limit=5) or "none"
     lines["Grades"] = _join_counts(status.grades, "answer", limit=8)
     lines["Benchmarks"] = join_truncated(status.benchmarks, 4)
     if status.disputed:
-        pairs = pluralize(status.disputed, "pair")
-        lines["Disputed"] = f"{pairs}: `rejudge review --queue disputed`"
+        lines["Disputed"] = f"{status.disputed:,}: `rejudge review --queue disputed`"
     if status.excluded_prompts:
         prompts = pluralize(status.excluded_prompts, "prompt")
         lines["Excluded"] = f"{prompts}: `rejudge exclude`"
@@ -112,19 +115,16 @@ def build_status(store: Store) -> Status:
     """Count what the store holds, and suggest what to do next."""
     with store.reading():
         totals = summary.totals(store)
-        reviewers = summary.reviewers(store, criterion="")
+        reviewers = summary.reviewers(store, criterion=None)
         graders = summary.graders(store)
         benchmark_names = list(benchmarks.results(store))
         judge, _ = choose_judge(store, None, criterion="")
         unjudged = {}
         if judge:
             unjudged = count_unjudged(store, load_pair_data(store, judge, Filters()), Filters())
+        models = summary.contestants(store)
         next_step = _next_step(
-            totals,
-            has_judge=judge is not None,
-            has_votes=any(reviewers.values()),
-            has_grades=bool(graders),
-            has_benchmarks=bool(benchmark_names),
+            store, totals, models, has_judge=judge is not None, has_votes=bool(reviewers)
         )
         if unjudged:
             next_step = (
@@ -132,7 +132,7 @@ def build_status(store: Store) -> Status:
             )
         return Status(
             store=str(store.path),
-            models=summary.contestants(store),
+            models=models,
             categories=summary.categories(store),
             columns=columns.names(store)[1:],
             prompts=totals.prompts,
@@ -144,7 +144,7 @@ def build_status(store: Store) -> Status:
             reviewers=reviewers,
             grades=graders,
             benchmarks=benchmark_names,
-            disputed=summary.disputes(store, criterion=""),
+            disputed=sum(summary.disputes(store, name) for name in ["", *criteria.in_use(store)]),
             excluded_prompts=exclusions.count_excluded(store),
             forgotten_cases=forgotten.count_forgotten(store),
             next_step=next_step,
@@ -153,22 +153,27 @@ def build_status(store: Store) -> Status:
 
 
 def _next_step(
-    totals: summary.Totals,
-    *,
-    has_judge: bool,
-    has_votes: bool,
-    has_grades: bool,
-    has_benchmarks: bool,
+    store: Store, totals: summary.Totals, models: list[str], *, has_judge: bool, has_votes: bool
 ) -> str:
+    criterion = default_criteria(store)[0]
+    if criterion:
+        filters = Filters(criterion="" if criterion in (OVERALL_GRADE, OVERALL_PASS) else criterion)
+        judge, review, grades = (
+            suggested_command(verb, filters=filters) for verb in ("judge", "review", "grades")
+        )
+        if criterion in criteria.in_use(store):
+            return f"See `{grades}`. Labels from `{review}` calibrate it."
+        return f"Read and label the answers with `{review}`, or grade them with `{judge}`."
+
+    begun = [(a, b) for name, a, b in draws.head_to_heads(store) if not name]
+    two = shlex.join(begun[0] if begun else models[:2])
+    if not totals.pairs and len(models) > 1:
+        return (
+            f"Vote on two models with `rejudge review --compare {two}`, "
+            f"or judge the answers with `rejudge judge --baseline {shlex.quote(models[0])}`."
+        )
     if not totals.pairs:
-        if has_grades:
-            return "See `rejudge grades`. Grades for a second model give pairs to review."
-        if totals.answers:
-            return (
-                "Vote on two models with `rejudge review --compare A B`, "
-                "or judge the answers with `rejudge judge --baseline MODEL`."
-            )
-        if has_benchmarks:
+        if benchmarks.results(store):
             return "See `rejudge correlate`, or import verdicts to compare with these results."
         return "Import verdicts with `rejudge import PATH`, or get answers with `rejudge generate`."
     if totals.pairs_without_texts == totals.pairs:
@@ -177,7 +182,7 @@ def _next_step(
             "Reviewing needs both the questions and the answers imported."
         )
     if has_votes and not has_judge:
-        return "See `rejudge compare A B`, or vote on with `rejudge review --compare A B`."
+        return f"See `rejudge compare {two}`, or vote on with `rejudge review --compare {two}`."
     if not has_votes:
         return "Audit the judge with `rejudge review`. Votes there calibrate the leaderboard."
     return "Go on with `rejudge review`, or see `rejudge leaderboard` and `rejudge agreement`."

@@ -10,6 +10,7 @@ from .browser import search_terms as search_terms
 from .item import ReviewItem as ReviewItem
 from .item import Scale as Scale
 from .item import first_side as first_side
+from .jobs import Job as Job
 from .judge_summary import JudgeSummary as JudgeSummary
 from .pair_history import describe_vote as describe_vote
 from .pane_tags import PANE_TAG as PANE_TAG
@@ -26,6 +27,7 @@ from .queues.head_to_head import HeadToHeadQueue as HeadToHeadQueue
 from .queues.picked import Picked as Picked
 from .queues.ranked import RankedQueue as RankedQueue
 from .queues.threshold import ThresholdQueue as ThresholdQueue
+from .queues.top import TopQueue as TopQueue
 from .service import PairInView as PairInView
 from .service import Review as Review
 from .service import ReviewOptions as ReviewOptions

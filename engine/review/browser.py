@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.ingest.interrupted import count_unfinished
-from rejudge.db.queries import pair_list, queues, reviews, search_index, settings, summary
+from rejudge.db.queries import draws, pair_list, queues, reviews, search_index, settings, summary
 from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
@@ -17,6 +17,7 @@ from rejudge.db.scales import Scale
 from rejudge.engine import estimation, results
 from rejudge.engine.review import service
 from rejudge.engine.review.item import ReviewItem, read_item
+from rejudge.engine.review.jobs import Job, list_jobs
 from rejudge.engine.review.pair_history import (
     Section,
     describe_vote,
@@ -28,7 +29,7 @@ from rejudge.engine.review.queues.factory import available_queues
 from rejudge.engine.review.queues.picked import Picked
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection.criteria import default_criteria, known_criteria
-from rejudge.engine.selection.names import NO_BASELINE, Selection, choose_judge, known_models
+from rejudge.engine.selection.names import NO_BASELINE, Selection, choose_judge
 from rejudge.engine.selection.slices import offered_values
 
 __all__ = [
@@ -100,7 +101,7 @@ class Browser:
     def choices(self, criterion: str = "") -> dict[str, list[Any]]:
         """List the values that the queue and each field of a `Selection` can take."""
         scope = make_scope(self._store, None, Selection(criterion=criterion or OVERALL))
-        models = known_models(self._store, criterion)
+        models = self.contestants()
         judges = list(self.judges(criterion))
         return {
             "queue": available_queues(scope),
@@ -149,6 +150,17 @@ class Browser:
     def scale(self, selection: Selection) -> Scale:
         """Return the scale of the first criterion that a queue would ask."""
         return make_scope(self._store, None, selection).scale
+
+    def jobs(self, reviewer: str) -> list[Job]:
+        return list_jobs(self._store, reviewer)
+
+    def last_place(self, reviewer: str) -> service.ReviewOptions | None:
+        """Return where the reviewer left off in the app, or else their latest head to head."""
+        saved = self.preference(reviewer, "place")
+        if saved is None and not self.judges():
+            for criterion, a, b in draws.head_to_heads(self._store, reviewer)[:1]:
+                saved = {"compare": (a, b), "criterion": criterion or OVERALL}
+        return service.ReviewOptions.from_dict(saved) if saved else None
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         return service.rank_doubtful(make_scope(self._store, reviewer=None, selection=selection))

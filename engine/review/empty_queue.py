@@ -36,10 +36,8 @@ def explain_empty_queue(queue: Queue) -> str:
         return f"No dispute is left to adjudicate{among}."
 
     message = f"The {queue.name} queue is done{among}."
-    if queue.scope.judge is None and queue.scope.scale.arity == 2:
-        message += "\n\nTo pair two models' answers, run `rejudge review --compare A B`."
     dispute_count = summary.disputes(store, queue.scope.criterion)
     if dispute_count:
         pairs = pluralize(dispute_count, noun)
-        message += f"\n\nReviewers differ on {pairs}: see the disputed queue."
+        message += f"\n\nReviewers differ on {pairs}."
     return message

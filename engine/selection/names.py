@@ -97,7 +97,7 @@ def choose_filters(
             raise RejudgeError(unknown_name_message("turn", str(turn), known))
     models: tuple[str, ...] = ()
     if model:
-        models = match_names("model", model, known_models(store, criterion))
+        models = match_names("model", model, summary.contestants(store))
     wanted = [(CATEGORY_COLUMN, category)] if category else []
     wanted += (where or {}).items()
     return Filters(models, _choose_values(store, wanted), turn, criterion=criterion)
@@ -142,12 +142,6 @@ def _match_one(kind: str, name: str, known: Sequence[str]) -> str:
     if others:
         raise RejudgeError(f"'{name}' fits both {first} and {others[0]}. Name one.")
     return first
-
-
-def known_models(store: Store, criterion: str) -> list[str]:
-    """List the models in a criterion's items. A single answer is an item as it is."""
-    is_on_pairs = criteria.scale_of(store, criterion).arity == 2
-    return summary.models(store) if is_on_pairs else summary.contestants(store)
 
 
 def choose_reviewers(store: Store, reviewer: Names, criterion: str) -> tuple[str, ...]:

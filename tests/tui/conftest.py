@@ -33,7 +33,7 @@ class Driver:
             return False
         screen = self.screen
         for worker in self.app.workers:
-            waits_for_dialog = worker.group == "export" and screen.is_modal
+            waits_for_dialog = worker.group in ("export", "asking") and screen.is_modal
             if not worker.is_finished and not waits_for_dialog:
                 return True
         nodes = [self.app, *screen.walk_children(with_self=True)]

@@ -11,16 +11,15 @@ from rejudge.tui import cli as commands
 from rejudge.tui.flags import with_flags
 
 COMMANDS_BY_JOB = {
-    "Main commands": ["import", "review", "compare", "judge", "leaderboard", "grades"],
-    "Look around": ["demo", "status"],
-    "Run models and check judges": ["generate", "agreement", "align"],
-    "Work with others": ["queue", "export", "settings", "exclude"],
-    "Public benchmarks": ["evaluate", "evaluate_from_model", "correlate", "alias"],
-    "Upkeep": ["imports", "take-back", "forget", "backup", "check", "keys", "completion"],
+    "Main commands": "demo import judge review leaderboard agreement compare grades status",
+    "Follow up": "generate align",
+    "Work with others": "queue export settings exclude",
+    "Public benchmarks": "evaluate evaluate_from_model correlate alias",
+    "Upkeep": "imports take-back forget backup check keys completion",
 }
-"""The headings of the help, each with its commands."""
+"""The headings of the full help, each with its commands. The short help has only the first."""
 
-_NAMES = [name for names in COMMANDS_BY_JOB.values() for name in names]
+_NAMES = [name for names in COMMANDS_BY_JOB.values() for name in names.split()]
 _FUNCTIONS = {"import": "import_", "take-back": "take_back"}
 """The commands whose names cannot be those of their functions."""
 _OUT_OF_MEMORY = "There is not enough memory for this. What was in the store is safe."
@@ -64,15 +63,20 @@ class _LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands under the jobs that they do."""
-        name_width = max(map(len, _NAMES))
+        shows_all = ctx.meta.get("all commands")
+        jobs = list(COMMANDS_BY_JOB.items())[: None if shows_all else 1]
+        name_width = max(len(name) for _, names in jobs for name in names.split())
         help_width = formatter.width - name_width - 6
-        for job, names in COMMANDS_BY_JOB.items():
+        for job, names in jobs:
             rows = [
                 (name.ljust(name_width), _load_command(name).get_short_help_str(help_width))
-                for name in names
+                for name in names.split()
             ]
             with formatter.section(job):
                 formatter.write_dl(rows)
+        if not shows_all:
+            formatter.write_paragraph()
+            formatter.write_text("`rejudge --help-all` lists the others.")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Let `--db` follow the command, and let `evaluate` be left out as in `alpaca_eval`."""
@@ -91,6 +95,13 @@ class _LazyGroup(click.Group):
             raise click.ClickException(_OUT_OF_MEMORY) from None
 
 
+def _print_full_help(context: click.Context, option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        context.meta["all commands"] = True
+        click.echo(context.get_help())
+        context.exit()
+
+
 @click.group(
     cls=_LazyGroup,
     invoke_without_command=True,
@@ -104,12 +115,20 @@ class _LazyGroup(click.Group):
     metavar="FILE",
     help="The store. Default: REJUDGE_DB, else ./rejudge.db.",
 )
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_full_help,
+    help="List every command.",
+)
 @click.version_option(__version__)
 @click.pass_context
 def cli(context: click.Context, db: Path) -> None:
-    """Find out which model is better, by your votes and an LLM judge's verdicts.
+    """Review an LLM judge's verdicts, override the wrong ones, and get calibrated results.
 
-    With no command, opens the app. To look around first, run `rejudge demo`.
+    With no command, opens the app where you left off. To look around first, run `rejudge demo`.
     """
     context.obj = db
     if context.invoked_subcommand is None:

@@ -209,7 +209,7 @@ _compare = click.option(
 _focus = click.option(
     "--focus",
     type=click.Choice([TOP]),
-    help="Spend the audit on the models that could still be first.",
+    help="Spend the votes on the models that could still be first. It needs no judge.",
 )
 _seed = click.option(
     "--seed", type=int, default=0, metavar="N", help="Of the random order. Default: 0."

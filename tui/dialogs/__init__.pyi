@@ -3,5 +3,6 @@ from .filter import FilterDialog as FilterDialog
 from .guidelines import GuidelinesDialog as GuidelinesDialog
 from .help import HelpDialog as HelpDialog
 from .import_files import ImportDialog as ImportDialog
+from .jobs import JobsDialog as JobsDialog
 from .text import TextDialog as TextDialog
 from .ticks import TicksDialog as TicksDialog

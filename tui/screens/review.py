@@ -85,8 +85,9 @@ class ReviewScreen(PairScreen):
     def on_mount(self) -> None:
         notice = self.rejudge.notice
         if not notice and self.workspace.is_resumed:
-            key = self.rejudge.key_for("app.filter")
-            notice = f"Back in the queue and filter that you left. {key} changes them."
+            notice = (
+                f"Back where you left off. {self.rejudge.key_for('app.jobs')} lists other jobs."
+            )
         if notice:
             self._resume_message = Content.styled(notice, "$warning")
 
@@ -192,11 +193,12 @@ class ReviewScreen(PairScreen):
 
     def _why_empty(self) -> Content:
         if not self.workspace.browser.has_pairs(self.workspace.criterion):
-            return welcome_text(self.workspace, self._hint("app.import", "Import files"))
+            hints = self._hint("app.jobs", "Jobs") + self._hint("app.import", "Import files")
+            return welcome_text(self.workspace, hints)
         if self.workspace.is_picking:
             next_queue = self._hint("review.leave", "Back to the list")
         else:
-            next_queue = self._hint("app.filter", "Another queue")
+            next_queue = self._hint("app.jobs", "Another job")
         title = "Leaderboard" if self.workspace.scale.arity == 2 else "Grades"
         leaderboard = self._hint("app.leaderboard", title)
         return Content.assemble(

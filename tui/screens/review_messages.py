@@ -1,5 +1,7 @@
 """What the review screen says on its message line, and in a store that has no pairs."""
 
+import shlex
+
 from textual.content import Content
 
 from rejudge.engine.review import ReviewItem, ReviewSession
@@ -12,8 +14,8 @@ _NOTE_LABEL = "Note  "
 _RECONSIDER = "Saved, but the judge disagrees. Keep or change your vote."
 
 _HOW_TO_JUDGE = (
-    "To learn which of two models is better, quit and run `rejudge review --compare A B`.\n\n"
-    "Or run `rejudge judge --baseline MODEL` in another terminal, and verdicts will appear here."
+    "Choose a job, such as comparing two models by your own votes.\n\n"
+    "Or run `rejudge judge --baseline {model}` in another terminal, and verdicts will appear here."
 )
 _HOW_TO_IMPORT = (
     "Import a judge's verdicts: AlpacaEval's results, MT-Bench's files, or any table with the "
@@ -120,7 +122,7 @@ def message_line(review: ReviewSession, outcome: Content | None, *, is_picking: 
     return Content("   ").join(parts)
 
 
-def welcome_text(workspace: Workspace, import_hint: Content) -> Content:
+def welcome_text(workspace: Workspace, hints: Content) -> Content:
     """Return what the store holds so far, and what to do next."""
     name = one_line(workspace.path.name)
     status = workspace.project.status()
@@ -129,7 +131,7 @@ def welcome_text(workspace: Workspace, import_hint: Content) -> Content:
         next_step = status.next_step
     elif status.answers:
         state = f"{name} has {pluralize(status.answers, 'answer')}, but no pairs yet."
-        next_step = _HOW_TO_JUDGE
+        next_step = _HOW_TO_JUDGE.format(model=shlex.quote(one_line(status.models[0])))
     elif workspace.path.exists():
         state = f"{name} has no pairs yet."
         next_step = _HOW_TO_IMPORT
@@ -141,7 +143,7 @@ def welcome_text(workspace: Workspace, import_hint: Content) -> Content:
         Content.styled("rejudge", "bold $accent"),
         Content.styled(state, "bold"),
         Content(next_step),
-        import_hint,
+        hints,
         Content.styled("To look around first, quit and run `rejudge demo`.", MUTED),
     ]
     return Content("\n\n").join(paragraphs)

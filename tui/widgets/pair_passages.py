@@ -25,7 +25,7 @@ def pair_passages(pair: Item, reference: str | None, *, with_metadata: bool) -> 
         steps = split_steps(pair, with_metadata=with_metadata)
         prompt = _shared(steps, pair.prompt.turns)
         first = _own(steps.a, pair.replies)
-        second = [Passage("")]
+        second: list[Entry] = [Passage("")]
     elif pair.a.trace or pair.b.trace:
         steps = split_steps(pair, with_metadata=with_metadata)
         prompt = _shared(steps, pair.prompt.turns)

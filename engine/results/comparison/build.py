@@ -16,6 +16,7 @@ from rejudge.engine.data.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.results.comparison.by_grades import assess_by_grades
 from rejudge.engine.results.comparison.costs import compare_costs
+from rejudge.engine.results.comparison.indirect import estimate_indirectly
 from rejudge.engine.results.comparison.judge import (
     MAX_UNJUDGED_SHARE,
     JudgeAssessment,
@@ -119,6 +120,7 @@ def _compare(
         if people.audit_lead and context:
             notes.extend(context.calibration.notes())
 
+        indirect = None if people.head_to_head or judged.lead else estimate_indirectly(direct)
         leads = judged.prompt_leads or people.prompt_leads
         # Labels alone make no lead by the judge, and `slices` has theirs.
         by_prompt = with_losses(leads, judged, shared.missing_from_a)
@@ -154,6 +156,8 @@ def _compare(
         scale=scale,
         people=people,
         judge_lead=judged.lead,
+        indirect=indirect,
+        audit_lean=None if judged.is_half_audited or scale.arity == 2 else judged.audit_lean,
         judge_decision=judge_decision,
         is_contradicted=is_contradicted,
         gap=gap,
@@ -190,6 +194,7 @@ def _compare(
         margin=margin,
         head_to_head=people.head_to_head,
         judge_lead=judged.lead,
+        indirect=indirect,
         votes_needed_range=(forecast.low, forecast.high) if forecast else None,
         n_unjudged=gap.unjudged,
         n_missing=gap.missing,

@@ -15,7 +15,7 @@ from rejudge.engine.estimation.length_control import LengthControl, control_leng
 from rejudge.engine.estimation.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.sampling.head_to_head import SharedAnswers
 from rejudge.engine.stats.arrays import Floats, Mask, distinct, mean_by, numbered
-from rejudge.engine.stats.design import ModelEstimates
+from rejudge.engine.stats.design import Design, ModelEstimates
 from rejudge.engine.stats.differences import difference, direct_difference, gap_variances
 from rejudge.engine.stats.intervals import Estimate, difference_of, rate_estimate, student_estimate
 from rejudge.engine.stats.rates import mean_rate
@@ -210,15 +210,6 @@ class _Contest:
             return direct_difference(rates, self.a)
         return difference(with_even_baselines(data, rates), self.a, self.b)
 
-    def rating_lead(self) -> JudgeLead:
-        """Return the direct lead that the two models' ratings predict."""
-        data = self.data
-        fitted = ratings(data.design.only(data.scored), data.scores[data.scored]).estimates
-        prompts = int(min(fitted.prompts[self.a], fitted.prompts[self.b]))
-        gap = float(fitted.values[self.a] - fitted.values[self.b])
-        estimate = student_estimate(gap, float(gap_variances(fitted, self.a)[self.b]), prompts)
-        return JudgeLead("ratings", prompts, rating_gap_in_points(estimate), None)
-
     def audit_lean(self) -> Estimate | None:
         """Return A's win rate less B's, each by its audit votes, or else by the judge."""
         data = self.data
@@ -314,7 +305,7 @@ def assess_by_judge(
     elif data.baselines:
         return JudgeAssessment()
     else:
-        lead = contest.rating_lead()
+        lead = rating_lead(data.design.only(data.scored), data.scores[data.scored], a, b)
 
     is_direct = lead.basis == "direct"
     selected = contest.direct if is_direct else contest.of_the_two & ~contest.direct
@@ -336,6 +327,15 @@ def assess_by_judge(
         pair_ids=data.pair_ids[selected].tolist(),
         notes=notes,
     )
+
+
+def rating_lead(design: Design, scores: Floats, a: int, b: int) -> JudgeLead:
+    """Return the direct lead that two models' ratings predict."""
+    fitted = ratings(design, scores).estimates
+    prompts = int(min(fitted.prompts[a], fitted.prompts[b]))
+    gap = float(fitted.values[a] - fitted.values[b])
+    estimate = student_estimate(gap, float(gap_variances(fitted, a)[b]), prompts)
+    return JudgeLead("ratings", prompts, rating_gap_in_points(estimate), None)
 
 
 def assess_by_audit(

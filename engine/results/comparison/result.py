@@ -19,6 +19,7 @@ from rejudge.engine.reports.result import (
 )
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table
 from rejudge.engine.results.comparison.costs import Cost
+from rejudge.engine.results.comparison.indirect import IndirectEstimate
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap, as_win_rate
 from rejudge.engine.results.comparison.people import contradicts
 from rejudge.engine.results.comparison.slices import SliceLead
@@ -36,6 +37,7 @@ _NOT_IN_CSV = (
     "notes",
     "head_to_head",
     "judge_lead",
+    "indirect",
     "votes_needed_range",
     "by_category",
     "by",
@@ -156,6 +158,8 @@ class Comparison(Result):
     """People's votes on `a` beside `b`, from random draws. None if there are none."""
     judge_lead: JudgeLead | None = None
     """What the judge's decision rests on. None if its verdicts do not connect the two."""
+    indirect: IndirectEstimate | None = None
+    """What other votes suggest, if there is neither of those two. It decides nothing."""
     votes_needed_range: tuple[int, int] | None = None
     """The range that holds the further votes four times out of five. It may pass those left."""
     n_unjudged: int = 0

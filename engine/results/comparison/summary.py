@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rejudge.db.records import ALL_VOTES, Filters
 from rejudge.db.scales import Scale
 from rejudge.engine.reports.result import suggested_command
+from rejudge.engine.results.comparison.indirect import IndirectEstimate
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap, as_win_rate
 from rejudge.engine.results.comparison.people import PeopleAssessment
 from rejudge.engine.sampling.head_to_head import (
@@ -33,6 +34,9 @@ class Summary:
     scale: Scale
     people: PeopleAssessment
     judge_lead: JudgeLead | None
+    indirect: IndirectEstimate | None
+    audit_lean: Estimate | None
+    """On single answers, the lead by each model's own audit."""
     judge_decision: Decision
     is_contradicted: bool
     """Whether people's votes speak against the judge's decision, which then does not stand."""
@@ -86,6 +90,8 @@ class Summary:
         if self.judge_lead is None:
             if people:
                 return f"Not settled: {people}"
+            if self.indirect:
+                return f"Not settled. {self._describe_indirect(self.indirect)}"
             if self.people.shared_prompts:
                 return f"Nobody has compared {self.a} with {self.b} yet"
             return f"{self.a} and {self.b} have no prompt in common, so they cannot be compared"
@@ -117,7 +123,23 @@ class Summary:
         if people.head_to_head:
             share = describe_share(people.head_to_head.win_rate_where_different)
             return f"{self.a} has won {share} of {describe_votes(people.head_to_head)}"
+        if self.audit_lean:
+            return f"by each model's own audit, {self._describe_gap(self.audit_lean)}"
         return ""
+
+    def _describe_indirect(self, indirect: IndirectEstimate) -> str:
+        rate = indirect.win_rate
+        if indirect.basis == "ratings":
+            return (
+                f"An indirect estimate, from votes against other models: {self.a} is rated to win "
+                f"{describe_share(rate)} against {self.b}"
+            )
+        finding = f"{self.a} won {describe_share(rate)} against {self.b}"
+        if self.scale.arity == 1:
+            ends = (2 * end - 100 for end in (rate.value, rate.low, rate.high))
+            finding = self._describe_gap(Estimate(*ends))
+        prompts = pluralize(indirect.n, "prompt")
+        return f"An indirect estimate, from votes on {prompts} not drawn at random: {finding}"
 
     def _describe_judge(self, lead: JudgeLead) -> str:
         is_mirrored = lead.raw.value < 0

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rejudge.db.errors import Message, Option, RejudgeError
+from rejudge.db.queries import draws
 from rejudge.db.records import AUDIT, DISPUTED
 from rejudge.engine import estimation, review, sampling
 from rejudge.engine.review.queues.all_pairs import AllQueue
@@ -46,6 +47,8 @@ def _audit(scope: Scope, options: QueueOptions) -> Queue:
         threshold = sampling.check_threshold(options.fail_under, scope.scale)
         return review.ThresholdQueue(scope, threshold, seed=options.seed)
     is_focused = options.focus == TOP
+    if is_focused and not _is_judged(scope):
+        return review.TopQueue(scope, seed=options.seed)
     queue = AuditQueue(
         scope, seed=options.seed, then_the_rest=options.in_app, is_focused=is_focused
     )
@@ -56,6 +59,14 @@ def _audit(scope: Scope, options: QueueOptions) -> Queue:
         )
         queue.focus_on(progress.model_weights())
     return queue
+
+
+def _is_judged(scope: Scope) -> bool:
+    """Say whether the judge has pairs of every model in question, which an audit could sample."""
+    if scope.judge is None or scope.scale.arity == 1:
+        return False
+    judged = draws.latest_verdicts(scope.store, scope.judge, scope.criterion)
+    return set().union(*judged).issuperset(scope.filters.models)
 
 
 def _head_to_head(scope: Scope, options: QueueOptions) -> Queue:
@@ -126,20 +137,18 @@ def make_queue(scope: Scope, options: QueueOptions) -> Queue:
     if options.margin is not None:
         raise RejudgeError(Option("margin"), " goes with ", Option("compare"), ".")
 
-    name = options.name
-    if name is None:
-        is_aimed = options.focus or options.fail_under is not None
-        name = AUDIT if is_aimed or AUDIT in available_queues(scope) else ALL
+    is_aimed = options.focus or options.fail_under is not None
+    name = options.name or (AUDIT if is_aimed else available_queues(scope)[0])
     if options.focus not in (None, TOP):
         raise RejudgeError(f"There is no focus '{options.focus}'. Choose {TOP}.")
-    if options.focus and (name != AUDIT or scope.scale.arity == 1):
-        raise RejudgeError(Option("focus"), " goes with the audit queue, on pairs.")
+    if options.focus and name != AUDIT:
+        raise RejudgeError(Option("focus"), " goes with the audit queue.")
     if name not in QUEUE_KINDS:
         raise RejudgeError(f"There is no queue '{name}'. Choose from {', '.join(QUEUES)}.")
     if options.against is not None and name != DISAGREEMENTS:
         raise RejudgeError(Option("against"), " goes with ", Option("queue", DISAGREEMENTS), ".")
 
-    if name not in available_queues(scope) and options.fail_under is None:
+    if name not in available_queues(scope) and not is_aimed:
         raise RejudgeError(
             f"The {name} queue needs a judge's verdicts, and the store has none. ",
             Message("Use ", Option("compare", ("A", "B")), ", or ", Option("queue", ALL), "."),

@@ -41,10 +41,15 @@ class HeadToHeadQueue(SampledQueue):
                 "so there is nothing to vote on."
             )
 
+    def votes(self) -> DirectVotes:
+        """Read the votes on the answers that there are now."""
+        with self.scope.store.reading():
+            self._walk()
+            return DirectVotes(self._shared)
+
     def decision_progress(self) -> DecisionProgress:
         """Say how near the decision is, or what it was."""
-        with self.scope.store.reading():
-            votes = DirectVotes(self._shared)
+        votes = self.votes()
         decision = votes.decide(self._margin)
         result = votes.result() if decision != "open" else None
         if result:
@@ -65,4 +70,4 @@ class HeadToHeadQueue(SampledQueue):
         return self._shared
 
     def _is_held_up_by_skips(self) -> bool:
-        return DirectVotes(self._shared).is_held_up_by_skips(self._margin)
+        return self.votes().is_held_up_by_skips(self._margin)

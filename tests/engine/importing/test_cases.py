@@ -24,7 +24,7 @@ def test_versions_pair_by_id_even_if_their_first_messages_differ(project, tmp_pa
     assert "In 2 cases the user's first message differs" in " ".join(report.notes)
     assert project.import_files(*files).number is None
 
-    pair = project.review(compare=("v1", "v2")).item.stored_pair
+    pair = project.review(compare=("v1", "v2")).item.stored
     assert pair.a.replies[0][-2:] == pair.b.replies[0][-2:]
     assert pair.a.steps()[0].text == "Where is my order?"
     assert pair.b.steps()[0].text == "[Policy: 30 days] Where is my order?"
