@@ -37,6 +37,9 @@ DISPUTED = "disputed"
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
 
+FUNCTION_SUFFIX = "@python"
+"""Ends the name of a judge that is a function."""
+
 FORGOTTEN = "[forgotten]"
 """What stands in place of a forgotten case's words, and the reason that it is excluded."""
 

@@ -388,7 +388,8 @@ class Project:
         votes are those on every criterion, unless `criterion` names one.
 
         Args:
-            what: "votes", "verdicts", "grades", "annotations" or "preferences".
+            what: "votes", "verdicts", "grades", "annotations" or "preferences". Or "study": a zip
+                from which a reader gets the same results, with reviewers under pseudonyms.
             to: A path or a text stream. A name that ends in `.gz` is compressed. For annotations,
                 a folder gets one file for each model.
             format: "jsonl", "json", "csv", "tsv" or "parquet". Default: the file's extension. A
@@ -405,6 +406,8 @@ class Project:
             criterion=keywords["criterion"],
             with_verdicts=with_verdicts,
         )
+        if what == "study":
+            return exporting.export_study(self._store, to, request)
         return exporting.export(self._store, what, to, _parse_format(format), request)
 
     # Reviewing

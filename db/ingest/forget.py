@@ -282,11 +282,19 @@ def _erase_replies(store: Store, read_reply: Callable[[str], tuple[str, str]]) -
     store.run(f"UPDATE failures SET cause = '{FORGOTTEN}' WHERE cause NOT IN ({causes})")
 
 
+def delete_unused_texts(store: Store) -> None:
+    store.run(f"DELETE FROM texts WHERE id NOT IN (SELECT text_id FROM {_all_text_uses(store)})")
+
+
+def _all_text_uses(store: Store) -> str:
+    return f"({_text_uses(store)} UNION ALL SELECT 0, reply_id FROM replies)"
+
+
 def _erase_texts(store: Store) -> None:
     """Delete the texts that nothing uses, and blank those that only forgotten cases do."""
-    uses = f"({_text_uses(store)} UNION ALL SELECT 0, reply_id FROM replies)"
+    uses = _all_text_uses(store)
     traces = "SELECT trace_id FROM prompts UNION SELECT trace_id FROM answers"
-    store.run(f"DELETE FROM texts WHERE id NOT IN (SELECT text_id FROM {uses})")
+    delete_unused_texts(store)
     store.run(
         f"""
         UPDATE texts

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.connection.store import Parameters, Store
-from rejudge.db.queries.rules import IS_JUDGED, SCORE, filter_sql
+from rejudge.db.queries.rules import IS_JUDGED, SCORE, WAS_SERVED, filter_sql
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Filters
 
 Records = NDArray[Any]
@@ -101,6 +101,7 @@ def votes(store: Store, criterion: str) -> tuple[Records, list[str]]:
         _Field("position", "i1", _side_as_number("shown_first")),
         _Field("saw_colleagues", "?", "saw_colleagues"),
         _Field("saw_models", "?", "saw_models"),
+        _Field("was_served", "?", WAS_SERVED),
         _Field("from_against", "?", f"queue IS '{AGAINST}'"),
         _Field("is_unpicked", "?", f"queue IS NULL OR queue IN ('all', '{AUDIT}', '{COMPARE}')"),
         _Field("is_head_to_head", "?", f"queue IS '{COMPARE}'"),
@@ -108,7 +109,7 @@ def votes(store: Store, criterion: str) -> tuple[Records, list[str]]:
         _Field("seq", "i8", "seq"),
     ]
     clauses = f"""
-        FROM active_votes
+        FROM active_votes AS vote
         WHERE criterion = ? AND undone_at IS NULL AND queue IS NOT '{DISPUTED}'
     """
     table, reviewers = _read_labelled(store, fields, clauses, [criterion])

@@ -10,7 +10,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.ids import DIGEST
 from rejudge.db.locate import stored_order
 from rejudge.db.queries import criteria
-from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, filter_sql
+from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, WAS_SERVED, filter_sql
 from rejudge.db.records import (
     AUDIT,
     COMPARE,
@@ -72,6 +72,7 @@ class CastVote(NamedTuple):
     queue: str | None
     blind: bool | None
     saw_models: bool
+    was_served: bool
     is_undone: bool
     is_slip: bool
     """Whether it was undone before its reviewer voted on anything else."""
@@ -206,6 +207,7 @@ def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[Cast
     rows = store.rows(
         f"""
         SELECT item_id, seq, reviewer, vote.value, voted_at, queue, blind, saw_models,
+            {WAS_SERVED},
             undone_at IS NOT NULL,
             undone_at IS NOT NULL AND coalesce({_NEXT_VOTE_AT} > undone_at, true)
         FROM json_each(?) AS wanted

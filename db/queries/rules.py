@@ -72,6 +72,11 @@ IS_REPLACED = """EXISTS (
 IS_ACTIVE = "(batch_id IS NULL OR batch_id IN active_batches)"
 """Whether a row of a table was made in this store, or came with a batch that still counts."""
 
+WAS_SERVED = """(queue NOT NULL AND shown_first NOT NULL AND (batch_id IS NULL OR NOT EXISTS (
+    SELECT 1 FROM draws
+    WHERE draws.item_id = vote.item_id AND draws.batch_id = vote.batch_id AND digest IS NULL
+)))"""
+"""Whether rejudge showed a `vote` its pair, with the sides shuffled. A declared sample was not."""
 
 AWAITING = {
     1: """

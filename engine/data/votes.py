@@ -38,6 +38,8 @@ class Votes:
     """1 if `a` was shown first, -1 if `b` was, and 0 if that was not recorded."""
     numbers: Ints
     """Its `seq` in the store."""
+    was_served: Mask
+    """Whether a queue asked for it, in the app or in a handout."""
     from_against: Mask
     """Whether a draw among the pairs on which two judges differ asked for it."""
     is_unpicked: Mask
@@ -92,6 +94,7 @@ def read_votes(store: Store, filters: Filters, pair_ids: Ints, swapped: Mask) ->
         saw_models=votes["saw_models"],
         position=votes["position"] * np.where(on_swapped_pair, -1.0, 1.0),
         numbers=votes["seq"],
+        was_served=votes["was_served"],
         from_against=votes["from_against"],
         is_unpicked=votes["is_unpicked"],
         current=last_of_each(keys, among=np.ones(len(votes), dtype=bool)),

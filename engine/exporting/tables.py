@@ -173,7 +173,8 @@ def export(
 ) -> ExportReport:
     """Write one of `EXPORT_KINDS` to a file or a stream. Annotations may also go to a folder."""
     if what not in EXPORT_KINDS:
-        raise RejudgeError(f"There is no export '{what}'. Choose from {', '.join(EXPORT_KINDS)}.")
+        kinds = ", ".join(EXPORT_KINDS)
+        raise RejudgeError(f"There is no export '{what}'. Choose from {kinds}, study.")
     kind = EXPORT_KINDS[what]
     for option in _OPTIONS:
         if option not in kind.options and getattr(request, option):

@@ -1,17 +1,23 @@
-"""Importing other stores, such as a colleague's copy of this one."""
+"""Importing other stores, such as a colleague's copy of this one, or a published study."""
 
+import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rejudge.db.connection.store import Store
-from rejudge.db.errors import Message, Option
+from rejudge.db.errors import Message, Option, RejudgeError
 from rejudge.db.ingest.merge import changed_votes, merge_store, private_copy
 from rejudge.db.queries import summary
 from rejudge.engine import privacy
+from rejudge.engine.importing.discover import READ_ERRORS
 from rejudge.engine.importing.report import ImportReport, describe_counts
 from rejudge.engine.support.text import escape_controls, pluralize
+
+STUDY_STORE = "rejudge-study.db"
+"""The name of the store in a study's zip."""
 
 _TABLE_OF_KIND = {
     "verdicts": "verdicts",
@@ -30,6 +36,39 @@ _NOUN_OF_OTHER_TABLE = {
 }
 
 
+def is_study(path: Path) -> bool:
+    """Say whether a file is a zip that `export study` wrote."""
+    if not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return STUDY_STORE in archive.namelist()
+    except READ_ERRORS:
+        return False
+
+
+@contextmanager
+def _unpacked(store: Store, path: Path, others: int) -> Iterator[Path]:
+    """Yield the path of a store, which is taken out of its zip if it is a study's."""
+    if not is_study(path):
+        yield path
+        return
+    if others or not summary.is_unused(store):
+        # Its authors' own store would have each vote twice, under a name and under a pseudonym.
+        raise RejudgeError(
+            f"{path} is a study, which needs a store of its own. Name a new one with ",
+            Option("path"),
+            ".",
+        )
+    with tempfile.TemporaryDirectory(prefix="rejudge-") as folder:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                unpacked = archive.extract(STUDY_STORE, folder)
+        except (*READ_ERRORS, RuntimeError) as error:
+            raise RejudgeError(f"Cannot read {path}: {error}.") from error
+        yield Path(unpacked)
+
+
 def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
     """Merge each store as an import of its own."""
     report = ImportReport(files=len(paths))
@@ -37,7 +76,8 @@ def merge_stores(store: Store, paths: Sequence[Path]) -> ImportReport:
     superseded_before = summary.superseded(store)
     with ExitStack() as stack:
         # All are opened first, so that a bad one stops them all.
-        copies = [stack.enter_context(private_copy(path)) for path in paths]
+        stores = [stack.enter_context(_unpacked(store, path, len(paths) - 1)) for path in paths]
+        copies = [stack.enter_context(private_copy(path)) for path in stores]
         for path, copy in zip(paths, copies, strict=True):
             name = escape_controls(str(path))
             with privacy.exchanging_tombstones(store, copy, name, report.notes):

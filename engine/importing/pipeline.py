@@ -32,7 +32,7 @@ from rejudge.engine.importing.cross_file import (
     separate_runs,
 )
 from rejudge.engine.importing.discover import File, find_files
-from rejudge.engine.importing.merge import merge_stores
+from rejudge.engine.importing.merge import is_study, merge_stores
 from rejudge.engine.importing.read import Part, read_files
 from rejudge.engine.importing.refills import Refills
 from rejudge.engine.importing.repeats import Repeats
@@ -193,7 +193,8 @@ def _find_other_files(
 def _stores_to_merge(files: Sequence[File], options: ImportOptions) -> list[Path]:
     """Return the files that are stores. They must be all of the files, or none."""
     # A store inside a folder may be a backup or another project's, so it is never merged.
-    stores = [file.path for file in files if not file.in_folder and is_database(file.path)]
+    given = [file.path for file in files if not file.in_folder]
+    stores = [path for path in given if is_database(path) or is_study(path)]
     if stores and (len(stores) < len(files) or options != ImportOptions()):
         raise RejudgeError(
             f"{stores[0]} is a store, which is merged as it is. "

@@ -21,6 +21,7 @@ from rejudge.db.queries.criteria import scale_of
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import (
     CATEGORY_COLUMN,
+    FUNCTION_SUFFIX,
     Answer,
     Filters,
     Pair,
@@ -79,7 +80,7 @@ def function_name(function: JudgeFunction) -> str:
     """Return the judge's name, which stays when the function is edited."""
     function = getattr(function, "func", function)
     name: str = getattr(function, "__name__", type(function).__name__)
-    return f"{name.strip('<>')}@python"
+    return f"{name.strip('<>')}{FUNCTION_SUFFIX}"
 
 
 def judge_by_function(

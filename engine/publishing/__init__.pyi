@@ -6,7 +6,6 @@ from .plot import draw as draw
 from .rendering import COMMON_FORMATS as COMMON_FORMATS
 from .rendering import COMPARISON_FORMATS as COMPARISON_FORMATS
 from .rendering import FORMAT_OF_EXTENSION as FORMAT_OF_EXTENSION
-from .rendering import GRADES_FORMATS as GRADES_FORMATS
 from .rendering import LEADERBOARD_FORMATS as LEADERBOARD_FORMATS
 from .rendering import as_json as as_json
 from .rendering import format_of as format_of

@@ -1,101 +1,86 @@
-"""A leaderboard or grades as a self-contained page.
+"""Any result as a self-contained page, for a reader who does not have rejudge.
 
-The page has no scripts and nothing to fetch. Its layout is in `report.html`.
+The page has no scripts and nothing to fetch. Its layout is in `report.html`, which draws the plot
+too, so that it fits any screen and needs no matplotlib.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from rejudge.db.errors import RejudgeError
-from rejudge.engine import publishing
-from rejudge.engine.publishing.methods import methods_paragraph
+from rejudge.db.errors import Message
+from rejudge.engine.publishing.methods import WithMethods, methods_paragraph
+from rejudge.engine.reports.chart import Bars
 from rejudge.engine.reports.html import render_template
-from rejudge.engine.results.agreement.biases import bias_table
-from rejudge.engine.results.agreement.result import Agreement, confusion_table, summary_table
-from rejudge.engine.results.grades.result import Grades
-from rejudge.engine.results.leaderboard.result import Leaderboard, shown_metrics
-from rejudge.engine.results.metrics import METRICS, is_rating
+from rejudge.engine.reports.result import Result
+from rejudge.engine.reports.table import EstimateCell, Report, Table
+from rejudge.engine.results.agreement.biases import length_table
+from rejudge.engine.results.agreement.result import Agreement
 
-_PAGE_INCHES = 6.5
+_PRINTED_COLUMNS = 12
+"""So many fit across A4."""
 
-
-@dataclass(frozen=True, slots=True)
-class RankChange:
-    """A model's line on either side of the plot of rank changes, counted from 0."""
-
-    model: str
-    before: int
-    after: int
+_MARK = "\0"
+"""Stands for a command or an option while a text is taken apart."""
+_COMMAND = re.compile(r"`(?:rejudge |--)[^`]*`|(?<![^\s(])--[a-z][a-z-]*")
+_ASIDE = re.compile(rf" \([^()]*{_MARK}[^()]*\)")
+_CLOSING_COMMAND = re.compile(rf"^(?!To |For )([^{_MARK}]*): {_MARK}\.?$")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?])\s+")
 
 
-def html_report(result: Leaderboard | Grades, agreement: Agreement | None) -> str:
-    """Return the page. It has sections on agreement and length only if `agreement` is given."""
-    svg = ""
-    why_no_plot = ""
-    try:
-        svg = _inline_svg(publishing.draw(result._panels(), "svg", _PAGE_INCHES).decode())
-    except RejudgeError as error:
-        why_no_plot = error.message.spelt(lambda option: f"--{option.name}")
-
-    named = result._with_display_names()
+def html_report(result: Result, agreement: Agreement | None) -> str:
+    """Return the page. With an `agreement`, it has a section on the judge."""
+    title, report = result._page()
+    report = _for_readers(report)
+    panels = [panel for panel in result._panels() or () if not panel.is_empty]
     return render_template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
-        result=named,
-        report=named.report(),
-        svg=svg,
-        why_no_plot=why_no_plot,
-        agreement=agreement,
-        summary_table=summary_table,
-        confusion_table=confusion_table,
-        bias_table=bias_table,
-        methods=methods_paragraph(result),
-        **(_ranking(named) if isinstance(named, Leaderboard) else {"board": None}),
+        title=title,
+        report=report,
+        bars=[panel for panel in panels if isinstance(panel, Bars)],
+        panels=[panel for panel in panels if not isinstance(panel, Bars)],
+        beside=_judge_section(agreement, report) if agreement else None,
+        methods=methods_paragraph(result) if isinstance(result, WithMethods) else "",
+        printed_columns=_PRINTED_COLUMNS,
     )
 
 
-def _ranking(board: Leaderboard) -> dict[str, object]:
-    """Return the values for the parts of the page that only a leaderboard has."""
-    raw_metric = "rating" if is_rating(board.ranked_by) else "win_rate"
-    corrected_metric = _corrected_metric(board, raw_metric)
-    return {
-        "board": board,
-        "metrics": METRICS,
-        "raw_metric": raw_metric,
-        "corrected_metric": corrected_metric,
-        "rank_changes": _rank_changes(board, raw_metric, corrected_metric),
-    }
+def _judge_section(agreement: Agreement, main: Report) -> Report | None:
+    """Return the agreement in brief if any votes measure it, and how length sways the judge."""
+    has_votes = agreement.n or agreement.human_human.n
+    report = agreement._with_display_names().report(brief=True) if has_votes else Report([], "")
+    length = length_table(agreement.length_curve)
+    tables = [table for table in report.tables if table.title != length.title]
+    report = _for_readers(replace(report, tables=[*tables, length]))
+    notes = [note for note in report.notes if note not in main.notes]
+    return replace(report, notes=notes) if report.tables else None
 
 
-def _inline_svg(document: str) -> str:
-    """Return an SVG file as an element that fills its box. Names in it stay text."""
-    opening = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', document)
-    assert opening is not None
-    body = re.sub(r">[^<]+", lambda text: text[0].replace('"', "&quot;"), document[opening.end() :])
-    return f'<svg {opening[1]} role="img">{body}'
+def _for_readers(report: Report) -> Report:
+    """Return a report without its empty tables, and without its advice on what to run."""
+
+    def cleaned(texts: list[str]) -> list[str]:
+        return [text for text in map(without_commands, texts) if text]
+
+    return replace(
+        report,
+        tables=[table for table in report.tables if not _is_empty(table)],
+        summary=without_commands(report.summary),
+        details=cleaned(report.details),
+        notes=cleaned(report.notes),
+        key=cleaned(report.key),
+    )
 
 
-def _corrected_metric(board: Leaderboard, raw_metric: str) -> str | None:
-    """Return the calibrated form of a metric, or else its length-controlled form, or None."""
-    shown = shown_metrics(board)
-    for metric in (f"calibrated_{raw_metric}", f"lc_{raw_metric}"):
-        if metric in shown:
-            return metric
-    return None
+def _is_empty(table: Table) -> bool:
+    cells = [cell for row in table.rows for cell in row if isinstance(cell, EstimateCell)]
+    return not any(cell.estimate for cell in cells) if cells else not table.rows
 
 
-def _rank_changes(board: Leaderboard, before: str, after: str | None) -> list[RankChange]:
-    """Return how the order changes from one metric to another, among models that have both."""
-    if after is None:
-        return []
-    rows = [row for row in board.rows if before in row.ranks and after in row.ranks]
-
-    def models_ranked_by(metric: str) -> list[str]:
-        ranked = sorted(rows, key=lambda row: row.ranks[metric].value)
-        return [row.model for row in ranked]
-
-    order_after = models_ranked_by(after)
-    return [
-        RankChange(model, before=line, after=order_after.index(model))
-        for line, model in enumerate(models_ranked_by(before))
-    ]
+def without_commands(text: str) -> str:
+    """Drop each sentence that names a command or an option, unless it stands up without that."""
+    if isinstance(text, Message):
+        text = text.spelt(lambda _: _MARK)
+    marked = _ASIDE.sub("", _COMMAND.sub(_MARK, text))
+    sentences = [_CLOSING_COMMAND.sub(r"\1.", each) for each in _BETWEEN_SENTENCES.split(marked)]
+    return " ".join(sentence for sentence in sentences if _MARK not in sentence)

@@ -6,6 +6,7 @@ It states only what the store records. Where something was not recorded, it says
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rejudge.db.records import FUNCTION_SUFFIX
 from rejudge.engine.reports.markup import escape_latex
 from rejudge.engine.reports.result import split_filters
 from rejudge.engine.reports.table import percent
@@ -13,9 +14,17 @@ from rejudge.engine.results.comparison.result import Comparison
 from rejudge.engine.results.grades.result import Grades
 from rejudge.engine.results.leaderboard.result import Leaderboard, is_calibrated
 from rejudge.engine.results.provenance import Provenance, VoteCounts
+from rejudge.engine.sampling.head_to_head import describe_gap, describe_points
 from rejudge.engine.support.text import join_truncated, one_line, pluralize
 
 WithMethods = Leaderboard | Comparison | Grades
+
+_FOR_THE_AUTHOR = (
+    "[To add: who the reviewers were, and how they were recruited.]",
+    "[To add: what they were paid.]",
+    "[To add: how they gave consent, and any ethics review.]",
+)
+"""Places for what only the author knows. A page, which is sent as it is, has none."""
 
 _UNJUDGED_EFFECT = "which its results leave out or represent by answers that were since replaced"
 
@@ -104,14 +113,15 @@ def methods_paragraph(result: WithMethods) -> str:
     """Return the paragraph as one line of plain text."""
     sentences = []
     for text, cites in _sentences(result):
-        sentences.append(f"{text} ({cites.short})." if cites else f"{text}.")
+        sentences.append(_closed(f"{text} ({cites.short})" if cites else text))
     return one_line(" ".join(sentences))
 
 
 def methods_text(result: WithMethods) -> str:
     """Return the paragraph, and under it the works that it cites."""
     works = [work.full for work in _references(result)]
-    return "\n\n".join([methods_paragraph(result), *works]) + "\n"
+    paragraph = " ".join([methods_paragraph(result), *_places_to_fill(result)])
+    return "\n\n".join([paragraph, *works]) + "\n"
 
 
 def methods_latex(result: WithMethods) -> str:
@@ -121,7 +131,8 @@ def methods_latex(result: WithMethods) -> str:
         lines.append("% For the BibTeX entries, run the same command with -o FILE.bib.")
     for text, cites in _sentences(result):
         citation = rf"~\cite{{{cites.key}}}" if cites else ""
-        lines.append(f"{escape_latex(text)}{citation}.")
+        lines.append(f"{escape_latex(text)}{citation}." if cites else escape_latex(_closed(text)))
+    lines += [rf"\textbf{{{escape_latex(place)}}}" for place in _places_to_fill(result)]
     return "\n".join(lines) + "\n"
 
 
@@ -129,6 +140,17 @@ def methods_bibtex(result: WithMethods) -> str:
     """Return an entry for each work that the paragraph cites."""
     entries = [work.bibtex for work in _references(result)]
     return "\n".join(entries) or "% The methods paragraph of this result cites nothing.\n"
+
+
+def _closed(sentence: str) -> str:
+    return sentence if sentence.endswith(("?”", ".”")) else f"{sentence}."
+
+
+def _places_to_fill(result: WithMethods) -> tuple[str, ...]:
+    facts = result._provenance
+    has_votes = facts.votes.votes or facts.audit.votes or facts.head_to_head.votes
+    has_labels = isinstance(result, Grades) and any(row.n_votes for row in result.rows)
+    return _FOR_THE_AUTHOR if has_votes or has_labels else ()
 
 
 def _references(result: WithMethods) -> list[_Reference]:
@@ -156,6 +178,7 @@ def _leaderboard_sentences(board: Leaderboard) -> Iterator[_Sentence]:
     models = pluralize(sum(not row.is_baseline for row in board.rows), "model")
     opponent = f"against {board.baseline}" if board.baseline else "in pairwise comparisons"
     yield _Sentence(f"We evaluated {models} {opponent} on {_prompts(facts, board.filters)}")
+    yield from _question_sentences(facts)
     if board.judge:
         yield _judge_sentence(board)
         failed = f", and failed on {board.failed_pairs:,} more" if board.failed_pairs else ""
@@ -188,10 +211,11 @@ def _leaderboard_sentences(board: Leaderboard) -> Iterator[_Sentence]:
 def _grades_sentences(result: Grades) -> Iterator[_Sentence]:
     facts = result._provenance
     models = pluralize(len(result.rows), "model")
-    scale = "as a pass or a fail" if result._is_pass_fail else f"on the scale {result.scale}"
+    scale = _on_scale(result.scale)
     yield _Sentence(
         f"We evaluated {models} on {_prompts(facts, result.filters)}, grading each answer {scale}"
     )
+    yield from _question_sentences(facts)
     if result.judge:
         yield _judge_sentence(result)
         graded = pluralize(sum(row.n for row in result.rows), "answer")
@@ -230,6 +254,13 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
     facts = result._provenance
     prompts = _prompts(facts, result.filters)
     yield _Sentence(f"We compared {result.a} with {result.b}, which both answered {prompts}")
+    is_on_pairs = result._scale.arity == 2
+    if not is_on_pairs:
+        yield _Sentence(
+            f"Each answer was graded by itself {_on_scale(result._scale.name)}, and the two "
+            "answers to a prompt were set against each other as better, the same or worse"
+        )
+    yield from _question_sentences(facts)
     if result.n_missing:
         missing = pluralize(result.n_missing, "further prompt")
         yield _Sentence(f"We counted {missing} that only {result.b} answered as lost by {result.a}")
@@ -238,6 +269,7 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
         routes = {
             "direct": "comes from its verdicts on the two side by side",
             "baseline": f"is the difference of the two win rates against {result.baseline}",
+            "grades": "is the mean difference of its two grades",
             "ratings": "is the win rate that the two models' Bradley-Terry ratings predict",
         }
         count = pluralize(result.judge_lead.n, "prompt")
@@ -254,11 +286,13 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
             yield from _length_sentences(result)
 
     if facts.head_to_head.votes:
-        drawn = "of the two models' answers, drawn at random"
-        yield from _vote_sentences(facts.head_to_head, drawn, result.judge)
+        assert result.head_to_head is not None
+        noun = result._scale.noun
+        drawn = f"from {pluralize(result.head_to_head.n, 'prompt')} drawn at random"
+        yield from _vote_sentences(facts.head_to_head, drawn, result.judge, noun, "Head to head")
     if facts.audit_lead:
         drawn = "drawn at random from all that the judge saw"
-        yield from _vote_sentences(facts.audit, drawn, result.judge)
+        yield from _vote_sentences(facts.audit, drawn, result.judge, opening="In the audit")
         yield _calibration_sentence(result)
     yield from _revision_sentences(result)
     yield from _stopping_sentences(result)
@@ -295,14 +329,12 @@ def _revision_sentences(result: Comparison) -> Iterator[_Sentence]:
     if facts.taken_back_votes:
         yield _Sentence(f"{were(facts.taken_back_votes, 'imported vote')} taken back")
     if facts.outdated_votes:
-        yield _Sentence(
-            f"Votes on {pluralize(facts.outdated_votes, 'pair')} from an earlier sample, of other "
-            "answers or of only some of the prompts, were not used"
-        )
+        items = pluralize(facts.outdated_votes, result._scale.noun)
+        yield _Sentence(f"Votes on {items} that were drawn for another sample were not used")
 
 
 def _stopping_sentences(result: Comparison) -> Iterator[_Sentence]:
-    margin = f"{result.margin:g} points"
+    margin = describe_points(result.margin, result._scale)
     if result._provenance.audit_lead:
         yield _Sentence(
             "The stopping rule was a 95% interval for the calibrated lead that holds at every look "
@@ -314,29 +346,41 @@ def _stopping_sentences(result: Comparison) -> Iterator[_Sentence]:
             "the votes are looked at",
             _BETTING,
         )
+        is_on_pairs = result._scale.arity == 2
         yield _Sentence(
             "It names a winner at a two-sided error of 5%, or equivalence within "
-            f"{margin} of 50% by two one-sided tests of 5% each"
+            f"{margin} of {'50%' if is_on_pairs else 'zero'} by two one-sided tests of 5% each"
         )
-        yield _Sentence("A tie counts as a half, and all votes on one conversation count as one")
+        score = "A tie counts as a half" if is_on_pairs else "It tests the difference of the labels"
+        yield _Sentence(
+            f"{score}, and all votes on one prompt, by any reviewer and on any turn of its "
+            "conversation, are averaged and count as one"
+        )
 
 
 def _outcome(result: Comparison) -> str:
+    scale = result._scale
     finding = {
         "a": f"{result.a} better",
         "b": f"{result.b} better",
-        "equivalent": f"the two equivalent within {result.margin:g} points",
+        "equivalent": f"the two equivalent within {describe_points(result.margin, scale)}",
         "open": "",
     }[result.decision]
     direct = result.head_to_head
     tally = ""
-    if direct:
-        unit = "prompt" if direct.n == result._provenance.head_to_head.pairs else "conversation"
-        tally = (
-            f"; in the direct votes on {pluralize(direct.n, unit)}, "
-            f"the win rate of {result.a} was {percent(direct.win_rate_where_different)}"
-        )
-        if direct.n_identical:
+    if direct and (counts := result.people_tally):
+        tally = f"; on the {pluralize(direct.n, 'prompt')} with votes, {result.a} "
+        if direct.lead:
+            tally += (
+                f"was better on {counts.wins:,}, the same on {counts.ties:,} and worse on "
+                f"{counts.losses:,}, and {describe_gap((result.a, result.b), direct.lead, scale)}"
+            )
+        else:
+            tally += (
+                f"won {counts.wins:,}, tied {counts.ties:,} and lost {counts.losses:,}, "
+                f"and its win rate was {percent(direct.win_rate_where_different)}"
+            )
+        if direct.n_identical and not direct.lead:
             tally += (
                 f", or {percent(direct.win_rate)} with ties for the {direct.n_identical:,} "
                 "whose answers were identical"
@@ -352,23 +396,39 @@ def _outcome(result: Comparison) -> str:
     return f"{people}, and the comparison is open{tally}"
 
 
+def _on_scale(name: str) -> str:
+    return "as a pass or a fail" if name == "pass-fail" else f"on the scale {name}"
+
+
+def _question_sentences(facts: Provenance) -> Iterator[_Sentence]:
+    """Give the criterion's question. On the overall preference, only a queue's is known."""
+    if facts.question:
+        yield _Sentence(f"The question was “{facts.question}”")
+    elif any(counts.shuffled for counts in (facts.votes, facts.audit, facts.head_to_head)):
+        yield _Sentence("Reviewers were asked which answer was better, and could call a tie")
+
+
 def _prompts(facts: Provenance, filters: str) -> str:
     words = facts.describe_prompts()
     if facts.datasets:
         words += f" from {join_truncated(facts.datasets)}"
     if len(facts.categories) > 1:
         words += f" in {len(facts.categories):,} categories ({join_truncated(facts.categories, 8)})"
-    only, _ = split_filters(filters)
+    # The criterion is given by its question.
+    parts = split_filters(filters)[0].split(", ")
+    only = ", ".join(part for part in parts if not part.startswith("criterion "))
     return f"{words}, selecting only {only}" if only else words
 
 
 def _judge_sentence(result: WithMethods) -> _Sentence:
     facts = result._provenance
-    origin = f"configuration {result.judge}"
-    if not facts.judge_models:
-        origin = "as the imported verdicts name it"
+    origin = f" (configuration {result.judge})"
+    if str(result.judge).endswith(FUNCTION_SUFFIX):
+        origin = ", which was called on each answer"
+    elif not facts.judge_models:
+        origin = " (as the imported verdicts name it)"
     orders = ", which saw each pair in both orders" if facts.in_both_orders else ""
-    text = f"The judge was {facts.judge_name(result.judge)} ({origin}){orders}"
+    text = f"The judge was {facts.judge_name(result.judge)}{origin}{orders}"
     if facts.training_prompts:
         prompts = pluralize(facts.training_prompts, "prompt")
         text += (
@@ -398,14 +458,16 @@ def _calibration_sentence(result: Leaderboard | Comparison) -> _Sentence:
 
 
 def _vote_sentences(
-    counts: VoteCounts, drawn: str, judge: str | None, noun: str = "pair"
+    counts: VoteCounts, drawn: str, judge: str | None, noun: str = "pair", opening: str = "In all"
 ) -> Iterator[_Sentence]:
     pairs = f"{pluralize(counts.pairs, noun)} {drawn}".rstrip()
     yield _Sentence(
-        f"In all, {pluralize(counts.reviewers, 'reviewer')} cast "
+        f"{opening}, {pluralize(counts.reviewers, 'reviewer')} cast "
         f"{pluralize(counts.votes, 'vote')} on {pairs}"
     )
     yield _Sentence(_blindness(counts, judge))
+    if noun == "pair":
+        yield _Sentence(_shuffling(counts))
     if counts.saw_models:
         votes = pluralize(counts.votes, "vote")
         yield _Sentence(
@@ -414,16 +476,23 @@ def _vote_sentences(
         )
     with_judge = counts.with_judge
     if with_judge.rate:
-        yield _Sentence(
-            f"Counting a tie as an outcome, the judge agreed with {percent(with_judge.rate)} "
-            f"of {pluralize(with_judge.n, 'vote')} on pairs that it scored"
-        )
-    between = counts.between_reviewers
-    if between.rate:
-        yield _Sentence(
-            f"Reviewers agreed with each other in {percent(between.rate)} "
-            f"of {pluralize(between.n, 'comparison')}"
-        )
+        opening = "Counting a tie as an outcome, the" if noun == "pair" else "The"
+        which = "those votes"
+        if with_judge.n != counts.votes:
+            which = f"the {with_judge.n:,} of those votes that can test it"
+        yield _Sentence(f"{opening} judge agreed with {percent(with_judge.rate)} of {which}")
+    if counts.between_reviewers.rate:
+        yield _Sentence(counts.between_reviewers.between_reviewers())
+
+
+def _shuffling(counts: VoteCounts) -> str:
+    if not counts.shuffled:
+        return "Whether the two answers were shown in a random order was not recorded"
+    words = "Which answer came first was chosen at random for each pair and reviewer"
+    unknown = counts.votes - counts.shuffled
+    return (
+        f"{words}, though for {unknown:,} of the votes that was not recorded" if unknown else words
+    )
 
 
 def _blindness(counts: VoteCounts, judge: str | None) -> str:

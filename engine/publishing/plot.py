@@ -9,8 +9,10 @@ import textwrap
 import warnings
 from typing import Any
 
+import numpy as np
+
 from rejudge.db.errors import Option, RejudgeError
-from rejudge.engine.reports.chart import Panel, Series
+from rejudge.engine.reports.chart import Bars, Panel, Panels, Series
 from rejudge.engine.support.text import one_line
 
 try:
@@ -21,17 +23,20 @@ try:
 except ModuleNotFoundError:
     raise RejudgeError("Plots need matplotlib: pip install 'rejudge[plot]'") from None
 
-COLUMN_INCHES = 3.25
-
+_INCHES = 3.25
 _MAX_ROWS = 300
 _MAX_ROOMY_ROWS = 20
-_LABEL_CHARACTERS_PER_INCH = 10
+_LABEL_WIDTH = 32
+_AXIS_LABEL_WIDTH = 48
 _MARKERS: dict[Series, dict[str, Any]] = {
     "judge": {"marker": "o", "color": "#666666", "markerfacecolor": "white"},
     "controlled": {"marker": "s", "color": "#E69F00"},
     "people": {"marker": "D", "color": "#0072B2"},
     "other": {"marker": "^", "color": "#000000"},
 }
+_BAR_COLOURS = (("#0072B2", "white"), ("#DDDDDD", "black"), ("#E69F00", "black"))
+"""The fill and the text of wins, ties and losses."""
+_MIN_LABELLED_PERCENT = 7
 _STYLE = {
     "font.size": 7,
     "text.parse_math": False,
@@ -58,13 +63,13 @@ _NO_METADATA: dict[str, dict[str, None]] = {
 """Without a date, the same result gives the same bytes."""
 
 
-def draw(panels: list[Panel], format: str, inches: float = COLUMN_INCHES) -> bytes:
-    """Return the panels that have anything to show, as a `pdf`, `svg` or `png` file of this width.
+def draw(panels: Panels, format: str) -> bytes:
+    """Return the panels that have anything to show, as a `pdf`, `svg` or `png` file.
 
     Raises:
         RejudgeError: If they cannot be drawn.
     """
-    panels = [panel for panel in panels if any(row.points for row in panel.rows)]
+    panels = [panel for panel in panels if not panel.is_empty]
     if not panels:
         raise RejudgeError("There is nothing to plot: no verdict or vote gives an estimate yet.")
     if len(panels[0].rows) > _MAX_ROWS:
@@ -77,7 +82,7 @@ def draw(panels: list[Panel], format: str, inches: float = COLUMN_INCHES) -> byt
         # An SVG is drawn with the reader's fonts. The others would show empty boxes.
         warnings.filterwarnings("ignore" if format == "svg" else "error", "Glyph .* missing")
         try:
-            _figure(panels, inches).savefig(stream, format=format, metadata=_NO_METADATA[format])
+            _figure(panels).savefig(stream, format=format, metadata=_NO_METADATA[format])
         except UserWarning as warning:
             raise RejudgeError(
                 f"A name cannot be drawn. {warning} Write an .svg, or give the model another "
@@ -86,18 +91,23 @@ def draw(panels: list[Panel], format: str, inches: float = COLUMN_INCHES) -> byt
     return stream.getvalue()
 
 
-def _figure(panels: list[Panel], inches: float) -> Figure:
+def _figure(panels: Panels) -> Figure:
     heights = [_row_inches(panel) * len(panel.rows) + 0.1 for panel in panels]
-    legend_inches = 0.22 if panels[0].legend else 0
+    legend_inches = 0.22 if isinstance(panels[0], Bars) or panels[0].legend else 0
     height = sum(heights) + 0.5 * len(panels) + legend_inches
-    figure = Figure(figsize=(inches, height), layout="constrained")
+    figure = Figure(figsize=(_INCHES, height), layout="constrained")
     grid = figure.add_gridspec(len(panels), height_ratios=heights)
 
-    handles: dict[str, Line2D] = {}
+    handles: dict[str, Any] = {}
     for index, panel in enumerate(panels):
         axes = figure.add_subplot(grid[index])
+        if isinstance(panel, Bars):
+            handles |= _draw_bars(axes, panel)
+            _label(axes, list(panel.rows), panel.axis_label)
+            continue
         drawn = _draw_points(axes, panel)
-        _draw_frame(axes, panel, inches)
+        _draw_frame(axes, panel)
+        _label(axes, [row.label for row in panel.rows], panel.axis_label)
         handles |= {name: drawn[series] for series, name in panel.legend.items() if series in drawn}
     if handles:
         figure.legend(
@@ -112,7 +122,9 @@ def _figure(panels: list[Panel], inches: float) -> Figure:
     return figure
 
 
-def _row_inches(panel: Panel) -> float:
+def _row_inches(panel: Panel | Bars) -> float:
+    if isinstance(panel, Bars):
+        return 0.2
     most_points = max(len(row.points) for row in panel.rows)
     if len(panel.rows) > _MAX_ROOMY_ROWS:
         return 0.09 + 0.035 * most_points
@@ -132,12 +144,24 @@ def _draw_points(axes: Axes, panel: Panel) -> dict[Series, Line2D]:
     return markers
 
 
-def _draw_frame(axes: Axes, panel: Panel, inches: float) -> None:
-    room = int(inches * _LABEL_CHARACTERS_PER_INCH)
-    labels = [_shorten(one_line(row.label), room) for row in panel.rows]
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    for index in range(0, len(labels), 2):
+def _draw_bars(axes: Axes, bars: Bars) -> dict[str, Any]:
+    """Draw each rater's shares end to end, and return a patch of each outcome."""
+    counts = np.array(list(bars.rows.values()))
+    shares = 100 * counts / counts.sum(axis=1, keepdims=True)
+    starts = shares.cumsum(axis=1) - shares
+    patches = {}
+    for index, (fill, ink) in enumerate(_BAR_COLOURS):
+        widths = shares[:, index]
+        drawn = axes.barh(range(len(widths)), widths, left=starts[:, index], color=fill)
+        labels = [f"{width:.0f}" if width >= _MIN_LABELLED_PERCENT else "" for width in widths]
+        axes.bar_label(drawn, labels, label_type="center", color=ink)
+        patches[bars.outcomes[index]] = drawn
+    axes.set_xlim(0, 100)
+    return patches
+
+
+def _draw_frame(axes: Axes, panel: Panel) -> None:
+    for index in range(0, len(panel.rows), 2):
         axes.axhspan(index - 0.5, index + 0.5, color="0.96", linewidth=0, zorder=0)
     axes.grid(axis="x", color="0.88", linewidth=0.4)
     axes.set_axisbelow(True)
@@ -147,9 +171,13 @@ def _draw_frame(axes: Axes, panel: Panel, inches: float) -> None:
     if panel.even is not None and panel.margin:
         low = panel.even - panel.margin
         axes.axvspan(low, panel.even + panel.margin, color="0.86", linewidth=0, zorder=0.2)
+
+
+def _label(axes: Axes, rows: list[str], axis_label: str) -> None:
+    axes.set_yticks(range(len(rows)), [_shorten(one_line(row), _LABEL_WIDTH) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     # Set flush right, a long label runs on under the rows' labels and not off the page.
-    line_length = int(inches * 15)
-    axes.set_xlabel(textwrap.fill(one_line(panel.axis_label), line_length), loc="right")
+    axes.set_xlabel(textwrap.fill(one_line(axis_label), _AXIS_LABEL_WIDTH), loc="right")
 
 
 def _shorten(label: str, room: int) -> str:

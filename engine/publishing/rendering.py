@@ -21,10 +21,9 @@ from rejudge.engine.support.files import extension
 from rejudge.engine.support.row_writer import write_rows
 from rejudge.engine.support.text import escape_controls
 
-COMMON_FORMATS = ("json", "csv", "markdown", "latex")
+COMMON_FORMATS = ("json", "csv", "markdown", "latex", "html")
 COMPARISON_FORMATS = (*COMMON_FORMATS, "methods", "methods-latex", "bibtex")
-GRADES_FORMATS = (*COMPARISON_FORMATS, "html")
-LEADERBOARD_FORMATS = (*GRADES_FORMATS, "alpaca")
+LEADERBOARD_FORMATS = (*COMPARISON_FORMATS, "alpaca")
 PLOT_FORMATS = ("pdf", "svg", "png")
 FORMAT_OF_EXTENSION = {
     "json": "json",
@@ -44,11 +43,10 @@ def render(result: Result, format: str, beside: results.Agreement | None = None)
 
     Args:
         result: A leaderboard, an agreement, a comparison, grades or correlations.
-        format: `json`, `csv`, `markdown` or `latex`. A leaderboard, a comparison or grades can
-            also be `methods`, `methods-latex` or `bibtex`, and those and an agreement `svg`. A
-            leaderboard or grades can be `html`, and a leaderboard `alpaca`, which is AlpacaEval's
-            `leaderboard.csv`.
-        beside: An agreement, from which the HTML report gets its sections on agreement and length.
+        format: `json`, `csv`, `markdown`, `latex` or `html`. A leaderboard, a comparison or grades
+            can also be `methods`, `methods-latex` or `bibtex`, and those and an agreement `svg`. A
+            leaderboard can be `alpaca`, which is AlpacaEval's `leaderboard.csv`.
+        beside: An agreement, from which a page gets its section on the judge.
 
     Raises:
         RejudgeError: If there is no such format for this result.
@@ -77,7 +75,7 @@ def render(result: Result, format: str, beside: results.Agreement | None = None)
             return publishing.methods_latex(result)
         case "bibtex", results.Leaderboard() | results.Comparison() | results.Grades():
             return publishing.methods_bibtex(result)
-        case "html", results.Leaderboard() | results.Grades():
+        case "html", _:
             return publishing.html_report(result, beside)
         case "alpaca", results.Leaderboard():
             return _as_csv(results.alpaca_rows(result))

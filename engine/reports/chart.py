@@ -1,6 +1,6 @@
 """What a plot of intervals shows, whether it is drawn in a file or in the app."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Literal, NamedTuple, Self
@@ -12,6 +12,7 @@ Series = Literal["judge", "controlled", "people", "other"]
 
 
 _MAX_TICK_GAPS = 10
+_STEPS = (1, 2, 5, 10, 20, 25, 50, 100, 200, 500)
 
 
 class PanelRow(NamedTuple):
@@ -37,6 +38,36 @@ class Panel:
     margin: float = 0
     """How far to shade on either side of `even`."""
     legend: dict[Series, str] = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(row.points for row in self.rows)
+
+    def axis(self) -> "Axis":
+        """Return an axis with a few round ticks, which holds the intervals and the even line."""
+        points = [point for row in self.rows for point in row.points.values()]
+        if self.even is not None:
+            points.append(Estimate(self.even, self.even - self.margin, self.even + self.margin))
+        span = max(point.high for point in points) - min(point.low for point in points)
+        step = next((step for step in _STEPS if span <= 4 * step), _STEPS[-1])
+        return Axis.around(points, step)
+
+
+@dataclass(frozen=True, slots=True)
+class Bars:
+    """Stacked bars of wins, ties and losses."""
+
+    axis_label: str
+    outcomes: tuple[str, str, str]
+    rows: dict[str, tuple[int, int, int]]
+    """The three counts, by each bar's label."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+
+Panels = Sequence[Panel | Bars]
 
 
 @dataclass(frozen=True, slots=True)

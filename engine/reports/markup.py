@@ -123,8 +123,7 @@ def escape_latex(text: str) -> str:
 
 
 def _latex_table(table: Table, caption: str, label: str) -> str:
-    while len(table.header) > _MAX_COLUMNS and table.droppable:
-        table = table.without(table.droppable[0])
+    table = table.fitted(_MAX_COLUMNS)
     columns = range(len(table.header))
     alignments = "".join("l" if table.is_text(column) else "r" for column in columns)
     intervals = [_widest_interval(table, column) for column in columns]
@@ -134,7 +133,7 @@ def _latex_table(table: Table, caption: str, label: str) -> str:
         r"\begin{table}",
         r"  \centering\small",
         r"  \setlength{\tabcolsep}{4pt}",
-        r"  \caption{" + escape_latex(f"{table.title}. {caption}") + "}",
+        r"  \caption{" + escape_latex(f"{table.title}. {caption} {table.caption}".rstrip()) + "}",
         r"  \label{" + label + "}",
         r"  \providecommand{\resizebox}[3]{#3}",
         r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from rejudge.db.records import ALL_VOTES, CATEGORY_COLUMN, Filters
 from rejudge.engine import reports
-from rejudge.engine.reports.chart import Panel
+from rejudge.engine.reports.chart import Panels
 from rejudge.engine.reports.markup import latex
 from rejudge.engine.reports.table import Report
 from rejudge.engine.stats.intervals import Estimate
@@ -43,9 +43,13 @@ class Result(ABC):
         """Return the tables for a paper, or None if this kind of result has none."""
         return None
 
-    def _panels(self) -> list[Panel] | None:
+    def _panels(self) -> Panels | None:
         """Return what the plot shows, or None if this kind of result has no plot."""
         return None
+
+    def _page(self) -> tuple[str, Report]:
+        """Return the title and the report for a page, with the models under their display names."""
+        return type(self).__name__, self.report()
 
     def _repr_html_(self) -> str:
         return reports.notebook_html(self.report(brief=True))
@@ -95,6 +99,11 @@ def caption_for(result: HasProvenance, methods: Mapping[str, str | None]) -> str
     sentences.append("Intervals are 95%.")
     sentences.append(f"rejudge {result.version}, data as of {result.as_of}")
     return " ".join(sentences)
+
+
+def page_title(subject: str, question: str | None) -> str:
+    """Return a page's title, with the criterion's question if it has one."""
+    return f"{subject}: {question}" if question else subject
 
 
 def paper_caption(result: HasProvenance, sentences: list[str] | None = None) -> str:

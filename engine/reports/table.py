@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejudge.db.traces import Image
 from rejudge.engine.stats.arrays import Ints
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import one_line
@@ -110,6 +111,17 @@ class Table:
     """The pairs behind each cell, laid out like `rows`. It is empty if the table has none."""
     bold_highest: tuple[str, ...] = ()
     """The titles of the columns whose highest estimate a paper prints in bold."""
+    caption: str = ""
+    """What a paper says of this table alone."""
+    images: Sequence[Sequence[Image]] = ()
+    """Each row's images, which a page shows under its name. It is empty if there are none."""
+
+    def fitted(self, columns: int) -> "Table":
+        """Return the table with no more than this many columns, if it can drop enough."""
+        table = self
+        while len(table.header) > columns and table.droppable:
+            table = table.without(table.droppable[0])
+        return table
 
     def without(self, title: str) -> "Table":
         """Return the table without the column that has this title."""
@@ -125,6 +137,13 @@ class Table:
     def with_header(self) -> list[list[Cell]]:
         """Return the rows, with the header as the first."""
         return [list(self.header), *self.rows]
+
+    def name_column(self) -> int:
+        """Return the column that says what each row is about: the first with a letter in it."""
+        for column in range(len(self.header)):
+            if any(char.isalpha() for row in self.rows for char in cell_text(row[column])):
+                return column
+        return 0
 
     def is_text(self, column: int) -> bool:
         """Return whether a column holds text, which is aligned left."""

@@ -3,22 +3,29 @@
 They are read together with the result, so that both describe the store at one moment.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import draws, provenance
 from rejudge.db.queries.draws import CastVote
-from rejudge.db.records import Filters
+from rejudge.db.records import FUNCTION_SUFFIX, Filters
+from rejudge.db.scales import Scale
 from rejudge.engine.data.indexing import is_named
 from rejudge.engine.data.learnt import learnt_prompts
 from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.data.scores import outcomes_of, swap_sides
 from rejudge.engine.estimation.context import AnalysisContext
+from rejudge.engine.reports.table import percent
 from rejudge.engine.results.agreement.headline import choose_headline
 from rejudge.engine.sampling.grade_sample import ModelGrades
 from rejudge.engine.sampling.head_to_head import DirectVotes
+from rejudge.engine.sampling.paired_singles import PairedSingles
+from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.stats.agreement import count_co_votes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct, numbered
 from rejudge.engine.stats.intervals import Estimate
@@ -31,7 +38,15 @@ class MatchRate:
     """The percentage of `n` comparisons in which two raters gave the same outcome."""
 
     n: int = 0
+    """The number of comparisons."""
     rate: Estimate | None = None
+    """The percentage that match. None if there are no comparisons."""
+
+    def between_reviewers(self) -> str:
+        """Say it of reviewers, in a sentence without its full stop."""
+        assert self.rate is not None
+        comparisons = pluralize(self.n, "comparison")
+        return f"Reviewers agreed with each other in {percent(self.rate)} of {comparisons}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +60,8 @@ class VoteCounts:
     in_view: int = 0
     saw_models: int = 0
     """Those whose reviewer had a handout that named the models."""
+    shuffled: int = 0
+    """Those that a queue asked for, which shows a pair's sides in a random order."""
     with_judge: MatchRate = MatchRate()
     between_reviewers: MatchRate = MatchRate()
 
@@ -53,6 +70,8 @@ class VoteCounts:
 class Provenance:
     """Where a result comes from."""
 
+    question: str | None = None
+    """What the criterion asks. None for the overall preference."""
     display_names: dict[str, str] = field(default_factory=dict)
     judge_models: list[str] = field(default_factory=list)
     """The models behind the judge. Empty if imported verdicts did not name any."""
@@ -92,6 +111,8 @@ class Provenance:
 
     def judge_name(self, judge: str | None) -> str | None:
         """Return the models behind the judge if they are known, and else the judge's own name."""
+        if judge and judge.endswith(FUNCTION_SUFFIX):
+            return f"the Python function {judge.removesuffix(FUNCTION_SUFFIX)}"
         return " and ".join(self.judge_models) or judge
 
     def describe_prompts(self) -> str:
@@ -130,19 +151,21 @@ def comparison_provenance(
 ) -> Provenance:
     """Describe the prompts that two models share, their direct votes, and the audit."""
     data = context.data if context else None
-    prompt_ids = np.array([pair.prompt_id for pair in direct.shared.pairs.values()], dtype=np.int64)
-    audit = VoteCounts()
+    shared = direct.shared
+    prompt_ids = np.array([pair.prompt_id for pair in shared.pairs.values()], dtype=np.int64)
     if context:
+        facts = _describe_pairs(store, context.data, prompt_ids)
         audit = _count_votes(context.data, context.calibration.sample.is_audit_vote)
+        facts = replace(facts, audit=audit)
+    else:
+        judge = shared.judge if isinstance(shared, PairedSingles) else None
+        facts = _describe(store, judge, shared.filters.criterion, prompt_ids)
     return replace(
-        _describe_pairs(store, data, prompt_ids),
-        audit=audit,
+        facts,
         head_to_head=_count_direct_votes(direct, data),
         audit_lead=audit_lead,
         excluded_after_draw=direct.excluded,
-        taken_back_votes=draws.taken_back_votes(
-            store, direct.shared.matchup, direct.shared.filters.criterion
-        ),
+        taken_back_votes=draws.taken_back_votes(store, shared.matchup, shared.filters.criterion),
         outdated_votes=direct.sample.outdated,
     )
 
@@ -164,6 +187,7 @@ def _describe(store: Store, judge: str | None, criterion: str, prompt_ids: Ints)
     distinct_ids = distinct(prompt_ids).tolist()
     sources = provenance.prompt_sources(store, distinct_ids)
     return Provenance(
+        question=question_of(store, criterion),
         display_names=provenance.display_names(store),
         judge_models=provenance.judge_models(store, judge, criterion) if judge else [],
         training_prompts=len(learnt_prompts(store, [judge])) if judge else 0,
@@ -173,9 +197,7 @@ def _describe(store: Store, judge: str | None, criterion: str, prompt_ids: Ints)
     )
 
 
-def _describe_pairs(store: Store, data: PairData | None, prompt_ids: Ints) -> Provenance:
-    if data is None or data.judge is None:
-        return _describe(store, None, "", prompt_ids)
+def _describe_pairs(store: Store, data: PairData, prompt_ids: Ints) -> Provenance:
     has_both_orders = ~np.isnan(data.a_first + data.b_first)[data.scored]
     return replace(
         _describe(store, data.judge, data.criterion, prompt_ids),
@@ -196,6 +218,7 @@ def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
         blind=int((votes.blind[selected] == 1).sum()),
         in_view=int(votes.verdict_in_view[selected].sum()),
         saw_models=int(votes.saw_models[selected].sum()),
+        shuffled=int(votes.was_served[selected].sum()),
         with_judge=_match_judge(data.testable_scores[rows], votes.scores[selected], prompts[rows]),
         between_reviewers=_match_reviewers(
             votes.rows[independent], votes.scores[independent], prompts[votes.rows[independent]]
@@ -215,25 +238,48 @@ def _count_current_votes(context: AnalysisContext, *, all_votes: bool) -> VoteCo
 
 
 def _count_direct_votes(direct: DirectVotes, data: PairData | None) -> VoteCounts:
-    votes = direct.cast
-    if not votes:
-        return VoteCounts()
-    pair_ids = np.array([vote.pair_id for vote in votes])
-    scores = np.array([vote.value for vote in votes])
-    units = numbered(np.array([hash(direct.shared.cases[vote.pair_id]) for vote in votes]))
+    """Count the votes on pairs or, of single answers, the labels on each of the two."""
+    shared = direct.shared
+    cases = {
+        item_id: hash(shared.cases[pair_id])
+        for pair_id in direct.scores
+        for item_id in shared.asked_of(pair_id)
+    }
+    votes = [
+        vote._replace(pair_id=entry.pair_id)
+        for entry in direct.sample.entries
+        for vote in entry.votes
+        if entry.pair_id and entry.pair_id in cases
+    ]
+    verdicts: Mapping[int, float | None] = {}
+    if isinstance(shared, PairedSingles):
+        verdicts = shared.grades
+    elif data:
+        # These votes are for the pair's stored sides, so the verdicts are swapped back to those.
+        scores = swap_sides(data.testable_scores, data.swapped)
+        is_used = np.isin(data.pair_ids, list(cases)) & ~np.isnan(scores)
+        verdicts = dict(zip(data.pair_ids[is_used], scores[is_used], strict=True))
 
-    # These votes are for the pair's stored sides, so the verdicts are swapped back to those.
-    verdict_by_pair = {}
-    if data:
-        stored_scores = swap_sides(data.testable_scores, data.swapped)
-        is_voted = np.isin(data.pair_ids, pair_ids)
-        verdict_by_pair = dict(zip(data.pair_ids[is_voted], stored_scores[is_voted], strict=True))
-    verdicts = np.array([verdict_by_pair.get(pair_id, np.nan) for pair_id in pair_ids])
+    by_item = defaultdict(list)
+    with_judge = []
+    for vote in votes:
+        by_item[vote.pair_id].append(vote.value)
+        if (verdict := verdicts.get(vote.pair_id)) is not None:
+            with_judge.append((cases[vote.pair_id], verdict, vote.value))
+    between = [
+        (cases[item_id], *two) for item_id, own in by_item.items() for two in combinations(own, 2)
+    ]
     return replace(
         _count_cast(votes),
-        with_judge=_match_judge(verdicts, scores, units),
-        between_reviewers=_match_reviewers(numbered(pair_ids), scores, units),
+        with_judge=_match_on_scale(shared.scale, with_judge),
+        between_reviewers=_match_on_scale(shared.scale, between),
     )
+
+
+def _match_on_scale(scale: Scale, compared: list[tuple[int, float, float]]) -> MatchRate:
+    """Return how often two values agree. Each two come after the number of their case."""
+    is_match = np.array([scale.agrees(first, second) for _, first, second in compared], dtype=bool)
+    return _match_rate(is_match, numbered(np.array([case for case, _, _ in compared])))
 
 
 def _count_cast(votes: list[CastVote]) -> VoteCounts:
@@ -244,6 +290,7 @@ def _count_cast(votes: list[CastVote]) -> VoteCounts:
         blind=sum(vote.blind == 1 for vote in votes),
         in_view=sum(vote.blind == 0 for vote in votes),
         saw_models=sum(vote.saw_models for vote in votes),
+        shuffled=sum(vote.was_served for vote in votes),
     )
 
 

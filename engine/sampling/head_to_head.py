@@ -238,6 +238,8 @@ class HeadToHead:
 
     A point is a hundredth of the scale. The win rates are then 50 plus half of such a lead.
     """
+    n_votes: int = 0
+    """The votes on those `n` prompts. Second reviewers and further turns make it the larger."""
 
 
 class DirectVotes:
@@ -355,6 +357,7 @@ class DirectVotes:
         rate = Estimate(latest.value, min(first.low, latest.low), max(first.high, latest.high))
         rate = self._with_missing(rate)
         overall = self._with_identical(rate)
+        scores = self.scores
         return HeadToHead(
             n=self.voted_cases,
             win_rate=overall,
@@ -364,6 +367,7 @@ class DirectVotes:
             n_changed=sum(entry.changed for entry in self.entries),
             n_missing=len(self.shared.missing_from_a),
             lead=self.shared.lead_of(overall) if self.shared.spread > 1 else None,
+            n_votes=sum(vote.pair_id in scores for vote in self.cast),
         )
 
     def within(self, prompts: set[int], filters: Filters) -> tuple[int, Estimate | None]:
@@ -506,6 +510,8 @@ def describe_gap(models: tuple[str, str], gap: Estimate, scale: Scale) -> str:
 def describe_votes(result: HeadToHead) -> str:
     """Say how many votes there are, and how many prompts needed none."""
     votes = pluralize(result.n, "labelled prompt" if result.lead else "vote")
+    if result.n_votes > result.n and not result.lead:
+        votes = f"{pluralize(result.n, 'prompt')} ({result.n_votes:,} votes)"
     if result.n_missing:
         votes += f" and {pluralize(result.n_missing, 'missing answer')}"
     if not result.n_identical:

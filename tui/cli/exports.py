@@ -14,7 +14,7 @@ from rejudge.engine.version import __version__
 from rejudge.tui.cli import options, printing
 
 _SECOND_OPINIONS = (
-    "For second opinions on pairs that a colleague voted on in the `audit` or `all` queue, "
+    "For second opinions on pairs that a colleague voted on in a random or the `all` queue, "
     "run `rejudge settings --overlap 100`."
 )
 _NEXT_STEPS = {
@@ -24,7 +24,7 @@ _NEXT_STEPS = {
 
 
 @click.command()
-@click.argument("what", type=click.Choice(list(EXPORT_KINDS)))
+@click.argument("what", type=click.Choice([*EXPORT_KINDS, "study"]))
 @click.option(
     "--judge", metavar="NAME", help="Default: every judge for verdicts, else the one with the most."
 )
@@ -48,19 +48,21 @@ def export(
     output: Path | None,
     **arguments: Any,
 ) -> None:
-    """Write votes, verdicts, grades, annotations or preferences.
+    """Write votes, verdicts, grades, annotations, preferences or a study.
 
     Votes, verdicts and grades are tables that import back whole; `standing` is false on those that
     were undone or replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a
     folder for one file per model. Preferences have a prompt, a chosen and a rejected answer as chat
-    messages, for DPO training.
+    messages, for DPO training. A study, -o FILE.zip, gives a reader the same results with one
+    import, and has reviewers under pseudonyms.
     """
     destination = output or printing.stdout()
     with Project(db, as_of=as_of) as project:
         report = project.export(what, destination, format=output_format, **arguments)
     printing.echo_notes(report.notes)
 
-    summary = f"Wrote {pluralize(report.rows, what.removesuffix('s'))}"
+    noun = "judgment" if what == "study" else what.removesuffix("s")
+    summary = f"Wrote {pluralize(report.rows, noun)}"
     if output:
         summary += f" to {output}"
     printing.echo_err([f"{summary}. rejudge {__version__}, data as of {report.as_of}"])

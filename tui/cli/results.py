@@ -16,7 +16,6 @@ from rejudge.engine.publishing import (
     COMMON_FORMATS,
     COMPARISON_FORMATS,
     FORMAT_OF_EXTENSION,
-    GRADES_FORMATS,
     LEADERBOARD_FORMATS,
 )
 from rejudge.engine.results import METRICS
@@ -145,7 +144,7 @@ def leaderboard(
 @options.votes
 @options.filters
 @options.by
-@options.result_options(["table", *GRADES_FORMATS])
+@options.result_options(["table", *COMPARISON_FORMATS])
 @click.pass_obj
 def grades(
     db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
@@ -196,7 +195,8 @@ def compare(
     """Say whether model A is better than B, who says so, and what to do next.
 
     People decide where they have, and otherwise the judge does. It is safe to run this after every
-    vote, and to stop as soon as people have decided. -o FILE.pdf, .svg or .png draws it.
+    vote, and to stop as soon as people have decided. -o FILE.html is a page to send, and .pdf,
+    .svg or .png a plot.
     """
     with Project(db, as_of=as_of) as project:
         result = project.compare(**arguments)

@@ -30,6 +30,7 @@ from rejudge.engine.results.agreement.reliability import gives_probabilities, re
 from rejudge.engine.results.agreement.result import Agreement, Group
 from rejudge.engine.sampling.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.sampling.sample import unused_draw_notes
+from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.names import choose_judge_or_panel, exclusion_notes
 from rejudge.engine.selection.slices import Slicer
 from rejudge.engine.stats.agreement import confusion, kappa
@@ -154,6 +155,7 @@ def build_agreement(
         version=__version__,
         notes=notes,
         _confused=matrix.pairs,
+        _question=question_of(store, filters.criterion),
         _display_names=display_names(store),
         _audited=HasPairs(_pairs=data.pair_ids[audit_cases.rows]),
         _picked=0 if are_checks else int((headline.compared & ~votes.is_unpicked).sum()),

@@ -13,6 +13,7 @@ from rejudge.engine.reports.result import (
     Result,
     caption_for,
     estimate_columns,
+    page_title,
     paper_caption,
     paper_tables,
     provenance_columns,
@@ -131,6 +132,7 @@ class Agreement(Matches, Result):
     """The pairs behind each cell of `confusion`."""
     _audited: HasPairs = field(repr=False, compare=False)
     """The pairs behind `audit_agreement`."""
+    _question: str | None = field(repr=False, compare=False)
     _display_names: dict[str, str] = field(repr=False, compare=False)
     _picked: int = field(repr=False, compare=False)
     """How many of the `n` votes are on pairs that were picked by hand, or by a judge's verdict."""
@@ -183,10 +185,16 @@ class Agreement(Matches, Result):
         return records
 
     def _latex(self) -> str:
+        report = self._with_display_names().report()
+        return paper_tables(report, paper_caption(self), f"agreement {self.filters}")
+
+    def _page(self) -> tuple[str, Report]:
+        return page_title("Agreement", self._question), self._with_display_names().report()
+
+    def _with_display_names(self) -> "Agreement":
         names = self._display_names
         models = [replace(row, name=names.get(row.name, row.name)) for row in self.by["model"]]
-        report = replace(self, by={**self.by, "model": models}).report()
-        return paper_tables(report, paper_caption(self), f"agreement {self.filters}")
+        return replace(self, by={**self.by, "model": models})
 
     def _panels(self) -> list[Panel]:
         people = self.human_human

@@ -1,7 +1,9 @@
 """Putting a comparison together."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 from typing import Literal
 
 from rejudge.db.connection.store import Store
@@ -16,6 +18,12 @@ from rejudge.engine.data.judging_gaps import count_unjudged, unjudged_notes
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions, find_context
 from rejudge.engine.results.comparison.by_grades import assess_by_grades
 from rejudge.engine.results.comparison.costs import compare_costs
+from rejudge.engine.results.comparison.fields import (
+    CategoryLead,
+    CriterionDecision,
+    LostPrompt,
+    Tally,
+)
 from rejudge.engine.results.comparison.indirect import estimate_indirectly
 from rejudge.engine.results.comparison.judge import (
     MAX_UNJUDGED_SHARE,
@@ -27,12 +35,7 @@ from rejudge.engine.results.comparison.judge import (
     find_judging_gap,
 )
 from rejudge.engine.results.comparison.people import assess_by_people, contradicts
-from rejudge.engine.results.comparison.result import (
-    CategoryLead,
-    Comparison,
-    CriterionDecision,
-    LostPrompt,
-)
+from rejudge.engine.results.comparison.result import Comparison
 from rejudge.engine.results.comparison.slices import mean_lead, slice_leads, with_losses
 from rejudge.engine.results.comparison.summary import Summary
 from rejudge.engine.results.provenance import comparison_provenance
@@ -168,6 +171,8 @@ def _compare(
             0, "The judge prefers the other model. `rejudge agreement` shows what sways it."
         )
 
+    named = replace(sentence, a=provenance.display_name(a), b=provenance.display_name(b))
+    has_judge_tally = judged.lead and judged.lead.basis in ("direct", "grades")
     differences = judged.differences
     return Comparison(
         a=a,
@@ -203,6 +208,10 @@ def _compare(
         slices=tuple(slices),
         costs=costs,
         lost=tuple(lost),
+        people_tally=_tally(shared, people.prompt_leads, lost=0),
+        judge_tally=_tally(shared, judged.prompt_leads, gap.missing) if has_judge_tally else None,
+        between_reviewers=provenance.head_to_head.between_reviewers,
+        _summaries=(str(sentence), str(named)),
         _provenance=provenance,
         _gap=gap,
         _leans=tuple(people.leans if judged.is_half_audited else leans),
@@ -219,6 +228,22 @@ def _final_decision(
     if of_judge != "open":
         return of_judge, "judge"
     return "open", None
+
+
+def _tally(shared: SharedAnswers, leads: list[PromptLead], lost: int) -> Tally | None:
+    """Count the cases by their mean lead. `lost` counts the prompts that A has not answered."""
+    cases = {pair.prompt_id: shared.cases[pair_id] for pair_id, pair in shared.pairs.items()}
+    by_case = defaultdict(list)
+    for each in leads:
+        by_case[cases.get(each.prompt_id, each.prompt_id)].append(each.lead)
+    means = [round(fmean(case), 9) for case in by_case.values()]
+    if not means:
+        return None
+    return Tally(
+        wins=sum(mean > 0 for mean in means),
+        ties=means.count(0),
+        losses=sum(mean < 0 for mean in means) + round(lost * len(means) / len(leads)),
+    )
 
 
 def _judge_notes(
@@ -274,9 +299,9 @@ def _clearest_losses(store: Store, leads: list[PromptLead]) -> list[LostPrompt]:
         prompt = reader.prompt(loss.prompt_id)
         instruction = prompt.turns[-1] if prompt.turns else None
         name = prompt.case_id or prompt.question_id
+        images = tuple(step.image for step in prompt.trace if step.image)
+        pair_id = pair_name(loss.pair_id)
         lost.append(
-            LostPrompt(
-                pair_name(loss.pair_id), instruction, prompt.category, loss.reviewed_lead, name
-            )
+            LostPrompt(pair_id, instruction, prompt.category, loss.reviewed_lead, name, images)
         )
     return lost

@@ -11,6 +11,7 @@ from rejudge.engine.reports.result import (
     caption_for,
     estimate_columns,
     named_columns,
+    page_title,
     paper_caption,
     paper_tables,
     provenance_columns,
@@ -181,6 +182,10 @@ class Grades(Result):
         return paper_tables(
             named.report(), paper_caption(self, sentences), f"grades {self.filters}"
         )
+
+    def _page(self) -> tuple[str, Report]:
+        report = self._with_display_names().report()
+        return page_title("Grades", self._provenance.question), replace(report, details=self.gate)
 
     def _panels(self) -> list[Panel]:
         people = "calibrated" if self.judge else self.ranked_by

@@ -17,6 +17,7 @@ from rejudge.engine.reports.result import (
     Result,
     caption_for,
     named_columns,
+    page_title,
     paper_caption,
     paper_tables,
     suggested_command,
@@ -93,7 +94,10 @@ class Leaderboard(Result):
 
     def report(self, *, brief: bool = False) -> Report:
         """Return who leads, and the table. With `brief`, only the main columns and the warnings."""
-        report = _brief_report(self) if brief else _wide_report(self)
+        report = _brief_report(self) if brief else _wide_report(self, shown_metrics(self))
+        return self._with_slices(report)
+
+    def _with_slices(self, report: Report) -> Report:
         if not self.slices:
             return report
         key = [*report.key, _AUDIT_KEY] if any(row.n_audit for row in self.slices) else report.key
@@ -129,6 +133,15 @@ class Leaderboard(Result):
         named = self._with_display_names()
         caption = paper_caption(named, _paper_sentences(named))
         return paper_tables(named.report(), caption, f"leaderboard {self.filters}")
+
+    def _page(self) -> tuple[str, Report]:
+        named = self._with_display_names()
+        # What ranks comes first, and what must not be reported is left out.
+        others = [metric for metric in shown_metrics(self) if metric != "reviewed_win_rate"]
+        metrics = list(dict.fromkeys([*main_metrics(self), *others]))
+        report = named._with_slices(_wide_report(named, metrics))
+        tables = [*report.tables, _rank_changes(named)]
+        return page_title("Leaderboard", self._provenance.question), replace(report, tables=tables)
 
     def _panels(self) -> list[Panel]:
         return [_panel(self._with_display_names())]
@@ -341,9 +354,9 @@ def _brief_report(board: Leaderboard) -> Report:
     )
 
 
-def _wide_report(board: Leaderboard) -> Report:
+def _wide_report(board: Leaderboard, metrics: list[str]) -> Report:
     """Return a leaderboard with every note, and every column that would not be empty."""
-    columns = _model_columns(board, shown_metrics(board))
+    columns = _model_columns(board, metrics)
     for count, title in COUNT_TITLES.items():
         if _any_row_has(board, count):
             columns[title] = [getattr(row, count) for row in board.rows]
@@ -374,6 +387,18 @@ def _slice_table(board: Leaderboard) -> Table:
         cells: list[Cell] = [row.value, row.model, row.n, EstimateCell(row.win_rate)]
         rows.append([*cells, EstimateCell(row.audit_win_rate), row.n_audit][: len(header)])
     return Table(f"By {board.by}", header, rows, droppable=("Pairs",))
+
+
+def _rank_changes(board: Leaderboard) -> Table:
+    """Return the models whose rank by the judge's raw verdicts is not the one that they have."""
+    metrics = ("rating" if is_rating(board.ranked_by) else "win_rate", board.ranked_by)
+    rows: list[list[Cell]] = []
+    for row in board.rows:
+        ranks = [row.ranks[metric].value for metric in metrics if metric in row.ranks]
+        if len(set(ranks)) == 2:
+            rows.append([row.model, *ranks])
+    header = ["Model", *(f"By {METRICS[metric].phrase}" for metric in metrics)]
+    return Table("Rank changes", header, rows)
 
 
 def _slice_record(row: SliceRate) -> dict[str, object]:

@@ -26,7 +26,7 @@ class AllQueue(Queue):
     def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
         scope = self.scope
         start = self._cursor
-        yield from self._second_opinions([ALL, AUDIT])
+        yield from self._second_opinions([ALL, AUDIT], self.scope.judge)
 
         for index, pair_id in enumerate(self.open_pairs_after(start)):
             if record and index == 0:
@@ -43,7 +43,7 @@ class AllQueue(Queue):
             scope.store, scope.reviewer, scope.judge, scope.filters
         ):
             yield QueueItem(pair_id, reason=SKIPPED)
-        yield from self._second_opinions([ALL, AUDIT], skipped=True)
+        yield from self._second_opinions([ALL, AUDIT], self.scope.judge, skipped=True)
 
     def open_pairs_after(self, after: int) -> Iterator[int]:
         """Yield the ids above `after` of the pairs that have neither a vote nor a skip."""

@@ -137,15 +137,6 @@ class AuditQueue(SampledQueue):
             if item.reason == SKIPPED:
                 yield replace(item, queue=ALL)
 
-    def _extra_votes(self, walk: Walk) -> Iterator[QueueItem]:
-        yield from super()._extra_votes(walk)
-        yield from self._overlap(walk)
-
-    def _overlap(self, walk: Walk, *, skipped: bool = False) -> Iterator[QueueItem]:
-        for item in self._second_opinions([AUDIT], skipped=skipped):
-            if walk.has_reached(item.pair_id):
-                yield item
-
     def _mixed(
         self, checks: Iterator[QueueItem], picks: Iterator[QueueItem]
     ) -> Iterator[QueueItem]:

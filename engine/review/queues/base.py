@@ -203,17 +203,17 @@ class Queue:
             yield QueueItem(pair_id, reason=SKIPPED)
 
     def _second_opinions(
-        self, queue_names: Sequence[str], *, skipped: bool = False
+        self, queue_names: Sequence[str], judge: str | None, *, skipped: bool = False
     ) -> Iterator[QueueItem]:
         """Yield the pairs that go to two reviewers and have one vote, cast through these queues.
 
-        `skipped` chooses between those that the reviewer has skipped and the others.
+        With a `judge`, only its pairs. `skipped` chooses between the reviewer's skips and the rest.
         """
         scope = self.scope
         pair_ids = queues.second_opinions(
             scope.store,
             reviewer=scope.reviewer,
-            judge=scope.judge,
+            judge=judge,
             filters=scope.filters,
             share=read_settings(scope.store).overlap / 100,
             through=queue_names,

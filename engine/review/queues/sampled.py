@@ -14,8 +14,8 @@ _HOLDS_UP = "skipped earlier, and the decision waits for it"
 class SampledQueue(Queue):
     """Serves a walk through the population that a subclass makes.
 
-    Each step is stored before its pair is shown. The reviewer's open steps come first, then new
-    ones, then those that colleagues have left open, and last whatever the reviewer has skipped.
+    Each step is stored before its pair is shown. The reviewer's open steps come first, then second
+    opinions, new steps, those that colleagues have left open, and last whatever was skipped.
     """
 
     def __init__(self, scope: Scope, *, seed: int) -> None:
@@ -51,6 +51,7 @@ class SampledQueue(Queue):
         walk = self._walk()
         yield from self._steps(walk, record=record)
         yield from self._skipped(walk)
+        yield from self._overlap(walk, skipped=True)
 
     def _steps(self, walk: Walk, *, record: bool) -> Iterator[QueueItem]:
         """Yield the pairs of a walk that need a vote, but for those that the reviewer skipped."""
@@ -68,6 +69,7 @@ class SampledQueue(Queue):
             if pair_id not in skipped:
                 yield QueueItem(pair_id)
         yield from self._extra_votes(walk)
+        yield from self._overlap(walk)
         for pair_id in walk.new_steps(record=record):
             # A pair that is only looked ahead to may not be stored yet, and so cannot be read.
             if not (record or draws.has_pair(scope.store, pair_id)):
@@ -93,6 +95,12 @@ class SampledQueue(Queue):
             for item in skipped:
                 self._brought_back.add(item.pair_id)
                 yield QueueItem(item.pair_id, reason=_HOLDS_UP)
+
+    def _overlap(self, walk: Walk, *, skipped: bool = False) -> Iterator[QueueItem]:
+        """Yield the pairs in the sample that are due a second vote, which adds no evidence."""
+        for item in self._second_opinions(walk.population.queues[:1], None, skipped=skipped):
+            if walk.has_reached(item.pair_id):
+                yield item
 
     def _skipped(self, walk: Walk) -> Iterator[QueueItem]:
         """Yield the open steps that the reviewer skipped, longest ago first."""

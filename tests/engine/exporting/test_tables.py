@@ -212,7 +212,7 @@ def test_the_report_is_one_file_in_which_names_stay_text(project, run):
     for words in (
         "&lt;script&gt;",
         "Rank changes",
-        "Length bias",
+        "share won by the longer answer",
         "Who won",
         "30 pairs drawn at random",
         "rejudge 0.",

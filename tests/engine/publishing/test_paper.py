@@ -128,7 +128,7 @@ def test_methods_and_plot_of_votes_alone_have_no_judge(votes_only):
     assert "judge" not in text.replace("rejudge", "")
     for words in ("1 reviewer cast 25 votes", "sequential test by betting", "found new better"):
         assert words in text
-    [panel] = [panel for panel in result._panels() if panel.rows]
+    [panel] = [panel for panel in result._panels()[1:] if panel.rows]
     assert panel.axis_label == "Win rate of old against new (%)"
     assert panel.rows == [("People (n = 25)", {"people": result.head_to_head.win_rate})]
 
@@ -136,7 +136,7 @@ def test_methods_and_plot_of_votes_alone_have_no_judge(votes_only):
 def test_a_lead_through_a_baseline_is_not_drawn_as_a_win_rate(project):
     project.load(tournament(baseline="ant"))
     result = project.compare("dog", "bee")
-    [panel] = [panel for panel in result._panels() if panel.rows]
+    [panel] = [panel for panel in result._panels()[1:] if panel.rows]
     assert panel.even == 0
     assert panel.rows[0].points == {"judge": result.judge_lead.raw}
     text = render(result, "methods")
@@ -181,8 +181,8 @@ def test_without_matplotlib_the_error_names_the_extra(audited):
     assert error == "Error: Plots need matplotlib: pip install 'rejudge[plot]'\n"
     assert not Path("plot.pdf").exists()
     page = run_without(["matplotlib"], "leaderboard", "--format", "html").stdout
-    assert "rejudge[plot]" in page
-    assert "<table>" in page
+    assert "pip install" not in page
+    assert "<table" in page
 
 
 def test_a_table_needs_no_slow_library(audited):
@@ -211,7 +211,7 @@ def test_every_result_is_a_table_in_a_notebook_and_gives_flat_records(project):
     ]
     for result in results:
         page = result._repr_html_()
-        assert "<table>" in page
+        assert "<table" in page
         assert "<b>" not in page
         records = json.loads(json.dumps(result.to_records()))
         assert len({tuple(record) for record in records}) == 1

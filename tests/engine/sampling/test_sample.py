@@ -131,6 +131,7 @@ def test_copies_of_a_case_are_one_piece_of_evidence(project):
 
 
 def test_a_decision_lapses_when_the_ordinary_interval_holds_a_tie(project):
+    project.settings(overlap=0)
     load_models(project, [True] * 200)
     first = project.review(compare=TWO, reviewer="r1")
     for turn in range(30):
