@@ -34,6 +34,9 @@ AGAINST = "against"
 DISPUTED = "disputed"
 """The queue of a vote that adjudicates a pair on which reviewers differ."""
 
+FROM_TAG = "tag"
+"""The queue of a fail that follows from a tag. It can teach a judge, and is in no sample."""
+MODEL_LABELLED = "model-labelled"
 REFERENCE = "reference"
 """The variant of an answer that a judge is shown as a correct one."""
 
@@ -89,6 +92,26 @@ class Prompt(NamedTuple):
     columns: Columns = ()
 
 
+class Tag(NamedTuple):
+    """What a reviewer says is wrong with an answer, or a model made of their note."""
+
+    name: str
+    reviewer: str
+    by_model: bool = False
+    is_on_pair: bool = False
+    """Whether it is on a pair as a whole, and names neither answer."""
+
+    @classmethod
+    def read(cls, label: str, reviewer: str) -> "Tag":
+        name = label.removesuffix(f" ({MODEL_LABELLED})")
+        return cls(name, reviewer, by_model=name != label)
+
+    @property
+    def label(self) -> str:
+        """The tag as screens and files have it."""
+        return f"{self.name} ({MODEL_LABELLED})" if self.by_model else self.name
+
+
 class Answer(NamedTuple):
     """A model's replies so far.
 
@@ -107,6 +130,8 @@ class Answer(NamedTuple):
     """
     columns: Columns = ()
     """They may give the model away, so neither a judge nor a blind reviewer sees them."""
+    tags: tuple[Tag, ...] = ()
+    """Those that its row in a file has. Only an import sets them."""
 
     def steps(self) -> Trace:
         """Return all that came before the last reply, whether or not the answer has a trace."""
@@ -313,7 +338,7 @@ class Vote(NamedTuple):
     undone_at: str | None = None
     draw: Draw | None = None
     reasons: tuple[str, ...] = ()
-    """Tags that say why it overrides the verdict."""
+    """The reviewer's tags on the item and its answers. Only reading from the store sets them."""
     criterion: str = ""
     saw_models: bool = False
     scale: Scale = PREFERENCE
@@ -346,6 +371,12 @@ def criterion_key(name: str) -> str:
     """Return a criterion's name as the store spells it: in lower case, and empty for overall."""
     key = " ".join(name.lower().split())
     return "" if key == OVERALL else key
+
+
+def split_tags(text: str) -> tuple[str, ...]:
+    """Return the tags that were typed with commas or semicolons between them."""
+    tags = (" ".join(part.split()) for part in text.replace(";", ",").split(","))
+    return tuple(dict.fromkeys(filter(None, tags)))
 
 
 def answers_in(item: Item) -> tuple[Answer, ...]:

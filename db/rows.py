@@ -50,13 +50,13 @@ from rejudge.db.tables import (
     GivenPromptRow,
     ItemRow,
     LearntPromptRow,
-    MarkRow,
     OriginRow,
     QuestionRow,
     ResultRow,
     RetractionRow,
     Row,
     RunAnswerRow,
+    TagRow,
     TextRow,
     UndecidedRow,
     VerdictRow,
@@ -142,6 +142,8 @@ class RowBuilder:
     def add_given_answer(self, answer: Answer, round_: int = 0, *, is_repeat: bool = False) -> None:
         """Make the rows of an answer that came on its own. The rest is as in `run_answers`."""
         key = self._add_answer(answer).answer_id
+        if answer.tags:
+            self._add_single(answer)
         self._append(GivenAnswerRow(key))
         if answer.replies and not answer.variant:
             self._append(
@@ -261,6 +263,10 @@ class RowBuilder:
                 has_texts=location.listed_item_id is None,
             )
             self._append(row)
+        for answer in pair:
+            if answer.tags:
+                self._add_single(answer)
+                self._add_tags(answer, location, on_pair=True)
         return location
 
     def _add_single(self, answer: Answer) -> Location:
@@ -278,7 +284,17 @@ class RowBuilder:
                 has_texts=location.listed_item_id is None,
             )
             self._append(row)
+        if answer.tags:
+            self._add_tags(answer, location, on_pair=False)
         return location
+
+    def _add_tags(self, answer: Answer, location: Location, *, on_pair: bool) -> None:
+        for tag in answer.tags:
+            if tag.is_on_pair == on_pair:
+                row = TagRow(location.item_id, tag.reviewer, tag.name, tag.by_model, self._now)
+                row.batch_id = self._batch
+                row.listed_item_id = location.listed_item_id
+                self._append(row)
 
     def _add_criterion(self, name: str, scale: Scale) -> None:
         if name and self._is_new(hash((name, scale))):
@@ -340,18 +356,6 @@ class RowBuilder:
                 now=self._now,
             )
             self._append(draw)
-        if vote.reasons:
-            mark = MarkRow(
-                batch_id=self._batch,
-                item_id=location.item_id,
-                listed_item_id=location.listed_item_id,
-                reviewer=vote.reviewer,
-                kind="reasons",
-                criterion=vote.criterion,
-                note=json.dumps(vote.reasons),
-                marked_at=row.voted_at,
-            )
-            self._append(mark)
         if vote.undone_at:
             self._append(RetractionRow(row.id, vote.undone_at, batch_id=self._batch))
 

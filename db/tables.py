@@ -417,10 +417,8 @@ class DrawRow(Row):
     "marks",
     Scope.BATCH,
     key=("item_id", "reviewer", "kind", "marked_at", "criterion"),
-    import_key=("item_id", "reviewer", "marked_at", "criterion"),
-    duplicate_key=("item_id", "reviewer", "kind", "note", "criterion"),
     dated_by="marked_at",
-    affects_results_if="kind IN ('skip', 'unskip', 'reasons')",
+    affects_results_if="kind IN ('skip', 'unskip')",
 )
 class MarkRow(Row):
     item_id: int
@@ -429,6 +427,25 @@ class MarkRow(Row):
     note: str | None
     marked_at: str
     criterion: str = ""
+    batch_id: BatchId = None
+    seq: int | None = None
+
+
+@register(
+    "tags",
+    Scope.BATCH,
+    key=("item_id", "reviewer", "tag", "tagged_at"),
+    import_key=("item_id", "reviewer", "tag", "by_model"),
+    duplicate_key=("item_id", "reviewer", "tag", "by_model"),
+    dated_by="tagged_at",
+)
+class TagRow(Row):
+    item_id: int
+    reviewer: str
+    tag: str
+    by_model: bool
+    tagged_at: str
+    is_removed: bool = False
     batch_id: BatchId = None
     listed_item_id: int | None = None
     seq: int | None = None
@@ -455,7 +472,7 @@ class ExclusionRow(Row):
     Scope.BATCH,
     key=("reviewer", "name", "changed_at"),
     dated_by="changed_at",
-    affects_results_if="name GLOB 'alias *' OR name = 'judge'",
+    affects_results_if="name GLOB 'alias *' OR name GLOB 'tag *' OR name = 'judge'",
 )
 class SettingRow(Row):
     reviewer: str

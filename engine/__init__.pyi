@@ -13,6 +13,7 @@ from .results.grades.result import Grades as Grades
 from .results.leaderboard.result import Leaderboard as Leaderboard
 from .results.leaderboard.row import LeaderboardRow as LeaderboardRow
 from .results.status import Status as Status
+from .results.tags import Tags as Tags
 from .review.service import PairInView as PairInView
 from .review.service import Review as Review
 from .selection.settings import Settings as Settings

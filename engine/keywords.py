@@ -73,6 +73,10 @@ class _Votes(_Reviewers, total=False):
     ]
 
 
+class TagKeywords(_Pairs):
+    pass
+
+
 class AgreementKeywords(_Judge, _Criterion, _Pairs, _Votes):
     pass
 
@@ -157,7 +161,7 @@ class SettingKeywords(TypedDict, total=False):
     ]
     reasons: Annotated[
         Names | None,
-        Keyword("Up to nine tags to put on an override. They replace the current ones.", ...),
+        Keyword("The tags to offer, besides those in use. They replace the current ones.", ...),
     ]
     guidelines: Annotated[str | None, Keyword("Text to show every reviewer.", ...)]
     judge: Annotated[
@@ -339,6 +343,13 @@ class AlignKeywords(_JudgeModel, _Criterion, RunKeywords, total=False):
     ]
     max_overrides: Annotated[
         Count, Keyword("The most that the writer is shown.", DEFAULT_MAX_OVERRIDES)
+    ]
+
+
+class ProposeKeywords(_Pairs, RunKeywords, total=False):
+    accept: Annotated[
+        Mapping[str, str] | None,
+        Keyword("The proposed tags to assign, as model-labelled, each with the name to give it."),
     ]
 
 

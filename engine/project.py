@@ -52,8 +52,10 @@ from rejudge.engine.keywords import (
     JudgeKeywords,
     LeaderboardKeywords,
     PathName,
+    ProposeKeywords,
     QueueKeywords,
     SettingKeywords,
+    TagKeywords,
 )
 from rejudge.engine.selection.criteria import choose_graded_criterion
 from rejudge.engine.selection.names import (
@@ -388,8 +390,8 @@ class Project:
         votes are those on every criterion, unless `criterion` names one.
 
         Args:
-            what: "votes", "verdicts", "grades", "annotations" or "preferences". Or "study": a zip
-                from which a reader gets the same results, with reviewers under pseudonyms.
+            what: "votes", "verdicts", "grades", "tags", "annotations" or "preferences". Or "study":
+                a zip from which a reader gets the same results, with reviewers under pseudonyms.
             to: A path or a text stream. A name that ends in `.gz` is compressed. For annotations,
                 a folder gets one file for each model.
             format: "jsonl", "json", "csv", "tsv" or "parquet". Default: the file's extension. A
@@ -471,6 +473,35 @@ class Project:
         if changes:
             change_settings(self._store, changes)
         return read_settings(self._store)
+
+    def tags(
+        self,
+        *,
+        rename: Mapping[str, str] | None = None,
+        to_criterion: Mapping[str, str] | None = None,
+        **keywords: Unpack[TagKeywords],
+    ) -> "results.Tags":
+        """Count each model's tags, after any changes. To give tags, import a `tags` column.
+
+        Args:
+            rename: From a tag to its new name, for everyone. A name that is in use merges the two.
+            to_criterion: From a tag to a pass-fail question, or "" for a plain one. The tagged
+                answers fail the new criterion `no-TAG`, which can teach a judge but not measure it.
+        """
+        filters = Selection.from_dict(keywords).filters(self._store, arity=None)
+        for old, new in (rename or {}).items():
+            reviewing.rename_tag(self._store, old, new)
+        for tag, question in (to_criterion or {}).items():
+            reviewing.make_criterion(self._store, tag, question)
+        return results.build_tags(self._store, filters)
+
+    def propose_tags(self, tagger: str, **keywords: Unpack[ProposeKeywords]) -> "judging.Proposal":
+        """Have a model group the notes into tags. Calling it again on the same notes is free.
+
+        Args:
+            tagger: A chat model at the endpoint.
+        """
+        return judging.carry_out(self._store, judging.propose_tags, tagger, keywords)
 
     def exclude(self, pair_id: str, reason: str, *, reviewer: str | None = None) -> None:
         """Take a prompt out of every result and queue, for everyone. Nothing is deleted.

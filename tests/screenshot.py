@@ -30,11 +30,11 @@ def reviewed_demo(project):
             for _ in range(vote_count):
                 if name == "sim-brief":
                     first, second = (len(answer.replies[-1]) for answer in review.item.pair)
-                    review.vote(float(first < second))
+                    item = review.vote(float(first < second))
                 else:
-                    review.vote(review.item.judge_summary.pick)
-                if review.override_to_explain:
-                    review.explain(["too long"])
+                    item = review.vote(review.item.judge_summary.pick)
+                if item.is_override:
+                    project.browser.set_tags(item, name, ((), (), ("too long",)))
             review.close()
 
 

@@ -41,6 +41,7 @@ PLACES = {
     "leaderboard": "Leaderboard",
     "matrix": "Head to head",
     "agreement": "Agreement",
+    "tags": "Tags",
     "list": "Lists and tables",
     "app": "Everywhere",
 }
@@ -53,6 +54,7 @@ ACTIVE_TOGETHER = (
     ("leaderboard", "list", "app"),
     ("matrix", "list", "app"),
     ("agreement", "list", "app"),
+    ("tags", "list", "app"),
 )
 """Places whose keys are in force at once, and so must differ."""
 
@@ -101,9 +103,8 @@ ACTIONS = (
         "review.reasons",
         "r",
         "reasons",
-        label="Reasons",
-        help="Say why you overrode the judge",
-        rank=5,
+        label="Tag last",
+        help="Tag the pair that you have just voted on",
     ),
     Action("review.back", "left", "back", label="Back", help="Look at the previous pair", rank=7),
     Action(
@@ -158,7 +159,7 @@ ACTIONS = (
         "slash",
         "search",
         label="Search",
-        help="Search the prompts, steps and answers",
+        help="Search the prompts, steps, answers, notes and tags",
         rank=1,
     ),
     Action(
@@ -204,6 +205,7 @@ ACTIONS = (
         help="Clear the search, or go back to where you came from",
         rank=2,
     ),
+    Action("read.tag", "a", "tag", label="Tag", help="Tag what is wrong with an answer", rank=3),
     Action("read.down", "down,j", "scroll(1)", label="Down", help="Scroll down"),
     Action("read.up", "up,k", "scroll(-1)", label="Up", help="Scroll up"),
     Action(
@@ -400,6 +402,23 @@ ACTIONS = (
         label="Previous table",
         help="Go to the previous table",
     ),
+    Action("tags.rename", "r", "rename", label="Rename", help="Rename or merge this tag", rank=1),
+    Action(
+        "tags.criterion",
+        "c",
+        "criterion",
+        label="To criterion",
+        help="Make a pass-fail criterion that the tagged answers fail",
+        rank=1,
+    ),
+    Action(
+        "tags.propose",
+        "p",
+        "propose",
+        label="Propose",
+        help="Have a model propose tags from the notes; its cost is shown first",
+        rank=1,
+    ),
     Action(
         "list.open",
         "enter",
@@ -442,6 +461,7 @@ ACTIONS = (
         help="Go to the Leaderboard",
     ),
     Action("app.agreement", "A", "app.go('agreement')", label="Agreement", help="Go to Agreement"),
+    Action("app.tags", "Y", "app.go('tags')", label="Tags", help="Go to Tags: what goes wrong"),
     Action(
         "app.next",
         "right_square_bracket",

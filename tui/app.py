@@ -43,6 +43,7 @@ class Rejudge(App[None]):
         "pairs": lambda: screens.PairsScreen(),
         "leaderboard": lambda: screens.LeaderboardScreen(),
         "agreement": lambda: screens.AgreementScreen(),
+        "tags": lambda: screens.TagsScreen(),
     }
     DEFAULT_MODE = "review"
     ALLOW_SELECT = False

@@ -255,13 +255,25 @@ CREATE TABLE IF NOT EXISTS marks (
     seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
     batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was made in this store
     item_id INTEGER NOT NULL REFERENCES items (id),  -- The item
-    listed_item_id INTEGER REFERENCES items (id),  -- As in verdicts
     reviewer TEXT NOT NULL,  -- Who
-    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict), 'seen votes', 'seen models', 'asked' (by a handout),
-        -- 'note' (for the next vote) or 'reasons'
-    note TEXT,  -- The note, the question that was asked, or a JSON array of the reasons for an override
+    kind TEXT NOT NULL,  -- 'skip', 'unskip', 'seen' (the verdict), 'seen votes', 'seen models', 'asked' (by a handout)
+        -- or 'note' (for the next vote)
+    note TEXT,  -- The note, or the question that was asked
     marked_at TEXT NOT NULL,  -- When
     criterion TEXT NOT NULL DEFAULT ''  -- As in verdicts
+) STRICT;
+
+CREATE TABLE IF NOT EXISTS tags (
+    -- What is wrong with an item, on any criterion. Append-only; the latest row for an item, reviewer and tag holds.
+    seq INTEGER PRIMARY KEY,  -- Order of arrival in this store
+    batch_id INTEGER REFERENCES batches (id),  -- The import. NULL if it was given in this store
+    item_id INTEGER NOT NULL REFERENCES items (id),  -- The single answer, even if it was read in a pair; or a whole pair
+    listed_item_id INTEGER REFERENCES items (id),  -- As in verdicts
+    reviewer TEXT NOT NULL,  -- Who gave it, or wrote the note that a model made it of
+    tag TEXT NOT NULL,  -- As it was given. Renamings are in settings
+    by_model INTEGER NOT NULL,  -- 1 if a model assigned it
+    is_removed INTEGER NOT NULL,  -- 1 takes the tag off
+    tagged_at TEXT NOT NULL  -- When
 ) STRICT;
 
 CREATE TABLE IF NOT EXISTS exclusions (
@@ -397,6 +409,7 @@ CREATE INDEX IF NOT EXISTS draws_by_walk ON draws (walk, position) WHERE walk IS
 CREATE INDEX IF NOT EXISTS replies_by_request ON replies (request_id);
 CREATE INDEX IF NOT EXISTS marks_by_pair ON marks (item_id, reviewer, kind);
 CREATE INDEX IF NOT EXISTS marks_by_kind ON marks (kind, reviewer);
+CREATE INDEX IF NOT EXISTS tags_by_item ON tags (item_id);
 CREATE INDEX IF NOT EXISTS settings_by_name ON settings (reviewer, name, changed_at);
 
 -- The views that rejudge reads. Each holds every criterion, so a query must say which it wants.

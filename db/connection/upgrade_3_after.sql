@@ -34,6 +34,19 @@ FROM (
 );
 DROP TABLE old_draws;
 
+-- The reasons for an override become tags on its pair. Each list of them takes off those of the list before.
+INSERT INTO tags (batch_id, item_id, listed_item_id, reviewer, tag, by_model, is_removed, tagged_at)
+WITH lists AS (
+    SELECT *, lag(note, 1, '[]') OVER (PARTITION BY item_id, reviewer, criterion ORDER BY marked_at) AS before
+    FROM marks WHERE kind = 'reasons'
+)
+SELECT batch_id, item_id, listed_pair_id, reviewer, value, 0, 0, marked_at FROM lists, json_each(note)
+UNION ALL
+SELECT batch_id, item_id, listed_pair_id, reviewer, value, 0, 1, marked_at FROM lists, json_each(before)
+WHERE value NOT IN (SELECT value FROM json_each(note));
+DELETE FROM marks WHERE kind = 'reasons';
+ALTER TABLE marks DROP listed_pair_id;
+
 INSERT OR IGNORE INTO criteria
 SELECT criterion, 'preference', 0, 1
 FROM (SELECT criterion FROM verdicts UNION SELECT criterion FROM votes UNION SELECT criterion FROM draws);

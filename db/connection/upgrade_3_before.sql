@@ -12,7 +12,6 @@ ALTER TABLE verdicts RENAME listed_pair_id TO listed_item_id;
 ALTER TABLE undecided RENAME pair_id TO item_id;
 ALTER TABLE undecided RENAME listed_pair_id TO listed_item_id;
 ALTER TABLE marks RENAME pair_id TO item_id;
-ALTER TABLE marks RENAME listed_pair_id TO listed_item_id;
 
 -- These are made again.
 CREATE TEMP TABLE old_items AS SELECT * FROM items;

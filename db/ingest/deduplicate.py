@@ -11,10 +11,10 @@ from rejudge.db.connection.store import Store
 from rejudge.db.tables import (
     ColumnValueRow,
     ExclusionRow,
-    MarkRow,
     QuestionRow,
     ResultRow,
     Table,
+    TagRow,
     same_values,
 )
 
@@ -102,7 +102,7 @@ class Deduplicator:
             draws=self._drop_known_draws(),
             drawn_answers=self._count("draws", "model_b = ''"),
             retractions=self._drop_known_retractions(),
-            marks=self._drop_known(MarkRow.table),
+            tags=self._drop_known(TagRow.table),
             exclusions=self._drop_known(ExclusionRow.table),
             answers=self._count_new_answers(),
             prompts=self._count_new_prompts(),

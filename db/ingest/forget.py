@@ -41,6 +41,7 @@ CASE_COLUMNS = {
     "verdicts.failure": f"iif(is_derived, failure, '{FORGOTTEN}')",
     "votes.note": "NULL",
     "marks.note": _DELETE,
+    "tags.tag": _DELETE,
     "exclusions.reason": f"'{FORGOTTEN}'",
 }
 """The columns that hold a case's own words, apart from `texts`, and what each value becomes."""

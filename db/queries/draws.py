@@ -14,6 +14,7 @@ from rejudge.db.queries.rules import DRAW_IS_OPEN, IS_EXCLUDED, IS_JUDGED, WAS_S
 from rejudge.db.records import (
     AUDIT,
     COMPARE,
+    FROM_TAG,
     IN_VIEW,
     Draw,
     Filters,
@@ -203,7 +204,7 @@ def _read_draw(values: tuple[Any, ...]) -> Draw:
 
 
 def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[CastVote]:
-    """Return every active vote on these pairs, oldest first."""
+    """Return every active vote on these pairs, oldest first, but for those that tags gave."""
     rows = store.rows(
         f"""
         SELECT item_id, seq, reviewer, vote.value, voted_at, queue, blind, saw_models,
@@ -212,7 +213,7 @@ def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[Cast
             undone_at IS NOT NULL AND coalesce({_NEXT_VOTE_AT} > undone_at, true)
         FROM json_each(?) AS wanted
         CROSS JOIN active_votes AS vote ON item_id = wanted.value
-        WHERE criterion = ?
+        WHERE criterion = ? AND queue IS NOT '{FROM_TAG}'
         ORDER BY voted_at, seq
         """,
         [json.dumps(list(pair_ids)), criterion],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
-from rejudge.db.queries import criteria
+from rejudge.db.queries import criteria, tags
 from rejudge.db.queries.rules import (
     AWAITING,
     CATEGORY,
@@ -21,7 +21,7 @@ from rejudge.db.queries.rules import (
     SCORE,
     filter_sql,
 )
-from rejudge.db.queries.search_index import match_expression
+from rejudge.db.queries.search_index import match_expression, search_terms
 from rejudge.db.records import Filters
 from rejudge.db.scales import Scale
 
@@ -31,21 +31,7 @@ _LATER_PAGE_SIZE = 50_000
 _ITS_VOTES = "FROM current_votes WHERE item_id = item.id AND criterion = :criterion"
 _IS_REVIEWED = "item.id IN (SELECT item_id FROM current_votes WHERE criterion = :criterion)"
 
-# A note is either on a vote, or in the latest mark that a reviewer left for their next vote.
-_PAIRS_WITH_NOTES = """
-    SELECT item_id
-    FROM active_votes
-    WHERE criterion = :criterion AND note IS NOT NULL AND undone_at IS NULL
-    UNION ALL
-    SELECT item_id
-    FROM (
-        SELECT item_id, note, max(marked_at)
-        FROM active_marks
-        WHERE criterion = :criterion AND kind = 'note'
-        GROUP BY item_id, reviewer
-    )
-    WHERE note IS NOT NULL
-"""
+_PAIRS_WITH_NOTES = f"SELECT item_id FROM ({tags.NOTES}) WHERE criterion = :criterion"
 
 _IS_ACTIVE = f"""(
     {IS_JUDGED_BY_ANY}
@@ -56,10 +42,14 @@ _IS_ACTIVE = f"""(
 # This is `Scale.agrees`, with the slack of the criterion's scale.
 _OVERRIDES = f"abs(value - iif(:is_score, {SCORE}, {OUTCOME})) > :slack"
 
-_TEXT_MATCHES = """
-    item_words(:words) AS hit
+_TEXT_MATCHES = """(
+    SELECT value AS item_id FROM json_each(:remarked)
+    UNION ALL
+    SELECT item_id
+    FROM item_words(:words) AS hit
     CROSS JOIN indexed_items ON indexed_items.seq = hit.rowid
-"""
+    WHERE +item_id NOT IN (SELECT value FROM json_each(:remarked))
+) AS found"""
 
 STATES = {
     "unreviewed": f"NOT EXISTS (SELECT 1 {_ITS_VOTES})",
@@ -95,6 +85,8 @@ class Search:
     outcome: str | None = None
     among: Sequence[int] | None = None
     """Only these pairs, in this order."""
+    reader: str = ""
+    """Who searches. A colleague's notes and tags are found only where they have voted."""
 
     @property
     def reveals_verdict(self) -> bool:
@@ -128,9 +120,14 @@ def find_pairs(
 
     The first page is short, so that it can be shown while the rest are found.
     """
-    sql, parameters = _search_sql(filters, search, criteria.scale_of(store, filters.criterion))
+    scale = criteria.scale_of(store, filters.criterion)
+    terms = search_terms(search.text)
+    remarked = tags.items_saying(store, terms, filters, search.reader) if terms else []
+    if remarked:
+        remarked = tags.items_showing(store, remarked, scale.arity)
+    sql, parameters = _search_sql(filters, search, scale)
     with store.translate_errors():
-        cursor = store.run(sql, {**parameters, "judge": judge})
+        cursor = store.run(sql, {**parameters, "judge": judge, "remarked": json.dumps(remarked)})
         rows = cursor.fetchmany(_FIRST_PAGE_SIZE)
         while rows:
             yield [pair_id for (pair_id,) in rows]
@@ -169,7 +166,7 @@ def pair_line(
 
 
 def _search_sql(filters: Filters, search: Search, scale: Scale) -> tuple[str, dict[str, object]]:
-    """Return the query for a search, and all its parameters but `:judge`."""
+    """Return the query for a search, and all its parameters but `:judge` and `:remarked`."""
     where, parameters = filter_sql(replace(filters, with_excluded=True))
     conditions = [where, IS_REMEMBERED, *_search_conditions(search, scale)]
 
@@ -184,7 +181,7 @@ def _search_sql(filters: Filters, search: Search, scale: Scale) -> tuple[str, di
         if words:
             conditions.append(f"+item.id IN (SELECT item_id FROM {_TEXT_MATCHES})")
     elif words:
-        source = f"{_TEXT_MATCHES} CROSS JOIN items AS item ON item.id = indexed_items.item_id"
+        source = f"{_TEXT_MATCHES} CROSS JOIN items AS item ON item.id = found.item_id"
     else:
         source = "items AS item"
 

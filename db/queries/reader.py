@@ -8,9 +8,8 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rejudge.db.connection.store import Store
 from rejudge.db.locate import locate
-from rejudge.db.queries import criteria
+from rejudge.db.queries import criteria, tags
 from rejudge.db.queries.draws import draw_of
-from rejudge.db.queries.reviews import reasons_for
 from rejudge.db.queries.rules import IS_REMEMBERED, SCORE, filter_sql
 from rejudge.db.records import (
     OVERALL_GRADE,
@@ -74,6 +73,7 @@ class RecordReader:
         self._store = store
         self._scales = cache(partial(criteria.scales, store))
         self._has_columns = cache(partial(store.value, "SELECT 1 FROM column_values LIMIT 1"))
+        self._has_tags = cache(partial(store.value, "SELECT 1 FROM tags LIMIT 1"))
         self.prompt = lru_cache(_PROMPT_CACHE_SIZE)(self._read_prompt)
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
@@ -230,9 +230,16 @@ class RecordReader:
             vote = vote._replace(draw=draw)
             yield Stored(row.item_id, vote, bool(is_current))
 
+    def tags_in(self, item_id: int, reviewer: str) -> list[tags.Tagged]:
+        """Return a reviewer's tags on an item and on its answers."""
+        if not self._has_tags():
+            return []
+        tagged = tags.current_tags(self._store, tags.parts_of(self._store, item_id))
+        return [each for each in tagged if each.tag.reviewer == reviewer]
+
     def _with_reasons(self, item_id: int, vote: Vote) -> Vote:
-        reasons = reasons_for(self._store, item_id, vote.criterion, vote.reviewer)
-        return vote._replace(reasons=reasons)
+        labels = [each.tag.label for each in self.tags_in(item_id, vote.reviewer)]
+        return vote._replace(reasons=tuple(dict.fromkeys(labels))) if labels else vote
 
     def _text(self, text_id: int | None) -> str | None:
         if text_id is None:

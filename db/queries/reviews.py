@@ -10,13 +10,11 @@ from rejudge.db.errors import StoreError
 from rejudge.db.locate import stored_order
 from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import SCORE, filter_sql
-from rejudge.db.records import COMPARE, DISPUTED, Filters, Vote, now_after, timestamp
+from rejudge.db.records import COMPARE, DISPUTED, FROM_TAG, Filters, Vote, now_after, timestamp
 from rejudge.db.rows import vote_row
 from rejudge.db.tables import MarkRow, RetractionRow
 
-MarkKind = Literal[
-    "skip", "unskip", "seen", "seen votes", "seen models", "asked", "note", "reasons"
-]
+MarkKind = Literal["skip", "unskip", "seen", "seen votes", "seen models", "asked", "note"]
 
 
 class RetractedVote(NamedTuple):
@@ -41,14 +39,6 @@ class Mark(NamedTuple):
     reviewer: str
     kind: MarkKind
     note: str | None
-
-
-class OverrideReasons(NamedTuple):
-    """Why a reviewer overrode the verdict on a pair."""
-
-    pair_id: int
-    reviewer: str
-    reasons: list[str]
 
 
 def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
@@ -128,10 +118,11 @@ def votes_and_scores(
 
 def mean_votes(store: Store, criterion: str, reviewers: Sequence[str] = ()) -> dict[int, float]:
     """Return the mean of each item's current votes. For the whole team, an adjudication stands."""
-    sql = """
+    sql = f"""
         SELECT item_id, avg(vote.value)
-        FROM {} AS vote
+        FROM {{}} AS vote
         WHERE criterion = :criterion AND (:all OR reviewer IN (SELECT value FROM json_each(:names)))
+            AND queue IS NOT '{FROM_TAG}'
         GROUP BY item_id
     """
     parameters = {"criterion": criterion, "all": not reviewers, "names": json.dumps(reviewers)}
@@ -258,29 +249,6 @@ def latest_mark(
         [pair_id, criterion, reviewer, kind],
     )
     return note
-
-
-def reasons_for(store: Store, pair_id: int, criterion: str, reviewer: str) -> tuple[str, ...]:
-    """Return the reasons that the reviewer last gave for overriding a pair's verdict."""
-    note = latest_mark(store, pair_id, criterion, reviewer, "reasons")
-    return tuple(json.loads(note)) if note else ()
-
-
-def all_reasons(store: Store, criterion: str) -> list[OverrideReasons]:
-    """Return the reasons that each reviewer last gave on each pair."""
-    rows = store.rows(
-        """
-        SELECT item_id, reviewer, note, max(marked_at)
-        FROM active_marks
-        WHERE kind = 'reasons' AND criterion = ?
-        GROUP BY item_id, reviewer
-        """,
-        [criterion],
-    )
-    return [
-        OverrideReasons(pair_id, reviewer, json.loads(note))
-        for pair_id, reviewer, note, _marked_at in rows
-    ]
 
 
 class VotedPair(NamedTuple):

@@ -15,6 +15,7 @@ from rejudge.db.records import (
     AUDIT,
     CATEGORY_COLUMN,
     COMPARE,
+    FROM_TAG,
     IN_VIEW,
     Filters,
     values_by_column,
@@ -108,6 +109,7 @@ DRAW_IS_OPEN = f"""(
         WHERE vote.item_id = draw.item_id
             AND vote.criterion = draw.criterion
             AND vote.undone_at IS NULL
+            AND vote.queue IS NOT '{FROM_TAG}'
             AND CASE
                 WHEN vote.blind THEN true
                 WHEN vote.voted_at > draw.drawn_at

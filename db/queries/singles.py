@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.answer_runs import BATCHES_OF_VOTES, AnswerRun, histories
 from rejudge.db.queries.rules import IS_JUDGED_BY_ANY, IS_REPLACED
-from rejudge.db.records import Filters
+from rejudge.db.records import FROM_TAG, Filters
 from rejudge.db.tables import AnswerRow
 
 # Where every prompt has a text and one answer that is not replaced, those answers are the run.
@@ -146,6 +146,7 @@ def labels(store: Store, filters: Filters) -> dict[int, float]:
             SELECT item_id, avg(value)
             FROM {view}
             WHERE criterion = ? AND (? OR reviewer IN (SELECT value FROM json_each(?)))
+                AND queue IS NOT '{FROM_TAG}'
             GROUP BY item_id
         """
         values.update(store.rows(sql, parameters))

@@ -193,10 +193,11 @@ def verdict_revision(store: Store) -> tuple[object, ...]:
 
 
 def vote_revision(store: Store) -> tuple[object, ...]:
-    """Return a value that changes whenever the votes or the project's settings do."""
+    """Return a value that changes whenever the votes, the tags or the project's settings do."""
     sql = """
         SELECT (SELECT max(rowid) FROM votes),
             (SELECT max(rowid) FROM retractions),
+            (SELECT max(rowid) FROM tags),
             (SELECT count(*) FROM settings WHERE reviewer = '')
     """
     return tuple(store.row(sql))

@@ -6,6 +6,7 @@ its rows lazily, so that a bad request writes nothing and a large export takes l
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -16,9 +17,10 @@ from rejudge.db import locate
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import Option, RejudgeError
-from rejudge.db.queries import criteria, lineage, summary
+from rejudge.db.ids import pair_name
+from rejudge.db.queries import criteria, lineage, summary, tags
 from rejudge.db.queries.reader import RecordReader
-from rejudge.db.records import Filters, Verdict, Vote
+from rejudge.db.records import Filters, Item, Pair, Verdict, Vote
 from rejudge.engine import support
 from rejudge.engine.exporting import annotations, preferences
 from rejudge.engine.exporting.own_columns import OwnCells
@@ -43,7 +45,7 @@ _COLUMNS_BY_TYPE = {
     """,
     "boolean": "standing must_agree learnt blind saw_colleagues saw_models",
     "time": "recorded_at voted_at undone_at drawn_at as_of",
-    "texts": "reasons",
+    "texts": "reasons tags tags_a tags_b",
     "object": "drawn_from metadata metadata_a metadata_b",
     "objects": """
         conversation conversation_a conversation_b prompt_trace answer_trace trace_a trace_b
@@ -86,12 +88,40 @@ def _vote_rows(store: Store, request: ExportRequest) -> Rows:
         (grade_table.grade_row, criteria.in_use(store, arity=1)),
     ]
     return (
-        make_row(item_id, vote, is_current) | own.of(vote.item)
+        make_row(item_id, vote, is_current)
+        | _tag_cells(vote.item, reader.tags_in(item_id, vote.reviewer) if vote.reasons else [])
+        | own.of(vote.item)
         for make_row, names in tables
         for filters in _on_each(request, names)
         for item_id, vote, is_current in reader.votes(filters)
         if reviewers is None or vote.reviewer in reviewers
     )
+
+
+def _tag_cells(item: Item, tagged: list[tags.Tagged]) -> dict[str, object]:
+    """Return the cells of one reviewer's tags on an item and its answers."""
+    cells: dict[str, object] = {"tags": [*dict.fromkeys(each.tag.label for each in tagged)] or None}
+    for column, answer in zip(
+        ("tags_a", "tags_b"), item if isinstance(item, Pair) else (), strict=False
+    ):
+        answer_id = locate.locate(answer).item_id if tagged else None
+        cells[column] = [each.tag.label for each in tagged if each.item_id == answer_id] or None
+    return cells
+
+
+def _tag_rows(store: Store, request: ExportRequest) -> Rows:
+    """Give a row for each reviewer of each tagged answer or pair, whether or not they voted."""
+    reader = RecordReader(store)
+    groups = defaultdict(list)
+    for each in sorted(tags.all_tags(store, request.filters), key=lambda each: bool(each.model)):
+        groups[each.item_id, each.tag.reviewer].append(each)
+    for (item_id, reviewer), tagged in groups.items():
+        item = reader.known_item(item_id)
+        if isinstance(item, Pair):
+            row = pair_rows.pair_row(item_id, item)
+        else:
+            row = {"pair_id": pair_name(item_id), **grade_table.answer_row(item), "scale": None}
+        yield row | {"reviewer": reviewer, "standing": True} | _tag_cells(item, tagged)
 
 
 def _verdict_rows(store: Store, request: ExportRequest) -> Rows:
@@ -153,6 +183,11 @@ EXPORT_KINDS = {
         make_rows=_grade_rows,
         columns=grade_table.COLUMNS,
         options={"judge", "criterion"},
+    ),
+    "tags": ExportKind(
+        make_rows=_tag_rows,
+        columns=list(dict.fromkeys(grade_table.LABEL_COLUMNS + pair_rows.VOTE_COLUMNS)),
+        options=set(),
     ),
     "annotations": ExportKind(
         make_rows=annotations.annotation_rows,

@@ -17,8 +17,8 @@ from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.settings import read_settings
 
 _MAIN_COLUMNS = """
-    pair_id category turn instruction output_a output_b winner note reviewer model_a model_b why
-    queue blind shown_first dataset question_id drawn_at drawn_from
+    pair_id category turn instruction output_a output_b winner note tags_a tags_b reviewer model_a
+    model_b why queue blind shown_first dataset question_id drawn_at drawn_from
 """.split()
 COLUMNS = [
     *_MAIN_COLUMNS,
@@ -30,8 +30,8 @@ COLUMNS = [
     REFERENCE,
 ]
 SINGLE_COLUMNS = """
-    pair_id category turn instruction output question grade note criterion scale reviewer model why
-    queue blind dataset question_id drawn_at drawn_from conversation case_id prompt_trace
+    pair_id category turn instruction output question grade note tags criterion scale reviewer model
+    why queue blind dataset question_id drawn_at drawn_from conversation case_id prompt_trace
     answer_trace excluded saw_colleagues saw_models reference
 """.split()
 MODEL_COLUMNS = ("model", "model_a", "model_b")
@@ -92,6 +92,7 @@ def handout_rows(queue: Queue, limit: int, *, show_models: bool) -> Iterator[dic
             asked = {"criterion": criterion or None, "question": question} if question else {}
             if isinstance(shown, Answer):
                 asked["scale"] = scale_of(store, criterion).name
+            vote_cells |= dict.fromkeys(["tags"] if "grade" in item_cells else ["tags_a", "tags_b"])
             yield item_cells | vote_cells | {"why": hint} | asked
 
 

@@ -41,9 +41,12 @@ _VISIBLE_WIDTHS = {
     "winner": 12,
     "grade": 12,
     "note": 22,
+    "tags": 18,
+    "tags_a": 18,
+    "tags_b": 18,
 }
 _MODEL_WIDTHS = dict.fromkeys(MODEL_COLUMNS, 20)
-_INPUT_COLUMNS = ("winner", "grade", "note")
+_INPUT_COLUMNS = ("winner", "grade", "note", "tags", "tags_a", "tags_b")
 _HIDDEN_COLUMNS = """
     pair_id criterion reviewer model_a model_b queue blind shown_first saw_colleagues saw_models
     dataset question_id turn category drawn_at drawn_from missing model scale
@@ -176,7 +179,8 @@ def _instructions(count: int, reviewer: str, columns: list[str]) -> list[str]:
         title,
         f"This workbook is for {reviewer}.",
         f"1. Open the sheet Votes. Each row has a prompt (instruction) and {answers}.",
-        f"2. In the yellow {task}. Add a note if you like.",
+        f"2. In the yellow {task}. Add a note if you like, and tags for what is wrong with an "
+        "answer, with commas between them.",
         "3. Save the workbook and send it back. You may leave rows empty, and send it again later.",
         "A row shows about 27 lines. To read a longer text, select its cell and enlarge the "
         "formula bar, or double-click the cell.",

@@ -32,6 +32,7 @@ _NOUN_OF_OTHER_TABLE = {
     "draws": "audit draw",
     "retractions": "undone vote",
     "exclusions": "exclusion change",
+    "tags": "tag change",
     "take_backs": "take-back",
 }
 

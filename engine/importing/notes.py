@@ -29,6 +29,8 @@ def staging_notes(
     if new["drawn_answers"]:
         answers = pluralize(new["drawn_answers"], "answer")
         yield f"Recorded {answers} as drawn at random, for calibration."
+    if new["tags"]:
+        yield f"Recorded {pluralize(new['tags'], 'tag')}."
     if new["retractions"]:
         yield f"The files mark {pluralize(new['retractions'], 'vote')} as undone."
     if new["questions"] and not added_records:

@@ -58,8 +58,9 @@ class Repeats:
         """Say whether a graded answer is a sample of which only its table of grades tells."""
         if self._kind != "samples" or answer.model in self.given_models:
             return False
-        is_new = hash(answer) not in self._quoted
-        self._quoted.add(hash(answer))
+        key = hash(answer._replace(tags=()))
+        is_new = key not in self._quoted
+        self._quoted.add(key)
         return is_new
 
     def refuse_unexplained(self) -> None:

@@ -29,6 +29,7 @@ from rejudge.engine.importing.nested import value_at
 from rejudge.engine.importing.own_columns import OwnColumns
 from rejudge.engine.importing.rivals import Rivals
 from rejudge.engine.importing.summary import FileSummary, Remark, SourceSummary
+from rejudge.engine.importing.tags import TAG_COLUMNS, with_tags
 from rejudge.engine.support.text import join_truncated
 
 _HEADING = re.compile(r'[^,;|\t"\ufeff]+')
@@ -219,7 +220,11 @@ class SourceReader:
         given = row
         if self._winners:
             given = self._winners.apply(row, self._observer.winner_columns)
-        records = list(self._read_in_format(self._observer.watch(given)))
+        given = self._observer.watch(given)
+        records = list(self._read_in_format(given))
+        if "tags" in self.format.optional and any(map(given.cells.get, TAG_COLUMNS)):
+            reviewer = self._context.options.reviewer or self._context.stem
+            records = [with_tags(record, given, reviewer) for record in records]
         self._observer.count(row, records)
         self._lost_text.check(row, records)
         self.rivals.add(row, records)

@@ -4,5 +4,7 @@ from .commands import check_generation as check_generation
 from .commands import run_generation as run_generation
 from .commands import run_judge as run_judge
 from .configs import load_judge as load_judge
+from .propose_tags import Proposal as Proposal
+from .propose_tags import propose_tags as propose_tags
 from .runs import RunResult as RunResult
 from .runs import carry_out as carry_out

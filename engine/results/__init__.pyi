@@ -27,5 +27,11 @@ from .model_names import change_display_names as change_display_names
 from .status import Status as Status
 from .status import build_status as build_status
 from .status import status_lines as status_lines
+from .tags import NO_SIDE as NO_SIDE
+from .tags import TagCount as TagCount
+from .tags import Tags as Tags
+from .tags import build_tags as build_tags
+from .tags import by_tag as by_tag
+from .tags import describe_count as describe_count
 from .win_matrix import WinMatrix as WinMatrix
 from .win_matrix import build_win_matrix as build_win_matrix

@@ -43,6 +43,12 @@ from .shared_steps import SplitSteps as SplitSteps
 from .shared_steps import Step as Step
 from .shared_steps import readable_text as readable_text
 from .shared_steps import split_steps as split_steps
+from .tagging import TagsByPart as TagsByPart
+from .tagging import criterion_name as criterion_name
+from .tagging import make_criterion as make_criterion
+from .tagging import plain_question as plain_question
+from .tagging import rename_tag as rename_tag
+from .tagging import split_tags as split_tags
 from .word_diff import word_differences as word_differences
 from .words import MAX_COUNTED_CHARACTERS as MAX_COUNTED_CHARACTERS
 from .words import are_nearly_the_same as are_nearly_the_same

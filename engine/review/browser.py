@@ -1,13 +1,22 @@
 """What the app asks of a store, beyond the public methods of `Project`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rejudge.db.connection.store import Store
 from rejudge.db.ids import parse_pair_name
 from rejudge.db.ingest.interrupted import count_unfinished
-from rejudge.db.queries import draws, pair_list, queues, reviews, search_index, settings, summary
+from rejudge.db.queries import (
+    draws,
+    pair_list,
+    queues,
+    reviews,
+    search_index,
+    settings,
+    summary,
+    tags,
+)
 from rejudge.db.queries.pair_list import OUTCOMES, STATES, PairLine, Search
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
@@ -15,7 +24,7 @@ from rejudge.db.queries.search_index import search_terms
 from rejudge.db.records import OVERALL, answers_in, matchup_of
 from rejudge.db.scales import Scale
 from rejudge.engine import estimation, results
-from rejudge.engine.review import service
+from rejudge.engine.review import service, tagging
 from rejudge.engine.review.item import ReviewItem, read_item
 from rejudge.engine.review.jobs import Job, list_jobs
 from rejudge.engine.review.pair_history import (
@@ -62,7 +71,7 @@ class Revision(NamedTuple):
     verdicts: object
     """Changes with the pairs, the verdicts and the excluded prompts."""
     votes: object
-    """Changes with the votes and the project's settings."""
+    """Changes with the votes, the tags and the project's settings."""
 
 
 class Browser:
@@ -229,6 +238,23 @@ class Browser:
         if item.note:
             votes.append(f"Your note: “{item.note}”")
         return [Section("Votes", "\n".join(votes) or "No colleague has voted."), *verdicts]
+
+    def tags_of(self, item: ReviewItem, reviewer: str) -> tagging.TagsByPart:
+        return tagging.own_tags(self._store, item.pair_id, item.first, reviewer)
+
+    def set_tags(self, item: ReviewItem, reviewer: str, wanted: tagging.TagsByPart) -> None:
+        tagging.set_tags(self._store, item.pair_id, item.first, reviewer, wanted)
+
+    def offered_tags(self) -> list[str]:
+        return tagging.offered_tags(self._store)
+
+    def accept_tags(self, proposed: tagging.Proposed, names: Mapping[str, str]) -> None:
+        tagging.accept_tags(self._store, proposed, names)
+
+    def search_tagged(self, counts: Iterable["results.TagCount"], arity: int) -> Search:
+        """Return the search for the pairs or single answers behind some counts of tags."""
+        item_ids = [item_id for count in counts for item_id in count._item_ids]
+        return Search(among=tags.items_showing(self._store, item_ids, arity))
 
     def why_not_reviewable(self, pair_id: int, criterion: str) -> str | None:
         """Say why a pair cannot be picked for review, or return None if it can."""

@@ -14,13 +14,14 @@ from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Answer, Item, Pair, Side, Vote, answers_in, share_of
 from rejudge.db.scales import Scale
 from rejudge.engine.review.judge_summary import JudgeSummary, read_judge_summary
+from rejudge.engine.review.tagging import TagsByPart, own_tags
 
 __all__ = ["ReviewItem", "Scale", "first_side", "overrides", "read_item"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReviewItem:
-    """A pair, with the judge's verdict and the reviewer's own vote, note and reasons."""
+    """A pair, with the judge's verdict and the reviewer's own vote, note and tags."""
 
     pair_id: int
     criterion: str
@@ -34,7 +35,7 @@ class ReviewItem:
     vote: float | None
     """This reviewer's current vote or, when they are adjudicating, their adjudication."""
     note: str | None
-    reasons: tuple[str, ...]
+    tags: TagsByPart
     is_adjudicating: bool
     """Whether a vote would be an adjudication."""
     _other_votes: tuple[Vote, ...] | None
@@ -141,7 +142,7 @@ def read_item(
         votes = reader.votes_on(pair_id, stored, criterion, "current_votes")
         adjudications = reader.votes_on(pair_id, stored, criterion, "adjudications")
         own_vote = _vote_by(reviewer, adjudications if is_adjudicating else votes)
-        reasons = reviews.reasons_for(store, pair_id, criterion, reviewer)
+        tags = own_tags(store, pair_id, first, reviewer)
 
         if own_vote:
             note = own_vote.note
@@ -168,7 +169,7 @@ def read_item(
         judge_summary=judge_summary,
         vote=share_of(first, own_vote.value) if own_vote else None,
         note=note,
-        reasons=reasons,
+        tags=tags,
         is_adjudicating=is_adjudicating,
         _other_votes=tuple(vote for vote in votes + adjudications if vote is not own_vote),
     )

@@ -1,6 +1,5 @@
 """Everything that is on record about a pair, in words, as far as one reviewer may see it."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ class _Event(NamedTuple):
 
 
 def describe_vote(item: ReviewItem, vote: Vote) -> str:
-    """Describe a vote, given in the pair's stored order, with its reasons and note."""
+    """Describe a vote, given in the pair's stored order, with its tags and note."""
     subject = f"{vote.reviewer} adjudicates" if vote.queue == DISPUTED else vote.reviewer
     text = f"{subject}: {_describe_preference(item, vote.value)}"
     if vote.reasons:
@@ -163,8 +162,7 @@ def _vote_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Eve
 
 
 def _describe_past_vote(item: ReviewItem, vote: Vote) -> str:
-    # Reasons are left out, because giving them is an event of its own.
-    details = [describe_vote(item, vote._replace(reasons=()))]
+    details = [describe_vote(item, vote)]
     if vote.queue:
         details.append(vote.queue)
     if vote.blind:
@@ -185,9 +183,6 @@ def _mark_events(store: Store, item: ReviewItem, reviewer: str) -> Iterator[_Eve
 
 def _describe_mark(kind: str, note: str | None) -> str | None:
     """Say what a reviewer did, or return None for a mark that only records what they saw."""
-    if kind == "reasons":
-        reasons = ", ".join(json.loads(note or "[]"))
-        return f"gave as reasons: {reasons or 'none'}"
     if kind == "note":
         return f"noted “{note}”" if note else "removed a note"
     if kind == "skip":

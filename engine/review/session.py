@@ -4,9 +4,7 @@ A session holds the pair in view, and has a method for each thing that the revie
 Whatever a method saves is on disk before the next pair is served.
 """
 
-import json
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -144,14 +142,9 @@ class ReviewSession:
         return self._served.reason
 
     @property
-    def override_to_explain(self) -> ReviewItem | None:
-        """The override that reasons would go on: the pair in view, else the one just voted on."""
-        item = self.item
-        if item is None or item.vote is None:
-            item = self._last_voted
-        if item and item.is_override and not item.is_adjudicating:
-            return item
-        return None
+    def last_voted(self) -> ReviewItem | None:
+        """The item that was just voted on and left, unless the one in view has a vote itself."""
+        return self._last_voted if self.item is None or self.item.vote is None else None
 
     def why_empty(self) -> str:
         """Say why there is no pair in view."""
@@ -257,7 +250,9 @@ class ReviewSession:
         self._refresh_blind()
         if old_item is None:
             self.advance()
-        elif not self.reconsidering:
+        elif self.reconsidering:
+            self.item = replace(old_item, tags=self._read(old_item.pair_id).tags)
+        else:
             # The pair in view is never swapped for another, because a key may be on its way.
             self.item = replace(self._read(old_item.pair_id), note=old_item.note)
             self._record_what_is_seen()
@@ -339,17 +334,6 @@ class ReviewSession:
         self._undo_stack.append(_Step("exclusion", item.pair_id))
         self._last_voted = None
         self.advance()
-
-    def explain(self, reasons: Sequence[str]) -> None:
-        """Tag the override in `override_to_explain` with the reasons for it."""
-        item = self.override_to_explain
-        if item is None:
-            raise NotApplicable("Reasons go on an override, and your latest vote was not one.")
-        if tuple(reasons) != item.reasons:
-            self._add_mark(item.pair_id, "reasons", json.dumps(reasons))
-        self._last_voted = replace(item, reasons=tuple(reasons))
-        if item is self.item:
-            self.item = self._last_voted
 
     def write_note(self, text: str) -> None:
         """Save a note on the pair now. It also goes with the pair's vote, past or future."""

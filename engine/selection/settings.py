@@ -14,9 +14,6 @@ from rejudge.engine.selection.criteria import check_questions, known_criteria
 from rejudge.engine.selection.names import Names, find_judge
 from rejudge.engine.support.arguments import as_names
 
-MAX_REASONS = 9
-"""Each has a digit for its key."""
-
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -36,7 +33,7 @@ class Settings:
         "unsafe",
         "too close to call",
     )
-    """The tags that a reviewer can put on an override."""
+    """The tags on offer, besides those in use."""
     guidelines: str = ""
     """Text that every reviewer is shown."""
     judge: str | None = None
@@ -141,10 +138,6 @@ def _check_changes(changes: Mapping[str, Any]) -> Settings:
     settings = Settings(**values)
     if not 0 <= settings.overlap <= 100:
         raise RejudgeError("The overlap is a percentage, from 0 to 100.")
-    if not 1 <= len(settings.reasons) <= MAX_REASONS:
-        raise RejudgeError(
-            f"Give from 1 to {MAX_REASONS} reasons, since each has a digit for its key."
-        )
     return settings
 
 

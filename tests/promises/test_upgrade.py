@@ -6,6 +6,8 @@ run and the handouts that were out. All of it is model-written.
 
 import json
 import lzma
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -101,3 +103,16 @@ def test_a_users_own_views_and_tables_stay():
         assert store.check() == []
     assert sorted(query(path, "SELECT * FROM my_scores")) == sorted(scores)
     assert query(path, "SELECT * FROM mine") == [(1,)]
+
+
+def test_the_last_reasons_for_an_override_become_tags_on_its_pair():
+    with closing(sqlite3.connect(unpacked(FOLDER / "format_2.db.xz"))) as db, db:
+        for day, reasons in enumerate((["slow", "odd"], ["odd", "vague"]), 1):
+            db.execute(
+                """INSERT INTO marks (pair_id, reviewer, kind, note, marked_at, criterion)
+                SELECT pair_id, reviewer, 'reasons', ?, ?, criterion FROM votes""",
+                [json.dumps(reasons), f"2030-01-0{day}T00:00:00.000000Z"],
+            )
+    with Sandbox("old.db") as store:
+        assert ["odd", "vague"] in [row.get("reasons") for row in store.exported("votes")]
+        assert ("slow" in {each.tag for each in store.tags().tags}, store.check()) == (False, [])

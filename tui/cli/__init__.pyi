@@ -23,5 +23,6 @@ from .results import compare as compare
 from .results import grades as grades
 from .results import leaderboard as leaderboard
 from .results import status as status
+from .tags import tags as tags
 from .team import exclude as exclude
 from .team import settings as settings

@@ -47,6 +47,7 @@ def write_result(
     | results.Comparison
     | results.Agreement
     | results.Grades
+    | results.Tags
     | results.Correlations,
     output_format: str | None,
     output: Path | None,

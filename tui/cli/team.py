@@ -70,7 +70,7 @@ def _read_criteria(
     "reasons",
     multiple=True,
     metavar="TAG",
-    help="A reason to offer for overrides. Give them all.",
+    help="A tag to offer, besides those in use. Give them all.",
 )
 @click.option(
     "--guidelines",

@@ -4,5 +4,5 @@ from .guidelines import GuidelinesDialog as GuidelinesDialog
 from .help import HelpDialog as HelpDialog
 from .import_files import ImportDialog as ImportDialog
 from .jobs import JobsDialog as JobsDialog
+from .tags import TagDialog as TagDialog
 from .text import TextDialog as TextDialog
-from .ticks import TicksDialog as TicksDialog

@@ -1,4 +1,4 @@
-"""A dialog for ticking any number of items, such as the reasons behind an override."""
+"""A dialog for ticking any number of items, such as the models in a filter."""
 
 from collections.abc import Sequence
 from typing import ClassVar

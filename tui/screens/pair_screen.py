@@ -4,14 +4,16 @@ from typing import ClassVar
 
 from textual import events
 from textual.binding import BindingType
+from textual.content import Content
 
 from rejudge.engine import RejudgeError
-from rejudge.engine.review import Image, ReviewItem
+from rejudge.engine.review import Image, ReviewItem, TagsByPart
 from rejudge.engine.support import pluralize
 from rejudge.tui import dialogs
 from rejudge.tui.actions import Action, bindings
 from rejudge.tui.screens.base import MainScreen
 from rejudge.tui.widgets.images import open_file
+from rejudge.tui.widgets.line import short_line
 from rejudge.tui.widgets.pair_view import Disclosure, PairView
 from rejudge.tui.widgets.pane import Pane
 from rejudge.tui.widgets.text_layout import Passage
@@ -25,6 +27,7 @@ _ACTIONS_THAT_NEED_A_PAIR = {
     "zoom",
     "verdicts",
     "history",
+    "tag",
     "copy",
     "markdown",
 }
@@ -173,6 +176,30 @@ class PairScreen(MainScreen):
         if self.pair.is_zoomed:
             self.pair.select_pane(pane, zoomed=True)
         self.show_message(self.pair.highlights.describe_stop())
+
+    def action_tag(self) -> None:
+        if self.pair.item:
+            self.ask_for_tags(self.pair.item, "Tag what is wrong, with commas between tags")
+
+    def ask_for_tags(self, item: ReviewItem, title: str) -> None:
+        browser, reviewer = self.workspace.browser, self.workspace.reviewer
+
+        def save(tags: TagsByPart | None) -> None:
+            if tags is None:
+                return
+            try:
+                browser.set_tags(item, reviewer, tags)
+            except RejudgeError as error:
+                self.rejudge.show_error(error, "Not saved")
+                return
+            listed = ", ".join(dict.fromkeys(tag for part in tags for tag in part)) or "none"
+            self.after_tagging(Content.assemble(("Tagged  ", "bold $accent"), short_line(listed)))
+
+        tags = browser.tags_of(item, reviewer)
+        self.app.push_screen(dialogs.TagDialog(title, item, tags, browser.offered_tags()), save)
+
+    def after_tagging(self, outcome: Content) -> None:
+        """Say what was tagged, where the item may no longer be in view."""
 
     def action_copy(self) -> None:
         text = self.pair.text_to_copy()

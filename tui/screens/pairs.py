@@ -69,7 +69,9 @@ class PairsScreen(PairScreen):
         super().__init__()
         self.search = Search()
         self.search_box = Input(
-            placeholder="Search prompts, steps and answers", compact=True, select_on_focus=False
+            placeholder="Search prompts, steps, answers, notes and tags",
+            compact=True,
+            select_on_focus=False,
         )
         self.search_box.cursor_blink = False  # Each blink is a frame over SSH.
         self.count_label = Static(id="count")
@@ -163,7 +165,9 @@ class PairsScreen(PairScreen):
 
     def _start_search(self) -> None:
         selection = self.workspace.selection
-        search = replace(self.search, only_judged=selection.judge is not None)
+        search = replace(
+            self.search, only_judged=selection.judge is not None, reader=self.workspace.reviewer
+        )
         query = _Query(search, selection)
         self._latest_query = query
         self._is_list_complete = False

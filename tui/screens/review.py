@@ -302,7 +302,7 @@ class ReviewScreen(PairScreen):
             case "forward":
                 return review.can_go_forward
             case "reasons":
-                return review.override_to_explain is not None
+                return has_pair or review.last_voted is not None
             case "leave":
                 has_pane_or_find = bool(self.pair.selected_pane or self.pair.highlights.terms)
                 return self.workspace.is_picking or (has_pair and has_pane_or_find)
@@ -366,9 +366,7 @@ class ReviewScreen(PairScreen):
             )
         else:
             outcome = describe_vote(item, with_names=not self.workspace.hides_names)
-        if review.override_to_explain:
-            outcome += Content("  ") + self._hint("review.reasons", "Say why")
-        return outcome
+        return outcome + Content("  ") + self._hint("review.reasons", "Tag it")
 
     def action_vote(self, preference: float) -> None:
         self._take_step(lambda: self._vote(partial(self.review.vote, preference)))
@@ -461,21 +459,13 @@ class ReviewScreen(PairScreen):
         self._ask(EXCLUDE_QUESTION, exclude)
 
     def action_reasons(self) -> None:
-        def explain(reasons: list[str]) -> Content:
-            self.review.explain(reasons)
-            listed = ", ".join(reasons) or "none"
-            return Content.assemble(("Reasons  ", "bold $accent"), short_line(listed))
+        if item := self.review.last_voted:
+            self.ask_for_tags(item, f"Tag the last {self._noun}")
+        else:
+            self.action_tag()
 
-        item = self.review.override_to_explain
-        if item is None:
-            return
-        which = "this" if item is self.review.item else "the last"
-        dialog = dialogs.TicksDialog(
-            f"Why did you override {which} verdict?",
-            offered=self.workspace.project.settings().reasons,
-            ticked=item.reasons,
-        )
-        self.app.push_screen(dialog, self._after_dialog(explain))
+    def after_tagging(self, outcome: Content) -> None:
+        self._resume_message = outcome
 
     def action_find(self) -> None:
         last_words = "".join(self.pair.highlights.terms)

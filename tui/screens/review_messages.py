@@ -30,7 +30,6 @@ _WHY_DISABLED = {
     "review.keep": "There is no blind override to keep.",
     "review.skip": _RECONSIDER,
     "review.forward": "This is the newest one. Vote on it, or skip it.",
-    "review.reasons": "Reasons go on an override, and your latest vote was not one.",
     "review.leave": "There is nothing to close.",
 }
 """For each action that can be disabled while a pair is in view."""

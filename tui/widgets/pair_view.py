@@ -161,6 +161,7 @@ class PairView(Box):
             facts.append("✓ your vote")
         elif item.vote == 0.5:
             facts.append("= your tie")
+        facts.append(short_line(" ".join(f"#{tag}" for tag in item.tags[number - 1])))
         if self.disclosure.names and not item.is_anonymous:
             facts.append(short_line(answer.model))
         pane.border_subtitle = _join_facts(*facts)

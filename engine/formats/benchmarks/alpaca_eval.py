@@ -329,7 +329,7 @@ ANNOTATIONS = Format(
 OUTPUTS = Format(
     name="AlpacaEval outputs",
     required=columns("instruction output"),
-    optional=columns("generator dataset input question_id output_word_count")
+    optional=columns("generator dataset input question_id output_word_count tags")
     | trace_columns.ANSWER_COLUMNS,
     reader=_make_output_reader,
 )

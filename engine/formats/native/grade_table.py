@@ -56,6 +56,7 @@ LABEL_COLUMNS = [
     *_LABEL_DETAILS.names,
     *"seen_grade drawn_at drawn_from".split(),
     *RARE_COLUMNS,
+    "tags",
 ]
 
 
@@ -154,7 +155,7 @@ class GradeReader:
         elif grade is not None:
             reviewer = context.reviewer(answer, row.name("reviewer") or judge, read_criterion(row))
             yield context.mark_sampled(self._label(row, grade, answer, reviewer))
-        elif answer.replies and not stored:
+        elif (answer.replies and not stored) or row.cells.get("tags"):
             yield answer
 
     def _is_vote(self, row: Row, judge: str | None, *, is_for_people: bool) -> bool:

@@ -32,7 +32,7 @@ from rejudge.db.records import (
 )
 from rejudge.engine.formats.chat.conversations import messages_of
 from rejudge.engine.formats.chat.trace_columns import EXPORTED_PAIR_COLUMNS, pair_trace_cells
-from rejudge.engine.formats.kit.row import BadRow, Row, as_text, quoted
+from rejudge.engine.formats.kit.row import BadRow, Row, quoted
 from rejudge.engine.formats.kit.winners import plain_meaning
 
 _Chance = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -116,21 +116,6 @@ def _side_cell(side: Side | None) -> str | None:
     return None if side is None else f"model_{side}"
 
 
-def _read_reasons(row: Row, column: str) -> tuple[str, ...]:
-    """Return the reasons, which are a JSON list or typed with commas or semicolons between them."""
-    cell = row.cells.get(column)
-    if isinstance(cell, str) and not cell.startswith("["):
-        items = re.split("[,;]", cell)
-    else:
-        items = row.json_list(column) or []
-    reasons = []
-    for item in items:
-        reason = (as_text(item, "a reason") or "").strip()
-        if reason:
-            reasons.append(reason)
-    return tuple(reasons)
-
-
 def _read_weight(row: Row, column: str) -> float | None:
     weight = row.number(column)
     if weight is not None and not 0 < weight <= _MAX_WEIGHT:
@@ -167,7 +152,7 @@ VERDICT_DETAILS = Details(
 )
 VOTE_DETAILS = Details(
     Column("note", Row.optional_text),
-    Column("reasons", _read_reasons, lambda reasons: list(reasons) or None),
+    Column("reasons", read=None, write=lambda reasons: list(reasons) or None),
     Column("voted_at", Row.timestamp),
     Column("undone_at", Row.timestamp),
     Column("queue", Row.name),
@@ -186,11 +171,14 @@ PAIR_COLUMNS = """
 RARE_COLUMNS = "conversation_a conversation_b missing excluded".split() + EXPORTED_PAIR_COLUMNS
 """Most rows lack these, so they come last in a spreadsheet."""
 
+TAG_COLUMNS = ["tags", "tags_a", "tags_b"]
+"""The first has all of a row's tags, and the others those that are on one answer of a pair."""
+
 _VERDICT_ONLY_COLUMNS = ["judge", "standing", *VERDICT_DETAILS.names]
 _VOTE_ONLY_COLUMNS = ["reviewer", "standing", *VOTE_DETAILS.names, "drawn_at", "drawn_from"]
 
 VERDICT_COLUMNS = PAIR_COLUMNS + _VERDICT_ONLY_COLUMNS + RARE_COLUMNS + ["criterion"]
-VOTE_COLUMNS = PAIR_COLUMNS + _VOTE_ONLY_COLUMNS + RARE_COLUMNS + ["criterion"]
+VOTE_COLUMNS = PAIR_COLUMNS + _VOTE_ONLY_COLUMNS + RARE_COLUMNS + ["criterion", *TAG_COLUMNS]
 
 WINNERS = {1.0: "model_a", 0.5: "tie", 0.0: "model_b"}
 

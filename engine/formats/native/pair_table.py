@@ -231,5 +231,6 @@ EXPORTED_VOTES = replace(
     TABLE,
     required=columns("model_a model_b reviewer standing"),
     optional=TABLE.optional.union(LABEL_COLUMNS),
+    quotes_answers=True,
 )
 """An export of votes, which has the labels of single answers after the pairs."""

@@ -123,7 +123,7 @@ function show() {
   updateStopwatch();
   if (state.position !== shownPosition) {
     secondsShown = 0;
-    byId("note").hidden = !ballot.noteOn(state.position);
+    byId("note").hidden = !ballot.noteOn(state.position) && !state.tags[ballot.question?.pair];
     byId("as-text").open = false;
     shownPosition = state.position;
   }
@@ -197,6 +197,10 @@ function showQuestion() {
 
   const note = state.notes[state.position] ?? "";
   if (byId("note").value !== note) byId("note").value = note;
+  for (const field of byId("tags").children) {
+    const tags = state.tags[ballot.question.pair]?.[field.name] ?? "";
+    if (field.value !== tags) field.value = tags;
+  }
 }
 
 function showEnd() {
@@ -220,7 +224,7 @@ function showEnd() {
     .map(Number)
     .filter((index) => ballot.noteOn(index) && !ballot.voteOn(index))
     .map((index) => `${Noun} ${ballot.questions[index].pair + 1}: ${ballot.noteOn(index)}`);
-  const warning = "A note is saved only with a vote. Copy these into your reply:";
+  const warning = "Notes and tags are saved only with a vote. Copy these notes into your reply:";
   byId("loose-notes").hidden = looseNotes.length === 0;
   byId("loose-notes").textContent = [warning, ...looseNotes].join("\n");
 }
@@ -234,7 +238,7 @@ function choiceOf(key) {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches("textarea")) {
+  if (event.target.matches("textarea, input")) {
     if (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey)) {
       event.preventDefault();
       event.target.blur();
@@ -274,6 +278,9 @@ function listen() {
   prefersDark.addEventListener("change", show);
   byId("note").addEventListener("input", () => {
     update(() => ballot.writeNote(byId("note").value));
+  });
+  byId("tags").addEventListener("input", ({ target }) => {
+    update(() => ballot.writeTags(target.name, target.value));
   });
   byId("votes-text").addEventListener("focus", () => byId("votes-text").select());
   byId("as-text").firstElementChild.addEventListener("click", () => {

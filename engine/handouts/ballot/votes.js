@@ -16,6 +16,7 @@ class Ballot {
       position: 0, // The question in view. One past the last is the closing page.
       votes: [],
       notes: {},
+      tags: {}, // By pair, the text of each column.
       skipped: [], // Pairs, not questions.
       history: [], // What undo takes back, oldest first.
       latest: Date.parse(writtenAt),
@@ -120,6 +121,15 @@ class Ballot {
     }
   }
 
+  /** Set one answer's tags in the pair in view. They go with its votes. */
+  writeTags(column, text) {
+    const { pair } = this.question;
+    this.state.tags[pair] = { ...this.state.tags[pair], [column]: text };
+    for (const vote of this.currentVotes) {
+      if (this.questions[vote.index].pair === pair) vote.isSaved = false;
+    }
+  }
+
   noteOn(index) {
     return this.state.notes[index]?.trim() || null;
   }
@@ -144,7 +154,8 @@ class Ballot {
   export(column) {
     const lines = this.state.votes.map((vote) => {
       const { winner, note, voted_at, undone_at, seconds } = vote;
-      const { cells } = this.questions[vote.index];
+      const question = this.questions[vote.index];
+      const cells = { ...question.cells, ...this.state.tags[question.pair] };
       vote.wasExported = true;
       return JSON.stringify({ ...cells, [column]: winner, note, voted_at, undone_at, seconds });
     });

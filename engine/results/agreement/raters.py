@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import arrays, reviews, summary
+from rejudge.db.queries import arrays, summary
+from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Filters
 from rejudge.engine.data.indexing import is_named, last_of_each
 from rejudge.engine.data.learnt import learnt_prompts
@@ -165,7 +166,7 @@ def review_times(store: Store, data: PairData, reviewers: Sequence[str]) -> list
 
 
 def override_reasons(store: Store, data: PairData, selected_votes: Mask) -> list[OverrideReason]:
-    """Count the reasons for the selected votes that differ from the verdict, commonest first.
+    """Count the tags that go with the selected votes that differ from the verdict, commonest first.
 
     The list is empty until some override has a reason. Overrides with none come last.
     """
@@ -175,13 +176,11 @@ def override_reasons(store: Store, data: PairData, selected_votes: Mask) -> list
     pair_ids = data.pair_ids[votes.rows[is_override]].tolist()
     reviewers = [votes.reviewer_names[reviewer] for reviewer in votes.reviewers[is_override]]
 
-    reasons_by_vote = {
-        (pair_id, reviewer): reasons
-        for pair_id, reviewer, reasons in reviews.all_reasons(store, data.criterion)
-    }
+    reader = RecordReader(store)
     pair_ids_by_reason = defaultdict(list)
     for pair_id, reviewer in zip(pair_ids, reviewers, strict=True):
-        for reason in reasons_by_vote.get((pair_id, reviewer)) or [NO_REASON]:
+        labels = {each.tag.label for each in reader.tags_in(pair_id, reviewer)}
+        for reason in labels or [NO_REASON]:
             pair_ids_by_reason[reason].append(pair_id)
     if pair_ids_by_reason.keys() == {NO_REASON}:
         return []

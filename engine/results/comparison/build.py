@@ -38,6 +38,7 @@ from rejudge.engine.results.comparison.people import assess_by_people, contradic
 from rejudge.engine.results.comparison.result import Comparison
 from rejudge.engine.results.comparison.slices import mean_lead, slice_leads, with_losses
 from rejudge.engine.results.comparison.summary import Summary
+from rejudge.engine.results.comparison.tags import compare_tags
 from rejudge.engine.results.provenance import comparison_provenance
 from rejudge.engine.sampling.head_to_head import (
     DEFAULT_MARGIN,
@@ -135,6 +136,7 @@ def _compare(
         answered = {each.row.prompt_id for each in shared.answers}
         costs = tuple(compare_costs(store, find_runs(store, a, b), answered, notes))
         lost = _clearest_losses(store, leads)
+        tags = compare_tags(direct, a, b)
         as_of = latest_change(store)
         provenance = comparison_provenance(store, context, direct, people.audit_lead)
 
@@ -207,6 +209,7 @@ def _compare(
         by=slicer.column,
         slices=tuple(slices),
         costs=costs,
+        tags=tuple(tags),
         lost=tuple(lost),
         people_tally=_tally(shared, people.prompt_leads, lost=0),
         judge_tally=_tally(shared, judged.prompt_leads, gap.missing) if has_judge_tally else None,

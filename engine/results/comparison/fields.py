@@ -10,6 +10,7 @@ from rejudge.engine.results.comparison.costs import Cost
 from rejudge.engine.results.comparison.indirect import IndirectEstimate
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap
 from rejudge.engine.results.comparison.slices import SliceLead
+from rejudge.engine.results.tags import TagCount
 from rejudge.engine.results.provenance import MatchRate, Provenance
 from rejudge.engine.sampling.head_to_head import HeadToHead
 from rejudge.engine.stats.intervals import Estimate
@@ -164,6 +165,8 @@ class ComparisonFields:
     """How often two reviewers agreed, where `head_to_head` has a second vote."""
     _summaries: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
     """The summary as it was built, and the same with the models' display names."""
+    tags: tuple[TagCount, ...] = ()
+    """Each tag on either model's answers to the shared prompts, the commonest first."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
     _gap: JudgingGap = field(default_factory=JudgingGap, repr=False, compare=False)
     _scale: Scale = field(default=PREFERENCE, repr=False, compare=False)

@@ -23,6 +23,8 @@ from rejudge.engine.results.comparison.fields import (
 from rejudge.engine.results.comparison.judge import JudgeLead
 from rejudge.engine.results.comparison.people import contradicts
 from rejudge.engine.results.comparison.tables import comparison_panels, comparison_tables
+from rejudge.engine.results.comparison.tags import where_it_loses
+from rejudge.engine.results.tags import tag_key
 from rejudge.engine.results.metrics import CALIBRATION_METHODS, length_method
 from rejudge.engine.support.text import join_truncated, pluralize
 
@@ -38,6 +40,7 @@ _NOT_IN_CSV = (
     "by",
     "slices",
     "costs",
+    "tags",
     "lost",
     "criteria",
     "people_tally",
@@ -134,7 +137,8 @@ class Comparison(ComparisonFields, Result):
             caption=caption_for(self, methods),
             notes=self.notes,
             summary=self.summary,
-            key=key,
+            details=where_it_loses(self.tags, self.a, self.b),
+            key=key + tag_key(self.tags),
         )
 
     def to_records(self) -> list[dict[str, Any]]:

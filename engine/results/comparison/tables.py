@@ -13,6 +13,7 @@ from rejudge.engine.results.comparison.fields import (
     Tally,
 )
 from rejudge.engine.results.comparison.judge import as_win_rate
+from rejudge.engine.results.tags import tag_table
 from rejudge.engine.results.metrics import METRICS
 from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.stats.intervals import Estimate
@@ -32,6 +33,7 @@ def comparison_tables(result: ComparisonFields) -> list[Table]:
         _criteria_table(result),
         _cost_table(result),
         _slice_table(result),
+        tag_table(result.tags),
         _lost_table(result),
     ]
     return [table for table in tables if table.rows]

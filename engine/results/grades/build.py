@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import criteria, singles
+from rejudge.db.queries.tags import all_tags
 from rejudge.db.records import Filters
 from rejudge.db.scales import Scale
 from rejudge.engine.reports.result import suggested_command
 from rejudge.engine.results.grades.gate import assess, explain
 from rejudge.engine.results.grades.result import GradeRow, Grades, Metric, summarize
 from rejudge.engine.results.provenance import grades_provenance
+from rejudge.engine.results.tags import TagCount, count_tags, tag_rate
 from rejudge.engine.sampling.grade_sample import (
     GradeSample,
     ModelGrades,
@@ -28,7 +31,7 @@ from rejudge.engine.sampling.sample import unused_draw_notes
 from rejudge.engine.selection.names import choose_judge, exclusion_notes
 from rejudge.engine.selection.slices import Slicer, one_sided_notes
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, distinct
-from rejudge.engine.stats.grades import corrected_rate
+from rejudge.engine.stats.grades import Labelled, corrected_rate
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -85,6 +88,7 @@ def build_grades(
                 f"Left out, with no grade on the latest answers: {join_truncated(unseen)}."
             )
         provenance = grades_provenance(store, judge, filters.criterion, models)
+        tags = _count_tags(store, models, filters)
         as_of = latest_change(store)
 
     metric = _ranking_metric([row for row in rows if row.model not in partial] or rows, judge)
@@ -106,11 +110,28 @@ def build_grades(
         ranked_by=metric,
         fail_under=fail_under,
         gate=explanation,
+        tags=tags,
         _filters=filters,
         _unranked=frozenset(partial),
         _provenance=provenance,
     )
     return replace(result, summary=summarize(result))
+
+
+def _count_tags(store: Store, models: list[ModelGrades], filters: Filters) -> list[TagCount]:
+    by_name = {each.model: each for each in models}
+    tagged = all_tags(store, filters)
+    latest = {item_id for each in models for item_id in each.item_ids.tolist()} if tagged else ()
+
+    @cache
+    def drawn(model: str) -> Labelled:
+        return by_name[model].labelled()
+
+    def rate_of(model: str, item_ids: set[int]) -> _Figure:
+        answers = by_name[model]
+        return tag_rate(drawn(model), answers.item_ids, item_ids) if answers.entries else None
+
+    return count_tags((each for each in tagged if each.item_id in latest), rate_of)
 
 
 def _is_seen(answers: ModelGrades) -> bool:

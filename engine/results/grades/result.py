@@ -19,6 +19,7 @@ from rejudge.engine.reports.result import (
 )
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, cell_text, percent
 from rejudge.engine.results.provenance import Provenance
+from rejudge.engine.results.tags import TagCount, tag_key, tag_table
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.threshold import Side
 from rejudge.engine.support.text import pluralize
@@ -97,6 +98,8 @@ class Grades(Result):
     """The threshold that the rows' decisions are about, if one was given."""
     gate: list[str] = field(default_factory=list)
     """Why that threshold is met or not, in sentences."""
+    tags: list[TagCount] = field(default_factory=list)
+    """Each tag on each model's latest answers, the commonest first."""
     _filters: Filters = field(default_factory=Filters, repr=False, compare=False)
     _unranked: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
@@ -112,6 +115,8 @@ class Grades(Result):
         tables = [_grades_table(self)]
         if len(self.rows[0].slices) > 1:
             tables.append(_slice_table(self))
+        if self.tags:
+            tables.append(tag_table(self.tags))
         keys = {"Calibrated": _CALIBRATED_KEY, "Reviewed": _REVIEWED_KEY}
         return Report(
             tables=tables,
@@ -119,7 +124,8 @@ class Grades(Result):
             notes=self.notes,
             summary=self.summary,
             details=_next_steps(self),
-            key=[text for title, text in keys.items() if title in tables[0].header],
+            key=[text for title, text in keys.items() if title in tables[0].header]
+            + tag_key(self.tags),
         )
 
     def to_records(self) -> list[dict[str, Any]]:

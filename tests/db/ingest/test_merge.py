@@ -56,8 +56,10 @@ def work(store, name, seed):
             review.undo()
         elif step < 0.25:
             review.write_note(f"{name} wonders")
-        elif review.vote(chance.choice([0, 0.5, 1])).is_override and review.override_to_explain:
-            review.explain(["too long"])
+        elif review.vote(chance.choice([0, 0.5, 1])).is_override and review.last_voted:
+            store.browser.set_tags(
+                review.last_voted, review.scope.reviewer, (("too long",), (), ())
+            )
     review.close()
     store.settings(guidelines=f"By {name}")
     store.load(

@@ -359,3 +359,14 @@ def test_a_single_answer_is_graded_with_the_keys_of_each_scale(project, context)
         ("tone", 3, "audit", 1),
         ("faithful", 1, "audit", 1),
     ]
+
+
+def test_tags_come_back_on_the_answer_that_they_were_typed_for(context, judged):
+    judged.hand_out("ballot.html", reviewer="ann", limit=2)
+    page = open_ballot(context)
+    second = answers(page)[1]
+    press(page, "n", "Tab", "Tab", *"rude, 1 typo", "Enter", "1")
+    judged.import_files(save(page))
+    [row] = judged.exported("tags")
+    assert (row["tags"], row["reviewer"]) == (["rude", "1 typo"], "ann")
+    assert row["output"].split() == second.split()

@@ -107,7 +107,7 @@ def test_a_workbook_has_instructions_a_drop_down_and_hidden_columns(project, run
 
     sheet = workbook["Votes"]
     visible = [c.value for c in sheet[1] if not sheet.column_dimensions[c.column_letter].hidden]
-    assert visible == ["instruction", "output_a", "output_b", "winner", "note"]
+    assert visible == "instruction output_a output_b winner note tags_a tags_b".split()
     [drop_down] = sheet.data_validations.dataValidation
     assert (drop_down.formula1, str(drop_down.sqref)) == ('"model_a,model_b,tie"', "D2:D5")
     assert sheet["B2"].alignment.wrap_text

@@ -132,10 +132,8 @@ def test_reasons_are_summed_up_exported_and_count_only_on_overrides(project, new
     review = project.review()
     for tags in (["too long", "unsafe"], ["too long"], []):
         vote_for(review, "bee")
-        review.explain(tags)
-    review.accept()
-    with pytest.raises(RejudgeError, match="override"):
-        review.explain(["unsafe"])
+        project.browser.set_tags(review.last_voted, review.scope.reviewer, (tags, (), ()))
+    project.browser.set_tags(review.accept(), review.scope.reviewer, (["unsafe"], (), ()))
     other = new_project()
     other.load(project.exported("verdicts") + project.exported("votes"))
     for store in (project, other):

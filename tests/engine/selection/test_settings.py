@@ -36,8 +36,6 @@ def test_a_value_is_read_as_its_setting_s_type(project, name, value, saved):
         ("overlap", float("nan"), "from 0 to 100"),
         ("require_blind", "maybe", "require_blind must be True or False"),
         ("reasons", [1, 2], "reasons must be a text or a list of texts"),
-        ("reasons", " ", "from 1 to 9 reasons"),
-        ("reasons", list("abcdefghij"), "from 1 to 9 reasons"),
         ("guidelines", 5, "guidelines must be a text"),
         ("overlapp", 5, "Did you mean overlap"),
     ],

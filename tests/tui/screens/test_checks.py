@@ -55,7 +55,7 @@ async def test_a_checks_verdict_shows_with_the_next_pair(pairs, opened):
         await go_to_check(app)
         await app.press(key_for(app, "bee"))
         assert "Last check: ≠ The judge differs  it chose ant, you chose bee" in app.text
-        assert "r Say why" in app.text
+        assert "r Tag it" in app.text
 
 
 async def test_a_judge_that_says_why_stops_a_check_without_costing_a_turn(project, opened):

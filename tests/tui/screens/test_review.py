@@ -119,7 +119,6 @@ async def test_a_vote_key_after_a_blind_override_changes_that_vote(project, judg
         ("y", "There is no blind override to keep."),
         ("t s", "Saved, but the judge disagrees."),
         ("right", "This is the newest pair."),
-        ("r", "Reasons go on an override"),
         ("escape", "There is nothing to close."),
         ("t y 1", "There is no pair in view."),
     ],
