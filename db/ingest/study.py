@@ -9,6 +9,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.ingest.forget import delete_unused_texts
 from rejudge.db.queries.search_index import clear_index
+from rejudge.db.records import MODEL_LABELLED
 from rejudge.db.tables import TABLES, USED_ATTACHMENTS, Scope, Table, tables_in
 
 _PRIVATE_TABLES = (
@@ -31,6 +32,7 @@ _CLEANING = (
     "DELETE FROM marks WHERE kind = 'note'",
     "UPDATE verdicts SET failure = 'failed' WHERE failure NOT NULL AND NOT is_derived",
     "UPDATE tombstones SET marks = '[]'",
+    "UPDATE tags SET tag = without_names(tag)",
     "UPDATE exclusions SET reason = without_names(reason) WHERE reason NOT NULL",
     """UPDATE settings SET value = json_quote(without_names(json_extract(value, '$')))
         WHERE name = 'guidelines' AND value != 'null'""",
@@ -95,6 +97,7 @@ def _all_of(*columns: str) -> str:
 def _choose_pseudonyms(copy: Store, salt: str) -> dict[str, str]:
     """Number the reviewers in a random order, which says nothing of their names."""
     names = [name for name in copy.column(_all_of("reviewer")) if name]
+    names = [name for name in names if not name.startswith(MODEL_LABELLED)]
     names.sort(key=lambda name: ids.content_id(salt, name))
     return {name: f"reviewer-{number}" for number, name in enumerate(names, start=1)}
 

@@ -10,8 +10,8 @@ from rejudge.engine.results.comparison.costs import Cost
 from rejudge.engine.results.comparison.indirect import IndirectEstimate
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap
 from rejudge.engine.results.comparison.slices import SliceLead
-from rejudge.engine.results.tags import TagCount
 from rejudge.engine.results.provenance import MatchRate, Provenance
+from rejudge.engine.results.tags import TagCount
 from rejudge.engine.sampling.head_to_head import HeadToHead
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.sequential import Decision

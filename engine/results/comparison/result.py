@@ -24,8 +24,8 @@ from rejudge.engine.results.comparison.judge import JudgeLead
 from rejudge.engine.results.comparison.people import contradicts
 from rejudge.engine.results.comparison.tables import comparison_panels, comparison_tables
 from rejudge.engine.results.comparison.tags import where_it_loses
-from rejudge.engine.results.tags import tag_key
 from rejudge.engine.results.metrics import CALIBRATION_METHODS, length_method
+from rejudge.engine.results.tags import tag_key
 from rejudge.engine.support.text import join_truncated, pluralize
 
 FailIf = Literal["worse", "not-better"]
@@ -189,8 +189,12 @@ class Comparison(ComparisonFields, Result):
     def _with_display_names(self) -> Self:
         """Return a copy with the models under their display names, except in the summary."""
         facts = self._provenance
+        tags = tuple(
+            replace(each, model=facts.display_name(each.model or "")) for each in self.tags
+        )
         return replace(
             self,
+            tags=tags,
             a=facts.display_name(self.a),
             b=facts.display_name(self.b),
             baseline=facts.baseline_name(self.baseline),

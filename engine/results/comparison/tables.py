@@ -13,8 +13,8 @@ from rejudge.engine.results.comparison.fields import (
     Tally,
 )
 from rejudge.engine.results.comparison.judge import as_win_rate
-from rejudge.engine.results.tags import tag_table
 from rejudge.engine.results.metrics import METRICS
+from rejudge.engine.results.tags import tag_table
 from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import pluralize

@@ -206,7 +206,8 @@ class Grades(Result):
     def _with_display_names(self) -> Self:
         name = self._provenance.display_name
         rows = [replace(row, model=name(row.model)) for row in self.rows]
-        named = replace(self, rows=rows, _unranked=frozenset(map(name, self._unranked)))
+        tags = [replace(each, model=name(each.model or "")) for each in self.tags]
+        named = replace(self, rows=rows, tags=tags, _unranked=frozenset(map(name, self._unranked)))
         return replace(named, summary=summarize(named))
 
 
