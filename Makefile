@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench docs screenshot promises traces
+.PHONY: demo test quick lint bench bench-scale bench-statistics performance docs screenshot promises traces
 
 demo: .venv/app
 	$(BIN)/rejudge demo
@@ -18,20 +18,17 @@ lint: .venv/dev
 	$(BIN)/mypy
 	PYTHONPATH=.dev $(BIN)/lint-imports
 
-bench: .venv/dev .venv/peers/ppi
-	$(BIN)/python -m tests.bench.speed
-	$(BIN)/python -m tests.bench.screens
-	$(BIN)/python -m tests.bench.import_export
-	$(BIN)/python -m tests.bench.scale
-	$(BIN)/python -m tests.bench.many_models
-	$(BIN)/python -m tests.bench.ten_times
-	$(BIN)/python -m tests.bench.judging
-	$(BIN)/python -m tests.bench.rate_limits
-	$(BIN)/python -m tests.bench.calibration
-	$(BIN)/python -m tests.bench.coverage
-	$(BIN)/python -m tests.bench.decisions
-	$(BIN)/python -m tests.bench.grades
-	$(BIN)/python -m tests.bench.judges
+bench: .venv/dev .venv/peers/installed
+	$(BIN)/python -m tests.bench speed
+
+bench-scale: .venv/dev
+	$(BIN)/python -m tests.bench scale
+
+bench-statistics: .venv/dev
+	$(BIN)/python -m tests.bench statistics
+
+performance: .venv/dev
+	$(BIN)/python -m tests.bench.publish
 
 docs: .venv/dev
 	$(BIN)/python -m tests.generated_docs
@@ -62,10 +59,6 @@ $(BIN)/python:
 .venv/peers/installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/python -m pip install --quiet alpaca-eval==0.6.6 'setuptools<81'
-	@touch $@
-
-.venv/peers/ppi: .venv/peers/installed
-	.venv/peers/bin/python -m pip install --quiet ppi-python
 	@touch $@
 
 # The SDKs that write the traces in tests/cases/traces/sdks.

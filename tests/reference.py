@@ -11,7 +11,7 @@ MT_BENCH = [
 ]
 
 PEERS = Path(__file__).parents[1] / ".venv" / "peers"
-"""An environment with alpaca-eval, from `make .venv/peers/installed`. Benchmarks add ppi-python."""
+"""An environment with alpaca-eval, from `make .venv/peers/installed`."""
 
 
 def unpacked(archive, folder):

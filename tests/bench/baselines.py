@@ -1,5 +1,6 @@
-"""The apps that the screen's speed is measured against. Run it with `empty` or `plain PAIRS.json`.
+"""The apps that the screen's speed is measured against.
 
+Run it with `empty`, `pairs TEXTS.json` or `singles TEXTS.json`.
 Each app imports only what it needs, because its launch is timed.
 """
 
@@ -12,35 +13,43 @@ def run_empty_app():
     App().run()
 
 
-def run_plain_app(pairs_file):
-    """Show each prompt of a JSON file above its two answers. Any key shows the next three texts."""
+def run_plain_app(layout, texts_file):
+    """Show a prompt above two answers, or above one and a line. Any key shows the next three texts.
+
+    No widget changes its size, which would take a second frame.
+    """
     import json
 
     from textual.app import App
     from textual.containers import Horizontal
     from textual.widgets import Static
 
-    with open(pairs_file) as stream:
-        pairs = iter(json.load(stream))
+    with open(texts_file) as stream:
+        items = iter(json.load(stream))
 
     class PlainApp(App):
         CSS = """
-        #prompt { max-height: 30%; }
+        #prompt { height: 6; }
+        #line { height: 1; }
         Horizontal Static { width: 1fr; height: 1fr; }
         """
 
         def compose(self):
             yield Static(id="prompt", markup=False)
-            yield Horizontal(Static(markup=False), Static(markup=False))
+            if layout == "pairs":
+                yield Horizontal(Static(markup=False), Static(markup=False))
+            else:
+                yield Horizontal(Static(markup=False))
+                yield Static(id="line", markup=False)
 
         def on_mount(self):
-            self.show_next_pair()
+            self.show_next()
 
         def on_key(self):
-            self.show_next_pair()
+            self.show_next()
 
-        def show_next_pair(self):
-            for widget, text in zip(self.query(Static), next(pairs), strict=True):
+        def show_next(self):
+            for widget, text in zip(self.query(Static), next(items), strict=True):
                 widget.update(text)
 
     PlainApp().run()
@@ -50,4 +59,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "empty":
         run_empty_app()
     else:
-        run_plain_app(pairs_file=sys.argv[2])
+        run_plain_app(*sys.argv[1:])

@@ -6,6 +6,8 @@ import random
 from itertools import accumulate, product
 from math import ceil, exp, log
 
+from tests.singles import CRITERION
+
 MODELS = 300
 MAX_VOTES = 10_000
 PAIR_COLUMNS = ["instruction", "category", "model_a", "model_b", "output_a", "output_b"]
@@ -54,6 +56,20 @@ def verdicts(count):
             "baseline": "model_b",
             "shown_first": rng.choice(["model_a", "model_b"]),
             "judge": "simulated",
+        }
+
+
+def grades(count, models=1):
+    """Yield a judge's grades of such answers, of which about four in five pass."""
+    rng = random.Random(2)
+    for number, verdict in enumerate(verdicts(count)):
+        yield {
+            "instruction": f"Question {number // models}?",
+            "output": verdict["output_a"],
+            "model": f"model-{number % models}",
+            "criterion": CRITERION,
+            "judge": "simulated",
+            "grade": "pass" if rng.random() < 0.8 else "fail",
         }
 
 

@@ -1,89 +1,121 @@
-"""Measure the efficiency and the coverage of calibration, on real votes, through the interface.
-
-Run it with `python -m tests.bench.calibration`.
-"""
+"""Measure calibration on real votes. The truth is the win rate from all of them."""
 
 import io
 import random
-import tempfile
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 
+from rejudge.db.records import Filters
 from rejudge.engine import Project
+from rejudge.engine.data.pair_data import load_pair_data
+from rejudge.engine.stats.calibration import Audit, Pooled
+from rejudge.engine.stats.pooled_length import length_advantage
+from rejudge.engine.stats.rates import win_rates
 from tests import reference
+from tests.bench.data import (
+    CHEATING_MODEL,
+    HONEST_MODELS,
+    alpaca_results,
+    arena_store,
+    mt_bench_store,
+    parse_jsonl,
+    read_jsonl,
+)
 from tests.bench.experiment import (
-    Experiment,
     copy_of,
+    covered,
+    group_by_pair,
     hand_out,
+    import_votes,
     mean_share,
     pair_key,
-    parse_jsonl,
     share_won,
+    true_win_rates,
+    vote_as_recorded,
 )
-from tests.bench.harness import Scoreboard
+from tests.bench.harness import size
 from tests.samples import write
 
-TRIALS = 100
-HONEST_MODELS = [
-    "claude-2",
-    "claude-2.1",
-    "alpaca-7b",
-    "vicuna-13b",
-    "gemma-7b-it",
-    "gpt-3.5-turbo-0301",
-    "text_davinci_003",
-]
-CHEATING_MODEL = "NullModel"
+TRIALS = size(100, toy=1)
 
 
-def read_jsonl(path):
-    return parse_jsonl(path.read_text(encoding="utf-8"))
+def as_numbers(estimate):
+    return [estimate.value, estimate.low, estimate.high] if estimate else [np.nan] * 3
 
 
-def describe(accuracy):
-    return (
-        f"{accuracy.efficiency:.2f}×, coverage {accuracy.coverage:.1f}%, "
-        f"worst {accuracy.worst_coverage:.0f}%"
-    )
+def measure_intervals(board, name, project, judge, *, count, least):
+    """Audit `count` of the pairs that have votes, and compare with the plain mean of those."""
+    data = load_pair_data(project._store, judge, Filters(), baseline="none")
+    voted = ~np.isnan(data.mean_votes())
+    design = data.design.only(voted)
+    votes = data.mean_votes()[voted]
+    known = {
+        "verdicts": data.scores[voted],
+        "position": data.position[voted],
+        "length_advantage": length_advantage(data.length_a, data.length_b)[voted],
+        "weights": np.full(len(votes), len(votes) / count),
+    }
+    truth = 100 * win_rates(design, votes).estimates.values
+
+    rng = np.random.default_rng(0)
+    results = []
+    for _ in range(5 * TRIALS):
+        audited = rng.permutation(len(votes)) < count
+        pooled = Pooled(Audit(design, votes=np.where(audited, votes, np.nan), **known))
+        ours = pooled.calibrate(lambda scores: win_rates(design, scores), np.ones_like(audited))
+        plain = win_rates(design.only(audited), votes[audited]).estimates
+        results.append(
+            [[as_numbers(each.estimate(m)) for m in range(design.models)] for each in (ours, plain)]
+        )
+
+    # Each of these has shape (methods, trials, models).
+    values, lows, highs = np.transpose(results, (3, 1, 0, 2))
+    our_error, plain_error = np.nanmean((values - truth) ** 2, axis=(1, 2))
+    our_width, plain_width = np.nanmean(highs - lows, axis=(1, 2))
+    coverage = 100 * ((lows[0] <= truth) & (truth <= highs[0])).mean(axis=0)
+    board.check(f"{name}: efficiency", plain_error / our_error, least=least)
+    board.check(f"{name}: coverage", coverage.mean(), least=93, unit="%")
+    board.check(f"{name}: worst model's coverage", coverage.min(), least=90, unit="%")
+    board.check(f"{name}: width", our_width / plain_width, most=1)
 
 
-def measure_efficiency(board, experiment, count, *, least):
-    """Check the pooled method on audits of `count` pairs, and print the others beside it."""
-    results = experiment.run(count, trials=TRIALS, methods=["pooled", "ppi"])
-    plain = results["plain"]
-
-    pooled = experiment.accuracy(results["pooled"], plain)
-    name = f"{experiment.name}, {count:,} votes"
-    board.check(f"{name}: efficiency", pooled.efficiency, least=least)
-    board.check(f"{name}: coverage", pooled.coverage, least=93, unit="%")
-    board.check(f"{name}: width", pooled.width, most=1)
-
-    judge_alone = np.broadcast_to(experiment.judged_win_rates[:, None], plain.shape)
-    print(f"  judge alone: {experiment.accuracy(judge_alone, plain).efficiency:.2f}×")
-    for method in ("ppi", "ppi-python"):
-        accuracy = experiment.accuracy(results[method], plain)
-        print(f"  {method}: {describe(accuracy)}, width {accuracy.width:.2f}")
-    if count <= 100:
-        print_audit_queue(experiment, count, plain)
+def intervals(board, folder):
+    """Call the estimator on arrays, for enough trials to tell one model's coverage from chance."""
+    with Project(mt_bench_store(folder)) as project:
+        for name, judge, least in (
+            ("GPT-4", "gpt4_pair", 2.5),
+            ("Llama 2", "text-generation-webui-api", 1),
+        ):
+            measure_intervals(board, f"MT-Bench, {name}", project, judge, count=100, least=least)
+    with Project(arena_store(folder)) as project:
+        count = size(1000, toy=100)
+        for judge, least in (("gpt-4-0125-preview", 3), ("gpt-3.5-turbo", 1.2)):
+            measure_intervals(board, f"Arena, {judge}", project, judge, count=count, least=least)
 
 
-def print_audit_queue(experiment, count, simple_sample_mean):
-    # The queue's even spread also helps the plain mean, so efficiency against that is lower.
-    results = experiment.run(count, trials=TRIALS, methods=["pooled"], through_queue=True)
-    against_simple = experiment.accuracy(results["pooled"], simple_sample_mean)
-    against_own = experiment.accuracy(results["pooled"], results["plain"])
-    print(
-        f"  audit queue: {against_simple.efficiency:.2f}× a simple sample's mean, "
-        f"{against_own.efficiency:.2f}× its own, coverage {against_own.coverage:.1f}%"
-    )
+@cache
+def unvoted_mt_bench(folder):
+    """Return a store of GPT-4's verdicts on the pairs that have votes, and both by pair."""
+    *texts, verdicts_file, votes_file = reference.MT_BENCH
+    votes = group_by_pair(read_jsonl(votes_file))
+    verdicts = [row for row in read_jsonl(verdicts_file) if pair_key(row) in votes]
+    with Project(folder / "unvoted.db", create=True) as project:
+        project.import_files(*texts, write(folder / "judge.jsonl", verdicts), kind="verdicts")
+    return project.path, votes, group_by_pair(verdicts)
 
 
-def print_other_sizes(experiment, counts, *, trials):
-    for count in counts:
-        results = experiment.run(count, trials=trials, methods=["pooled"])
-        accuracy = experiment.accuracy(results["pooled"], results["plain"])
-        print(f"  pooled, {count:,} votes, {trials} trials: {describe(accuracy)}", flush=True)
+def in_stores(board, folder):
+    """Vote on 100 pairs from the audit queue, and read the leaderboard."""
+    store, votes, _ = unvoted_mt_bench(folder)
+    truth = true_win_rates(votes)
+    is_covered = []
+    for seed in range(TRIALS):
+        with copy_of(store) as project:
+            rows = hand_out(project, limit=100, seed=seed, reviewer="bench")
+            vote_as_recorded(project, rows, votes)
+            is_covered += covered(project, truth)
+    board.check("MT-Bench, in stores: coverage", 100 * np.mean(is_covered), least=93, unit="%")
 
 
 def simulated_winner(verdict, rng):
@@ -95,9 +127,9 @@ def simulated_winner(verdict, rng):
     return model
 
 
-def measure_fooled_judge(board, folder):
+def fooled_judge(board, folder):
     """Check that 160 votes expose a model that fools the judge."""
-    results = reference.unpacked("results.tar.xz", folder)
+    results = alpaca_results(folder)
     store = folder / "fooled.db"
     exported = io.StringIO()
     with Project(store, create=True) as project:
@@ -105,7 +137,7 @@ def measure_fooled_judge(board, folder):
         project.export("verdicts", exported)
     verdicts = {row["pair_id"]: row for row in parse_jsonl(exported.getvalue())}
 
-    win_rates = []
+    cheaters_rates = []
     flags = []
     false_flags = []
     for seed in range(TRIALS):
@@ -114,86 +146,39 @@ def measure_fooled_judge(board, folder):
             votes = hand_out(project, limit=160, seed=seed, reviewer="bench")
             for vote in votes:
                 vote["winner"] = simulated_winner(verdicts[vote["pair_id"]], rng)
-            project.import_files(write(folder / "votes.jsonl", votes))
+            import_votes(project, votes)
             rows = {row.model: row for row in project.leaderboard().rows}
         cheater = rows.pop(CHEATING_MODEL)
-        win_rates.append(cheater.calibrated_win_rate.value)
+        cheaters_rates.append(cheater.calibrated_win_rate.value)
         flags.append(cheater.flagged)
         false_flags += [row.flagged for row in rows.values() if not row.is_baseline]
 
     name = "Fooled judge, 160 votes"
-    detail = f"highest {max(win_rates):.1f}%"
-    board.check(f"{name}: {CHEATING_MODEL}", np.mean(win_rates), most=15, unit="%", detail=detail)
+    detail = f"highest {max(cheaters_rates):.1f}%"
+    mean = np.mean(cheaters_rates)
+    board.check(f"{name}: {CHEATING_MODEL}", mean, most=15, unit="%", detail=detail)
     detail = f"the others {100 * np.mean(false_flags):.1f}%"
     board.check(f"{name}: flagged", 100 * np.mean(flags), least=100, unit="%", detail=detail)
 
 
-def override_rate(experiment, pairs):
-    """Return the share of the votes on these pairs that go against the judge."""
-    overrides = []
-    for pair in pairs:
-        verdict = mean_share(experiment.verdicts[pair], pair.first_model)
-        for vote in experiment.votes[pair]:
-            overrides.append(share_won(vote, pair.first_model) != verdict)
-    return np.mean(overrides)
+def doubt(board, folder):
+    """Find how many times as often the first tenth of the doubtful queue is overridden."""
+    store, votes, verdicts = unvoted_mt_bench(folder)
 
+    def override_rate(pairs):
+        overrides = []
+        for pair in pairs:
+            verdict = mean_share(verdicts[pair], pair.first_model)
+            overrides += [share_won(vote, pair.first_model) != verdict for vote in votes[pair]]
+        return np.mean(overrides)
 
-def doubtful_lift(experiment, project):
-    """Return how many times as often the first tenth of the doubtful queue is overridden."""
-    pairs = [pair_key(row) for row in hand_out(project, queue="doubtful", limit=10_000)]
-    first_tenth = pairs[: len(pairs) // 10]
-    return override_rate(experiment, first_tenth) / override_rate(experiment, pairs)
-
-
-def measure_doubt(board, experiment):
-    with copy_of(experiment.store) as project:
-        initial_lift = doubtful_lift(experiment, project)
-
-    all_votes = []
-    for votes in experiment.votes.values():
-        all_votes += votes
+    all_votes = [vote for of_pair in votes.values() for vote in of_pair]
     lifts = []
-    for seed in range(20):
-        with copy_of(experiment.store) as project:
-            experiment.import_votes(project, random.Random(seed).sample(all_votes, 200))
-            lifts.append(doubtful_lift(experiment, project))
-    detail = f"lowest of 20: {min(lifts):.2f}; before any vote: {initial_lift:.2f}"
+    for seed in range(size(20, toy=1)):
+        with copy_of(store) as project:
+            import_votes(project, random.Random(seed).sample(all_votes, 200))
+            rows = hand_out(project, queue="doubtful", limit=size(10_000, toy=20))
+        pairs = [pair_key(row) for row in rows]
+        lifts.append(override_rate(pairs[: len(pairs) // 10]) / override_rate(pairs))
+    detail = f"lowest {min(lifts):.2f}"
     board.check("Doubtful, top tenth after 200 votes", np.mean(lifts), least=1.6, detail=detail)
-
-
-def measure_mt_bench(board, folder):
-    *texts, verdicts, votes = reference.MT_BENCH
-    experiment = Experiment(
-        folder,
-        "MT-Bench, GPT-4",
-        votes=read_jsonl(votes),
-        verdicts=read_jsonl(verdicts),
-        texts=texts,
-    )
-    measure_efficiency(board, experiment, 100, least=2.5)
-    print_other_sizes(experiment, [30, 200, 500], trials=TRIALS)
-    measure_doubt(board, experiment)
-
-
-def measure_arena(board, folder, *, judge, file_name, least):
-    arena = reference.DATA / "arena_votes"
-    votes = read_jsonl(arena / "human.json")
-    verdicts = read_jsonl(arena / file_name)
-    experiment = Experiment(folder, f"Arena, {judge}", votes=votes, verdicts=verdicts)
-    measure_efficiency(board, experiment, 1000, least=least)
-    print_other_sizes(experiment, [300, 3000], trials=25)
-
-
-def main():
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        measure_mt_bench(board, folder)
-        measure_fooled_judge(board, folder)
-        measure_arena(board, folder, judge="GPT-4", file_name="gpt-4-0125-preview.json", least=3)
-        measure_arena(board, folder, judge="GPT-3.5", file_name="gpt-3.5-turbo.json", least=1.2)
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()

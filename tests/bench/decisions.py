@@ -1,14 +1,11 @@
 """Measure how many votes a decision takes, and how often it is wrong, on real votes.
 
-Run it with `python -m tests.bench.decisions [direct] [misuse] [audit] [two] [focus]`. A trial
-draws 805 fresh prompts from MT-Bench's or Arena's votes, each with its verdict, and looks every
-five votes.
+A trial draws 805 fresh prompts from MT-Bench's or Arena's votes, each with its verdict, and looks
+every five votes.
 """
 
-import sys
-import tempfile
+from functools import cache
 from itertools import permutations
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +20,22 @@ from rejudge.engine.stats.calibration import Audit, Pooled
 from rejudge.engine.stats.design import Design
 from rejudge.engine.stats.rates import win_rates
 from tests import reference
-from tests.bench.calibration import read_jsonl
-from tests.bench.experiment import copy_of, group_by_pair, hand_out, mean_share, pair_key
-from tests.bench.harness import Scoreboard
+from tests.bench.data import arena_file, read_jsonl
+from tests.bench.experiment import (
+    copy_of,
+    covered,
+    group_by_pair,
+    hand_out,
+    true_win_rates,
+    vote_as_recorded,
+)
+from tests.bench.harness import size
 from tests.bench.votes import LOOK_EVERY, first_decision
 from tests.conftest import Sandbox
 from tests.engine.sampling import misuse
-from tests.samples import write
 
-TRIALS = 2000
+TRIALS = size(2000, toy=1)
 PROMPTS = 805
-ARENA = reference.DATA / "arena_votes"
 MIN_MATCHUP_VOTES = 100
 
 
@@ -70,8 +72,9 @@ class DataSet(NamedTuple):
     """By each two models that met often enough, in both orders."""
 
 
+@cache
 def load(folder, name, votes_file, verdicts_file):
-    with Project(folder / f"{name}.db", create=True) as project:
+    with Project(folder / f"decisions, {name}.db", create=True) as project:
         project.import_files(votes_file, kind="votes")
         project.import_files(verdicts_file, kind="verdicts")
         [judge] = project.status().judges
@@ -85,6 +88,15 @@ def load(folder, name, votes_file, verdicts_file):
             matchups[a, b] = Pool(*(column[selected] for column in everything))
             matchups[b, a] = matchups[a, b].turned(where=True)
     return DataSet(name, everything, dict(sorted(matchups.items())))
+
+
+def load_arena(folder, name="Arena", judge="gpt-4-0125-preview"):
+    return load(folder, name, arena_file(folder, "human.json"), arena_file(folder, f"{judge}.json"))
+
+
+def data_sets(folder):
+    *_, verdicts, votes = reference.MT_BENCH
+    return [load(folder, "MT-Bench", votes, verdicts), load_arena(folder)]
 
 
 def run_direct(pool, rate, *, judge="none", margin=0.0):
@@ -117,7 +129,7 @@ def measure_direct(board, data):
     decisions, _ = run_direct(data.everything, 0.6, margin=0.1)
     wrong = 100 * np.mean(decisions == "equivalent")
     board.check(f"{name}: equivalent at the margin", wrong, most=6, unit="%")
-    votes = [votes_among_identical(data.everything, seed) for seed in range(TRIALS // 4)]
+    votes = [votes_among_identical(data.everything, seed) for seed in range(size(500, toy=1))]
     board.check(f"{name}: votes at 60%, 80% identical", np.median(votes), most=90, unit="")
 
 
@@ -137,9 +149,10 @@ def votes_among_identical(pool, seed):
     return np.inf
 
 
-def measure_misuse(board, folder, trials=200):
+def misused(board, folder):
     """Try to make a winner of an even model, through real stores."""
-    for scenario in misuse.SCENARIOS:
+    trials = size(200, toy=1)
+    for scenario in size(misuse.SCENARIOS, toy=misuse.SCENARIOS[-1:]):
         false_wins = 0
         for seed in range(trials):
             path = folder / "misuse.db"
@@ -185,7 +198,7 @@ def measure_audit(board, data):
     triples = list(triples_apart(data.matchups))
     direct = []
     indirect = []
-    for _ in range(200):
+    for _ in range(size(200, toy=1)):
         a, b, baseline = triples[random.integers(len(triples))]
         direct.append(first_decision(data.matchups[a, b].draw(random).votes, None, 0, PROMPTS)[1])
         of_a, of_b = (data.matchups[model, baseline].draw(random) for model in (a, b))
@@ -194,8 +207,7 @@ def measure_audit(board, data):
     board.check(
         f"{name}: more votes",
         np.median(indirect) / np.median(direct),
-        least=2.5,
-        goal=4,
+        least=4,
         detail=detail,
     )
 
@@ -227,38 +239,29 @@ def measure_two_models(board, data):
     board.check(f"{data.name}, two models: efficiency", plain / ours, least=0.97)
 
 
-def measure_focus(board, folder, trials=20, batch=200):
+def focus(board, folder):
     """Audit Arena through handouts until a best model is named, and check the whole leaderboard."""
-    votes = group_by_pair(read_jsonl(ARENA / "human.json"))
+    votes = group_by_pair(read_jsonl(arena_file(folder, "human.json")))
     store = folder / "focus.db"
     with Project(store, create=True) as project:
-        project.import_files(ARENA / "gpt-4-0125-preview.json", kind="verdicts")
-    shares = {}
-    for key, rows in votes.items():
-        for model in (key.first_model, key.second_model):
-            shares.setdefault(model, []).append(mean_share(rows, model))
-    truth = {model: 100 * np.mean(values) for model, values in shares.items()}
+        project.import_files(arena_file(folder, "gpt-4-0125-preview.json"), kind="verdicts")
+    truth = true_win_rates(votes)
 
     needed = []
     winners = []
     is_covered = []
-    for seed in range(trials):
+    for seed in range(size(20, toy=1)):
         with copy_of(store) as project:
             [judge] = project.status().judges
             contenders = []
             while len(contenders) != 1:
-                rows = hand_out(project, focus="top", limit=batch, seed=seed, reviewer="bench")
-                for row in rows:
-                    vote = votes[pair_key(row)][0]
-                    row["winner"] = vote.get(vote["winner"], "tie")
-                project.import_files(write(folder / "votes.jsonl", rows))
+                rows = hand_out(project, focus="top", limit=200, seed=seed, reviewer="bench")
+                vote_as_recorded(project, rows, votes)
                 progress = read_audit_progress(project._store, judge, Filters(), None)
-                contenders = progress.contenders
+                contenders = list(progress.contenders)[: size(None, toy=1)]
             needed.append(progress.audited_pairs)
             winners += contenders
-            for row in project.leaderboard().rows:
-                rate = row.calibrated_win_rate
-                is_covered.append(rate.low <= truth[row.model] <= rate.high)
+            is_covered += covered(project, truth)
     detail = f"{min(needed)} to {max(needed)}; named {sorted(set(winners))}"
     typical = np.exp(np.mean(np.log(needed)))
     board.check(
@@ -267,33 +270,16 @@ def measure_focus(board, folder, trials=20, batch=200):
     board.check("Arena, focused: coverage", 100 * np.mean(is_covered), least=93, unit="%")
 
 
-def main():
-    parts = sys.argv[1:] or ["direct", "misuse", "audit", "two", "focus"]
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        *_, verdicts, votes = reference.MT_BENCH
-        data_sets = [
-            load(folder, "MT-Bench", votes, verdicts),
-            load(folder, "Arena", ARENA / "human.json", ARENA / "gpt-4-0125-preview.json"),
-        ]
-        for data in data_sets:
-            if "direct" in parts:
-                measure_direct(board, data)
-            if "audit" in parts:
-                measure_audit(board, data)
-        if "misuse" in parts:
-            measure_misuse(board, folder)
-        if "two" in parts:
-            poor = load(
-                folder, "Arena, GPT-3.5", ARENA / "human.json", ARENA / "gpt-3.5-turbo.json"
-            )
-            for data in (*data_sets, poor):
-                measure_two_models(board, data)
-        if "focus" in parts:
-            measure_focus(board, folder)
-    board.finish()
+def direct(board, folder):
+    for data in data_sets(folder):
+        measure_direct(board, data)
 
 
-if __name__ == "__main__":
-    main()
+def through_a_baseline(board, folder):
+    for data in data_sets(folder):
+        measure_audit(board, data)
+
+
+def two_models(board, folder):
+    for data in (*data_sets(folder), load_arena(folder, "Arena, GPT-3.5", "gpt-3.5-turbo")):
+        measure_two_models(board, data)

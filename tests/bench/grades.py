@@ -1,17 +1,12 @@
 """Measure the statistics of single answers: coverage, labels to a decision, and false decisions.
 
-Run it with `python -m tests.bench.grades [rates] [shapes] [threshold] [stores] [speed]`. A
-trial has 1,000 new answers. The judges err at the rates of real ones, and the truth is the rate at
-which the answers are made.
+A trial has 1,000 new answers. The judges err at the rates of real ones, and the truth is the rate
+at which the answers are made.
 """
 
 import csv
-import resource
-import sys
-import tempfile
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
@@ -20,16 +15,15 @@ from rejudge.engine.stats.grades import corrected_rate, judge_rates
 from rejudge.engine.stats.sequential import LOG_THRESHOLD
 from rejudge.engine.stats.threshold import log_wealths
 from tests import reference
-from tests.bench.harness import REJUDGE, Scoreboard, in_turns, timed
+from tests.bench.harness import size
 from tests.conftest import Sandbox
 from tests.engine.stats import walks
 from tests.engine.stats.walks import COIN, FLAGS_NOTHING, Answers, Judge, single_answers
-from tests.samples import write
 from tests.singles import CRITERION, label
 
-TRIALS = 1000
-FAILING = (0.02, 0.05, 0.1, 0.2, 0.4)
-LABELS = (30, 50, 100, 200)
+TRIALS = size(1000, toy=2)
+FAILING = size((0.02, 0.05, 0.1, 0.2, 0.4), toy=(0.1,))
+LABELS = size((30, 50, 100, 200), toy=(100,))
 
 
 def read_labels(name):
@@ -65,7 +59,7 @@ def score(estimates, truth):
     return 100 * np.mean((lows <= truth) & (truth <= highs)), np.mean(highs - lows)
 
 
-def rates(board):
+def rates(board, folder):
     real = real_judges()
     judges = real | {"a coin": COIN, "no judge": None}
     coverage, width, of_judges = {}, {}, []
@@ -84,10 +78,8 @@ def rates(board):
     for title, names in (("Six judges", real), ("A coin", ["a coin"]), ("No judge", ["no judge"])):
         cells = {cell: value for cell, value in coverage.items() if cell[0] in names}
         worst = min(cells, key=cells.get)
-        # With no judge the interval is Wilson's, whose exact coverage is 92.2% in one cell.
-        limit = {"least": 91, "goal": 92.5} if title == "No judge" else {"least": 92.5}
         board.check(f"{title}: mean coverage", np.mean([*cells.values()]), least=94.5, unit="%")
-        board.check(f"{title}: worst cell", cells[worst], **limit, unit="%", detail=f"{worst}")
+        board.check(f"{title}: worst cell", cells[worst], least=92.5, unit="%", detail=f"{worst}")
     at_100 = [width[name, failing, 100] for name, failing in product(real, FAILING)]
     board.check("Six judges: mean width at 100 labels", np.mean(at_100), most=11, unit="pt")
     for name, least in (("DevAI", 1.65), ("NQ301", 1.5), ("FaithBench", 0.95)):
@@ -96,7 +88,7 @@ def rates(board):
     for name in ("FaithBench", "a coin"):
         ratios = [width[name, *at] / width["no judge", *at] for at in product(FAILING, LABELS)]
         board.check(f"Width with {name} beside none: mean", np.mean(ratios), most=1.05)
-        board.check(f"Width with {name} beside none: worst cell", max(ratios), most=1.06, goal=1.05)
+        board.check(f"Width with {name} beside none: worst cell", max(ratios), most=1.05)
     board.check("The judge's rates: worst cell", min(of_judges)[0], least=91, unit="%")
 
 
@@ -138,7 +130,7 @@ def kappa_of(answers, shares):
     return weighted_kappa(*(column[rows] for column in answers), shares[rows])
 
 
-def shapes(board):
+def shapes(board, folder):
     for seed, (name, (draw, truth)) in enumerate(other_shapes().items()):
         by_size = [
             score([corrected_rate(a.labelled(w)) for a, w in trials(draw, n, seed)], 100 * truth)
@@ -147,10 +139,10 @@ def shapes(board):
         board.check(f"{name}: worst coverage", min(by_size)[0], least=92.5, unit="%")
         board.check(f"{name}: false decisions", false_decisions(draw, truth), most=6, unit="%")
         if name.startswith("Scores"):
-            many = draw(np.random.default_rng(0), count=200_000)
+            many = draw(np.random.default_rng(0), count=size(200_000, toy=1000))
             kappas = [kappa_of(a, a.labelled(w).shares()) for a, w in trials(draw, 100, seed)]
-            coverage, _ = score(kappas, kappa_of(many, np.ones(200_000)).value)
-            board.check(f"{name}: kappa's coverage", coverage, unit="%")
+            coverage, _ = score(kappas, kappa_of(many, np.ones(len(many.labels))).value)
+            board.check(f"{name}: kappa's coverage", coverage, least=92.5, unit="%")
 
 
 def false_decisions(draw, truth, count=TRIALS):
@@ -169,28 +161,31 @@ def median_labels(judge, threshold, rate):
     return np.median(needed)
 
 
-def threshold(board):
+def threshold(board, folder):
     real = real_judges()
     judges = {"no judge": None} | {name: real[name] for name in ("DevAI", "NQ301", "FaithBench")}
-    limits = {("DevAI", 0.9, 0.95): 105, ("NQ301", 0.9, 0.95): 112}
+    goals = {("DevAI", 0.9, 0.95): 105, ("NQ301", 0.9, 0.95): 112}
     for (bar, rate), name in product([(0.95, 1), (0.9, 0.95), (0.7, 0.8), (0.9, 0.8)], judges):
         title = f"Labels to tell {rate:.0%} from {bar:.0%}, {name}"
-        most = limits.get((name, bar, rate))
-        board.check(title, median_labels(judges[name], bar, rate), most=most, unit="")
+        labels = median_labels(judges[name], bar, rate)
+        if (name, bar, rate) in goals:
+            board.check(title, labels, most=goals[name, bar, rate], unit="")
+        else:
+            print(f"{title}: {labels:g}")
     judges |= {"flags nothing": FLAGS_NOTHING}
     for bar, name in product((0.9, 0.7), judges):
         draw = partial(single_answers, rate=bar, judge=judges[name])
-        wrong = false_decisions(draw, bar, 4000)
+        wrong = false_decisions(draw, bar, 4 * TRIALS)
         board.check(f"False decisions at {bar:.0%}, {name}", wrong, most=6, unit="%")
 
 
-def as_table(answers, models=1):
+def as_table(answers):
     """Return answers as a judge's grades, with texts that tell a simulated reviewer the label."""
     return [
         {
-            "instruction": f"Question {number // models}?",
+            "instruction": f"Question {number}?",
             "output": f"Answer {number} is worth {value}",
-            "model": f"model-{number % models}",
+            "model": "model-0",
             "criterion": CRITERION,
             "judge": "owl",
             "grade": "pass" if grade else "fail",
@@ -199,21 +194,19 @@ def as_table(answers, models=1):
     ]
 
 
-def stores(board):
+def stores(board, folder):
     """Label 100 of 600 answers in a real store, and test the true rate after every 20."""
     for name, judge in (("DevAI", real_judges()["DevAI"]), ("FaithBench", Judge(0.183, 0.942))):
         random = np.random.default_rng(0)
         estimates, claims = [], []
-        for seed in range(200):
-            with (
-                tempfile.TemporaryDirectory() as folder,
-                Sandbox(Path(folder, "trial.db"), create=True) as project,
-            ):
+        for seed in range(size(200, toy=1)):
+            with Sandbox(folder / "labelled.db", create=True) as project:
                 project.load(as_table(single_answers(random, 0.8, judge, count=600)))
                 rows = []
-                for _ in range(5):
+                for _ in range(size(5, toy=2)):
                     label(project, 20, seed=seed)
                     rows += project.grades(fail_under=80).rows
+            project.path.unlink()
             estimates.append(rows[-1].calibrated)
             claims.append({row.decision for row in rows if row.decided_by == "people"})
         coverage, width = score(estimates, 80)
@@ -221,51 +214,3 @@ def stores(board):
         detail = f"{width:.1f} points wide"
         board.check(f"In stores, {name}: coverage", coverage, least=92.5, unit="%", detail=detail)
         board.check(f"In stores, {name}: false decisions", wrong, most=6, unit="%")
-
-
-def cpu_seconds(*words):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    timed(REJUDGE, *words)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def speed(board):
-    """Import 100,000 grades and report them, beside as many verdicts against one baseline."""
-    answers = single_answers(np.random.default_rng(0), 0.8, walks.GOOD, count=100_000)
-    for models in (1, 40):
-        grades = as_table(answers, models)
-        verdicts = [
-            {
-                "instruction": row["instruction"],
-                "model_a": row["model"],
-                "output_a": row["output"],
-                "model_b": "baseline",
-                "output_b": f"Another answer to {row['instruction']}",
-                "judge": "owl",
-                "winner": "model_a" if row["grade"] == "pass" else "model_b",
-            }
-            for row in grades
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            imports, reports = [], []
-            for rows, command in ((grades, "grades"), (verdicts, "leaderboard")):
-                file = write(Path(folder, f"{command}.jsonl"), rows)
-                imports.append(cpu_seconds("--db", file.with_suffix(".db"), "import", file))
-                reports.append(partial(cpu_seconds, "--db", file.with_suffix(".db"), command))
-            board.ratio(f"{models} models: import", *imports, most=1.3, goal=1)
-            board.ratio(f"{models} models: report", *in_turns(*reports, rounds=3), most=1.3, goal=1)
-
-
-PARTS = {part.__name__: part for part in (rates, shapes, threshold, stores, speed)}
-
-
-def main():
-    board = Scoreboard()
-    for name in sys.argv[1:] or PARTS:
-        PARTS[name](board)
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,16 +1,11 @@
-"""Time the import and the export of 200,000 verdicts with texts.
-
-Run it with `python -m tests.bench.import_export`.
-"""
+"""Time the import and the export of 200,000 verdicts with texts."""
 
 import sys
-import tempfile
-from pathlib import Path
 
 from tests.bench.big_files import write_files
-from tests.bench.harness import REJUDGE, Scoreboard, in_turns, timed
+from tests.bench.harness import in_turns, rejudge, size, timed
 
-VERDICTS = 200_000
+VERDICTS = size(200_000, toy=300)
 
 PLAIN_IMPORT = """
 import hashlib, json, sqlite3, sys
@@ -36,37 +31,26 @@ with open(target, "w") as file:
 """
 
 
-def measure(board, folder):
-    verdicts, _ = write_files(folder, VERDICTS, "jsonl")
+def verdicts(board, folder):
+    file, _ = write_files(folder, VERDICTS, "jsonl")
     store = folder / "store.db"
     table = folder / "table.db"
     output = folder / "out.jsonl"
 
     def our_import():
         store.unlink(missing_ok=True)
-        return timed(REJUDGE, "--db", store, "import", verdicts).seconds
+        return rejudge(store, "import", file).seconds
 
     def plain_import():
         table.unlink(missing_ok=True)
-        return timed(sys.executable, "-c", PLAIN_IMPORT, verdicts, table).seconds
+        return timed(sys.executable, "-c", PLAIN_IMPORT, file, table).seconds
 
     ours, baseline = in_turns(our_import, plain_import, rounds=3)
-    board.ratio("Import of 200,000 verdicts", ours, baseline, most=5.5, goal=2.5)
+    board.ratio("Import of 200,000 verdicts", ours, baseline, most=2.5)
 
     ours, baseline = in_turns(
-        lambda: timed(REJUDGE, "--db", store, "export", "verdicts", "-o", output).seconds,
+        lambda: rejudge(store, "export", "verdicts", "-o", output).seconds,
         lambda: timed(sys.executable, "-c", PLAIN_EXPORT, table, output).seconds,
         rounds=3,
     )
-    board.ratio("Export of them", ours, baseline, most=3.5)
-
-
-def main():
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(board, Path(scratch))
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()
+    board.ratio("Export of them", ours, baseline, most=2.5)

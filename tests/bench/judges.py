@@ -1,11 +1,9 @@
 """Measure the comparison of two judges on real votes: its errors, and the votes that it saves.
 
-Run it with `python -m tests.bench.judges`. Each trial draws fresh prompts from MT-Bench or Arena,
-and then one real vote on each of some pairs: any pairs, or only those on which the judges differ.
+Each trial draws fresh prompts from MT-Bench or Arena, and then one real vote on each of some pairs:
+any pairs, or only those on which the judges differ.
 """
 
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +17,11 @@ from rejudge.engine.sampling.judge_sample import (
 )
 from rejudge.engine.stats.arrays import mean_by, numbered
 from rejudge.engine.stats.judge_difference import Gains, paired_difference, scaled_difference
-from tests import reference
-from tests.bench.harness import Scoreboard
+from tests.bench.data import arena_store, mt_bench_store
+from tests.bench.harness import size
 
-TRIALS = 1000
+TRIALS = size(1000, toy=1)
 LOOK_EVERY = 10
-ARENA = reference.DATA / "arena_votes"
 
 
 class Population(NamedTuple):
@@ -114,19 +111,19 @@ def measure(board, name, population):
     for label, only_differing in (("any pairs", False), ("differing", True)):
         outcome = run_trials(population, 300, only_differing=only_differing)
         detail = f"±{outcome.width / 2:.1f}, better in {outcome.found_better:.0f}%"
-        title = f"  300 votes, {label}: coverage"
+        title = f"{name}, {label}: coverage"
         board.check(title, outcome.coverage, least=95, unit="%", detail=detail)
         tied = run_trials(population, 300, only_differing=only_differing, is_tied=True)
-        title = f"  300 votes, {label}: a tie is called"
+        title = f"{name}, {label}: a tie is called"
         board.check(title, tied.found_different, most=5, unit="%")
-    board.check("  votes on any pairs as precise as 50", votes_as_precise(population, 50), unit="")
+    print(f"{votes_as_precise(population, 50)} votes on any pairs are as precise as 50 such")
 
 
 def votes_as_precise(population, votes):
     """Return how many votes on any pairs give as narrow an interval as these on differing ones."""
 
     def width(count, *, only_differing):
-        options = {"only_differing": only_differing, "trials": 200, "every": count}
+        options = {"only_differing": only_differing, "trials": size(200, toy=1), "every": count}
         return run_trials(population, count, **options).width
 
     wanted = width(votes, only_differing=True)
@@ -134,23 +131,10 @@ def votes_as_precise(population, votes):
     return next((n for n in counts if width(n, only_differing=False) <= wanted), np.inf)
 
 
-def main():
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        with Project(Path(scratch, "mt.db"), create=True) as project:
-            project.import_files(*reference.MT_BENCH)
-            [new] = project.status().judges
-            project.import_files(reference.DATA / "mt_bench" / "model_judgment")
-            [old] = project.status().judges.keys() - {new}
-            measure(board, "MT-Bench, GPT-4 against Llama 2", load_population(project, new, old))
-        with Project(Path(scratch, "arena.db"), create=True) as project:
-            project.import_files(ARENA / "human.json", kind="votes")
-            new, old = "gpt-4-0125-preview", "gpt-3.5-turbo"
-            for judge in (new, old):
-                project.import_files(ARENA / f"{judge}.json", kind="verdicts")
-            measure(board, "Arena, GPT-4 against GPT-3.5", load_population(project, new, old))
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()
+def differences(board, folder):
+    for name, store, new, old in (
+        ("MT-Bench", mt_bench_store(folder), "gpt4_pair", "text-generation-webui-api"),
+        ("Arena", arena_store(folder), "gpt-4-0125-preview", "gpt-3.5-turbo"),
+    ):
+        with Project(store) as project:
+            measure(board, f"Two judges on {name}", load_population(project, new, old))

@@ -1,24 +1,18 @@
-"""Time judging 805 pairs against a 200 ms server on loopback, beside alpaca-eval.
+"""Time judging 805 pairs against a 200 ms server on loopback."""
 
-Run it with `python -m tests.bench.judging`.
-"""
-
-import json
 import statistics
 import sys
-import tempfile
 import time
 from math import ceil
-from pathlib import Path
 
 from tests import reference
-from tests.bench.harness import ENVIRONMENT, REJUDGE, Scoreboard, in_turns, timed
+from tests.bench.data import annotations
+from tests.bench.harness import ENVIRONMENT, in_turns, rejudge, size, timed
 from tests.samples import write
 from tests.server import Server, completion
 
-LATENCY = 0.2
+LATENCY = size(0.2, toy=0.01)
 CONCURRENCY = 64
-ROUNDS = 5
 
 ONLY_SEND = """
 import gc
@@ -55,17 +49,11 @@ class ScriptedJudge:
 def environment_for(server):
     return ENVIRONMENT | {
         "OPENAI_API_BASE": server.url,
+        "OPENAI_BASE_URL": server.url,
         "OPENAI_API_KEY": "none",
         "OPENAI_MAX_CONCURRENCY": str(CONCURRENCY),
         "HF_HUB_OFFLINE": "1",
     }
-
-
-def read_pairs(folder):
-    """Return the 805 rows of one model's annotations."""
-    results = reference.unpacked("results.tar.xz", folder)
-    annotations = next(results.glob("claude/*/annotations.json"))
-    return json.loads(annotations.read_text())
 
 
 def write_outputs(folder, pairs, side, copies=1):
@@ -80,7 +68,6 @@ def write_outputs(folder, pairs, side, copies=1):
 
 
 def evaluate_flags(folder, pairs):
-    """Return the flags that both programs get."""
     return [
         f"--reference_outputs={write_outputs(folder, pairs, side=1)}",
         f"--model_outputs={write_outputs(folder, pairs, side=2)}",
@@ -89,10 +76,11 @@ def evaluate_flags(folder, pairs):
     ]
 
 
-def measure_speed(board, folder, pairs):
+def speed(board, folder):
+    pairs = annotations(folder, "claude")
     flags = evaluate_flags(folder, pairs)
     package = next(reference.PEERS.glob("lib/*/site-packages/alpaca_eval"))
-    store = folder / "bench.db"
+    store = folder / "judged.db"
     requests = folder / "requests.json"
     judge = ScriptedJudge()
     server = Server(judge, LATENCY)
@@ -105,8 +93,7 @@ def measure_speed(board, folder, pairs):
         server.bodies.clear()
         judge.replied_at.clear()
         started_at = time.perf_counter()
-        command = [REJUDGE, "--db", store, *flags, "--base_dir", package]
-        seconds = timed(*command, environment=environment).seconds
+        seconds = rejudge(store, *flags, "--base_dir", package, environment=environment).seconds
         assert len(server.bodies) == len(pairs)
         before_sending.append(judge.replied_at[0] - LATENCY - started_at)
         after_sending.append(started_at + seconds - judge.replied_at[-1])
@@ -117,46 +104,29 @@ def measure_speed(board, folder, pairs):
         command = [sys.executable, "-c", ONLY_SEND, requests, CONCURRENCY]
         return timed(*command, environment=environment).seconds
 
-    def alpaca_eval():
-        cache = ["--caching_path", folder / "cache.json", "--is_cache_leaderboard", "False"]
-        command = [reference.PEERS / "bin" / "alpaca_eval", *flags, *cache]
-        return timed(*command, environment=environment).seconds
-
     with server:
-        ours, bare_client = in_turns(evaluate, only_send, rounds=ROUNDS)
-        floor = ceil(len(pairs) / CONCURRENCY) * LATENCY
-        board.ratio("Judging 805 pairs, against the latency floor", ours, floor, most=2.5, goal=1.5)
-        board.ratio("  before the first request", statistics.median(before_sending[1:]), floor)
-        board.ratio("  after the last reply", statistics.median(after_sending[1:]), floor)
-        board.ratio("The openai client alone, against the floor", bare_client, floor)
-        board.ratio("alpaca-eval, against rejudge", alpaca_eval(), ours)
+        ours, bare_client = in_turns(evaluate, only_send, rounds=3)
+    floor = ceil(len(pairs) / CONCURRENCY) * LATENCY
+    detail = (
+        f"{statistics.median(before_sending):.2f} s before the first request, "
+        f"{statistics.median(after_sending):.2f} s after the last reply; "
+        f"the openai client alone {bare_client / floor:.2f}×"
+    )
+    board.ratio("Judging 805 pairs", ours, floor, most=1.5, detail=detail)
 
 
 def peak_megabytes(folder, pairs, copies):
     """Return the most memory that `judge` takes for so many copies of the pairs."""
     store = folder / f"{copies}-copies.db"
     files = [write_outputs(folder, pairs, side, copies) for side in (1, 2)]
-    timed(REJUDGE, "--db", store, "import", *files)
+    rejudge(store, "import", *files)
     with Server(ScriptedJudge()) as server:
-        command = [REJUDGE, "--db", store, "judge", "--baseline", "m1"]
-        return timed(*command, environment=environment_for(server)).megabytes
+        environment = environment_for(server)
+        return rejudge(store, "judge", "--baseline", "m1", environment=environment).megabytes
 
 
-def measure_memory(board, folder, pairs):
-    small, medium, large = (peak_megabytes(folder, pairs, copies) for copies in (1, 10, 30))
-    detail = f"{small:.0f} MB at 805 pairs, {medium:.0f} at 8,050, {large:.0f} at 24,150"
-    board.check("Memory of `judge`, at 30× the pairs", large / small, most=1.25, detail=detail)
-
-
-def main():
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        pairs = read_pairs(folder)
-        measure_speed(board, folder, pairs)
-        measure_memory(board, folder, pairs)
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()
+def memory(board, folder):
+    pairs = annotations(folder, "claude")
+    small, large = (peak_megabytes(folder, pairs, copies) for copies in (1, size(30, toy=2)))
+    name = "Memory of `judge`, 30 times the pairs"
+    board.check(name, large / small, most=1.25, beside=f"{large:.0f} MB")

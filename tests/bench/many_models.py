@@ -2,21 +2,16 @@
 
 Their cost is that of algebra on matrices with a row and a column for each model, so the baseline is
 a process that inverts one such matrix.
-
-Run it with `python -m tests.bench.many_models [FOLDER]`. If a folder is given, the stores are left
-in it.
 """
 
 import json
 import random
 import sys
-import tempfile
 from math import exp, log
-from pathlib import Path
 
-from tests.bench.harness import REJUDGE, Scoreboard, timed
+from tests.bench.harness import in_turns, rejudge, size, timed
 
-MODELS = 2000
+MODELS = size(2000, toy=8)
 PROMPTS = 20
 AUDITED_PROMPTS = 5
 """Each model has votes on this many of its pairs."""
@@ -70,44 +65,24 @@ def build_store(store, models, *, has_baseline):
     verdicts.write_text("\n".join(json.dumps(verdict) for verdict, _ in rows))
     votes.write_text("\n".join(json.dumps(vote) for _, vote in rows if vote))
     store.unlink(missing_ok=True)
-    timed(REJUDGE, "--db", store, "import", verdicts)
-    timed(REJUDGE, "--db", store, "import", votes, "--sample", "random")
+    rejudge(store, "import", verdicts)
+    rejudge(store, "import", votes, "--sample", "random")
 
 
-def measure(board, store, name, *arguments, most=None):
-    """Run a command once, between two timings of the baseline."""
-
-    def only_invert():
-        return timed(sys.executable, "-c", ONLY_INVERT).seconds
-
-    before = only_invert()
-    usage = timed(REJUDGE, "--db", store, *arguments)
-    baseline = (before + only_invert()) / 2
-    board.ratio(name, usage.seconds, baseline, most=most)
-    board.check(f"{name}, peak memory", usage.megabytes, most=1000, unit="MB")
-
-
-def measure_all(board, folder):
-    store = folder / "baseline.db"
-    build_store(store, MODELS, has_baseline=True)
-    measure(board, store, "leaderboard", "leaderboard", most=40)
-    measure(board, store, "HTML report", "leaderboard", "-o", folder / "report.html", most=40)
-    measure(board, store, "compare", "compare", "model-0000", "model-0001", most=40)
-    measure(board, store, "agreement", "agreement", most=5)
-    measure(board, store, "status", "status", most=5)
-
-    store = folder / "arena.db"
-    build_store(store, MODELS, has_baseline=False)
-    measure(board, store, "leaderboard with no baseline", "leaderboard", most=80)
-
-
-def main():
-    board = Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = sys.argv[1] if len(sys.argv) > 1 else scratch
-        measure_all(board, Path(folder))
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()
+def results(board, folder):
+    against_one, against_all = folder / "one-baseline.db", folder / "no-baseline.db"
+    build_store(against_one, MODELS, has_baseline=True)
+    build_store(against_all, MODELS, has_baseline=False)
+    commands = {
+        "HTML leaderboard": (40, against_one, "leaderboard", "-o", folder / "report.html"),
+        "leaderboard, no baseline": (80, against_all, "leaderboard"),
+        "`compare`": (40, against_one, "compare", "model-0000", "model-0001"),
+        "`agreement`": (5, against_one, "agreement"),
+        "`status`": (5, against_one, "status"),
+    }
+    [baseline] = in_turns(lambda: timed(sys.executable, "-c", ONLY_INVERT).seconds, rounds=3)
+    usages = {}
+    for name, (most, *words) in commands.items():
+        usages[name] = rejudge(*words)
+        board.ratio(f"2,000 models: {name}", usages[name].seconds, baseline, most=most)
+    board.memory("Their memory", usages)

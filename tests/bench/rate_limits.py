@@ -1,6 +1,6 @@
 """Judging with the default flags against servers on loopback that limit the rate.
 
-Run it with `python -m tests.bench.rate_limits`. It takes over two minutes, nearly all of it asleep.
+It takes over two minutes, nearly all of it asleep.
 """
 
 import tempfile
@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rejudge.engine import Project
-from tests.bench.harness import REJUDGE, Scoreboard, timed
+from tests.bench.harness import REJUDGE, size, timed
 from tests.samples import by_model, outputs, write
 from tests.server import RateLimit, Server
 
@@ -42,29 +42,19 @@ def judge(pairs, limit):
             return usage.seconds, pairs - by_model(project.leaderboard())["ant"].n
 
 
-def main():
-    board = Scoreboard()
-    with ThreadPoolExecutor(len(CASES)) as pool:
+def servers(board, folder):
+    cases = size(CASES, toy=[(3, RateLimit(2, 0.1, header="retry-after-ms"))])
+    with ThreadPoolExecutor(len(cases)) as pool:
         runs = []
-        for pairs, limit in CASES:
+        for pairs, limit in cases:
             runs.append(pool.submit(judge, pairs, limit))
             # The commands start up one at a time, so that they do not slow each other down.
             while not (limit.accepted or runs[-1].done()):
                 time.sleep(0.1)
 
-    for (pairs, limit), run in zip(CASES, runs, strict=True):
-        seconds = run.result()[0]
-        least = limit.least_seconds(pairs)
-        name = f"{limit.requests} in {limit.seconds} s, {limit.kind}, {limit.header or 'no header'}"
-        sending = limit.accepted[-1] - limit.accepted[0] + limit.latency
-        detail = (
-            f"{pairs} pairs: {seconds:.0f} s ({sending:.0f} s from the first request to the last "
-            f"reply) against {least:.0f} s, {limit.refused} refusals"
-        )
-        board.check(name, seconds / least, most=1.3, detail=detail)
-    board.check("Failed pairs", sum(run.result()[1] for run in runs), most=0, unit="")
-    board.finish()
-
-
-if __name__ == "__main__":
-    main()
+    times = {}
+    for (pairs, limit), run in zip(cases, runs, strict=True):
+        label = f"{limit.requests}/{limit.seconds} s {limit.kind} {limit.header} {limit.latency}"
+        times[label] = run.result()[0], limit.least_seconds(pairs)
+    board.worst_ratio("Judging under twelve rate limits, worst", times, most=1.3)
+    board.check("Its failed pairs", sum(run.result()[1] for run in runs), most=0, unit="")
