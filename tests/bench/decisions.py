@@ -152,7 +152,7 @@ def votes_among_identical(pool, seed):
 def misused(board, folder):
     """Try to make a winner of an even model, through real stores."""
     trials = size(200, toy=1)
-    for scenario in size(misuse.SCENARIOS, toy=misuse.SCENARIOS[-1:]):
+    for scenario in size(misuse.SCENARIOS, toy=misuse.SCENARIOS[2:3]):
         false_wins = 0
         for seed in range(trials):
             path = folder / "misuse.db"
