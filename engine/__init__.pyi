@@ -10,6 +10,7 @@ from .results.agreement.result import Agreement as Agreement
 from .results.comparison.result import Comparison as Comparison
 from .results.correlation import Correlations as Correlations
 from .results.grades.result import Grades as Grades
+from .results.history.result import History as History
 from .results.leaderboard.result import Leaderboard as Leaderboard
 from .results.leaderboard.row import LeaderboardRow as LeaderboardRow
 from .results.status import Status as Status

@@ -85,6 +85,13 @@ class ExportKeywords(_Judge, _Baseline, _Criterion, _Reviewers, _Pairs):
     pass
 
 
+class HistoryKeywords(_Judge, _Criterion, _Prompts, _Votes, total=False):
+    baseline: Annotated[
+        str | None,
+        Keyword("The run to beat, such as `old@1`. Default: the one that most have met."),
+    ]
+
+
 class _LengthControl(TypedDict, total=False):
     length_control: Annotated[
         Literal["auto", "alpaca", "pooled"],

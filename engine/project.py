@@ -48,6 +48,7 @@ from rejudge.engine.keywords import (
     FromModelKeywords,
     GenerateKeywords,
     HandoutKeywords,
+    HistoryKeywords,
     ImportKeywords,
     JudgeKeywords,
     LeaderboardKeywords,
@@ -338,6 +339,21 @@ class Project:
         return results.build_grades(self._store, keywords["judge"], filters, by, fail_under)
 
     @_verified
+    def history(self, *models: str, **keywords: Unpack[HistoryKeywords]) -> "results.History":
+        """Say whether a model is getting better or worse, and which cases newly fail.
+
+        Args:
+            *models: One name, for all of its runs. Or several checkpoints in order, or a glob.
+        """
+        if not models:
+            raise RejudgeError("Name a model, or several checkpoints in order.")
+        baseline = keywords["baseline"]
+        if not (baseline or keywords["criterion"]):
+            keywords["criterion"] = results.usual_criterion(self._store, models[0])
+        filters = self._result_filters(keywords, arity=2 if baseline else None)
+        return results.build_history(self._store, models, keywords["judge"], baseline, filters)
+
+    @_verified
     def correlate(
         self, x: str | None = None, y: str | None = None, **keywords: Unpack[LeaderboardKeywords]
     ) -> "results.Correlations":
@@ -579,7 +595,9 @@ class Project:
             return integrity.find_problems(store)
 
     def _result_filters(
-        self, keywords: AgreementKeywords | CompareKeywords, arity: int | None = 2
+        self,
+        keywords: AgreementKeywords | CompareKeywords | HistoryKeywords,
+        arity: int | None = 2,
     ) -> Filters:
         filters = Selection.from_dict(keywords).filters(self._store, arity)
         reviewers = choose_reviewers(self._store, keywords["reviewer"], filters.criterion)

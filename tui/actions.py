@@ -40,6 +40,7 @@ PLACES = {
     "read": "Reading a pair",
     "leaderboard": "Leaderboard",
     "matrix": "Head to head",
+    "history": "Over time",
     "agreement": "Agreement",
     "tags": "Tags",
     "list": "Lists and tables",
@@ -53,6 +54,7 @@ ACTIVE_TOGETHER = (
     ("pairs", "list", "app"),
     ("leaderboard", "list", "app"),
     ("matrix", "list", "app"),
+    ("history", "list", "app"),
     ("agreement", "list", "app"),
     ("tags", "list", "app"),
 )
@@ -344,6 +346,14 @@ ACTIONS = (
         rank=2,
     ),
     Action(
+        "leaderboard.history",
+        "t",
+        "history",
+        label="Over time",
+        help="Show this model's runs, and whether it is getting worse",
+        rank=3,
+    ),
+    Action(
         "leaderboard.export",
         "e",
         "export",
@@ -378,6 +388,23 @@ ACTIONS = (
     ),
     Action(
         "matrix.leave", "escape,h", "leave", label="Back", help="Go back to the leaderboard", rank=1
+    ),
+    Action(
+        "history.failing",
+        "l",
+        "failing",
+        label="Newly failing",
+        help="List the cases that have begun to fail or lose",
+        rank=1,
+    ),
+    Action("history.notes", "n", "notes", label="Notes", help="Read all of the notes", rank=2),
+    Action(
+        "history.leave",
+        "escape,t",
+        "leave",
+        label="Back",
+        help="Go back to the leaderboard",
+        rank=1,
     ),
     Action(
         "agreement.against",

@@ -11,10 +11,12 @@ from rich.text import Text
 
 from rejudge.engine.reports import Cell, EstimateCell, Report, Table, cell_text
 from rejudge.engine.support import join_truncated, one_line
+from rejudge.tui.widgets.curve_chart import panel_chart
 
 GAP = 2
 _MIN_NAME_WIDTH = 14
 _MAX_LABEL_WIDTH = 28
+_MAX_CHART_WIDTH = 100
 _UNLIMITED_WIDTH = 10_000
 _BRAILLE_BLANK = "\u2800"
 """Padding that Rich must not strip."""
@@ -152,6 +154,9 @@ def print_report(report: Report, stream: TextIO) -> None:
             for line in report.details:
                 console.print(Text(one_line(line)))
             console.print()
+        if report.curve and any(row.points for row in report.curve.rows):
+            chart_width = min(console.width, _MAX_CHART_WIDTH)
+            console.print(panel_chart(report.curve, chart_width, ("blue", "green")), end="\n\n")
         for table in report.tables:
             if len(report.tables) > 1:
                 console.print(Text(one_line(table.title), style="bold underline"))

@@ -83,6 +83,8 @@ class AnswerRun:
     """By prompt, every answer on which a verdict counts: verdicts may quote several."""
     files: list[dict[int, int]] = field(default_factory=list)
     """The answers that each file gave, with their prompts."""
+    arrivals: list[list[Arrival]] = field(default_factory=list)
+    """Each set of answers that was given or quoted while it was the latest, oldest first."""
 
     def add_file(self, arrivals: Sequence[Arrival]) -> None:
         """Note a file's answers, and forget any file of which they leave nothing standing."""
@@ -144,6 +146,8 @@ class History:
 
         if has_only_answers and not rounds:
             self.runs[-1].add_file(arrivals)
+        if not (has_only_votes and self.runs[-1].arrivals):
+            self.runs[-1].arrivals.append([each for each in arrivals if each.round is None])
         given_slots = {_slot(arrival) for given in rounds.values() for arrival in given}
         for arrival in arrivals:
             if arrival.round is None and (has_only_votes or arrival.is_from_run):
@@ -205,6 +209,7 @@ class History:
             run = AnswerRun(first.started_at, references)
             self.runs.append(run)
 
+        run.arrivals.append([each for answers in by_slot.values() for each in answers])
         for slot, answers in by_slot.items():
             prompt_id, _variant = slot
             self.replaced.update(dict.fromkeys(run.members[prompt_id], first.batch))

@@ -71,7 +71,7 @@ class CurrentAnswer(NamedTuple):
 
 def find_run(store: Store, label: str) -> RunName:
     """Return the run that a name means. A model that really has that name comes first."""
-    model, number = _split(store, label)
+    model, number = split_name(store, label)
     found = [] if number is None else list(histories(store, [model]))
     if number is None or not found:
         return _latest(label)
@@ -83,7 +83,8 @@ def find_run(store: Store, label: str) -> RunName:
     return RunName(label, model, None if number == len(runs) else number, model)
 
 
-def _split(store: Store, label: str) -> tuple[str, int | None]:
+def split_name(store: Store, label: str) -> tuple[str, int | None]:
+    """Return the model in a name, and the number of its run if the name has one."""
     match = _RUN_NAME.fullmatch(str(label))
     if match is None or store.value(_IS_A_MODEL, {"label": label, "model": match[1]}):
         return label, None
@@ -149,7 +150,7 @@ def _find_runs(
     for history in histories(store, None if with_all_latest else [name.model for name in names]):
         model = history.model
         wanted = {name.label: name for name in names if name.model == model}
-        if with_all_latest and _split(store, model)[0] == model:
+        if with_all_latest and split_name(store, model)[0] == model:
             wanted.setdefault(model, _latest(model))
         for name in wanted.values():
             yield name, history, history.runs[name.number - 1 if name.number else -1]

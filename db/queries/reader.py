@@ -10,7 +10,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.locate import locate
 from rejudge.db.queries import criteria, tags
 from rejudge.db.queries.draws import draw_of
-from rejudge.db.queries.rules import IS_REMEMBERED, SCORE, filter_sql
+from rejudge.db.queries.rules import IS_REMEMBERED, LAST_SCORE, SCORE, filter_sql
 from rejudge.db.records import (
     OVERALL_GRADE,
     Answer,
@@ -119,9 +119,11 @@ class RecordReader:
         assert pair is not None, "a foreign key guarantees it"
         return pair
 
-    def score(self, item_id: int, criterion: str, judge: str) -> float | None:
+    def score(
+        self, item_id: int, criterion: str, judge: str, *, any_run: bool = False
+    ) -> float | None:
         """Return the share of a pair that a judge gave to its stored side a."""
-        sql = f"SELECT {SCORE} FROM (SELECT :item AS id) AS item"
+        sql = f"SELECT {LAST_SCORE if any_run else SCORE} FROM (SELECT :item AS id) AS item"
         parameters = {"item": item_id, "criterion": criterion, "judge": judge}
         score: float | None = self._store.value(sql, parameters)
         return score

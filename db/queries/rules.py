@@ -27,18 +27,39 @@ _ITS_VERDICTS = """
     FROM current_verdicts WHERE judge = :judge AND item_id = item.id AND criterion = :criterion
 """
 
-SCORE = f"""(
-    SELECT CASE
-        WHEN count(value) < count(*) THEN NULL
-        WHEN max(must_agree) AND min(value) != max(value) THEN 0.5
-        ELSE round(avg(value), 12)
-    END
-    {_ITS_VERDICTS}
-)"""
+SCORE_OF_VERDICTS = """CASE
+    WHEN count(value) < count(*) THEN NULL
+    WHEN max(must_agree) AND min(value) != max(value) THEN 0.5
+    ELSE round(avg(value), 12)
+END"""
+"""The aggregate that makes one score of an item's rows in `verdicts`."""
+
+SCORE = f"(SELECT {SCORE_OF_VERDICTS} {_ITS_VERDICTS})"
 """The share that side a won over all orders, or NULL if any failed.
 
 It is the view `scores` for one pair. Joined to other tables, the view would work out every pair.
 """
+
+LAST_VERDICTS = """
+    FROM active_verdicts AS last
+    WHERE +judge = :judge AND criterion = :criterion AND (
+        seq NOT IN (SELECT verdict_seq FROM superseded) OR NOT EXISTS (
+            SELECT 1
+            FROM active_verdicts
+            WHERE (judge, item_id, criterion) = (last.judge, last.item_id, last.criterion) AND (
+                seq NOT IN (SELECT verdict_seq FROM superseded)
+                OR recorded_at > last.recorded_at AND coalesce(shown_first, listed_first)
+                    = coalesce(last.shown_first, last.listed_first)
+            )
+        )
+    )
+"""
+"""The current verdicts and, on an item of an earlier run, the latest in each order."""
+
+LAST_SCORE = f"""(
+    SELECT {SCORE_OF_VERDICTS} {LAST_VERDICTS} AND judge = :judge AND item_id = item.id
+)"""
+"""`SCORE`, for an item of any run."""
 
 OUTCOME = f"((sign({SCORE} - 0.5) + 1) / 2.0)"
 """1 if side a won, 0.5 for a tie, 0 if it lost, or NULL if there is no score."""

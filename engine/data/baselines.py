@@ -11,6 +11,7 @@ from rejudge.engine.stats.design import Design
 from rejudge.engine.support.text import join_truncated, unknown_name_message
 
 NO_MODEL = -1
+_MIN_CHAIN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,8 @@ def _only_model_in_every_pair(design: Design) -> int:
 def _recorded_baselines(design: Design, recorded: Floats, models: list[str]) -> BaselineChoice:
     """Give each prompt its recorded baseline, or the commonest one if it has none.
 
-    If any prompt has two, the commonest baseline is used for all prompts.
+    If any prompt has two, the commonest baseline is used for all prompts. If most of the
+    models are baselines, as when each night meets the night before, there is none.
     """
     has_record = recorded != 0
     recorded_models = np.where(recorded > 0, design.a, design.b)[has_record]
@@ -66,6 +68,12 @@ def _recorded_baselines(design: Design, recorded: Floats, models: list[str]) -> 
         return BaselineChoice(by_prompt[design.prompts])
 
     others = [models[model] for model in np.unique(recorded_models) if model != commonest]
+    if len(others) >= max(len(models) / 2, _MIN_CHAIN):
+        note = (
+            "The models were judged against each other in turn, so errors add up from one to the "
+            "next. `rejudge history MODEL...` shows nightly runs against one baseline."
+        )
+        return BaselineChoice(np.full(len(design), NO_MODEL), notes=[note])
     note = (
         f"Verdicts against other baselines ({join_truncated(others)}) count only in ratings; "
         "--baseline picks one."

@@ -7,6 +7,7 @@ are from Okabe and Ito's palette for colour-blind readers. Text stays text in PD
 import io
 import textwrap
 import warnings
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ except ModuleNotFoundError:
 _INCHES = 3.25
 _MAX_ROWS = 300
 _MAX_ROOMY_ROWS = 20
+_CURVE_INCHES = 1.6
+_CURVE_LABELS = 7
 _LABEL_WIDTH = 32
 _AXIS_LABEL_WIDTH = 48
 _MARKERS: dict[Series, dict[str, Any]] = {
@@ -72,7 +75,8 @@ def draw(panels: Panels, format: str) -> bytes:
     panels = [panel for panel in panels if not panel.is_empty]
     if not panels:
         raise RejudgeError("There is nothing to plot: no verdict or vote gives an estimate yet.")
-    if len(panels[0].rows) > _MAX_ROWS:
+    is_curve = isinstance(panels[0], Panel) and panels[0].curve_range
+    if len(panels[0].rows) > _MAX_ROWS and not is_curve:
         raise RejudgeError(
             f"A plot holds {_MAX_ROWS} models at most. Choose some with ", Option("model"), "."
         )
@@ -105,9 +109,12 @@ def _figure(panels: Panels) -> Figure:
             handles |= _draw_bars(axes, panel)
             _label(axes, list(panel.rows), panel.axis_label)
             continue
-        drawn = _draw_points(axes, panel)
-        _draw_frame(axes, panel)
-        _label(axes, [row.label for row in panel.rows], panel.axis_label)
+        if panel.curve_range:
+            drawn = _draw_curves(axes, panel)
+        else:
+            drawn = _draw_points(axes, panel)
+            _draw_frame(axes, panel)
+            _label(axes, [row.label for row in panel.rows], panel.axis_label)
         handles |= {name: drawn[series] for series, name in panel.legend.items() if series in drawn}
     if handles:
         figure.legend(
@@ -125,6 +132,8 @@ def _figure(panels: Panels) -> Figure:
 def _row_inches(panel: Panel | Bars) -> float:
     if isinstance(panel, Bars):
         return 0.2
+    if panel.curve_range:
+        return _CURVE_INCHES / len(panel.rows)
     most_points = max(len(row.points) for row in panel.rows)
     if len(panel.rows) > _MAX_ROOMY_ROWS:
         return 0.09 + 0.035 * most_points
@@ -141,6 +150,28 @@ def _draw_points(axes: Axes, panel: Panel) -> dict[Series, Line2D]:
             look = _MARKERS[series]
             axes.plot([estimate.low, estimate.high], [y, y], color=look["color"])
             [markers[series]] = axes.plot([estimate.value], [y], linestyle="", **look)
+    return markers
+
+
+def _draw_curves(axes: Axes, panel: Panel) -> dict[Series, Line2D]:
+    """Draw each series from left to right. Its line breaks where a row has no point."""
+    markers: dict[Series, Line2D] = {}
+    size = min(3.2, 110 / len(panel.rows))
+    for series, look in _MARKERS.items():
+        points = [row.points.get(series) for row in panel.rows]
+        if ends := [(x, point.low, point.high) for x, point in enumerate(points) if point]:
+            axes.vlines(*zip(*ends, strict=True), color=look["color"], alpha=0.35)
+            values = [point.value if point else np.nan for point in points]
+            [markers[series]] = axes.plot(values, markersize=size, **look)
+    if panel.even is not None:
+        axes.axhline(panel.even, color="0.3", linewidth=0.6, linestyle="--", zorder=1)
+    places = range(len(panel.rows) - 1, -1, -ceil(len(panel.rows) / _CURVE_LABELS))
+    labels = [_shorten(one_line(panel.rows[x].label), 20) for x in places]
+    rotation, alignment = (30, "right") if max(map(len, labels)) > 5 else (0, "center")
+    axes.set_xticks(places, labels, rotation=rotation, ha=alignment)
+    axes.grid(axis="y", color="0.88", linewidth=0.4)
+    axes.set_axisbelow(True)
+    axes.set_ylabel(textwrap.fill(one_line(panel.axis_label), 30))
     return markers
 
 

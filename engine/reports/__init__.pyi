@@ -1,4 +1,5 @@
 from .chart import Axis as Axis
+from .chart import Panel as Panel
 from .html import notebook_html as notebook_html
 from .table import MISSING as MISSING
 from .table import Cell as Cell

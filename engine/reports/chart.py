@@ -38,6 +38,8 @@ class Panel:
     margin: float = 0
     """How far to shade on either side of `even`."""
     legend: dict[Series, str] = field(default_factory=dict)
+    curve_range: tuple[float, float] | None = None
+    """The ends of the scale, if the rows follow each other in time and so run left to right."""
 
     @property
     def is_empty(self) -> bool:

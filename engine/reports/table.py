@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejudge.db.traces import Image
+from rejudge.engine.reports.chart import Panel
 from rejudge.engine.stats.arrays import Ints
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import one_line
@@ -190,6 +191,8 @@ class Report:
     """Further findings and next steps, to go under the summary."""
     key: list[str] = field(default_factory=list)
     """What the columns mean, to go under the tables."""
+    curve: Panel | None = None
+    """What a terminal draws above the tables."""
 
 
 def exact_estimate(value: float | None) -> Estimate | None:

@@ -9,6 +9,9 @@ from .correlation import Correlations as Correlations
 from .correlation import build_correlations as build_correlations
 from .grades.build import build_grades as build_grades
 from .grades.result import Grades as Grades
+from .history.build import build_history as build_history
+from .history.result import History as History
+from .history.runs import usual_criterion as usual_criterion
 from .leaderboard.build import build_leaderboard as build_leaderboard
 from .leaderboard.result import Leaderboard as Leaderboard
 from .leaderboard.result import alpaca_rows as alpaca_rows

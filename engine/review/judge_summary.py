@@ -67,15 +67,16 @@ def read_judge_summary(
     first: Side,
     judge: str,
 ) -> JudgeSummary | None:
-    """Sum up a judge's current verdicts on a pair, or return None if it has none.
+    """Sum up a judge's verdicts on a pair, even of an earlier run, or return None if it has none.
 
     `first` is the stored side that is in pane 1.
     """
     verdicts = reader.verdicts_on(pair_id, shown, criterion, judge)
+    verdicts = verdicts or reader.verdicts_on(pair_id, shown, criterion, judge, superseded=True)
     if not verdicts:
         return None
 
-    score = reader.score(pair_id, criterion, judge)
+    score = reader.score(pair_id, criterion, judge, any_run=True)
     scale = verdicts[0].scale
     grades = grades_by_pane(reader, shown, criterion, judge)
     preferences = [verdict.value for verdict in verdicts if verdict.value is not None]

@@ -4,6 +4,7 @@ import pytest
 
 from rejudge.tui.actions import ACTIONS, ACTIVE_TOGETHER
 from rejudge.tui.keymap import DEFAULTS
+from tests.engine.results.test_history import duel
 from tests.samples import tournament
 from tests.tui.traces import store_traced_pair
 
@@ -109,6 +110,10 @@ CASES = {
     "leaderboard.style": ("L", "", shows("holds markdown equal")),
     "leaderboard.grades": ("L", "", shows("Mean grade")),
     "leaderboard.notes": ("L", "", shows("Judge: owl.")),
+    "leaderboard.history": ("L", "", shows("is the only run")),
+    "history.failing": ("L G t", "", shows("Newly failing ·")),
+    "history.notes": ("L t", "", shows("Change is the judge's")),
+    "history.leave": ("L t", "", shows("Ranked by")),
     "matrix.compare": ("L h", "", shows("Vote head to head")),
     "matrix.leave": ("L h", "", shows("Ranked by")),
     "agreement.next": ("t A", "", shows("Who won › ")),
@@ -153,6 +158,9 @@ async def test_action(action, project, opened):
         row["reasoning"] = "Because."
     if action in ("read.steps", "read.next_step", "read.previous_step"):
         store_traced_pair(project.store)
+    elif action == "history.failing":
+        for night in range(2):
+            project.load(duel(night, losing=night))
     else:
         project.load(rows)
     if action == "agreement.against":

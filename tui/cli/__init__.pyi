@@ -21,6 +21,7 @@ from .maintenance import forget as forget
 from .results import agreement as agreement
 from .results import compare as compare
 from .results import grades as grades
+from .results import history as history
 from .results import leaderboard as leaderboard
 from .results import status as status
 from .tags import tags as tags

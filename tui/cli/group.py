@@ -12,7 +12,7 @@ from rejudge.tui.flags import with_flags
 
 COMMANDS_BY_JOB = {
     "Main commands": "demo import judge review leaderboard agreement compare grades status",
-    "Follow up": "tags generate align",
+    "Follow up": "tags history generate align",
     "Work with others": "queue export settings exclude",
     "Public benchmarks": "evaluate evaluate_from_model correlate alias",
     "Upkeep": "imports take-back forget backup check keys completion",

@@ -48,6 +48,7 @@ def write_result(
     | results.Agreement
     | results.Grades
     | results.Tags
+    | results.History
     | results.Correlations,
     output_format: str | None,
     output: Path | None,
@@ -217,6 +218,57 @@ def compare(
             write_result(shown, output_format, output, store=project.path)
     printing.echo_err(findings)
     if fail_if and result.fails(fail_if):
+        sys.exit(_GATE_FAILED)
+
+
+@click.command()
+@click.argument(
+    "models", nargs=-1, required=True, metavar="MODEL...", shell_complete=name_completer("answered")
+)
+@click.option(
+    "--baseline",
+    metavar="MODEL",
+    shell_complete=name_completer("answered"),
+    help="The one run to beat, such as old@1. Default: the one that most runs have met.",
+)
+@options.criterion
+@options.judge
+@click.option(
+    "--fail-if",
+    type=click.Choice(["worse"]),
+    help="For CI: exit with 3 if the last run is clearly worse than earlier ones.",
+)
+@options.show_prompts
+@options.votes
+@options.category
+@options.where
+@options.turn
+@options.result_options(["table", *COMMON_FORMATS])
+@click.pass_obj
+def history(
+    db: Path,
+    /,
+    models: tuple[str, ...],
+    fail_if: str | None,
+    show_prompts: bool,
+    as_of: str | None,
+    output_format: str | None,
+    output: Path | None,
+    **arguments: Any,
+) -> None:
+    """Say whether a model is getting better or worse, and which cases newly fail.
+
+    Give one name for all of its runs, or several checkpoints in order, or a glob such as 'night-*'.
+    -o FILE.pdf, .svg or .png draws the curve.
+    """
+    with Project(db, as_of=as_of) as project:
+        result = project.history(*models, **arguments)
+    if fail_if and not show_prompts and _choose_format(output_format, output) != "json":
+        result = result.without_words()
+    with suppress(OutputLost) if fail_if else nullcontext():
+        write_result(result, output_format, output, store=project.path)
+    if fail_if and result.fails():
+        printing.echo_err([f"The gate fails. {result.summary}"])
         sys.exit(_GATE_FAILED)
 
 

@@ -179,12 +179,7 @@ class AgreementScreen(ResultsScreen):
         if not points:
             return TableCard(table, width, chart=None)
         theme = self.app.current_theme
-        chart = curve_chart(
-            points,
-            width - _CHART_MARGINS,
-            judge_colour=theme.primary,
-            reviewer_colour=str(theme.success),
-        )
+        chart = curve_chart(points, width - _CHART_MARGINS, (theme.primary, str(theme.success)))
         return TableCard(table, width, Static(chart, classes="chart"))
 
     def _focused_table_card(self) -> TableCard | None:

@@ -26,6 +26,7 @@ from rejudge.tui.background import save_report
 from rejudge.tui.dialogs.ask import AskDialog
 from rejudge.tui.dialogs.report import ReportDialog, bullet_list
 from rejudge.tui.dialogs.text import TextDialog
+from rejudge.tui.screens.history import HistoryScreen
 from rejudge.tui.screens.matrix import MatrixScreen
 from rejudge.tui.screens.results import ResultsScreen
 from rejudge.tui.widgets.grid import Grid
@@ -141,6 +142,8 @@ class LeaderboardScreen(ResultsScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "grades":
             return self._has_grades
+        if action == "history":
+            return self._has_grades or self.current_row is not None
         if action in _ACTIONS_THAT_NEED_ROWS:
             return self.current_row is not None
         return True
@@ -183,6 +186,13 @@ class LeaderboardScreen(ResultsScreen):
     def action_matrix(self) -> None:
         if self.board:
             self.app.push_screen(MatrixScreen([row.model for row in self.board.rows]))
+
+    def action_history(self) -> None:
+        """Show the runs of the model under the cursor or, with no rows, of the filter's model."""
+        models = self.workspace.review.scope.filters.models or self.workspace.browser.contestants()
+        self.app.push_screen(
+            HistoryScreen(self.current_row.model if self.current_row else models[0])
+        )
 
     def action_style(self) -> None:
         self.workspace.style_control = not self.workspace.style_control

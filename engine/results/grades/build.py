@@ -162,10 +162,10 @@ def _build_row(answers: ModelGrades, scale: Scale, judge: str | None, parts: _Pa
 
     def mean(among: Mask, values: Floats = of_parts) -> _Figure:
         used = among & ~np.isnan(values)
-        return _on_scale(mean_rate(values[used], answers.cases[used]), scale)
+        return on_scale(mean_rate(values[used], answers.cases[used]), scale)
 
     def calibrated(among: Mask) -> _Figure:
-        return _on_scale(corrected_rate(labelled.only(among)), scale) if labelled else None
+        return on_scale(corrected_rate(labelled.only(among)), scale) if labelled else None
 
     def for_each(prompts: dict[str, Ints], figure: Callable[[Mask], _Figure]) -> dict[str, _Figure]:
         return {name: figure(np.isin(answers.prompt_ids, ids)) for name, ids in prompts.items()}
@@ -191,7 +191,7 @@ def _build_row(answers: ModelGrades, scale: Scale, judge: str | None, parts: _Pa
     )
 
 
-def _on_scale(rate: Estimate | None, scale: Scale) -> Estimate | None:
+def on_scale(rate: Estimate | None, scale: Scale) -> Estimate | None:
     """Turn a percentage into a score, if that is the scale."""
     if rate is None or scale.kind != "score":
         return rate

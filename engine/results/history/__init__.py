@@ -1,0 +1,1 @@
+"""A model over time: its runs, or several checkpoints, on one yardstick."""
