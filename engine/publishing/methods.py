@@ -286,9 +286,8 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
             yield from _length_sentences(result)
 
     if facts.head_to_head.votes:
-        assert result.head_to_head is not None
         noun = result._scale.noun
-        drawn = f"from {pluralize(result.head_to_head.n, 'prompt')} drawn at random"
+        drawn = f"from {_voted_cases(result)} drawn at random"
         yield from _vote_sentences(facts.head_to_head, drawn, result.judge, noun, "Head to head")
     if facts.audit_lead:
         drawn = "drawn at random from all that the judge saw"
@@ -358,6 +357,14 @@ def _stopping_sentences(result: Comparison) -> Iterator[_Sentence]:
         )
 
 
+def _voted_cases(result: Comparison) -> str:
+    assert result.head_to_head is not None
+    n = result.head_to_head.n
+    items_per_prompt = 2 // result._scale.arity
+    has_turns = result._provenance.head_to_head.pairs > items_per_prompt * n
+    return pluralize(n, "conversation" if has_turns else "prompt")
+
+
 def _outcome(result: Comparison) -> str:
     scale = result._scale
     finding = {
@@ -369,7 +376,7 @@ def _outcome(result: Comparison) -> str:
     direct = result.head_to_head
     tally = ""
     if direct and (counts := result.people_tally):
-        tally = f"; on the {pluralize(direct.n, 'prompt')} with votes, {result.a} "
+        tally = f"; on the {_voted_cases(result)} with votes, {result.a} "
         if direct.lead:
             tally += (
                 f"was better on {counts.wins:,}, the same on {counts.ties:,} and worse on "

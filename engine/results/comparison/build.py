@@ -174,7 +174,9 @@ def _compare(
         )
 
     named = replace(sentence, a=provenance.display_name(a), b=provenance.display_name(b))
-    has_judge_tally = judged.lead and judged.lead.basis in ("direct", "grades")
+    judge_tally = None
+    if judged.lead and judged.lead.basis in ("direct", "grades"):
+        judge_tally = _tally(shared, judged.prompt_leads, judged.lead.n, gap.missing)
     differences = judged.differences
     return Comparison(
         a=a,
@@ -211,8 +213,8 @@ def _compare(
         costs=costs,
         tags=tuple(tags),
         lost=tuple(lost),
-        people_tally=_tally(shared, people.prompt_leads, lost=0),
-        judge_tally=_tally(shared, judged.prompt_leads, gap.missing) if has_judge_tally else None,
+        people_tally=_tally(shared, people.prompt_leads, direct.voted_cases, lost=0),
+        judge_tally=judge_tally,
         between_reviewers=provenance.head_to_head.between_reviewers,
         _summaries=(str(sentence), str(named)),
         _provenance=provenance,
@@ -233,9 +235,10 @@ def _final_decision(
     return "open", None
 
 
-def _tally(shared: SharedAnswers, leads: list[PromptLead], lost: int) -> Tally | None:
-    """Count the cases by their mean lead. `lost` counts the prompts that A has not answered."""
-    cases = {pair.prompt_id: shared.cases[pair_id] for pair_id, pair in shared.pairs.items()}
+def _tally(shared: SharedAnswers, leads: list[PromptLead], n: int, lost: int) -> Tally | None:
+    """Count the `n` prompts or cases behind an estimate, of which A has not answered `lost`."""
+    pairs = shared.pairs if n < len(leads) + lost else {}
+    cases = {pair.prompt_id: shared.cases[pair_id] for pair_id, pair in pairs.items()}
     by_case = defaultdict(list)
     for each in leads:
         by_case[cases.get(each.prompt_id, each.prompt_id)].append(each.lead)

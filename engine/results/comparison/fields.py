@@ -50,7 +50,7 @@ class LostPrompt:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """How `a` did, prompt by prompt. A conversation counts once, by the mean of its scores."""
+    """How `a` did, prompt by prompt. What counts as one prompt in `n` goes by its mean score."""
 
     wins: int
     """The prompts on which it won more than half or, of single answers, was graded better."""

@@ -128,3 +128,8 @@ def test_a_comparison_of_single_answers_speaks_of_grades(project, scale):
     assert not re.search("win rate|pair|50%", methods)
     assert "Better & Same & Worse" in render(result, "latex")
     assert "Better Same Worse" in words_of(render(result, "html"))
+
+
+def test_the_counts_of_conversations_add_up_to_the_prompts_beside_them(mt_bench):
+    result = mt_bench.compare("gpt-4", "claude-v1")
+    assert sum(result.to_dict()["judge_tally"].values()) == result.judge_lead.n == 160
