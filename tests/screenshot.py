@@ -8,7 +8,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from rejudge.engine import Project, demo
-from rejudge.engine.review import ReviewOptions
 from rejudge.tui.app import Rejudge
 from rejudge.tui.workspace import Workspace
 
@@ -40,10 +39,8 @@ def reviewed_demo(project):
 
 async def draw(store):
     """Open the app on a store, and return its first screen as SVG."""
-    with closing(
-        Workspace(store, ReviewOptions(compare=demo.MODELS), reviewer="you", seed=demo.SEED)
-    ) as workspace:
-        async with Rejudge(workspace, notice=demo.NOTICE).run_test(size=(110, 28)) as pilot:
+    with closing(Workspace(store, reviewer=demo.REVIEWER)) as workspace:
+        async with Rejudge(workspace, notice=demo.FIRST_STEP).run_test(size=(100, 24)) as pilot:
             await pilot.pause()
             return pilot.app.export_screenshot(title="rejudge demo")
 

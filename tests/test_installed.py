@@ -123,7 +123,9 @@ def test_the_wheel_holds_the_whole_tree(wheel):
 
 def test_the_demo_opens_and_says_that_it_is_made_up(rejudge, tmux, tmp_path):
     tmux.start(rejudge, "demo")
-    tmux.wait_for("Model-written sample data", "find_order", "0 votes, 28 prompts left")
+    tmux.wait_for("Model-written sample", "find_order", "judge's pick", "is curt")
+    tmux.press("2")
+    tmux.wait_for("1 overridden")
     tmux.press("L")
     tmux.wait_for("demo-peacock")
     assert not list(tmp_path.iterdir())
@@ -217,6 +219,8 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
                 tmux.start(rejudge, *words)
                 if "--compare" in words:
                     vote_until_decided(tmux)
+                elif "--criterion" in words:
+                    label_ten_answers(tmux)
                 else:
                     audit_as_the_tutorial_says(tmux, checks)
             else:
@@ -228,6 +232,7 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
     assert [line for line in fenced_lines(page, "text") if line not in output] == [], output
     assert "Settled. People prefer demo-wren to demo-peacock" in output
     assert "Calibrated" in output
+    assert "By 10 random labels" in output
     assert "calibrated win rate" in Path("report.html").read_text(encoding="utf-8")
     assert server.bodies
 
@@ -235,8 +240,9 @@ def test_the_tutorial_runs(rejudge, tmux, monkeypatch):
 def vote_until_decided(tmux):
     """Vote for demo-wren until the app names it. The store tells which pane that is in."""
     with Sandbox("rejudge.db") as store:
+        [(earlier_votes,)] = query(store.path, "SELECT count(*) FROM votes")
         for number in range(20):
-            tmux.wait_for(f" {number} voted")
+            tmux.wait_for(f" {earlier_votes + number} voted")
             result = store.compare("demo-wren", "demo-peacock")
             if result.settled:
                 break
@@ -244,6 +250,15 @@ def vote_until_decided(tmux):
             time.sleep(2 * REPEAT_GAP)  # The key may be the same as the last.
             tmux.press("1" if first_side("me", pair_id) == "b" else "2")
     tmux.wait_for("People prefer demo-wren to demo-peacock")
+    tmux.press("q")
+    tmux.wait_until_ended()
+
+
+def label_ten_answers(tmux):
+    for number in range(10):
+        tmux.wait_for(f" {10 - number} more blind check")
+        tmux.press("pf"[number % 2])
+    tmux.wait_for("After 10 blind checks")
     tmux.press("q")
     tmux.wait_until_ended()
 
@@ -263,3 +278,4 @@ def audit_as_the_tutorial_says(tmux, checks):
         tmux.wait_for(f" {earlier_votes + number + 2} voted")
     tmux.wait_for("calibrated win rates are within")
     tmux.press("q")
+    tmux.wait_until_ended()

@@ -1,8 +1,8 @@
 """Sample data for `rejudge demo`.
 
 A language model wrote all of it for this project: the prompts, the answers of four models that do
-not exist, and the verdicts of a judge that is made to fall for padding. None of it measures
-anything.
+not exist, and the verdicts and grades of a judge that is made to fall for padding. None of it
+measures anything.
 """
 
 from pathlib import Path
@@ -12,13 +12,14 @@ from rejudge.engine.support.files import atomic_write
 
 NOTICE = "Model-written sample data: the four models and the judge are fictional."
 FILES = [
-    Path(__file__).with_name(f"{name}.jsonl")
-    for name in ("questions", "answers", "logs", "verdicts")
+    Path(__file__).with_name(name)
+    for name in ("questions.jsonl", "answers.jsonl", "logs.jsonl", "verdicts.jsonl", "grades.csv")
 ]
-MODELS = ("demo-wren", "demo-peacock")
-"""The demo opens on these two head to head: the terse model, and the one that the judge prefers."""
-SEED = 23
-"""With it, the head to head opens on a short pair with a tool call."""
+CRITERIA = {"correct": "Is everything that the answer says true?"}
+"""The question that the grades answer."""
+REVIEWER = "you"
+"""For this name, the audit opens on a short pair that the judge gets plainly wrong."""
+FIRST_STEP = "Model-written sample. The judge fell for padding: press 2 to override, then L."
 
 
 def write_files(folder: Path) -> list[str]:

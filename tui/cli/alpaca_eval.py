@@ -157,6 +157,6 @@ def evaluate(db: Path, /, **flags: Any) -> None:
 @_shared_options
 @click.pass_obj
 def evaluate_from_model(db: Path, /, **flags: Any) -> None:
-    """Get a model's answers and judge them, as `alpaca_eval evaluate_from_model` does."""
+    """Get answers and judge them, as `alpaca_eval` does."""
     with open_project(db, create=True, dry_run=flags["dry_run"]) as project:
         model_runs.run_and_show(project.evaluate_from_model, flags, _print_results)

@@ -75,7 +75,7 @@ def review(
     help="Write the data there instead.",
 )
 def demo(files: Path | None) -> None:
-    """Try a head to head on model-written sample data, in a scratch store."""
+    """Review a judge's verdicts on sample data. It is model-written, in a scratch store."""
     if files:
         names = ", ".join(demo_data.write_files(files))
         click.echo(f"Wrote {names} to {files}. {demo_data.NOTICE}")
@@ -84,17 +84,12 @@ def demo(files: Path | None) -> None:
     with tempfile.TemporaryDirectory(prefix="rejudge-demo-") as folder:
         with Project(Path(folder, "demo.db"), create=True) as project:
             project.import_files(*demo_data.FILES)
-        open_workspace = partial(
-            Workspace,
-            project.path,
-            ReviewOptions(compare=demo_data.MODELS),
-            reviewer="you",
-            seed=demo_data.SEED,
-        )
-        _run_app(open_workspace, notice=demo_data.NOTICE)
+            project.settings(criteria=demo_data.CRITERIA)
+        open_workspace = partial(Workspace, project.path, reviewer=demo_data.REVIEWER)
+        _run_app(open_workspace, notice=demo_data.FIRST_STEP)
 
 
 @click.command()
 def keys() -> None:
-    """Print the app's keys as a file that you can edit to remap them."""
+    """Print the app's keys, as a file for remapping them."""
     click.echo(keymap_text(), nl=False)

@@ -23,7 +23,7 @@ from rejudge.tui.cli.results import write_result
 def correlate(
     db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
-    """Give Spearman's and Kendall's correlations between metrics, ours or imported.
+    """Correlate metrics, ours or imported. It gives Spearman's and Kendall's correlations.
 
     X and Y are each a name such as lc_win_rate, a glob, or some words of a name such as "elo feb".
     Without Y, X is set against every other metric. With neither, each of ours is set against each

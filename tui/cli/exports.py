@@ -48,7 +48,7 @@ def export(
     output: Path | None,
     **arguments: Any,
 ) -> None:
-    """Write votes, verdicts, grades, tags, annotations, preferences or a study.
+    """Write votes, verdicts, other data or a whole study.
 
     Votes, verdicts and grades are tables that import back whole; `standing` is false on those that
     were undone or replaced. Annotations are AlpacaEval's, with the overrides applied: give -o a

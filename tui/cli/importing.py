@@ -155,7 +155,7 @@ def import_(db: Path, /, paths: tuple[str, ...], **arguments: Any) -> None:
 @click.command()
 @click.pass_obj
 def imports(db: Path) -> None:
-    """List the imports, with the numbers that take-back takes."""
+    """List the imports, with their numbers for take-back."""
     with Project(db) as project:
         batches = project.imports()
     if not batches:

@@ -83,7 +83,7 @@ def _parse_temperature(
 @model_runs.batch_options
 @click.pass_obj
 def generate(db: Path, /, **flags: Any) -> None:
-    """Get answers from models at an OpenAI-compatible endpoint.
+    """Get answers from an OpenAI-compatible endpoint.
 
     Answers that a model already has in the store are kept. New settings start a new run of it.
     """
@@ -178,9 +178,10 @@ def _print_judging(run: "judging.RunResult") -> None:
 @model_runs.run_options
 @click.pass_obj
 def align(db: Path, /, output: Path, output_format: str | None, **flags: Any) -> None:
-    """Write a better judge from your overrides, and test it on votes that it has not seen.
+    """Write a better judge from your overrides.
 
-    The default judge stays as it is. A rerun sends only what is missing or failed.
+    It is tested on votes that it has not seen. The default judge stays as it is. A rerun sends only
+    what is missing or failed.
     """
 
     def show(result: "judging.Alignment") -> None:

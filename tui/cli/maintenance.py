@@ -19,9 +19,10 @@ _MAX_PROMPT_LENGTH = 60
 @click.argument("to", required=False, type=click.Path())
 @click.pass_obj
 def backup(db: Path, /, to: str | None) -> None:
-    """Copy the store to a new file or into a folder, even while it is in use.
+    """Copy the store, even while it is in use.
 
-    With no TO, the copy goes beside the store, with the time in its name.
+    TO is a new file or a folder. With no TO, the copy goes beside the store, with the time in its
+    name.
     """
     with Project(db) as project:
         backup_path = project.backup(to)
@@ -36,7 +37,7 @@ def backup(db: Path, /, to: str | None) -> None:
 )
 @click.pass_obj
 def check(db: Path, /, repair: bool) -> None:
-    """Verify the store: its file, its references, its texts and what is derived from them."""
+    """Verify the store. It checks the file, references, texts and what is derived from them."""
     with Project(db) as project:
         problems = project.check(repair=repair)
         if problems:
@@ -102,7 +103,7 @@ def forget(db: Path, /, case: tuple[str, ...], matching: tuple[str, ...], yes: b
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, /, shell: str) -> None:
-    """Print the script that completes commands, flags and names in a shell.
+    """Print a script for shell completion. It completes commands, flags and names.
 
     \b
     bash:  eval "$(rejudge completion bash)"    in ~/.bashrc

@@ -151,7 +151,7 @@ def leaderboard(
 def grades(
     db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
-    """Show each model's pass rate or mean grade, corrected by people's labels.
+    """Show pass rates or mean grades, corrected by people.
 
     For CI, --fail-under X exits with 3 unless every model is shown to reach X: by people where they
     have decided, and otherwise by the judge. -o writes a plot, a table or a page.
@@ -194,7 +194,7 @@ def compare(
     output: Path | None,
     **arguments: Any,
 ) -> None:
-    """Say whether model A is better than B, who says so, and what to do next.
+    """Say whether model A is better than B.
 
     People decide where they have, and otherwise the judge does. It is safe to run this after every
     vote, and to stop as soon as people have decided. -o FILE.html is a page to send, and .pdf,
@@ -295,7 +295,7 @@ def history(
 def agreement(
     db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
 ) -> None:
-    """Show how far the judge agrees with reviewers, and what sways it.
+    """Show how far the judge agrees with reviewers.
 
     -o FILE.pdf, .svg or .png draws it.
     """

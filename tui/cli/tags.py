@@ -44,7 +44,7 @@ def tags(
     output_format: str | None,
     **flags: Any,
 ) -> None:
-    """Count what is wrong with each model's answers, by reviewers' tags."""
+    """Count each model's faults, by reviewers' tags."""
     if accept and not propose:
         raise click.UsageError("Give --accept with the --propose that proposed the tag.")
     if flags["dry_run"] and (rename or to_criterion or accept):

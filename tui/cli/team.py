@@ -87,7 +87,7 @@ def _read_criteria(
 )
 @click.pass_obj
 def settings(db: Path, /, **arguments: Any) -> None:
-    """Show or change the rules for everyone who reviews in this store."""
+    """Show or change the rules for all reviewers."""
     # An option that was not given arrives as None, or as an empty tuple if it can be repeated.
     changes = {name: value for name, value in arguments.items() if value not in (None, ())}
     with Project(db) as project:
@@ -122,7 +122,7 @@ def settings(db: Path, /, **arguments: Any) -> None:
 def exclude(
     db: Path, /, pair_id: str | None, reason: str, undo: bool, reviewer: str | None
 ) -> None:
-    """Take a pair's prompt out of every result and queue, or list those that are out."""
+    """Take a pair's prompt out of every result and queue. With no pair, list those that are out."""
     if pair_id is None and (reason or undo):
         raise click.UsageError("Name a pair of that prompt by its PAIR_ID.")
     with Project(db) as project:

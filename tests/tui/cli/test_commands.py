@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from rich.console import Console
 
+from rejudge.tui.cli.group import cli
 from rejudge.tui.tables import Fitted
 from tests.samples import tournament, verdict, vote, write
 
@@ -139,7 +141,14 @@ def test_guidelines_that_cannot_be_read_are_bad_usage(run, project, tmp_path):
 def test_the_help_opens_with_the_main_commands(run):
     main_commands = run("--help").stdout.partition("Main commands:\n")[2].partition("\n\n")[0]
     names = [line.split()[0] for line in main_commands.splitlines()]
-    assert names == ["import", "review", "compare", "judge", "leaderboard"]
+    assert names[:5] == ["demo", "import", "judge", "review", "leaderboard"]
+
+
+def test_no_line_of_the_help_is_cut_at_80_columns():
+    # Click leaves two columns of a terminal free.
+    text = CliRunner().invoke(cli, ["--help-all"], terminal_width=78).stdout
+    assert "take-back" in text
+    assert "..." not in text.partition("Main commands:")[2]
 
 
 @pytest.mark.slow
