@@ -256,7 +256,7 @@ def history(
     output: Path | None,
     **arguments: Any,
 ) -> None:
-    """Say whether a model is getting better or worse, and which cases newly fail.
+    """Say whether a model is getting better or worse.
 
     Give one name for all of its runs, or several checkpoints in order, or a glob such as 'night-*'.
     -o FILE.pdf, .svg or .png draws the curve.
