@@ -58,7 +58,7 @@ from rejudge.engine.keywords import (
     SettingKeywords,
     TagKeywords,
 )
-from rejudge.engine.selection.criteria import choose_graded_criterion
+from rejudge.engine.selection.criteria import choose_graded_criterion, default_for_two
 from rejudge.engine.selection.names import (
     Names,
     Selection,
@@ -287,6 +287,7 @@ class Project:
             margin: The largest lead, in points, at which the two still count as equivalent.
             by: The column to break the lead down by. Default: the category.
         """
+        keywords["criterion"] = keywords["criterion"] or default_for_two(self._store)
         options = replace(self._analysis_options(keywords, arity=None), by=by)
         return results.build_comparison(self._store, (a, b), options, sampling.check_margin(margin))
 

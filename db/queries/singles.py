@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.answer_runs import BATCHES_OF_VOTES, AnswerRun, histories
 from rejudge.db.queries.rules import IS_JUDGED_BY_ANY, IS_REPLACED
-from rejudge.db.records import FROM_TAG, Filters
 from rejudge.db.tables import AnswerRow
 
 # Where every prompt has a text and one answer that is not replaced, those answers are the run.
@@ -134,22 +133,6 @@ def grades(store: Store, judge: str | None, criterion: str) -> dict[int, float |
     for source in (earlier, f"current_verdicts WHERE {its_verdicts}"):
         item_ids, found = store.row(f"{columns} FROM {source}", [judge, criterion])
         values.update(zip(json.loads(item_ids), json.loads(found), strict=True))
-    return values
-
-
-def labels(store: Store, filters: Filters) -> dict[int, float]:
-    """Return the mean of each answer's current labels, or its adjudication if it has one."""
-    parameters = [filters.criterion, not filters.reviewers, json.dumps(filters.reviewers)]
-    values: dict[int, float] = {}
-    for view in ("current_votes", "adjudications"):
-        sql = f"""
-            SELECT item_id, avg(value)
-            FROM {view}
-            WHERE criterion = ? AND (? OR reviewer IN (SELECT value FROM json_each(?)))
-                AND queue IS NOT '{FROM_TAG}'
-            GROUP BY item_id
-        """
-        values.update(store.rows(sql, parameters))
     return values
 
 

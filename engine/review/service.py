@@ -1,7 +1,7 @@
 """Opening a queue as a user has asked for it, and reviewing it from Python."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from rejudge.db.connection.store import Store
@@ -16,6 +16,7 @@ from rejudge.engine.review.queues.base import DecisionProgress, Queue, QueueItem
 from rejudge.engine.review.queues.factory import QueueOptions, make_queue
 from rejudge.engine.review.queues.picked import Picked, PickedQueue
 from rejudge.engine.review.session import ReviewSession
+from rejudge.engine.selection.criteria import default_for_two
 from rejudge.engine.selection.names import Selection
 from rejudge.engine.selection.settings import read_settings
 from rejudge.engine.support.arguments import checks_arguments
@@ -74,7 +75,10 @@ def open_queue(
     picked: Picked | None = None,
 ) -> Queue:
     """Make the queue that was asked for, or else one of the `picked` pairs."""
-    scope = make_scope(store, reviewer, options.selection, need_texts=need_texts)
+    selection = options.selection
+    if options.compare and not selection.criterion:
+        selection = replace(selection, criterion=default_for_two(store) or ())
+    scope = make_scope(store, reviewer, selection, need_texts=need_texts)
     if picked:
         return PickedQueue(scope, picked)
     wanted = QueueOptions(

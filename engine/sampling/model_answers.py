@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import head_to_head, singles
+from rejudge.db.queries import head_to_head, reviews, singles
 from rejudge.db.queries.answers import prompts_that_fit
 from rejudge.db.queries.draws import Extent
 from rejudge.db.queries.singles import Singles
@@ -56,7 +56,7 @@ class ModelAnswers(Population):
 
     @cached_property
     def labels(self) -> dict[int, float]:
-        return singles.labels(self.store, self.filters)
+        return reviews.mean_votes(self.store, self.filters.criterion, self.filters.reviewers)
 
     def units(self, stratum: Stratum) -> Units:
         model, _ = stratum

@@ -113,6 +113,18 @@ class PairedSingles(SharedAnswers):
         own = [step for step in drawn if step.draw.queue == COMPARE or step.draw.digest is None]
         return super().drawn_from_it(own)
 
+    def meant_for_it(self, drawn: list[DrawnPair]) -> list[DrawnPair]:
+        """Leave out audits, and each model's head to heads with others."""
+        models = defaultdict(set)
+        for step in drawn:
+            if step.draw.queue == COMPARE:
+                models[step.draw.digest].add(step.matchup)
+        return [
+            step
+            for step in drawn
+            if step.draw.digest is None or models[step.draw.digest] == set(self.matchups or ())
+        ]
+
     def by_pair(self, entries: Iterable[Entry]) -> list[Entry]:
         return list(self._complete_pairs(entries))
 

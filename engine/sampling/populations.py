@@ -95,6 +95,10 @@ class Population(ABC):
         """Make sure that a pair is stored, so that a draw can name it, and return its models."""
         return draws.matchup_of(self.store, pair_id)
 
+    def meant_for_it(self, drawn: list[DrawnPair]) -> list[DrawnPair]:
+        """Return the draws that were a sample of it once, though they may no longer be."""
+        return drawn
+
     def drawn_from_it(self, drawn: Sequence[DrawnPair]) -> list[DrawnPair]:
         """Return the draws that could have been any pair of their stratum that fits the filters."""
         # An imported sample cannot be checked by its digest. It is stale if a pair of it was

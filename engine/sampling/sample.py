@@ -118,6 +118,7 @@ def read_sample(*populations: Population) -> Sample:
     population = populations[0]
     store, filters = population.store, population.filters
     stored = draws.drawn_pairs(store, filters.criterion, population.queues, population.matchups)
+    stored = population.meant_for_it(stored)
     valid_numbers = {step.seq for each in populations for step in each.drawn_from_it(stored)}
     steps = [step for step in stored if step.seq in valid_numbers]
     in_view = 0

@@ -61,6 +61,11 @@ def default_criteria(store: Store, arity: int | None = None) -> list[str]:
     return [OVERALL_GRADE] if OVERALL_GRADE in graded else graded or [OVERALL_PASS]
 
 
+def default_for_two(store: Store) -> str | None:
+    """Name the criterion for comparing two runs, unless the store's default is the one."""
+    return None if known_criteria(store, arity=1) else OVERALL
+
+
 def _default_criterion(store: Store, arity: int | None) -> str:
     names = default_criteria(store, arity)
     if len(names) > 1:

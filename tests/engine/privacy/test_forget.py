@@ -32,6 +32,7 @@ NO_WORDS_OF_A_CASE = """
     *_at *model* *judge *.reviewer *.criterion *_first *.earlier *.dataset *.kind *.queue *.sent
     *.address *.token criteria.* judges.name lineage.parent servers.name settings.name
     submissions.task submissions.remote_id results.benchmark verdicts.baseline draws.passed
+    draws.lottery
     batch_answers.variant batches.summary tombstones.marks
 """.split()
 

@@ -90,3 +90,5 @@ def test_an_audit_that_shows_the_judge_fooled_stops_the_gate(project):
         project.compare("new", "old").fails("worse")
     label(project, 40, model="old")
     assert project.compare("new", "old").fails("worse")
+    assert "by each model's own audit, old leads new" in project.compare("new", "old").summary
+    assert project.compare("new", "old").notes == []

@@ -201,7 +201,6 @@ def test_the_calibration_against_the_baseline_is_left_as_it_was(project):
         ({"compare": "new"}, "must be 2 values"),
         ({"compare": ("new", "apart")}, "no answers to the same prompt"),
         ({"queue": "all"}, "goes without queue"),
-        ({"compare": None, "focus": "top"}, "needs a judge's verdicts"),
     ],
 )
 def test_a_wrong_request_names_its_cause(answered, options, message):

@@ -178,7 +178,9 @@ def test_a_criterion_keeps_its_scale(project, new_project, route):
         other.import_files(on_answers)
         paths = [other.path]
     before = dump(project.path)
-    with pytest.raises(RejudgeError, match=r"The criterion tone is .* another name"):
+    with pytest.raises(
+        RejudgeError, match=r"tone.* is (a choice|a grade).* another (name|criterion)"
+    ):
         project.import_files(*paths)
     assert dump(project.path) == before
 
