@@ -54,6 +54,11 @@ class Scale(NamedTuple):
         return "pair" if self.arity == 2 else "answer"
 
     @property
+    def vote_noun(self) -> str:
+        """What users call a reviewer's judgment of one."""
+        return "vote" if self.arity == 2 else "label"
+
+    @property
     def choices(self) -> tuple[Choice, ...]:
         if self.kind == "preference":
             return Choice("1", "1", 1.0), Choice("2", "2", 0.0), Choice("t", "tie", 0.5)

@@ -312,7 +312,7 @@ class Project:
         return results.build_agreement(
             self._store,
             keywords["judge"],
-            self._result_filters(keywords),
+            self._result_filters(keywords, arity=None),
             against=against,
             margin=margin,
             by=by,

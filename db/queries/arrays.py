@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejudge.db.connection.store import Parameters, Store
+from rejudge.db.queries.criteria import scale_of
 from rejudge.db.queries.rules import IS_JUDGED, SCORE, WAS_SERVED, filter_sql
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Filters
 
@@ -70,10 +71,15 @@ def replaced_answers(store: Store) -> Records:
 
 
 def pairs(store: Store, filters: Filters) -> Records:
-    """Return the pairs of two different models, in order of id."""
+    """Return the items that are of the criterion's kind, in order of id.
+
+    A pair is of two different models. A single answer stands on both sides.
+    """
     where, parameters = filter_sql(filters)
-    fields = [_Field(name, "i8", name) for name in ("id", "prompt_id", "answer_a", "answer_b")]
-    clauses = f"FROM pairs AS item WHERE model_a != model_b AND {where}"
+    fields = [_Field(name, "i8", name) for name in ("id", "prompt_id", "answer_a")]
+    fields.append(_Field("answer_b", "i8", "coalesce(answer_b, answer_a)"))
+    is_second = "IS NULL" if scale_of(store, filters.criterion).arity == 1 else "NOT NULL"
+    clauses = f"FROM items AS item WHERE answer_b {is_second} AND model_a != model_b AND {where}"
     return _in_order_of_id(_read_numbers(store, fields, clauses, parameters))
 
 

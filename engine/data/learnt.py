@@ -14,6 +14,6 @@ def learnt_prompts(store: Store, judges: Iterable[str | None]) -> list[int]:
     return lineage.learnt_prompts(store, members)
 
 
-def learnt_votes_note(votes: int) -> str:
+def learnt_votes_note(votes: int, noun: str = "vote") -> str:
     """Say that so many votes were left out, and why."""
-    return f"Left out: {pluralize(votes, 'vote')} on prompts that the aligned judge learnt from."
+    return f"Left out: {pluralize(votes, noun)} on prompts that the aligned judge learnt from."

@@ -2,6 +2,7 @@
 
 The store keeps a pair's two answers in a fixed order that means nothing. Here a pair is swapped
 where that puts the baseline on side `b`, so that its score is the share won against the baseline.
+A single answer is read as a pair against a fixed, nameless baseline, and its score is its grade.
 """
 
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
-from rejudge.db.queries import arrays, head_to_head
+from rejudge.db.queries import arrays, criteria, head_to_head
 from rejudge.db.records import Filters
+from rejudge.db.scales import Scale
 from rejudge.engine.data.baselines import NO_MODEL, choose_baselines
 from rejudge.engine.data.indexing import find_rows, is_named
 from rejudge.engine.data.learnt import learnt_prompts
@@ -32,6 +34,8 @@ from rejudge.engine.stats.pooled_length import length_advantage
 
 __all__ = ["PairData", "Sides", "Votes", "aligned_scores", "find_rows", "load_pair_data"]
 
+
+_NAMELESS = ""
 
 MAX_MODELS = 2500
 """Joint estimates take memory with the square of the models' number, and time with its cube."""
@@ -59,6 +63,7 @@ class PairData:
     """The judge's name. None if the pairs come from votes alone, and so have no scores."""
     criterion: str
     """What the verdicts and votes are on."""
+    scale: Scale
     models: list[str]
     """The models, sorted. Everywhere else, a model is an index into this list."""
     baselines: list[str]
@@ -234,6 +239,12 @@ class _StoredPairs:
             score_rows=self.score_rows[selected],
         )
 
+    def against_nobody(self) -> "_StoredPairs":
+        """Return single answers with the nameless baseline, which sorts first, on side `b`."""
+        own = self.design
+        design = Design(own.a + 1, np.zeros_like(own.b), own.prompts, own.models + 1)
+        return replace(self, models=[_NAMELESS, *self.models], design=design)
+
     def measure(self, name: str) -> Sides:
         """Return one measure of both answers, with NaN where the text is not known."""
         values = missing_as_nan(self.answers[name])
@@ -267,6 +278,9 @@ def load_pair_data(
     # A judge's verdicts on replaced answers are superseded already.
     keeps_all = with_replaced or judge is not None
     pairs = _read_pairs(store, judged, replace(filters, models=()), measure_names, keeps_all)
+    scale = criteria.scale_of(store, filters.criterion)
+    if scale.arity == 1:
+        pairs, baseline = pairs.against_nobody(), _NAMELESS
     recorded_baselines = judged.baseline[pairs.score_rows]
     choice = choose_baselines(pairs.design, recorded_baselines, pairs.models, baseline)
     baseline_by_pair = choice.by_pair
@@ -295,6 +309,7 @@ def load_pair_data(
     return PairData(
         judge=judge,
         criterion=filters.criterion,
+        scale=scale,
         models=pairs.models,
         baselines=[pairs.models[model] for model in baseline_models],
         pair_ids=pair_ids,

@@ -15,14 +15,13 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import arrays
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
+from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.engine.selection.names import panel_members
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, sum_by, to_outcomes
 
 WIN = 1.0
 TIE = 0.5
 LOSS = 0.0
-OUTCOMES = (WIN, TIE, LOSS)
-"""The outcomes for side `a`, in the order of a confusion matrix."""
 
 SCORE_DECIMALS = 12
 """Scores are rounded to this, so that floating-point error cannot turn a tie into a win."""
@@ -57,9 +56,16 @@ class Scores:
     """The sum of those weights. It is 0 for every pair if no verdict is strong or repeated."""
 
 
-def outcomes_of(scores: Floats) -> Floats:
-    """Return WIN for each score above a half, LOSS below it, and TIE at it. NaN stays NaN."""
-    return to_outcomes(scores)
+def outcomes_of(scores: Floats, scale: Scale = PREFERENCE) -> Floats:
+    """Return `Scale.outcome` for each score, such as WIN, TIE or LOSS. NaN stays NaN."""
+    if scale.kind == "score":
+        return scores
+    return to_outcomes(scores) if scale.arity == 2 else np.floor(to_outcomes(scores))
+
+
+def disagree(first: Floats, second: Floats, scale: Scale) -> Mask:
+    """Return where two raters do not agree, by `Scale.agrees`. It is false where either is NaN."""
+    return np.asarray(np.abs(outcomes_of(first, scale) - outcomes_of(second, scale)) > scale.slack)
 
 
 def is_decided(scores: Floats) -> Mask:

@@ -1,6 +1,4 @@
-from .agreement.biases import length_table as length_table
 from .agreement.build import build_agreement as build_agreement
-from .agreement.reliability import reliability_table as reliability_table
 from .agreement.result import Agreement as Agreement
 from .comparison.build import build_comparison as build_comparison
 from .comparison.result import Comparison as Comparison

@@ -18,10 +18,11 @@ from rejudge.db.scales import Scale
 from rejudge.engine.data.indexing import is_named
 from rejudge.engine.data.learnt import learnt_prompts
 from rejudge.engine.data.pair_data import PairData
-from rejudge.engine.data.scores import outcomes_of, swap_sides
+from rejudge.engine.data.scores import swap_sides
 from rejudge.engine.estimation.context import AnalysisContext
 from rejudge.engine.reports.table import percent
-from rejudge.engine.results.agreement.headline import choose_headline
+from rejudge.engine.results.agreement.headline import Cases, choose_headline
+from rejudge.engine.sampling.audit_sample import AuditSample
 from rejudge.engine.sampling.grade_sample import ModelGrades
 from rejudge.engine.sampling.head_to_head import DirectVotes
 from rejudge.engine.sampling.paired_singles import PairedSingles
@@ -139,7 +140,7 @@ def leaderboard_provenance(
         prompts_by_model=prompt_counts[is_shown].tolist(),
         unjudged_answers=sum(unjudged.get(model, 0) for model in filters.models or unjudged),
         votes=_count_current_votes(context, all_votes=filters.all_votes),
-        audit=_count_votes(data, context.calibration.sample.is_audit_vote),
+        audit=_count_checks(context),
     )
 
 
@@ -155,8 +156,7 @@ def comparison_provenance(
     prompt_ids = np.array([pair.prompt_id for pair in shared.pairs.values()], dtype=np.int64)
     if context:
         facts = _describe_pairs(store, context.data, prompt_ids)
-        audit = _count_votes(context.data, context.calibration.sample.is_audit_vote)
-        facts = replace(facts, audit=audit)
+        facts = replace(facts, audit=_count_checks(context))
     else:
         judge = shared.judge if isinstance(shared, PairedSingles) else None
         facts = _describe(store, judge, shared.filters.criterion, prompt_ids)
@@ -205,12 +205,13 @@ def _describe_pairs(store: Store, data: PairData, prompt_ids: Ints) -> Provenanc
     )
 
 
-def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
-    """Count the votes that a mask of shape (votes,) selects."""
+def _count_votes(data: PairData, selected: Mask, sample: AuditSample | None = None) -> VoteCounts:
+    """Count the votes that a mask of shape (votes,) selects, which may be a sample's checks."""
     votes = data.votes
     rows = votes.rows[selected]
     prompts = data.design.prompts
     independent = selected & votes.independent
+    matches = Cases(data, selected, sample).matches()
     return VoteCounts(
         reviewers=len(distinct(votes.reviewers[selected])),
         votes=len(rows),
@@ -219,20 +220,26 @@ def _count_votes(data: PairData, selected: Mask) -> VoteCounts:
         in_view=int(votes.verdict_in_view[selected].sum()),
         saw_models=int(votes.saw_models[selected].sum()),
         shuffled=int(votes.was_served[selected].sum()),
-        with_judge=_match_judge(data.testable_scores[rows], votes.scores[selected], prompts[rows]),
+        with_judge=MatchRate(n=matches["n"], rate=matches["agreement"]),
         between_reviewers=_match_reviewers(
             votes.rows[independent], votes.scores[independent], prompts[votes.rows[independent]]
         ),
     )
 
 
+def _count_checks(context: AnalysisContext) -> VoteCounts:
+    sample = context.calibration.sample
+    return _count_votes(context.data, sample.is_audit_vote, sample)
+
+
 def _count_current_votes(context: AnalysisContext, *, all_votes: bool) -> VoteCounts:
     """Count every current vote, and take the rates of agreement from those that can measure it."""
     data = context.data
     headline = choose_headline(data, context.calibration.sample, all_votes=all_votes)
+    sample = context.calibration.sample if headline.basis == "checks" else None
     return replace(
         _count_votes(data, data.votes.current),
-        with_judge=_count_votes(data, headline.compared).with_judge,
+        with_judge=_count_votes(data, headline.compared, sample).with_judge,
         between_reviewers=_count_votes(data, headline.independent).between_reviewers,
     )
 
@@ -292,11 +299,6 @@ def _count_cast(votes: list[CastVote]) -> VoteCounts:
         saw_models=sum(vote.saw_models for vote in votes),
         shuffled=sum(vote.was_served for vote in votes),
     )
-
-
-def _match_judge(verdicts: Floats, votes: Floats, prompts: Ints) -> MatchRate:
-    is_scored = ~np.isnan(verdicts)
-    return _match_rate(outcomes_of(verdicts[is_scored]) == votes[is_scored], prompts[is_scored])
 
 
 def _match_reviewers(pairs: Ints, votes: Floats, prompts: Ints) -> MatchRate:

@@ -10,6 +10,7 @@ from rejudge.db.records import Filters, Matchup
 from rejudge.engine.data.indexing import find_rows, is_named
 from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.data.scores import swap_sides
+from rejudge.engine.sampling.grade_sample import GradeSample, read_grade_sample
 from rejudge.engine.sampling.populations import JudgedPairs
 from rejudge.engine.sampling.sample import Sample, read_sample, set_aside_values
 from rejudge.engine.selection.names import panel_members
@@ -47,7 +48,12 @@ def read_audit_sample(store: Store, data: PairData, filters: Filters) -> AuditSa
     """Find the audit among the votes in `data`, which was loaded with these filters."""
     drawn = Sample([], waiting=0, in_view=0, outdated=0, set_aside=set(), is_declared=True)
     set_aside = {}
-    if data.judge:
+    singles = None
+    if data.scale.arity == 1:
+        # With no judge, the weights are those of the draw alone, and so the same for every judge.
+        singles = read_grade_sample(store, None, filters)
+        drawn = singles.drawn
+    elif data.judge:
         # A sample of any one judge's pairs is a sample of those that the panel has too.
         members = panel_members(store, data.judge)
         populations = [JudgedPairs(store, member, filters) for member in members]
@@ -72,11 +78,15 @@ def read_audit_sample(store: Store, data: PairData, filters: Filters) -> AuditSa
         if entry.pair_id is None:
             _stand_in(data, entry.matchup, skipped, audited)
 
+    if singles:
+        weights = _label_weights(data, singles)
+    else:
+        weights = sampling_weights(data, audited, is_declared=drawn.is_declared)
     vote_numbers = [vote.seq for entry in drawn.entries for vote in entry.votes]
     return AuditSample(
         is_audit_vote=np.isin(data.votes.numbers, vote_numbers) & audited[data.votes.rows],
         scores=scores,
-        weights=sampling_weights(data, audited, is_declared=drawn.is_declared),
+        weights=weights,
         skipped=skipped,
         set_aside=_by_pair(data, set_aside),
         drawn=drawn,
@@ -97,6 +107,17 @@ def _stand_in(data: PairData, matchup: Matchup, skipped: Mask, audited: Mask) ->
     is_named_model = is_named(data.models, matchup)
     in_matchup = is_named_model[data.design.a] & is_named_model[data.design.b]
     skipped[np.flatnonzero(in_matchup & ~skipped & ~audited)[:1]] = True
+
+
+def _label_weights(data: PairData, singles: GradeSample) -> Floats:
+    """Return how many answers each label stands for. Any other answer gets its model's mean."""
+    weights = np.ones(len(data.scores))
+    for answers in singles.models.values():
+        shares = answers.labelled().without_skips().shares()
+        shares = np.where(shares > 0, shares, 1 / max(int(np.count_nonzero(shares)), 1))
+        rows, is_present = find_rows(data.pair_ids, answers.item_ids)
+        weights[rows] = len(shares) * shares[is_present]
+    return weights
 
 
 def sampling_weights(data: PairData, audited: Mask, *, is_declared: bool) -> Floats:

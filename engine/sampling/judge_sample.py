@@ -13,17 +13,17 @@ import numpy as np
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
-from rejudge.db.queries import arrays, queues
+from rejudge.db.queries import arrays, criteria, queues
 from rejudge.db.queries.draws import Extent
 from rejudge.db.records import AGAINST, Filters, Matchup
 from rejudge.engine.data.indexing import find_rows, first_of_each
 from rejudge.engine.data.learnt import learnt_prompts
 from rejudge.engine.data.pair_data import PairData, aligned_scores, load_pair_data
-from rejudge.engine.data.scores import outcomes_of, read_scores, swap_sides
+from rejudge.engine.data.scores import disagree, outcomes_of, read_scores, swap_sides
 from rejudge.engine.sampling.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.sampling.populations import WHOLE, Population, Stratum, Units
 from rejudge.engine.sampling.sample import Entry, Sample, read_sample
-from rejudge.engine.stats.arrays import Floats, Ints, Mask
+from rejudge.engine.stats.arrays import Floats, Ints, Mask, mean_by, numbered
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,21 @@ class TwoJudges:
 
     def gains(self, rows: Ints, outcomes: Floats) -> Floats:
         """Return 1 for each vote that only the new judge matches, and -1 if only the old does."""
-        return np.asarray((outcomes == self.new[rows]).astype(float) - (outcomes == self.old[rows]))
+        old_misses = disagree(outcomes, self.old[rows], self.data.scale)
+        new_misses = disagree(outcomes, self.new[rows], self.data.scale)
+        return np.asarray(old_misses.astype(float) - new_misses)
+
+    def audit_chances(self) -> Floats:
+        """Return each pair's chance to be in the audit.
+
+        Flagged answers are drawn more often. So one that was not drawn has the chance of those
+        drawn from its match-up on which the same judge is the stricter.
+        """
+        audited, weights = self.audit.audited, self.audit.weights
+        stricter = np.sign(np.nan_to_num(self.new - self.old)).astype(np.int64)
+        kinds = numbered(3 * self.data.design.matchups + stricter + 1)
+        usual = mean_by(kinds[audited], weights[audited], len(kinds))[kinds]
+        return 1 / np.where(audited | np.isnan(usual), weights, usual)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +113,7 @@ def load_two_judges(store: Store, judges: tuple[str, str], filters: Filters) -> 
         return int(audit.audited.sum()), len(data.scores), data.judge
 
     data, audit = max(candidates, key=size)
-    new, old = (outcomes_of(aligned_scores(store, judge, data)) for judge in judges)
+    new, old = (outcomes_of(aligned_scores(store, judge, data), data.scale) for judge in judges)
     is_learnt = np.isin(data.prompt_ids, learnt_prompts(store, judges))
     return TwoJudges(data, audit, new, old, is_learnt)
 
@@ -113,7 +127,9 @@ def drawable_pairs(store: Store, judges: tuple[str, str], filters: Filters) -> I
     pair_ids, first_rows, second_rows = np.intersect1d(
         first.pair_ids, second.pair_ids, assume_unique=True, return_indices=True
     )
-    gaps = outcomes_of(first.scores[first_rows]) - outcomes_of(second.scores[second_rows])
+    scale = criteria.scale_of(store, filters.criterion)
+    gaps = outcomes_of(first.scores[first_rows], scale)
+    gaps = gaps - outcomes_of(second.scores[second_rows], scale)
     pairs = arrays.pairs(store, filters)
     is_learnt = np.isin(pairs["prompt_id"], learnt_prompts(store, judges))
     differing = np.intersect1d(pair_ids[np.abs(gaps) > 0], pairs["id"][~is_learnt])
@@ -169,7 +185,7 @@ def choose_votes(two: TwoJudges, drawn: Sample, *, all_votes: bool) -> JudgeSamp
         return _given_votes(two, all_votes=all_votes)
 
     # A pair stands for more of the others, the less likely either sample was to reach it.
-    audit_chances = 1 / two.audit.weights if from_audit else np.zeros(len(two.new))
+    audit_chances = two.audit_chances() if from_audit else np.zeros(len(two.new))
     differing_chances = two.differs * len(from_differing) / max(two.differs.sum(), 1)
     chances = 1 - (1 - audit_chances) * (1 - differing_chances)
 
@@ -188,7 +204,7 @@ def choose_votes(two: TwoJudges, drawn: Sample, *, all_votes: bool) -> JudgeSamp
     return JudgeSample(
         rows=rows,
         first=swap_sides(first_values, swapped),
-        latest=outcomes_of(swap_sides(latest_values, swapped)),
+        latest=outcomes_of(swap_sides(latest_values, swapped), two.data.scale),
         weights=weights,
         numbers=numbers.astype(np.int64),
         source="differing" if from_differing else "audit",

@@ -1,4 +1,4 @@
-"""Agreement between raters: confusion matrices, Cohen's kappa and Krippendorff's alpha.
+"""Agreement between raters: Cohen's kappa and Krippendorff's alpha.
 
 An outcome is 1, 0.5 or 0, for a win, a tie or a loss of side `a`. Both coefficients are
 
@@ -30,17 +30,6 @@ class CoVotes(NamedTuple):
     """The higher of the two outcomes."""
     counts: Ints
     """In how many ways two of the pair's votes have these outcomes. It is never 0."""
-
-
-def confusion(first: Floats, second: Floats) -> Ints:
-    """Return the counts of win, tie and loss, with `first` down and `second` across, shape (3, 3).
-
-    Args:
-        first: One rater's outcomes, shape (n,).
-        second: Another's outcomes on the same pairs, shape (n,).
-    """
-    counts = np.bincount(_confusion_cells(first, second), minlength=9)
-    return counts.reshape(3, 3).astype(np.int64)
 
 
 def kappa(first: Floats, second: Floats, prompts: Ints, *, sides_differ: bool) -> Estimate | None:
@@ -75,6 +64,12 @@ def weighted_kappa(first: Floats, second: Floats, cases: Ints, weights: Floats) 
         cases: The case of each answer, as any integers, shape (n,).
         weights: How many answers each stands for, such as `Labelled.shares()`, shape (n,).
     """
+    return _by_squared_distance(first, second, cases, weights, with_replacement=True)
+
+
+def _by_squared_distance(
+    first: Floats, second: Floats, cases: Ints, weights: Floats, *, with_replacement: bool
+) -> Estimate | None:
     moments = (np.ones(len(first)), first, second, first**2 + second**2, (first - second) ** 2)
     clusters = numbered(cases)
     by_case = np.column_stack([sum_by(clusters, weights * moment) for moment in moments])
@@ -82,13 +77,16 @@ def weighted_kappa(first: Floats, second: Floats, cases: Ints, weights: Floats) 
         return None
     sums = _leave_one_out(by_case).T
     mean_first, mean_second, squares, distances = sums[1:] / sums[0]
-    return _coefficient(1 - distances, squares - 2 * mean_first * mean_second)
+    by_chance = squares - 2 * mean_first * mean_second
+    if not with_replacement:
+        by_chance *= sums[0] / (sums[0] - 1)
+    return _coefficient(1 - distances, by_chance)
 
 
 def krippendorff_alpha(
-    votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool
+    votes: Floats, pairs: Ints, prompts: Ints, *, sides_differ: bool, are_scores: bool = False
 ) -> Estimate | None:
-    """Return Krippendorff's alpha for nominal data, or None if it is not defined.
+    """Return Krippendorff's alpha, or None if it is not defined.
 
     Every two votes on a pair that has k votes are compared, with the weight 1 / (k - 1). Chance
     agreement is that of two votes drawn from all of these without replacement.
@@ -98,6 +96,7 @@ def krippendorff_alpha(
         pairs: The pair of each vote, as any integers, shape (votes,).
         prompts: The prompt of each vote, as any integers, shape (votes,).
         sides_differ: As for `kappa`.
+        are_scores: Whether the votes are interval data from 0 to 1, and not outcomes.
     """
     compared = count_co_votes(votes, pairs)
     if len(compared.counts) == 0:
@@ -105,6 +104,13 @@ def krippendorff_alpha(
     units = numbered(pairs)
     votes_per_unit = np.bincount(units)
     weights = compared.counts / (votes_per_unit[units[compared.vote]] - 1)
+    if are_scores:
+        both_ways = np.append(compared.first, compared.second)
+        cases = np.tile(prompts[compared.vote], 2)
+        partners = np.roll(both_ways, len(weights))
+        return _by_squared_distance(
+            both_ways, partners, cases, np.tile(weights, 2), with_replacement=False
+        )
     tables = _confusion_by_prompt(
         compared.first, compared.second, prompts[compared.vote], weights=weights
     )
@@ -115,23 +121,25 @@ def krippendorff_alpha(
 
 
 def count_co_votes(votes: Floats, pairs: Ints) -> CoVotes:
-    """Count every two votes on the same pair, in at most six entries for each pair.
+    """Count every two votes on the same pair, with one entry for each two outcomes.
 
     Args:
         votes: The outcome of each vote, shape (votes,).
         pairs: The pair of each vote, as any integers, shape (votes,).
     """
-    _, first_votes, units = np.unique(pairs, return_index=True, return_inverse=True)
-    cells = 3 * units + (2 * votes).astype(np.int64)
-    tallies = np.bincount(cells, minlength=3 * len(first_votes)).reshape(-1, 3)
+    outcomes, ranks = np.unique(votes, return_inverse=True)
+    keys = numbered(pairs) * len(outcomes) + ranks
+    _, kinds, tallies = np.unique(keys, return_index=True, return_counts=True)
 
-    # `counts` has shape (pairs, 6), with a column for each two outcomes.
-    lower, higher = np.triu_indices(3)
-    with_same_outcome = tallies[:, lower] * (tallies[:, lower] - 1) // 2
-    with_two_outcomes = tallies[:, lower] * tallies[:, higher]
-    counts = np.where(lower == higher, with_same_outcome, with_two_outcomes)
-    unit, kind = np.nonzero(counts)
-    return CoVotes(first_votes[unit], lower[kind] / 2, higher[kind] / 2, counts[unit, kind])
+    # A kind is one outcome on one pair. It meets itself, and the pair's higher outcomes.
+    ends = np.searchsorted(pairs[kinds], pairs[kinds], side="right")
+    meetings = ends - np.arange(len(kinds))
+    lower = np.repeat(np.arange(len(kinds)), meetings)
+    higher = np.arange(len(lower)) + np.repeat(ends - meetings.cumsum(), meetings)
+    with_same_outcome = tallies[lower] * (tallies[lower] - 1) // 2
+    counts = np.where(lower == higher, with_same_outcome, tallies[lower] * tallies[higher])
+    first, second = kinds[lower[counts > 0]], kinds[higher[counts > 0]]
+    return CoVotes(first, votes[first], votes[second], counts[counts > 0])
 
 
 def _confusion_cells(first: Floats, second: Floats) -> Ints:

@@ -60,7 +60,7 @@ def write_result(
     """Print a result, or write it to the file `output`, which must not be the `store`.
 
     An HTML report shows the `agreement` beside the leaderboard. `wide` keeps all of a
-    leaderboard's columns and notes in a terminal table.
+    result's columns and notes in a terminal table.
     """
     report = result.report(brief=not wide)
     with printing.open_output(output, store) as stream:
@@ -288,12 +288,19 @@ def history(
 )
 @options.criterion
 @options.votes
+@click.option("--wide", is_flag=True, help="Show every table and note.")
 @options.filters
 @options.by
 @options.result_options(["table", *COMMON_FORMATS])
 @click.pass_obj
 def agreement(
-    db: Path, /, as_of: str | None, output_format: str | None, output: Path | None, **arguments: Any
+    db: Path,
+    /,
+    wide: bool,
+    as_of: str | None,
+    output_format: str | None,
+    output: Path | None,
+    **arguments: Any,
 ) -> None:
     """Show how far the judge agrees with reviewers.
 
@@ -301,7 +308,7 @@ def agreement(
     """
     with Project(db, as_of=as_of) as project:
         result = project.agreement(**arguments)
-        write_result(result, output_format, output, store=project.path)
+        write_result(result, output_format, output, store=project.path, wide=wide)
 
 
 @click.command()

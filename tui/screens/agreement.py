@@ -13,36 +13,16 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from rejudge.engine import Agreement, Project
-from rejudge.engine.reports import Table
-from rejudge.engine.results import length_table, reliability_table
 from rejudge.engine.review import Search
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.report import bullet_list
 from rejudge.tui.screens.results import ResultsScreen
-from rejudge.tui.widgets.curve_chart import Point, curve_chart
 from rejudge.tui.widgets.grid import Grid
 from rejudge.tui.widgets.table_card import TableCard
 
 _MIN_COLUMN_WIDTH = 58
 _MAX_COLUMN_WIDTH = 104
-_MIN_SUMMARY_WIDTH = 80
-_CHART_MARGINS = 4
-
-
-def _chart_points(agreement: Agreement) -> dict[str, list[Point]]:
-    """Return the points of each chart, by the title of the table that it goes above."""
-    by_confidence = [
-        Point(band.name, band.confidence, band.reviewers) for band in agreement.reliability
-    ]
-    by_length = []
-    for band in agreement.length_curve:
-        judge_rate = band.judge.rate.value if band.judge.rate else None
-        by_length.append(Point(band.name, judge_rate, band.reviewers.rate))
-    return {
-        reliability_table(agreement.reliability).title: by_confidence,
-        length_table(agreement.length_curve).title: by_length,
-    }
 
 
 def _count_columns(width: int) -> int:
@@ -148,39 +128,28 @@ class AgreementScreen(ResultsScreen):
         self.set_focus(self._table_cards[0].grid, scroll_visible=False)
 
     def _build_page(self, agreement: Agreement) -> list[Widget]:
-        """Return the findings, the summary and the notes, and then the other tables in columns."""
+        """Return the findings, the brief tables and the notes, and then the other tables."""
         report = agreement.report()
-        summary_table, *other_tables = report.tables
-        points = _chart_points(agreement)
         page_width = self.size.width - 1  # The page has a scrollbar.
         column_count = _count_columns(page_width)
         column_width = page_width // column_count
-        notes_fit_beside = column_count > 1 and column_width >= _MIN_SUMMARY_WIDTH
 
-        summary_width = column_width if notes_fit_beside else page_width
-        summary = TableCard(summary_table, summary_width, chart=None)
+        brief = agreement.report(brief=True).tables
+        titles = {table.title for table in brief}
+        first = [TableCard(table, column_width) for table in brief]
+        others = [
+            TableCard(each, column_width) for each in report.tables if each.title not in titles
+        ]
+        self._table_cards = [*first, *others]
         words = Content.assemble(
             (one_line(report.summary), "bold"), *(f"\n{one_line(line)}" for line in report.details)
         )
-        findings = Static(words, classes="findings")
-        notes = Static(bullet_list([*report.notes, *report.key]), markup=False, classes="notes")
-        others = [
-            self._table_card(table, column_width, points.get(table.title, []))
-            for table in other_tables
+        return [
+            Static(words, classes="findings"),
+            _arrange_in_columns(first, column_count),
+            Static(bullet_list([*report.notes, *report.key]), markup=False, classes="notes"),
+            _arrange_in_columns(others, column_count),
         ]
-        self._table_cards = [summary, *others]
-
-        columns = _arrange_in_columns(others, column_count)
-        if notes_fit_beside:
-            return [findings, Horizontal(Vertical(summary), Vertical(notes)), columns]
-        return [findings, summary, notes, columns]
-
-    def _table_card(self, table: Table, width: int, points: list[Point]) -> TableCard:
-        if not points:
-            return TableCard(table, width, chart=None)
-        theme = self.app.current_theme
-        chart = curve_chart(points, width - _CHART_MARGINS, (theme.primary, str(theme.success)))
-        return TableCard(table, width, Static(chart, classes="chart"))
 
     def _focused_table_card(self) -> TableCard | None:
         for table_card in self._table_cards:
@@ -202,7 +171,7 @@ class AgreementScreen(ResultsScreen):
                 self.page.scroll_to_widget(table_card, animate=False)
         self._current_table_card = table_card
 
-        pairs = pluralize(len(table_card.cell_pair_ids()), "pair")
+        pairs = pluralize(len(table_card.cell_pair_ids()), self.workspace.scale.noun)
         judge = self.agreement.judge or "none"
         self.show_message(f"{table_card.cell_name()}: {pairs} · judge {judge}")
         self.key_bar.refresh_keys()

@@ -13,8 +13,6 @@ from rejudge.engine.reports import Panel
 from rejudge.engine.support import one_line
 
 _PLOT_ROWS = 11
-CHART_HEIGHT = _PLOT_ROWS + 2
-"""The plot, with the legend above it and the points' names below."""
 
 _AXIS_WIDTH = 5
 _MAX_POINT_WIDTH = 18

@@ -1,12 +1,10 @@
-"""One table of the agreement screen in a box, with a cursor and perhaps a chart above it."""
+"""One table of the agreement screen in a box, with a cursor."""
 
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Static
 
 from rejudge.engine.reports import Table, cell_text, pairs_behind
 from rejudge.tui.tables import fit_table
-from rejudge.tui.widgets.curve_chart import CHART_HEIGHT
 from rejudge.tui.widgets.grid import FRAME_WIDTH, Column, Grid
 
 _MAX_VISIBLE_ROWS = 10
@@ -14,7 +12,7 @@ _BORDERS = 2
 
 
 class TableCard(Vertical):
-    def __init__(self, table: Table, width: int, chart: Static | None) -> None:
+    def __init__(self, table: Table, width: int) -> None:
         # The table may also use the blank column before the scrollbar.
         layout = fit_table(table, width - _BORDERS - FRAME_WIDTH + 1)
         columns = [
@@ -26,14 +24,11 @@ class TableCard(Vertical):
         grid_height = grid.header_rows + min(len(table.rows), _MAX_VISIBLE_ROWS)
         grid.styles.height = grid_height
 
-        children = [grid] if chart is None else [chart, grid]
-        super().__init__(*children, classes="table-card")
+        super().__init__(grid, classes="table-card")
         self.border_title = Content(table.title)
         self.table = layout.table
         self.grid = grid
         self.total_height = grid_height + _BORDERS
-        if chart is not None:
-            self.total_height += CHART_HEIGHT + 1  # The chart has a margin below it.
 
     def cell_name(self) -> str:
         """Return the table, row and column of the cell under the cursor."""

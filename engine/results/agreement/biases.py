@@ -4,10 +4,7 @@ A case is one decision on a pair: the judge's score, its verdict in one order, o
 helpers take arrays of shape (cases,), with `rows` giving the index of each case's pair.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from math import hypot
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +15,6 @@ from rejudge.engine.reports.table import (
     HasPairs,
     SourcedCell,
     Table,
-    percent,
     sourced_table,
     with_source,
 )
@@ -41,9 +37,6 @@ BIAS_TITLES = {
     "flips": "Changes when swapped",
 }
 _RATES_HEADER = ["Judge %", "Verdicts", "Reviewers %", "Votes"]
-
-_MIN_FLIPS = 5
-"""Orders that differ on a smaller percentage of the pairs are no habit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,67 +174,12 @@ def _length_bands(data: PairData) -> Floats:
     return np.where(log_ratio > 0, bands, np.nan)
 
 
-# Words and tables
-
-
-class _Habit(NamedTuple):
-    is_clear: bool
-    size: float
-    """About the percentage of verdicts that it changes."""
-    words: str
-
-
-def habit_sentences(judge: Biases, people: Biases, *, has_votes: bool) -> list[str]:
-    """Name the judge's largest clear bias, or say that none is clear."""
-    worst = max(_habits(judge, people), default=None)
-    if worst and worst.is_clear:
-        return [f"Its worst habit: {worst.words}."]
-    longer = judge.prefers_longer.rate
-    if longer and not people.prefers_longer.rate:
-        return [
-            f"The judge picks the longer answer {percent(longer)} of the time. "
-            "Only votes can show whether people would too."
-        ]
-    if worst and worst.size:
-        return [f"No habit is clear so far. The largest sign of one: {worst.words}."]
-    return ["No habit of the judge shows so far."] if has_votes else []
-
-
-def _habits(judge: Biases, people: Biases) -> Iterator[_Habit]:
-    yield from _beyond_people("the longer answer", judge.prefers_longer, people.prefers_longer)
-    yield from _beyond_people("the answer with a list", judge.prefers_lists, people.prefers_lists)
-
-    first = judge.prefers_first.rate
-    if first:
-        side = "first" if first.value > 50 else "second"
-        share = max(first.value, 100 - first.value)
-        words = f"it picks the answer shown {side} {share:.1f}% of the time"
-        yield _Habit(not first.low <= 50 <= first.high, share - 50, words)
-
-    flips = judge.flips.rate
-    if flips:
-        # Of the two verdicts on such a pair, one is as it would have been anyway.
-        words = f"swapping the answers changes its verdict on {flips.value:.1f}% of pairs"
-        yield _Habit(flips.low > _MIN_FLIPS, flips.value / 2, words)
-
-
-def _beyond_people(trait: str, of_judge: Rate, of_people: Rate) -> Iterator[_Habit]:
-    """Yield the gap to the reviewers. It is clear if Newcombe's interval for it excludes zero."""
-    judge = of_judge.rate
-    people = of_people.rate
-    if judge and people:
-        lower, higher = sorted([judge, people], key=lambda rate: rate.value)
-        gap = higher.value - lower.value
-        margin = hypot(higher.value - higher.low, lower.high - lower.value)
-        words = f"it picks {trait} {judge.value:.1f}% of the time, and people {people.value:.1f}%"
-        yield _Habit(gap > margin, gap, words)
-
-
 def bias_table(judge: Biases, reviewers: Biases) -> Table:
-    """Return each bias of the judge beside that of the reviewers."""
+    """Return each bias of the judge that could be measured, beside that of the reviewers."""
     rows = []
     for bias, title in BIAS_TITLES.items():
-        rows.append(_rates_row(title, getattr(judge, bias), getattr(reviewers, bias)))
+        if getattr(judge, bias).n or getattr(reviewers, bias).n:
+            rows.append(_rates_row(title, getattr(judge, bias), getattr(reviewers, bias)))
     return sourced_table("Habits: the judge beside the reviewers", ["", *_RATES_HEADER], rows)
 
 

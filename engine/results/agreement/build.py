@@ -1,25 +1,35 @@
 """Putting an agreement together, from the votes on a judge's scored pairs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.as_of import latest_change
 from rejudge.db.errors import Option, RejudgeError
+from rejudge.db.queries.pair_list import pair_line
 from rejudge.db.queries.provenance import display_names
 from rejudge.db.queries.rules import CONFIDENCE_BANDS
 from rejudge.db.records import CATEGORY_COLUMN, Filters
 from rejudge.engine.data.judging_gaps import verdict_notes
 from rejudge.engine.data.learnt import learnt_votes_note
 from rejudge.engine.data.pair_data import PairData, load_pair_data
-from rejudge.engine.data.scores import OUTCOMES, confidence_band, outcomes_of, swap_sides
-from rejudge.engine.reports.table import HasPairs
+from rejudge.engine.data.scores import (
+    LOSS,
+    TIE,
+    WIN,
+    confidence_band,
+    disagree,
+    outcomes_of,
+    swap_sides,
+)
+from rejudge.engine.reports.result import suggested_command
+from rejudge.engine.reports.table import HasPairs, Table, sourced_table, with_source
 from rejudge.engine.results.agreement.biases import judge_biases, length_curve, reviewer_biases
-from rejudge.engine.results.agreement.headline import Headline, choose_headline, in_view_note
+from rejudge.engine.results.agreement.findings import alarms, worst_habit
+from rejudge.engine.results.agreement.headline import Cases, Headline, choose_headline, in_view_note
 from rejudge.engine.results.agreement.judge_comparison import compare_judges
-from rejudge.engine.results.agreement.matches import MatchFields, count_matches
 from rejudge.engine.results.agreement.raters import (
     inter_rater_agreement,
     judge_rows,
@@ -27,55 +37,22 @@ from rejudge.engine.results.agreement.raters import (
     review_times,
 )
 from rejudge.engine.results.agreement.reliability import gives_probabilities, reliability_curve
-from rejudge.engine.results.agreement.result import Agreement, Group
+from rejudge.engine.results.agreement.result import MAX_ROWS, Agreement, Group
 from rejudge.engine.sampling.audit_sample import AuditSample, read_audit_sample
 from rejudge.engine.sampling.sample import unused_draw_notes
 from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.names import choose_judge_or_panel, exclusion_notes
 from rejudge.engine.selection.slices import Slicer
-from rejudge.engine.stats.agreement import confusion, kappa
-from rejudge.engine.stats.arrays import Floats, Ints, Mask
+from rejudge.engine.stats.arrays import Ints, Mask, mean_by
+from rejudge.engine.stats.flags import FLAGGED, PASSED, UNGRADED
+from rejudge.engine.stats.grades import Labelled, judge_rates
 from rejudge.engine.stats.intervals import Estimate, allowing_for_skips
-from rejudge.engine.stats.rates import mean_rate
-from rejudge.engine.support.text import pluralize
+from rejudge.engine.support.text import one_line, pluralize
 from rejudge.engine.version import __version__
 
 _OUR_GROUPINGS = ("model", "reviewer", "confidence", "sample", "view")
-
-
-@dataclass(frozen=True, slots=True)
-class _Cases:
-    """Votes on scored pairs, each beside its pair's verdict. Every array has shape (cases,)."""
-
-    rows: Ints
-    """The index of the pair."""
-    verdicts: Floats
-    """The judge's outcome for side `a`."""
-    votes: Floats
-    """The reviewer's outcome for side `a`."""
-    prompts: Ints
-    """The number of the pair's prompt, by which intervals are clustered."""
-    weights: Floats
-    """How many pairs the pair stands for."""
-
-    def matches(self, data: PairData, members: Mask | slice = slice(None)) -> MatchFields:
-        """Compare the verdicts with the votes, in all cases or in some."""
-        return count_matches(
-            self.verdicts[members],
-            self.votes[members],
-            prompts=self.prompts[members],
-            pair_ids=data.pair_ids[self.rows[members]],
-            sampling_weights=self.weights[members],
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class _ConfusionMatrix:
-    """The cases by the judge's outcome (down) and the reviewer's (across)."""
-
-    labels: list[str]
-    counts: list[list[int]]
-    pairs: list[list[HasPairs]]
+_PROMPT_WIDTH = 40
+_NAME_WIDTH = 17
 
 
 def build_agreement(
@@ -110,40 +87,46 @@ def build_agreement(
         votes = data.votes
         headline = choose_headline(data, sample, all_votes=filters.all_votes)
         are_checks = headline.basis == "checks"
+        cases = Cases(data, headline.compared, sample if are_checks else None)
         pace = review_times(store, data, filters.reviewers or votes.reviewer_names)
         is_unseen = ~data.is_learnt[votes.rows]
         reasons = override_reasons(store, data, votes.current & is_unseen)
-        judges = judge_rows(store, filters, headline.only)
+        judges = judge_rows(store, filters, headline.only, cases)
+        disagreements = _disagreements(store, cases)
 
-    is_testable = data.scored[votes.rows] & is_unseen
-    cases = _select_cases(data, headline.compared, sample if are_checks else None)
-    audit_cases = _select_cases(data, sample.is_audit_vote & is_testable, sample)
-    matrix = _confusion_matrix(data, cases)
+    audit = Cases(data, sample.is_audit_vote, sample).matches()
+    outcomes, confused = _confusion_matrix(cases)
+    true_positives, true_negatives = _true_rates(cases, sample if are_checks else None)
+    judge_bias = judge_biases(data)
 
-    skipped_share = _skipped_share(data, sample)
-    matches = cases.matches(data)
+    notes += _unused_vote_notes(data, headline)
     if are_checks:
-        matches["agreement"] = allowing_for_skips(skipped_share, matches["agreement"])
-        matches["agreement_no_ties"] = allowing_for_skips(
-            skipped_share, matches["agreement_no_ties"]
-        )
+        review = suggested_command("review", filters=Filters(criterion=filters.criterion))
+        drawn = replace(sample.drawn, in_view=0)
+        notes += unused_draw_notes(drawn, int(sample.skipped.sum()), review, data.scale.noun)
+    queue = ["--queue", "disagreements"] if disagreements.rows else []
+    named = [f"--judge={row.name}" for row in judges if row.name == judge and judges[1:]]
 
     result = Agreement(
-        **matches,
+        **cases.matches(),
         judge=judge,
         filters=str(filters),
         basis=headline.basis,
-        kappa=kappa(cases.verdicts, cases.votes, cases.prompts, sides_differ=bool(data.baselines)),
-        n_audit=len(audit_cases.rows),
-        audit_agreement=allowing_for_skips(skipped_share, _audit_agreement(audit_cases)),
+        kappa=cases.kappa(),
+        true_positive_rate=true_positives,
+        true_negative_rate=true_negatives,
+        n_audit=audit["n"],
+        audit_agreement=audit["agreement"],
         human_human=inter_rater_agreement(data, headline.independent),
-        outcomes=matrix.labels,
-        confusion=matrix.counts,
+        outcomes=outcomes,
+        confusion=[[len(cell._pairs) for cell in row] for row in confused],
         by={
-            **_agreement_by_group(data, cases, headline.compared, slicers),
-            **_agreement_by_origin(data, votes.current & is_testable, sample),
+            **_agreement_by_group(cases, headline.compared, slicers),
+            **_agreement_by_origin(
+                data, votes.current & data.scored[votes.rows] & is_unseen, sample
+            ),
         },
-        judge_bias=judge_biases(data),
+        judge_bias=judge_bias,
         reviewer_bias=reviewer_biases(data, headline.unswayed),
         reliability=reliability_curve(data, headline.compared),
         length_curve=length_curve(data, headline.unswayed),
@@ -153,100 +136,128 @@ def build_agreement(
         against=comparison,
         as_of=as_of,
         version=__version__,
-        notes=notes,
-        _confused=matrix.pairs,
+        notes=list(notes),
+        _scale=data.scale,
+        _alarms=list(alarms(cases, dict(_split_by_model(cases)))),
+        _habit=worst_habit(judge_bias, reviewer_biases(data, headline.compared)),
+        _warnings=notes,
+        _column=_grouping_name(slicers[-1]) if by else None,
+        _disagreements=disagreements,
+        _command=suggested_command("review", *queue, *named, filters=filters),
+        _confused=confused,
         _question=question_of(store, filters.criterion),
         _display_names=display_names(store),
-        _audited=HasPairs(_pairs=data.pair_ids[audit_cases.rows]),
         _picked=0 if are_checks else int((headline.compared & ~votes.is_unpicked).sum()),
         _in_view=int((headline.compared & votes.verdict_in_view).sum()),
     )
-    result.notes.extend(_notes(result, data, headline))
-    if are_checks:
-        drawn = replace(sample.drawn, in_view=0)
-        result.notes.extend(unused_draw_notes(drawn, int(sample.skipped.sum()), "rejudge review"))
+    result.notes.extend(_reasons_for_gaps(result, data))
     return result
 
 
-def _select_cases(data: PairData, selected_votes: Mask, sample: AuditSample | None) -> _Cases:
-    """Return some votes as cases, weighted by the sample that they are from, if any."""
-    rows = data.votes.rows[selected_votes]
-    return _Cases(
-        rows=rows,
-        verdicts=outcomes_of(data.scores[rows]),
-        votes=data.votes.scores[selected_votes],
-        prompts=data.design.prompts[rows],
-        weights=sample.weights[rows] if sample else np.ones(len(rows)),
-    )
+def _true_rates(cases: Cases, sample: AuditSample | None) -> list[Estimate | None]:
+    """Return the judge's agreement with people's passes, and with their fails."""
+    data = cases.data
+    if data.scale.kind != "pass-fail" or not len(cases.rows):
+        return [None, None]
+    # A judge that was tried on only the labelled answers cannot say how many of all it would flag.
+    if sample is None or round(sample.weights[sample.audited].sum()) > len(data.scores):
+        return [cases.matches(cases.votes == label)["agreement"] for label in (WIN, LOSS)]
+    grades = data.testable_scores
+    groups = np.select([np.isnan(grades), grades > TIE], [UNGRADED, PASSED], FLAGGED)
+    labelled = Labelled(groups, data.design.prompts, sample.scores, sample.weights * sample.audited)
+    return [allowing_for_skips(cases.skipped_share, rate) for rate in judge_rates(labelled)]
 
 
-def _audit_agreement(cases: _Cases) -> Estimate | None:
-    """Estimate the agreement on all pairs. The votes on one pair share that pair's weight."""
-    votes_on_same_pair = np.bincount(cases.rows)[cases.rows]
-    is_match = cases.votes == cases.verdicts
-    return mean_rate(is_match.astype(float), cases.prompts, cases.weights / votes_on_same_pair)
-
-
-def _skipped_share(data: PairData, sample: AuditSample) -> float:
-    """Return the share of the drawn pairs that could test the judge, and have no vote."""
-    is_testable = data.scored & ~data.is_learnt
-    skipped = int((sample.skipped & is_testable).sum())
-    return skipped / max(skipped + int((sample.audited & is_testable).sum()), 1)
-
-
-def _confusion_matrix(data: PairData, cases: _Cases) -> _ConfusionMatrix:
-    if data.baselines:
-        labels = ["model", "tie", "baseline"]
-        verdicts = cases.verdicts
-        votes = cases.votes
-    else:
+def _confusion_matrix(cases: Cases) -> tuple[list[str], list[list[HasPairs]]]:
+    """Return the outcomes, and the cases by the judge's (down) and the reviewer's (across)."""
+    data = cases.data
+    outcomes = np.stack([cases.verdicts, cases.votes])
+    values = {"model": WIN, "tie": TIE, "baseline": LOSS}
+    if data.scale.arity == 1:
+        values = {choice.label: choice.value for choice in data.scale.choices}
+    elif not data.baselines:
         # The sides have no meaning of their own, so the matrix goes by which answer came first.
-        labels = ["first", "tie", "second"]
-        b_came_first = data.position[cases.rows] < 0
-        verdicts = swap_sides(cases.verdicts, b_came_first)
-        votes = swap_sides(cases.votes, b_came_first)
+        values = {"first": WIN, "tie": TIE, "second": LOSS}
+        outcomes = swap_sides(outcomes, data.position[cases.rows] < 0)
 
+    down, across = np.abs(outcomes[..., None] - list(values.values())).argmin(axis=2)
     pair_ids = data.pair_ids[cases.rows]
-    pairs = []
-    for verdict in OUTCOMES:
-        cells = [(verdicts == verdict) & (votes == vote) for vote in OUTCOMES]
-        pairs.append([HasPairs(_pairs=pair_ids[in_cell]) for in_cell in cells])
-    return _ConfusionMatrix(labels=labels, counts=confusion(verdicts, votes).tolist(), pairs=pairs)
+    places = range(len(values))
+    return list(values), [
+        [HasPairs(_pairs=pair_ids[(down == row) & (across == column)]) for column in places]
+        for row in places
+    ]
+
+
+def _disagreements(store: Store, cases: Cases) -> Table:
+    """Return the pairs on which the judge is furthest from the votes that count."""
+    data = cases.data
+    voted = mean_by(cases.rows, cases.votes, len(data.scores))
+    rows = np.flatnonzero(disagree(voted, data.scores, data.scale))
+    rows = rows[np.argsort(-np.abs(voted - data.scores)[rows], kind="stable")]
+
+    def cut(text: str, width: int, tail: int = 0) -> str:
+        text = one_line(" ".join(text.split()))
+        return (
+            text
+            if len(text) <= width
+            else text[: width - tail - 1] + "…" + text[len(text) - tail :]
+        )
+
+    lines = []
+    for place, row in enumerate(rows[:MAX_ROWS]):
+        line = pair_line(store, int(data.pair_ids[row]), data.criterion, "", data.judge)
+        # Names of models often differ only in their last letters.
+        sides = data.design.a[row], data.design.b[row]
+        a, b = (cut(data.models[model], _NAME_WIDTH, tail=8) for model in sides)
+        values = np.array([data.scores[row], voted[row]])
+        if data.scale.arity == 2:
+            cells = [{WIN: a, TIE: "tie", LOSS: b}[outcome] for outcome in outcomes_of(values)]
+        else:
+            cells = [a, *map(data.scale.label, values.tolist())]
+        prompt = cut(line.instruction or line.question_id or "", _PROMPT_WIDTH)
+        source = HasPairs(_pairs=np.roll(data.pair_ids[rows], -place))
+        lines.append(with_source(source, [prompt, *cells]))
+    header = ["Prompt", *(["Model"] if data.scale.arity == 1 else []), "Judge", "Reviewers"]
+    title = f"Disagreements to read: {pluralize(len(rows), data.scale.noun)}"
+    return sourced_table(title, header, lines)
+
+
+def _grouping_name(slicer: Slicer) -> str:
+    return f"column {slicer.column}" if slicer.column in _OUR_GROUPINGS else slicer.column
 
 
 def _agreement_by_group(
-    data: PairData, cases: _Cases, compared: Mask, slicers: list[Slicer]
+    cases: Cases, compared: Mask, slicers: list[Slicer]
 ) -> dict[str, list[Group]]:
     """Split the votes behind the headline, which `compared` selects and `cases` holds."""
+    data = cases.data
     prompt_ids = data.prompt_ids[cases.rows]
-    splits = {"model": _split_by_model(data, cases)}
+    splits = {"model": _split_by_model(cases)}
     for slicer in slicers:
-        name = slicer.column
         parts = slicer.split(prompt_ids.tolist(), Filters())
         masks = [(part.label, np.isin(prompt_ids, list(part.prompts))) for part in parts]
-        splits[f"column {name}" if name in _OUR_GROUPINGS else name] = iter(masks)
+        splits[_grouping_name(slicer)] = iter(masks)
     splits["reviewer"] = _split_by_code(data.votes.reviewers[compared], data.votes.reviewer_names)
     if gives_probabilities(data):
         bands = confidence_band(data.scores[cases.rows])
         splits["confidence"] = _split_by_code(bands, CONFIDENCE_BANDS)
-    return {name: _groups(data, cases, split) for name, split in splits.items()}
+    return {name: _groups(cases, split) for name, split in splits.items()}
 
 
 def _agreement_by_origin(
     data: PairData, selected_votes: Mask, sample: AuditSample
 ) -> dict[str, list[Group]]:
     """Split votes by how their pairs were chosen, and by what was in view."""
-    cases = _select_cases(data, selected_votes, None)
+    cases = Cases(data, selected_votes)
     return {
-        "sample": _groups(data, cases, _split_by_sample(data, selected_votes, sample)),
-        "view": _groups(data, cases, _split_by_view(data, selected_votes)),
+        "sample": _groups(cases, _split_by_sample(data, selected_votes, sample)),
+        "view": _groups(cases, _split_by_view(data, selected_votes)),
     }
 
 
-def _groups(data: PairData, cases: _Cases, split: Iterator[tuple[str, Mask]]) -> list[Group]:
-    return [
-        Group(**cases.matches(data, members), name=name) for name, members in split if members.any()
-    ]
+def _groups(cases: Cases, split: Iterator[tuple[str, Mask]]) -> list[Group]:
+    return [Group(**cases.matches(members), name=name) for name, members in split if members.any()]
 
 
 # Each of the splits yields a group's name and a mask of its members, of shape (cases,).
@@ -258,8 +269,9 @@ def _split_by_code(codes: Ints, names: Sequence[str]) -> Iterator[tuple[str, Mas
         yield names[code], codes == code
 
 
-def _split_by_model(data: PairData, cases: _Cases) -> Iterator[tuple[str, Mask]]:
+def _split_by_model(cases: Cases) -> Iterator[tuple[str, Mask]]:
     """Put each case in the groups of both of its models. A baseline has no group."""
+    data = cases.data
     models_a = data.design.a[cases.rows]
     models_b = data.design.b[cases.rows]
     for model, name in enumerate(data.models):
@@ -284,39 +296,38 @@ def _split_by_view(data: PairData, compared: Mask) -> Iterator[tuple[str, Mask]]
     yield "not recorded", np.isnan(blind)
 
 
-def _notes(result: Agreement, data: PairData, headline: Headline) -> Iterator[str]:
-    """Yield the reasons for missing estimates, and say which votes were left out."""
+def _unused_vote_notes(data: PairData, headline: Headline) -> Iterator[str]:
+    """Say which votes were left out."""
     votes = data.votes
-    if data.judge is None:
-        yield "The store has no verdicts, so there is only agreement between reviewers."
-    elif not result.n:
-        yield "No scored verdict has a vote that counts yet. Cast some with `rejudge review`."
-    elif result.kappa is None:
-        yield "No kappa: it needs votes on two prompts, and more than one outcome."
-
+    item, vote = data.scale.noun, data.scale.vote_noun
     is_learnt = votes.current & data.is_learnt[votes.rows]
     if is_learnt.any():
-        yield learnt_votes_note(int(is_learnt.sum()))
+        yield learnt_votes_note(int(is_learnt.sum()), vote)
     is_unseen = votes.current & ~is_learnt
     on_failed_pairs = int((is_unseen & ~data.scored[votes.rows]).sum())
     if data.judge and on_failed_pairs:
-        yield f"Left out: {pluralize(on_failed_pairs, 'vote')} on pairs whose verdict failed."
+        yield f"Left out: {pluralize(on_failed_pairs, vote)} on {item}s whose verdict failed."
 
     keys = votes.pair_reviewer_keys
     is_unused = is_unseen & data.scored[votes.rows] & ~np.isin(keys, keys[headline.compared])
     in_view = int((is_unused & votes.verdict_in_view).sum())
     if in_view:
-        yield in_view_note(in_view)
+        yield in_view_note(in_view, vote)
     undrawn = int(is_unused.sum()) - in_view
     if undrawn:
-        where = (
-            "from outside the random checks" if headline.basis == "checks" else "on picked pairs"
-        )
-        yield f"Not counted: {pluralize(undrawn, 'vote')} {where}. --votes all counts them."
+        are_checks = headline.basis == "checks"
+        where = "from outside the random checks" if are_checks else f"on picked {item}s"
+        yield f"Not counted: {pluralize(undrawn, vote)} {where}. --votes all counts them."
 
-    if votes.current.any() and not result.human_human.n:
-        yield "No agreement between reviewers: no pair has votes that count from two of them."
+
+def _reasons_for_gaps(result: Agreement, data: PairData) -> Iterator[str]:
+    """Say why estimates are missing."""
+    item, vote = data.scale.noun, data.scale.vote_noun
+    if data.judge is None:
+        yield "The store has no verdicts, so there is only agreement between reviewers."
+    elif result.kappa is None:
+        yield f"No kappa: it needs {vote}s on two prompts, and more than one outcome."
+    if data.votes.current.any() and not result.human_human.n:
+        yield f"No agreement between reviewers: no {item} has {vote}s that count from two of them."
     if len({row.n for row in result.judges if row.n}) > 1:
-        yield "To set two judges against the same votes: `rejudge agreement --against JUDGE`."
-    if data.judge and not result.judge_bias.prefers_first.n:
-        yield "Position bias is unknown: the verdicts do not say which answer the judge saw first."
+        yield f"To set two judges against the same {vote}s: `rejudge agreement --against JUDGE`."

@@ -11,6 +11,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.queries import queues
 from rejudge.db.records import Filters
+from rejudge.db.scales import Scale
 from rejudge.engine.data.judging_gaps import verdict_notes
 from rejudge.engine.data.learnt import learnt_votes_note
 from rejudge.engine.reports.result import suggested_command
@@ -80,6 +81,7 @@ class JudgeComparison:
     notes: list[str]
     """What a reader should know about the comparison."""
     _new_judge: str = field(repr=False)
+    _scale: Scale = field(repr=False)
     _fixed: HasPairs = field(repr=False, compare=False)
     """The pairs behind `fixed`."""
     _broken: HasPairs = field(repr=False, compare=False)
@@ -93,7 +95,8 @@ class JudgeComparison:
             [f"Fixed: only {self._new_judge} is right", self.fixed, new_cost],
             [f"Broken: only {self.judge} is right", self.broken, old_cost],
         ]
-        header = ["", "Votes", "Its $ per 1,000 pairs"]
+        items = f"{self._scale.noun}s"
+        header = ["", f"{self._scale.vote_noun.title()}s", f"Its $ per 1,000 {items}"]
         sources = [self._fixed, self._broken]
         table = Table(
             title="One judge against another",
@@ -101,7 +104,7 @@ class JudgeComparison:
             rows=rows,
             sources=[[source] * len(header) for source in sources],
         )
-        differing = f"They differ on {self.n_differing:,} of {self.n_pairs:,} pairs."
+        differing = f"They differ on {self.n_differing:,} of {self.n_pairs:,} {items}."
         return Report([table], f"{differing} {caption}", self.notes, self.summary)
 
 
@@ -144,6 +147,7 @@ def compare_judges(
         )
         command = _queue_command(store, judges, filters)
 
+    scale = two.data.scale
     decision = _decide(difference, margin)
     is_voted = ~np.isnan(sample.first)
     rows = sample.rows[is_voted]
@@ -159,13 +163,15 @@ def compare_judges(
     skipped = int(two.differs[sample.rows[~is_voted]].sum())
     how = command if command and sample.source == "differing" else "rejudge review"
     waiting = drawn.waiting + two.audit.drawn.waiting
-    notes += unused_draw_notes(replace(drawn, waiting=waiting, outdated=0), skipped, how)
+    notes += unused_draw_notes(
+        replace(drawn, waiting=waiting, outdated=0), skipped, how, scale.noun
+    )
 
     fixed = two.data.pair_ids[rows[gains > 0]]
     broken = two.data.pair_ids[rows[gains < 0]]
     finding = _describe_finding(judges, decision, difference, margin)
     if difference:
-        finding += f" on {pluralize(len(rows), 'vote')}"
+        finding += f" on {pluralize(len(rows), scale.vote_noun)}"
         finding += " from outside a random sample" if sample.source == "given" else ""
     return JudgeComparison(
         judge=old,
@@ -183,6 +189,7 @@ def compare_judges(
         summary=f"{finding}; {_next_step(two, forecast)}." if decision == "open" else f"{finding}.",
         notes=notes,
         _new_judge=new,
+        _scale=scale,
         _fixed=HasPairs(_pairs=fixed),
         _broken=HasPairs(_pairs=broken),
     )
@@ -299,19 +306,20 @@ def _describe_finding(
 
 def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
     """Say what would decide the comparison, in words that follow a semicolon."""
+    item, vote = two.data.scale.noun, two.data.scale.vote_noun
     if not two.shared.any():
-        return "they have scored no pair in common, so judge the same pairs with both"
+        return f"they have scored no {item} in common, so judge the same {item}s with both"
     if forecast is None:
-        pairs = pluralize(int(two.shared.sum()), "pair")
+        pairs = pluralize(int(two.shared.sum()), item)
         return f"they give the same outcome on the {pairs} that both have scored, so judge more"
-    needed = f"it takes about {forecast.votes:,} more votes on pairs where they differ"
+    needed = f"it takes about {forecast.votes:,} more {vote}s on {item}s where they differ"
     if not forecast.pairs_left:
         return f"{needed}, and none is left, so judge more prompts with both"
     if forecast.command:
         how = f"`{forecast.command}`"
     else:
         audit_votes = int(float(f"{forecast.votes / forecast.share:.2g}"))
-        how = f"about {audit_votes:,} audit votes"
+        how = f"about {audit_votes:,} audit {vote}s"
     if forecast.votes > forecast.pairs_left:
         return f"{needed} ({how}), and with {forecast.pairs_left:,} left it may take more prompts"
     return f"{needed} ({how})"
@@ -320,9 +328,10 @@ def _next_step(two: TwoJudges, forecast: _Forecast | None) -> str:
 def _unused_vote_notes(two: TwoJudges, sample: JudgeSample, filters: Filters) -> Iterator[str]:
     """Say which votes were left out."""
     votes = two.data.votes
+    item, vote = two.data.scale.noun, two.data.scale.vote_noun
     is_learnt = votes.current & two.is_learnt[votes.rows]
     if is_learnt.any():
-        yield learnt_votes_note(int(is_learnt.sum()))
+        yield learnt_votes_note(int(is_learnt.sum()), vote)
 
     keys = votes.pair_reviewer_keys
     is_shared = two.shared[votes.rows]
@@ -330,13 +339,13 @@ def _unused_vote_notes(two: TwoJudges, sample: JudgeSample, filters: Filters) ->
     is_unused = votes.current & is_shared & ~has_counted
     is_in_view = is_unused & votes.verdict_in_view & (not filters.all_votes)
     if is_in_view.any():
-        yield in_view_note(int(is_in_view.sum()))
+        yield in_view_note(int(is_in_view.sum()), vote)
     undrawn = int((is_unused & ~is_in_view).sum())
     if undrawn:
-        yield f"Left out: {pluralize(undrawn, 'vote')} from outside a random sample of these pairs."
+        yield f"Left out: {pluralize(undrawn, vote)} from outside a random sample of these {item}s."
     unscored = int((votes.current & ~is_learnt & ~is_shared).sum())
     if unscored:
         yield (
-            f"Left out: {pluralize(unscored, 'vote')} on pairs that a judge failed on or lacks, "
+            f"Left out: {pluralize(unscored, vote)} on {item}s that a judge failed on or lacks, "
             "or that have no texts to draw."
         )

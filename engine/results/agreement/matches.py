@@ -8,10 +8,11 @@ from typing import TypedDict
 
 import numpy as np
 
-from rejudge.engine.data.scores import is_decided
+from rejudge.db.scales import Scale
+from rejudge.engine.data.scores import disagree, is_decided
 from rejudge.engine.reports.table import Cell, EstimateCell, HasPairs, SourcedCell, with_source
 from rejudge.engine.stats.arrays import Floats, Ints
-from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.stats.intervals import Estimate, allowing_for_skips
 from rejudge.engine.stats.rates import mean_rate
 
 MATCHES_HEADER = ["Agree %", "Cases", "Agree %, no ties", "Not tied"]
@@ -24,7 +25,7 @@ class Matches(HasPairs):
     n: int
     """The number of comparisons: of a vote with the verdict or, between reviewers, of two votes."""
     agreement: Estimate | None
-    """The percentage of those in which both give the same win, tie or loss. None if `n` is 0."""
+    """The percentage of those in which both give the same outcome or grade. None if `n` is 0."""
     n_no_ties: int
     """The number of comparisons in which neither outcome is a tie."""
     agreement_no_ties: Estimate | None
@@ -47,29 +48,32 @@ class MatchFields(TypedDict):
 def count_matches(
     first: Floats,
     second: Floats,
+    scale: Scale,
     *,
     prompts: Ints,
     pair_ids: Ints,
     counts: Ints | None = None,
     sampling_weights: Floats | float = 1.0,
+    skipped_share: float = 0.0,
 ) -> MatchFields:
     """Compare two raters' outcomes. Every array has shape (cases,).
 
     `prompts` labels each case's prompt, by which the intervals are clustered. `counts` says how
     many times each case occurs, which by default is once, and `sampling_weights` how many pairs it
-    stands for.
+    stands for. The intervals allow for a `skipped_share` of the sample.
     """
     times = np.ones(len(first)) if counts is None else counts.astype(float)
     weights = times * sampling_weights
-    is_match = (first == second).astype(float)
-    has_no_tie = is_decided(first) & is_decided(second)
+    is_match = (~disagree(first, second, scale)).astype(float)
+    has_no_tie = (is_decided(first) & is_decided(second)) | (scale.arity == 1)
     furthest_apart_first = np.argsort(-np.abs(first - second), kind="stable")
     ordered_pair_ids = pair_ids[furthest_apart_first]
+    no_ties = mean_rate(is_match[has_no_tie], prompts[has_no_tie], weights[has_no_tie])
     return MatchFields(
         n=int(times.sum()),
-        agreement=mean_rate(is_match, prompts, weights),
+        agreement=allowing_for_skips(skipped_share, mean_rate(is_match, prompts, weights)),
         n_no_ties=int(times[has_no_tie].sum()),
-        agreement_no_ties=mean_rate(is_match[has_no_tie], prompts[has_no_tie], weights[has_no_tie]),
+        agreement_no_ties=allowing_for_skips(skipped_share, no_ties),
         _pairs=ordered_pair_ids,
         _decided=HasPairs(_pairs=ordered_pair_ids[has_no_tie[furthest_apart_first]]),
     )

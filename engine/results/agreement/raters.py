@@ -17,8 +17,9 @@ from rejudge.db.records import Filters
 from rejudge.engine.data.indexing import is_named, last_of_each
 from rejudge.engine.data.learnt import learnt_prompts
 from rejudge.engine.data.pair_data import PairData
-from rejudge.engine.data.scores import missing_as_nan, outcomes_of
+from rejudge.engine.data.scores import disagree, missing_as_nan, outcomes_of
 from rejudge.engine.reports.table import EstimateCell, HasPairs, Table, sourced_table, with_source
+from rejudge.engine.results.agreement.headline import Cases
 from rejudge.engine.results.agreement.matches import (
     MATCHES_HEADER,
     Matches,
@@ -77,14 +78,15 @@ class OverrideReason(HasPairs):
     """Their percentage of all overrides. An override can have several reasons."""
 
 
-def judge_rows(store: Store, filters: Filters, only: Ints | None) -> list[JudgeRow]:
+def judge_rows(store: Store, filters: Filters, only: Ints | None, cases: Cases) -> list[JudgeRow]:
     """Compare every judge with the votes that have these numbers, or else with the blind ones.
 
+    The votes weigh as they do in `cases`, which are the chosen judge's.
     Judges that are compared on as many votes are in order of their agreement. Any other order
     would set one judge's pairs against another's, so those with more votes come first.
     """
     judges = summary.judges(store, filters.criterion)
-    rows = [_judge_row(store, judge, filters, only) for judge in judges]
+    rows = [_judge_row(store, judge, filters, only, cases) for judge in judges]
 
     def place(row: JudgeRow) -> tuple[int, float]:
         return -(row.n + row.n_failed), -row.agreement.value if row.agreement else np.inf
@@ -92,7 +94,9 @@ def judge_rows(store: Store, filters: Filters, only: Ints | None) -> list[JudgeR
     return sorted(rows, key=place)
 
 
-def _judge_row(store: Store, judge: str, filters: Filters, only: Ints | None) -> JudgeRow:
+def _judge_row(
+    store: Store, judge: str, filters: Filters, only: Ints | None, cases: Cases
+) -> JudgeRow:
     all_votes, reviewer_names = arrays.votes_with_scores(store, judge, filters)
     if only is None:
         keys = numbered(all_votes["pair_id"]) * len(reviewer_names) + all_votes["reviewer"]
@@ -105,12 +109,22 @@ def _judge_row(store: Store, judge: str, filters: Filters, only: Ints | None) ->
     verdict_failed = np.isnan(missing_as_nan(votes["score"]))
     compared = votes[~verdict_failed]
 
-    matches = count_matches(
-        outcomes_of(compared["score"]),
-        compared["preference"],
-        prompts=compared["prompt_id"],
-        pair_ids=compared["pair_id"],
-    )
+    if judge == cases.data.judge:
+        matches = cases.matches()
+    else:
+        weight_of = dict(zip(cases.numbers.tolist(), cases.weights.tolist(), strict=True))
+        usual = float(cases.weights.mean()) if weight_of else 1.0
+        matches = count_matches(
+            outcomes_of(compared["score"], cases.data.scale),
+            compared["preference"],
+            cases.data.scale,
+            prompts=compared["prompt_id"],
+            pair_ids=compared["pair_id"],
+            sampling_weights=np.array(
+                [weight_of.get(seq, usual) for seq in compared["seq"].tolist()]
+            ),
+            skipped_share=cases.skipped_share,
+        )
     return JudgeRow(
         **matches,
         name=judge,
@@ -139,14 +153,19 @@ def inter_rater_agreement(data: PairData, selected_votes: Mask) -> InterRaterAgr
     matches = count_matches(
         compared.first,
         compared.second,
+        data.scale,
         prompts=prompts[compared.vote],
         pair_ids=data.pair_ids[rows[compared.vote]],
         counts=compared.counts,
     )
-    return InterRaterAgreement(
-        **matches,
-        alpha=krippendorff_alpha(scores, rows, prompts, sides_differ=bool(data.baselines)),
+    alpha = krippendorff_alpha(
+        scores,
+        rows,
+        prompts,
+        sides_differ=bool(data.baselines),
+        are_scores=data.scale.kind == "score",
     )
+    return InterRaterAgreement(**matches, alpha=alpha)
 
 
 def review_times(store: Store, data: PairData, reviewers: Sequence[str]) -> list[ReviewTime]:
@@ -171,8 +190,7 @@ def override_reasons(store: Store, data: PairData, selected_votes: Mask) -> list
     The list is empty until some override has a reason. Overrides with none come last.
     """
     votes = data.votes
-    verdicts = outcomes_of(data.scores[votes.rows])
-    is_override = selected_votes & data.scored[votes.rows] & (votes.scores != verdicts)
+    is_override = selected_votes & disagree(votes.scores, data.scores[votes.rows], data.scale)
     pair_ids = data.pair_ids[votes.rows[is_override]].tolist()
     reviewers = [votes.reviewer_names[reviewer] for reviewer in votes.reviewers[is_override]]
 
@@ -201,14 +219,12 @@ def reasons_table(reasons: list[OverrideReason]) -> Table:
     return sourced_table("Reasons for overrides", ["", "Overrides", "% of overrides"], rows)
 
 
-def judges_table(judges: list[JudgeRow]) -> Table:
+def judges_table(judges: list[JudgeRow], noun: str) -> Table:
     """Return every judge's agreement with the reviewers, with its failures and its cost."""
     rows = []
     for judge in judges:
         cost = EstimateCell.exactly(judge.cost_per_1000_pairs, decimals=2)
         rows.append(matches_row(judge.name, judge, judge.n_failed, cost))
-    header = ["", *MATCHES_HEADER, "Failed", "$ per 1,000 pairs"]
+    header = ["", *MATCHES_HEADER, "Failed", f"$ per 1,000 {noun}s"]
     droppable = ("Not tied", "Agree %, no ties", "Failed")
-    return sourced_table(
-        "Judges, each on the votes for its own pairs", header, rows, droppable=droppable
-    )
+    return sourced_table(f"Judges, each on its own {noun}s", header, rows, droppable=droppable)

@@ -38,7 +38,7 @@ def gives_probabilities(data: PairData) -> bool:
     """Return whether the judge's score in any single order is other than a win, tie or loss."""
     scores = np.concatenate([data.a_first, data.b_first])
     scores = scores[~np.isnan(scores)]
-    return bool((scores != outcomes_of(scores)).any())
+    return data.scale.arity == 2 and bool((scores != outcomes_of(scores)).any())
 
 
 def reliability_curve(data: PairData, compared: Mask) -> list[ReliabilityPoint]:

@@ -6,8 +6,10 @@ pair that counts (`headline.py`). A pair with three votes is therefore three com
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from textwrap import wrap
 from typing import Any, NamedTuple
 
+from rejudge.db.scales import Scale
 from rejudge.engine.reports.chart import Panel, PanelRow, Series
 from rejudge.engine.reports.result import (
     Result,
@@ -19,23 +21,21 @@ from rejudge.engine.reports.result import (
     provenance_columns,
 )
 from rejudge.engine.reports.table import (
-    Cell,
     EstimateCell,
     HasPairs,
     Report,
     SourcedCell,
     Table,
+    cell_text,
     exact_estimate,
     percent,
     sourced_table,
-    with_source,
 )
 from rejudge.engine.results.agreement.biases import (
     BIAS_TITLES,
     Biases,
     LengthPoint,
     bias_table,
-    habit_sentences,
     length_table,
 )
 from rejudge.engine.results.agreement.headline import Basis
@@ -53,11 +53,13 @@ from rejudge.engine.results.agreement.reliability import ReliabilityPoint, relia
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import pluralize
 
-_GROUPING_TITLES = {
-    "confidence": "the judge's confidence",
-    "view": "what was in view",
-    "sample": "how pairs were chosen",
-}
+MAX_ROWS = 5
+"""The most rows in a table of the brief report."""
+_MIN_CASES = 5
+_SCREEN_WIDTH = 80
+_SCREEN_LINES = 24 - 7
+"""A terminal's lines, less the titles and headers of two tables and the blank lines around them."""
+
 _KEY = [
     "Cases: a vote beside the verdict, or beside another reviewer's vote.",
     "Beyond chance: 0 is guessing and 1 is perfect. It is kappa, and between reviewers alpha.",
@@ -87,7 +89,14 @@ class Agreement(Matches, Result):
     """Which votes are set against the verdicts: the blind random `checks` if there are any, or
     else the `blind` votes, which include any that do not record it. `all` is for `--votes all`."""
     kappa: Estimate | None
-    """Cohen's kappa between verdicts and votes: 1 is perfect agreement, and 0 is that of chance."""
+    """Cohen's kappa between verdicts and votes: 1 is perfect agreement, and 0 is that of chance.
+
+    On scores it has quadratic weights.
+    """
+    true_positive_rate: Estimate | None
+    """On pass-fail, the percentage of people's passes that it passes, weighted for the draw."""
+    true_negative_rate: Estimate | None
+    """The percentage of people's fails that it fails, likewise: the real failures it catches."""
     n_audit: int
     """The number of audit votes on scored pairs: each reviewer's first on a randomly drawn pair."""
     audit_agreement: Estimate | None
@@ -95,7 +104,7 @@ class Agreement(Matches, Result):
     human_human: InterRaterAgreement
     """The agreement between reviewers, from blind votes cast before seeing a colleague's."""
     outcomes: list[str]
-    """Who won, as labels for `confusion`: model, tie, baseline, or else first, tie, second."""
+    """The labels for `confusion`: model, tie, baseline; first, tie, second; or the grades."""
     confusion: list[list[int]]
     """Counts of votes, with the judge's outcome down and the reviewer's across."""
     by: dict[str, list[Group]]
@@ -130,8 +139,16 @@ class Agreement(Matches, Result):
     """What a reader should know: caveats, and the reasons for missing estimates."""
     _confused: list[list[HasPairs]] = field(repr=False, compare=False)
     """The pairs behind each cell of `confusion`."""
-    _audited: HasPairs = field(repr=False, compare=False)
-    """The pairs behind `audit_agreement`."""
+    _scale: Scale = field(repr=False, compare=False)
+    _alarms: list[str] = field(repr=False, compare=False)
+    _habit: list[str] = field(repr=False, compare=False)
+    _warnings: list[str] = field(repr=False, compare=False)
+    """The notes, but for the reasons for missing estimates."""
+    _column: str | None = field(repr=False, compare=False)
+    """The key in `by` that was asked for."""
+    _disagreements: Table = field(repr=False, compare=False)
+    _command: str = field(repr=False, compare=False)
+    """The command that serves the disagreements or, if there are none, more checks."""
     _question: str | None = field(repr=False, compare=False)
     _display_names: dict[str, str] = field(repr=False, compare=False)
     _picked: int = field(repr=False, compare=False)
@@ -140,9 +157,16 @@ class Agreement(Matches, Result):
     """How many of them had the verdict in view."""
 
     def report(self, *, brief: bool = False) -> Report:
-        """Return all the tables that have any rows, or else the comparison that was asked for."""
+        """Return the finding and the tables, or else the comparison that was asked for.
+
+        With `brief`, it is one screenful: where the judge is worst, and the disagreements to read.
+        """
+        caption = caption_for(self, methods={})
         if self.against:
-            return self.against.report(caption_for(self, {}))
+            return self.against.report(caption)
+        summary = " ".join([*self._alarms, *_agreement_sentences(self)])
+        if brief:
+            return _screenful(self, Report([], caption, self._warnings[:2], summary, self._habit))
         tables = [summary_table(self)]
         if self.n:
             tables.append(confusion_table(self))
@@ -151,18 +175,12 @@ class Agreement(Matches, Result):
             length_table(self.length_curve),
             reliability_table(self.reliability),
             reasons_table(self.override_reasons),
-            judges_table(self.judges),
             *_group_tables(self),
         ]
-        filled_tables = [table for table in tables if table.rows]
-        return Report(
-            tables=filled_tables,
-            caption=caption_for(self, methods={}),
-            notes=self.notes,
-            summary=_agreement_sentence(self),
-            details=habit_sentences(self.judge_bias, self.reviewer_bias, has_votes=self.n > 0),
-            key=_KEY,
-        )
+        if any(row.name != self.judge or row.cost_per_1000_pairs for row in self.judges):
+            tables.append(judges_table(self.judges, self._scale.noun))
+        tables = [_for_scale(table, self._scale) for table in tables if table.rows]
+        return Report(tables, caption, self.notes, summary, self._habit, _KEY)
 
     def to_records(self) -> list[dict[str, Any]]:
         """Return a row for each figure."""
@@ -198,14 +216,15 @@ class Agreement(Matches, Result):
 
     def _panels(self) -> list[Panel]:
         people = self.human_human
-        agreement = [
-            PanelRow.of("With ties", {"judge": self.agreement, "people": people.agreement}),
-            PanelRow.of(
+        title = "With ties" if self._scale.arity == 2 else "Same grade"
+        agreement = [PanelRow.of(title, {"judge": self.agreement, "people": people.agreement})]
+        if self._scale.arity == 2:
+            no_ties = PanelRow.of(
                 "No ties", {"judge": self.agreement_no_ties, "people": people.agreement_no_ties}
-            ),
-        ]
-        if self.basis != "checks":
-            agreement.append(PanelRow.of("Audit votes", {"judge": self.audit_agreement}))
+            )
+            agreement.append(no_ties)
+        agreement.append(PanelRow.of("Real failures", {"judge": self.true_negative_rate}))
+        agreement.append(PanelRow.of("Real passes", {"judge": self.true_positive_rate}))
         habits = []
         for name, title in BIAS_TITLES.items():
             of_judge = getattr(self.judge_bias, name).rate
@@ -221,55 +240,95 @@ class Agreement(Matches, Result):
         ]
 
 
-def _agreement_sentence(result: Agreement) -> str:
-    """Say how often the judge agrees with reviewers, and they with each other."""
-    people = result.human_human
-    between = ""
-    if people.agreement:
-        between = (
-            f"Reviewers agree with each other in {percent(people.agreement)} "
-            f"of {pluralize(people.n, 'comparison')}."
-        )
-    if result.agreement is None:
-        missing = "No vote can be set against a verdict yet."
-        return between if between and result.judge is None else f"{missing} {between}".rstrip()
+def _screenful(result: Agreement, report: Report) -> Report:
+    """Add the two brief tables to a report, with as many rows as a terminal has room for."""
+    more_notes = len(result._warnings) - len(report.notes)
+    more = f"every table and {pluralize(more_notes, 'more note')}" if more_notes else "the rest"
+    key = [f"Next: `{result._command}`. --wide shows {more}."]
 
-    share = f"{percent(result.agreement)} of {_describe_votes(result)}"
-    if result.agreement_no_ties and result.n_no_ties < (1 - _MANY_TIES) * result.n:
-        share += (
-            f", and with {percent(result.agreement_no_ties)} of the {result.n_no_ties:,} "
-            "where neither is a tie"
-        )
-    between = between or "No pair has two reviewers, to show how often people agree."
-    return f"The judge agrees with {share}. {between}"
+    notes = [f"Note: {note}" for note in report.notes]
+    texts = [report.summary, *report.details, *key, report.caption, *notes]
+    lines = sum(len(wrap(text, _SCREEN_WIDTH, break_on_hyphens=False)) for text in texts)
+    room = min((_SCREEN_LINES - lines) // 2, MAX_ROWS)
+    if room < 1 and notes[1:]:
+        return _screenful(result, replace(report, notes=report.notes[:1]))
+    worst, disagreements = (
+        replace(table, rows=table.rows[: max(room, 1)])
+        for table in (_worst_table(result), result._disagreements)
+    )
+    if result._column:
+        worst = _for_scale(_group_table(result, result._column), result._scale)
+    tables = [table for table in (worst, disagreements) if table.rows]
+    tables = tables or [_for_scale(summary_table(result), result._scale)]
+    return replace(report, tables=tables, key=key)
+
+
+def _worst_table(result: Agreement) -> Table:
+    """Return the models and categories that are below the whole, the most surely so first."""
+    below = []
+    for grouping in ("model", "category"):
+        for group in result.by[grouping]:
+            own, whole = group.agreement, result.agreement
+            if own and whole and group.n >= _MIN_CASES and round(own.value) < round(whole.value):
+                below.append((own.high, matches_row(f"{grouping} {group.name}", group)[:3]))
+    rows = [row for _, row in sorted(below, key=lambda entry: entry[0])]
+    return sourced_table("Where it agrees least", ["", *MATCHES_HEADER[:2]], rows)
+
+
+def _for_scale(table: Table, scale: Scale) -> Table:
+    """Drop the columns about ties, which single answers do not have."""
+    for title in MATCHES_HEADER[2:] if scale.arity == 1 else ():
+        table = table.without(title)
+    return table
+
+
+def _agreement_sentences(result: Agreement) -> Iterator[str]:
+    """Say what the judge catches, how often it agrees with reviewers, and they with each other."""
+    rates = []
+    if result.true_negative_rate:
+        rates.append(f"catches {percent(result.true_negative_rate)} of real failures")
+    if result.true_positive_rate:
+        rates.append(f"passes {percent(result.true_positive_rate)} of real passes")
+    if rates:
+        yield f"The judge {', and '.join(rates)}."
+
+    people = result.human_human
+    if result.agreement:
+        share = f"{percent(result.agreement)} of {_describe_votes(result)}"
+        if result.agreement_no_ties and result.n_no_ties < (1 - _MANY_TIES) * result.n:
+            share += (
+                f", and with {percent(result.agreement_no_ties)} of the {result.n_no_ties:,} "
+                "where neither is a tie"
+            )
+        if result._scale.kind == "score" and result.kappa:
+            share += f", with a weighted kappa of {cell_text(EstimateCell(result.kappa, 2))}"
+        yield f"{'It' if rates or result._alarms else 'The judge'} agrees with {share}."
+    elif result.judge or not people.agreement:
+        vote = result._scale.vote_noun
+        yield f"No {vote} can be set against a verdict yet."
+    if people.agreement:
+        comparisons = pluralize(people.n, "comparison")
+        yield f"Reviewers agree with each other in {percent(people.agreement)} of {comparisons}."
 
 
 def _describe_votes(result: Agreement) -> str:
-    votes = pluralize(result.n, "random check" if result.basis == "checks" else "vote")
+    scale = result._scale
+    votes = pluralize(result.n, "random check" if result.basis == "checks" else scale.vote_noun)
     kinds = []
     if result._in_view:
         kinds.append(f"{result._in_view:,} with the verdict in view")
     if result._picked:
-        kinds.append(f"{result._picked:,} on picked pairs")
+        kinds.append(f"{result._picked:,} on picked {scale.noun}s")
     return f"{votes} ({' and '.join(kinds)})" if kinds else votes
 
 
 def summary_table(result: Agreement) -> Table:
     """Return how often reviewers agree with the judge, and with each other."""
-    kappa = EstimateCell(result.kappa, decimals=2)
-    rows = [matches_row("Judge and reviewers", result, kappa)]
-
-    if result.audit_agreement and result.basis != "checks":
-        cells: list[Cell] = [
-            "Random audit only",
-            EstimateCell(result.audit_agreement),
-            result.n_audit,
-        ]
-        blank_cells = [None, None, None]
-        rows.append(with_source(result._audited, [*cells, *blank_cells]))
-
-    alpha = EstimateCell(result.human_human.alpha, decimals=2)
-    rows.append(matches_row("Between reviewers", result.human_human, alpha))
+    people = result.human_human
+    rows = [
+        matches_row("Judge and reviewers", result, EstimateCell(result.kappa, decimals=2)),
+        matches_row("Between reviewers", people, EstimateCell(people.alpha, decimals=2)),
+    ]
     return sourced_table(
         "Agreement", ["", *MATCHES_HEADER, "Beyond chance"], rows, droppable=("Not tied",)
     )
@@ -284,30 +343,32 @@ def confusion_table(result: Agreement) -> Table:
         for count, source in zip(counts, sources, strict=True):
             row.append(SourcedCell(count, source))
         rows.append(row)
+    if result._scale.arity == 1:
+        title = "Grades: the judge's down, the reviewers' across"
+        return sourced_table(title, ["", *result.outcomes], rows)
     header = ["", *(f"Reviewers: {outcome}" for outcome in result.outcomes)]
     return sourced_table("Who won: votes, by the judge's pick and the reviewers'", header, rows)
 
 
 def _group_tables(result: Agreement) -> Iterator[Table]:
-    """Yield a table for each way of grouping the votes, such as by model or by reviewer."""
-    seconds_by_reviewer = {reviewer.name: reviewer.median_seconds for reviewer in result.pace}
+    """Yield a table for each way of splitting the votes that count, if it says anything new."""
     for grouping, groups in result.by.items():
-        shows_time = grouping == "reviewer" and bool(seconds_by_reviewer)
-        if len(groups) <= 1 and not shows_time:
-            # A single group would repeat the summary.
-            continue
-        header = ["", *MATCHES_HEADER]
-        if shows_time:
-            header.append("Seconds a vote")
-        rows = []
-        for group in groups:
-            row = matches_row(group.name, group)
-            if shows_time:
-                seconds = EstimateCell.exactly(seconds_by_reviewer.get(group.name))
-                row.append(SourcedCell(seconds, group))
-            rows.append(row)
-        title = f"By {_GROUPING_TITLES.get(grouping, grouping)}"
-        yield sourced_table(title, header, rows, droppable=("Not tied",))
+        splits = any(group.n < result.n for group in groups)
+        if grouping not in ("sample", "view") and (
+            splits or (grouping == "reviewer" and result.pace)
+        ):
+            yield _group_table(result, grouping)
+
+
+def _group_table(result: Agreement, grouping: str) -> Table:
+    seconds = {each.name: each.median_seconds for each in result.pace if grouping == "reviewer"}
+    rows = [
+        matches_row(group.name, group, EstimateCell.exactly(seconds.get(group.name)))
+        for group in result.by[grouping]
+    ]
+    header = ["", *MATCHES_HEADER, "Seconds each"]
+    table = sourced_table(f"By {grouping}", header, rows, droppable=("Not tied",))
+    return table if seconds else table.without("Seconds each")
 
 
 # Records, with one figure in each
@@ -369,6 +430,11 @@ def _bias_sections(result: Agreement) -> Iterator[_Section]:
 def _detail_sections(result: Agreement) -> Iterator[_Section]:
     audit = _Figure("audit_agreement", result.n_audit, result.audit_agreement)
     yield _Section("overall", "", [audit])
+    if result._scale.kind == "pass-fail":
+        passes, fails = map(sum, zip(*result.confusion, strict=True))
+        positives = _Figure("true_positive_rate", passes, result.true_positive_rate)
+        negatives = _Figure("true_negative_rate", fails, result.true_negative_rate)
+        yield _Section("overall", "", [positives, negatives])
 
     for band in result.length_curve:
         by_judge = _Figure("judge", band.judge.n, band.judge.rate)

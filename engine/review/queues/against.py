@@ -51,7 +51,9 @@ class AgainstQueue(SampledQueue):
             return
         excess = is_picked[two.shared].mean() - is_picked.mean()
         if excess > _MAX_PICKED_EXCESS:
+            items = f"{data.scale.noun}s"
             raise RejudgeError(
-                f"{' and '.join(self._judges)} have mostly voted pairs in common, and some of "
-                "those were hand-picked, so a sample would be biased. Judge the other pairs first."
+                f"{' and '.join(self._judges)} have mostly voted {items} in common, and some of "
+                f"those were hand-picked, so a sample would be biased. Judge the other {items} "
+                "first."
             )

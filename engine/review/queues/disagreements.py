@@ -6,8 +6,9 @@ import numpy as np
 
 from rejudge.db.queries import queues, summary
 from rejudge.engine.data.pair_data import PairData, aligned_scores, load_pair_data
+from rejudge.engine.data.scores import disagree
 from rejudge.engine.review.queues.base import QueueItem, Scope
-from rejudge.engine.stats.arrays import Floats, to_outcomes
+from rejudge.engine.stats.arrays import Floats
 
 
 def rank_disagreements(scope: Scope) -> list[QueueItem]:
@@ -30,8 +31,7 @@ def _differing_pairs(pairs: PairData, other_scores: Floats) -> list[int]:
 
     So a pair with opposite winners comes before one that only one side calls a tie.
     """
-    # Unlike `!=`, this is false where either score is NaN.
-    differs = np.abs(to_outcomes(other_scores) - to_outcomes(pairs.scores)) > 0
+    differs = disagree(other_scores, pairs.scores, pairs.scale)
     gaps = np.abs(other_scores - pairs.scores)[differs]
     widest_first = np.argsort(-gaps, kind="stable")
     pair_ids: list[int] = pairs.pair_ids[differs][widest_first].tolist()

@@ -12,9 +12,11 @@ import numpy as np
 
 from rejudge.engine import stats
 from rejudge.engine.data.pair_data import PairData
+from rejudge.engine.data.scores import disagree, outcomes_of
 from rejudge.engine.review.queues.base import QueueItem, Scope
 from rejudge.engine.review.queues.disagreements import RankingData, load_ranking_data
 from rejudge.engine.stats.arrays import Floats, Mask, logistic, to_outcomes
+from rejudge.engine.stats.flags import flag_below
 from rejudge.engine.stats.pooled_length import length_advantage
 from rejudge.engine.stats.strengths import fit_strengths
 
@@ -91,25 +93,37 @@ def _measure_signals(data: RankingData, scored: Mask) -> list[_Signal]:
     """Measure every signal on the scored pairs."""
     pairs = data.pairs
     scores = pairs.scores[scored]
-    is_tie = to_outcomes(scores) == 0.5
-    uncertainty = ~is_tie * (1 - 2 * np.abs(scores - 0.5))
+    uncertainty = 1 - 2 * np.abs(scores - 0.5)
+    dissent = _Signal(reason="another judge disagrees", weight=1.0, values=_dissent(data, scored))
+    if pairs.scale.arity == 1:
+        grades = outcomes_of(scores, pairs.scale)
+        is_flagged = grades < flag_below(grades.tolist())
+        unsure = "a middling score" if pairs.scale.kind == "score" else "the judge is unsure"
+        return [
+            _Signal(reason=unsure, weight=0.7, values=uncertainty),
+            _Signal(reason="the judge flagged it", weight=0.7, values=is_flagged.astype(float)),
+            dissent,
+        ]
+
+    uncertainty[to_outcomes(scores) == 0.5] = 0
     # Unlike `!=`, this is false for a pair that was judged in one order only.
     flips = np.abs(to_outcomes(pairs.a_first) - to_outcomes(pairs.b_first))[scored] > 0
     return [
         _Signal(reason="the judge is unsure", weight=1.5, values=uncertainty),
         _Signal(reason="the verdict flips with the order", weight=0.7, values=flips.astype(float)),
-        _Signal(reason="another judge disagrees", weight=1.0, values=_dissent(data, scored)),
+        dissent,
         *_strength_and_length_signals(pairs, scored),
     ]
 
 
 def _dissent(data: RankingData, scored: Mask) -> Floats:
     """Return the mean distance of the other judges' outcomes from the judge's, or 0 with none."""
-    outcomes = to_outcomes(data.pairs.scores[scored])
+    scale = data.pairs.scale
+    outcomes = outcomes_of(data.pairs.scores[scored], scale)
     total_distance = np.zeros(len(outcomes))
     judge_count = np.zeros(len(outcomes))
     for other_scores in data.other_judges.values():
-        distance = np.abs(to_outcomes(other_scores[scored]) - outcomes)
+        distance = np.abs(outcomes_of(other_scores[scored], scale) - outcomes)
         total_distance += np.nan_to_num(distance)
         judge_count += ~np.isnan(distance)
     return total_distance / np.maximum(judge_count, 1)
@@ -166,7 +180,7 @@ def _fit_to_votes(
     votes = pairs.votes
     usable = votes.current & scored[votes.rows]
     voted_rows = votes.rows[usable]
-    overridden = votes.scores[usable] != to_outcomes(pairs.scores[voted_rows])
+    overridden = disagree(votes.scores[usable], pairs.scores[voted_rows], pairs.scale)
     rarer_kind_count = min(overridden.sum(), (~overridden).sum())
     if len(overridden) < MIN_VOTES_TO_LEARN or rarer_kind_count < _MIN_VOTES_OF_EACH_KIND:
         return None

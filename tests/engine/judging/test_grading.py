@@ -166,6 +166,13 @@ def test_align_learns_from_labels_in_the_learning_half(project, server, run, sca
     assert shown == {n for n in learnt if n % 3}
     assert set(re.findall(r"people's verdict \w+ ===\n(.*)", asked)) == {low}
     assert len(lineage.learnt_prompts(project.store, [result["judge"]])) == len(learnt)
+    tested = set(range(60)) - learnt
+    against = result["against"]
+    assert (against["n"], against["fixed"]) == (len(tested), sum(n % 3 > 0 for n in tested))
+    assert (against["broken"], against["decision"]) == (0, "better")
+    agreement = project.agreement(criterion="true", judge=result["judge"])
+    assert (agreement.n, agreement.agreement.value) == (len(tested), 100)
+    assert agreement.judge_bias.prefers_first.n == agreement.reviewer_bias.prefers_first.n == 0
 
     server.bodies.clear()
     for command in result["commands"]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rejudge.engine import RejudgeError, render
+from rejudge.engine.reports.table import percent
 from tests.samples import tournament, verdict, vote
 
 
@@ -140,6 +141,12 @@ def test_audit_agreement_weights_each_match_up_by_its_pairs_and_not_its_votes(pr
     assert result.agreement.value == result.audit_agreement.value == pytest.approx(50)
     assert project.agreement(votes="all").agreement.value == 80
 
+    project.load([vote(0, "bee", reviewer="r2")], sample="random")
+    result = project.agreement()
+    assert result.agreement.value == pytest.approx(50 * 7.5 / 8)
+    assert result.agreement == result.audit_agreement == result.judges[0].agreement
+    assert percent(result.agreement) in render(project.leaderboard(), "methods")
+
 
 def test_votes_with_the_verdict_in_view_count_only_when_asked_for(project):
     project.load([verdict(n) for n in range(40)])
@@ -150,7 +157,7 @@ def test_votes_with_the_verdict_in_view_count_only_when_asked_for(project):
     assert (result.human_human.n, result.judges[0].n, result.confusion[0]) == (0, 10, [0, 0, 10])
     assert "Not counted: 70 votes with the verdict in view" in " ".join(result.notes)
 
-    assert "agreed with 0.0% [0.0, 27.8] of 10 votes" in render(project.leaderboard(), "methods")
+    assert "agreed with 0.0% [0.0, 27.8] of the 10 " in render(project.leaderboard(), "methods")
 
     everything = project.agreement(votes="all")
     assert (everything.basis, everything.n, everything.agreement.value) == ("all", 80, 100)

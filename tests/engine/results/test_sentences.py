@@ -1,6 +1,7 @@
 """The words that open a leaderboard and an agreement claim no more than the estimates show."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -93,7 +94,8 @@ def test_agreement_opens_with_both_rates_and_the_worst_habit(project, run):
         winners = ["model_a" if n < 10 else "model_b" for n in range(40)]
         project.load([vote(n, w, reviewer=reviewer, **texts) for n, w in enumerate(winners)])
     first, second = run("agreement").stdout.splitlines()[:2]
-    assert first.startswith("The judge agrees with 25.0% ")
+    assert first.startswith("The judge has done no better than chance: kappa is -0.50 [")
+    assert "It agrees with 25.0% " in first
     assert "of 80 votes. Reviewers agree with each other in 100.0% " in first
     assert second == (
         "Its worst habit: it picks the longer answer 100.0% of the time, and people 25.0%."
@@ -103,9 +105,47 @@ def test_agreement_opens_with_both_rates_and_the_worst_habit(project, run):
 def test_a_taste_for_length_is_no_fault_until_people_differ(project):
     texts = {"output_a": "long " * 30, "output_b": "short"}
     project.load([verdict(n, **texts) for n in range(40)])
-    assert "Only votes can show" in project.agreement().report().details[0]
+    assert not project.agreement().report().details
     project.load([vote(n, **texts) for n in range(40)])
-    assert project.agreement().report().details == ["No habit of the judge shows so far."]
+    assert not project.agreement().report().details
+
+
+def test_a_few_votes_show_no_habit(project):
+    texts = {"output_a": "long " * 30, "output_b": "short"}
+    project.load([verdict(n, **texts) for n in range(40)])
+    project.load([vote(n, "model_b", **texts) for n in range(8)])
+    assert not project.agreement().report().details
+
+
+@pytest.mark.parametrize(("wrong", "is_named"), [(8, True), (6, False)])
+def test_a_model_on_which_the_judge_is_wrong_comes_first(project, wrong, is_named):
+    for model in ("ant", "cat", "dog"):
+        winners = ["model_a", "model_b"] * 4
+        project.load([verdict(n, w, a=model, baseline="bee") for n, w in enumerate(winners)])
+        if model == "cat":
+            winners[:wrong] = winners[:wrong][::-1]
+        project.load([vote(n, w, a=model) for n, w in enumerate(winners)])
+    report = project.agreement().report(brief=True)
+    assert report.summary.startswith("The judge is mostly wrong on cat.") == is_named
+    worst, disagreements = report.tables
+    assert [row[0] for row in worst.rows] == ["model cat"]
+    assert disagreements.title == f"Disagreements to read: {wrong} pairs"
+
+
+def test_agreement_is_one_screenful_unless_it_is_wide(project, run):
+    for model in range(12):
+        project.load([verdict(n, a=f"a{model}", baseline="bee") for n in range(20)])
+    review = project.review(blind=None)
+    review.stops_to_reconsider = False
+    for turn in range(72):
+        review.vote(turn % 3 / 2) if turn % 9 else review.skip()
+    review.close()
+    brief = run("agreement")
+    lines = (brief.stdout + brief.stderr).splitlines()
+    assert sum(len(textwrap.wrap(line, 80)) or 1 for line in lines) <= 24
+    assert "review --queue disagreements" in brief.stdout
+    assert "By model" not in brief.stdout
+    assert "By model" in run("agreement", "--wide").stdout
 
 
 def test_many_ties_do_not_hide_that_the_judge_picks_the_winners(project):
