@@ -207,7 +207,14 @@ ACTIONS = (
         help="Clear the search, or go back to where you came from",
         rank=2,
     ),
-    Action("read.tag", "a", "tag", label="Tag", help="Tag what is wrong with an answer", rank=3),
+    Action(
+        "read.tag",
+        "number_sign",
+        "tag",
+        label="Tag",
+        help="Tag what is wrong with an answer",
+        rank=3,
+    ),
     Action("read.down", "down,j", "scroll(1)", label="Down", help="Scroll down"),
     Action("read.up", "up,k", "scroll(-1)", label="Up", help="Scroll up"),
     Action(

@@ -57,7 +57,7 @@ class Tags(Result):
     def report(self, *, brief: bool = False) -> Report:
         """Return a table of every tag."""
         tables = [tag_table(self.tags, limit=None)] if self.tags else []
-        summary = "" if self.tags else "Nothing is tagged yet. In `rejudge review`, press a."
+        summary = "" if self.tags else "Nothing is tagged yet. In `rejudge review`, press #."
         return Report(tables=tables, caption=_COUNT_KEY, notes=self.notes, summary=summary)
 
     def to_records(self) -> list[dict[str, Any]]:

@@ -55,9 +55,9 @@ CASES = {
     "review.reasons": ("t", "w r tab enter", shows("Tagged  wrong facts")),
     "read.tag": ("", "o d d enter", shows("#odd")),
     "app.tags": ("", "", mode("tags")),
-    "tags.rename": ("a o enter Y", "n e w enter", shows("▶new")),
+    "tags.rename": ("number_sign o enter Y", "n e w enter", shows("▶new")),
     "tags.criterion": (
-        "a o enter Y",
+        "number_sign o enter Y",
         "enter",
         lambda app: "no-o" in app.project.settings().criteria,
     ),
@@ -133,7 +133,7 @@ CASES = {
     "app.leaderboard": ("", "", mode("leaderboard")),
     "app.agreement": ("", "", mode("agreement")),
     "app.next": ("", "", mode("pairs")),
-    "app.previous": ("", "", mode("agreement")),
+    "app.previous": ("", "", mode("tags")),
     "app.guidelines": (
         "",
         "e o k ctrl+s",

@@ -9,7 +9,7 @@ __all__ = ["server"]
 
 async def test_both_answers_are_tagged_in_the_preview_and_found(project, judged_pairs, opened):
     async with opened() as app:
-        await app.press("P", "a", "down", "down", "s", "a", "f", "tab", "[", "b", "]", "enter")
+        await app.press("P", "#", "down", "down", "s", "a", "f", "tab", "[", "b", "]", "enter")
         assert app.text.count("#unsafe #[b]") == 2
         await app.press("slash", "u", "n", "s")
         assert " 1 pair " in app.text
