@@ -1,7 +1,7 @@
 """Everything that rejudge does, apart from its screens and its SQL.
 
-The names in `__init__.pyi` are its Python interface, which docs/python.md describes. Each is
-imported on first use.
+The names in `__init__.pyi` are its Python interface, which docs/reference/python.md describes.
+Each is imported on first use.
 """
 
 import lazy_loader

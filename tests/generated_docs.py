@@ -62,7 +62,7 @@ def view_definitions():
         return dict(query(path, "SELECT name, sql FROM sqlite_master WHERE type = 'view'"))
 
 
-def schema():
+def views():
     """Return a section for each view that users may read."""
     text = ""
     for name, columns in documented_views().items():
@@ -180,9 +180,9 @@ def json_keys():
 
 def pages():
     """Yield each page's path and the text that it should have. What is above the mark is kept."""
-    generators = {"commands": commands, "schema": schema, "keys": keys, "json": json_keys}
+    generators = {"commands": commands, "views": views, "keys": keys, "json": json_keys}
     for name, generate in generators.items():
-        path = DOCS / f"{name}.md"
+        path = DOCS / "reference" / f"{name}.md"
         introduction, _, _ = path.read_text(encoding="utf-8").partition(MARK)
         yield path, introduction + MARK + generate()
 

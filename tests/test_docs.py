@@ -75,7 +75,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
     assert broken_links(page) == []
 
 
-@pytest.mark.parametrize("name", ["architecture.md", "glossary.md", "recipes.md"])
+@pytest.mark.parametrize(
+    "name", ["contributing/architecture.md", "contributing/recipes.md", "reference/glossary.md"]
+)
 def test_the_source_paths_on_a_page_exist(name):
     assert missing_paths(DOCS / name) == []
 
@@ -136,7 +138,7 @@ def test_a_json_key_without_a_docstring_is_refused():
 
 
 def test_the_python_page_names_everything_that_is_exported():
-    page = (DOCS / "python.md").read_text(encoding="utf-8")
+    page = (DOCS / "reference/python.md").read_text(encoding="utf-8")
     methods = [name for name in vars(rejudge.engine.Project) if not name.startswith("_")]
     assert all(getattr(rejudge.engine, name) for name in rejudge.engine.__all__)
     missing = [name for name in [*rejudge.engine.__all__, *methods] if f"`{name}" not in page]
@@ -183,7 +185,7 @@ def label_until_decided(words):
 def test_the_guide_to_grading_runs(run, monkeypatch):
     write(Path("logs.jsonl"), support_log("new", failing=0.04))
     write(Path("old.jsonl"), support_log("old", failing=0.2))
-    page = (DOCS / "grading.md").read_text(encoding="utf-8")
+    page = (DOCS / "guides/grading.md").read_text(encoding="utf-8")
     output = ""
     with Server(notices_only_dates) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)

@@ -514,7 +514,7 @@ CREATE VIEW disputes AS
         SELECT 1 FROM adjudications AS a WHERE a.item_id = current_votes.item_id AND a.criterion = current_votes.criterion
     );
 
--- The views that users read. They are promised, and docs/schema.md is generated from their comments, which SQLite keeps.
+-- The views that users read. They are promised, and docs/reference/views.md is generated from their comments, which SQLite keeps.
 
 CREATE VIEW pairs AS
     -- Two answers to one prompt. Side a is the model whose name sorts first, whatever was shown or listed.

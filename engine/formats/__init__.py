@@ -4,7 +4,7 @@ A format never opens a file. The importer decodes JSON, CSV or Parquet into `Row
 format by the columns of the first row. The format turns each row into records, such as answers,
 verdicts and votes.
 
-docs/recipes.md shows how to add one.
+docs/contributing/recipes.md shows how to add one.
 
 `__init__.pyi` lists what a front end may use. Each name is imported when it is first used.
 """

@@ -1,8 +1,8 @@
 """AlpacaEval 2's length control (Dubois et al., COLM 2024), computed offline.
 
 Its log loss has an added anchor, made from a verbose and a concise version of the baseline. The
-anchor stops a model from gaining by cutting its bad answers short. docs/statistics.md says where
-the constants come from.
+anchor stops a model from gaining by cutting its bad answers short. docs/concepts/statistics.md says
+where the constants come from.
 """
 
 import csv

@@ -1,11 +1,11 @@
-"""Put the latest run's tables in docs/performance.md: `python -m tests.bench.publish`."""
+"""Put the latest run's tables in the manual: `python -m tests.bench.publish`."""
 
 import re
 from pathlib import Path
 
 from tests.bench.harness import TABLES
 
-PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[2] / "docs" / "contributing/performance.md"
 
 
 def with_tables(page, folder):

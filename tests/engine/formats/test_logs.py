@@ -245,7 +245,9 @@ def test_results_that_promptfoo_wrote_pair_by_test():
 def test_the_guide_runs(run, monkeypatch):
     for name in ("v1.jsonl", "v2.jsonl"):
         Path(name).write_bytes((CASES / "chat-logs" / name).read_bytes())
-    [commands] = re.findall(r"```sh\n(.*?)```", (DOCS / "applications.md").read_text(), re.DOTALL)
+    [commands] = re.findall(
+        r"```sh\n(.*?)```", (DOCS / "guides/applications.md").read_text(), re.DOTALL
+    )
     with Server() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "none")

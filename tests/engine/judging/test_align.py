@@ -338,7 +338,7 @@ def test_the_split_never_changes_and_keeps_a_conversation_together():
 
 @pytest.mark.slow
 def test_the_guide(models, run):
-    guide = (Path(__file__).parents[3] / "docs" / "improving.md").read_text(encoding="utf-8")
+    guide = (Path(__file__).parents[3] / "docs" / "guides/improving.md").read_text(encoding="utf-8")
     _, _, guide = guide.partition("## Learn from your overrides")
     lines = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)).splitlines()
     printed = [run(*shlex.split(line)[1:]).stdout for line in lines]

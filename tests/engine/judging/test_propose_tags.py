@@ -64,7 +64,9 @@ def test_the_guide_runs_and_shows_real_output(project, server, run):
     review.close()
 
     printed = ""
-    for kind, block in re.findall(r"```(\w+)\n(.*?)```", (DOCS / "why.md").read_text(), re.DOTALL):
+    for kind, block in re.findall(
+        r"```(\w+)\n(.*?)```", (DOCS / "guides/why.md").read_text(), re.DOTALL
+    ):
         if kind == "text":
             assert " ".join(block.split()) in " ".join(printed.split()), printed
         elif not block.startswith("rejudge review"):

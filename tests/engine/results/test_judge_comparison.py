@@ -299,7 +299,7 @@ def test_the_guides_commands_run(project, run, tmp_path):
     names = {"owl": "old", "hawk": "new"}
     project.load([row | {"judge": names[row["judge"]]} for row in verdict_rows(range(400))])
     project.load([vote(n, truth(n)) for n in range(60)])
-    guide = (DOCS / "improving.md").read_text(encoding="utf-8")
+    guide = (DOCS / "guides/improving.md").read_text(encoding="utf-8")
     guide, _, _ = guide.partition("## Learn from your overrides")
     blocks = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
     commands = [shlex.split(line, comments=True)[1:] for line in blocks.splitlines()]
