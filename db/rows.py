@@ -4,10 +4,9 @@ The values that are hashed here, and their order, are fixed by the stores that e
 """
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import astuple
@@ -69,20 +68,12 @@ PackedRows = dict[str, list[tuple[object, ...]]]
 
 _MAX_REMEMBERED_KEYS = 200_000
 _CACHE_SIZE = 4096
+_VOTE_FIELDS = [name for name in Vote._fields if name in VoteRow.table.columns]
 
 
-def _copier(
-    record_class: type[Verdict | Vote], row_class: type[Row]
-) -> Callable[[object], dict[str, Any]]:
-    """Return a function that reads the fields which a record and its row both have, by name."""
-    names = [name for name in record_class._fields if name in row_class.table.columns]
-    read = attrgetter(*names)
-    return lambda source: dict(zip(names, read(source), strict=False))
-
-
-verdict_fields = _copier(Verdict, VerdictRow)
-vote_fields = _copier(Vote, VoteRow)
-"""With these, a new field goes to the store and back once its record and its row both have it."""
+def vote_fields(source: Vote | VoteRow) -> dict[str, Any]:
+    """Return the fields which a vote and its row both have, by name."""
+    return {name: getattr(source, name) for name in _VOTE_FIELDS}
 
 
 class RowBuilder:
@@ -96,7 +87,7 @@ class RowBuilder:
         self._file = 0
         self._rows: defaultdict[type[Row], list[Row]] = defaultdict(list)
         self._seen_keys: set[int] = set()
-        self._repeats: Counter[int] = Counter()
+        self._repeats: dict[int, int] = {}
         # Prompts and a baseline's answers come again in file after file.
         self._add_prompt = lru_cache(_CACHE_SIZE)(self._add_new_prompt)
         self._add_answer = lru_cache(_CACHE_SIZE)(self._add_new_answer)
@@ -166,8 +157,8 @@ class RowBuilder:
     def _count_repeat(self, content: tuple[object, ...]) -> int:
         """Return how many times the file has had this content, this time included."""
         key = hash(content)
-        self._repeats[key] += 1
-        return self._repeats[key]
+        count = self._repeats[key] = self._repeats.get(key, 0) + 1
+        return count
 
     def _add_text(self, text: str) -> int:
         text_id = ids.text_id(text)
@@ -235,7 +226,8 @@ class RowBuilder:
                 trace_id=trace_id,
             )
             if answer.replies:
-                _set_measures(row, answer.replies[-1])
+                measures = measure(answer.replies[-1])
+                row.chars, row.headings, row.list_items, row.bold, row.has_list = measures
             self._append(row)
             self._add_images(answer.trace)
             if not (answer.replies and answer.prompt.turns):
@@ -313,19 +305,25 @@ class RowBuilder:
         row = VerdictRow(
             batch_id=self._batch,
             item_id=location.item_id,
+            judge=verdict.judge,
+            value=value,
+            recorded_at=verdict.recorded_at or self._now,
             listed_item_id=location.listed_item_id,
             listed_first=first,
+            shown_first=side_from(first, verdict.shown_first),
+            baseline=side_from(first, verdict.baseline),
+            failure=verdict.failure,
             reasoning_id=self._add_optional_text(verdict.reasoning),
             reply_id=self._add_optional_text(verdict.reply),
-            **verdict_fields(verdict),
+            served_model=verdict.served_model,
+            tokens=verdict.tokens,
+            cost=verdict.cost,
+            seconds=verdict.seconds,
+            criterion=verdict.criterion,
+            # These are hashed as text, so 1 and 1.0 and True must each be written in one way.
+            weight=float(verdict.weight),
+            must_agree=int(verdict.must_agree),
         )
-        row.value = value
-        row.shown_first = side_from(first, verdict.shown_first)
-        row.baseline = side_from(first, verdict.baseline)
-        row.recorded_at = verdict.recorded_at or self._now
-        # These are hashed as text, so 1 and 1.0 and True must each be written in one way.
-        row.weight = float(verdict.weight)
-        row.must_agree = int(verdict.must_agree)
         content = verdict_content(row)
         repeat = 1
         if isinstance(item, Pair):
@@ -445,12 +443,3 @@ def draw_row(
 def _unless_empty(criterion: str) -> tuple[str, ...]:
     """Return a criterion as a part of an id. The overall one adds nothing, so old ids stay."""
     return (criterion,) if criterion else ()
-
-
-def _set_measures(row: AnswerRow, text: str) -> None:
-    measures = measure(text)
-    row.chars = measures.chars
-    row.headings = measures.headings
-    row.list_items = measures.list_items
-    row.bold = measures.bold
-    row.has_list = measures.has_list

@@ -26,7 +26,7 @@ from rejudge.db.records import (
     share_of,
     side_from,
 )
-from rejudge.db.rows import verdict_fields, vote_fields
+from rejudge.db.rows import vote_fields
 from rejudge.db.scales import PREFERENCE
 from rejudge.db.tables import AnswerRow, PromptRow, QuestionRow, VerdictRow, VoteRow
 from rejudge.db.traces import Trace, decode_trace
@@ -34,6 +34,9 @@ from rejudge.db.traces import Trace, decode_trace
 RecordT = TypeVar("RecordT")
 
 _PROMPT_CACHE_SIZE = 4096
+_COLUMNS_CACHE_SIZE = 2 * _PROMPT_CACHE_SIZE
+
+_COLUMN_NAMES = "SELECT nullif(json_group_array(name), '[]') FROM column_names"
 
 # With `_ITEM_JOINS` after `items AS item`, these columns give `RecordReader._item` its values.
 _ITEM_COLUMNS = """
@@ -72,8 +75,9 @@ class RecordReader:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._scales = cache(partial(criteria.scales, store))
-        self._has_columns = cache(partial(store.value, "SELECT 1 FROM column_values LIMIT 1"))
         self._has_tags = cache(partial(store.value, "SELECT 1 FROM tags LIMIT 1"))
+        self._names = cache(partial(store.value, _COLUMN_NAMES))
+        self._columns = lru_cache(_COLUMNS_CACHE_SIZE)(self._read_columns)
         self.prompt = lru_cache(_PROMPT_CACHE_SIZE)(self._read_prompt)
 
     def answer(self, answer_id: int, prompt: Prompt) -> Answer:
@@ -276,22 +280,22 @@ class RecordReader:
     ) -> Answer:
         text = self._store.verified_text(text_id, text)
         replies = self._texts(text, earlier)
-        columns = self._columns(None, answer_id) if self._has_columns() else ()
+        columns = self._columns(None, answer_id) if self._names() else ()
         return Answer(prompt, model, replies, trace=self._trace(trace), columns=columns)
 
-    def _columns(self, prompt_id: int | None, answer_id: int) -> Columns:
+    def _read_columns(self, prompt_id: int | None, answer_id: int) -> Columns:
         """Return the columns of an answer, or with 0 of the prompt, that have just one value."""
         sql = """
-            SELECT name, min(value)
-            FROM current_columns
-            WHERE name IN column_names
-                AND prompt_id = ifnull(:prompt, (SELECT prompt_id FROM answers WHERE id = :answer))
+            SELECT name, own.value
+            FROM json_each(:names) AS names
+            CROSS JOIN current_columns AS own ON name = names.value
+            WHERE prompt_id = ifnull(:prompt, (SELECT prompt_id FROM answers WHERE id = :answer))
                 AND answer_id = :answer
-            GROUP BY name
-            HAVING count(DISTINCT value) = 1
-            ORDER BY name
         """
-        return tuple(self._store.rows(sql, {"prompt": prompt_id, "answer": answer_id}))
+        parameters = {"names": self._names(), "prompt": prompt_id, "answer": answer_id}
+        rows = sorted(set(self._store.rows(sql, parameters)))
+        names = [name for name, _value in rows]
+        return tuple(row for row in rows if names.count(row[0]) == 1)
 
     def _trace(self, trace_id: int | None) -> Trace:
         text = self._text(trace_id)
@@ -322,24 +326,33 @@ class RecordReader:
             excluded=reason,
             case_id=row.case_id,
             trace=self._trace(row.trace_id),
-            columns=self._columns(prompt_id, 0) if self._has_columns() else (),
+            columns=self._read_columns(prompt_id, 0) if self._names() else (),
         )
 
     def _verdict(self, row: VerdictRow, item: Item, *, first: Side) -> Verdict:
         """Return the record of a verdict on a stored item, with the side `first` as its `a`."""
-        fields = verdict_fields(row)
-        fields["must_agree"] = bool(row.must_agree)
+        value = row.value
         if first == "b" and isinstance(item, Pair):
             item = item.swapped()
-            fields["value"] = optional_share_of(first, row.value)
-            fields["shown_first"] = side_from(first, row.shown_first)
-            fields["baseline"] = side_from(first, row.baseline)
+            value = optional_share_of(first, value)
         return Verdict(
-            item,
+            item=item,
+            judge=row.judge,
+            value=value,
+            failure=row.failure,
+            shown_first=side_from(first, row.shown_first),
+            baseline=side_from(first, row.baseline),
+            must_agree=bool(row.must_agree),
             reasoning=self._text(row.reasoning_id),
             reply=self._text(row.reply_id),
+            served_model=row.served_model,
+            tokens=row.tokens,
+            cost=row.cost,
+            seconds=row.seconds,
+            recorded_at=row.recorded_at,
+            weight=row.weight,
+            criterion=row.criterion,
             scale=self._scales()[row.criterion] if row.criterion else PREFERENCE,
-            **fields,
         )
 
     def _vote(self, row: VoteRow, item: Item, *, first: Side, undone_at: str | None) -> Vote:

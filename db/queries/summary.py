@@ -1,12 +1,16 @@
 """What a store holds, in names and counts."""
 
+import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import AWAITING, IS_EXCLUDED, filter_sql
 from rejudge.db.records import Filters
+
+_OF_MATCHUP = "FROM items AS item WHERE (item.model_a, item.model_b) = (m.model_a, m.model_b)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +112,8 @@ def models(store: Store) -> list[str]:
 
 def contestants(store: Store) -> list[str]:
     """Return every model that is in a pair, or has a grade or an answer, by name."""
-    return sorted({*models(store), *answer_counts(store)})
+    known = models(store)
+    return sorted([*known, *answer_counts(store, but_for=known)])
 
 
 def answering_models(store: Store) -> list[str]:
@@ -151,27 +156,68 @@ def turns(store: Store) -> list[int]:
 
 def totals(store: Store) -> Totals:
     """Count the answers, and the prompts and pairs that are under review overall."""
+    # Where a judge has judged all of two models' pairs, as is usual, no verdict need be read.
     row = store.row(
-        """
-        SELECT count(DISTINCT prompt_id) AS prompts,
-            count(*) AS pairs,
-            count(*) FILTER (WHERE NOT has_texts) AS pairs_without_texts,
-            (
-                SELECT count(DISTINCT answer_id)
-                FROM batch_answers
-                WHERE +batch_id IN active_batches
-            ) AS answers
-        FROM items
-        WHERE id IN (
-            SELECT item_id FROM current_verdicts WHERE criterion = ''
-            UNION
-            SELECT item_id FROM current_votes WHERE criterion = ''
-            UNION
-            SELECT item_id FROM undecided WHERE batch_id IN active_batches
+        f"""
+        WITH whole AS MATERIALIZED (
+            SELECT model_a, model_b, max(items) AS pairs, with_texts
+            FROM matchups AS m
+            WHERE criterion = ''
+            GROUP BY model_a, model_b
+            HAVING pairs = (SELECT count(*) {_OF_MATCHUP})
+        ), rest AS MATERIALIZED (
+            SELECT prompt_id, has_texts
+            FROM items
+            WHERE (model_a, model_b) NOT IN (SELECT model_a, model_b FROM whole) AND id IN (
+                SELECT item_id
+                FROM matchups AS m
+                CROSS JOIN items USING (model_a, model_b)
+                CROSS JOIN current_verdicts AS verdict
+                    ON (verdict.judge, item_id, verdict.criterion) = (m.judge, items.id, '')
+                WHERE m.criterion = ''
+                    AND (m.model_a, m.model_b) NOT IN (SELECT model_a, model_b FROM whole)
+                UNION ALL
+                SELECT item_id FROM current_votes WHERE criterion = ''
+                UNION ALL
+                SELECT item_id FROM undecided WHERE batch_id IN active_batches
+            )
         )
+        SELECT
+            (
+                SELECT count(*) FROM prompts WHERE +id IN (
+                    SELECT prompt_id FROM whole CROSS JOIN items USING (model_a, model_b)
+                    UNION ALL
+                    SELECT prompt_id FROM rest
+                )
+            ),
+            ifnull(sum(pairs), 0) + (SELECT count(*) FROM rest),
+            ifnull(sum(pairs - with_texts), 0) + (SELECT count(*) FROM rest WHERE NOT has_texts),
+            (SELECT count(DISTINCT answer_id) FROM batch_answers WHERE +batch_id IN active_batches)
+        FROM whole
         """
     )
     return Totals(*row)
+
+
+def has_judged_all(store: Store, judge: str) -> bool:
+    """Return whether counts alone prove that every answer is in one of a judge's overall pairs.
+
+    Two models whose pairs are all judged each have a judged answer for each prompt of those.
+    """
+    sql = f"""
+        WITH whole AS MATERIALIZED (
+            SELECT model_a, model_b, (SELECT count(DISTINCT prompt_id) {_OF_MATCHUP}) AS prompts
+            FROM matchups AS m
+            WHERE judge = ? AND criterion = '' AND items = (SELECT count(*) {_OF_MATCHUP})
+        )
+        SELECT sum(judged) = (SELECT count(*) FROM answers)
+        FROM (
+            SELECT max(prompts) AS judged
+            FROM (SELECT model_a, prompts FROM whole UNION ALL SELECT model_b, prompts FROM whole)
+            GROUP BY model_a
+        )
+    """
+    return bool(store.value(sql, [judge]))
 
 
 def is_unused(store: Store) -> bool:
@@ -237,19 +283,21 @@ def has_pairs(store: Store, criterion: str) -> bool:
     return bool(store.value(sql, {"criterion": criterion}))
 
 
-def answer_counts(store: Store) -> dict[str, int]:
+def answer_counts(store: Store, but_for: Sequence[str] = ()) -> dict[str, int]:
     """Count the prompts that each contestant has answered, leaving out excluded ones."""
     rows = store.rows(
         """
         SELECT model, count(DISTINCT prompt_id)
-        FROM batch_answers
-        JOIN answers ON answers.id = answer_id
-        WHERE variant = ''
+        FROM answers
+        CROSS JOIN batch_answers ON answer_id = answers.id
+        WHERE model NOT IN (SELECT value FROM json_each(?))
+            AND variant = ''
             AND +batch_id IN active_batches
             AND answer_id NOT IN (SELECT answer_id FROM replaced_answers)
             AND prompt_id NOT IN (SELECT prompt_id FROM excluded_prompts)
         GROUP BY model
-        """
+        """,
+        [json.dumps(but_for)],
     )
     return dict(rows)
 

@@ -1,11 +1,15 @@
 """A user's own columns in exported rows, in the shape that `importing/own_columns.py` reads."""
 
+from functools import lru_cache
+
 from rejudge.db.connection.store import Store
 from rejudge.db.queries import columns
 from rejudge.db.queries.answers import References
 from rejudge.db.records import REFERENCE, Answer, Item
 from rejudge.engine.formats.registry import KNOWN_COLUMNS
 from rejudge.engine.support.text import normalize_name
+
+_CACHE_SIZE = 4096
 
 
 class OwnCells:
@@ -16,6 +20,7 @@ class OwnCells:
 
     def __init__(self, store: Store) -> None:
         self._references = References(store, only_by=REFERENCE)
+        self._reference = lru_cache(_CACHE_SIZE)(self._references.text)
         self._names = columns.names(store)[1:]
         ours = set(map(normalize_name, KNOWN_COLUMNS)) - {"latency"}
         self._plain = [
@@ -32,17 +37,21 @@ class OwnCells:
 
     def of(self, item: Item) -> dict[str, object]:
         """Return the cells of an item that are not empty."""
-        reference = self._references.text(item.prompt)
-        cells: dict[str, object] = {REFERENCE: reference} if reference else {}
+        cells: dict[str, object] = {}
+        if self._references.exist and (reference := self._reference(item.prompt)):
+            cells[REFERENCE] = reference
         if not self._names:
             return cells
-        answers = {"": item} if isinstance(item, Answer) else {"_a": item.a, "_b": item.b}
-        sides = {side: dict(each.columns + item.prompt.columns) for side, each in answers.items()}
-        for name in self._plain:
-            first, *others = {values.get(name) for values in sides.values()}
-            if first and not others:
-                cells[name] = first
+        if isinstance(item, Answer):
+            sides = {"metadata": dict(item.columns + item.prompt.columns)}
+        else:
+            sides = {
+                "metadata_a": dict(item.a.columns + item.prompt.columns),
+                "metadata_b": dict(item.b.columns + item.prompt.columns),
+            }
+        shared = dict(set.intersection(*[set(values.items()) for values in sides.values()]))
+        cells |= {name: shared[name] for name in self._plain if shared.get(name)}
         for side, values in sides.items():
-            if rest := {name: value for name, value in values.items() if name not in cells}:
-                cells[f"metadata{side}"] = rest
+            if values.keys() - cells.keys():
+                cells[side] = {name: value for name, value in values.items() if name not in cells}
         return cells

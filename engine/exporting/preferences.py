@@ -82,14 +82,15 @@ def _generate_rows(store: Store, decisions: dict[int, _Decision], request: Expor
     for pair_id, (score, decided_by) in decisions.items():
         pair = reader.known_pair(pair_id)
         ranked = pair if score > 0.5 else pair.swapped()
-        reason = _reason_to_leave_out(ranked, score)
+        chosen, rejected = map(split_messages, ranked)
+        reason = _reason_to_leave_out(ranked, score, has_same_rest=chosen.rest == rejected.rest)
         if reason:
             left_out[reason] += 1
             continue
-        if split_messages(ranked.a).opening != split_messages(ranked.b).opening:
+        if chosen.opening != rejected.opening:
             differing += 1
         yield {
-            **preference_cells(pair_id, ranked),
+            **preference_cells(pair_id, ranked, chosen, rejected),
             "chosen_share": round(max(score, 1 - score), 12),
             "decided_by": decided_by,
             "criterion": request.filters.criterion or None,
@@ -105,13 +106,13 @@ def _generate_rows(store: Store, decisions: dict[int, _Decision], request: Expor
         )
 
 
-def _reason_to_leave_out(pair: Pair, score: float) -> str | None:
+def _reason_to_leave_out(pair: Pair, score: float, *, has_same_rest: bool) -> str | None:
     """Return why a pair cannot be trained on, in words that follow "Left out 3 pairs"."""
     if math.isnan(score) or score == 0.5 or pair.is_identical:
         return "with a tie, a failed verdict or identical answers"
     if not (pair.prompt.turns and pair.a.replies and pair.b.replies):
         return "without texts"
-    if split_messages(pair.a).rest == split_messages(pair.b).rest:
+    if has_same_rest:
         return "whose sides differ only in what they were given"
     attached = {step.name for each in pair for step in each.steps() if step.kind == "attachment"}
     if attached - _ENCRYPTED_REASONING:

@@ -1,6 +1,6 @@
 """Reading JSON and JSON Lines as rows.
 
-One parser reads both: Python's own, because it accepts what scripts really write, such as NaN and
+Python's own parser has the last word, because it accepts what scripts really write, such as NaN and
 half of an emoji. In JSON Lines each line is a row, so a bad one spoils only itself. Anything else
 is a document: an array, or objects one after another, with line breaks anywhere. Its text is read
 whole.
@@ -9,8 +9,11 @@ whole.
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import TextIO
+
+import msgspec
 
 from rejudge.engine.formats.kit import limits
 from rejudge.engine.formats.kit.row import Row
@@ -56,6 +59,14 @@ def object_row(place: str, value: object, columns: ColumnNames) -> Row:
     return Row(place, cells)
 
 
+def parse_line(source: str) -> object:
+    """Parse one value. Strict JSON, as most lines are, has a quicker parser."""
+    try:
+        return msgspec.json.decode(source)
+    except ValueError:
+        return _PARSER.decode(source)
+
+
 def _take_filled(lines: Iterator[str], count: int) -> list[str]:
     """Take lines until `count` of them are not blank."""
     taken = []
@@ -76,6 +87,9 @@ def _is_json_lines(opening: list[str]) -> bool:
     first_line = opening[0].strip(_LINE_PADDING)
     if first_line == "{":
         return False
+    with suppress(ValueError, RecursionError):
+        # This finds a whole line of JSON without making its values, which may be millions.
+        return bool(msgspec.json.decode(first_line, type=msgspec.Raw))
     source = "".join(opening).strip(_LINE_PADDING)
     try:
         _, end = _PARSER.raw_decode(source)
@@ -95,7 +109,7 @@ def _read_json_lines(lines: Iterable[str], columns: ColumnNames) -> Iterator[Row
             continue
         place = f"line {number}"
         try:
-            value = _PARSER.decode(source)
+            value = parse_line(source)
         except (ValueError, RecursionError) as error:
             yield Row(place, {}, problem=_describe(error))
         else:

@@ -42,7 +42,11 @@ class LostText:
             self._note_blanks(records)
         cells = row.cells
         if self._rows > _ROWS_CHECKED_WHOLE:
-            cells = {column: cell for column, cell in cells.items() if _may_be_messages(cell)}
+            cells = {
+                column: cell
+                for column, cell in cells.items()
+                if type(cell) is list or (type(cell) is str and cell[:2] == "[{")
+            }
         # A row for one turn leaves the later turns of its conversations to other rows.
         if not (cells and records) or row.cells.get("turn"):
             return
@@ -84,10 +88,6 @@ class LostText:
     def _note(self, what: str, texts: Sequence[str]) -> None:
         if texts and self._is_all_blank.get(what, True):
             self._is_all_blank[what] = not "".join(texts).strip()
-
-
-def _may_be_messages(cell: Any) -> bool:
-    return type(cell) is list or (type(cell) is str and cell.startswith("[{"))
 
 
 def _texts(place: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -36,9 +36,8 @@ _BOOKKEEPING = columns("""
     chosen_share pair_id
 """)
 """What benchmarks and tools write in every row for their own use."""
+_NO_COLUMNS = {"", CATEGORY_COLUMN, *_OBJECTS}
 _SIDES = ("_a", "_b")
-_SAFE_NAME = str.maketrans(":=", "__")
-"""These two marks have a meaning in `MODEL:COLUMN=VALUE`."""
 
 
 class OwnColumns:
@@ -81,8 +80,8 @@ class OwnColumns:
                     continue
                 self.names[name] = None
                 self.sources.add(source)
-        a, b = (values[""] | values[side] for side in _SIDES)
-        return [*(_with_columns(record, a, b) for record in records), *references]
+        a, b = values[""] | values["_a"], values[""] | values["_b"]
+        return [_with_columns(record, a, b) for record in records] + references
 
     def _has_room(self, name: str, value: str) -> bool:
         if max(len(name), len(value)) > MAX_LENGTH:
@@ -119,22 +118,23 @@ def _cells(row: Row, source: str, name: str) -> Iterator[tuple[str, str]]:
         cell = cell.get("metadata")
     cells = cell if source in _OBJECTS and isinstance(cell, dict) else {name: cell}
     for key, value in cells.items():
-        if isinstance(value, list | dict) or key in ("", CATEGORY_COLUMN, *_OBJECTS):
+        if isinstance(value, (list, dict)) or key in _NO_COLUMNS:
             continue
         # pandas writes a column of whole numbers as floats if any is missing.
         is_whole = isinstance(value, float) and value.is_integer()
         text = as_text(int(value) if is_whole else value, key) or ""
-        if text.strip():
-            yield key.translate(_SAFE_NAME), text.strip()
+        if text := text.strip():
+            # These two marks have a meaning in `MODEL:COLUMN=VALUE`.
+            yield key.replace(":", "_").replace("=", "_"), text
 
 
 def _with_columns(record: Any, a: dict[str, str], b: dict[str, str]) -> Any:
     """Return a record with columns. `b` has those of a pair's second answer."""
-    if isinstance(record, Verdict | Vote):
+    if type(record) is Verdict or type(record) is Vote:
         return record._replace(item=_with_columns(record.item, a, b))
     if isinstance(record, Pair):
         return Pair(_with_columns(record.a, a, a), _with_columns(record.b, b, b))
-    if not a or not isinstance(record, Prompt | Answer):
+    if not a or not isinstance(record, (Prompt, Answer)):
         return record
     merged: Columns = tuple(sorted((a | dict(record.columns)).items()))
     return record._replace(columns=merged)

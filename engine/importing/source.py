@@ -11,8 +11,8 @@ from rejudge.db import ids
 from rejudge.db.errors import Message, Option, RejudgeError
 from rejudge.db.records import PUBLISHED, REFERENCE, Answer, Record, Result
 from rejudge.engine.formats.benchmarks import alpaca_eval
+from rejudge.engine.formats.kit import limits
 from rejudge.engine.formats.kit.base import FileContext, Format, NotForImport, Unreadable
-from rejudge.engine.formats.kit.limits import MAX_CELL_LENGTH
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.formats.kit.row import BadRow, Row
 from rejudge.engine.formats.kit.winners import WINNER_COLUMNS, UnknownWinner, WinnerMap, spelling
@@ -212,10 +212,13 @@ class SourceReader:
             self._context.remark(_SHORT_ROW_REMARK)
         elif row.problem:
             raise BadRow(row.problem)
+        if list in map(type, row.cells.values()):
+            self._refuse_long_lists(row)
         if row.is_cut and "pair_id" not in row.cells:
             self._context.remark(
-                f"a cell in {row.place} has {MAX_CELL_LENGTH:,} characters, which is all that a "
-                "workbook holds, so its text was probably cut. CSV and JSON have no such limit"
+                f"a cell in {row.place} has {limits.MAX_CELL_LENGTH:,} characters, which is all "
+                "that a workbook holds, so its text was probably cut. "
+                "CSV and JSON have no such limit"
             )
         given = row
         if self._winners:
@@ -236,6 +239,12 @@ class SourceReader:
         if records and type(records[-1]) in (Answer, Result):
             return [record for record in records if not self._hold_back(record)]
         return records
+
+    def _refuse_long_lists(self, row: Row) -> None:
+        most = limits.MAX_LIST_LENGTH
+        for column, cell in row.cells.items():
+            if type(cell) is list and len(cell) > most and column in self.format.known_columns:
+                raise BadRow(f"{column} has {len(cell):,} items, and the limit is {most:,}")
 
     @property
     def depends_on_others(self) -> bool:

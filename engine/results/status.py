@@ -120,9 +120,10 @@ def build_status(store: Store) -> Status:
         benchmark_names = list(benchmarks.results(store))
         judge, _ = choose_judge(store, None, criterion="")
         unjudged = {}
-        if judge:
+        has_judged_all = judge is not None and summary.has_judged_all(store, judge)
+        if judge and not has_judged_all:
             unjudged = count_unjudged(store, load_pair_data(store, judge, Filters()), Filters())
-        models = summary.contestants(store)
+        models = sorted(summary.models(store)) if has_judged_all else summary.contestants(store)
         next_step = _next_step(
             store, totals, models, has_judge=judge is not None, has_votes=bool(reviewers)
         )

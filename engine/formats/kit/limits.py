@@ -12,6 +12,9 @@ from rejudge.db.errors import RejudgeError
 MAX_TEXT_LENGTH = 10_000_000
 """Characters in one prompt, answer or other cell."""
 
+MAX_LIST_LENGTH = 100_000
+"""Items in a list in a cell that a format reads."""
+
 MAX_LINE_LENGTH = 100_000_000
 """Characters in one line of JSON Lines or of a table."""
 

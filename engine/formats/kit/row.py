@@ -242,12 +242,14 @@ def as_text(value: object, label: str) -> str | None:
                 f"and the limit is {limits.MAX_TEXT_LENGTH:,}"
             )
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list | dict):
         raise BadRow(f"{label} must be text, but is {quoted(value)}")
     if value != value:
         # Only NaN differs from itself, and it is how pandas writes a missing value.
         return None
-    if isinstance(value, int | float):
+    if isinstance(value, bool | float):
         return json.dumps(value)
     # Bytes, dates and all other types come only from Parquet.
     if isinstance(value, bytes):

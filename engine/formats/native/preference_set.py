@@ -173,13 +173,15 @@ def split_messages(answer: Answer) -> Messages:
     return Messages(messages[:end], messages[end:])
 
 
-def preference_cells(pair_id: int, pair: Pair) -> dict[str, object]:
+def preference_cells(
+    pair_id: int, pair: Pair, chosen: Messages, rejected: Messages
+) -> dict[str, object]:
     """Return the cells of a pair whose side `a` is the chosen one.
 
     Chat templates have no place for some things, such as a context or the other side's system
     prompt. If the cells would import as another pair, `stored_pair` has this one's row as JSON.
     """
-    cells = _training_cells(pair) | {
+    cells = _training_cells(pair, chosen, rejected) | {
         "chosen_model": pair.a.model,
         "rejected_model": pair.b.model,
         "case_id": pair.prompt.case_id,
@@ -192,10 +194,8 @@ def preference_cells(pair_id: int, pair: Pair) -> dict[str, object]:
     return cells
 
 
-def _training_cells(pair: Pair) -> dict[str, Any]:
+def _training_cells(pair: Pair, chosen: Messages, rejected: Messages) -> dict[str, Any]:
     """Return what a trainer reads. The prompt runs up to the first reply that differs."""
-    chosen = split_messages(pair.a)
-    rejected = split_messages(pair.b)
     shared = 0
     for index, (first, second) in enumerate(zip(chosen.rest, rejected.rest, strict=False)):
         if first["role"] == second["role"] == "assistant":

@@ -209,14 +209,16 @@ def nested(levels):
         (lines([verdict(other=nested(100))]), "limit is 100 levels"),
         (json.dumps([verdict(), verdict(other=nested(100))]), "row 2: it is nested too deeply"),
         (sheet([verdict(conversation_a=nested(101))]), "limit is 100 levels"),
+        (lines([verdict(output_a=[1] * 201)]), "output_a has 201 items, and the limit is 200"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_past_a_limit_the_refusal_names_it(project, tmp_path, monkeypatch, data, message):
     monkeypatch.setattr(limits, "MAX_TEXT_LENGTH", 2000)
+    monkeypatch.setattr(limits, "MAX_LIST_LENGTH", 200)
     monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 5000)
     monkeypatch.setattr(limits, "MAX_UNSTREAMED_BYTES", 50_000)
-    project.load([verdict(output_a="x" * 2000, other=nested(99))])
+    project.load([verdict(output_a="x" * 2000, other=nested(99), unread=[1] * 201)])
     before = dump(project.path)
     path = tmp_path / "big.gz"
     path.write_bytes(gzip.compress(data.encode()))

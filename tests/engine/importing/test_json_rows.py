@@ -4,6 +4,8 @@ import io
 import json
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from rejudge.engine.importing import json_rows
 from rejudge.engine.importing.columns import ColumnNames
@@ -67,3 +69,27 @@ def test_half_an_emoji_in_utf_16_spoils_only_its_row(project, tmp_path):
     report = project.import_files("rows.jsonl", skip_bad_rows=True)
     assert report.added["verdicts"] == 1
     assert "line 1: it is not UTF-8 or UTF-16" in report.skipped_rows[0]
+
+
+NUMBERS = st.from_regex(r"-?[0-9]{1,25}(\.[0-9]{1,25})?([eE][-+]?[0-9]{1,3})?", fullmatch=True)
+PIECES = ["a", "é", "\t", "\0", "\ud83d", r"\ud83d", r"\ude00", r"\u0000", r"\/", r"\x", '"']
+STRINGS = st.lists(st.sampled_from(PIECES), max_size=3).map(lambda pieces: f'"{"".join(pieces)}"')
+VALUES = NUMBERS | STRINGS | st.sampled_from(["NaN", "-Infinity", "null", "true", "[1,]", "{}"])
+
+
+def outcome(parse, source):
+    try:
+        return repr(parse(source))
+    except ValueError as error:
+        return str(error)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.tuples(STRINGS, VALUES), max_size=2))
+@example([('"a"', "-0"), ('"b"', "-0.0"), ('"c"', "1e-999"), ('"a"', str(2**64))])
+@example([('"a"', str(-(2**63) - 1)), ('"b"', str(2 * 10**19 + 1)), ('"c"', "9" * 400)])
+@example([('"a"', "1e999")])
+def test_a_line_is_parsed_just_as_python_parses_it(cells):
+    source = "{" + ", ".join(f"{name}: {value}" for name, value in cells) + "}"
+    expected = outcome(json.JSONDecoder(strict=False).decode, source)
+    assert outcome(json_rows.parse_line, source) == expected
