@@ -281,7 +281,7 @@ class RecordReader:
         text = self._store.verified_text(text_id, text)
         replies = self._texts(text, earlier)
         columns = self._columns(None, answer_id) if self._names() else ()
-        return Answer(prompt, model, replies, trace=self._trace(trace), columns=columns)
+        return Answer(prompt, model, replies, "", self._trace(trace) if trace else (), columns)
 
     def _read_columns(self, prompt_id: int | None, answer_id: int) -> Columns:
         """Return the columns of an answer, or with 0 of the prompt, that have just one value."""

@@ -156,7 +156,7 @@ def turns(store: Store) -> list[int]:
 
 def totals(store: Store) -> Totals:
     """Count the answers, and the prompts and pairs that are under review overall."""
-    # Where a judge has judged all of two models' pairs, as is usual, no verdict need be read.
+    # A match-up is whole if a judge has judged all of its pairs. If each is, no verdict is read.
     row = store.row(
         f"""
         WITH whole AS MATERIALIZED (
@@ -170,12 +170,14 @@ def totals(store: Store) -> Totals:
             FROM items
             WHERE (model_a, model_b) NOT IN (SELECT model_a, model_b FROM whole) AND id IN (
                 SELECT item_id
-                FROM matchups AS m
-                CROSS JOIN items USING (model_a, model_b)
-                CROSS JOIN current_verdicts AS verdict
-                    ON (verdict.judge, item_id, verdict.criterion) = (m.judge, items.id, '')
-                WHERE m.criterion = ''
-                    AND (m.model_a, m.model_b) NOT IN (SELECT model_a, model_b FROM whole)
+                FROM (
+                    SELECT 1 FROM matchups
+                    WHERE criterion = ''
+                        AND (model_a, model_b) NOT IN (SELECT model_a, model_b FROM whole)
+                    LIMIT 1
+                )
+                CROSS JOIN current_verdicts
+                WHERE criterion = ''
                 UNION ALL
                 SELECT item_id FROM current_votes WHERE criterion = ''
                 UNION ALL

@@ -75,7 +75,7 @@ def _replace_through_draft(path: Path) -> Iterator[TextIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".rejudge-{secrets.token_hex(4)}.part")
     try:
-        with draft.open("xb") as raw:
+        with draft.open("xb", buffering=1 << 20) as raw:
             compressor = None
             if path.suffix.lower() == ".gz":
                 compressor = gzip.GzipFile(path.stem, "wb", fileobj=raw)

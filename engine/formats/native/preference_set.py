@@ -104,7 +104,7 @@ def _read_stored_pair(row: Row, context: FileContext) -> Pair | None:
         return None
     models = {"model_a": row.name("chosen_model"), "model_b": row.name("rejected_model")}
     pair = pair_lookup.read_pair(Row(row.place, cells | models), context)
-    for column, written in _training_cells(pair).items():
+    for column, written in _training_cells(pair, *map(split_messages, pair)).items():
         if (row.json_list(column) or []) != (written or []):
             return None
     return pair if pair.prompt.case_id == row.identifier("case_id") else None
