@@ -37,7 +37,8 @@ def upgraded():
 
 def test_grades_come_through_with_the_same_ones_current(upgraded):
     for old, new in zip(BEFORE["grades"], upgraded.exported("grades"), strict=True):
-        assert new == {**old, "grade": pytest.approx(old["grade"]), "criterion": None}
+        assert {key: new[key] for key in old} == {**old, "grade": pytest.approx(old["grade"])}
+        assert new["criterion"] is None
     rows = upgraded.grades(judge="owl").rows
     means = {row["model"]: row["grade"]["value"] for row in BEFORE["means"]}
     assert {row.model: row.grade.value for row in rows} == pytest.approx(means)

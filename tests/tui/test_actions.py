@@ -2,10 +2,12 @@
 
 import pytest
 
+from rejudge.db.scales import PASS_FAIL, TEN_POINTS
 from rejudge.tui.actions import ACTIONS, ACTIVE_TOGETHER
 from rejudge.tui.keymap import DEFAULTS
 from tests.engine.results.test_history import duel
 from tests.samples import tournament
+from tests.singles import answers, fill
 from tests.tui.traces import store_traced_pair
 
 LONG = "\n".join(f"line {n}" for n in range(100))
@@ -47,6 +49,10 @@ CASES = {
     "review.first": ("", "", voted_for_pane(1)),
     "review.second": ("", "", voted_for_pane(2)),
     "review.tie": ("", "", shows(" ties ")),
+    "grade.pass": ("", "", shows("you said pass")),
+    "grade.fail": ("", "", shows("you said fail")),
+    "grade.score": ("", "", shows("you said 0")),
+    "app.jobs": ("", "", shows("Check the judge")),
     "review.keep": ("t b left", "", shows("hidden until you vote")),
     "review.stops": ("b", "", shows("will not stop")),
     "review.skip": ("", "", shows("Skipped")),
@@ -158,6 +164,9 @@ async def test_action(action, project, opened):
         row["reasoning"] = "Because."
     if action in ("read.steps", "read.next_step", "read.previous_step"):
         store_traced_pair(project.store)
+    elif action.startswith("grade."):
+        scale = TEN_POINTS if action == "grade.score" else PASS_FAIL
+        fill(project, answers(3, scale=scale), scale=scale)
     elif action == "history.failing":
         for night in range(2):
             project.load(duel(night, losing=night))
