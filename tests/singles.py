@@ -35,12 +35,7 @@ def graded(rows, judge="j", *, errors=0.1, seed=0, scale=PASS_FAIL, criterion=CR
     for row in rows:
         value = float(row["output"].rpartition(" ")[2])
         grade = scale.label(1 - value if rng.random() < errors else value)
-        answer = {
-            "instruction": row["instruction"],
-            "output": row["output"],
-            "model": row["generator"],
-        }
-        table.append({**answer, "criterion": criterion, "grade": grade, "judge": judge})
+        table.append({**row, "criterion": criterion, "grade": grade, "judge": judge})
     return table
 
 

@@ -18,6 +18,7 @@ from rejudge.db.queries import lineage
 from rejudge.db.queries.replies import StoredReply, add_judge, add_reply
 from rejudge.db.records import Answer, Prompt
 from rejudge.db.tables import LineageRow
+from tests import images, singles
 from tests.conftest import Sandbox
 from tests.engine.formats.examples import EXAMPLES
 from tests.samples import verdict
@@ -52,6 +53,17 @@ def add_application(store):
     lineage.add(store._store, LineageRow("hawk", "owl", "tone"), [learnt])
 
 
+def add_single_answers(store):
+    """Add an image, a forgotten case, two runs, a column, grades, labels by lottery, and a tag."""
+    store.load(images.logs(images.RED, id="kept") + images.logs(images.BLUE, id="gone"))
+    store.forget(case="gone")
+    for seed in (0, 1):
+        rows = [{**row, "language": "en"} for row in singles.answers(320, "solo", seed=seed)]
+        singles.fill(store, rows)
+    singles.label(store, 15, reviewer="sim-true", model="solo")
+    store.load([{**row, "tags": "made up"} for row in singles.graded(rows[:2], "r")])
+
+
 def fill(store):
     """Put something in every table that a user's work can be in.
 
@@ -72,6 +84,7 @@ def fill(store):
         run.add([Answer(Prompt(("Q1",)), "m", ("Paid for.",), "reference")])
 
     add_application(store)
+    add_single_answers(store)
 
     with Sandbox(store.backup("colleague.db")) as colleague:
         review = colleague.review(reviewer="sim-third")
@@ -106,6 +119,12 @@ def contents(store):
     if set(APPLICATIONS) <= set(store.status().models):
         comparison = store.compare(*APPLICATIONS).to_dict()
         outputs["compare()"] = {key: comparison[key] for key in ("head_to_head", "criteria")}
+    if "solo" in store.status().models:
+        scope = {"criterion": singles.CRITERION}
+        outputs["labels()"] = store.grades(model="solo", by="language", **scope).to_dict()["rows"]
+        outputs["history()"] = store.history("solo", **scope).to_dict()["rows"]
+        outputs["tags()"] = store.tags(**scope).to_dict()
+        outputs["forgotten"] = store.status().forgotten_cases
     return outputs
 
 

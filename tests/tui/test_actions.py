@@ -5,6 +5,7 @@ import pytest
 from rejudge.db.scales import PASS_FAIL, TEN_POINTS
 from rejudge.tui.actions import ACTIONS, ACTIVE_TOGETHER
 from rejudge.tui.keymap import DEFAULTS
+from tests import images
 from tests.engine.results.test_history import duel
 from tests.samples import tournament
 from tests.singles import answers, fill
@@ -53,6 +54,7 @@ CASES = {
     "grade.fail": ("", "", shows("you said fail")),
     "grade.score": ("", "", shows("you said 0")),
     "app.jobs": ("", "", shows("Check the judge")),
+    "read.image": ("", "", shows("Image 1 of 1")),
     "review.keep": ("t b left", "", shows("hidden until you vote")),
     "review.stops": ("b", "", shows("will not stop")),
     "review.skip": ("", "", shows("Skipped")),
@@ -154,7 +156,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("action", DEFAULTS)
-async def test_action(action, project, opened):
+async def test_action(action, project, opened, monkeypatch):
     before, after, holds = CASES[action]
     rows = tournament(prompts=4)
     for row in rows:
@@ -167,6 +169,9 @@ async def test_action(action, project, opened):
     elif action.startswith("grade."):
         scale = TEN_POINTS if action == "grade.score" else PASS_FAIL
         fill(project, answers(3, scale=scale), scale=scale)
+    elif action == "read.image":
+        monkeypatch.setenv("SSH_CONNECTION", "a test, so that no viewer is started")
+        project.load(images.logs(images.RED)[:1])
     elif action == "history.failing":
         for night in range(2):
             project.load(duel(night, losing=night))

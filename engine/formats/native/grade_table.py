@@ -91,7 +91,8 @@ def _read_answer(row: Row, context: FileContext, *, is_fastchat: bool) -> Answer
         category=row.name("category"),
         excluded=row.optional_text("excluded") if "standing" in row.cells else None,
     )
-    model = context.contestant(row.required_name("model") if "model" in row.cells else context.stem)
+    column = "generator" if "generator" in row.cells and "model" not in row.cells else "model"
+    model = context.contestant(row.required_name(column) if column in row.cells else context.stem)
     if not is_fastchat and _STEP_COLUMNS.isdisjoint(row.cells):
         return Answer(prompt, model, conversation.replies)
     for remark in conversation.remarks:
@@ -241,7 +242,10 @@ TABLE = Format(
     quotes_answers=True,
 )
 OF_ONE_MODEL = replace(
-    TABLE, required=columns("output grade"), one_of_each=(("judge", "reviewer"),)
+    TABLE,
+    required=columns("output grade"),
+    optional=TABLE.optional | {"generator"},
+    one_of_each=(("judge", "reviewer"),),
 )
 SINGLE = Format(
     name="MT-Bench single-answer judgments",
