@@ -438,6 +438,15 @@ def to_outcome(preference: float) -> float:
     return 0.0
 
 
+class Moment(str):
+    """The time of a change to the store."""
+
+    __slots__ = ("short",)
+
+    short: str
+    """The same for people, to the second unless an earlier change in that second needs more."""
+
+
 def timestamp(moment: datetime | None = None) -> str:
     """Return a moment (by default now) as the store writes it: in UTC, and ordered as text."""
     utc = (moment or datetime.now(UTC)).astimezone(UTC)

@@ -18,7 +18,7 @@ from rejudge.db.connection.damage import is_damaged
 from rejudge.db.connection.mounts import may_be_open
 from rejudge.db.connection.store import Store
 from rejudge.db.derived import integrity
-from rejudge.db.derived.as_of import open_as_of
+from rejudge.db.derived.as_of import open_as_of, resolve_moment
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.db.ids import parse_pair_name
@@ -120,12 +120,12 @@ class Project:
             return
         # Damaged rows would fail in odd ways as they are copied.
         self._store.verify()
+        cutoff = resolve_moment(self._store, cutoff)
         first_import = min((batch.finished_at for batch in self.imports()), default=cutoff)
         if cutoff < first_import:
             self.close()
-            raise RejudgeError(
-                f"The store had no data as of {as_of}. Its first came at {first_import}."
-            )
+            second = first_import.partition(".")[0]
+            raise RejudgeError(f"The store had no data as of {as_of}. Its first came at {second}Z.")
         open_as_of(self._store, cutoff)
 
     def __enter__(self) -> Self:

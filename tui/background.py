@@ -34,16 +34,16 @@ def _on_browser(project: Project, method: Callable[..., T], /, *args: Any, **kwa
 
 def save_report(
     project: Project,
-    board: "results.Leaderboard",
+    board: "results.Leaderboard | results.Grades",
     to: str,
     selection: Selection,
     votes: Literal["blind", "all"],
 ) -> None:
-    """Write a leaderboard in the format that the file's name says."""
+    """Write a leaderboard or grades in the format that the file's name says."""
     path = Path(to).expanduser()
     file_format = publishing.format_of(path)
     agreement = None
-    if file_format == "html":
+    if file_format == "html" and isinstance(board, results.Leaderboard):
         agreement = project.agreement(votes=votes, **selection.keywords("baseline"))
     with atomic_write(path, store=project.path) as stream:
         publishing.write(board, file_format, stream, agreement)

@@ -6,27 +6,56 @@ from contextlib import contextmanager
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.derived.temp_copies import copy_table_to_temp, copy_views_to_temp
+from rejudge.db.records import Moment
 from rejudge.db.tables import TABLES, BatchRow, Table, refreshed_tables
 
+_SECONDS = len("2026-01-31T09:30:00.")
 
-def latest_change(store: Store) -> str | None:
+
+def latest_change(store: Store) -> Moment | None:
     """Return when anything that results depend on last changed."""
+    latest: str | None = store.value(f"SELECT max(changed_at) FROM ({_changes()})")
+    if latest is None:
+        return None
+    earlier = [each for each in _changes_within(store, latest[:_SECONDS]) if each < latest]
+    digits = _SECONDS - 1
+    while earlier and earlier[-1].startswith(latest[:digits]):
+        digits += 1
+    moment = Moment(latest)
+    moment.short = f"{latest[:digits]}Z"
+    return moment
+
+
+def resolve_moment(store: Store, moment: str) -> str:
+    """Return the first change that a `Moment.short` could stand for, or else the moment itself."""
+    return next(iter(_changes_within(store, moment.rstrip("0Z"))), moment)
+
+
+def _changes() -> str:
+    """Return a query for the time of each change, except those in the course of a run."""
     queries = [
-        "SELECT max(finished_at) AS changed_at FROM batches",
-        "SELECT max(extended_at) FROM batches",
-        "SELECT max(forgotten_at) FROM tombstones",
+        "SELECT finished_at AS changed_at FROM batches",
+        "SELECT extended_at FROM batches",
+        "SELECT forgotten_at FROM tombstones",
     ]
     for table in _dated_tables():
         queries.append(
-            f"""
-            SELECT max({table.dated_by})
-            FROM {table.name}
-            WHERE batch_id IS NULL AND ({table.affects_results_if})
-            """
+            f"SELECT {table.dated_by} FROM {table.name} "
+            f"WHERE batch_id IS NULL AND ({table.affects_results_if})"
         )
-    changes = " UNION ALL ".join(queries)
-    latest: str | None = store.value(f"SELECT max(changed_at) FROM ({changes})")
-    return latest
+    return " UNION ALL ".join(queries)
+
+
+def _changes_within(store: Store, prefix: str) -> list[str]:
+    """Return the times of the changes that start with `prefix`, in order."""
+    pattern = f"{prefix}*"
+    times = store.column(f"SELECT * FROM ({_changes()}) WHERE changed_at GLOB ?", [pattern])
+    for run in store.column("SELECT id FROM batches WHERE extended_at >= ?", [prefix]):
+        for table in TABLES.values():
+            if column := table.run_dated_by:
+                query = f"SELECT {column} FROM {table.name} WHERE batch_id = ? AND {column} GLOB ?"
+                times += store.column(query, [run, pattern])
+    return sorted(times)
 
 
 def open_as_of(store: Store, moment: str) -> None:

@@ -130,20 +130,13 @@ class Calibration:
         return 100 * in_view / np.where(all_votes > 0, all_votes, np.nan)
 
     def notes(self) -> Iterator[str]:
-        """Yield what a reader should know about the calibrated estimates, or their absence."""
-        more_votes = (
-            f"{pluralize(self.votes_needed, 'more audit vote')} (`rejudge review` draws them)"
-        )
-        if self._calibrator is None:
-            yield f"No calibrated estimates yet: they need {more_votes}."
-        else:
-            yield self._method_note()
-            if self.votes_needed:
-                names = join_truncated(self.data.model_names(self._lacks_votes))
-                yield (
-                    f"Not calibrated yet: {names}. "
-                    f"To rank by calibrated estimates needs {more_votes}."
-                )
+        """Say which models and votes the calibrated estimates leave out."""
+        if self._calibrator and self.votes_needed:
+            names = join_truncated(self.data.model_names(self._lacks_votes))
+            yield (
+                f"Not calibrated yet: {names}. To rank by calibrated estimates needs "
+                f"{pluralize(self.votes_needed, 'more audit vote')}: `rejudge review --blind`"
+            )
         yield from unused_draw_notes(
             self.sample.drawn, int(self.sample.skipped.sum()), "rejudge review"
         )
@@ -175,20 +168,6 @@ class Calibration:
     def _count_votes_by_model(self, selected_votes: Mask) -> Floats:
         votes_by_pair = self.data.count_votes(selected_votes)
         return self._design.total(votes_by_pair[self.data.counted])
-
-    def _method_note(self) -> str:
-        """Say how many pairs the calibration rests on, and whether their votes were blind."""
-        votes = self.data.votes
-        is_audit_vote = self.sample.is_audit_vote
-        pairs = pluralize(self.audited_pairs, "randomly drawn pair")
-        opening = f"The {self.method} calibration uses votes on {pairs}"
-
-        in_view = int(votes.verdict_in_view[is_audit_vote].sum())
-        if in_view:
-            return f"{opening}, including {pluralize(in_view, 'vote')} with the verdict in view."
-        if np.isnan(votes.blind[is_audit_vote]).any():
-            return f"{opening}."
-        return f"{opening}, none with the verdict in view."
 
 
 def flag_disagreements(raw: ModelEstimates, calibrated: ModelEstimates | None) -> Mask:

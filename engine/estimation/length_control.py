@@ -6,7 +6,7 @@ fit for all models, and works on any prompts. `auto` takes the first only for th
 constants came from: they pull any other judge's win rates toward that one's.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -42,10 +42,6 @@ _ALPACA_JUDGES = ("weighted_alpaca_eval_gpt4_turbo", "weighted_alpaca_eval_gpt4_
 """AlpacaEval 2's judge, as its published files name it and as its own config runs here."""
 _ALPACA_JUDGE_MODEL = "gpt-4-1106-preview"
 
-_POOLED_NOTE = (
-    "Pooled length control is one fit for all models, so adding a model moves the others slightly."
-)
-
 
 @dataclass(frozen=True, slots=True)
 class LengthControl:
@@ -76,13 +72,8 @@ def has_all_features(features: Floats) -> Mask:
     return np.asarray(~np.isnan(features).any(axis=1))
 
 
-def control_length(
-    store: Store, data: PairData, requested: LengthMethod, models: Sequence[str] = ()
-) -> LengthControl:
-    """Fit length-controlled win rates to the counted pairs that have a score and texts.
-
-    If `models` are named, the notes are only those that bear on the difference between them.
-    """
+def control_length(store: Store, data: PairData, requested: LengthMethod) -> LengthControl:
+    """Fit length-controlled win rates to the counted pairs that have a score and texts."""
     if requested not in get_args(LengthMethod):
         raise RejudgeError(
             f"There is no length control '{requested}'. Choose auto, alpaca or pooled."
@@ -109,8 +100,6 @@ def control_length(
         fit = pooled_lc_win_rates(design, scores, features[usable])
         if fit.is_far_past_limit:
             notes.append(STEEP_NOTE)
-        if design.matchups.max() > 0 and not models:
-            notes.append(_POOLED_NOTE)
         return LengthControl(method="pooled", estimates=fit.estimates, notes=notes)
     shorter_by = (data.length_b - data.length_a)[usable]
     estimates = alpaca_length.alpaca_lc_win_rates(design, scores, shorter_by, difficulties)

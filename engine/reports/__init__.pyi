@@ -1,6 +1,9 @@
 from .chart import Axis as Axis
 from .chart import Panel as Panel
+from .chart import Series as Series
 from .html import notebook_html as notebook_html
+from .result import short_time as short_time
+from .standings import Standings as Standings
 from .table import MISSING as MISSING
 from .table import Cell as Cell
 from .table import EstimateCell as EstimateCell

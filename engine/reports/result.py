@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields, is_dataclass, replace
 from typing import Any, Protocol
 
-from rejudge.db.records import ALL_VOTES, CATEGORY_COLUMN, Filters
+from rejudge.db.records import ALL_VOTES, CATEGORY_COLUMN, Filters, Moment
 from rejudge.engine import reports
 from rejudge.engine.reports.chart import Panels
 from rejudge.engine.reports.markup import latex
@@ -97,13 +97,18 @@ def caption_for(result: HasProvenance, methods: Mapping[str, str | None]) -> str
     if has_all_votes:
         sentences.append(_ALL_VOTES_COUNT)
     sentences.append("Intervals are 95%.")
-    sentences.append(f"rejudge {result.version}, data as of {result.as_of}")
+    sentences.append(f"rejudge {result.version}, data as of {short_time(result.as_of)}")
     return " ".join(sentences)
 
 
 def page_title(subject: str, question: str | None) -> str:
     """Return a page's title, with the criterion's question if it has one."""
     return f"{subject}: {question}" if question else subject
+
+
+def short_time(as_of: str | None) -> str | None:
+    """Return a result's `as_of` for people to read. `--as-of` takes either."""
+    return as_of.short if isinstance(as_of, Moment) else as_of
 
 
 def paper_caption(result: HasProvenance, sentences: list[str] | None = None) -> str:

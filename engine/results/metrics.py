@@ -23,23 +23,23 @@ class Metric(NamedTuple):
 
 
 METRICS = {
-    "win_rate": Metric("Win rate", "win rate", "how often the judge prefers the model", "judge"),
+    "win_rate": Metric("Win rate", "win rate", "by the judge", "judge"),
     "weighted_win_rate": Metric("Weighted", "win rate weighted by the verdicts' strength"),
     "lc_win_rate": Metric(
         "LC win rate",
         "length-controlled win rate",
-        "the same if answers were equally long",
+        "by the judge, at equal length",
         "controlled",
     ),
     "reviewed_win_rate": Metric(
         "Reviewed",
         "reviewed win rate",
-        "the win rate with votes in place of their verdicts; do not report it",
+        "by the judge, with votes in place of its verdicts",
     ),
     "calibrated_win_rate": Metric(
         "Calibrated",
         "calibrated win rate",
-        "what reviewers would say of every pair, going by the audit",
+        "what people would say, going by the audit",
         "people",
     ),
     "calibrated_lc_win_rate": Metric("Calibrated LC", "calibrated, length-controlled win rate"),
@@ -47,7 +47,7 @@ METRICS = {
     "calibrated_rating": Metric(
         "Calibrated rating",
         "calibrated rating",
-        "the rating that reviewers would give, going by the audit",
+        "what people would say, going by the audit",
         "people",
     ),
 }
@@ -60,12 +60,6 @@ CALIBRATION_METHODS = {"pooled": "regression on the audit", "ppi": "PPI++"}
 def is_rating(metric: str) -> bool:
     """Return whether a metric is on the Elo scale. The others are percentages."""
     return metric.endswith("rating")
-
-
-def before_votes(metric: str) -> str | None:
-    """Return the judge's own form of a metric that votes have changed, or None for another."""
-    prefix, _, rest = metric.partition("_")
-    return rest if prefix in ("calibrated", "reviewed") else None
 
 
 def length_method(length_control: str | None, *, style: bool) -> str | None:

@@ -5,7 +5,7 @@ own, drawn from what the votes so far allow, so the forecast is as uncertain as 
 seed is fixed, and the same votes always give the same forecast.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ _TYPICAL_LEAD = 0.12
 """Before any vote, the standard deviation of a win rate about what is expected of it."""
 _TRUST_IN_JUDGE = 0.7
 """People's lead is expected to be this share of the judge's."""
+_FEWEST_VOTES = 20
+"""Before this many, a forecast is mostly those two assumptions."""
+_ONE_SITTING = 200
 
 
 class Forecast(NamedTuple):
@@ -27,6 +30,14 @@ class Forecast(NamedTuple):
     low: int
     median: int
     high: int
+
+    def outlook(self, voted: int, left: int) -> Literal["near", "out of reach"] | None:
+        """Say what holds nine times in ten and is worth knowing, with `left` prompts to vote on."""
+        if voted < _FEWEST_VOTES:
+            return None
+        if self.high <= min(left, _ONE_SITTING):
+            return "near"
+        return "out of reach" if self.low > left else None
 
 
 def forecast_votes(evidence: Evidence, margin: float, judge_lead: float = 0.0) -> Forecast:

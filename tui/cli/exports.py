@@ -8,6 +8,7 @@ import click
 from rejudge.engine import Project
 from rejudge.engine.exporting import EXPORT_FORMATS, EXPORT_KINDS
 from rejudge.engine.handouts import HANDOUT_FORMATS, handout_format
+from rejudge.engine.reports import short_time
 from rejudge.engine.selection import Selection
 from rejudge.engine.support import pluralize
 from rejudge.engine.version import __version__
@@ -65,7 +66,7 @@ def export(
     summary = f"Wrote {pluralize(report.rows, noun)}"
     if output:
         summary += f" to {output}"
-    printing.echo_err([f"{summary}. rejudge {__version__}, data as of {report.as_of}"])
+    printing.echo_err([f"{summary}. rejudge {__version__}, data as of {short_time(report.as_of)}"])
 
 
 @click.command()

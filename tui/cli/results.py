@@ -206,6 +206,7 @@ def compare(
     findings: list[str] = []
     try:
         if fail_if:
+            result = results.without_advice(result)
             findings += results.explain_gate(result, fail_if)
     finally:
         # The result is written even if the gate cannot tell. A file also says what the gate found.

@@ -55,7 +55,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def label_of(self, action: Action) -> str:
         """Return what the key bar and the palette call an action now."""
-        return action.label
+        is_screen = action.place == "app" and action.name in self.app.MODES
+        return self.title_of(action.name) if is_screen else action.label
+
+    def title_of(self, mode: str) -> str:
+        """Return what a screen is called, which depends on whether the items are pairs."""
+        titles = {"pairs": "Answers", "leaderboard": "Grades"}
+        return titles.get(mode, mode.title()) if self.workspace.scale.arity == 1 else mode.title()
 
     def key_label_of(self, action: Action, key: str) -> str:
         """Return how the key bar shows the key of an action."""
@@ -86,7 +92,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         }
         if review.scope.judge and not review.queue.hides_identities:
             ranks[f"{review.overridden:,} overridden"] = 3
-        self.top_bar.show({short_line(fact): rank for fact, rank in ranks.items() if fact})
+        facts = {short_line(fact): rank for fact, rank in ranks.items() if fact}
+        self.top_bar.show(facts, [self.title_of(mode) for mode in self.app.MODES])
         self.key_bar.refresh_keys()
 
     def own_filters(self) -> dict[str, FilterField]:

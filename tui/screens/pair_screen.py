@@ -61,7 +61,7 @@ class PairScreen(MainScreen):
     def label_of(self, action: Action) -> str:
         if action.id == "read.steps" and self.pair.has_open_steps:
             return "Fold"
-        return action.label
+        return super().label_of(action)
 
     def show_pair(self, item: ReviewItem, disclosure: Disclosure) -> None:
         self.pair.show(item, disclosure, markdown=self.workspace.choices["markdown"])

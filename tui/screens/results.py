@@ -47,11 +47,9 @@ class ResultsScreen(MainScreen):
     def load_if_stale(self) -> None:
         """Start loading, unless nothing that the results depend on has changed."""
         workspace = self.workspace
-        if not workspace.browser.has_pairs(workspace.criterion) and not workspace.browser.graders():
+        if not self.has_results():
             key = self.rejudge.key_for("app.import")
-            self._hide_results(
-                f"There are no verdicts or votes on pairs yet. Press {key} to import some."
-            )
+            self._hide_results(f"There are no verdicts or votes yet. Press {key} to import some.")
             return
         revision = workspace.browser.revision()
         inputs = (revision, workspace.selection, workspace.votes, self.own_choices())
@@ -59,6 +57,10 @@ class ResultsScreen(MainScreen):
             self._loaded_inputs = inputs
             self._next_load_at = inf
             self._reload()
+
+    def has_results(self) -> bool:
+        workspace = self.workspace
+        return workspace.browser.has_pairs(workspace.criterion) or bool(workspace.browser.graders())
 
     def own_choices(self) -> object:
         """Return whatever else the results depend on, besides the store and the filters."""

@@ -5,45 +5,17 @@ from math import ceil
 from rich.text import Text
 from textual.theme import Theme
 
-from rejudge.engine import Estimate, Leaderboard, LeaderboardRow
-from rejudge.engine.reports import Axis
-from rejudge.engine.results import before_votes, estimate_cell
+from rejudge.engine import Estimate
+from rejudge.engine.reports import Axis, Series
 
 _CHARACTERS = {(False, False): " ", (False, True): "╺", (True, False): "╸", (True, True): "━"}
 """By whether the interval covers a cell's left half, and its right half."""
 
 
-def metric_colour(theme: Theme, metric: str) -> str:
-    """Return the colour of a metric's bars, which is the same wherever they are drawn."""
-    if metric.startswith("calibrated"):
-        return str(theme.success)
-    if metric == "lc_win_rate":
-        return str(theme.accent)
-    if metric == "reviewed_win_rate":
-        return str(theme.warning)
-    return theme.primary
-
-
-def same_scale(metric: str, metrics: list[str]) -> list[str]:
-    """Return the metrics that can share an axis with this one: the ratings, or the win rates."""
-    is_rating = metric.endswith("rating")
-    return [other for other in metrics if other.endswith("rating") == is_rating]
-
-
-def shared_axis(board: Leaderboard, metrics: list[str]) -> Axis:
-    """Return an axis that holds every model's interval for each of these metrics."""
-    estimates = [getattr(row, metric) for metric in metrics for row in board.rows]
-    return Axis.around(estimates, step=50 if metrics[0].endswith("rating") else 10)
-
-
-def shift_by_votes(row: LeaderboardRow, metric: str) -> str:
-    """Return how far votes moved a metric from the judge's own, as "+4.2", or an empty string."""
-    origin = before_votes(metric)
-    before = getattr(row, origin) if origin else None
-    after = estimate_cell(row, metric)
-    if before is None or after.estimate is None or not after.interval:
-        return ""
-    return f"{after.estimate.value - before.value:+z.{after.decimals}f}"
+def series_colour(theme: Theme, series: Series) -> str:
+    """Return the colour of a kind of estimate, which is the same wherever it is drawn."""
+    colours = {"people": theme.success, "controlled": theme.accent, "other": theme.warning}
+    return colours.get(series) or theme.primary
 
 
 def tick_labels(axis: Axis, width: int) -> str:

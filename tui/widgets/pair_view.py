@@ -87,9 +87,9 @@ class PairView(Box):
     def prepare(self, item: ReviewItem) -> None:
         """Lay a pair out ahead, so that showing it is quick."""
         passages = pair_passages(item.shown, item.reference, with_metadata=self.disclosure.metadata)
-        lay_out(passages.prompt, self.prompt.text_width, frozenset())
-        lay_out(passages.first, self.answers[0].text_width, frozenset())
-        lay_out(passages.second, self.answers[1].text_width, frozenset())
+        lay_out(passages.prompt, self.prompt.text_width, frozenset(), 0)
+        lay_out(passages.first, self.answers[0].text_width, frozenset(), 0)
+        lay_out(passages.second, self.answers[1].text_width, frozenset(), 0)
 
     def show(self, item: ReviewItem, disclosure: Disclosure, *, markdown: bool) -> None:
         """Show a pair. If it is not the one in view, `markdown` says whether to render it."""
@@ -195,13 +195,15 @@ class PairView(Box):
         """Return how many rows a pane of the full width needs."""
         return pane.rows_needed(self._width)
 
-    def _height_of_answers(self) -> int:
+    def _height_of_answers(self, spare: int = 0) -> int:
         """Return the height at which neither answer would have to scroll."""
-        if self.has_class("-single"):
-            return self._rows_needed(self.answers[0]) + BORDER_ROWS
-        if self._width < MIN_SIDE_BY_SIDE_WIDTH:
-            return 2 * (max(map(self._rows_needed, self.answers)) + BORDER_ROWS)
-        return max(pane.rows_needed(self._width // 2) for pane in self.answers) + BORDER_ROWS
+        width = self._width // 2 if self._are_side_by_side else self._width
+        height = max(pane.rows_needed(width, spare) for pane in self._answer_panes) + BORDER_ROWS
+        return height if self._are_side_by_side else height * len(self._answer_panes)
+
+    @property
+    def _are_side_by_side(self) -> bool:
+        return len(self._answer_panes) == 2 and self._width >= MIN_SIDE_BY_SIDE_WIDTH
 
     def _fit_panes(self) -> None:
         """Share out the height. A long prompt gets the rows that the answers would leave blank."""
@@ -213,16 +215,36 @@ class PairView(Box):
         reasoning = self._height_of_reasoning(height)
         self.reasoning.styles.height = reasoning
 
-        prompt = max(self._rows_needed(self.prompt), self._min_prompt_rows()) + BORDER_ROWS
-        is_being_read = self.selected_pane is self.prompt or self.prompt.opened
+        room = height - 1 - reasoning  # The verdict's line takes one row.
+        if not self.votes.has_class("-empty"):
+            room -= self._rows_needed(self.votes) + BORDER_ROWS
+        prompt = max(self._share_spare_rows(room), self._min_prompt_rows() + BORDER_ROWS)
+        is_being_read = self.selected_pane is self.prompt or self._has_only_shared_steps_open
         share = int(height * (_READING_SHARE if is_being_read else _PROMPT_SHARE))
         if prompt > share:
-            room = height - 1 - reasoning  # The verdict's line takes one row.
-            if not self.votes.has_class("-empty"):
-                room -= self._rows_needed(self.votes) + BORDER_ROWS
             share = min(share, room - _MIN_ANSWERS_HEIGHT)
             prompt = min(prompt, max(share, room - self._height_of_answers(), 1 + BORDER_ROWS))
         self.prompt.styles.height = prompt
+
+    def _share_spare_rows(self, room: int) -> int:
+        """Give folded steps the rows that would be blank. Return the prompt's height with them."""
+        prompt = self._rows_needed(self.prompt) + BORDER_ROWS
+        if not any(pane.foldable for pane in self._text_panes):
+            return prompt
+        stacked = 1 if self._are_side_by_side else len(self._answer_panes)
+        spare = max(room - prompt - self._height_of_answers(), 0)
+        # The answers have first call on half of them.
+        of_prompt = max(room - prompt - self._height_of_answers(spare // 2 // stacked), 0)
+        self.prompt.use_spare_rows(of_prompt)
+        taller = self.prompt.rows_needed(self._width, of_prompt) + BORDER_ROWS
+        left = spare - (max(taller, self._min_prompt_rows() + BORDER_ROWS) - prompt)
+        for pane in self._answer_panes:
+            pane.use_spare_rows(max(left, 0) // stacked)
+        return taller
+
+    @property
+    def _has_only_shared_steps_open(self) -> bool:
+        return bool(self.prompt.opened) and not any(pane.opened for pane in self.answers)
 
     def _min_prompt_rows(self) -> int:
         """Most prompts fit the minimum, so the answers seldom move from one pair to the next."""
@@ -269,8 +291,7 @@ class PairView(Box):
             return 0
         panes = [pane for pane in self._panes_for_steps() if pane.foldable]
         left_folded = 0
-        # The shared steps would take the room in which the sides' own are compared.
-        for pane in [pane for pane in panes if pane in self.answers] or panes:
+        for pane in panes:
             indexes = first_to_open(pane.passages)
             pane.open_only(indexes, scroll_to=indexes[0])
             left_folded += len(pane.foldable) - len(indexes)
@@ -362,7 +383,7 @@ class PairView(Box):
         panes: tuple[Pane, ...] = self.answers
         if self.selected_pane:
             panes = (self.selected_pane,)
-        elif self.prompt.opened and not any(pane.opened for pane in self.answers):
+        elif self._has_only_shared_steps_open:
             panes = (self.prompt,)
         for pane in panes:
             pane.scroll_rows(rows + pages * pane.rows_per_page)

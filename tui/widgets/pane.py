@@ -71,6 +71,7 @@ class Pane(Scroller):
         """Whether it shows rendered Markdown, and not source."""
         self.opened: frozenset[int] = frozenset()
         """The indexes of the passages that fold, and are open."""
+        self._spare = 0
         self._from_the_top = False
         self._has_scrolled = False
         self._source_layout = lay_out((), MIN_WIDTH)
@@ -100,7 +101,8 @@ class Pane(Scroller):
     @property
     def source(self) -> Layout:
         """The text as source. Its lines are the same at any width, so highlights stay put."""
-        return lay_out(self.passages, self._laid_out_width or self.text_width, self.opened)
+        width = self._laid_out_width or self.text_width
+        return lay_out(self.passages, width, self.opened, self._spare)
 
     @property
     def main_index(self) -> int:
@@ -113,9 +115,17 @@ class Pane(Scroller):
         """The indexes of the passages that fold."""
         return [index for index, passage in enumerate(self.passages) if passage.fold]
 
-    def rows_needed(self, outer_width: int) -> int:
+    def rows_needed(self, outer_width: int, spare: int = 0) -> int:
         """Return how many rows the source takes if the pane, with its border, is this wide."""
-        return len(lay_out(self.passages, outer_width - _FRAME_WIDTH, self.opened).rows)
+        return len(lay_out(self.passages, outer_width - _FRAME_WIDTH, self.opened, spare).rows)
+
+    def use_spare_rows(self, spare: int) -> None:
+        """Let the folded steps show their starts, in this many rows in all."""
+        spare = spare if self.foldable else 0
+        if spare != self._spare:
+            self._spare = spare
+            self._laid_out_width = 0
+            self.refresh()
 
     def show(
         self, passages: tuple[Passage, ...], *, rendered: bool = False, from_the_top: bool = False
@@ -206,7 +216,7 @@ class Pane(Scroller):
         is_resize = self._laid_out_width > 0
         old_rows = self._source_layout.rows
         self._laid_out_width = width
-        self._source_layout = lay_out(self.passages, width, self.opened)
+        self._source_layout = self.source
         self._first_rows = self._source_layout.first_rows
         if self.is_rendered:
             self._lay_out_markdown(width)

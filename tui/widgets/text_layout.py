@@ -1,8 +1,8 @@
 """Lays a text out as highlighted Markdown source.
 
 Every character stays; only styles and line breaks are added. A *line* is a line of the text, and a
-*row* is the part of a line that fits across the screen. A folded passage takes one row. Its lines
-keep their numbers, so that highlights stay put when it opens.
+*row* is the part of a line that fits across the screen. A folded passage takes one row, and shows
+its start in any that are spare. Its lines keep their numbers, so highlights stay put when it opens.
 """
 
 import re
@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -21,6 +22,7 @@ from rejudge.tui.widgets.line import short_line
 
 MIN_WIDTH = 4
 _FOLD_INDENT = 2
+_MIN_ROWS_OF_START = 2
 _MAX_UNBROKEN_WORD = 25
 """A word that takes this many cells at the end of a row is broken there, not moved to the next."""
 
@@ -115,14 +117,16 @@ class Layout:
 
 @lru_cache(32)
 def lay_out(
-    passages: tuple[Passage, ...], width: int, opened: frozenset[int] = frozenset()
+    passages: tuple[Passage, ...], width: int, opened: frozenset[int] = frozenset(), spare: int = 0
 ) -> Layout:
     """Split passages into lines, and wrap those into rows of this width.
 
-    `opened` has the indexes of the passages that could be folded and are not.
+    `opened` has the indexes of the passages that could be folded and are not. The others share
+    `spare` more rows.
     """
     width = max(width, MIN_WIDTH)
     layout = Layout(lines={}, rows=[], first_rows=[], first_lines=[])
+    starts = _starts_that_fit(passages, width, opened, spare)
     number = 0
     for index, passage in enumerate(passages):
         layout.first_rows.append(len(layout.rows))
@@ -130,6 +134,9 @@ def lay_out(
         is_folded = bool(passage.fold) and index not in opened
         if passage.heading:
             heading = _heading_line(passage, width, is_folded=is_folded)
+            if index in starts:
+                rest = "" if starts[index].is_whole else "  (the start)"
+                heading = SourceLine(fold_heading(passage, is_folded=True) + rest, "step")
             layout.lines[number] = heading
             layout.rows.extend(_wrap(number, heading.text, width))
             number += 1
@@ -138,6 +145,10 @@ def lay_out(
             rows = preview_rows(passage.image, columns, is_folded=is_folded)
             layout.lines[number] = SourceLine("", "", preview=(passage.image, columns, rows))
             layout.rows.extend(ScreenRow(number, row, row, _FOLD_INDENT) for row in range(rows))
+        elif index in starts:
+            for line, row in starts[index].rows:
+                layout.lines[number + row.line] = line
+                layout.rows.append(row._replace(line=number + row.line))
         elif not is_folded:
             margin = _FOLD_INDENT if passage.is_step else 0
             for offset, line in enumerate(split_lines(passage)):
@@ -145,6 +156,40 @@ def lay_out(
                 layout.rows.extend(_wrap(number + offset, line.text, width, margin))
         number += passage.text.count("\n") + 1
     return layout
+
+
+class _Start(NamedTuple):
+    """The first rows of a folded step."""
+
+    rows: list[tuple[SourceLine, ScreenRow]]
+    is_whole: bool
+
+
+def _starts_that_fit(
+    passages: tuple[Passage, ...], width: int, opened: frozenset[int], spare: int
+) -> dict[int, _Start]:
+    """Share rows evenly among the folded steps that their one row cuts short, by their indexes."""
+    cut_short = [
+        index
+        for index, passage in enumerate(passages if spare else ())
+        if passage.summary and not passage.image and index not in opened
+        if _heading_line(passage, width, is_folded=True).text.endswith("…")
+    ]
+    starts = {}
+    # What a short step does not need is left for the longer ones.
+    for done, index in enumerate(sorted(cut_short, key=lambda index: len(passages[index].text))):
+        share = spare // (len(cut_short) - done)
+        if share < _MIN_ROWS_OF_START:
+            continue
+        every_row = (
+            (line, row)
+            for number, line in enumerate(split_lines(passages[index]))
+            for row in _wrap(number, line.text, width, _FOLD_INDENT)
+        )
+        rows = list(islice(every_row, share))
+        starts[index] = _Start(rows, is_whole=next(every_row, None) is None)
+        spare -= len(rows)
+    return starts
 
 
 @lru_cache(512)

@@ -13,11 +13,13 @@ class TopBar(Line):
     def __init__(self) -> None:
         super().__init__()
         self._ranks: dict[str, int] = {}
+        self._titles: list[str] = []
 
-    def show(self, ranks: dict[str, int]) -> None:
-        """Show facts, each with a rank as keys have: the highest goes first when space is short."""
-        if ranks != self._ranks:
+    def show(self, ranks: dict[str, int], titles: list[str]) -> None:
+        """Show the screens' titles, and facts. The highest rank goes first when space is short."""
+        if (ranks, titles) != (self._ranks, self._titles):
             self._ranks = ranks
+            self._titles = titles
             self.refresh()
 
     def render(self) -> Content:
@@ -31,9 +33,9 @@ class TopBar(Line):
     def _tabs(self) -> Content:
         app_name = " rejudge " if self.size.width >= _MIN_WIDTH_FOR_NAME else ""
         tabs = Content.styled(app_name, "bold $accent")
-        for mode in self.app.MODES:
+        for mode, title in zip(self.app.MODES, self._titles, strict=False):
             style = "bold reverse $primary" if mode == self.app.current_mode else "$foreground"
-            tab = Content.styled(f" {mode.title()} ", style)
+            tab = Content.styled(f" {title} ", style)
             tabs += clickable(tab, f"app.go('{mode}')")
         return tabs
 

@@ -163,11 +163,12 @@ class ComparisonFields:
     """The same on those of `judge_lead`. None if that is through a baseline or ratings."""
     between_reviewers: MatchRate = field(default_factory=MatchRate)
     """How often two reviewers agreed, where `head_to_head` has a second vote."""
-    _summaries: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
-    """The summary as it was built, and the same with the models' display names."""
     tags: tuple[TagCount, ...] = ()
     """Each tag on either model's answers to the shared prompts, the commonest first."""
+    _findings: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
+    """The summary without its advice, and the same with the models' display names."""
     _provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
+    _next_steps: tuple[str, ...] = field(default=(), repr=False, compare=False)
     _gap: JudgingGap = field(default_factory=JudgingGap, repr=False, compare=False)
     _scale: Scale = field(default=PREFERENCE, repr=False, compare=False)
     _half_audit: Estimate | None = field(default=None, repr=False, compare=False)

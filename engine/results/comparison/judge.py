@@ -11,7 +11,7 @@ from rejudge.db.connection.store import Store
 from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.estimation.contenders import always_valid_lead, rating_gap_in_points
 from rejudge.engine.estimation.context import AnalysisContext, AnalysisOptions
-from rejudge.engine.estimation.length_control import LengthControl, control_length
+from rejudge.engine.estimation.length_control import control_length
 from rejudge.engine.estimation.metrics import mean_win_rates, with_even_baselines
 from rejudge.engine.sampling.head_to_head import SharedAnswers
 from rejudge.engine.stats.arrays import Floats, Mask, distinct, mean_by, numbered
@@ -192,8 +192,7 @@ class _Contest:
     def _differences(self, data: PairData, *, is_direct: bool = False) -> Differences:
         method = "pooled" if is_direct else self.options.length_control
         raw = mean_win_rates(data, data.scores)
-        names = (data.models[self.a], data.models[self.b])
-        controlled: LengthControl = control_length(self.store, data, method, names)
+        controlled = control_length(self.store, data, method)
         return Differences(
             n=self.count_prompts(data.counted),
             raw=self._difference(data, raw),

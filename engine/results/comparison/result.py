@@ -47,10 +47,7 @@ _NOT_IN_CSV = (
     "judge_tally",
     "between_reviewers",
 )
-_SLICE_CAVEAT = (
-    "People's figure for a slice is from its randomly drawn votes. Of many slices, one may stand "
-    "out by chance."
-)
+_SLICE_CAVEAT = "Of many slices, one may stand out by chance."
 _TIES = "A tie counts as half a win."
 
 
@@ -134,7 +131,7 @@ class Comparison(ComparisonFields, Result):
             key.append(_SLICE_CAVEAT)
         return Report(
             tables=comparison_tables(self),
-            caption=caption_for(self, methods),
+            caption=caption_for(self, {"Baseline": self.baseline} if brief else methods),
             notes=self.notes,
             summary=self.summary,
             details=where_it_loses(self.tags, self.a, self.b),
@@ -170,7 +167,7 @@ class Comparison(ComparisonFields, Result):
 
     def _page(self) -> tuple[str, Report]:
         named = self._with_display_names()
-        report = replace(named.report(), summary=self.summary.replace(*self._summaries))
+        report = replace(named.report(), summary=self.summary.replace(*self._findings))
         # Beside its prompt, a pair's id tells a reader nothing.
         noun = self._scale.noun.capitalize()
         tables = [table.without(noun) if table.images else table for table in report.tables]
@@ -201,6 +198,11 @@ class Comparison(ComparisonFields, Result):
         )
 
 
+def without_advice(result: Comparison) -> Comparison:
+    """Return a copy whose summary is only the finding, for a gate."""
+    return replace(result, summary=f"{result._findings[0]}.")
+
+
 def explain_gate(result: Comparison, fail_if: FailIf) -> Iterator[str]:
     """Say why the gate fails, or which losses it passes because it does not test them."""
     if result.fails(fail_if):
@@ -208,6 +210,8 @@ def explain_gate(result: Comparison, fail_if: FailIf) -> Iterator[str]:
         yield f"The gate fails: {result.a} is {finding} than {result.b}{_grounds(result, fail_if)}."
         if result.n_missing:
             yield f"It has no answer to {pluralize(result.n_missing, 'prompt')}: each is a loss."
+        if fail_if == "not-better" and result.decision == "open":
+            yield from result._next_steps
         return
     lost = [each.criterion for each in result.criteria if each.decision == "b"]
     if lost:

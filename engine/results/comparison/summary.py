@@ -45,6 +45,11 @@ class Summary:
     """Whether the two gave the same answer to every prompt that they share."""
 
     def __str__(self) -> str:
+        steps = self.next_steps()
+        return ". ".join([self.finding(), *self._forecast(), *steps]) + ("" if steps else ".")
+
+    def finding(self) -> str:
+        """Return what was decided and by whom, with no advice."""
         scope = str(replace(self.filters, criterion="", all_votes=False))
         scope = ", ".join(part for part in (self.filters.criterion, scope) if part)
         opening = f"On {scope}: " if scope else ""
@@ -52,12 +57,28 @@ class Summary:
             opening = f"Counting {ALL_VOTES}. {opening}"
         if self.people.decision != "open":
             finding = f"Settled. {self._people_decision()}"
-            command = self._command("compare", self.a, self.b, "-o", "comparison.md")
-            next_step = f"To write it up: {command}"
         else:
             finding = self._finding_so_far()
-            next_step = self._next_step()
-        return opening + ". ".join([finding, *self._unanswered(), next_step])
+        sentences = [opening + finding, *self._unanswered()]
+        if self.are_identical:
+            which = "shared answers" if self.gap.missing or self.gap.only_in_a else "answers"
+            sentences.append(f"All the {which} of {self.a} and {self.b} are identical")
+        return ". ".join(sentences)
+
+    def next_steps(self) -> list[str]:
+        """Return what would bring a decision by people nearer, if anything would."""
+        return [] if self.people.decision != "open" or self.are_identical else [self._next_step()]
+
+    def _forecast(self) -> Iterator[str]:
+        people = self.people
+        if not (people.forecast and people.head_to_head and people.prompts_left):
+            return
+        outlook = people.forecast.outlook(people.head_to_head.n, people.prompts_left)
+        if outlook == "near":
+            votes = pluralize(people.forecast.high, f"more {counted_noun(self.scale)}")
+            yield f"People are likely to decide within {votes}"
+        elif outlook == "out of reach":
+            yield f"A decision is unlikely with the {pluralize(people.prompts_left, 'prompt')} left"
 
     def _unanswered(self) -> Iterator[str]:
         """Count the prompts that only one of the two has answered."""
@@ -167,9 +188,6 @@ class Summary:
 
     def _next_step(self) -> str:
         people = self.people
-        if self.are_identical:
-            which = "shared answers" if self.gap.missing or self.gap.only_in_a else "answers"
-            return f"All the {which} of {self.a} and {self.b} are identical"
         if self.gap.is_large:
             prompts = pluralize(self.gap.unjudged, "prompt")
             command = suggested_command("judge", filters=Filters(criterion=self.filters.criterion))
@@ -187,19 +205,13 @@ class Summary:
                 "Add answers to more prompts: `rejudge import FILE`"
             )
 
-        assert people.forecast is not None
-        low, _, high = people.forecast
-        votes = f"{'more ' * bool(people.head_to_head)}{counted_noun(self.scale)}s"
-        advice = f"A decision by people is likely to take {low:,} to {high:,} {votes}"
-        if high > people.prompts_left:
-            verb = "is" if people.prompts_left == 1 else "are"
-            advice += f", but only {pluralize(people.prompts_left, 'prompt')} {verb} left"
+        advice = "For a decision by people"
         if people.prompts_left <= people.voted_in_view:
             command = self._command("review", "--compare", self.a, self.b, "--reviewer", "NAME")
-            return f"{advice}, by someone who has not seen their verdicts: {command}"
+            return f"{advice} who have not seen the verdicts: {command}"
         if people.has_texts:
             return f"{advice}: {self._command('review', '--compare', self.a, self.b)}"
-        return f"{advice}. Voting needs the prompts' and answers' texts: `rejudge import FILE`"
+        return "Voting needs the prompts' and answers' texts: `rejudge import FILE`"
 
     def _command(self, *words: str) -> str:
         """Return a command with this comparison's filters and margin, in backticks."""

@@ -234,14 +234,15 @@ def comparison_panels(result: ComparisonFields) -> Panels:
     lead = result.judge_lead
     by_baseline = not _is_direct(result)
     if lead:
-        name = "Judge, by ratings" if lead.basis == "ratings" else "Judge"
+        name = "The judge, by ratings" if lead.basis == "ratings" else "The judge"
         add(f"{name} (n = {lead.n:,})", "judge", lead.raw, is_indirect=by_baseline)
         if lead.length_controlled:
-            add("Judge, LC", "controlled", lead.length_controlled, is_indirect=by_baseline)
+            label = "The judge, at equal length"
+            add(label, "controlled", lead.length_controlled, is_indirect=by_baseline)
 
     for row in result.slices if len(result.slices) <= _MAX_PLOTTED_SLICES else ():
         if row.judge_lead:
-            label = f"Judge: {row.value} (n = {row.n:,})"
+            label = f"The judge: {row.value} (n = {row.n:,})"
             add(label, "judge", row.judge_lead, is_indirect=by_baseline)
         if row.people_lead:
             label = f"People: {row.value} (n = {row.n_votes:,})"
@@ -251,7 +252,7 @@ def comparison_panels(result: ComparisonFields) -> Panels:
     if result._scale.arity == 1:
         measure = "mean grade" if result._scale.kind == "score" else "pass rate (points)"
         difference = f"{result.a} − {result.b}, in {measure}"
-    tallies = {"People": result.people_tally, "Judge": result.judge_tally}
+    tallies = {"People": result.people_tally, "The judge": result.judge_tally}
     counts = {rater: astuple(tally) for rater, tally in tallies.items() if tally}
     return [
         Bars(f"{result.a} against {result.b} (% of prompts)", _outcomes(result), counts),

@@ -17,6 +17,7 @@ from rejudge.engine.reports.result import (
     provenance_columns,
     suggested_command,
 )
+from rejudge.engine.reports.standings import Standings
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table, cell_text, percent
 from rejudge.engine.results.provenance import Provenance
 from rejudge.engine.results.tags import TagCount, tag_key, tag_table
@@ -26,8 +27,8 @@ from rejudge.engine.support.text import pluralize
 
 Metric = Literal["grade", "calibrated", "reviewed"]
 
-_CALIBRATED_KEY = "Calibrated: what people would say of all the answers, by their Audit labels."
-_REVIEWED_KEY = "Reviewed: with every label in place of the judge's grade."
+_CALIBRATED_KEY = "Calibrated: what people would say, going by the audit."
+_REVIEWED_KEY = "Reviewed: by the judge, with labels in place of its grades."
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,7 +196,7 @@ class Grades(Result):
 
     def _panels(self) -> list[Panel]:
         people = "calibrated" if self.judge else self.ranked_by
-        legend: dict[Series, str] = {"judge": "Judge", "people": "Calibrated"}
+        legend: dict[Series, str] = {"judge": self._title, "people": "Calibrated"}
         rows = [
             PanelRow.of(row.model, {"judge": row.grade, "people": getattr(row, people)})
             for row in self._with_display_names().rows
@@ -259,8 +260,8 @@ def _next_steps(result: Grades) -> list[str]:
     models = [word for model in result._filters.models for word in ("--model", model)]
     if result.fail_under is not None:
         review = command("review", "--fail-under", f"{result.fail_under:g}", *models)
-        is_settled = all(row.decided_by == "people" for row in result.rows)
-        return [] if is_settled else [f"For a decision by people: {review}"]
+        is_open = any(r.decision != "at least" and r.decided_by != "people" for r in result.rows)
+        return [f"For a decision by people: {review}"] if is_open else []
     steps = []
     if len(rows := _ranked_rows(result)) > 1:
         compare = command("compare", rows[0].model, rows[1].model)
@@ -268,6 +269,21 @@ def _next_steps(result: Grades) -> list[str]:
     if result.ranked_by != "calibrated":
         steps.append(f"For people's estimate: {command('review', '--blind', *models)}")
     return steps
+
+
+def grade_standings(result: Grades) -> Standings:
+    """Return the judge's figure and the calibrated one, for the app."""
+    table = _grades_table(result).without("Reviewed")
+    drawn: dict[str, Series] = {result._title: "judge" if result.judge else "people"}
+    if "Calibrated" in table.header:
+        drawn["Calibrated"] = "people"
+    return Standings(
+        table=table,
+        models=[row.model for row in result.rows],
+        ranked_by="Calibrated" if result.ranked_by == "calibrated" else result._title,
+        drawn=drawn,
+        step=10 if result._is_pass_fail else 1,
+    )
 
 
 def _grades_table(result: Grades) -> Table:
@@ -295,7 +311,9 @@ def _grades_table(result: Grades) -> Table:
     if result.judge:
         columns["Answers"] = [row.n for row in rows]
         # On pass-fail, "Failed" would be read as the answers that did not pass.
-        columns["No grade" if result._is_pass_fail else "Failed"] = [row.n_failed for row in rows]
+        if any(row.n_failed for row in rows):
+            title = "No grade" if result._is_pass_fail else "Failed"
+            columns[title] = [row.n_failed for row in rows]
     if "reviewed" in shown:
         columns["Labels"] = [row.n_votes for row in rows]
     if any(row.n_audit for row in rows):

@@ -186,18 +186,11 @@ def _metric_notes(
     filters: Filters,
 ) -> list[str]:
     data = context.data
-    flagged = flag_disagreements(metrics["win_rate"], metrics.get("calibrated_win_rate"))
-    notes = list(caveats.flagged_notes(data, flagged, filters))
-    if data.judge is None:
-        notes.append(
-            "The store has no verdicts, "
-            "so the reviewed win rates and ratings come from votes alone."
-        )
-    else:
+    notes = list(caveats.separate_group_notes(data))
+    if data.judge:
         notes.extend(context.calibration.notes())
         notes.extend(caveats.coverage_notes(data, metrics["win_rate"]))
         notes.extend(length_control.notes)
-    notes.extend(caveats.rating_notes(data))
     notes.extend(caveats.unused_vote_notes(data, filters))
     return notes
 

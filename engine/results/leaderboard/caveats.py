@@ -3,7 +3,6 @@
 Each function yields the notes that apply, which is often none.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -12,7 +11,6 @@ from rejudge.db.connection.store import Store
 from rejudge.db.queries import summary
 from rejudge.db.records import Filters
 from rejudge.engine.data.pair_data import PairData
-from rejudge.engine.stats.arrays import Mask
 from rejudge.engine.stats.design import ModelEstimates
 from rejudge.engine.stats.ratings import linked_groups
 from rejudge.engine.support.text import join_truncated, pluralize
@@ -23,35 +21,22 @@ UNDRAWN_VOTES_NOTE = (
 )
 
 _SEPARATE_GROUPS = "The models fall into"
-_BACKGROUND = re.compile(
-    # These say how a method works, or what the brief table says in its own words.
-    r"Pooled length control is one fit"
-    r"|The \w+ calibration uses votes on [\d,]+ randomly drawn pairs?(, none with .*)?\.$"
-    r"|No calibrated estimates yet"
-    r"|With no baseline, each win rate"
-    r"|The store has no verdicts, so"
-    # These are about columns that only the wide table has.
-    r"|Published # is|No place on the published|No imported result has"
-)
+_ABOUT_OTHER_COLUMNS = ("Published # is", "No place on the", "No imported result", "No length")
+_MAX_BRIEF_NOTES = 2
 
 
-def warnings_among(notes: Iterable[str]) -> list[str]:
-    """Return the notes that warn of a wrong reading, which is any not known to be background."""
-    return [note for note in notes if not _BACKGROUND.match(note)]
+def brief_notes(notes: Iterable[str]) -> list[str]:
+    """Return the first of the notes that bear on the main columns, and count the rest."""
+    main = [note for note in notes if not note.startswith(_ABOUT_OTHER_COLUMNS)]
+    if len(main) <= _MAX_BRIEF_NOTES + 1:
+        return main
+    rest = len(main) - _MAX_BRIEF_NOTES
+    return [*main[:_MAX_BRIEF_NOTES], f"`rejudge leaderboard --wide` has {rest} more notes."]
 
 
 def has_separate_groups(notes: Iterable[str]) -> bool:
     """Return whether a leaderboard's notes say that some of its models cannot be compared."""
     return any(note.startswith(_SEPARATE_GROUPS) for note in notes)
-
-
-def flagged_notes(data: PairData, flagged: Mask, filters: Filters) -> Iterator[str]:
-    """Name the flagged models that the filters show. `flagged` has shape (models,)."""
-    names = data.model_names(flagged)
-    if filters.models:
-        names = [name for name in names if name in filters.models]
-    if names:
-        yield f"Flagged (!), because people and the judge disagree: {join_truncated(names, 8)}."
 
 
 def coverage_notes(data: PairData, raw: ModelEstimates) -> Iterator[str]:
@@ -77,14 +62,8 @@ def coverage_notes(data: PairData, raw: ModelEstimates) -> Iterator[str]:
         yield f"No win rate without a scored verdict{against}: {join_truncated(unscored)}."
 
 
-def rating_notes(data: PairData) -> Iterator[str]:
-    """Say when to prefer the ratings to the win rates, and which models never met."""
-    if not data.baselines:
-        yield (
-            "With no baseline, each win rate is against that model's own opponents: "
-            "compare ratings."
-        )
-
+def separate_group_notes(data: PairData) -> Iterator[str]:
+    """Say which models never met."""
     group_of_model = linked_groups(data.design.only(~np.isnan(data.scores_or_votes())))
     groups = np.flatnonzero(np.bincount(group_of_model) > 1)
     if len(groups) > 1:
@@ -121,10 +100,7 @@ def unvoted_model_notes(store: Store, data: PairData, filters: Filters) -> Itera
 
 
 def word_range_notes(store: Store, data: PairData, filters: Filters) -> Iterator[str]:
-    """Explain a baseline that has a reference answer for each range of lengths."""
-    yield (
-        "Each answer met the reference in its own range of words, so the win rate is AdapAlpaca's."
-    )
+    """Count the answers that a baseline with a reference for each range of lengths leaves out."""
     # Answers are counted over the whole store, so they cannot be set against filtered pairs.
     if str(filters.of_pairs()):
         return

@@ -22,15 +22,16 @@ from rejudge.engine.reports.result import (
     paper_tables,
     suggested_command,
 )
+from rejudge.engine.reports.standings import Standings
 from rejudge.engine.reports.table import Cell, EstimateCell, Report, Table
-from rejudge.engine.results.leaderboard.caveats import has_separate_groups, warnings_among
+from rejudge.engine.results.leaderboard.caveats import brief_notes, has_separate_groups
 from rejudge.engine.results.leaderboard.row import (
     COUNT_TITLES,
     LeaderboardRow,
     benchmark_counts,
     estimate_cell,
     extra_columns,
-    rank_cells,
+    rank_range,
 )
 from rejudge.engine.results.metrics import (
     CALIBRATION_METHODS,
@@ -40,12 +41,12 @@ from rejudge.engine.results.metrics import (
 )
 from rejudge.engine.results.provenance import Provenance
 from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.support import word_ranges
 from rejudge.engine.support.text import join_truncated, pluralize
 
 _COLUMN_MEANINGS = {
     **{metric.title: metric.explanation for metric in METRICS.values() if metric.explanation},
-    "Votes": "votes from any queue",
-    "Audit": "pairs with a vote that were drawn at random, and so calibrate",
+    "Audit": "the votes that were drawn at random",
     "Range": "the ranks that the data allow",
 }
 _AUDIT_KEY = "People: the win rate by the audit's votes in that slice alone, for one look."
@@ -132,13 +133,17 @@ class Leaderboard(Result):
     def _latex(self) -> str:
         named = self._with_display_names()
         caption = paper_caption(named, _paper_sentences(named))
-        return paper_tables(named.report(), caption, f"leaderboard {self.filters}")
+        report = named.report()
+        if self.ranked_by != "reviewed_win_rate":
+            # It is neither the judge's opinion nor people's, so it has no place in a paper.
+            report = replace(report, tables=[table.without("Reviewed") for table in report.tables])
+        return paper_tables(report, caption, f"leaderboard {self.filters}")
 
     def _page(self) -> tuple[str, Report]:
         named = self._with_display_names()
         # What ranks comes first, and what must not be reported is left out.
         others = [metric for metric in shown_metrics(self) if metric != "reviewed_win_rate"]
-        metrics = list(dict.fromkeys([*main_metrics(self), *others]))
+        metrics = list(dict.fromkeys([*_main_metrics(self), *others]))
         report = named._with_slices(_wide_report(named, metrics))
         tables = [*report.tables, _rank_changes(named)]
         return page_title("Leaderboard", self._provenance.question), replace(report, tables=tables)
@@ -193,20 +198,27 @@ def shown_metrics(board: Leaderboard) -> list[str]:
     return [metric for metric in available if metric not in redundant]
 
 
-def main_metrics(board: Leaderboard) -> list[str]:
+def _main_metrics(board: Leaderboard) -> list[str]:
     """Return the metric that ranks the models, and then the raw and length-controlled win rates."""
     raw = "win_rate" if board.judge else "reviewed_win_rate"
     others = [metric for metric in (raw, "lc_win_rate") if _any_row_has(board, metric)]
     return list(dict.fromkeys([board.ranked_by, *others]))
 
 
-def plotted_metrics(board: Leaderboard) -> list[str]:
+def _plotted_metrics(board: Leaderboard) -> list[str]:
     """Return the metrics to draw on the scale of the one that ranks, the judge's own first."""
     wanted: tuple[str, ...] = ("win_rate", "lc_win_rate", "calibrated_win_rate")
     if is_rating(board.ranked_by):
         wanted = ("rating", "calibrated_rating")
     metrics = [metric for metric in wanted if _any_row_has(board, metric)]
     return list(dict.fromkeys([*metrics, board.ranked_by]))
+
+
+def metric_title(board: Leaderboard, metric: str) -> str:
+    """Return the title of a metric's column. With no judge, votes are all that there is."""
+    if board.judge is None and metric == "reviewed_win_rate":
+        return METRICS["win_rate"].title
+    return METRICS[metric].title
 
 
 # Words
@@ -300,15 +312,12 @@ def _source(board: Leaderboard) -> str:
     return "By the judge"
 
 
-def leaderboard_caption(board: Leaderboard) -> str:
+def _caption(board: Leaderboard) -> str:
     """Return the line that says how a leaderboard was made."""
     length_control = length_method(board.length_control, style=board.style)
-    methods = {"Baseline": board.baseline, "Length control (LC)": length_control}
+    methods = {"Length control (LC)": length_control}
     if is_calibrated(board):
         methods["Calibration"] = CALIBRATION_METHODS[board.calibration]
-    if _any_row_has(board, "flagged"):
-        methods["(!)"] = "people and the judge disagree"
-    methods["Ranked by"] = _metric_phrase(board, board.ranked_by)
     return caption_for(board, methods)
 
 
@@ -336,46 +345,51 @@ def _paper_sentences(board: Leaderboard) -> list[str]:
 
 def _brief_report(board: Leaderboard) -> Report:
     """Return who leads, the estimate to report beside the judge's own, and only the warnings."""
-    columns = _model_columns(board, main_metrics(board))
-    if board.judge is None and "Reviewed" in columns:
-        columns["Win rate"] = columns.pop("Reviewed")
-    droppable = list(reversed(columns))[: len(main_metrics(board)) - 1]
-    table = _table(columns, [*droppable, "Range"])
-
-    opponent = board.baseline or "each model's own opponents"
-    key = [f"Win rates are percentages, against {opponent}.", *_column_key(board, table)]
+    table = _table(board, _model_columns(board, _main_metrics(board)))
     return Report(
         tables=[table],
         caption=caption_for(board, methods={}),
-        notes=warnings_among(board.notes),
+        notes=brief_notes(board.notes),
         summary=_leader_sentence(board),
         details=_next_steps(board),
-        key=key,
+        key=[_column_key(board, table)],
     )
 
 
 def _wide_report(board: Leaderboard, metrics: list[str]) -> Report:
     """Return a leaderboard with every note, and every column that would not be empty."""
-    columns = _model_columns(board, metrics)
+    table = _table(board, _model_columns(board, metrics) | _other_columns(board))
+    return Report(
+        tables=[table],
+        caption=_caption(board),
+        notes=board.notes,
+        summary=_leader_sentence(board),
+        key=[_column_key(board, table)],
+    )
+
+
+def leaderboard_standings(board: Leaderboard) -> Standings:
+    """Return the main estimates, the counts and the benchmarks, for the app."""
+    plotted = _plotted_metrics(board)
+    metrics = [board.ranked_by, *plotted, *_main_metrics(board)]
+    return Standings(
+        table=_table(board, _model_columns(board, metrics) | _other_columns(board)),
+        models=[row.model for row in board.rows],
+        ranked_by=metric_title(board, board.ranked_by),
+        drawn={metric_title(board, metric): _series(board, metric) for metric in plotted},
+        step=50 if is_rating(board.ranked_by) else 10,
+    )
+
+
+def _other_columns(board: Leaderboard) -> dict[str, list[Cell]]:
+    columns: dict[str, list[Cell]] = {}
     for count, title in COUNT_TITLES.items():
         if _any_row_has(board, count):
             columns[title] = [getattr(row, count) for row in board.rows]
     lengths = [row.avg_length for row in board.rows]
     if any(length is not None for length in lengths):
         columns["Length"] = [None if length is None else round(length) for length in lengths]
-    extra = extra_columns(board.rows)
-    columns.update(extra)
-
-    ranked_title = METRICS[board.ranked_by].title
-    droppable = [title for title in _drop_order(list(extra)) if title in columns]
-    table = _table(columns, [title for title in droppable if title != ranked_title])
-    return Report(
-        tables=[table],
-        caption=leaderboard_caption(board),
-        notes=board.notes,
-        summary=_leader_sentence(board),
-        key=_column_key(board, table),
-    )
+    return columns | extra_columns(board.rows)
 
 
 def _slice_table(board: Leaderboard) -> Table:
@@ -409,49 +423,50 @@ def _slice_record(row: SliceRate) -> dict[str, object]:
 
 
 def _model_columns(board: Leaderboard, metrics: list[str]) -> dict[str, list[Cell]]:
-    ranks = [rank_cells(row, board.ranked_by) for row in board.rows]
+    ranks = [row.ranks.get(board.ranked_by) for row in board.rows]
     columns: dict[str, list[Cell]] = {
-        "#": [cells.rank for cells in ranks],
-        "Range": [cells.range for cells in ranks],
-        "Model": [f"{row.model} (!)" if row.flagged else row.model for row in board.rows],
+        "#": [rank.value if rank else None for rank in ranks],
+        "Range": [rank_range(rank) if rank else None for rank in ranks],
+        "Model": [_label(row) for row in board.rows],
     }
     for metric in metrics:
-        columns[METRICS[metric].title] = [estimate_cell(row, metric) for row in board.rows]
+        columns[metric_title(board, metric)] = [estimate_cell(row, metric) for row in board.rows]
     return columns
 
 
-def _table(columns: dict[str, list[Cell]], droppable: list[str]) -> Table:
+def _label(row: LeaderboardRow) -> str:
+    return f"{row.model} (!)" if row.flagged else row.model
+
+
+def _table(board: Leaderboard, columns: dict[str, list[Cell]]) -> Table:
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
     metrics = tuple(metric.title for metric in METRICS.values())
-    return Table("Leaderboard", list(columns), rows, tuple(droppable), bold_highest=metrics)
+    extras = list(extra_columns(board.rows))
+    least_useful_first = [
+        *reversed(extras[1:]),
+        *("Length", "Votes", "Reviewed", "Calibrated LC", "Failed", "Audit", "Pairs"),
+        *extras[:1],
+        *("LC win rate", "Range", *metrics),
+    ]
+    optional = columns.keys() - {metric_title(board, board.ranked_by)}
+    droppable = tuple(title for title in dict.fromkeys(least_useful_first) if title in optional)
+    return Table("Leaderboard", list(columns), rows, droppable, bold_highest=metrics)
 
 
-def _column_key(board: Leaderboard, table: Table) -> list[str]:
+def _column_key(board: Leaderboard, table: Table) -> str:
     meanings = dict(_COLUMN_MEANINGS)
     if board.judge is None:
-        meanings["Win rate"] = meanings["Reviewed"] = "how often reviewers prefer the model"
+        meanings["Win rate"] = "by the votes"
     if board.style:
-        meanings["LC win rate"] += ", with the same markdown"
-    return [f"{title}: {meanings[title]}." for title in table.header if title in meanings]
-
-
-def _drop_order(extra_titles: list[str]) -> list[str]:
-    """Return the titles of the columns that a narrow table may drop, least useful first."""
-    first_extra = extra_titles[:1]
-    other_extras = extra_titles[1:]
-    return [
-        *reversed(other_extras),
-        "Length",
-        *first_extra,
-        "Votes",
-        "Reviewed",
-        "Calibrated LC",
-        "Range",
-        "Failed",
-        "Audit",
-        "Pairs",
-        "LC win rate",
-    ]
+        meanings["LC win rate"] += " and markdown"
+    opponent = board.baseline or "each model's own opponents"
+    if opponent.endswith(word_ranges.SUFFIX):
+        opponent += ", in each answer's own range of words, as in AdapAlpaca"
+    sentences = [f"Win rates are % against {opponent}."]
+    sentences += [f"{title}: {meanings[title]}." for title in table.header if title in meanings]
+    if _any_row_has(board, "flagged"):
+        sentences.append("(!): people and the judge disagree.")
+    return " ".join(sentences)
 
 
 def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
@@ -486,23 +501,18 @@ def alpaca_rows(board: Leaderboard) -> Iterator[dict[str, object]]:
         }
 
 
+def _series(board: Leaderboard, metric: str) -> Series:
+    return METRICS[metric].series if board.judge else "people"
+
+
 def _panel(board: Leaderboard) -> Panel:
-    metrics: dict[Series, str] = {}
-    for metric in plotted_metrics(board):
-        metrics[METRICS[metric].series if board.judge else "people"] = metric
+    metrics = {_series(board, metric): metric for metric in _plotted_metrics(board)}
     rows = []
     for row in board.rows:
-        label = f"{row.model} (!)" if row.flagged else row.model
         points = {series: getattr(row, name) for series, name in metrics.items()}
-        rows.append(PanelRow.of(label, points))
+        rows.append(PanelRow.of(_label(row), points))
 
-    legend = {series: METRICS[metric].title for series, metric in metrics.items()}
-    if "judge" in legend:
-        legend["judge"] = "Judge"
-    if "controlled" in legend:
-        legend["controlled"] = "Judge, LC"
-    if board.judge is None:
-        legend = {"people": "Votes"}
+    legend = {series: metric_title(board, metric) for series, metric in metrics.items()}
     if is_rating(board.ranked_by):
         return Panel("Bradley-Terry rating", rows, legend=legend)
     opponent = board.baseline or "own opponents"

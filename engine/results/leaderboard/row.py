@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from rejudge.engine.estimation.metrics import Rank
 from rejudge.engine.reports.table import Cell, EstimateCell
@@ -84,28 +83,15 @@ class LeaderboardRow:
     """The place that it would have on AlpacaEval's published leaderboard, if that was imported."""
 
 
-class RankCells(NamedTuple):
-    """A model's rank by one metric. Both fields are None if it has no such metric."""
-
-    rank: int | None
-    range: str | None
-    """The plausible ranks, as in "2–4"."""
-
-
 def estimate_cell(row: LeaderboardRow, metric: str) -> EstimateCell:
     """Return the cell for one metric of a model."""
     decimals = 0 if is_rating(metric) else 1
     return EstimateCell(getattr(row, metric), decimals)
 
 
-def rank_cells(row: LeaderboardRow, metric: str) -> RankCells:
-    """Return a model's rank by a metric, and its plausible range."""
-    rank = row.ranks.get(metric)
-    if rank is None:
-        return RankCells(rank=None, range=None)
-    if rank.low < rank.high:
-        return RankCells(rank.value, f"{rank.low}–{rank.high}")
-    return RankCells(rank.value, str(rank.low))
+def rank_range(rank: Rank) -> str:
+    """Return the ranks that the data allow, as in "2–4"."""
+    return f"{rank.low}–{rank.high}" if rank.low < rank.high else str(rank.low)
 
 
 def extra_columns(rows: list[LeaderboardRow]) -> dict[str, list[Cell]]:

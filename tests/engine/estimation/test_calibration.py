@@ -25,7 +25,7 @@ def test_too_few_votes_say_how_many_more_and_enough_take_over_the_ranking(judged
     assert board.votes_needed == 18
     assert board.ranked_by == "lc_win_rate"
     assert board.rows[0].calibrated_win_rate is None
-    assert "need 18 more audit votes" in " ".join(board.notes)
+    assert "need 18 more audit votes" in " ".join(board.report(brief=True).details)
     audit(judged, 18)
     board = judged.leaderboard()
     assert board.votes_needed == 0
@@ -36,7 +36,7 @@ def test_too_few_votes_say_how_many_more_and_enough_take_over_the_ranking(judged
         "bee": 10,
         "cat": 10,
     }
-    assert "Ranked by: calibrated win rate" in render(board, "markdown")
+    assert "highest calibrated win rate" in render(board, "markdown")
 
 
 @pytest.mark.slow

@@ -66,7 +66,7 @@ def test_wins_ties_and_losses_are_counted_and_drawn(project):
     project.load([samples.vote(n, winner) for n, winner in enumerate(winners)], sample="random")
     result = project.compare("bee", "ant")
     assert result.to_dict()["people_tally"] == {"wins": 1, "ties": 2, "losses": 5}
-    assert result._panels()[0].rows == {"People": (1, 2, 5), "Judge": (0, 0, 8)}
+    assert result._panels()[0].rows == {"People": (1, 2, 5), "The judge": (0, 0, 8)}
     assert "People & 8 & 1 & 2 & 5 &" in render(result, "latex")
     assert result.to_records()[0]["judge_losses"] == 8
     methods = render(result, "methods")

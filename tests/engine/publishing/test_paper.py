@@ -153,7 +153,8 @@ def test_plots_are_a_column_wide_with_text_as_text(audited, run, command):
     pdf = Path("plot.pdf").read_bytes()
     assert b"/MediaBox [ 0 0 234 " in pdf
     assert b"/FontFile2" in pdf
-    assert "Judge" in "".join(ElementTree.parse("plot.svg").getroot().itertext())
+    text = "".join(ElementTree.parse("plot.svg").getroot().itertext())
+    assert ("Calibrated" if command == "leaderboard" else "judge") in text.replace("Judge", "judge")
     run(*command.split(), "-o", "again.pdf")
     assert Path("again.pdf").read_bytes() == pdf
 

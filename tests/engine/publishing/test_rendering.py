@@ -11,7 +11,7 @@ from rejudge.engine import Project, RejudgeError, render
 from rejudge.engine.publishing import as_json
 from rejudge.engine.reports import Report, Table
 from rejudge.engine.reports.markup import latex, markdown
-from rejudge.engine.results import extra_columns
+from rejudge.engine.results.leaderboard.row import extra_columns
 from tests import samples
 
 

@@ -109,7 +109,7 @@ def test_a_lead_by_votes_is_clear_only_once_compare_is_settled(project, count, i
     assert comparison.settled == is_settled
     assert ("clearly ahead" in summary) == is_settled
     assert project.row("new").ranks["rating"].high == (1 if is_settled else 2)
-    assert "they settle nothing" in comparison.report().key[-1]
+    assert "by chance" in comparison.report().key[-1]
 
 
 def test_ten_audited_pairs_are_no_clear_lead(project):

@@ -239,7 +239,7 @@ def test_the_sentence_names_the_filter_and_identical_answers(project, run, serve
     run("judge", "--baseline", "old")
     summary = project.compare("new", "old", category="billing").summary
     assert summary.startswith("On billing: ")
-    assert summary.endswith("All the answers of new and old are identical")
+    assert summary.endswith("All the answers of new and old are identical.")
 
 
 def test_runs_follow_take_backs_earlier_moments_and_merges(night, project, run):

@@ -1,7 +1,8 @@
 """The words that open a leaderboard and an agreement claim no more than the estimates show."""
 
-import json
 import textwrap
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -55,7 +56,7 @@ def test_nobody_leads_models_that_they_never_met(project):
 def test_votes_alone_are_not_put_down_to_a_judge(votes_only, run):
     printed = run("leaderboard")
     assert printed.stdout.startswith("By the votes, new leads")
-    assert "how often reviewers prefer" in printed.stdout
+    assert "Win rate: by the votes." in printed.stdout
     assert "`rejudge compare new old`" in printed.stdout
 
 
@@ -75,8 +76,7 @@ def test_the_default_table_is_brief_and_wide_has_the_rest(audited, run):
 def test_only_notes_that_warn_are_printed_by_default(project, run):
     project.load(tournament(prompts=40))
     assert run("leaderboard").stderr == ""
-    assert len(json.loads(run("leaderboard", "--format", "json").stdout)["notes"]) == 3
-    assert run("leaderboard", "--wide").stderr.count("Note:") == 3
+    assert project.leaderboard().notes == []
 
     project.load([verdict(judge="lark")])
     review = project.review(blind=False)
@@ -85,6 +85,53 @@ def test_only_notes_that_warn_are_printed_by_default(project, run):
     notes = run("leaderboard").stderr
     assert "Using owl" in notes
     assert "had the verdict in view" in notes
+
+
+def test_past_three_notes_the_rest_are_counted(project):
+    project.load(tournament(prompts=12))
+    board = replace(project.leaderboard(), notes=["One.", "Two.", "Three.", "Four."])
+    assert board.report(brief=True).notes[2:] == ["`rejudge leaderboard --wide` has 2 more notes."]
+    assert board.report().notes == board.notes
+
+
+def test_a_paper_has_no_column_that_mixes_votes_with_verdicts(project, run):
+    project.load([*tournament(prompts=12), vote(0, output_a="x", output_b="y")])
+    project.review(queue="all").vote(0.5)
+    assert "& Reviewed" not in run("leaderboard", "--format", "latex").stdout
+    assert "Reviewed" in run("leaderboard", "--wide").stdout
+
+
+def test_a_forecast_needs_votes_and_a_gate_gives_no_advice(project, run):
+    project.load(tournament(prompts=40, models=("ant", "bee")))
+    assert "likely" not in project.compare("bee", "ant").summary
+    review = project.review(compare=("bee", "ant"), blind=True)
+    review.stops_to_reconsider = False
+    for number in range(36):
+        review.vote(float(review.item.pair[number % 2].model == "ant"))
+    summary = project.compare("bee", "ant").summary
+    assert "A decision is unlikely with the 4 prompts left" in summary
+
+    passed = run("compare", "bee", "ant", "--fail-if", "worse").output
+    assert "likely" not in passed
+    assert "`rejudge" not in passed
+    failed = run("compare", "ant", "bee", "--fail-if", "not-better", code=3)
+    assert "likely" not in failed.output
+    assert "rejudge review --compare ant bee" in failed.stderr
+
+
+def test_each_printed_time_repeats_its_result_though_changes_share_a_second(project, run):
+    def printed(*flags):
+        return run("leaderboard", "--wide", *flags).stdout
+
+    project.load(tournament(prompts=12, models=("ant", "bee")))
+    review = project.review(queue="all")
+    tables = {}
+    for time in ("00.250000", "00.750000", "00.750300", "01.500000"):
+        with patch("rejudge.db.records.timestamp", return_value=f"2999-01-01T00:00:{time}Z"):
+            review.vote(0.5)
+        tables[printed().split()[-1]] = printed()
+    assert [time.split(":")[-1] for time in tables] == ["00Z", "00.7Z", "00.7503Z", "01Z"]
+    assert {time: printed("--as-of", time) for time in tables} == tables
 
 
 def test_agreement_opens_with_both_rates_and_the_worst_habit(project, run):

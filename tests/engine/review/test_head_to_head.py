@@ -110,7 +110,8 @@ def test_more_votes_are_never_called_useless_while_prompts_are_left(answered):
     answered.load(list(filled_in(handed_out(answered, limit=58), lambda index: MODELS[index % 2])))
     summary = answered.compare(*MODELS).summary
     assert "will not help" not in summary
-    assert summary.endswith("2 prompts are left: `rejudge review --compare new old`")
+    assert "A decision is unlikely with the 2 prompts left" in summary
+    assert summary.endswith("`rejudge review --compare new old`")
 
 
 def test_the_decision_survives_an_export_and_a_merge(answered, new_project, tmp_path):

@@ -88,6 +88,23 @@ def test_the_forecast_holds_the_votes_four_times_in_five():
     assert 0.7 <= np.mean(is_held) <= 0.92
 
 
+@pytest.mark.slow
+def test_what_is_said_of_a_forecast_holds_nine_times_in_ten():
+    random = np.random.default_rng(0)
+    came_true = {"near": [], "out of reach": []}
+    while min(map(len, came_true.values())) < 30:
+        prompts = random.choice([80, 400])
+        votes = simulated_votes(random, np.clip(random.normal(0.5, 0.12), 0.2, 0.8), prompts)
+        _, needed = first_decision(votes, None, 0.05)
+        if needed <= 40:
+            continue
+        forecast = forecast_votes(sequential.Evidence(votes[:40], np.full(40, 0.5)), 0.05)
+        if outlook := forecast.outlook(40, prompts - 40):
+            is_near = needed - 40 <= forecast.high
+            came_true[outlook].append(is_near if outlook == "near" else needed > prompts)
+    assert all(np.mean(each) >= 0.85 for each in came_true.values())
+
+
 def test_the_normal_boundary_holds_at_every_look():
     sums = np.random.default_rng(0).normal(0, 0.45, (2000, 2000)).cumsum(axis=1)
     counts = np.arange(1, 2001)

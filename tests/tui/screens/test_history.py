@@ -18,7 +18,7 @@ async def test_a_run_opens_its_cases_and_leads_back(project, opened):
         assert "Newly failing" in app.text
         assert "night 2 says" in app.text
         await app.press("escape", "escape")
-        assert "Ranked by" in app.text
+        assert "judge owl" in app.text
 
 
 async def test_dated_names_are_shown_together(project, opened):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests import singles
 from tests.engine.audits import audit
 from tests.samples import by_model, outputs, tournament
 
@@ -25,8 +26,7 @@ async def test_calibrated_intervals_appear_and_narrow_as_votes_come_in(project, 
                 app.workspace.review.vote(0.5 if app.item.pair_id % 3 else 1)
             await app.press("R", "L")
             assert all(
-                title in app.text
-                for title in ("Win rate", "LC win rate", "Reviewed", "Calibrated▼", "●")
+                title in app.text for title in ("Win rate", "LC win rate", "Calibrated▼", "●")
             )
             rate = by_model(app.screen.board)["dog"].calibrated_win_rate
             widths.append(rate.high - rate.low)
@@ -49,15 +49,39 @@ async def test_a_narrow_table_keeps_the_metric_that_it_is_ranked_by(project, ope
 async def test_the_screen_shows_how_far_votes_moved_each_model(project, opened):
     project.load(tournament(prompts=40, baseline="ant"))
     audit(project, 60)
-    row = project.row("dog")
-    shift = row.calibrated_win_rate.value - row.win_rate.value
+    async with opened((80, 24)) as app:
+        await app.press("L")
+        [line] = [line for line in app.text.splitlines() if " dog " in line and "●" in line]
+        assert line.index("●") < line.index("○")
+        assert "● Calibrated ○ Win rate" in app.text
+        assert "By the audit, dog has the highest" in app.text
+
+
+async def test_a_large_screen_draws_each_interval_once(project, opened):
+    project.load(tournament(prompts=40, baseline="ant"))
+    audit(project, 60)
     async with opened((160, 50)) as app:
         await app.press("L")
-        line = app.line(f"{shift:+.1f}")
-        assert " dog " in line
-        assert line.index("●") < line.index("○")
-        assert f"{shift:+.1f} by votes" in app.text
-        assert "no lead is clear" in app.text
+        assert app.text.count("●") == 4 * 3
+        assert "Reviewed" not in app.text
+
+
+@pytest.mark.slow
+async def test_single_answers_have_grades_to_open_compare_and_export(tmp_path, project, opened):
+    singles.fill(project, singles.answers(30, "new") + singles.answers(30, "old", failing=0.6))
+    singles.label(project, 30)
+    async with opened((100, 30)) as app:
+        await app.press("L")
+        assert "Review  Answers  Grades" in app.text
+        assert app.line(" Model ").split()[1:5] == ["Pass", "rate", "(%)", "Calibrated▼"]
+        assert "Matrix" not in app.text
+        await app.press("s", "m", "h", "e", "enter")
+        assert "Pass rate" in (tmp_path / "grades.html").read_text()
+        await app.press("c", "down", "c")
+        assert "Paired difference" in app.text
+        await app.press("escape", "enter")
+        assert "old" in app.line("⌕")
+        assert "old 0 is worth" in app.text
 
 
 async def test_with_only_answers_it_names_the_command_that_compares_them(project, opened):

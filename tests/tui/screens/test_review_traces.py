@@ -26,6 +26,17 @@ async def test_long_traces_leave_the_question_and_answers_in_view(store, opened,
         assert "Tuesday." in app.text
 
 
+async def test_a_folded_context_takes_the_blank_rows_and_opens_with_the_rest(store, opened):
+    store_traced_pair(store)
+    async with opened((160, 50)) as app:
+        assert "▸ context returns policy  (the start)" in app.text
+        for text in ("Rule 9:", QUESTION, "It arrives on Monday.", "▸ system"):
+            assert text in app.text
+        await app.press("e")
+        assert "▾ context returns policy" in app.text
+        assert app.text.count("▾ system") == 2
+
+
 async def test_an_open_context_scrolls_while_the_answers_stay(store, opened):
     store_traced_pair(store)
     async with opened((80, 24)) as app:
