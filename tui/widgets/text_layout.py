@@ -8,7 +8,7 @@ its start in any that are spare. Its lines keep their numbers, so highlights sta
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -181,9 +181,11 @@ def _starts_that_fit(
         share = spare // (len(cut_short) - done)
         if share < _MIN_ROWS_OF_START:
             continue
+        # No row takes more characters than this, and the rest may be long.
+        start = replace(passages[index], text=passages[index].text[: (share + 1) * (width + 1)])
         every_row = (
             (line, row)
-            for number, line in enumerate(split_lines(passages[index]))
+            for number, line in enumerate(split_lines(start))
             for row in _wrap(number, line.text, width, _FOLD_INDENT)
         )
         rows = list(islice(every_row, share))

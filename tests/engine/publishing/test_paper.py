@@ -23,8 +23,8 @@ def test_a_latex_table_has_a_label_a_readable_caption_and_the_best_in_bold(audit
     table = source[source.index(r"\begin{table}") :]
     assert r"\label{tab:leaderboard}" in table
     assert r"Win rates (\%) against ant on 40 prompts, as judged by owl" in table
-    assert board.as_of in source
-    assert board.as_of not in table
+    assert board.as_of.short in source
+    assert board.as_of.short not in table
     assert "dog" not in table
     line = next(line for line in table.splitlines() if "Ours (large)" in line)
     best = max(row.win_rate.value for row in board.rows)
