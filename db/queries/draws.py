@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rejudge.db.connection.store import Store
@@ -155,10 +155,8 @@ def drawn_pairs(
             "matchups": json.dumps(matchups),
         },
     )
-    # The draws of a declared sample all have the same record.
-    read_once = cache(_read_draw)
     return [
-        DrawnPair(row[0], row[1], row[2:4], row[4], read_once(row[8:]), *row[5:8]) for row in rows
+        DrawnPair(row[0], row[1], row[2:4], row[4], _read_draw(row[8:]), *row[5:8]) for row in rows
     ]
 
 
@@ -193,6 +191,8 @@ def draw_of(store: Store, pair_id: int, criterion: str, queue: str | None = None
     return _read_draw(row) if row else None
 
 
+# A declared sample's draws all have the same record, and a review reads its own after every vote.
+@lru_cache(maxsize=4096)
 def _read_draw(values: tuple[Any, ...]) -> Draw:
     draw = Draw(*values)
     where = tuple(map(tuple, json.loads(str(draw.where))))
@@ -216,7 +216,7 @@ def votes_on(store: Store, pair_ids: Iterable[int], criterion: str) -> list[Cast
         WHERE criterion = ? AND queue IS NOT '{FROM_TAG}'
         ORDER BY voted_at, seq
         """,
-        [json.dumps(list(pair_ids)), criterion],
+        [json.dumps(sorted(pair_ids)), criterion],  # In order, each page is read once.
     )
     return list(map(CastVote._make, rows))
 

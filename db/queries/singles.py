@@ -12,9 +12,8 @@ from rejudge.db.tables import AnswerRow
 # Where every prompt has a text and one answer that is not replaced, those answers are the run.
 _UNREPLACED_ANSWERS = """
     SELECT model, json_group_array(answers.id), json_group_array(prompt_id),
-        min(prompts.text_id NOT NULL)
+        min(prompt_id NOT IN (SELECT id FROM prompts WHERE text_id IS NULL))
     FROM answers
-    CROSS JOIN prompts ON prompts.id = prompt_id
     WHERE (:all OR model IN (SELECT value FROM json_each(:models)))
         AND answers.id NOT IN (SELECT answer_id FROM replaced_answers)
         AND EXISTS (

@@ -18,7 +18,7 @@ from rejudge.engine.review.questions import Questions
 from rejudge.engine.review.queues.audit import AuditQueue
 from rejudge.engine.review.queues.base import ALL, Queue, QueueItem
 from rejudge.engine.review.trail import MAX_TRAIL_LENGTH, Trail
-from rejudge.engine.selection.settings import read_settings
+from rejudge.engine.selection.settings import one_setting
 
 _SEEN_BEFORE = "drawn as a check, but you have seen its verdict"
 
@@ -354,7 +354,7 @@ class ReviewSession:
             raise NotApplicable("A head to head is always blind.")
         if self.queue.is_always_blind:
             raise NotApplicable("This queue is always blind.")
-        if read_settings(self._store).require_blind and not blind:
+        if one_setting(self._store, "require_blind") and not blind:
             raise NotApplicable("This project requires blind review.")
         self._wants_blind = blind or None
         self._refresh_blind()
@@ -419,7 +419,7 @@ class ReviewSession:
         return self.item
 
     def _refresh_blind(self) -> None:
-        is_required = self.queue.hides_identities or read_settings(self._store).require_blind
+        is_required = self.queue.hides_identities or one_setting(self._store, "require_blind")
         self.blind = self._wants_blind or is_required or self.queue.is_always_blind
         self.queue.blind = self.blind or self._wants_blind
 

@@ -174,8 +174,11 @@ class ModelGrades:
         """
         threshold *= 1 + self.missing / len(self._prompts)
         _, as_first_voted = self._walked("first", self._cases, with_skips=with_skips)
-        _, as_they_stand = self._walked("latest", self._prompts, with_skips=with_skips)
         first = decide_threshold(as_first_voted, threshold)
+        has_exclusions = len(self._prompts) < len(self._cases)
+        if not has_exclusions and all(entry.first == entry.latest for entry in self._steps):
+            return first
+        _, as_they_stand = self._walked("latest", self._prompts, with_skips=with_skips)
         latest = decide_threshold(as_they_stand, threshold)
         if first.side != latest.side and "open" not in (first.side, latest.side):
             return ThresholdTest("open", 0.0)
@@ -205,7 +208,7 @@ class ModelGrades:
     ) -> tuple[list[int], Walked]:
         """Return the ids and the rows of the answers that the walks came to, among some."""
         rows: dict[int, tuple[Ticket, Draw, float | None]] = {}
-        for ticket, draw, entry in self._tickets():
+        for ticket, draw, entry in self._tickets:
             value = getattr(entry, when) if entry else None
             if ticket.item_id in among and (with_skips or value is not None or not ticket.is_asked):
                 rows.setdefault(ticket.item_id, (ticket, draw, value))
@@ -213,7 +216,12 @@ class ModelGrades:
         cases = [self._cases[item_id] for item_id in rows]
         # A declared sample was drawn by answer, so it has each case in proportion already.
         is_declared = all(draw.digest is None for _, draw, _ in rows.values())
-        sizes = Counter(cases) if is_declared else self._population.case_sizes(self.model)
+        if is_declared:
+            sizes = Counter(cases)
+            largest_case = max(sizes.values(), default=1)
+        else:
+            sizes = self._population.case_sizes(self.model)
+            largest_case = self._population.largest_case(self.model)
         return list(rows), Walked(
             group=np.array([ticket.group for ticket, _, _ in rows.values()], np.int64),
             chances=np.array(
@@ -223,10 +231,14 @@ class ModelGrades:
             value=np.array([value for _, _, value in rows.values()], float),
             case=np.array(list(map(hash, cases)), np.int64),
             case_size=np.array([sizes[case] for case in cases], np.int64),
-            largest_case=max(sizes.values(), default=1),
+            largest_case=largest_case,
         )
 
-    def _tickets(self) -> Iterator[tuple[Ticket, Draw, Entry | None]]:
+    @cached_property
+    def _tickets(self) -> list[tuple[Ticket, Draw, Entry | None]]:
+        return list(self._find_tickets())
+
+    def _find_tickets(self) -> Iterator[tuple[Ticket, Draw, Entry | None]]:
         """Yield every answer that the walks came to, in order, with its entry if it was asked."""
         reached = {entry.pair_id for entry in self._steps}
         reached.update(*(entry.draw.unasked for entry in self._steps))

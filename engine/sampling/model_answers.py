@@ -45,6 +45,7 @@ class ModelAnswers(Population):
         self.that_fit = cache(self._that_fit)
         self.cases = cache(self._find_cases)
         self.case_sizes = cache(lambda model: Counter(self.cases(model).values()))
+        self.largest_case = cache(lambda model: max(self.case_sizes(model).values(), default=1))
         self._need_texts = need_texts
         self._flagged = cache(self._find_flagged)
         self._arrivals = cache(lambda *key: singles.arrivals(store, self.that_fit(*key)))
@@ -73,7 +74,7 @@ class ModelAnswers(Population):
     def retired(self, stratum: Stratum) -> int:
         model, _ = stratum
         ever = set(head_to_head.answer_ids(self.store, stratum))
-        return ids.digest(ever - self.runs[model].prompts.keys())
+        return ids.digest(ever.difference(self.runs[model].prompts))
 
     def chances(self, stratum: Stratum) -> tuple[float, float]:
         model, _ = stratum

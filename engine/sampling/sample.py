@@ -235,9 +235,13 @@ def _entries(population: Population, steps: list[DrawnPair]) -> Iterator[Entry]:
 
     same_texts = SameTexts(store, filters.criterion)
     for reached_id, step in order:
+        votes = votes_by_pair[reached_id] if reached_id else []
+        if reached_id == step.pair_id and not step.is_open and _is_one_plain_vote(votes, filters):
+            value = votes[0].value
+            yield Entry(reached_id, step.matchup, value, value, votes, draw=step.draw)
+            continue
         entry = Entry(reached_id, step.matchup, draw=step.draw)
         if reached_id is not None:
-            votes = votes_by_pair[reached_id]
             if step.is_open and reached_id == step.pair_id:
                 votes = [vote for vote in votes if vote.is_undone]
             is_passed = reached_id != step.pair_id or not votes
@@ -270,12 +274,13 @@ def _is_usable(vote: CastVote, filters: Filters) -> bool:
     return vote.queue != DISPUTED and (filters.all_votes or vote.blind != 0)
 
 
+def _is_one_plain_vote(votes: list[CastVote], filters: Filters) -> bool:
+    """Say whether there is just one vote, which stands and counts, as on most pairs."""
+    return len(votes) == 1 and not votes[0].is_undone and _is_usable(votes[0], filters)
+
+
 def _with_votes(entry: Entry, votes: list[CastVote], drawn_at: str, filters: Filters) -> Entry:
     """Return an entry with the values that its votes give it."""
-    if len(votes) == 1 and not votes[0].is_undone and _is_usable(votes[0], filters):
-        value = votes[0].value
-        return Entry(entry.pair_id, entry.matchup, value, value, votes, draw=entry.draw)
-
     standing = {
         vote.reviewer: vote.value for vote in votes if not vote.is_undone and vote.queue != DISPUTED
     }

@@ -9,6 +9,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from rejudge.db import ids
@@ -164,13 +165,14 @@ class Walk:
         Each item comes with the sort key of its unit.
         """
         key = self._key(stratum)
-        places = []
-        for unit in self.population.units(stratum):
-            unit_key = key(min(unit))
-            members = sorted(unit, key=key) if len(unit) > 1 else unit
-            places += [(turn, unit_key, member) for turn, member in enumerate(members)]
+        units = {key(min(unit)): unit for unit in self.population.units(stratum)}
+        by_turn: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+        for unit_key in sorted(units):
+            unit = units[unit_key]
+            for turn, member in enumerate(sorted(unit, key=key) if len(unit) > 1 else unit):
+                by_turn[turn].append((unit_key, member))
         order = {}
-        for _, unit_key, member in sorted(places):
+        for unit_key, member in chain.from_iterable(by_turn.values()):
             items = self.population.asked_of(member)
             for item_id in sorted(items, key=key) if len(items) > 1 else items:
                 order[item_id] = unit_key

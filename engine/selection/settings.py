@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import OptionError, RejudgeError
@@ -63,6 +63,12 @@ def read_settings(store: Store) -> Settings:
     judges = {name: criteria.chosen_judge(store, name) for name in _named_criteria(store)}
     saved["criterion_judges"] = {name: judge for name, judge in judges.items() if judge}
     return Settings(**saved)
+
+
+def one_setting(store: Store, name: Literal["require_blind", "overlap"]) -> Any:
+    """Return a setting that every vote needs, without reading all the others."""
+    saved = read_setting(store, PROJECT, name)
+    return getattr(Settings(), name) if saved is None else saved
 
 
 def _named_criteria(store: Store) -> list[str]:

@@ -161,6 +161,19 @@ def single_answers(store, scale):
     yield "grades", "--fail-under", 10
 
 
+def tags(store, scale):
+    """20 tags, on 1,000 of two models' answers."""
+    rng = random.Random(0)
+    rows = [
+        row | {"tags": f"fault {rng.randrange(20 * scale)}", "reviewer": "sim"}
+        for model in ("new", "old")
+        for row in outputs(model, model, CASES * scale)
+    ]
+    yield "import", write(store.with_name("tagged.jsonl"), rows)
+    yield "tags", "--rename", f"{rows[0]['tags']}=renamed"
+    yield "compare", "new", "old"
+
+
 def forget(store, scale):
     """An eighth of 3,000 verdicts."""
     rejudge(store, "import", write(store.with_name("verdicts.jsonl"), verdicts(6 * CASES * scale)))
@@ -176,6 +189,7 @@ KINDS = {
     "reviewers": reviewers,
     "runs": runs,
     "grades": single_answers,
+    "tags": tags,
     "`forget`": forget,
 }
 

@@ -173,8 +173,9 @@ class ReviewScreen(PairScreen):
 
     def _show_question(self, question: str) -> None:
         self.question.display = bool(question)
-        if question:
-            self.question.update(Content.styled(short_line(question), "bold $accent"))
+        content = Content.styled(short_line(question), "bold $accent")
+        if question and content != self.question.content:  # An update lays the screen out again.
+            self.question.update(content)
 
     def _show_pair(self, item: ReviewItem) -> None:
         if self.pair.item is None or self.pair.item.pair_id != item.pair_id:

@@ -11,6 +11,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
@@ -268,6 +269,16 @@ class Pane(Scroller):
             }
             self._styles_by_kind[""] = self.rich_style
         return self._styles_by_kind[kind]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Render only the first of the blank rows below the text, since the rest are the same."""
+        first_copy = max(self.gutter.top + self.row_count, crop.y) + 1
+        end = min(self.gutter.top + self.size.height, crop.bottom)
+        if first_copy >= end:
+            return super().render_lines(crop)
+        above = super().render_lines(crop._replace(height=first_copy - crop.y))
+        below = super().render_lines(crop._replace(y=end, height=crop.bottom - end))
+        return above + above[-1:] * (end - first_copy) + below
 
     def render_line(self, y: int) -> Strip:
         index = self.frame_top + y

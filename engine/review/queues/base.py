@@ -13,7 +13,7 @@ from rejudge.db.records import OVERALL, Filters
 from rejudge.db.scales import Scale
 from rejudge.engine.selection.criteria import choose_criterion, default_criteria
 from rejudge.engine.selection.names import Selection, choose_judge, default_reviewer
-from rejudge.engine.selection.settings import read_settings
+from rejudge.engine.selection.settings import one_setting
 from rejudge.engine.support.arguments import as_names
 
 ALL = "all"
@@ -215,7 +215,7 @@ class Queue:
             reviewer=scope.reviewer,
             judge=judge,
             filters=scope.filters,
-            share=read_settings(scope.store).overlap / 100,
+            share=one_setting(scope.store, "overlap") / 100,
             through=queue_names,
             skipped=skipped,
         )
