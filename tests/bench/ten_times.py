@@ -145,6 +145,7 @@ def runs(store, scale):
     yield "import", write(store.with_name("nights.jsonl"), rows), "--repeats", "runs"
     yield "import", write(store.with_name("tonight.jsonl"), last)
     yield ("grades",)
+    yield "history", "m"
 
 
 def single_answers(store, scale):
