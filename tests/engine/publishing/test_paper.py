@@ -29,7 +29,7 @@ def test_a_latex_table_has_a_label_a_readable_caption_and_the_best_in_bold(audit
     line = next(line for line in table.splitlines() if "Ours (large)" in line)
     best = max(row.win_rate.value for row in board.rows)
     assert rf"\textbf{{{best:.1f}}}" in line
-    column = [line.split("&")[2] for line in table.splitlines() if "&" in line]
+    column = [line.split("&")[3] for line in table.splitlines() if "&" in line]
     assert sum(r"\textbf" in cell for cell in column) == 1
 
 
