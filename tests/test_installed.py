@@ -65,7 +65,7 @@ class Tmux:
     def start(self, *command):
         # The app would believe these variables, which pytest can leave set, over the window's size.
         script = f"unset COLUMNS LINES; exec {shlex.join(command)}"
-        self._session = self("new-session", "-dP", "-x", "100", "-y", "30", script).strip()
+        self._session = self("new-session", "-dP", "-x", "130", "-y", "30", script).strip()
 
     def press(self, key):
         """Press a key at once. The same key twice running could count as one that is held down."""
