@@ -31,4 +31,6 @@ class ExportRequest:
 
 def provenance_cells(store: Store) -> dict[str, object]:
     """Return the cells that say which state of the store, and which release, a row comes from."""
-    return {"as_of": latest_change(store), "rejudge_version": __version__}
+    moment = latest_change(store)
+    # The writer of JSON takes no subclass of str.
+    return {"as_of": moment and str(moment), "rejudge_version": __version__}
