@@ -38,7 +38,7 @@ def pair_passages(pair: Item, reference: str | None, *, with_metadata: bool) -> 
         first = _turns(pair.a.replies)
         second = _turns(pair.b.replies)
     if reference:
-        prompt.append(Passage(reference, "reference answer"))
+        prompt.append(Passage(reference, "reference answer", is_aside=True))
     return PairPassages(
         prompt=fold_entries(prompt),
         first=fold_entries(first),

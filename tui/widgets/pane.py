@@ -107,9 +107,9 @@ class Pane(Scroller):
 
     @property
     def main_index(self) -> int:
-        """The index of the passage to judge, which is the last that does not fold."""
-        indexes = reversed(range(len(self.passages)))
-        return next((index for index in indexes if not self.passages[index].fold), 0)
+        """The index of the passage to judge, which is the last that is no fold and no aside."""
+        main = (n for n, each in enumerate(self.passages) if not (each.fold or each.is_aside))
+        return max(main, default=0)
 
     @property
     def foldable(self) -> list[int]:

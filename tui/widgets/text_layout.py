@@ -51,6 +51,8 @@ class Passage:
     """What it holds, if it folds to its heading: a step, or the rest of a very long text."""
     summary: str = ""
     """What follows its heading while it is folded."""
+    is_aside: bool = False
+    """Whether it only helps with the text before it, as a reference answer does."""
     image: Image | None = None
     """What it shows in place of its text."""
     has_thumbnail: bool = False

@@ -205,6 +205,13 @@ def _main_metrics(board: Leaderboard) -> list[str]:
     return list(dict.fromkeys([board.ranked_by, *others]))
 
 
+def _metrics_while_reviewing(board: Leaderboard) -> list[str]:
+    """Return the main metrics and, until the checks can calibrate, the one that overrides move."""
+    is_under_way = board.votes_needed and _any_row_has(board, "n_votes")
+    reviewed = ["reviewed_win_rate"] if is_under_way else []
+    return list(dict.fromkeys([*_main_metrics(board), *reviewed]))
+
+
 def _plotted_metrics(board: Leaderboard) -> list[str]:
     """Return the metrics to draw on the scale of the one that ranks, the judge's own first."""
     wanted: tuple[str, ...] = ("win_rate", "lc_win_rate", "calibrated_win_rate")
@@ -345,7 +352,7 @@ def _paper_sentences(board: Leaderboard) -> list[str]:
 
 def _brief_report(board: Leaderboard) -> Report:
     """Return who leads, the estimate to report beside the judge's own, and only the warnings."""
-    table = _table(board, _model_columns(board, _main_metrics(board)))
+    table = _table(board, _model_columns(board, _metrics_while_reviewing(board)))
     return Report(
         tables=[table],
         caption=caption_for(board, methods={}),
@@ -371,7 +378,7 @@ def _wide_report(board: Leaderboard, metrics: list[str]) -> Report:
 def leaderboard_standings(board: Leaderboard) -> Standings:
     """Return the main estimates, the counts and the benchmarks, for the app."""
     plotted = _plotted_metrics(board)
-    metrics = [board.ranked_by, *plotted, *_main_metrics(board)]
+    metrics = [board.ranked_by, *plotted, *_metrics_while_reviewing(board)]
     return Standings(
         table=_table(board, _model_columns(board, metrics) | _other_columns(board)),
         models=[row.model for row in board.rows],
