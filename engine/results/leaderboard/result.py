@@ -451,7 +451,8 @@ def _table(board: Leaderboard, columns: dict[str, list[Cell]]) -> Table:
     extras = list(extra_columns(board.rows))
     least_useful_first = [
         *reversed(extras[1:]),
-        *("Length", "Votes", "Reviewed", "Calibrated LC", "Failed", "Audit", "Pairs"),
+        *("Length", "Votes", *(() if board.votes_needed else ["Reviewed"])),
+        *("Calibrated LC", "Failed", "Audit", "Pairs"),
         *extras[:1],
         *("LC win rate", "Range", *metrics),
     ]

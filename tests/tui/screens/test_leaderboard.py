@@ -57,6 +57,13 @@ async def test_the_screen_shows_how_far_votes_moved_each_model(project, opened):
         assert "By the audit, dog has the highest" in app.text
 
 
+async def test_an_override_shows_at_once_on_a_small_screen(project, opened):
+    project.load(tournament(prompts=40, baseline="ant"))
+    async with opened((80, 24)) as app:
+        await app.press("t", "L")
+        assert "Reviewed" in app.text
+
+
 async def test_a_large_screen_draws_each_interval_once(project, opened):
     project.load(tournament(prompts=40, baseline="ant"))
     audit(project, 60)
