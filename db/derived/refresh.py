@@ -39,6 +39,44 @@ _KEEP_MATCHUPS = """
     GROUP BY judge, model_a, model_b, criterion
 """
 
+_EVERY_RIVAL = """
+    active_verdicts AS old
+    CROSS JOIN items AS item ON item.id = old.item_id
+    CROSS JOIN items AS sibling
+        ON (sibling.prompt_id, sibling.model_a, sibling.model_b)
+            = (item.prompt_id, item.model_a, item.model_b)
+    CROSS JOIN active_verdicts AS new
+        ON (new.judge, new.item_id, new.criterion) = (old.judge, sibling.id, old.criterion)
+"""
+
+# Where a prompt has had many answers, trying every rival would take the square of their number.
+# Nearly always the next verdict is of the first batch among the later ones, and settles it.
+_NEXT_RIVAL = """
+    (
+        SELECT seq, last_value(seq) OVER later AS next_seq, min(batch_id) OVER later AS first_batch
+        FROM (
+            SELECT model_a, model_b, prompt_id
+            FROM items
+            WHERE {among}
+            GROUP BY model_a, model_b, prompt_id
+            HAVING count(*) > 4
+        )
+        CROSS JOIN items USING (model_a, model_b, prompt_id)
+        CROSS JOIN active_verdicts ON judge = :judge AND item_id = items.id
+        LEFT JOIN batches ON batches.id = batch_id
+        WINDOW later AS (
+            PARTITION BY model_a, model_b, prompt_id, criterion
+            ORDER BY recorded_at DESC, started_at DESC, uid DESC,
+                answer_b IS NULL AND value NOT NULL DESC, iif(answer_b IS NULL, seq, 0) DESC
+            GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        )
+    ) AS step
+    CROSS JOIN verdicts AS old ON old.seq = step.seq
+    CROSS JOIN items AS item ON item.id = old.item_id
+    CROSS JOIN verdicts AS new ON (new.seq, +new.batch_id) = (next_seq, first_batch)
+    CROSS JOIN items AS sibling ON sibling.id = new.item_id
+"""
+
 # A later verdict replaces those that the same judge gave on the same prompt, models and
 # criterion, except that the two orders of one pair complete each other. Verdicts on a pair
 # that arrive together all count. Of grades that do, the last that did not fail counts. Verdicts on
@@ -46,13 +84,7 @@ _KEEP_MATCHUPS = """
 _MARK_SUPERSEDED = """
     INSERT OR IGNORE INTO superseded (verdict_seq, batch_id)
     SELECT old.seq, min(new.batch_id)
-    FROM active_verdicts AS old
-    CROSS JOIN items AS item ON item.id = old.item_id
-    CROSS JOIN items AS sibling
-        ON (sibling.prompt_id, sibling.model_a, sibling.model_b)
-            = (item.prompt_id, item.model_a, item.model_b)
-    CROSS JOIN active_verdicts AS new
-        ON (new.judge, new.item_id, new.criterion) = (old.judge, sibling.id, old.criterion)
+    FROM {rivals}
     WHERE old.judge = :judge
         AND {where}
         AND old.seq NOT IN (SELECT verdict_seq FROM superseded)
@@ -183,9 +215,19 @@ def refreshing_items(
     is_affected = "old.item_id IN (SELECT value FROM json_each(:items))"
     of_judge = f"old.judge = :judge AND {is_affected}"
     _run_if_replaced(store, _MARK_REPLACED, of_judge, parameters)
-    store.run(_MARK_SUPERSEDED.format(where=is_affected), parameters)
+    store.run(_MARK_SUPERSEDED.format(rivals=_EVERY_RIVAL, where=is_affected), parameters)
     store.run(_ADJUST_MATCHUPS, {**parameters, "sign": 1})
     _run_if_replaced(store, _KEEP_MATCHUPS, of_judge, parameters)
+
+
+def _mark_superseded(store: Store, among: str, where: str, parameters: Parameters) -> None:
+    """Mark a judge's verdicts on some items, which `among` and `where` both choose.
+
+    The first is a condition on `items`, and the second on the verdict `old`.
+    """
+    next_rival = _NEXT_RIVAL.format(among=among)
+    store.run(_MARK_SUPERSEDED.format(rivals=next_rival, where="true"), parameters)
+    store.run(_MARK_SUPERSEDED.format(rivals=_EVERY_RIVAL, where=where), parameters)
 
 
 def _run_if_replaced(store: Store, sql: str, where: str, parameters: Parameters = ()) -> None:
@@ -262,7 +304,7 @@ def _rebuild_matchups(store: Store) -> None:
         """
     )
     for judge in judges:
-        store.run(_MARK_SUPERSEDED.format(where="true"), {"judge": judge})
+        _mark_superseded(store, "true", "true", {"judge": judge})
     store.run("DELETE FROM matchups")
     store.run(_COUNT_MATCHUPS.format(where="true"))
     _run_if_replaced(store, _KEEP_MATCHUPS, "true")
@@ -271,7 +313,8 @@ def _rebuild_matchups(store: Store) -> None:
 def _refresh_matchup(store: Store, judge: str, model_a: str, model_b: str) -> None:
     """Work out the superseded verdicts and the counts of one judge's match-up."""
     parameters = {"judge": judge, "model_a": model_a, "model_b": model_b}
-    its_items = "(SELECT id FROM items WHERE model_a = :model_a AND model_b = :model_b)"
+    has_its_models = "model_a = :model_a AND model_b = :model_b"
+    its_items = f"(SELECT id FROM items WHERE {has_its_models})"
     in_matchup = f"judge = :judge AND item_id IN {its_items}"
     store.run(
         f"""
@@ -281,7 +324,7 @@ def _refresh_matchup(store: Store, judge: str, model_a: str, model_b: str) -> No
         parameters,
     )
     _run_if_replaced(store, _MARK_REPLACED, in_matchup, parameters)
-    store.run(_MARK_SUPERSEDED.format(where=f"old.item_id IN {its_items}"), parameters)
+    _mark_superseded(store, has_its_models, f"old.item_id IN {its_items}", parameters)
     store.run(
         "DELETE FROM matchups WHERE (judge, model_a, model_b) = (:judge, :model_a, :model_b)",
         parameters,

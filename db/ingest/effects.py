@@ -25,14 +25,11 @@ _SUPERSEDED = """
             AND EXISTS (SELECT 1 FROM verdicts WHERE batch_id = :batch)
             AND (
                 superseded.batch_id = :batch
-                OR EXISTS (
-                    SELECT 1
-                    FROM items AS item
-                    CROSS JOIN items AS sibling USING (prompt_id, model_a, model_b)
-                    CROSS JOIN current_verdicts AS verdict
-                        ON (verdict.judge, verdict.item_id, +verdict.batch_id)
-                            = (old.judge, sibling.id, :batch)
-                    WHERE item.id = old.item_id AND verdict.criterion = old.criterion
+                OR (old.judge, old.criterion, prompt_id, model_a, model_b) IN (
+                    SELECT judge, criterion, item.prompt_id, item.model_a, item.model_b
+                    FROM current_verdicts
+                    CROSS JOIN items AS item ON item.id = item_id
+                    WHERE batch_id = :batch
                 )
             )
         GROUP BY old.seq

@@ -6,6 +6,7 @@ A kind is a function that makes its files at some scale, and yields the commands
 import json
 import random
 from io import BytesIO
+from itertools import chain
 from statistics import median
 
 from openpyxl import Workbook
@@ -136,15 +137,18 @@ def reviewers(store, scale):
 
 
 def runs(store, scale):
-    """30 runs of 100 graded answers, and then one more."""
+    """30 runs of 100 graded answers, and then one more. One model's come as answers first."""
     *nights, last = (
-        singles.graded(singles.answers(CASES // 5, seed=night))
+        singles.answers(CASES // 5, "given", seed=night) + singles.answers(CASES // 5, seed=night)
         for night in range(size(30, toy=2) * scale + 1)
     )
-    rows = [row for night in nights for row in night]
-    yield "import", write(store.with_name("nights.jsonl"), rows), "--repeats", "runs"
-    yield "import", write(store.with_name("tonight.jsonl"), last)
+    for name, rows in (("nights", [*chain(*nights)]), ("tonight", last)):
+        given = [row for row in rows if row["generator"] == "given"]
+        yield "import", write(store.with_name(f"{name}.json"), given), "--repeats", "runs"
+        grades = write(store.with_name(f"{name}.jsonl"), singles.graded(rows))
+        yield "import", grades, "--repeats", "runs"
     yield ("grades",)
+    yield "history", "given"
     yield "history", "m"
 
 
@@ -160,6 +164,7 @@ def single_answers(store, scale):
     ]
     yield "import", write(store.with_name("labels.jsonl"), labels)
     yield "grades", "--fail-under", 10
+    yield "agreement", "--criterion", CRITERION
 
 
 def tags(store, scale):

@@ -1,6 +1,10 @@
+import random
+
 import pytest
 
+from rejudge.db.derived import refresh
 from rejudge.engine import RejudgeError
+from tests import singles
 from tests.samples import query, verdict, vote
 
 OLD = [verdict(n, "model_a") for n in range(3)]
@@ -107,3 +111,26 @@ def test_imported_orders_combine_alike_in_the_view_and_the_leaderboard(
         assert win_rate is None
     else:
         assert 1 - win_rate.value / 100 == score
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_trying_the_next_verdict_first_changes_nothing(project, monkeypatch, seed):
+    rng = random.Random(seed)
+    for _ in range(12):
+        text = f"Version {rng.randrange(9)}"
+        dated = rng.choice([{}, {"recorded_at": f"2024-01-0{rng.randint(1, 3)}T00:00:00Z"}])
+        orders = rng.sample(["model_a", "model_b"], rng.randint(1, 2))
+        winner = rng.choice(["model_a", "model_b"])
+        project.load([verdict(0, winner, output_a=text, shown_first=o, **dated) for o in orders])
+        project.load(singles.graded(singles.answers(2, seed=rng.randrange(9)), seed=rng.random()))
+    project.take_back(project.imports()[5].number)
+
+    def rebuilt():
+        with project.store.writing():
+            refresh.refresh_derived(project.store, everything=True)
+        return query(project.path, "SELECT * FROM superseded ORDER BY verdict_seq")
+
+    with_shortcut = rebuilt()
+    monkeypatch.setattr(refresh, "_NEXT_RIVAL", refresh._NEXT_RIVAL.replace("> 4", "> 999"))
+    assert len(with_shortcut) > 15
+    assert with_shortcut == rebuilt()
