@@ -8,6 +8,7 @@ Records are named tuples because an import makes millions, and those are several
 make and to hash than frozen dataclasses.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -100,6 +101,9 @@ class Tag(NamedTuple):
     by_model: bool = False
     is_on_pair: bool = False
     """Whether it is on a pair as a whole, and names neither answer."""
+    tagged_at: str | None = None
+    """When a ballot gave it or took it off."""
+    is_removed: bool = False
 
     @classmethod
     def read(cls, label: str, reviewer: str) -> "Tag":
@@ -374,8 +378,8 @@ def criterion_key(name: str) -> str:
 
 
 def split_tags(text: str) -> tuple[str, ...]:
-    """Return the tags that were typed with commas or semicolons between them."""
-    tags = (" ".join(part.split()) for part in text.replace(";", ",").split(","))
+    """Return the tags that were typed with commas, semicolons or line breaks between them."""
+    tags = (" ".join(part.split()) for part in re.split("[,;\n]", text))
     return tuple(dict.fromkeys(filter(None, tags)))
 
 

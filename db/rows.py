@@ -283,7 +283,9 @@ class RowBuilder:
     def _add_tags(self, answer: Answer, location: Location, *, on_pair: bool) -> None:
         for tag in answer.tags:
             if tag.is_on_pair == on_pair:
-                row = TagRow(location.item_id, tag.reviewer, tag.name, tag.by_model, self._now)
+                time = tag.tagged_at or self._now
+                row = TagRow(location.item_id, tag.reviewer, tag.name, tag.by_model, time)
+                row.is_removed = tag.is_removed
                 row.batch_id = self._batch
                 row.listed_item_id = location.listed_item_id
                 self._append(row)

@@ -435,7 +435,7 @@ class MarkRow(Row):
     "tags",
     Scope.BATCH,
     key=("item_id", "reviewer", "tag", "tagged_at"),
-    import_key=("item_id", "reviewer", "tag", "by_model"),
+    import_key=("item_id", "reviewer", "tag", "by_model", "tagged_at"),
     duplicate_key=("item_id", "reviewer", "tag", "by_model"),
     dated_by="tagged_at",
 )

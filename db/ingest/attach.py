@@ -35,10 +35,24 @@ _SELECT = """
 _HAS_MORE = "coalesce(case_id, prompt.earlier, prompt.trace_id, answer.trace_id) IS NOT NULL"
 _IS_GRADED = "model IN (SELECT model_a FROM staged.items WHERE answer_b IS NULL)"
 _IS_GIVEN = "answer.id IN (SELECT answer_id FROM staged.run_answers)"
+_IS_IN_A_RUN = """EXISTS (
+    SELECT 1 FROM main.run_answers
+    WHERE answer_id = answer.id AND +batch_id IN active_batches
+)"""
 _IS_STORED = """EXISTS (
     SELECT 1 FROM main.batch_answers
     WHERE answer_id = answer.id AND variant = '' AND +batch_id IN active_batches
 )"""
+_FIRST_IMPORT_ON_IT = """(
+    SELECT min(id) FROM main.batches WHERE kind = 'import' AND id IN active_batches AND id IN (
+        SELECT batch_id FROM main.votes WHERE item_id = answer.id
+        UNION ALL
+        SELECT batch_id FROM main.verdicts
+        WHERE judge IN (SELECT judge FROM matchups) AND item_id = answer.id
+    )
+)"""
+
+_Logged = dict[tuple[object, ...], list[_Answer]]
 
 
 def attach_to_logged(store: Store) -> list[int]:
@@ -46,7 +60,12 @@ def attach_to_logged(store: Store) -> list[int]:
 
     Returns the staged answers that could be any of several.
     """
-    logged = _logged_answers(store)
+    if not store.value("SELECT 1 FROM staged.items WHERE answer_b IS NULL"):
+        return []
+    logged = _by_key(
+        *_select(store, "main", f"{_HAS_MORE} AND {_IS_GRADED} AND {_IS_STORED}"),
+        *_select(store, "staged", f"{_HAS_MORE} AND {_IS_GRADED} AND {_IS_GIVEN}"),
+    )
     if not logged:
         return []
     replaced = set(store.column("SELECT answer_id FROM replaced_answers"))
@@ -54,11 +73,7 @@ def attach_to_logged(store: Store) -> list[int]:
     is_single = "answer.id IN (SELECT id FROM staged.items WHERE answer_b IS NULL)"
     moves, ambiguous = [], []
     for own in _select(store, "staged", f"{is_single} AND NOT ({_IS_GIVEN} OR {_IS_STORED})"):
-        key = (own.model, own.words, own.text_id)
-        by_id = logged.get((*key, own.case_id or question_ids.get(own.prompt_id)))
-        fitting = {
-            each for each in by_id or logged.get((*key, own.case_id), []) if _fits(own, each)
-        }
+        fitting = _fitting(own, question_ids.get(own.prompt_id), logged)
         current = {each for each in fitting if each.id not in replaced}
         targets = current if current or own.text_id is None else fitting
         if len(targets) > 1:
@@ -69,22 +84,45 @@ def attach_to_logged(store: Store) -> list[int]:
     return ambiguous
 
 
+def import_left_apart(store: Store) -> int | None:
+    """Return an import whose grades or labels are on the bare words of a log that is staged."""
+    is_quoted = f"""answer.id IN (
+        SELECT id FROM main.items
+        WHERE model_b = '' AND model_a IN (SELECT model FROM staged.answers)
+    ) AND NOT {_IS_IN_A_RUN} AND {_FIRST_IMPORT_ON_IT} NOT NULL"""
+    quoted = list(_select(store, "main", is_quoted))
+    if not quoted:
+        return None
+    logged = _by_key(*_select(store, "staged", f"{_HAS_MORE} AND {_IS_GIVEN} AND NOT {_IS_STORED}"))
+    question_ids = dict(store.rows("SELECT prompt_id, question_id FROM active_questions"))
+    for own in quoted:
+        if _fitting(own, question_ids.get(own.prompt_id), logged):
+            sql = f"SELECT {_FIRST_IMPORT_ON_IT} FROM main.answers AS answer WHERE id = ?"
+            return int(store.value(sql, [own.id]))
+    return None
+
+
 def _select(store: Store, schema: str, where: str) -> Iterator[_Answer]:
     for values in store.rows(_SELECT.format(schema=schema, where=where)):
         yield _Answer._make((*values[:6], values[6:]))
 
 
-def _logged_answers(store: Store) -> dict[tuple[object, ...], list[_Answer]]:
-    """Return the answers that have more than words, under each key that a row may know them by."""
-    logged: dict[tuple[object, ...], list[_Answer]] = defaultdict(list)
-    if store.value("SELECT 1 FROM staged.items WHERE answer_b IS NULL"):
-        for schema, is_there in (("main", _IS_STORED), ("staged", _IS_GIVEN)):
-            for answer in _select(store, schema, f"{_HAS_MORE} AND {_IS_GRADED} AND {is_there}"):
-                for text_id, case_id in product({answer.text_id, None}, {answer.case_id, None}):
-                    logged[answer.model, answer.words, text_id, case_id].append(answer)
-                if answer.case_id:
-                    logged[answer.model, None, answer.text_id, answer.case_id].append(answer)
+def _by_key(*answers: _Answer) -> _Logged:
+    """Return answers that have more than words, under each key that a row may know them by."""
+    logged: _Logged = defaultdict(list)
+    for answer in answers:
+        for text_id, case_id in product({answer.text_id, None}, {answer.case_id, None}):
+            logged[answer.model, answer.words, text_id, case_id].append(answer)
+        if answer.case_id:
+            logged[answer.model, None, answer.text_id, answer.case_id].append(answer)
     return logged
+
+
+def _fitting(own: _Answer, question_id: str | None, logged: _Logged) -> set[_Answer]:
+    """Return the logged answers that a table's row could mean."""
+    key = (own.model, own.words, own.text_id)
+    by_id = logged.get((*key, own.case_id or question_id))
+    return {each for each in by_id or logged.get((*key, own.case_id), []) if _fits(own, each)}
 
 
 def _fits(own: _Answer, logged: _Answer) -> bool:

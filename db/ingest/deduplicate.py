@@ -102,7 +102,7 @@ class Deduplicator:
             draws=self._drop_known_draws(),
             drawn_answers=self._count("draws", "model_b = ''"),
             retractions=self._drop_known_retractions(),
-            tags=self._drop_known(TagRow.table),
+            tags=self._drop_known(TagRow.table, "new.tagged_at IN (old.tagged_at, :now)"),
             exclusions=self._drop_known(ExclusionRow.table),
             answers=self._count_new_answers(),
             prompts=self._count_new_prompts(),
@@ -121,7 +121,7 @@ class Deduplicator:
         sql = f"SELECT count(*) FROM staged.{table} AS new WHERE {where}"
         return int(self._store.value(sql, {"now": self._now, **parameters}))
 
-    def _drop_known(self, table: Table) -> int:
+    def _drop_known(self, table: Table, also: str = "true") -> int:
         """Drop the rows whose duplicate key is in the store, and count the rest."""
         self._store.run(
             f"""
@@ -129,10 +129,11 @@ class Deduplicator:
             WHERE EXISTS (
                 SELECT 1
                 FROM main.{table.name} AS old
-                WHERE {same_values(table.duplicate_key)}
+                WHERE {same_values(table.duplicate_key)} AND {also}
                     AND (old.batch_id IS NULL OR +old.batch_id IN active_batches)
             )
-            """
+            """,
+            {"now": self._now},
         )
         return self._count(table.name)
 

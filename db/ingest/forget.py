@@ -16,6 +16,7 @@ from rejudge.db.connection.open import applied_formats, connect_readonly, transl
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.queries.search_index import clear_index
+from rejudge.db.queries.tags import renamings_in_use
 from rejudge.db.records import FORGOTTEN
 from rejudge.db.tables import (
     BLANK_TEXT,
@@ -48,6 +49,9 @@ CASE_COLUMNS = {
 
 _SLICES = ("questions.category", "column_values.name", "column_values.value")
 """A sample may be of the cases with one of these values, so one that others have too stays."""
+
+_NAMES = ("prompts.case_id", "prompts.question_id", "questions.question_id", *_SLICES)
+"""A path or a filter may repeat these. A tag or a question that a setting has too is no case's."""
 
 LOOSE_COLUMNS = ("batches.source", "settings.value", "judges.definition", "draws.slice")
 """The columns that belong to no case, and may mention one."""
@@ -147,8 +151,8 @@ def erase(
 ) -> None:
     """Store tombstones, and erase the words of every forgotten case. Call it in `only_import`.
 
-    `scrub` is given the values that were erased, a loose column's name and one of its values, and
-    returns what may stay of that.
+    `scrub` is given the ids and slices that were erased, a loose column's name and one of its
+    values, and returns what may stay of that.
     `read_reply` returns the answer and the thinking in a model's raw reply.
     """
     store.db.conn.create_function("stand_in", 1, _stand_in)
@@ -159,8 +163,12 @@ def erase(
     with store.without_foreign_keys(), store.writing():
         store.insert(*tombstones)
         store.run(_REFILL_TEXTS)
+        renamings = renamings_in_use(store)
         for name, value in CASE_COLUMNS.items():
-            erased.update(_erase_column(store, name, value))
+            values = _erase_column(store, name, value)
+            erased.update(values if name in _NAMES else ())
+        for setting in renamings - renamings_in_use(store):
+            store.run("DELETE FROM settings WHERE name = ?", [setting])
         for name in LOOSE_COLUMNS:
             table, column = _split(name)
             scrubbed = f"scrub('{name}', {column})"

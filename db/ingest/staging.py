@@ -14,7 +14,7 @@ from rejudge.db.connection.damage import refuse_staged_zeros
 from rejudge.db.connection.store import PAGE_SIZE, Store
 from rejudge.db.derived.link_texts import Ambiguity, TextLinker
 from rejudge.db.errors import Message, Option, RejudgeError
-from rejudge.db.ingest.attach import attach_to_logged
+from rejudge.db.ingest.attach import attach_to_logged, import_left_apart
 from rejudge.db.ingest.deduplicate import Deduplicator
 from rejudge.db.ingest.overlaps import FIRST_COPIES, RunChange, run_changes
 from rejudge.db.queries import criteria
@@ -133,6 +133,12 @@ class Stage:
             refuse_staged_zeros(self.store.db, [table.name for table in imported_tables()])
             self._drop_copied_verdicts()
             criteria.refuse_staged_clash(self.store)
+            if number := import_left_apart(self.store):
+                raise RejudgeError(
+                    f"Import {number} has grades or labels for some of these answers, which would "
+                    "stay apart from them. Nothing was imported. Run "
+                    f"`rejudge take-back {number}`, and import both files again in one command."
+                )
             self._refuse_unattached(attach_to_logged(self.store))
             linker = TextLinker(self.store, staged="staged")
             linker.run()

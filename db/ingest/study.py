@@ -9,6 +9,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.derived.refresh import refresh_derived
 from rejudge.db.ingest.forget import delete_unused_texts
 from rejudge.db.queries.search_index import clear_index
+from rejudge.db.queries.tags import present_names
 from rejudge.db.records import MODEL_LABELLED
 from rejudge.db.tables import TABLES, USED_ATTACHMENTS, Scope, Table, tables_in
 
@@ -32,7 +33,8 @@ _CLEANING = (
     "DELETE FROM marks WHERE kind = 'note'",
     "UPDATE verdicts SET failure = 'failed' WHERE failure NOT NULL AND NOT is_derived",
     "UPDATE tombstones SET marks = '[]'",
-    "UPDATE tags SET tag = without_names(tag)",
+    "UPDATE tags SET tag = without_names(present_name(tag))",
+    "DELETE FROM settings WHERE name = 'reasons' OR name GLOB 'tag *'",
     "UPDATE exclusions SET reason = without_names(reason) WHERE reason NOT NULL",
     """UPDATE settings SET value = json_quote(without_names(json_extract(value, '$')))
         WHERE name = 'guidelines' AND value != 'null'""",
@@ -62,6 +64,7 @@ def clean_for_study(copy: Store) -> dict[str, str]:
         functions = copy.db.conn.create_function
         functions("pseudonym", 1, lambda name: pseudonyms.get(name, name))
         functions("without_names", 1, lambda text: names.sub("[a reviewer]", text))
+        functions("present_name", 1, present_names(copy))
         functions("new_id", 1, partial(ids.content_id, salt))
         functions("new_walk", 1, partial(ids.walk_id, salt))
         for statement in _CLEANING:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
 from rejudge.db.ids import pair_name
+from rejudge.db.queries.forgotten import refuse_forgotten
 from rejudge.db.queries.rules import IS_ACTIVE, IS_REMEMBERED
 from rejudge.db.records import now_after
 from rejudge.db.tables import ExclusionRow
@@ -38,8 +39,7 @@ def set_excluded(store: Store, pair_id: int, reviewer: str, reason: str | None) 
         prompt_id = store.value("SELECT prompt_id FROM items WHERE id = ?", [pair_id])
         if prompt_id is None:
             raise RejudgeError(f"There is no pair {pair_name(pair_id)} in this store.")
-        if store.value("SELECT 1 FROM tombstones WHERE prompt_id = ?", [prompt_id]):
-            raise RejudgeError("That pair's case was forgotten, which is for good.")
+        refuse_forgotten(store, pair_id)
         is_excluded = store.value("SELECT 1 FROM excluded_prompts WHERE prompt_id = ?", [prompt_id])
         if reason is None and not is_excluded:
             raise RejudgeError(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
+from rejudge.db.errors import RejudgeError
 from rejudge.db.locate import optional_trace_id
 from rejudge.db.records import FORGOTTEN, Prompt, timestamp
 from rejudge.db.tables import TombstoneRow
@@ -30,6 +31,17 @@ def count_forgotten(store: Store) -> int:
     """Count the cases that this store had, and has forgotten."""
     sql = "SELECT count(DISTINCT case_key) FROM tombstones JOIN prompts ON id = prompt_id"
     return int(store.value(sql))
+
+
+def is_item_forgotten(store: Store, item_id: int) -> bool:
+    sql = "SELECT 1 FROM items JOIN tombstones USING (prompt_id) WHERE id = ?"
+    return bool(store.value(sql, [item_id]))
+
+
+def refuse_forgotten(store: Store, item_id: int) -> None:
+    """Refuse words about a forgotten case, which an app that was open may still show."""
+    if is_item_forgotten(store, item_id):
+        raise RejudgeError("That case was forgotten, which is for good.")
 
 
 def forgotten_marks(store: Store) -> set[int]:

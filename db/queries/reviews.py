@@ -9,6 +9,7 @@ from rejudge.db.connection.store import Store
 from rejudge.db.errors import StoreError
 from rejudge.db.locate import stored_order
 from rejudge.db.queries import criteria
+from rejudge.db.queries.forgotten import is_item_forgotten, refuse_forgotten
 from rejudge.db.queries.rules import SCORE, filter_sql
 from rejudge.db.records import COMPARE, DISPUTED, FROM_TAG, Filters, Vote, now_after, timestamp
 from rejudge.db.rows import vote_row
@@ -47,7 +48,9 @@ def add_vote(store: Store, pair_id: int, vote: Vote) -> None:
         latest = store.value("SELECT max(voted_at) FROM votes WHERE item_id = ?", [pair_id])
         now = now_after(latest)
         criteria.fix_scale(store, vote.criterion, vote.scale)
-        dated_vote = vote._replace(voted_at=now)
+        # An app that was open still has the note that `forget` has erased.
+        note = None if vote.note and is_item_forgotten(store, pair_id) else vote.note
+        dated_vote = vote._replace(voted_at=now, note=note)
         store.insert(vote_row(dated_vote, stored_order(pair_id), batch=None, now=now))
 
 
@@ -146,6 +149,8 @@ def add_mark(
 ) -> None:
     """Save a mark on a pair."""
     with store.writing():
+        if note:
+            refuse_forgotten(store, pair_id)
         latest = store.value("SELECT max(marked_at) FROM marks WHERE item_id = ?", [pair_id])
         row = MarkRow(
             item_id=pair_id,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rejudge.db import ids
 from rejudge.db.connection.store import Store
+from rejudge.db.queries.forgotten import refuse_forgotten
 from rejudge.db.queries.rules import IS_ACTIVE, IS_REMEMBERED, filter_sql
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
 from rejudge.db.queries.singles import add_singles
@@ -84,6 +85,7 @@ def add_tag(store: Store, item_id: int, tag: Tag, *, is_removed: bool = False) -
     """Put a tag on a pair or an answer, or take it off."""
     with store.writing():
         add_singles(store, [item_id])
+        refuse_forgotten(store, item_id)
         now = now_after(store.value("SELECT max(tagged_at) FROM tags WHERE item_id = ?", [item_id]))
         store.insert(TagRow(item_id, tag.reviewer, tag.name, tag.by_model, now, is_removed))
 
@@ -114,6 +116,19 @@ def save_renaming(store: Store, old: str, new: str) -> None:
     with store.writing():
         save_setting(store, PROJECT, _setting(new), None)
         save_setting(store, PROJECT, _setting(old), new)
+
+
+def renamings_in_use(store: Store) -> set[str]:
+    """Return the names of the settings that hold anything that a stored tag was ever called."""
+    waiting = store.column("SELECT DISTINCT tag FROM tags")
+    settings = set()
+    while waiting:
+        setting = _setting(waiting.pop())
+        if setting not in settings:
+            settings.add(setting)
+            values = store.column("SELECT value FROM settings WHERE name = ?", [setting])
+            waiting += filter(None, map(json.loads, values))
+    return settings
 
 
 def _setting(name: str) -> str:

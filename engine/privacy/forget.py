@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from rejudge.db import connection
 from rejudge.db.connection.open import is_database
@@ -181,14 +182,15 @@ def _read_reply(raw: str) -> tuple[str, str]:
 
 
 def _matcher(texts: Sequence[str]) -> Callable[[str], bool]:
-    """Return a test for any of some texts, in any letter case, spacing and depth of JSON."""
+    """Return a test for any of some texts, in any case, spacing, URL or depth of JSON."""
     wanted = [_folded(text) for text in texts]
     if any(len(text) < _MIN_MATCH_LENGTH for text in wanted):
         raise OptionError("matching", f"Give at least {_MIN_MATCH_LENGTH} characters.")
 
     def matches(text: str) -> bool:
         text = _FRAME_OF_STEP.sub("", text)
-        readings = [_folded(text), _folded(_unescaped(text))] if "\\" in text else [_folded(text)]
+        unescaped = _unescaped(text) if "\\" in text else text
+        readings = map(_folded, {text, unescaped, unquote(unescaped)})
         return any(each in reading for reading in readings for each in wanted)
 
     return matches

@@ -13,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, OptionError, RejudgeError
@@ -33,7 +34,7 @@ _LETTER = "0-9A-Za-z\u00c0-\u052f"
 _EMAIL = rf"""(?x)
     (?: (?<=\\[nrt]) | (?<![{_LETTER}_%+])(?!(?<=\\)[nrt]) )
     [{_LETTER}_] [{_LETTER}_.%+'-]{{0,63}}
-    @ (?:[{_LETTER}-]{{1,63}}\.){{1,8}} (?!\d)[{_LETTER}]{{2,24}}
+    (?:@|%40) (?:[{_LETTER}-]{{1,63}}\.){{1,8}} (?!\d)[{_LETTER}]{{2,24}}
 """
 _PHONE = r"""(?x)
     (?: (?<=\\[nrt]) | (?<![0-9A-Za-z])(?<!\d[.-]) )
@@ -67,6 +68,11 @@ class _Pattern(NamedTuple):
     """Gives one spelling to the ways of writing a value."""
 
 
+def _plain_address(address: str) -> str:
+    """Return an address as it is outside a URL, in one letter case."""
+    return unquote(address).casefold()
+
+
 def _phone_digits(number: str) -> str:
     """Return a number's last ten digits, which are the same with or without a country code."""
     return re.sub(r"\D", "", number)[-10:]
@@ -74,7 +80,7 @@ def _phone_digits(number: str) -> str:
 
 def _compile(pattern: str) -> _Pattern:
     if pattern == "email":
-        return _Pattern("email", re.compile(_EMAIL), str.casefold)
+        return _Pattern("email", re.compile(_EMAIL), _plain_address)
     if pattern == "phone":
         return _Pattern("phone", re.compile(_PHONE), _phone_digits)
     try:

@@ -16,7 +16,8 @@ class Ballot {
       position: 0, // The question in view. One past the last is the closing page.
       votes: [],
       notes: {},
-      tags: {}, // By pair, the text of each column.
+      tags: {}, // By pair, the text of each column, and when any last changed.
+      exportedTags: {}, // By pair and column, all that any file has had.
       skipped: [], // Pairs, not questions.
       history: [], // What undo takes back, oldest first.
       latest: Date.parse(writtenAt),
@@ -124,7 +125,7 @@ class Ballot {
   /** Set one answer's tags in the pair in view. They go with its votes. */
   writeTags(column, text) {
     const { pair } = this.question;
-    this.state.tags[pair] = { ...this.state.tags[pair], [column]: text };
+    this.state.tags[pair] = { ...this.state.tags[pair], [column]: text, tagged_at: this.now() };
     for (const vote of this.currentVotes) {
       if (this.questions[vote.index].pair === pair) vote.isSaved = false;
     }
@@ -155,11 +156,25 @@ class Ballot {
     const lines = this.state.votes.map((vote) => {
       const { winner, note, voted_at, undone_at, seconds } = vote;
       const question = this.questions[vote.index];
-      const cells = { ...question.cells, ...this.state.tags[question.pair] };
+      const cells = { ...question.cells, ...this.exportTags(question.pair) };
       vote.wasExported = true;
       return JSON.stringify({ ...cells, [column]: winner, note, voted_at, undone_at, seconds });
     });
     return `[\n${lines.join(",\n")}\n]\n`;
+  }
+
+  /** Return a pair's cells of tags. One that an earlier file had is marked if it is gone. */
+  exportTags(pair) {
+    const { tagged_at, ...columns } = this.state.tags[pair] ?? {};
+    const exported = (this.state.exportedTags[pair] ??= {});
+    const cells = { tagged_at };
+    for (const [column, text] of Object.entries(columns)) {
+      const typed = text.split(/[,;]/).map((tag) => tag.trim().replace(/\s+/g, " "));
+      const tags = typed.filter(Boolean);
+      exported[column] = [...new Set([...(exported[column] ?? []), ...tags])];
+      cells[column] = exported[column].map((tag) => (tags.includes(tag) ? tag : `${tag} (removed)`));
+    }
+    return cells;
   }
 
   /** Name a save's file. A browser would rename a second file of one name, and not say so. */

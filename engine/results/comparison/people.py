@@ -21,7 +21,7 @@ from rejudge.engine.sampling.sample import unused_draw_notes
 from rejudge.engine.stats.forecast import Forecast, forecast_votes
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.sequential import Decision
-from rejudge.engine.support.text import one_line, pluralize
+from rejudge.engine.support.text import pluralize
 
 _WIDEST_MARGIN = 0.49
 _TELLING_WIDTH = 35
@@ -153,7 +153,10 @@ def _sample_notes(votes: DirectVotes) -> Iterator[str]:
 
 
 def differing_reviewer_notes(votes: DirectVotes) -> Iterator[str]:
-    """Name the two reviewers whose win rates differ most, if chance does not explain it."""
+    """Give the two reviewers' win rates that differ most, if chance does not explain it.
+
+    It names neither, since a comparison's notes go on pages and pull requests.
+    """
     scores = _scores_by_reviewer(votes)
     reviewer_pairs = list(combinations(scores, 2))
     if not reviewer_pairs:
@@ -169,8 +172,8 @@ def differing_reviewer_notes(votes: DirectVotes) -> Iterator[str]:
     threshold = NormalDist().inv_cdf(1 - _FALSE_NOTE_RATE / 2 / len(reviewer_pairs))
     if standard_errors_apart(furthest) > threshold:
         rates = [
-            f"{100 * fmean(scores[name]):.0f}% of {len(scores[name]):,} votes by {one_line(name)}"
-            for name in furthest
+            f"{100 * fmean(scores[name]):.0f}% of {len(scores[name]):,} votes by {who}"
+            for name, who in zip(furthest, ("one", "another"), strict=True)
         ]
         yield (
             f"Reviewers differ: {votes.shared.a} won {' and '.join(rates)}. "

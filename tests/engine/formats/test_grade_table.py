@@ -203,3 +203,25 @@ def test_labels_follow_the_criterion_the_date_and_a_take_back(project):
         assert past.export("votes", io.StringIO(), criterion="a").rows == 1
     project.take_back(later.number)
     assert query(project.path, labels) == [(1, 1)]
+
+
+@pytest.mark.parametrize("who", ["reviewer", "judge"])
+@pytest.mark.parametrize(
+    "known_by",
+    ["instruction output", "instruction", "case_id", "question_id", "case_id output"],
+)
+def test_labels_that_came_before_their_log_never_stay_apart(project, tmp_path, known_by, who):
+    logs = write(tmp_path / "logs.jsonl", [log(0), log(1)])
+    whole = row(0, "fail", case_id="t0", question_id="t0")
+    label = {name: whole[name] for name in [*known_by.split(), "model", "grade"]}
+    labels = write(tmp_path / "labels.jsonl", [label | {who: "x"}])
+    project.import_files(labels)
+    if known_by in ("case_id", "question_id"):
+        project.import_files(logs)
+    else:
+        with pytest.raises(RejudgeError, match="take-back 1"):
+            project.import_files(logs)
+        project.take_back(1)
+        project.import_files(labels, logs)
+    [exported] = project.exported("votes" if who == "reviewer" else "grades")
+    assert "Orders ship" in str(exported)

@@ -370,3 +370,18 @@ def test_tags_come_back_on_the_answer_that_they_were_typed_for(context, judged):
     [row] = judged.exported("tags")
     assert (row["tags"], row["reviewer"]) == (["rude", "1 typo"], "ann")
     assert row["output"].split() == second.split()
+
+
+def test_a_later_file_takes_a_tag_off_in_whichever_order_they_come(context, judged):
+    judged.hand_out("ballot.html", reviewer="ann", limit=2)
+    page = open_ballot(context)
+    press(page, "1")
+    files = []
+    for text in ("rude, typo", "typo", "rude"):
+        page.evaluate("text => update(() => { ballot.state.position = 0; })", text)
+        page.evaluate("text => update(() => ballot.writeTags('tags_a', text))", text)
+        files.append(save(page, f"votes-{len(files)}.json"))
+    for number, left in ((1, "typo"), (0, "typo"), (2, "rude"), (1, "rude")):
+        report = judged.import_files(files[number])
+        assert "tagged_at" not in str(report)
+        assert [each.tag for each in judged.tags().tags] == [left]

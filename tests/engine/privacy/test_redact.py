@@ -177,3 +177,11 @@ def test_an_export_of_traces_can_be_redacted_and_forgotten(project, new_project,
     assert plain.import_files(path).number is None
     assert on_disk(plain, "quill", "Shipped.") == []
     assert plain.check() == []
+
+
+def test_an_address_in_a_url_is_redacted_and_can_be_forgotten(project):
+    found = "https://crm.example/find?who=jo%2Bshop%40example.org"
+    project.load([logged("ant", 1, found=found)], redact="email")
+    assert not on_disk(project, "shop%40")
+    project.load([logged("ant", 2, found=found)])
+    assert len(project.forget(matching="jo+shop@example.org").cases) == 2

@@ -255,7 +255,7 @@ def test_reviewers_with_different_tastes_are_named(answered, share_of_second, is
         review = answered.review(compare=MODELS, reviewer=reviewer)
         for number in range(20):
             vote_for(review, "new" if number % 10 < 10 * share else "old")
-    note = "new won 20% of 20 votes by first and 100% of 20 votes by second"
+    note = "new won 20% of 20 votes by one and 100% of 20 votes by another"
     notes = str(answered.compare(*MODELS).notes)
     assert ("Reviewers differ" in notes) == (note in notes) == is_noted
 

@@ -8,7 +8,7 @@ from rejudge.engine import Project, RejudgeError
 from rejudge.engine.review import Search
 from rejudge.engine.selection import Selection
 from tests import singles
-from tests.samples import pair, verdict, vote
+from tests.samples import pair, query, verdict, vote
 
 
 def counts(project, **options):
@@ -149,3 +149,54 @@ def test_a_criterion_starts_with_fails_that_are_in_no_sample(project, votes):
     assert row.n_audit == (20 if votes == "blind" else 0)
     with pytest.raises(RejudgeError, match="already"):
         project.tags(to_criterion={"made up": ""})
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"),
+    [
+        ("['rude', 'too long']", {"rude", "too long"}),
+        ("rude\ntoo long", {"rude", "too long"}),
+        ("[urgent] slow", {"[urgent] slow"}),
+        ('["a, b"]', {"a, b"}),
+        (404, {"404"}),
+    ],
+)
+def test_a_cell_of_tags_is_read_as_people_and_pandas_write_it(project, cell, tags):
+    project.load([vote(0, tags_a=cell)])
+    assert {tag for tag, _ in counts(project)} == tags
+
+
+def test_forgetting_takes_its_own_tags_renamings_and_no_other_setting(project):
+    project.load([vote(0, question_id="gone", tags_a="rude, x1"), vote(1, tags_a="curt")])
+    project.tags(rename={"curt": "rude", "x1": "names Okapi"})
+    project.tags(rename={"names Okapi": "names Ms Okapi"})
+    project.settings(criteria={"tone": "Which is kinder?"})
+    project.hand_out("sheet.csv", criterion="tone", compare=("ant", "bee"))
+    settings = project.settings()
+    project.forget(case="gone")
+    assert (counts(project), project.settings()) == ({("rude", "ant"): 1}, settings)
+    assert b"Okapi" not in project.path.read_bytes()
+
+
+def test_an_open_app_cannot_write_about_a_forgotten_case(project):
+    project.load([verdict(0, question_id="gone")])
+    review = project.review(reviewer="me", queue="all")
+    review.stops_to_reconsider = False
+    review.write_note("Ms Okapi is cross")
+    project.forget(case="gone")
+    with pytest.raises(RejudgeError, match="forgotten"):
+        review.write_note("Ms Okapi is very cross")
+    with pytest.raises(RejudgeError, match="forgotten"):
+        tag_model(project, review.item, "ant", "Okapi")
+    review.vote(1.0)
+    assert query(project.path, "SELECT note FROM votes") == [(None,)]
+
+
+def test_a_study_has_tags_by_their_present_names_without_reviewers(project, new_project):
+    project.load([vote(0, tags_a="ask zelda, x1", reviewer="Zelda")])
+    project.tags(rename={"ask zelda": "vague", "x1": "Zelda objects"})
+    project.settings(reasons=["ask Zelda"])
+    assert len(project.export("study", "study.zip").notes) == 1
+    reader = new_project()
+    reader.import_files("study.zip")
+    assert {tag for tag, _ in counts(reader)} == {"vague", "[a reviewer] objects"}
