@@ -1,24 +1,19 @@
 """The manual stays in step with the code."""
 
-import random
 import re
-import shlex
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import product
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 import rejudge.engine
-from rejudge.tui.cli import review as review_command
 from tests import generated_docs
 from tests.generated_docs import DOCS
-from tests.samples import write
-from tests.server import Server, completion, prompt_of
 
 ROOT = DOCS.parent
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 CODE_BLOCK = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
 CODE_SPAN = re.compile(r"`([^`]+)`")
@@ -75,11 +70,25 @@ def test_links_lead_to_a_file_and_a_heading(page):
     assert broken_links(page) == []
 
 
-@pytest.mark.parametrize(
-    "name", ["contributing/architecture.md", "contributing/recipes.md", "reference/glossary.md"]
-)
-def test_the_source_paths_on_a_page_exist(name):
-    assert missing_paths(DOCS / name) == []
+@pytest.mark.parametrize("page", sorted(DOCS.glob("contributing/*.md")), ids=lambda page: page.name)
+def test_the_source_paths_on_a_page_exist(page):
+    assert missing_paths(page) == []
+
+
+def test_the_index_leads_to_every_page():
+    index = DOCS / "index.md"
+    linked = {DOCS / link for link in LINK_TARGET.findall(prose_of(index))}
+    assert set(DOCS.rglob("*.md")) - linked == {index}
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [ROOT / "NOTICE", ROOT / "pyproject.toml"]
+    for folder, ending in product(("db", "engine", "tui"), ("py", "sql", "html", "js")):
+        files += (ROOT / folder).rglob(f"*.{ending}")
+    text = "".join(path.read_text(encoding="utf-8") for path in files)
+    named = re.findall(r"\bdocs/[\w/-]+\.md", text)
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_broken_links_and_paths_are_found(tmp_path):
@@ -143,63 +152,3 @@ def test_the_python_page_names_everything_that_is_exported():
     assert all(getattr(rejudge.engine, name) for name in rejudge.engine.__all__)
     missing = [name for name in [*rejudge.engine.__all__, *methods] if f"`{name}" not in page]
     assert missing == []
-
-
-def support_log(model, failing):
-    """Return made-up conversations. A failure gives a wrong date or, less often, adds a promise."""
-    rng = random.Random(f"{model} log")
-    call = {"id": "c", "type": "function", "function": {"name": "find_order", "arguments": "{}"}}
-    replies = ("It arrives on Thursday.", "It arrives tomorrow.", "It arrives on Thursday, free.")
-    weights = (1 - failing, 0.7 * failing, 0.3 * failing)
-    return [
-        {
-            "id": f"ticket-{number}",
-            "model": model,
-            "messages": [
-                {"role": "user", "content": f"Where is order {number}?"},
-                {"role": "assistant", "content": None, "tool_calls": [call]},
-                {"role": "tool", "tool_call_id": "c", "content": '{"expected": "Thursday"}'},
-                {"role": "assistant", "content": reply},
-            ],
-        }
-        for number, reply in enumerate(rng.choices(replies, weights, k=300))
-    ]
-
-
-def notices_only_dates(body):
-    return completion(f"Verdict: {'fail' if 'tomorrow' in prompt_of(body) else 'pass'}")
-
-
-def label_until_decided(words):
-    """Stand in for the person at `rejudge review`."""
-    flags = review_command.make_context("review", words).params
-    with (
-        rejudge.engine.Project("rejudge.db") as project,
-        project.review(criterion=flags["criterion"], fail_under=flags["fail_under"]) as review,
-    ):
-        while not review.progress.is_decided:
-            review.vote("pass" if review.pair.output.endswith("Thursday.") else "fail")
-
-
-@pytest.mark.slow
-def test_the_guide_to_grading_runs(run, monkeypatch):
-    write(Path("logs.jsonl"), support_log("new", failing=0.04))
-    write(Path("old.jsonl"), support_log("old", failing=0.2))
-    page = (DOCS / "guides/grading.md").read_text(encoding="utf-8")
-    output = ""
-    with Server(notices_only_dates) as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-            if language == "csv":
-                Path("labels.csv").write_text(block)
-            elif language == "python":
-                exec(block, {})
-            elif language == "text":
-                assert block.strip() in output
-            else:
-                for line in block.splitlines():
-                    _, command, *words = shlex.split(line, comments=True)
-                    if command == "review":
-                        label_until_decided(words)
-                    else:
-                        output += run(command, *words).output

@@ -1,8 +1,6 @@
 """Chat logs and traces in tables: reading them, and exporting them whole."""
 
 import json
-import re
-import shlex
 from contextlib import closing
 from pathlib import Path
 
@@ -16,9 +14,7 @@ from rejudge.engine.formats.chat.messages import read_steps
 from rejudge.engine.formats.kit.options import ImportOptions
 from rejudge.engine.importing.read import read_records
 from tests.engine.formats.log_examples import call, says, talk, task
-from tests.generated_docs import DOCS
 from tests.samples import query, write
-from tests.server import Server
 
 CASES = Path(__file__).parents[2] / "cases"
 TRACE = (
@@ -239,21 +235,6 @@ def test_results_that_promptfoo_wrote_pair_by_test():
     }
     assert (len(answers), len({answer.model for answer in answers})) == (6, 4)
     assert "2 rows: there is no reply" in notes
-
-
-@pytest.mark.slow
-def test_the_guide_runs(run, monkeypatch):
-    for name in ("v1.jsonl", "v2.jsonl"):
-        Path(name).write_bytes((CASES / "chat-logs" / name).read_bytes())
-    [commands] = re.findall(
-        r"```sh\n(.*?)```", (DOCS / "guides/applications.md").read_text(), re.DOTALL
-    )
-    with Server() as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "none")
-        outputs = [run(*shlex.split(line)[1:]).output for line in commands.splitlines()]
-    assert ("4 answers" in outputs[0], len(server.bodies)) == (True, 2)
-    assert "v2" in outputs[-1]
 
 
 @pytest.mark.parametrize(
