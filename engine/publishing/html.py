@@ -4,12 +4,11 @@ The page has no scripts and nothing to fetch. Its layout is in `report.html`, wh
 too, so that it fits any screen and needs no matplotlib.
 """
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-from rejudge.db.errors import Message
 from rejudge.engine.publishing.methods import WithMethods, methods_paragraph
+from rejudge.engine.reports.advice import without_commands
 from rejudge.engine.reports.chart import Bars
 from rejudge.engine.reports.html import render_template
 from rejudge.engine.reports.result import Result
@@ -19,13 +18,6 @@ from rejudge.engine.results.agreement.result import Agreement
 
 _PRINTED_COLUMNS = 12
 """So many fit across A4."""
-
-_MARK = "\0"
-"""Stands for a command or an option while a text is taken apart."""
-_COMMAND = re.compile(r"`(?:rejudge |--)[^`]*`|(?<![^\s(])--[a-z][a-z-]*")
-_ASIDE = re.compile(rf" \([^()]*{_MARK}[^()]*\)")
-_CLOSING_COMMAND = re.compile(rf"^(?!To |For )([^{_MARK}]*): {_MARK}\.?$")
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.?])\s+")
 
 
 def html_report(result: Result, agreement: Agreement | None) -> str:
@@ -75,12 +67,3 @@ def _for_readers(report: Report) -> Report:
 def _is_empty(table: Table) -> bool:
     cells = [cell for row in table.rows for cell in row if isinstance(cell, EstimateCell)]
     return not any(cell.estimate for cell in cells) if cells else not table.rows
-
-
-def without_commands(text: str) -> str:
-    """Drop each sentence that names a command or an option, unless it stands up without that."""
-    if isinstance(text, Message):
-        text = text.spelt(lambda _: _MARK)
-    marked = _ASIDE.sub("", _COMMAND.sub(_MARK, text))
-    sentences = [_CLOSING_COMMAND.sub(r"\1.", each) for each in _BETWEEN_SENTENCES.split(marked)]
-    return " ".join(sentence for sentence in sentences if _MARK not in sentence)

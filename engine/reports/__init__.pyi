@@ -1,3 +1,4 @@
+from .advice import without_flags as without_flags
 from .chart import Axis as Axis
 from .chart import Panel as Panel
 from .chart import Series as Series

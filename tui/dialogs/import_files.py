@@ -34,6 +34,10 @@ class _PathSuggester(Suggester):
         return f"{suggestion}/" if os.path.isdir(match) else suggestion
 
 
+def _where_flags_go(text: str) -> str:
+    return "\nTo give a flag, run `rejudge import` in a terminal." if " --" in text else ""
+
+
 def _split_paths(typed: str) -> list[str]:
     """Return one path, spaces and all, or else several as a shell would read them."""
     if os.path.exists(os.path.expanduser(typed)):
@@ -102,13 +106,13 @@ class ImportDialog(Dialog[None]):
         try:
             report = await self._workspace.background.call(Project.import_files, *paths, **options)
         except RejudgeError as error:
-            self._outcome.update(
-                Content.styled(f"✗ {escape_controls(with_flags(error))}", "$error")
-            )
+            text = escape_controls(with_flags(error))
+            self._outcome.update(Content.styled(f"✗ {text}{_where_flags_go(text)}", "$error"))
         else:
             summary = " ".join(map(with_flags, summary_lines(report)))
             lines = [*remark_lines(report), *reading_lines(report)]
             remarks = "".join(f"\n{one_line(with_flags(line))}" for line in lines)
+            remarks += _where_flags_go(remarks)
             self._outcome.update(Content.assemble((f"✓ {summary}", "bold $success"), remarks))
             self._path_field.clear()
         finally:

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from rejudge.engine import Comparison
-from rejudge.engine.reports import Report
+from rejudge.engine.reports import Report, without_flags
 from rejudge.engine.review import search_by_names
 from rejudge.engine.support import one_line
 from rejudge.tui.dialogs.base import Dialog
@@ -20,7 +20,7 @@ from rejudge.tui.themes import MUTED
 
 def bullet_list(notes: Iterable[str]) -> str:
     """Return a report's notes, each on a line after a bullet."""
-    return "\n".join(f"• {one_line(note)}" for note in notes)
+    return "\n".join(f"• {one_line(note)}" for note in map(without_flags, notes) if note)
 
 
 class ReportDialog(Dialog[None]):
@@ -37,8 +37,8 @@ class ReportDialog(Dialog[None]):
     def compose(self) -> ComposeResult:
         report = self._report
         with self.add_frame(VerticalScroll(), self._title, self._key_labels):
-            if report.summary:
-                yield Static(Content.styled(one_line(report.summary), "bold"), classes="section")
+            if summary := without_flags(report.summary):
+                yield Static(Content.styled(one_line(summary), "bold"), classes="section")
             for table in report.tables:
                 if len(report.tables) > 1:
                     yield Static(Content.styled(one_line(table.title), "bold $accent"))

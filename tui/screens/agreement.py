@@ -13,6 +13,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from rejudge.engine import Agreement, Project
+from rejudge.engine.reports import without_flags
 from rejudge.engine.review import Search
 from rejudge.engine.support import one_line, pluralize
 from rejudge.tui.actions import bindings
@@ -141,9 +142,8 @@ class AgreementScreen(ResultsScreen):
             TableCard(each, column_width) for each in report.tables if each.title not in titles
         ]
         self._table_cards = [*first, *others]
-        words = Content.assemble(
-            (one_line(report.summary), "bold"), *(f"\n{one_line(line)}" for line in report.details)
-        )
+        details = [f"\n{one_line(line)}" for line in map(without_flags, report.details) if line]
+        words = Content.assemble((one_line(without_flags(report.summary)), "bold"), *details)
         return [
             Static(words, classes="findings"),
             _arrange_in_columns(first, column_count),

@@ -11,13 +11,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from rejudge.engine import History, Project
-from rejudge.engine.reports import cell_text, pairs_behind
+from rejudge.engine.reports import cell_text, pairs_behind, without_flags
 from rejudge.engine.review import Search, search_by_names
 from rejudge.engine.support import one_line
 from rejudge.tui.actions import bindings
 from rejudge.tui.dialogs.report import bullet_list
 from rejudge.tui.dialogs.text import TextDialog
-from rejudge.tui.flags import with_flags
 from rejudge.tui.screens.results import ResultsScreen
 from rejudge.tui.tables import fit_table
 from rejudge.tui.widgets.curve_chart import panel_chart
@@ -75,7 +74,7 @@ class HistoryScreen(ResultsScreen):
             for index, title in enumerate(layout.table.header)
         ]
         self.grid.show(columns, len(self.history.rows), layout.row)
-        self.show_message(with_flags([*report.notes, report.caption][0]))
+        self.show_message(without_flags([*report.notes, report.caption][0]))
         self.on_grid_moved()
 
     def on_grid_moved(self) -> None:
@@ -105,7 +104,7 @@ class HistoryScreen(ResultsScreen):
     def action_notes(self) -> None:
         if self.history:
             report = self.history.report()
-            notes = [*map(with_flags, report.notes), *report.key, report.caption]
+            notes = [*report.notes, *report.key, report.caption]
             self.app.push_screen(TextDialog("Notes", Passage(bullet_list(notes))))
 
     def action_leave(self) -> None:

@@ -14,6 +14,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from rejudge.engine import Grades, Leaderboard, Project, RejudgeError
+from rejudge.engine.reports import without_flags
 from rejudge.engine.results import (
     grade_standings,
     leaderboard_standings,
@@ -142,7 +143,7 @@ class LeaderboardScreen(ResultsScreen):
         self.board = board
 
         report = board.report(brief=True)
-        self.findings.update(Content.styled(one_line(report.summary), "bold"))
+        self.findings.update(Content.styled(one_line(without_flags(report.summary)), "bold"))
         self.notes.update(bullet_list(report.notes))
         has_chart = self.chart.draw(standings)
         legend = self.table.draw(standings, self._picked_model, with_bars=not has_chart)

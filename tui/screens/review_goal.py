@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 1.0
 
 _NO_CHECKS = "Nothing is a blind check, so these votes fix verdicts and calibrate nothing."
 _TOO_FEW_CHECKS = (
-    "With so few to draw from, calibration takes --blind from the start, or two reviewers."
+    "With so few to draw from, calibration takes voting blind throughout, or two reviewers."
 )
 
 

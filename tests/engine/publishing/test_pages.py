@@ -8,7 +8,7 @@ import pytest
 from rejudge.db.errors import Message, Option
 from rejudge.db.scales import PASS_FAIL, Scale
 from rejudge.engine import render
-from rejudge.engine.publishing.html import without_commands
+from rejudge.engine.reports.advice import without_commands, without_flags
 from tests import images, samples, singles
 
 
@@ -29,6 +29,11 @@ def words_of(page):
 )
 def test_advice_on_what_to_run_is_left_out(text, left):
     assert without_commands(text) == left
+
+
+def test_the_app_keeps_only_advice_that_needs_no_flag():
+    kept = "2 votes are left out. `rejudge exclude` gives the reasons."
+    assert without_flags(f"{kept} --votes all counts them. Or `rejudge review --blind`.") == kept
 
 
 @pytest.mark.parametrize("command", ["leaderboard", "compare dog ant", "agreement"])

@@ -157,7 +157,7 @@ async def test_the_goal_counts_only_checks(project, opened):
 
 async def test_the_goal_says_when_half_of_the_pairs_is_too_few(pairs, opened):
     async with opened(blind=None) as app:
-        assert "calibration takes --blind from the start" in app.text
+        assert "calibration takes voting blind throughout" in app.text
         await app.press("b")
         assert "20 more blind checks until" in app.text
 
