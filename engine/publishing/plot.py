@@ -14,7 +14,7 @@ import numpy as np
 
 from rejudge.db.errors import Option, RejudgeError
 from rejudge.engine.reports.chart import Bars, Panel, Panels, Series
-from rejudge.engine.support.text import one_line
+from rejudge.engine.support.text import one_line, shorten
 
 try:
     from matplotlib import style
@@ -166,7 +166,7 @@ def _draw_curves(axes: Axes, panel: Panel) -> dict[Series, Line2D]:
     if panel.even is not None:
         axes.axhline(panel.even, color="0.3", linewidth=0.6, linestyle="--", zorder=1)
     places = range(len(panel.rows) - 1, -1, -ceil(len(panel.rows) / _CURVE_LABELS))
-    labels = [_shorten(one_line(panel.rows[x].label), 20) for x in places]
+    labels = [shorten(panel.rows[x].label, 20, tail=9) for x in places]
     rotation, alignment = (30, "right") if max(map(len, labels)) > 5 else (0, "center")
     axes.set_xticks(places, labels, rotation=rotation, ha=alignment)
     axes.grid(axis="y", color="0.88", linewidth=0.4)
@@ -205,15 +205,8 @@ def _draw_frame(axes: Axes, panel: Panel) -> None:
 
 
 def _label(axes: Axes, rows: list[str], axis_label: str) -> None:
-    axes.set_yticks(range(len(rows)), [_shorten(one_line(row), _LABEL_WIDTH) for row in rows])
+    # Checkpoints' names differ at their ends.
+    axes.set_yticks(range(len(rows)), [shorten(row, _LABEL_WIDTH, tail=15) for row in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     # Set flush right, a long label runs on under the rows' labels and not off the page.
     axes.set_xlabel(textwrap.fill(one_line(axis_label), _AXIS_LABEL_WIDTH), loc="right")
-
-
-def _shorten(label: str, room: int) -> str:
-    """Cut the middle out of a long label, since checkpoints' names differ at their ends."""
-    if len(label) <= room:
-        return label
-    kept = (room - 1) // 2
-    return f"{label[:kept]}…{label[-kept:]}"

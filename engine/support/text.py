@@ -58,6 +58,14 @@ def pluralize(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
+def shorten(text: str, width: int, tail: int = 0) -> str:
+    """Return a text on one line of at most `width` characters, which keeps its last `tail`."""
+    text = one_line(" ".join(text.split()))
+    if len(text) <= width:
+        return text
+    return f"{text[: width - tail - 1]}…{text[len(text) - tail :]}"
+
+
 def join_truncated(names: Sequence[str], most: int = 5) -> str:
     """List at most `most` names, and say how many more there are."""
     shown = ", ".join(names[:most])

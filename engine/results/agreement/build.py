@@ -47,7 +47,7 @@ from rejudge.engine.stats.arrays import Ints, Mask, mean_by
 from rejudge.engine.stats.flags import FLAGGED, PASSED, UNGRADED
 from rejudge.engine.stats.grades import Labelled, judge_rates
 from rejudge.engine.stats.intervals import Estimate, allowing_for_skips
-from rejudge.engine.support.text import one_line, pluralize
+from rejudge.engine.support.text import pluralize, shorten
 from rejudge.engine.version import __version__
 
 _OUR_GROUPINGS = ("model", "reviewer", "confidence", "sample", "view")
@@ -196,26 +196,18 @@ def _disagreements(store: Store, cases: Cases) -> Table:
     rows = np.flatnonzero(disagree(voted, data.scores, data.scale))
     rows = rows[np.argsort(-np.abs(voted - data.scores)[rows], kind="stable")]
 
-    def cut(text: str, width: int, tail: int = 0) -> str:
-        text = one_line(" ".join(text.split()))
-        return (
-            text
-            if len(text) <= width
-            else text[: width - tail - 1] + "…" + text[len(text) - tail :]
-        )
-
     lines = []
     for place, row in enumerate(rows[:MAX_ROWS]):
         line = pair_line(store, int(data.pair_ids[row]), data.criterion, "", data.judge)
         # Names of models often differ only in their last letters.
         sides = data.design.a[row], data.design.b[row]
-        a, b = (cut(data.models[model], _NAME_WIDTH, tail=8) for model in sides)
+        a, b = (shorten(data.models[model], _NAME_WIDTH, tail=8) for model in sides)
         values = np.array([data.scores[row], voted[row]])
         if data.scale.arity == 2:
             cells = [{WIN: a, TIE: "tie", LOSS: b}[outcome] for outcome in outcomes_of(values)]
         else:
             cells = [a, *map(data.scale.label, values.tolist())]
-        prompt = cut(line.instruction or line.question_id or "", _PROMPT_WIDTH)
+        prompt = shorten(line.instruction or line.question_id or "", _PROMPT_WIDTH)
         source = HasPairs(_pairs=np.roll(data.pair_ids[rows], -place))
         lines.append(with_source(source, [prompt, *cells]))
     header = ["Prompt", *(["Model"] if data.scale.arity == 1 else []), "Judge", "Reviewers"]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from math import hypot
-from textwrap import shorten
 from typing import Literal
 
 import numpy as np
@@ -27,7 +26,6 @@ MAX_UNJUDGED_SHARE = 0.1
 """With more of the prompts unjudged than this, the judge's word cannot pass or fail a build."""
 
 _MAX_NAMED = 10
-_NAME_WIDTH = 50
 DIRECT_WORTH = 4
 """A direct verdict tells about as much as this many prompts judged against a baseline."""
 _OWN_OPPONENTS_NOTE = (
@@ -46,7 +44,7 @@ class JudgingGap:
     only_in_a: int = 0
     """How many of A's prompts B has not answered."""
     examples: str = ""
-    """The names of some of those."""
+    """The ids of some of those."""
     prompts_of_a: int = 0
     identical: int = 0
     """How many prompts have identical answers. They tie unseen, so they vouch for no others."""
@@ -58,9 +56,10 @@ class JudgingGap:
 
     def describe_lack(self, a: str, b: str) -> str:
         """Name the prompts that B has not answered."""
+        examples = f" ({self.examples})" if self.examples else ""
         return (
             f"{b} has no answer to {self.only_in_a:,} of the "
-            f"{pluralize(self.prompts_of_a, 'prompt')} that {a} has answered ({self.examples})"
+            f"{pluralize(self.prompts_of_a, 'prompt')} that {a} has answered{examples}"
         )
 
     @property
@@ -442,13 +441,9 @@ def find_judging_gap(
 
 
 def _name_prompts(shared: SharedAnswers, prompt_ids: set[int]) -> str:
-    """Name some prompts, by their case ids or else by their first words."""
-    names = []
-    for prompt in map(shared.reader.prompt, prompt_ids):
-        names.append(
-            prompt.case_id or f"'{shorten(prompt.turns[-1], _NAME_WIDTH, placeholder='…')}'"
-        )
-    names.sort(key=lambda name: (len(name), name))
+    """Name the prompts that have ids. Never quote one, since a gate's notes are posted."""
+    ids = [prompt.case_id or prompt.question_id for prompt in map(shared.reader.prompt, prompt_ids)]
+    names = sorted(filter(None, ids), key=lambda name: (len(name), name))
     return join_truncated([one_line(name) for name in names], _MAX_NAMED)
 
 

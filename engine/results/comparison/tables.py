@@ -17,7 +17,7 @@ from rejudge.engine.results.metrics import METRICS
 from rejudge.engine.results.tags import tag_table
 from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.stats.intervals import Estimate
-from rejudge.engine.support.text import pluralize
+from rejudge.engine.support.text import pluralize, shorten
 
 _SEQUENTIAL = "People's interval is sequential, and holds wherever voting stopped."
 _LOST_ROWS = 5
@@ -190,9 +190,7 @@ def _lost_table(result: ComparisonFields) -> Table:
     unit = points_per_grade(result._scale)
     noun = result._scale.noun.capitalize()
     for lost in result.lost[:_LOST_ROWS]:
-        instruction = " ".join((lost.instruction or "").split())
-        if len(instruction) > _PROMPT_WIDTH:
-            instruction = instruction[: _PROMPT_WIDTH - 1] + "…"
+        instruction = shorten(lost.instruction or "", _PROMPT_WIDTH)
         value = 50 + lost.lead if _is_direct(result) else lost.lead / unit
         rows.append(
             [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals=0)]

@@ -23,6 +23,7 @@ from rejudge.engine.results.history.runs import ScoredRuns
 from rejudge.engine.sampling.grade_sample import GradeSample
 from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.sampling.model_answers import ModelAnswers
+from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.names import choose_judge, exclusion_notes
 from rejudge.engine.stats.grades import corrected_rate
 from rejudge.engine.stats.intervals import Estimate, allowing_for_skips, difference_of
@@ -61,6 +62,7 @@ def build_history(
             rows=list(map(course.row, range(len(data.runs)))),
             newly_failing=course.newly_failing(RecordReader(store)),
             _scale=data.scale,
+            _question=question_of(store, filters.criterion),
             _display_names=display_names(store),
         )
 

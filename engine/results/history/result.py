@@ -1,7 +1,6 @@
 """A history's fields, its tables and its curve."""
 
 from dataclasses import dataclass, field, replace
-from textwrap import shorten
 from typing import Any, Literal, Self
 
 from rejudge.db.errors import RejudgeError
@@ -12,12 +11,14 @@ from rejudge.engine.reports.result import (
     caption_for,
     estimate_columns,
     named_columns,
+    page_title,
     paper_caption,
     paper_tables,
     provenance_columns,
 )
 from rejudge.engine.reports.table import Cell, EstimateCell, HasPairs, Report, Table
 from rejudge.engine.stats.intervals import Estimate
+from rejudge.engine.support.text import shorten
 
 METRIC_NAMES = {"preference": "win rate", "pass-fail": "pass rate", "score": "mean grade"}
 
@@ -89,6 +90,7 @@ class History(Result):
     newly_failing: list[FailingCase]
     """The cases that have begun to fail, the most recent first."""
     _scale: Scale = field(repr=False, compare=False)
+    _question: str | None = field(repr=False, compare=False)
     _display_names: dict[str, str] = field(repr=False, compare=False)
 
     def fails(self) -> bool:
@@ -133,7 +135,7 @@ class History(Result):
         return [self._with_display_names()._curve()]
 
     def _page(self) -> tuple[str, Report]:
-        return "Over time", self._with_display_names().report()
+        return page_title("Over time", self._question), self._with_display_names().report()
 
     def _with_display_names(self) -> Self:
         """Return a copy with the runs under their display names, except in the summary."""
@@ -178,7 +180,7 @@ class History(Result):
     def _failing_table(self) -> Table:
         rows: list[list[Cell]] = []
         for case in self.newly_failing[:_FAILING_ROWS]:
-            words = shorten(case.instruction or "", _PROMPT_WIDTH, placeholder="…")
+            words = shorten(case.instruction or "", _PROMPT_WIDTH)
             rows.append([words or case.case_id, case.pair_id, case.since])
         verb = "lose" if self.baseline else "fail"
         title = f"Cases that newly {verb}: the latest {len(rows)} of {len(self.newly_failing):,}"

@@ -380,3 +380,12 @@ def test_a_single_answer_goes_with_its_grades_and_labels(project):
     assert "Left out: 1 forgotten case." in project.grades().notes
     assert {row["output"] for row in project.exported("grades")} == {"Other."}
     assert project.check() == []
+
+
+def test_a_gate_quotes_no_prompt_that_the_old_model_lacks(project, run):
+    for model, count in (("new", 20), ("old", 10)):
+        rows = [{"instruction": f"Zqxj {n}?", "output": model} for n in range(count)]
+        project.load(rows, model=model)
+    output = run("compare", "new", "old", "--fail-if", "worse", "-o", "gate.md", code=1).output
+    assert "no answer to 10 of the 20" in output
+    assert "Zqxj" not in output + Path("gate.md").read_text()

@@ -229,3 +229,15 @@ def test_the_command_writes_every_format_and_gates(project, run, tmp_path):
     assert "◆" in gated.output
     assert "Question" not in gated.output
     run("history", "<b>3", "<b>1", "--fail-if", "worse")
+
+
+def test_a_page_has_the_question_and_the_start_of_a_prompt_without_spaces(project):
+    for failing in (0, 1):
+        rows = answers(30, "m", failing=failing)
+        rows = [row | {"instruction": f"{n}{'包裹在哪里' * 30}"} for n, row in enumerate(rows)]
+        project.load(rows)
+        project.load(graded(rows, "j", errors=0))
+    project.settings(criteria={CRITERION: "Is it so?"})
+    page = render(project.history("m"), "html")
+    assert "Over time: Is it so?" in page
+    assert "包裹在哪里" in page
