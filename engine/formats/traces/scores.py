@@ -29,13 +29,13 @@ class ScoreReader:
 
     def read(self, answer: Answer, scores: Iterable[Score]) -> Iterator[Verdict | Vote]:
         """Yield an answer's grades and labels: each author's last on each criterion."""
-        latest: dict[tuple[str, str], Verdict | Vote] = {}
+        latest: dict[tuple[type, str, str], Verdict | Vote] = {}
         for score in sorted(scores, key=lambda score: score.time or ""):
-            record = self._read_score(answer, score)
-            if record and latest.get((score.author, record.criterion), record) != record:
-                self._leave_out(score, f"a later one by {score.author} replaces it")
-            if record:
-                latest[score.author, record.criterion] = record
+            if record := self._read_score(answer, score):
+                key = (type(record), score.author, record.criterion)
+                if latest.get(key, record) != record:
+                    self._leave_out(score, f"a later one by {score.author} replaces it")
+                latest[key] = record
         yield from latest.values()
 
     def _read_score(self, answer: Answer, score: Score) -> Verdict | Vote | None:

@@ -101,7 +101,7 @@ def _read_langfuse(source: Row) -> Pieces:
             name=row.required_name("name"),
             value=(is_worded and row.name("stringvalue")) or row.name("value"),
             is_by_person={"annotation": True, "eval": False}.get(origin),
-            author=row.name("authoruserid") or f"langfuse-{origin}",
+            author=(origin != "eval" and row.name("authoruserid")) or f"langfuse-{origin}",
             comment=row.optional_text("comment"),
             time=row.name("timestamp"),
         )

@@ -439,3 +439,10 @@ def test_damage_gives_a_message(read, name):
             holder[key] = chance.choice([None, "", "x", -1, 1e300, True, [], [[1]], {"a": {}}])
         with suppress(RejudgeError):
             read(damaged)
+
+
+def test_a_judge_that_a_user_set_up_neither_has_their_name_nor_replaces_their_label(read):
+    spans = write(Path("app.jsonl"), [asked("Order 7?", "Sent.", "t")])
+    rows = [score("good", 1, source, author_user_id="jo") for source in ("ANNOTATION", "EVAL")]
+    (_, label, grade), _ = read(write(Path("scores.jsonl"), rows), spans)
+    assert (label.reviewer, grade.judge) == ("jo", "langfuse-eval")
