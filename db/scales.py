@@ -75,6 +75,16 @@ class Scale(NamedTuple):
         """How far apart two outcomes may be and still agree: half a step between scores."""
         return 1e-9 + (0.5 / (len(self.choices) - 1) if self.kind == "score" else 0.0)
 
+    @property
+    def point(self) -> float:
+        """A hundredth of the scale, as results give it: they are percentages, or else scores."""
+        return (self.high - self.low) / 100 if self.kind == "score" else 1.0
+
+    @property
+    def decimals(self) -> int:
+        """How many decimals a result has."""
+        return 2 if self.kind == "score" else 1
+
     def outcome(self, value: float) -> float:
         """Return the vote that accepts a value: a lean is a win, and a likely pass is a pass."""
         if self.kind == "score" or (self.kind == "preference" and value == 0.5):

@@ -36,7 +36,6 @@ from rejudge.engine import (
     judging,
     privacy,
     results,
-    sampling,
 )
 from rejudge.engine import review as reviewing
 from rejudge.engine.keywords import (
@@ -273,7 +272,7 @@ class Project:
         a: str,
         b: str,
         *,
-        margin: float = 5,
+        margin: float | None = None,
         by: str | None = None,
         **keywords: Unpack[CompareKeywords],
     ) -> "results.Comparison":
@@ -284,12 +283,13 @@ class Project:
         Args:
             a: The first model.
             b: The model to compare it with.
-            margin: The largest lead, in points, at which the two still count as equivalent.
+            margin: The largest lead, in points or scores, at which the two still count as
+                equivalent. The default is a twentieth of the scale, which is 5 points.
             by: The column to break the lead down by. Default: the category.
         """
         keywords["criterion"] = keywords["criterion"] or default_for_two(self._store)
         options = replace(self._analysis_options(keywords, arity=None), by=by)
-        return results.build_comparison(self._store, (a, b), options, sampling.check_margin(margin))
+        return results.build_comparison(self._store, (a, b), options, margin)
 
     @_verified
     def agreement(

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from rejudge.engine import Project
-from rejudge.engine.review.service import ReviewOptions
+from rejudge.engine.review import ReviewOptions
 from rejudge.tui.cli import cli
 from tests import reference, samples
 

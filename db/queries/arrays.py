@@ -16,9 +16,15 @@ from numpy.typing import NDArray
 from rejudge.db.connection.store import Parameters, Store
 from rejudge.db.queries.criteria import scale_of
 from rejudge.db.queries.rules import IS_JUDGED, SCORE, WAS_SERVED, filter_sql
-from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Filters
+from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, FROM_TAG, Filters
 
 Records = NDArray[Any]
+
+# A check that was undone once its verdict was in view still counts in the audit.
+_IS_VOTE = f"""
+    (undone_at IS NULL OR blind AND queue = '{AUDIT}')
+    AND queue IS NOT '{DISPUTED}' AND queue IS NOT '{FROM_TAG}'
+"""
 
 _LABEL = "O"
 """The dtype of a text field. In the array, each text becomes its index among the sorted texts."""
@@ -95,9 +101,9 @@ def answers(store: Store, measures: tuple[str, ...]) -> tuple[Records, list[str]
 
 
 def votes(store: Store, criterion: str) -> tuple[Records, list[str]]:
-    """Return every vote that was not undone, oldest first, and the reviewers' names.
+    """Return every vote that stands or was a check, oldest first, and the reviewers' names.
 
-    Adjudications are not among them.
+    Adjudications are not among them, nor are the fails that a tag gave.
     """
     fields = [
         _PAIR_ID,
@@ -111,12 +117,13 @@ def votes(store: Store, criterion: str) -> tuple[Records, list[str]]:
         _Field("from_against", "?", f"queue IS '{AGAINST}'"),
         _Field("is_unpicked", "?", f"queue IS NULL OR queue IN ('all', '{AUDIT}', '{COMPARE}')"),
         _Field("is_head_to_head", "?", f"queue IS '{COMPARE}'"),
+        _Field("stands", "?", "undone_at IS NULL"),
         _Field("voted_at", "S27", "voted_at"),
         _Field("seq", "i8", "seq"),
     ]
     clauses = f"""
         FROM active_votes AS vote
-        WHERE criterion = ? AND undone_at IS NULL AND queue IS NOT '{DISPUTED}'
+        WHERE criterion = ? AND {_IS_VOTE}
     """
     table, reviewers = _read_labelled(store, fields, clauses, [criterion])
     oldest_first = np.lexsort([table["seq"], table["voted_at"]])
@@ -153,13 +160,14 @@ def votes_with_scores(store: Store, judge: str, filters: Filters) -> tuple[Recor
         _PREFERENCE,
         _Field("score", "f8", f"coalesce({SCORE}, -1)"),
         _Field("in_view", "?", "blind IS 0"),
+        _Field("stands", "?", "undone_at IS NULL"),
         _Field("voted_at", "S27", "voted_at"),
         _Field("seq", "i8", "vote.seq"),
     ]
     clauses = f"""
         FROM active_votes AS vote
         CROSS JOIN items AS item ON item.id = item_id
-        WHERE criterion = :criterion AND undone_at IS NULL AND queue IS NOT '{DISPUTED}'
+        WHERE criterion = :criterion AND {_IS_VOTE}
             AND model_a != model_b AND {where} AND {IS_JUDGED}
     """
     table, reviewers = _read_labelled(store, fields, clauses, {**parameters, "judge": judge})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from rejudge.db.connection.store import Store
 from rejudge.db.derived.answer_runs import BATCHES_OF_VOTES, AnswerRun, histories
+from rejudge.db.queries import criteria
 from rejudge.db.queries.rules import IS_JUDGED_BY_ANY, IS_REPLACED
 from rejudge.db.tables import AnswerRow
 
@@ -118,8 +119,13 @@ def add_latest_singles(store: Store, criterion: str) -> None:
 
 
 def grades(store: Store, judge: str | None, criterion: str) -> dict[int, float | None]:
-    """Return a judge's latest value for each answer, even of an earlier run. None has failed."""
-    columns = "SELECT json_group_array(item_id), json_group_array(value)"
+    """Return a judge's latest value for each answer, even of an earlier run. None has failed.
+
+    A likely pass is a pass.
+    """
+    is_pass_fail = criteria.scale_of(store, criterion).kind == "pass-fail"
+    value = "1.0 * (value > 0.5)" if is_pass_fail else "value"
+    columns = f"SELECT json_group_array(item_id), json_group_array({value})"
     its_verdicts = "+judge = ? AND criterion = ?"
     earlier = f"""(
         SELECT item_id, value

@@ -16,10 +16,11 @@ from rejudge.engine.stats.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True, slots=True)
 class Votes:
-    """The votes on some pairs that were not undone, oldest first.
+    """The votes on some pairs, oldest first.
 
     Every array has shape (votes,), with the sides as they are in the `PairData`. A vote that its
-    reviewer later changed is still here. Adjudications are not.
+    reviewer later changed is still here, and so is a blind check that was undone. Adjudications
+    are not.
     """
 
     rows: Ints
@@ -44,6 +45,8 @@ class Votes:
     """Whether a draw among the pairs on which two judges differ asked for it."""
     is_unpicked: Mask
     """Whether nothing shows that its pair was chosen by hand, or by what a judge said."""
+    stands: Mask
+    """Whether it was not undone."""
     current: Mask
     """Whether it is current: its reviewer's latest vote on the pair."""
     independent: Mask
@@ -81,7 +84,8 @@ def read_votes(store: Store, filters: Filters, pair_ids: Ints, swapped: Mask) ->
         all_votes = all_votes.compress(is_wanted_reviewer[all_votes["reviewer"]])
     rows, is_present = find_rows(pair_ids, all_votes["pair_id"])
     votes = all_votes.compress(is_present)
-    other_pair_ids = set(all_votes["pair_id"][~is_present & ~all_votes["is_head_to_head"]].tolist())
+    is_elsewhere = all_votes["stands"] & ~is_present & ~all_votes["is_head_to_head"]
+    other_pair_ids = set(all_votes["pair_id"][is_elsewhere].tolist())
 
     on_swapped_pair = swapped[rows]
     keys = _pair_reviewer_keys(rows, votes["reviewer"], len(reviewer_names))
@@ -96,9 +100,10 @@ def read_votes(store: Store, filters: Filters, pair_ids: Ints, swapped: Mask) ->
         numbers=votes["seq"],
         was_served=votes["was_served"],
         from_against=votes["from_against"],
-        is_unpicked=votes["is_unpicked"],
-        current=last_of_each(keys, among=np.ones(len(votes), dtype=bool)),
-        independent=last_of_each(keys, among=~votes["saw_colleagues"]),
+        is_unpicked=votes["is_unpicked"] & votes["stands"],
+        stands=votes["stands"],
+        current=last_of_each(keys, among=votes["stands"]),
+        independent=last_of_each(keys, among=votes["stands"] & ~votes["saw_colleagues"]),
         other_voted_pairs=len(other_pair_ids),
     )
 

@@ -23,6 +23,7 @@ from .queues.disagreements import rank_disagreements as rank_disagreements
 from .queues.doubt import rank_by_doubt as rank_by_doubt
 from .queues.factory import QUEUES as QUEUES
 from .queues.factory import TOP as TOP
+from .queues.factory import ReviewOptions as ReviewOptions
 from .queues.head_to_head import HeadToHeadQueue as HeadToHeadQueue
 from .queues.picked import Picked as Picked
 from .queues.ranked import RankedQueue as RankedQueue
@@ -30,7 +31,6 @@ from .queues.threshold import ThresholdQueue as ThresholdQueue
 from .queues.top import TopQueue as TopQueue
 from .service import PairInView as PairInView
 from .service import Review as Review
-from .service import ReviewOptions as ReviewOptions
 from .service import open_queue as open_queue
 from .service import start_review as start_review
 from .session import NotApplicable as NotApplicable

@@ -34,7 +34,7 @@ from rejudge.engine.review.pair_history import (
     verdict_sections,
 )
 from rejudge.engine.review.queues.base import QueueItem, make_scope
-from rejudge.engine.review.queues.factory import available_queues
+from rejudge.engine.review.queues.factory import ReviewOptions, available_queues
 from rejudge.engine.review.queues.picked import Picked
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection.criteria import default_criteria, known_criteria
@@ -136,7 +136,7 @@ class Browser:
 
     def start_review(
         self,
-        options: service.ReviewOptions,
+        options: ReviewOptions,
         *,
         reviewer: str | None = None,
         seed: int = 0,
@@ -163,13 +163,13 @@ class Browser:
     def jobs(self, reviewer: str) -> list[Job]:
         return list_jobs(self._store, reviewer)
 
-    def last_place(self, reviewer: str) -> service.ReviewOptions | None:
+    def last_place(self, reviewer: str) -> ReviewOptions | None:
         """Return where the reviewer left off in the app, or else their latest head to head."""
         saved = self.preference(reviewer, "place")
         if saved is None and not self.judges():
             for criterion, a, b in draws.head_to_heads(self._store, reviewer)[:1]:
                 saved = {"compare": (a, b), "criterion": criterion or OVERALL}
-        return service.ReviewOptions.from_dict(saved) if saved else None
+        return ReviewOptions.from_dict(saved) if saved else None
 
     def rank_doubtful(self, selection: Selection) -> list[QueueItem]:
         return service.rank_doubtful(make_scope(self._store, reviewer=None, selection=selection))

@@ -10,8 +10,8 @@ from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import criteria, draws, reviews, summary
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, OVERALL
 from rejudge.engine.review.queues.base import ALL, DOUBTFUL
-from rejudge.engine.review.queues.factory import DISAGREEMENTS, TOP
-from rejudge.engine.review.service import ReviewOptions, open_queue
+from rejudge.engine.review.queues.factory import DISAGREEMENTS, TOP, ReviewOptions
+from rejudge.engine.review.service import open_queue
 from rejudge.engine.selection.criteria import default_criteria, known_criteria
 from rejudge.engine.selection.names import Selection, choose_judge
 from rejudge.engine.support.text import pluralize

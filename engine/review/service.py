@@ -1,8 +1,7 @@
 """Opening a queue as a user has asked for it, and reviewing it from Python."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import RejudgeError
@@ -13,11 +12,10 @@ from rejudge.engine.review.item import ReviewItem
 from rejudge.engine.review.questions import OVERALL_QUESTION
 from rejudge.engine.review.queues.audit import AuditQueue
 from rejudge.engine.review.queues.base import DecisionProgress, Queue, QueueItem, Scope, make_scope
-from rejudge.engine.review.queues.factory import QueueOptions, make_queue
+from rejudge.engine.review.queues.factory import ReviewOptions, make_queue
 from rejudge.engine.review.queues.picked import Picked, PickedQueue
 from rejudge.engine.review.session import ReviewSession
 from rejudge.engine.selection.criteria import default_for_two
-from rejudge.engine.selection.names import Selection
 from rejudge.engine.selection.settings import read_settings
 from rejudge.engine.support.arguments import checks_arguments
 
@@ -29,39 +27,6 @@ _SHARES: dict[object, float] = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5}
 _WINNERS: dict[float, Winner] = {1.0: "model_a", 0.0: "model_b", 0.5: "tie"}
 _MAX_RANKED_PAIRS = 5000
 """A ranking is cut off here, which is more than anyone reviews in a day."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReviewOptions:
-    """The queue that a user has asked for, and the pairs that it serves. None means the default."""
-
-    queue: str | None = None
-    against: str | None = None
-    compare: tuple[str, str] | None = None
-    margin: float | None = None
-    fail_under: float | None = None
-    focus: str | None = None
-    selection: Selection = field(default_factory=Selection)
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        """Read the flat form that keywords, flags and the saved preference have."""
-        compare = values.get("compare")
-        return cls(
-            queue=values.get("queue"),
-            against=values.get("against"),
-            compare=tuple(compare) if compare else None,
-            margin=values.get("margin"),
-            fail_under=values.get("fail_under"),
-            focus=values.get("focus"),
-            selection=Selection.from_dict(values),
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the flat form, without the fields that have their default."""
-        values = asdict(self)
-        values |= values.pop("selection")
-        return {name: value for name, value in values.items() if value}
 
 
 def open_queue(
@@ -78,20 +43,9 @@ def open_queue(
     selection = options.selection
     if options.compare and not selection.criterion:
         selection = replace(selection, criterion=default_for_two(store) or ())
-    scope = make_scope(store, reviewer, selection, need_texts=need_texts)
-    if picked:
-        return PickedQueue(scope, picked)
-    wanted = QueueOptions(
-        name=options.queue,
-        against=options.against,
-        compare=options.compare,
-        margin=options.margin,
-        fail_under=options.fail_under,
-        focus=options.focus,
-        seed=seed,
-        in_app=in_app,
-    )
-    return make_queue(scope, wanted)
+    scope = make_scope(store, reviewer, selection)
+    scope = replace(scope, need_texts=need_texts, seed=seed, in_app=in_app)
+    return PickedQueue(scope, picked) if picked else make_queue(scope, options)
 
 
 def start_review(queue: Queue, *, blind: bool | None) -> "Review":

@@ -10,9 +10,9 @@ import numpy as np
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import OptionError
-from rejudge.db.queries import criteria, singles
+from rejudge.db.queries import draws, singles
 from rejudge.db.queries.answers import prompts_that_fit
-from rejudge.db.records import Draw, Filters, Ticket
+from rejudge.db.records import COMPARE, IN_VIEW, Draw, Filters, Ticket
 from rejudge.db.scales import Scale
 from rejudge.engine.data.learnt import learnt_prompts
 from rejudge.engine.sampling.model_answers import ModelAnswers
@@ -38,7 +38,13 @@ class GradeSample:
 
     def __init__(self, population: ModelAnswers) -> None:
         self.drawn = read_sample(population)
-        set_aside = set_aside_values(population, self.drawn)
+        # These can speak against a judge too: labels from a head to head, and those that went
+        # against a verdict in view.
+        criterion, matchups = population.filters.criterion, population.matchups
+        steps = draws.drawn_pairs(population.store, criterion, (COMPARE, IN_VIEW), matchups)
+        labels = population.labels if steps else {}
+        set_aside = {step.pair_id: labels[step.pair_id] for step in steps if step.pair_id in labels}
+        set_aside |= set_aside_values(population, self.drawn)
         self.models = {
             model: ModelGrades(population, model, self.drawn.entries, set_aside)
             for model in population.runs
@@ -110,9 +116,7 @@ class ModelGrades:
     @cached_property
     def grades(self) -> Floats:
         """The judge's value, or NaN if it has none or failed. A likely pass is a pass."""
-        values = self._by_answer(self._population.grades)
-        scale = criteria.scale_of(self._population.store, self._population.filters.criterion)
-        return values if scale.kind == "score" else values.round()
+        return self._by_answer(self._population.grades)
 
     @cached_property
     def labels(self) -> Floats:
@@ -132,7 +136,7 @@ class ModelGrades:
 
     @cached_property
     def set_aside(self) -> Floats:
-        """The mean of the answer's blind labels if they wait or are outdated, or NaN."""
+        """The mean of the answer's labels if it was drawn, but not for this sample, or NaN."""
         return self._by_answer(self._set_aside)
 
     @cached_property
@@ -187,7 +191,8 @@ class ModelGrades:
     def leans(self) -> list[Estimate]:
         """Return the mean in percent by the random labels so far, however few, for one look.
 
-        It is as first voted, as things stand, and with any labels that are set aside.
+        It is as first voted, as things stand, with any labels that are set aside, and with any
+        that were excluded after their draw.
         """
         first, latest = (self.labelled(when).without_skips() for when in ("first", "latest"))
         samples = [first, latest]
@@ -196,7 +201,14 @@ class ModelGrades:
             samples.append(
                 latest._replace(values=values, weights=np.isfinite(values).astype(float))
             )
-        return [rate for each in samples if (rate := corrected_rate(each, min_cases=1))]
+        rates = [corrected_rate(each, min_cases=1) for each in samples]
+        if any(entry.pair_id not in self._prompts for entry in self.entries):
+            _, walked = self._walked("first", self._cases, with_skips=False)
+            rows = np.arange(len(walked.value))
+            ungraded = np.full(len(rows), np.nan)
+            with_excluded = weigh_labels(walked, rows, ungraded, walked.case)
+            rates.append(corrected_rate(with_excluded, min_cases=1))
+        return [rate for rate in rates if rate]
 
     def _by_answer(self, values: Mapping[int, float | None]) -> Floats:
         if not values:

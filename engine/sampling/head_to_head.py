@@ -29,7 +29,7 @@ from rejudge.db.queries.answers import (
 from rejudge.db.queries.draws import CastVote, Extent, votes_on
 from rejudge.db.queries.head_to_head import SharedPair
 from rejudge.db.records import AUDIT, COMPARE, IN_VIEW, Filters, Item, Matchup, Pair
-from rejudge.db.scales import Scale
+from rejudge.db.scales import PREFERENCE, Scale
 from rejudge.engine.sampling.populations import Population, Stratum, Units
 from rejudge.engine.sampling.sample import TIE, Entry, read_sample, set_aside_values
 from rejudge.engine.selection.names import panel_members
@@ -58,8 +58,8 @@ class SharedAnswers(Population):
     """
 
     queues: tuple[str, ...] = (COMPARE, AUDIT, IN_VIEW)
-    spread = 1
-    """How many points of lead there are in a point of win rate."""
+    spread = 1.0
+    """How much lead there is in a point of win rate. A lead is in points, or else in scores."""
 
     def __init__(self, store: Store, a: str, b: str, filters: Filters, judge: str | None) -> None:
         runs = find_runs(store, a, b)
@@ -159,8 +159,8 @@ class SharedAnswers(Population):
         return list(entries)
 
     def lead_of(self, rate: Estimate) -> Estimate:
-        """Return the lead in points that a win rate stands for."""
-        return Estimate(*(self.spread * (end - 50) for end in (rate.value, rate.low, rate.high)))
+        """Return the lead that a win rate stands for."""
+        return rate.plus(-50).times(self.spread)
 
     def _pair(self, pair_id: int) -> Pair:
         return Pair(*map(self.reader.answer_of, self._all[pair_id].answers or ()))
@@ -234,9 +234,9 @@ class HeadToHead:
     n_missing: int = 0
     """The number of prompts that only `b` has answered. Both win rates count them as lost."""
     lead: Estimate | None = None
-    """On a criterion for single answers, the mean label of `a` less that of `b`, in points.
+    """On a criterion for single answers, the mean label of `a` less that of `b`.
 
-    A point is a hundredth of the scale. The win rates are then 50 plus half of such a lead.
+    It is in points of pass rate, or in scores. A lead of the whole scale is a win rate of 100.
     """
     n_votes: int = 0
     """The votes on those `n` prompts. Second reviewers and further turns make it the larger."""
@@ -320,7 +320,7 @@ class DirectVotes:
         return value if self.shared.a == self.shared.matchup[0] else 1 - value
 
     def decide(self, margin: float) -> Decision:
-        """Return what the votes have shown. `margin` is in points."""
+        """Return what the votes have shown. `margin` is a lead."""
         margin /= self.shared.spread
         first = sequential.decide(self._as_first_voted, margin / 100)
         latest = sequential.decide(self.as_they_stand, margin / 100)
@@ -352,10 +352,7 @@ class DirectVotes:
         """Sum the votes up, or return None if there are none."""
         if not self.voted_cases:
             return None
-        first = sequential.win_rate(self._as_first_voted)
-        latest = sequential.win_rate(self.as_they_stand)
-        rate = Estimate(latest.value, min(first.low, latest.low), max(first.high, latest.high))
-        rate = self._with_missing(rate)
+        rate = self._with_missing(_win_rate(self._as_first_voted, self.as_they_stand))
         overall = self._with_identical(rate)
         scores = self.scores
         return HeadToHead(
@@ -366,7 +363,7 @@ class DirectVotes:
             n_skipped=sum(entry.latest is None for entry in self._kept),
             n_changed=sum(entry.changed for entry in self.entries),
             n_missing=len(self.shared.missing_from_a),
-            lead=self.shared.lead_of(overall) if self.shared.spread > 1 else None,
+            lead=self.shared.lead_of(overall) if self.shared.scale.arity == 1 else None,
             n_votes=sum(vote.pair_id in scores for vote in self.cast),
         )
 
@@ -385,19 +382,18 @@ class DirectVotes:
         if not voted:
             return 0, None
         entries = [each for each in self.entries if each.pair_id is None or each.pair_id in inside]
-        first = sequential.win_rate(self._evidence((each, each.first) for each in entries))
-        latest = sequential.win_rate(self._evidence((each, each.latest) for each in entries))
-        ends = (latest.value, min(first.low, latest.low), max(first.high, latest.high))
+        first = self._evidence((each, each.first) for each in entries)
+        rate = _win_rate(first, self._evidence((each, each.latest) for each in entries))
 
         cases = {shared.cases[pair_id] for pair_id in inside}
         different = len({shared.cases[pair_id] for pair_id in inside - shared.identical})
         missing = len(shared.missing_from_a & prompts) * len(cases) / len(inside)
         ties = 50 * (len(cases) - different)
         total = len(cases) + missing
-        return len(voted), Estimate(*((different * end + ties) / total for end in ends))
+        return len(voted), rate.times(different / total).plus(ties / total)
 
     def leans(self) -> list[Estimate]:
-        """Return A's lead in points over all cases, for one look and without the skips.
+        """Return A's lead over all cases, for one look and without the skips.
 
         There is one by the sample, if it has votes, and one more if any votes are set aside.
         """
@@ -424,16 +420,13 @@ class DirectVotes:
         different = len(self.shared.different_cases)
         if not self.shared.missing_cases:
             return rate
-        share = different / (different + self.shared.missing_cases)
-        return Estimate(share * rate.value, share * rate.low, share * rate.high)
+        return rate.times(different / (different + self.shared.missing_cases))
 
     def _with_identical(self, rate: Estimate) -> Estimate:
         """Turn a win rate where the answers differ into one over all cases."""
         missing = self.shared.missing_cases
         share = (len(self.shared.different_cases) + missing) / (self.shared.case_count + missing)
-        if share == 1:
-            return rate
-        return Estimate(*(50 + share * (end - 50) for end in (rate.value, rate.low, rate.high)))
+        return rate if share == 1 else rate.plus(-50).times(share).plus(50)
 
     def _evidence(self, values: Iterable[tuple[Entry, float | None]]) -> Evidence:
         """Return a score for each case, and the side that the judge favours."""
@@ -458,6 +451,11 @@ class DirectVotes:
             skipped=np.array([fmean(list(map(isnan, case))) for case in cases]),
             is_identical=np.array([not shares for shares in by_case.values()], dtype=bool),
         )
+
+
+def _win_rate(first: Evidence, latest: Evidence) -> Estimate:
+    """Return the win rate as things stand, with an interval that also holds as first voted."""
+    return sequential.win_rate(latest).covering(sequential.win_rate(first))
 
 
 def describe_decision(
@@ -485,20 +483,15 @@ def counted_noun(scale: Scale) -> str:
     return "vote" if scale.arity == 2 else "labelled prompt"
 
 
-def points_per_grade(scale: Scale) -> float:
-    """Return how many points of lead one unit is, as sentences and tables give leads."""
-    return 100 / (scale.high - scale.low) if scale.kind == "score" else 1.0
-
-
 def describe_points(points: float, scale: Scale) -> str:
-    return f"{points / points_per_grade(scale):g}" + " points" * (scale.kind != "score")
+    return f"{points:g}" + " points" * (scale.kind != "score")
 
 
 def describe_gap(models: tuple[str, str], gap: Estimate, scale: Scale) -> str:
     """Say which model leads by how much. A lead in scores is given on their scale."""
     a, b = models
-    unit, decimals = ("", 2) if scale.kind == "score" else (" points", 1)
-    value, low, high = (end / points_per_grade(scale) for end in (gap.value, gap.low, gap.high))
+    unit, decimals = " points" * (scale.kind != "score"), scale.decimals
+    value, low, high = gap.value, gap.low, gap.high
     if round(value, decimals) == 0:
         return f"{a} and {b} are level ({low:z.{decimals}f} to {high:z.{decimals}f}{unit})"
     if value < 0:
@@ -522,7 +515,7 @@ def describe_votes(result: HeadToHead) -> str:
 def describe_share(rate: Estimate, *, is_mirrored: bool = False) -> str:
     """Return a win rate, or the opponent's, as "62.0% (51.5 to 72.0)"."""
     if is_mirrored:
-        rate = Estimate(100 - rate.value, 100 - rate.high, 100 - rate.low)
+        rate = rate.times(-1).plus(100)
     return f"{rate.value:.1f}% ({rate.low:.1f} to {rate.high:.1f})"
 
 
@@ -545,16 +538,19 @@ def check_models(store: Store, a: str, b: str) -> tuple[RunName, RunName]:
     return runs
 
 
-def check_margin(margin: object) -> float:
-    """Return a margin of equivalence in points, or raise an error. None means the default."""
+def check_margin(margin: object, scale: Scale = PREFERENCE) -> float:
+    """Return a margin of equivalence as a lead, or raise an error. None means the default."""
     if margin is None:
-        return DEFAULT_MARGIN
-    problem = RejudgeError(f"The margin must be from 0 to under 50 points, but is {margin}.")
+        return round(DEFAULT_MARGIN * scale.point, 10)
+    limit = 50 * scale.point
+    problem = RejudgeError(
+        f"The margin must be from 0 to under {describe_points(limit, scale)}, but is {margin}."
+    )
     try:
         points = validate(to_builtin(margin), float)
     except RejudgeError:
         raise problem from None
-    if not 0 <= points < 50:
+    if not 0 <= points < limit:
         raise problem
     return points
 

@@ -34,7 +34,6 @@ class PairedSingles(SharedAnswers):
     """The pairs that two runs' answers make. Its draws and labels are on the single answers."""
 
     queues = (COMPARE, AUDIT)
-    spread = 2
 
     def __init__(self, store: Store, a: str, b: str, filters: Filters, judge: str | None) -> None:
         self._sides: dict[int, tuple[int, int]] = {}
@@ -42,6 +41,7 @@ class PairedSingles(SharedAnswers):
         self._unworded: set[int] = set()
         super().__init__(store, a, b, filters, judge)
         self.judge = judge
+        self.spread = 2 * self.scale.point
         self.matchups = [(run.model, "") for run in self._runs]
         self._current = {self.own_id(each.row) for each in self._all_answers} | self._unworded
         self._pairs_of = defaultdict(list)

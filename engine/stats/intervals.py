@@ -24,6 +24,18 @@ class Estimate:
     high: float
     """The upper end of the interval, on the scale of `value`."""
 
+    def plus(self, amount: float) -> "Estimate":
+        """Return the estimate with an amount added to it, and to both ends."""
+        return Estimate(self.value + amount, self.low + amount, self.high + amount)
+
+    def times(self, factor: float) -> "Estimate":
+        """Return the estimate multiplied by a factor. A negative one swaps the ends."""
+        return Estimate(self.value * factor, *sorted((self.low * factor, self.high * factor)))
+
+    def covering(self, other: "Estimate") -> "Estimate":
+        """Return the estimate with an interval that takes in another's too."""
+        return Estimate(self.value, min(self.low, other.low), max(self.high, other.high))
+
 
 def t_quantile(degrees: int) -> float:
     """Return the 97.5% quantile of Student's t distribution, to three digits.

@@ -40,7 +40,7 @@ def shift(scores: Floats, cases: Ints, early: range, late: range) -> Shift | Non
     rate = mean_rate(0.5 + (after - before)[shared] / 2, cases[shared])
     if rate is None:
         return None
-    change = Estimate(*(2 * percent - 100 for percent in (rate.value, rate.low, rate.high)))
+    change = rate.times(2).plus(-100)
     level = 100 * float(before[shared].mean())
     return Shift(early, late, level, change, len(distinct(cases[shared])))
 

@@ -12,8 +12,7 @@ from rejudge.db.ingest.runs import Run
 from rejudge.db.records import Pair, Verdict, answers_in
 from rejudge.db.traces import Step
 from rejudge.engine import Project
-from rejudge.engine.review import split_steps
-from rejudge.engine.review.service import ReviewOptions
+from rejudge.engine.review import ReviewOptions, split_steps
 from tests.bench import data
 from tests.bench.harness import REJUDGE, Terminal, in_turns, p95, rejudge, size
 from tests.samples import verdict, write

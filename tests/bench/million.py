@@ -12,7 +12,7 @@ from statistics import fmean
 from sqlite_utils import Database
 
 from rejudge.engine import Project
-from rejudge.engine.review.service import ReviewOptions
+from rejudge.engine.review import ReviewOptions
 from tests.bench.app import key_times, launch
 from tests.bench.big_files import write_files
 from tests.bench.harness import REJUDGE, in_turns, p95, rejudge, size, timed

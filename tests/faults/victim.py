@@ -18,7 +18,7 @@ from rejudge.db.derived import precompute
 from rejudge.db.ingest import batches
 from rejudge.engine import Project
 from rejudge.engine.llm import runner
-from rejudge.engine.review.service import ReviewOptions
+from rejudge.engine.review import ReviewOptions
 from rejudge.tui.cli import cli
 
 PRELOADED_MODULES = (

@@ -168,7 +168,8 @@ margin = click.option(
     "--margin",
     type=float,
     metavar="POINTS",
-    help="The largest lead at which two models still count as equivalent. Default: 5.",
+    help="The largest lead at which two models still count as equivalent. Default: 5, or for "
+    "scores a twentieth of their scale.",
 )
 fail_under = click.option(
     "--fail-under",

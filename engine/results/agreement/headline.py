@@ -88,7 +88,7 @@ def choose_headline(data: PairData, sample: AuditSample, *, all_votes: bool) -> 
         return Headline("all", votes.current & is_testable, votes.current, votes.independent)
 
     keys = votes.pair_reviewer_keys
-    is_blind = ~votes.verdict_in_view
+    is_blind = votes.stands & ~votes.verdict_in_view
     unswayed = last_of_each(keys, among=is_blind)
     independent = last_of_each(keys, among=is_blind & _is_no_later_than(keys, votes.independent))
     checks = sample.is_audit_vote & is_testable

@@ -141,7 +141,8 @@ def compare_judges(
         if difference and exclusion_notes(store):
             # Otherwise one could exclude the prompts that a judge got wrong, until it had won.
             everything = _read_votes(store, judges, replace(filters, with_excluded=True))
-            difference = _spanning(difference, _estimate(everything.two, everything.sample))
+            if with_excluded := _estimate(everything.two, everything.sample):
+                difference = difference.covering(with_excluded)
         new_cost, old_cost = (
             cost_per_1000_pairs(store, name, filters.criterion) for name in judges
         )
@@ -248,15 +249,8 @@ def _estimate(two: TwoJudges, sample: JudgeSample) -> Estimate | None:
     difference = from_gains(two.gains(sample.rows, sample.first), is_voted)
     for outcomes, gain_of_skip in product((sample.first, sample.latest), (-1, 1)):
         gains = two.gains(sample.rows, outcomes) + gain_of_skip * (np.isnan(outcomes) & differs)
-        difference = _spanning(difference, from_gains(gains, is_used))
+        difference = difference.covering(from_gains(gains, is_used))
     return _within_differing_share(difference, two)
-
-
-def _spanning(estimate: Estimate, other: Estimate | None) -> Estimate:
-    """Extend an estimate's interval to hold another's."""
-    if other is None:
-        return estimate
-    return Estimate(estimate.value, min(estimate.low, other.low), max(estimate.high, other.high))
 
 
 def _within_differing_share(difference: Estimate, two: TwoJudges) -> Estimate:

@@ -100,7 +100,8 @@ def _judge_row(
     all_votes, reviewer_names = arrays.votes_with_scores(store, judge, filters)
     if only is None:
         keys = numbered(all_votes["pair_id"]) * len(reviewer_names) + all_votes["reviewer"]
-        counts = last_of_each(keys, among=filters.all_votes | ~all_votes["in_view"])
+        is_usable = all_votes["stands"] & (filters.all_votes | ~all_votes["in_view"])
+        counts = last_of_each(keys, among=is_usable)
     else:
         counts = np.isin(all_votes["seq"], only)
     is_wanted_reviewer = is_named(reviewer_names, filters.reviewers or reviewer_names)

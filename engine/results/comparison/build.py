@@ -41,9 +41,9 @@ from rejudge.engine.results.comparison.summary import Summary
 from rejudge.engine.results.comparison.tags import compare_tags
 from rejudge.engine.results.provenance import comparison_provenance
 from rejudge.engine.sampling.head_to_head import (
-    DEFAULT_MARGIN,
     DirectVotes,
     SharedAnswers,
+    check_margin,
     check_models,
     find_runs,
 )
@@ -58,13 +58,13 @@ _MAX_LOST = 10
 
 
 def build_comparison(
-    store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float = DEFAULT_MARGIN
+    store: Store, names: tuple[str, str], options: AnalysisOptions, margin: float | None = None
 ) -> Comparison:
     """Compare two runs on one criterion, and with the overall one on every other too."""
     runs = check_models(store, *names)
-    is_on_pairs = criteria.scale_of(store, options.filters.criterion).arity == 2
-    with with_runs(store, chosen_runs(runs) if is_on_pairs else {}):
-        return _compare_on_each(store, names, options, margin)
+    scale = criteria.scale_of(store, options.filters.criterion)
+    with with_runs(store, chosen_runs(runs) if scale.arity == 2 else {}):
+        return _compare_on_each(store, names, options, check_margin(margin, scale))
 
 
 def _compare_on_each(
@@ -78,12 +78,10 @@ def _compare_on_each(
         filters = replace(options.filters, criterion=criterion)
         # A judge or a baseline that was named may be in none of this criterion's verdicts.
         own = replace(options, filters=filters, judge=None, baseline=None, length_control="auto")
-        other = _compare(store, names, own, margin)
-        decisions.append(
-            CriterionDecision(
-                criterion, other.decision, other.decided_by, other.head_to_head, other.judge_lead
-            )
-        )
+        scale = criteria.scale_of(store, criterion)
+        other = _compare(store, names, own, margin * scale.point)
+        findings = (other.decision, other.decided_by, other.head_to_head, other.judge_lead)
+        decisions.append(CriterionDecision(criterion, *findings, scale))
     return replace(comparison, criteria=tuple(decisions))
 
 
@@ -99,9 +97,9 @@ def _compare(
         if scale.arity == 1:
             context = None
             judge, judge_notes = choose_judge(store, options.judge, options.filters.criterion)
-            notes += judge_notes
             shared = PairedSingles(store, a, b, options.filters, judge)
             judged, gap = assess_by_grades(shared)
+            notes += judge_notes + judged.notes
         else:
             context = find_context(store, options)
             judge = context.data.judge if context else None
@@ -146,7 +144,8 @@ def _compare(
         judge_decision = "open"
     leans = [lean for lean in (*people.leans, judged.audit_lean) if lean]
     is_contradicted = judged.lead is not None and any(
-        contradicts(lean, judge_decision, judged.lead.raw.value, margin) for lean in leans
+        contradicts(lean, judge_decision, judged.lead.raw.value, margin, scale.point)
+        for lean in leans
     )
     decision, decided_by = _final_decision(
         people.decision, "open" if is_contradicted else judge_decision

@@ -21,6 +21,7 @@ from rejudge.engine.stats.arrays import numbered
 from rejudge.engine.stats.grades import corrected_rate
 from rejudge.engine.stats.intervals import difference_of
 from rejudge.engine.stats.rates import mean_rate
+from rejudge.engine.support.text import pluralize
 
 
 def assess_by_grades(shared: PairedSingles) -> tuple[JudgeAssessment, JudgingGap]:
@@ -29,6 +30,7 @@ def assess_by_grades(shared: PairedSingles) -> tuple[JudgeAssessment, JudgingGap
     Identical answers tie. Where A has no answer, it gets the lowest grade.
     """
     grades = shared.grades
+    whole = 100 * shared.scale.point
     by_prompt = defaultdict(list)
     for pair_id, pair in shared.pairs.items():
         of_a, of_b = map(grades.get, shared.answers_of(pair_id))
@@ -58,24 +60,28 @@ def assess_by_grades(shared: PairedSingles) -> tuple[JudgeAssessment, JudgingGap
     cases = []
     for prompt_id, scored in by_prompt.items():
         pair_id = scored[0][0]
-        lead = 100 * fmean(difference for _, difference in scored)
+        lead = whole * fmean(difference for _, difference in scored)
         answer_a, answer_b = shared.answers_of(pair_id)
         reviewed_lead = lead
         if len(scored) == 1 and pair_id not in shared.identical:
-            reviewed_lead = 100 * (reviewed[answer_a] - reviewed[answer_b])
+            reviewed_lead = whole * (reviewed[answer_a] - reviewed[answer_b])
         leads.append(PromptLead(prompt_id, answer_a, lead, reviewed_lead))
         cases.append(hash(shared.cases[pair_id]))
     points = [each.lead for each in leads]
     for each in shared.answers:
         if each.row.prompt_id in shared.missing_from_a:
             of_b = grades.get(shared.own_id(each.row))
-            points.append(-100 if of_b is None else -100 * of_b)
+            points.append(-whole if of_b is None else -whole * of_b)
             cases.append(each.row.prompt_id)
 
-    rate = mean_rate(0.5 + np.array(points) / 200, numbered(np.array(cases)))
+    rate = mean_rate(0.5 + np.array(points) / (2 * whole), numbered(np.array(cases)))
     assert rate is not None
     overall = JudgeLead("grades", len(set(cases)), shared.lead_of(rate), None)
-    return replace(judged, lead=overall, prompt_leads=leads), gap
+    notes = []
+    if gap.unjudged:
+        notes.append(f"Left out, for want of a grade: {pluralize(gap.unjudged, 'prompt')}.")
+    point = shared.scale.point
+    return replace(judged, lead=overall, prompt_leads=leads, point=point, notes=notes), gap
 
 
 def _audit(shared: PairedSingles) -> JudgeAssessment:
@@ -94,4 +100,5 @@ def _audit(shared: PairedSingles) -> JudgeAssessment:
     of_a, of_b = rates
     if not (audited and of_a and of_b):
         return JudgeAssessment()
-    return JudgeAssessment(audit_lean=difference_of(of_a, of_b), is_half_audited=audited == 1)
+    lean = difference_of(of_a, of_b).times(shared.scale.point)
+    return JudgeAssessment(audit_lean=lean, is_half_audited=audited == 1)

@@ -28,7 +28,7 @@ class CategoryLead:
     n: int
     """The number of its prompts that count."""
     lead: Estimate
-    """The raw lead in points: by the judge, as in `judge_lead`, or by the votes if it has none."""
+    """The raw lead: by the judge, as in `judge_lead`, or by the votes if it has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class LostPrompt:
     category: str | None
     """The prompt's category."""
     lead: float
-    """The lead of `a` on this prompt in points, which is negative. Votes override the verdict."""
+    """The lead of `a` here, in points or scores, which is negative. Votes override the verdict."""
     case_id: str | None = None
     """The prompt's case id or question id, if it has one."""
     _images: tuple[Image, ...] = field(default=(), repr=False, compare=False)
@@ -74,6 +74,7 @@ class CriterionDecision:
     """People's votes on it, if there are any."""
     judge_lead: JudgeLead | None
     """The lead by its default judge, if it has one."""
+    _scale: Scale = field(default=PREFERENCE, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,7 @@ class ComparisonFields:
     decided_by: Literal["people", "judge"] | None = None
     """Who reached the decision. None while it is open."""
     margin: float = 5.0
-    """The largest lead, in points, at which the two still count as equivalent."""
+    """The largest lead, in points or scores, at which the two still count as equivalent."""
     head_to_head: HeadToHead | None = None
     """People's votes on `a` beside `b`, from random draws. None if there are none."""
     judge_lead: JudgeLead | None = None

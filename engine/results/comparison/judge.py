@@ -77,7 +77,7 @@ class JudgeLead:
     basis: Literal["direct", "baseline", "ratings", "grades"]
     """`direct` is the win rate of `a` over `b`, less 50. `baseline` is the difference of their win
     rates against a baseline. `ratings` is the direct lead that their ratings predict.
-    `grades` is the difference of their mean grades, in hundredths of the scale."""
+    `grades` is the difference of their pass rates, or of their mean scores on their scale."""
     n: int
     """The number of prompts behind it, with those that `a` lost for want of an answer."""
     raw: Estimate
@@ -93,7 +93,7 @@ class JudgeLead:
 
 @dataclass(frozen=True, slots=True)
 class PromptLead:
-    """The lead of A over B on one prompt, in points."""
+    """The lead of A over B on one prompt, in points or scores."""
 
     prompt_id: int
     pair_id: int
@@ -131,6 +131,8 @@ class JudgeAssessment:
     """Whether that sets people's labels for one model against the judge's grades for the other."""
     audit_is_direct: bool = False
     """Whether the audit knows of the two only through pairs of the one beside the other."""
+    point: float = 1
+    """A hundredth of the scale that the leads are on."""
     pair_ids: list[int] = field(default_factory=list)
     """The scored pairs behind `prompt_leads`."""
     notes: list[str] = field(default_factory=list)
@@ -349,14 +351,10 @@ def _lead(
     basis: Literal["direct", "baseline"], differences: Differences, scale: float = 1.0
 ) -> JudgeLead:
     """Return differences as a lead. Two win rates that sum to 100 differ by twice the lead."""
-
-    def scaled(estimate: Estimate) -> Estimate:
-        return Estimate(scale * estimate.value, scale * estimate.low, scale * estimate.high)
-
     assert differences.raw is not None
     controlled = differences.length_controlled
     return JudgeLead(
-        basis, differences.n, scaled(differences.raw), scaled(controlled) if controlled else None
+        basis, differences.n, differences.raw.times(scale), controlled and controlled.times(scale)
     )
 
 
@@ -460,4 +458,4 @@ def decision_from(estimates: list[Estimate], margin: float) -> Decision:
 
 def as_win_rate(lead: Estimate) -> Estimate:
     """Turn a direct lead in points into the win rate that it stands for."""
-    return Estimate(50 + lead.value, 50 + lead.low, 50 + lead.high)
+    return lead.plus(50)

@@ -52,7 +52,7 @@ class PeopleAssessment:
     """The further direct votes that a decision takes, if it is open."""
     prompt_leads: list[PromptLead]
     leans: list[Estimate]
-    """A's lead in points by the direct votes so far, with intervals for one look."""
+    """A's lead by the direct votes so far, with intervals for one look."""
     notes: list[str]
 
 
@@ -112,10 +112,13 @@ def decide_by_people(votes: DirectVotes, judged: JudgeAssessment, margin: float)
     return _Outcome(decision, None)
 
 
-def contradicts(lean: Estimate, decision: Decision, lead: float, margin: float) -> bool:
+def contradicts(
+    lean: Estimate, decision: Decision, lead: float, margin: float, point: float = 1
+) -> bool:
     """Say whether people's votes so far speak against a decision that rests on another `lead`.
 
     They do if they point elsewhere, and are enough to rule that lead out or to be worth anything.
+    `point` is that of the leads' scale.
     """
     agrees = {
         "a": lean.value > 0,
@@ -124,7 +127,7 @@ def contradicts(lean: Estimate, decision: Decision, lead: float, margin: float) 
         "open": True,
     }[decision]
     rules_it_out = not lean.low <= lead <= lean.high
-    is_telling = decision != "equivalent" and lean.high - lean.low < _TELLING_WIDTH
+    is_telling = decision != "equivalent" and lean.high - lean.low < _TELLING_WIDTH * point
     return not agrees and (rules_it_out or is_telling)
 
 

@@ -109,7 +109,9 @@ class Comparison(ComparisonFields, Result):
             )
         losses = [estimate.value for estimate in lead.estimates if estimate.high < 0]
         for loss in losses:
-            if not any(contradicts(lean, "b", loss, self.margin) for lean in self._leans):
+            if not any(
+                contradicts(lean, "b", loss, self.margin, self._scale.point) for lean in self._leans
+            ):
                 return True
         if losses:
             raise RejudgeError(

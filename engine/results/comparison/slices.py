@@ -15,7 +15,7 @@ from rejudge.engine.stats.sequential import ordinary_interval
 
 @dataclass(frozen=True, slots=True)
 class SliceLead:
-    """The lead of `a` over `b`, in points, on the prompts that have one value in a column."""
+    """The lead of `a` over `b`, in points or scores, on the prompts with one value in a column."""
 
     value: str
     """The value, a range of numbers, or `(none)`."""
@@ -35,9 +35,9 @@ def mean_lead(leads: list[float], judged: JudgeAssessment) -> Estimate | None:
     """Average some prompts' leads, with an interval that stays within what is possible."""
     if not leads:
         return None
-    limit = 100 if is_through_baseline(judged) else 50
+    limit = 100 * judged.point if is_through_baseline(judged) else 50
     rate = ordinary_interval((np.array(leads) / limit + 1) / 2)
-    return Estimate(*((percent - 50) * limit / 50 for percent in (rate.value, rate.low, rate.high)))
+    return rate.plus(-50).times(limit / 50)
 
 
 def is_through_baseline(judged: JudgeAssessment) -> bool:

@@ -10,7 +10,7 @@ from rejudge.engine.results.comparison.indirect import IndirectEstimate
 from rejudge.engine.results.comparison.judge import JudgeLead, JudgingGap, as_win_rate
 from rejudge.engine.results.comparison.people import PeopleAssessment
 from rejudge.engine.sampling.head_to_head import (
-    DEFAULT_MARGIN,
+    check_margin,
     counted_noun,
     describe_decision,
     describe_gap,
@@ -157,8 +157,7 @@ class Summary:
             )
         finding = f"{self.a} won {describe_share(rate)} against {self.b}"
         if self.scale.arity == 1:
-            ends = (2 * end - 100 for end in (rate.value, rate.low, rate.high))
-            finding = self._describe_gap(Estimate(*ends))
+            finding = self._describe_gap(rate.plus(-50).times(2 * self.scale.point))
         prompts = pluralize(indirect.n, "prompt")
         return f"An indirect estimate, from votes on {prompts} not drawn at random: {finding}"
 
@@ -216,7 +215,9 @@ class Summary:
     def _command(self, *words: str) -> str:
         """Return a command with this comparison's filters and margin, in backticks."""
         command = suggested_command(*words, filters=self.filters)
-        margin = "" if self.margin == DEFAULT_MARGIN else f" --margin {self.margin:g}"
+        margin = (
+            "" if self.margin == check_margin(None, self.scale) else f" --margin {self.margin:g}"
+        )
         return f"`{command}{margin}`"
 
 

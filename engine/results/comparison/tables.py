@@ -15,7 +15,6 @@ from rejudge.engine.results.comparison.fields import (
 from rejudge.engine.results.comparison.judge import as_win_rate
 from rejudge.engine.results.metrics import METRICS
 from rejudge.engine.results.tags import tag_table
-from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.support.text import pluralize, shorten
 
@@ -108,12 +107,13 @@ def _criteria_table(result: ComparisonFields) -> Table:
         outcome = outcomes.get(each.decision, each.decision)
         if each.decided_by:
             outcome += f" ({each.decided_by})"
-        votes = each.head_to_head.win_rate if each.head_to_head else None
-        people = Estimate(votes.value - 50, votes.low - 50, votes.high - 50) if votes else None
-        if each.head_to_head and each.head_to_head.lead:
-            people = each.head_to_head.lead
+        votes, scale = each.head_to_head, each._scale
+        people = (votes.lead or votes.win_rate.plus(-50)) if votes else None
         judge = each.judge_lead.raw if each.judge_lead else None
-        rows.append([each.criterion, outcome, EstimateCell(people), EstimateCell(judge)])
+        name = f"{each.criterion} (scores)" if scale.kind == "score" else each.criterion
+        rows.append(
+            [name, outcome, *(EstimateCell(lead, scale.decimals) for lead in (people, judge))]
+        )
     header = ["Criterion", "Decision", "People", "The judge"]
     return Table(f"By criterion: the lead of {result.a}, in points", header, rows)
 
@@ -131,12 +131,7 @@ def _lead_cell(
     """Return a lead as the win rate that it stands for, or else as a difference on its scale."""
     if lead is None or as_rate:
         return EstimateCell(lead and as_win_rate(lead))
-    return EstimateCell(_on_scale(result, lead), decimals=2 if result._scale.kind == "score" else 1)
-
-
-def _on_scale(result: ComparisonFields, lead: Estimate) -> Estimate:
-    unit = points_per_grade(result._scale)
-    return Estimate(lead.value / unit, lead.low / unit, lead.high / unit)
+    return EstimateCell(lead, result._scale.decimals)
 
 
 def _lead_title(result: ComparisonFields) -> str:
@@ -187,13 +182,13 @@ def _cost_table(result: ComparisonFields) -> Table:
 
 def _lost_table(result: ComparisonFields) -> Table:
     rows: list[list[Cell]] = []
-    unit = points_per_grade(result._scale)
+    decimals = int(result._scale.kind == "score")
     noun = result._scale.noun.capitalize()
     for lost in result.lost[:_LOST_ROWS]:
         instruction = shorten(lost.instruction or "", _PROMPT_WIDTH)
-        value = 50 + lost.lead if _is_direct(result) else lost.lead / unit
+        value = 50 + lost.lead if _is_direct(result) else lost.lead
         rows.append(
-            [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals=0)]
+            [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals)]
         )
     title = f"Prompts that {result.a} lost most clearly"
     if any(lost.instruction for lost in result.lost):
@@ -211,11 +206,9 @@ def comparison_panels(result: ComparisonFields) -> Panels:
     direct: list[PanelRow] = []
     indirect: list[PanelRow] = []
 
-    unit = points_per_grade(result._scale)
-
     def add(label: str, series: Series, lead: Estimate, *, is_indirect: bool) -> None:
         if is_indirect:
-            indirect.append(PanelRow(label, {series: _on_scale(result, lead)}))
+            indirect.append(PanelRow(label, {series: lead}))
         else:
             direct.append(PanelRow(label, {series: as_win_rate(lead)}))
 
@@ -255,5 +248,5 @@ def comparison_panels(result: ComparisonFields) -> Panels:
     return [
         Bars(f"{result.a} against {result.b} (% of prompts)", _outcomes(result), counts),
         Panel(f"Win rate of {result.a} against {result.b} (%)", direct, 50, result.margin),
-        Panel(difference, indirect, 0, result.margin / unit),
+        Panel(difference, indirect, 0, result.margin),
     ]

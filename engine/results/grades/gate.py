@@ -11,6 +11,7 @@ from rejudge.engine.sampling.grade_sample import ModelGrades, describe_threshold
 from rejudge.engine.stats.arrays import Floats
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.rates import mean_rate
+from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.stats.threshold import Side
 from rejudge.engine.support.text import pluralize
 
@@ -50,7 +51,10 @@ def assess(answers: ModelGrades, threshold: float, scale: Scale) -> Finding:
     words = f"the judge finds {model} {side} {bar}"
     if _side(_bounds(answers, answers.reviewed), threshold) != side:
         return Finding("open", None, f"{words}, but not with people's labels in place of its own")
-    if any(_opposes(lean, side, rate.value, 100 * threshold) for lean in answers.leans()):
+    # This is a comparison's rule for a contradicted judge, with the threshold as the other model.
+    leans = [lean.plus(-100 * threshold) for lean in answers.leans()]
+    claim: Decision = "a" if side == "at least" else "b"
+    if any(contradicts(lean, claim, rate.value - 100 * threshold, margin=0) for lean in leans):
         return Finding("open", None, f"{words}, but people's labels so far contradict it")
     return Finding(side, "judge", words + lacking)
 
@@ -82,19 +86,13 @@ def _bounds(answers: ModelGrades, values: Floats) -> Estimate:
     )
     assert worst is not None
     assert best is not None
-    return Estimate(worst.value, worst.low, best.high)
+    return worst.covering(best)
 
 
 def _side(rate: Estimate, threshold: float) -> Side:
     if rate.low >= 100 * threshold:
         return "at least"
     return "under" if rate.high < 100 * threshold else "open"
-
-
-def _opposes(lean: Estimate, side: Side, by_judge: float, bar: float) -> bool:
-    """Apply a comparison's rule for a contradicted judge, with the threshold as the other model."""
-    lead = Estimate(lean.value - bar, lean.low - bar, lean.high - bar)
-    return contradicts(lead, "a" if side == "at least" else "b", by_judge - bar, margin=0)
 
 
 def _describe_lack(scale: Scale, count: int, noun: str, which: str) -> str:

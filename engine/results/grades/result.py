@@ -230,15 +230,19 @@ def summarize(result: Grades) -> str:
         "calibrated": pluralize(sum(row.n_audit for row in rows), "random label"),
         "reviewed": pluralize(sum(row.n_votes for row in rows), "label"),
     }[result.ranked_by]
+    opening = f"By {source}"
+    if result.ranked_by == "reviewed" and any(row.n_votes < row.n_unjudged for row in rows):
+        # Labels that are no random sample say nothing of the other answers.
+        opening = f"On the {source.replace('label', 'labelled answer')} alone"
     if top is bottom:
-        sentence = f"By {source}, {top.model} has a {result._measure} of {figure(top)}{criterion}."
+        sentence = f"{opening}, {top.model} has a {result._measure} of {figure(top)}{criterion}."
         if result.ranked_by == "calibrated" and top.grade:
             return f"{sentence} The judge alone says {figure(top, 'grade')}."
         return sentence
     if getattr(top, result.ranked_by).value == getattr(bottom, result.ranked_by).value:
-        return f"By {source}, {len(rows):,} models have the same {measure}, {figure(top)}."
+        return f"{opening}, {len(rows):,} models have the same {measure}, {figure(top)}."
     return (
-        f"By {source}, the {measure} runs from {figure(top)} for {top.model} "
+        f"{opening}, the {measure} runs from {figure(top)} for {top.model} "
         f"down to {figure(bottom)} for {bottom.model}."
     )
 

@@ -13,7 +13,6 @@ from rejudge.db.queries import reviews, singles
 from rejudge.db.queries.provenance import display_names
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import Filters
-from rejudge.db.scales import Scale
 from rejudge.engine.reports.result import suggested_command
 from rejudge.engine.reports.table import EstimateCell, cell_text
 from rejudge.engine.results.comparison.judge import MAX_UNJUDGED_SHARE
@@ -21,7 +20,6 @@ from rejudge.engine.results.grades.build import on_scale
 from rejudge.engine.results.history.result import METRIC_NAMES, FailingCase, History, HistoryRow
 from rejudge.engine.results.history.runs import ScoredRuns
 from rejudge.engine.sampling.grade_sample import GradeSample
-from rejudge.engine.sampling.head_to_head import points_per_grade
 from rejudge.engine.sampling.model_answers import ModelAnswers
 from rejudge.engine.selection.criteria import question_of
 from rejudge.engine.selection.names import choose_judge, exclusion_notes
@@ -103,9 +101,13 @@ class _Course:
         self.served = next(filter(None, (data.served[run] for run in self.judged[::-1])), None)
         self.kept = [run for run in self.judged if data.served[run] in (None, self.served)]
 
+    def _judged(self, run: int) -> Estimate | None:
+        is_scored = self.is_scored[run]
+        return mean_rate(self.data.scores[run, is_scored], self.data.cases[is_scored])
+
     def row(self, run: int) -> HistoryRow:
         data, is_scored, calibrated = self.data, self.is_scored[run], self.calibrated[run]
-        judged = mean_rate(data.scores[run, is_scored], data.cases[is_scored])
+        judged = self._judged(run)
         if judged and data.runs[run] is data.baseline:
             judged = Estimate(50.0, 50.0, 50.0)
         elif run not in self.judged:
@@ -121,7 +123,7 @@ class _Course:
             estimate=on_scale(calibrated or judged, data.scale),
             basis="calibrated" if calibrated else "judge" if judged else None,
             judged=on_scale(judged, data.scale),
-            change=_in_grades(moved.change, data.scale) if moved else None,
+            change=moved.change.times(data.scale.point) if moved else None,
             n=int(is_scored.sum()),
             n_unjudged=int(self.is_unjudged[run].sum()),
             _name=self.names[run],
@@ -133,14 +135,14 @@ class _Course:
         by_judge, by_people = self._by_judge(), self._by_people()
         findings = [by_judge]
         if by_people:
-            findings.insert(1 if by_people.trend == "open" and by_judge.trend else 0, by_people)
+            has_judged_last = by_judge.trend and len(self.names) - 1 in self.kept
+            findings.insert(1 if by_people.trend == "open" and has_judged_last else 0, by_people)
         trend, words = findings[0]
-        if self.doubt() and trend != "worse":
+        doubt = self._doubt(has_people=by_people is not None)
+        if doubt and trend != "worse":
             trend = None
         also = [each[0].upper() + each[1:] for known, each in findings[1:] if known]
-        return _Finding(
-            trend, " ".join([f"{_HEADINGS[trend]}: {words}", *also, self.doubt()]).strip()
-        )
+        return _Finding(trend, " ".join([f"{_HEADINGS[trend]}: {words}", *also, doubt]).strip())
 
     def _by_judge(self) -> _Finding:
         data, kept = self.data, self.kept
@@ -190,8 +192,7 @@ class _Course:
 
         data = self.data
         against = f" against {data.name(data.baseline)}" if data.baseline else ""
-        decimals = 2 if data.scale.kind == "score" else 1
-        cell = EstimateCell(_in_grades(change, data.scale), decimals)
+        cell = EstimateCell(change.times(data.scale.point), data.scale.decimals)
         return (
             f"the {METRIC_NAMES[data.scale.kind]}{against} was {self._figure(before)} in "
             f"{span(early)}, and {self._figure(before + change.value)} in {span(late)}, "
@@ -204,15 +205,29 @@ class _Course:
             f"{scale.grade_of(percent / 100):.2f}" if scale.kind == "score" else f"{percent:.1f}%"
         )
 
-    def doubt(self) -> str:
-        """Say so if the last run is not judged yet, or seems to have been cut off."""
+    def _doubt(self, *, has_people: bool) -> str:
+        """Say so if the last run is not judged yet, is disputed, or seems to have been cut off."""
         last = len(self.names) - 1
-        if last not in self.kept and not self.calibrated[last]:
-            return f"Over a tenth of {self.names[last]} has no verdict."
+        if not has_people:
+            if last not in self.kept:
+                return f"Over a tenth of {self.names[last]} has no verdict."
+            labelled, first = self.calibrated[last], self._judged(self.kept[0])
+            if labelled and first and last != self.kept[0] and labelled.high < first.low:
+                return (
+                    f"People put {self.names[last]} at {self._figure(labelled.value)}, and have "
+                    "labelled no earlier run of the same prompts to set against it."
+                )
         before, now = self.data.is_answered[[last - 1, last]].sum(axis=1)
-        if now < (1 - MAX_UNJUDGED_SHARE) * before:
+        if now < (1 - MAX_UNJUDGED_SHARE) * before or (now < before and self._may_hide_a_fall()):
             return f"{self.names[last]} has {now:,} prompts, and the run before it {before:,}."
         return ""
+
+    def _may_hide_a_fall(self) -> bool:
+        """Say whether the last run would be worse, if it failed on the prompts that it dropped."""
+        scores = self.data.scores.copy()
+        scores[-1, self.data.is_answered[-2] & ~self.data.is_answered[-1]] = 0
+        found = find_trend(scores[self.kept], self.data.cases) if len(self.kept) > 1 else None
+        return found is not None and found.sign < 0
 
     def notes(self, names: Sequence[str], judge: str | None, filters: Filters) -> Iterator[str]:
         data = self.data
@@ -265,9 +280,3 @@ class _Course:
             )
             found.append((since, case))
         return [case for _, case in sorted(found, key=lambda each: -each[0])]
-
-
-def _in_grades(change: Estimate, scale: Scale) -> Estimate:
-    """Return a change in points as it is, or in grades if the scale is a score."""
-    unit = points_per_grade(scale)
-    return Estimate(change.value / unit, change.low / unit, change.high / unit)

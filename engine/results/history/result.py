@@ -167,12 +167,11 @@ class History(Result):
         return METRIC_NAMES[self._scale.kind].capitalize() + against
 
     def _runs_table(self) -> Table:
-        decimals = 2 if self._scale.kind == "score" else 1
         header = ["Run", "Date", "Judge", "Calibrated", "Change", "Judged", "Unjudged"]
         rows: list[list[Cell]] = []
         for row in self.rows:
             figures = (row.judged, _calibrated(row), row.change)
-            cells = [EstimateCell(figure, decimals) for figure in figures]
+            cells = [EstimateCell(figure, self._scale.decimals) for figure in figures]
             rows.append([row._name, row.date[:10], *cells, row.n, row.n_unjudged])
         table = Table(self._metric, header, rows, droppable=("Unjudged", "Judged", "Date"))
         return table if any(map(_calibrated, self.rows)) else table.without("Calibrated")

@@ -76,7 +76,7 @@ def build_leaderboard(store: Store, options: AnalysisOptions, benchmark: Names =
         provenance = leaderboard_provenance(store, context, filters, unjudged)
         metrics = fit_metrics(data, context.calibration, length_control).fitted()
         leads = ShownLeads(store, context, options, metrics, length_control)
-        if data.judge is None and len(data.votes.rows) and not leads.drawn_head_to_head.any():
+        if data.judge is None and data.votes.current.any() and not leads.drawn_head_to_head.any():
             notes.append(caveats.UNDRAWN_VOTES_NOTE)
         notes.extend(leads.missing_answer_notes())
         by = Slicer(store, options.by) if options.by else None

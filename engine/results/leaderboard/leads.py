@@ -86,7 +86,7 @@ class ShownLeads:
             return self._by_judge & ordinary_leads(metric).shown
         if name == "calibrated_lc_win_rate":
             return self._by_people & always_valid_leads(metric).shown
-        has_votes = name == "reviewed_win_rate" and len(self._data.votes.rows) > 0
+        has_votes = name == "reviewed_win_rate" and bool(self._data.votes.current.any())
         if has_votes or name.startswith("calibrated") or self._data.judge is None:
             return self._by_people
         return self._by_judge

@@ -22,8 +22,8 @@ class AgainstQueue(SampledQueue):
 
     is_always_blind = True
 
-    def __init__(self, scope: Scope, name: str, other_judge: str, *, seed: int) -> None:
-        super().__init__(scope, seed=seed)
+    def __init__(self, scope: Scope, name: str, other_judge: str) -> None:
+        super().__init__(scope)
         assert scope.judge is not None
         self.name = name
         with scope.store.reading():
@@ -46,7 +46,9 @@ class AgainstQueue(SampledQueue):
         two = load_two_judges(self.scope.store, self._judges, self.scope.filters)
         data = two.data
         has_unpicked_vote = data.count_votes(data.votes.is_unpicked | two.audit.is_audit_vote) > 0
-        is_picked = (data.count_votes(~data.votes.from_against) > 0) & ~has_unpicked_vote
+        is_picked = (
+            data.count_votes(data.votes.stands & ~data.votes.from_against) > 0
+        ) & ~has_unpicked_vote
         if not two.shared.any():
             return
         excess = is_picked[two.shared].mean() - is_picked.mean()

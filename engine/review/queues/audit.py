@@ -28,11 +28,10 @@ _AMPLE_PAIRS = 4 * MIN_VOTES
 
 
 class AuditQueue(SampledQueue):
-    """Serves a walk through a judge's pairs or models' answers, as checks,
-    in view or mixed, as `blind` says.
+    """Serves a walk through a judge's pairs or models' answers: as checks, in view or mixed.
 
-    With `then_the_rest`, once the walk has ended it goes on to the pairs that have no vote from the
-    team. Votes on those are recorded as coming from the queue of all pairs.
+    In the app, once the walk has ended it goes on to the pairs that have no vote from the team.
+    Votes on those are recorded as coming from the queue of all pairs.
 
     If it `is_focused`, whoever drives it calls `focus_on` as the contenders for first place change.
 
@@ -43,16 +42,13 @@ class AuditQueue(SampledQueue):
 
     name = AUDIT
 
-    def __init__(
-        self, scope: Scope, *, seed: int = 0, then_the_rest: bool = False, is_focused: bool = False
-    ) -> None:
-        super().__init__(scope, seed=seed)
+    def __init__(self, scope: Scope, *, is_focused: bool = False) -> None:
+        super().__init__(scope)
         self.is_focused = is_focused
         self.is_always_blind |= scope.judge is None
         self.picks: list[QueueItem] = []
         self._model_weights: Mapping[str, float] | None = None
         self._rest = AllQueue(scope)
-        self._then_the_rest = then_the_rest
         self._turn = 0
         self._pair_in_turn: int | None = None
 
@@ -126,7 +122,7 @@ class AuditQueue(SampledQueue):
         steps = as_drawn(self._steps(walk, record=record))
         yield from self._mixed(steps, self._doubtful(walk)) if self.blind is None else steps
 
-        rest = self._rest.upcoming(2) if self._then_the_rest else []
+        rest = self._rest.upcoming(2) if self.scope.in_app else []
         for item in rest:
             if item.reason != SKIPPED:
                 yield QueueItem(item.pair_id, reason="outside the audit, which is done", queue=ALL)

@@ -40,6 +40,10 @@ class Scope:
     """The criteria that are asked of each pair after the filters' own, each with its judge."""
     need_texts: bool = True
     """Whether to leave out pairs that were imported without their texts."""
+    seed: int = 0
+    """Picks the random order of any queue that draws its pairs."""
+    in_app: bool = False
+    """True for a review in the app, and False for a handout."""
 
     @property
     def criterion(self) -> str:
@@ -56,9 +60,7 @@ class Scope:
         return [self.criterion, *self.further_criteria]
 
 
-def make_scope(
-    store: Store, reviewer: str | None, selection: Selection, *, need_texts: bool = True
-) -> Scope:
+def make_scope(store: Store, reviewer: str | None, selection: Selection) -> Scope:
     """Look a selection up in a store. With no `reviewer`, the default reviewer is used."""
     names = as_names("criterion", selection.criterion or ())
     if len(names) > _MAX_CRITERIA:
@@ -88,7 +90,6 @@ def make_scope(
         filters=filters,
         baseline=selection.baseline,
         further_criteria=further_criteria,
-        need_texts=need_texts,
     )
 
 

@@ -3,8 +3,9 @@
 Whatever needs numpy is reached through a package's face, so the default queue opens without it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 from rejudge.db.errors import Message, Option, RejudgeError
 from rejudge.db.queries import draws
@@ -15,6 +16,7 @@ from rejudge.engine.review.queues.audit import AuditQueue
 from rejudge.engine.review.queues.base import ALL, DOUBTFUL, Queue, Scope
 from rejudge.engine.review.queues.disputed import DisputedQueue
 from rejudge.engine.review.queues.ranked import RankedQueue
+from rejudge.engine.selection.names import Selection
 from rejudge.engine.support.arguments import as_names
 
 DISAGREEMENTS = "disagreements"
@@ -22,38 +24,50 @@ TOP = "top"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class QueueOptions:
-    """Which queue a user has asked for. An empty field means the default."""
+class ReviewOptions:
+    """The queue that a user has asked for, and the pairs that it serves. None means the default."""
 
-    name: str | None = None
+    queue: str | None = None
     against: str | None = None
     """Makes the disagreements a random sample of those with this other judge."""
     compare: tuple[str, str] | None = None
-    """Two models to serve head to head, in place of a named queue."""
     margin: float | None = None
-    """What a head to head takes to be equivalent, in points."""
     fail_under: float | None = None
-    """What the audit of single answers is to show that each model reaches, as results show it."""
     focus: str | None = None
     """`TOP` spends the audit on the models that could still be first."""
-    seed: int = 0
-    """Picks the random order of any queue that draws its pairs."""
-    in_app: bool = False
-    """True for a review in the app, and False for a handout."""
+    selection: Selection = field(default_factory=Selection)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Read the flat form that keywords, flags and the saved preference have."""
+        compare = values.get("compare")
+        return cls(
+            queue=values.get("queue"),
+            against=values.get("against"),
+            compare=tuple(compare) if compare else None,
+            margin=values.get("margin"),
+            fail_under=values.get("fail_under"),
+            focus=values.get("focus"),
+            selection=Selection.from_dict(values),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the flat form, without the fields that have their default."""
+        values = asdict(self)
+        values |= values.pop("selection")
+        return {name: value for name, value in values.items() if value}
 
 
-def _audit(scope: Scope, options: QueueOptions) -> Queue:
+def _audit(scope: Scope, options: ReviewOptions) -> Queue:
     if options.fail_under is not None:
         threshold = sampling.check_threshold(options.fail_under, scope.scale)
-        return review.ThresholdQueue(scope, threshold, seed=options.seed)
+        return review.ThresholdQueue(scope, threshold)
     is_focused = options.focus == TOP
     if is_focused and not _is_judged(scope):
-        return review.TopQueue(scope, seed=options.seed)
-    queue = AuditQueue(
-        scope, seed=options.seed, then_the_rest=options.in_app, is_focused=is_focused
-    )
+        return review.TopQueue(scope)
+    queue = AuditQueue(scope, is_focused=is_focused)
     # The app finds the contenders in the background, since that takes a fit.
-    if is_focused and not options.in_app:
+    if is_focused and not scope.in_app:
         progress = estimation.read_audit_progress(
             scope.store, scope.judge, scope.filters, scope.baseline
         )
@@ -69,8 +83,8 @@ def _is_judged(scope: Scope) -> bool:
     return set().union(*judged).issuperset(scope.filters.models)
 
 
-def _head_to_head(scope: Scope, options: QueueOptions) -> Queue:
-    if options.name or options.against or options.focus or scope.filters.models:
+def _head_to_head(scope: Scope, options: ReviewOptions) -> Queue:
+    if options.queue or options.against or options.focus or scope.filters.models:
         raise RejudgeError(
             Message(Option("compare"), " chooses its own pairs, so it goes without "),
             Message(Option("queue"), ", ", Option("against"), ", ", Option("focus")),
@@ -80,37 +94,28 @@ def _head_to_head(scope: Scope, options: QueueOptions) -> Queue:
     if len(models) != 2:
         raise RejudgeError(f"compare takes two models, and got {len(models)}.")
     a, b = models
-    margin = sampling.check_margin(options.margin)
-    return review.HeadToHeadQueue(scope, (a, b), seed=options.seed, margin=margin)
+    return review.HeadToHeadQueue(scope, (a, b), options.margin)
 
 
-def _doubtful(scope: Scope, options: QueueOptions) -> Queue:
+def _doubtful(scope: Scope, options: ReviewOptions) -> Queue:
     # Learning takes seconds, so the app starts without it and learns in the background.
-    ranking = review.rank_by_doubt(scope, learn=not options.in_app)
+    ranking = review.rank_by_doubt(scope, learn=not scope.in_app)
     return RankedQueue(scope, DOUBTFUL, ranking)
 
 
-def _disagreements(scope: Scope, options: QueueOptions) -> Queue:
+def _disagreements(scope: Scope, options: ReviewOptions) -> Queue:
     if options.against is not None:
-        return review.AgainstQueue(scope, DISAGREEMENTS, options.against, seed=options.seed)
+        return review.AgainstQueue(scope, DISAGREEMENTS, options.against)
     ranking = review.rank_disagreements(scope)
     return RankedQueue(scope, DISAGREEMENTS, ranking, revisits=True)
 
 
-def _disputed(scope: Scope, options: QueueOptions) -> Queue:
-    return DisputedQueue(scope)
-
-
-def _all_pairs(scope: Scope, options: QueueOptions) -> Queue:
-    return AllQueue(scope)
-
-
-QUEUE_KINDS: dict[str, Callable[[Scope, QueueOptions], Queue]] = {
+QUEUE_KINDS: dict[str, Callable[[Scope, ReviewOptions], Queue]] = {
     AUDIT: _audit,
     DOUBTFUL: _doubtful,
     DISAGREEMENTS: _disagreements,
-    DISPUTED: _disputed,
-    ALL: _all_pairs,
+    DISPUTED: lambda scope, _: DisputedQueue(scope),
+    ALL: lambda scope, _: AllQueue(scope),
 }
 
 QUEUES = tuple(QUEUE_KINDS)
@@ -124,12 +129,12 @@ def available_queues(scope: Scope) -> list[str]:
     return [ALL, DISPUTED] if scope.scale.arity == 2 else [AUDIT, ALL, DISPUTED]
 
 
-def make_queue(scope: Scope, options: QueueOptions) -> Queue:
+def make_queue(scope: Scope, options: ReviewOptions) -> Queue:
     """Make the queue that was asked for. The default is the audit, if there are verdicts."""
-    if scope.further_criteria and (options.against or options.name == DISPUTED):
+    if scope.further_criteria and (options.against or options.queue == DISPUTED):
         raise RejudgeError("Disputes and two judges' disagreements are on one criterion at a time.")
     if options.fail_under is not None and (
-        options.compare or options.focus or options.name not in (None, AUDIT)
+        options.compare or options.focus or options.queue not in (None, AUDIT)
     ):
         raise RejudgeError(Option("fail_under"), " goes with the plain audit queue.")
     if options.compare:
@@ -138,7 +143,7 @@ def make_queue(scope: Scope, options: QueueOptions) -> Queue:
         raise RejudgeError(Option("margin"), " goes with ", Option("compare"), ".")
 
     is_aimed = options.focus or options.fail_under is not None
-    name = options.name or (AUDIT if is_aimed else available_queues(scope)[0])
+    name = options.queue or (AUDIT if is_aimed else available_queues(scope)[0])
     if options.focus not in (None, TOP):
         raise RejudgeError(f"There is no focus '{options.focus}'. Choose {TOP}.")
     if options.focus and name != AUDIT:

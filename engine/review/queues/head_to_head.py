@@ -6,6 +6,7 @@ from rejudge.engine.review.queues.base import DecisionProgress, Scope
 from rejudge.engine.review.queues.sampled import SampledQueue
 from rejudge.engine.sampling.head_to_head import (
     DirectVotes,
+    check_margin,
     check_models,
     counted_noun,
     describe_decision,
@@ -21,11 +22,11 @@ class HeadToHeadQueue(SampledQueue):
     name = COMPARE
     hides_identities = True
 
-    def __init__(self, scope: Scope, models: tuple[str, str], *, seed: int, margin: float) -> None:
-        super().__init__(scope, seed=seed)
+    def __init__(self, scope: Scope, models: tuple[str, str], margin: float | None = None) -> None:
+        super().__init__(scope)
         check_models(scope.store, *models)
         self.models = models
-        self._margin = margin
+        self.margin = check_margin(margin, scope.scale)
         with scope.store.reading():
             self._walk()
         pairs = self._shared.pairs.values()
@@ -50,11 +51,11 @@ class HeadToHeadQueue(SampledQueue):
     def decision_progress(self) -> DecisionProgress:
         """Say how near the decision is, or what it was."""
         votes = self.votes()
-        decision = votes.decide(self._margin)
+        decision = votes.decide(self.margin)
         result = votes.result() if decision != "open" else None
         if result:
             finding = describe_decision(
-                self.models, decision, result, self._margin, self.scope.scale
+                self.models, decision, result, self.margin, self.scope.scale
             )
             return DecisionProgress(1.0, is_decided=True, text=f"{finding}.")
 
@@ -62,7 +63,7 @@ class HeadToHeadQueue(SampledQueue):
         text = f"{voted}, {pluralize(votes.cases_left, 'prompt')} left"
         if not votes.cases_left:
             text = f"The prompts have run out after {voted}, with no decision."
-        return DecisionProgress(votes.progress(self._margin), is_decided=False, text=text)
+        return DecisionProgress(votes.progress(self.margin), is_decided=False, text=text)
 
     def _make_population(self) -> Population:
         scope = self.scope
@@ -70,4 +71,4 @@ class HeadToHeadQueue(SampledQueue):
         return self._shared
 
     def _is_held_up_by_skips(self) -> bool:
-        return self.votes().is_held_up_by_skips(self._margin)
+        return self.votes().is_held_up_by_skips(self.margin)

@@ -18,9 +18,8 @@ class SampledQueue(Queue):
     opinions, new steps, those that colleagues have left open, and last whatever was skipped.
     """
 
-    def __init__(self, scope: Scope, *, seed: int) -> None:
+    def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self._seed = seed
         self._revision: object = None
         self._walks: dict[bool, Walk] = {}
         self._skipped_again: set[int] = set()
@@ -41,7 +40,7 @@ class SampledQueue(Queue):
             self._walks[in_view] = Walk(
                 self._population,
                 scope.reviewer,
-                seed=self._seed,
+                seed=scope.seed,
                 criteria=scope.criteria,
                 in_view=in_view,
             )

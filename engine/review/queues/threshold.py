@@ -12,9 +12,9 @@ class ThresholdQueue(AuditQueue):
 
     is_always_blind = True
 
-    def __init__(self, scope: Scope, threshold: float, *, seed: int) -> None:
+    def __init__(self, scope: Scope, threshold: float) -> None:
         """`threshold` is a value from 0 to 1."""
-        super().__init__(scope, seed=seed)
+        super().__init__(scope)
         self._threshold = threshold
 
     def decision_progress(self) -> DecisionProgress:

@@ -15,7 +15,7 @@ from rejudge.db.queries import draws, summary
 from rejudge.db.records import COMPARE, Matchup
 from rejudge.engine.review.queues.base import DecisionProgress, Queue, QueueItem, Scope
 from rejudge.engine.review.queues.head_to_head import HeadToHeadQueue
-from rejudge.engine.sampling.head_to_head import DEFAULT_MARGIN, counted_noun
+from rejudge.engine.sampling.head_to_head import counted_noun
 from rejudge.engine.support.text import join_truncated, one_line, pluralize
 
 _PRIOR_VOTES = 10
@@ -42,9 +42,8 @@ class TopQueue(Queue):
     name = COMPARE
     hides_identities = True
 
-    def __init__(self, scope: Scope, *, seed: int) -> None:
+    def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self._seed = seed
         counts = summary.answer_counts(scope.store)
         # Missing answers count against the first of two, so those with the fewest come first.
         self._models = sorted(scope.filters.models or counts, key=lambda name: counts.get(name, 0))
@@ -98,9 +97,7 @@ class TopQueue(Queue):
         """Return two models' head to head, or None if they have nothing to vote on."""
         if matchup not in self._queues:
             try:
-                self._queues[matchup] = HeadToHeadQueue(
-                    self.scope, matchup, seed=self._seed, margin=DEFAULT_MARGIN
-                )
+                self._queues[matchup] = HeadToHeadQueue(self.scope, matchup)
             except RejudgeError:
                 self._queues[matchup] = None
         return self._queues[matchup]
@@ -128,7 +125,7 @@ class TopQueue(Queue):
         if queue is None:
             return _Standing(is_open=False)
         votes = queue.votes()
-        decision = votes.decide(DEFAULT_MARGIN)
+        decision = votes.decide(queue.margin)
         scores = list(votes.scores.values())
         return _Standing(
             votes=votes.voted_cases,
@@ -136,7 +133,7 @@ class TopQueue(Queue):
             has_won=decision == "a",
             has_lost=decision == "b",
             is_open=decision == "open" and votes.cases_left > 0,
-            progress=votes.progress(DEFAULT_MARGIN) if decision == "open" else 1.0,
+            progress=votes.progress(queue.margin) if decision == "open" else 1.0,
         )
 
 

@@ -6,7 +6,7 @@ from rejudge.db.traces import Step
 from rejudge.engine.handouts import files as handout_files
 from rejudge.engine.handouts import rows as handouts
 from rejudge.engine.review.queues.base import make_scope
-from rejudge.engine.review.queues.factory import QueueOptions, make_queue
+from rejudge.engine.review.queues.factory import ReviewOptions, make_queue
 from rejudge.engine.selection.names import Selection
 
 CRITERIA = {"": "Which is better overall?", "tone": "Which is more polite?"}
@@ -14,7 +14,7 @@ CRITERIA = {"": "Which is better overall?", "tone": "Which is more polite?"}
 
 def write_with_criteria(project, name, limit=2):
     """Hand out pairs with one row for each of `CRITERIA`, and return how many were written."""
-    queue = make_queue(make_scope(project.store, "me", Selection()), QueueOptions())
+    queue = make_queue(make_scope(project.store, "me", Selection()), ReviewOptions())
     rows = [
         row | {"criterion": criterion, "question": question}
         for row in handouts.handout_rows(queue, limit, show_models=False)

@@ -131,6 +131,35 @@ def test_a_reference_that_comes_later_is_used(project, scale, run, server):
 
 
 @pytest.mark.slow
+def test_a_tags_fails_teach_a_judge_and_never_measure_one(project, server, run):
+    rows = [
+        {"instruction": f"Ticket {n}?", "output": f"good {n}, perhaps", "model": "cat"}
+        | {"tags": "hedges" * (n % 3 > 0)}
+        for n in range(60)
+    ]
+    project.load(rows)
+    project.tags(to_criterion={"hedges": ""})
+
+    def respond(body):
+        is_writer = "You write guidelines" in body["messages"][0]["content"]
+        return completion("- Hedging is a fault.") if is_writer else grader(body)
+
+    server.respond = respond
+    run("judge", "--criterion", "no-hedges")
+    for votes in ("blind", "all"):
+        agreement = project.agreement(criterion="no-hedges", votes=votes)
+        assert (agreement.n, agreement.true_negative_rate) == (0, None)
+        assert project.grades(votes=votes).rows[0].calibrated is None
+
+    align = ("align", "--criterion", "no-hedges", "-o", "better.yaml", "--max-overrides", 60)
+    result = json.loads(run(*align, "--format", "json").stdout)
+    [asked] = [prompt_of(body) for body in server.bodies if "=== case 1:" in prompt_of(body)]
+    learnt = {n for n in range(60) if n % 3 and is_for_learning(Prompt((f"Ticket {n}?",)))}
+    assert set(map(int, re.findall(r"Ticket (\d+)", asked))) == learnt
+    assert not result["against"] or not result["against"]["n"]
+
+
+@pytest.mark.slow
 def test_align_learns_from_labels_in_the_learning_half(project, server, run, scale):
     low, high = ENDS[scale]
     cure = "Hedging is a fault."

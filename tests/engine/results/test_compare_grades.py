@@ -92,3 +92,52 @@ def test_an_audit_that_shows_the_judge_fooled_stops_the_gate(project):
     assert project.compare("new", "old").fails("worse")
     assert "by each model's own audit, old leads new" in project.compare("new", "old").summary
     assert project.compare("new", "old").notes == []
+
+
+def test_every_lead_in_scores_is_on_their_scale_and_so_is_the_margin(project):
+    scale = Scale("score", 1, 5)
+    rows = [
+        {"instruction": f"Q{n}", "output": f"{model} {value}", "generator": model}
+        | {"category": "ab"[n % 2]}
+        for model, value in (("new", 0.5), ("old", 0.75))
+        for n in range(60)
+    ]
+    fill(project, rows, scale=scale, errors=0)
+    label(project, 40, compare=("new", "old"))
+    result = project.compare("new", "old", criterion=CRITERION)
+
+    leads = [result.judge_lead.raw, result.head_to_head.lead, result.by_category[0].lead]
+    leads += [result.slices[0].judge_lead, result.slices[0].people_lead]
+    assert [lead.value for lead in leads] == pytest.approx([-1] * 5)
+    assert (result.lost[0].lead, result.margin) == (-1, 0.2)
+    assert "old leads new by 1.00 (" in result.summary
+    with pytest.raises(RejudgeError, match="under 2,"):
+        project.compare("new", "old", criterion=CRITERION, margin=5)
+
+
+def test_prompts_without_a_grade_are_counted_in_a_note(project):
+    rows = two_models(0.1, 0.1, count=40)
+    fill(project, rows, judge=None)
+    project.load(graded(rows[3:]))
+
+    assert "3 prompts" in project.compare("new", "old", criterion=CRITERION).notes[0]
+
+
+def test_labels_from_a_head_to_head_contradict_a_judge_at_a_threshold(project):
+    rows = two_models(0.6, 0.1, count=300)
+    fill(project, rows, judge=None)
+    project.load([{**row, "grade": "pass"} for row in graded(rows)])
+    assert not project.grades(model="new", fail_under=80).fails()
+    label(project, 40, compare=("new", "old"))
+
+    assert "contradict" in project.grades(model="new", fail_under=80).gate[0]
+
+
+def test_labels_that_are_no_sample_speak_only_for_their_own_answers(project):
+    rows = answers(50)
+    fill(project, rows, judge=None)
+    project.load(
+        [{**row, "criterion": CRITERION, "grade": "pass", "reviewer": "r"} for row in rows[:20]]
+    )
+
+    assert project.grades().summary.startswith("On the 20 labelled answers alone")

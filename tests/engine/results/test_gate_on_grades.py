@@ -180,8 +180,25 @@ def test_every_format_has_the_corrected_rate(project, run, tmp_path):
     for format in ("table", "markdown", "latex", "html"):
         assert "75.0" in printed(format)
     page = printed("html")
-    assert "<svg" in page
+    assert "<figure" in page
     assert "<b>" not in page
     assert "20 answers drawn at random" in printed("methods")
     assert "waudbysmith" in printed("bibtex")
     assert CRITERION in printed("methods-latex")
+
+
+def test_drawn_labels_contradict_a_judge_though_its_verdicts_were_in_view(project):
+    kind_judge(project, answers(200, failing=0.5))
+    label(project, 30, blind=False)
+
+    assert "contradict" in project.grades(fail_under=75).gate[0]
+
+
+def test_excluding_the_failed_checks_does_not_let_the_judge_pass_a_model(project):
+    kind_judge(project, answers(200, failing=0.5))
+    label(project, 20)
+    for row in project.exported("votes"):
+        if row["output"].endswith("0.0"):
+            project.exclude(row["pair_id"], "It failed.")
+
+    assert project.grades(fail_under=75).fails()

@@ -20,6 +20,27 @@ def nights(project, rates, count=60, *, name="m", given=True, judge="j"):
         project.load(graded(rows, judge, errors=0))
 
 
+def test_labels_on_the_last_run_alone_cannot_pass_it(project):
+    nights(project, [0.1, 0.1])
+    rows = answers(60, failing=0.7, seed=3)
+    project.load(rows)
+    singles.label(project, 30)
+    assert project.history("m", criterion=CRITERION).trend is None
+
+    project.load([{**row, "grade": "pass"} for row in graded(rows)])
+    with pytest.raises(RejudgeError, match="People put m@3 at"):
+        project.history("m", criterion=CRITERION).fails()
+
+
+def test_a_run_that_drops_a_few_cases_cannot_hide_a_fall(project):
+    nights(project, [0], count=100)
+    rows = answers(90, failing=0, seed=2)
+    project.load(rows)
+    project.load(graded(rows, errors=0))
+
+    assert project.history("m", criterion=CRITERION).trend is None
+
+
 def duel(night, losing, a="new", b="old", of_b="old", count=40):
     """Return verdicts in which `a` loses that share of the prompts, and ties the others."""
     return [

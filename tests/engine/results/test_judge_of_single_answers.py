@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rejudge.db.scales import PASS_FAIL, Scale
-from rejudge.engine import render
+from rejudge.engine import Project, render
 from tests.singles import CRITERION, answers, fill, graded, label
 
 FIVE_POINTS = Scale("score", 1, 5)
@@ -126,3 +126,19 @@ def test_the_audit_has_doubtful_answers_between_its_checks(project, scale):
     queues = [row["queue"] for row in project.exported("votes", criterion=CRITERION)]
     assert (queues.count("audit"), queues.count("doubtful")) == (10, 10)
     assert project.agreement().n == 10
+
+
+def test_undoing_a_check_to_side_with_the_judge_does_not_flatter_it(project):
+    fill(project, answers(30, failing=0.5), errors=0.4)
+    overrides = 0
+    with Project.review(project, criterion=CRITERION, blind=True) as review:
+        while review.pair:
+            own = "pass" if review.pair.output.endswith("1.0") else "fail"
+            if (verdict := review.vote(own)) != own:
+                overrides += 1
+                review.undo()
+                review.vote(verdict)
+    result = project.agreement(criterion=CRITERION)
+
+    assert overrides
+    assert (result.n, result.agreement.value) == (30, pytest.approx(100 - overrides / 0.3))
