@@ -181,7 +181,7 @@ def test_every_format_has_the_corrected_rate(project, run, tmp_path):
         assert "75.0" in printed(format)
     page = printed("html")
     assert "<figure" in page
-    assert "<b>" not in page
+    assert '"row">&lt;b&gt;' in page
     assert "20 answers drawn at random" in printed("methods")
     assert "waudbysmith" in printed("bibtex")
     assert CRITERION in printed("methods-latex")
