@@ -35,7 +35,7 @@ _KEEP_MATCHUPS = """
     SELECT judge, model_a, model_b, criterion, 0, 0, 0, max(recorded_at)
     FROM active_verdicts AS old
     CROSS JOIN items AS item ON item.id = old.item_id
-    WHERE {where} AND old.seq IN (SELECT verdict_seq FROM superseded)
+    WHERE {where} AND +old.seq IN (SELECT verdict_seq FROM superseded)
     GROUP BY judge, model_a, model_b, criterion
 """
 
