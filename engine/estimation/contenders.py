@@ -120,8 +120,7 @@ def _progress_of_grades(
         judge, _ = choose_judge(store, judge, filters.criterion)
         models = read_grade_sample(store, judge, filters).models.values()
         rates = [corrected_rate(grades.labelled()) for grades in models]
-    unit = (scale.high - scale.low) / 100 if scale.kind == "score" else 1
-    margins = [unit * (rate.high - rate.low) / 2 for rate in rates if rate]
+    margins = [scale.point * (rate.high - rate.low) / 2 for rate in rates if rate]
     uncalibrated = [grades for grades, rate in zip(models, rates, strict=True) if not rate]
     return AuditProgress(
         audited_pairs=sum(grades.n_labelled for grades in models),

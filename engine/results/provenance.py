@@ -260,7 +260,12 @@ def _count_direct_votes(direct: DirectVotes, data: PairData | None) -> VoteCount
     ]
     verdicts: Mapping[int, float | None] = {}
     if isinstance(shared, PairedSingles):
-        verdicts = shared.grades
+        # A judge's grades on the prompts that it learnt from would flatter it.
+        learnt = set(learnt_prompts(shared.store, [shared.judge]))
+        unseen = (key for key in direct.scores if shared.pairs[key].prompt_id not in learnt)
+        verdicts = {
+            side: shared.grades.get(side) for key in unseen for side in shared.asked_of(key)
+        }
     elif data:
         # These votes are for the pair's stored sides, so the verdicts are swapped back to those.
         scores = swap_sides(data.testable_scores, data.swapped)

@@ -24,8 +24,8 @@ from rejudge.engine.stats.grades import Labelled, corrected_rate, weigh_labels
 from rejudge.engine.stats.intervals import Estimate
 from rejudge.engine.stats.threshold import ThresholdTest, Walked, decide_threshold
 
-When = Literal["first", "latest"]
-"""As first voted, or as things stand."""
+When = Literal["earliest", "first", "latest"]
+"""Which of an `Entry`'s values to take."""
 
 
 class GradeSample:
@@ -38,8 +38,8 @@ class GradeSample:
 
     def __init__(self, population: ModelAnswers) -> None:
         self.drawn = read_sample(population)
-        # These can speak against a judge too: labels from a head to head, and those that went
-        # against a verdict in view.
+        # These can speak against a judge too: labels from a head to head, and those that were
+        # given with its verdict in view.
         criterion, matchups = population.filters.criterion, population.matchups
         steps = draws.drawn_pairs(population.store, criterion, (COMPARE, IN_VIEW), matchups)
         labels = population.labels if steps else {}
@@ -177,7 +177,7 @@ class ModelGrades:
         answers count as 0, so the others must make up for them.
         """
         threshold *= 1 + self.missing / len(self._prompts)
-        _, as_first_voted = self._walked("first", self._cases, with_skips=with_skips)
+        _, as_first_voted = self._walked("earliest", self._cases, with_skips=with_skips)
         first = decide_threshold(as_first_voted, threshold)
         has_exclusions = len(self._prompts) < len(self._cases)
         if not has_exclusions and all(entry.first == entry.latest for entry in self._steps):

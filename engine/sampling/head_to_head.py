@@ -266,7 +266,7 @@ class DirectVotes:
             for entry in self.entries
             if entry.pair_id is None or entry.pair_id in shared.pairs
         ]
-        self._as_first_voted = self._evidence((entry, entry.first) for entry in self.entries)
+        self._as_first_voted = self._evidence((entry, entry.earliest) for entry in self.entries)
         self.as_they_stand = self._evidence((entry, entry.latest) for entry in self._kept)
 
     @property
@@ -382,7 +382,7 @@ class DirectVotes:
         if not voted:
             return 0, None
         entries = [each for each in self.entries if each.pair_id is None or each.pair_id in inside]
-        first = self._evidence((each, each.first) for each in entries)
+        first = self._evidence((each, each.earliest) for each in entries)
         rate = _win_rate(first, self._evidence((each, each.latest) for each in entries))
 
         cases = {shared.cases[pair_id] for pair_id in inside}
@@ -491,13 +491,13 @@ def describe_gap(models: tuple[str, str], gap: Estimate, scale: Scale) -> str:
     """Say which model leads by how much. A lead in scores is given on their scale."""
     a, b = models
     unit, decimals = " points" * (scale.kind != "score"), scale.decimals
-    value, low, high = gap.value, gap.low, gap.high
-    if round(value, decimals) == 0:
-        return f"{a} and {b} are level ({low:z.{decimals}f} to {high:z.{decimals}f}{unit})"
-    if value < 0:
-        a, b, value, low, high = b, a, -value, -high, -low
-    interval = f"{low:z.{decimals}f} to {high:z.{decimals}f}"
-    return f"{a} leads {b} by {value:.{decimals}f}{unit} ({interval})"
+    is_level = round(gap.value, decimals) == 0
+    if gap.value < 0 and not is_level:
+        a, b, gap = b, a, gap.times(-1)
+    interval = f"{gap.low:z.{decimals}f} to {gap.high:z.{decimals}f}"
+    if is_level:
+        return f"{a} and {b} are level ({interval}{unit})"
+    return f"{a} leads {b} by {gap.value:.{decimals}f}{unit} ({interval})"
 
 
 def describe_votes(result: HeadToHead) -> str:

@@ -58,6 +58,12 @@ class Entry(NamedTuple):
     draw: Draw = Draw()
     """The step that reached it."""
 
+    @property
+    def earliest(self) -> float | None:
+        """As `first`, but before any second opinion, which would give a test a second try."""
+        is_drawn = self.votes and self.votes[0].queue in _RANDOM_QUEUES
+        return self.votes[0].value if is_drawn else self.first
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:

@@ -50,7 +50,6 @@ from rejudge.engine.sampling.head_to_head import (
 from rejudge.engine.sampling.paired_singles import PairedSingles
 from rejudge.engine.selection.names import choose_judge, exclusion_notes
 from rejudge.engine.selection.slices import Slicer, one_sided_notes
-from rejudge.engine.stats.sequential import Decision
 from rejudge.engine.support.text import pluralize
 from rejudge.engine.version import __version__
 
@@ -147,9 +146,10 @@ def _compare(
         contradicts(lean, judge_decision, judged.lead.raw.value, margin, scale.point)
         for lean in leans
     )
-    decision, decided_by = _final_decision(
-        people.decision, "open" if is_contradicted else judge_decision
-    )
+    decision = people.decision
+    decided_by: Literal["people", "judge"] | None = None if decision == "open" else "people"
+    if decision == "open" and judge_decision != "open" and not is_contradicted:
+        decision, decided_by = judge_decision, "judge"
     forecast = people.forecast if people.prompts_left else None
     votes_needed = forecast.median if forecast else None
     sentence = Summary(
@@ -223,16 +223,6 @@ def _compare(
         _half_audit=judged.audit_lean if judged.is_half_audited else None,
         _scale=scale,
     )
-
-
-def _final_decision(
-    of_people: Decision, of_judge: Decision
-) -> tuple[Decision, Literal["people", "judge"] | None]:
-    if of_people != "open":
-        return of_people, "people"
-    if of_judge != "open":
-        return of_judge, "judge"
-    return "open", None
 
 
 def _tally(shared: SharedAnswers, leads: list[PromptLead], n: int, lost: int) -> Tally | None:

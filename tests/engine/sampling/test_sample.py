@@ -312,3 +312,17 @@ def test_a_skip_holds_up_none_of_the_criteria_that_are_asked_together(project):
     for criterion in ("facts", "tone"):
         result = project.compare(*TWO, criterion=criterion).head_to_head
         assert (result.n, result.n_skipped) == (10, 1)
+
+
+def test_second_opinions_give_the_test_no_second_try(project):
+    load_models(project, [True] * 60)
+    project.settings(overlap=100)
+    first = project.review(compare=TWO, reviewer="r1")
+    for number in range(60):
+        vote_for(first, "new" if number % 2 else "old")
+    second = project.review(compare=TWO, reviewer="r2")
+    for _ in range(60):
+        vote_for(second, "new")
+    result = project.compare(*TWO)
+
+    assert (result.head_to_head.win_rate.value, result.decided_by) == (75, None)
