@@ -25,6 +25,10 @@ def explain_empty_queue(queue: Queue) -> str:
             "To review them, import both the questions and the answers."
         )
 
+    progress = queue.decision_progress()
+    if progress and progress.is_decided:
+        return progress.text
+
     filters = one_line(str(queue.scope.filters))
     among = f" among {filters}" if filters else ""
     if queue.name == COMPARE:

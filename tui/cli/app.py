@@ -18,6 +18,11 @@ from rejudge.tui.cli import options
 from rejudge.tui.keymap import keymap_text, read_keymap
 from rejudge.tui.workspace import Workspace
 
+_AFTER_THE_DEMO = (
+    "The demo's store is gone. `rejudge demo --files DIR` writes its data, and `rejudge import` "
+    "starts on yours."
+)
+
 
 def _run_app(open_workspace: Callable[[], Workspace], notice: str | None = None) -> None:
     """Run the app until the user quits, and exit with its return code."""
@@ -86,7 +91,10 @@ def demo(files: Path | None) -> None:
             project.import_files(*demo_data.FILES)
             project.settings(criteria=demo_data.CRITERIA)
         open_workspace = partial(Workspace, project.path, reviewer=demo_data.REVIEWER)
-        _run_app(open_workspace, notice=demo_data.FIRST_STEP)
+        try:
+            _run_app(open_workspace, notice=demo_data.FIRST_STEP)
+        finally:
+            click.echo(_AFTER_THE_DEMO)
 
 
 @click.command()

@@ -1,6 +1,5 @@
 """The models in order, by win rate or by grade: to compare, to open and to export."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -87,16 +86,6 @@ class LeaderboardScreen(ResultsScreen):
 
     def has_results(self) -> bool:
         return self.workspace.scale.arity == 1 or super().has_results()
-
-    def load_if_stale(self) -> None:
-        """Load, and if there are only answers so far, say how to start comparing them."""
-        super().load_if_stale()
-        if self.has_results():
-            return
-        models = self.workspace.browser.contestants()
-        if len(models) > 1:
-            command = shlex.join(["rejudge", "review", "--compare", *models[:2]])
-            self.show_warning(f"No verdicts or votes yet. To vote, run `{command}`")
 
     def own_choices(self) -> object:
         return self.workspace.style_control, self._wants_grades

@@ -48,8 +48,10 @@ class ResultsScreen(MainScreen):
         """Start loading, unless nothing that the results depend on has changed."""
         workspace = self.workspace
         if not self.has_results():
-            key = self.rejudge.key_for("app.import")
-            self._hide_results(f"There are no verdicts or votes yet. Press {key} to import some.")
+            jobs, files = map(self.rejudge.key_for, ("app.jobs", "app.import"))
+            self._hide_results(
+                f"No verdicts or votes yet. {jobs} starts a job, and {files} imports."
+            )
             return
         revision = workspace.browser.revision()
         inputs = (revision, workspace.selection, workspace.votes, self.own_choices())

@@ -48,6 +48,9 @@ class TagsScreen(ResultsScreen):
     def _filters(self) -> dict[str, Any]:
         return self.workspace.selection.keywords("judge", "baseline", "criterion")
 
+    def has_results(self) -> bool:
+        return self.workspace.has_store
+
     async def load(self) -> None:
         result = await self.workspace.background.call(Project.tags, **self._filters)
         self._groups = list(by_tag(result.tags).items())

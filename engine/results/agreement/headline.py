@@ -1,7 +1,7 @@
 """Which votes measure a judge, and what each of them weighs.
 
 People lean toward a verdict that they can see, and they pick the pairs where it looks wrong. So
-the measure is the blind random checks or, where there are none, the other blind votes.
+the measure is the blind random checks or, until there are enough, the other blind votes.
 Of those, the ones on picked pairs count only if there are no others, and on picked answers never.
 """
 
@@ -15,6 +15,7 @@ from rejudge.engine.data.pair_data import PairData
 from rejudge.engine.data.scores import outcomes_of
 from rejudge.engine.results.agreement.matches import MatchFields, count_matches
 from rejudge.engine.sampling.audit_sample import AuditSample
+from rejudge.engine.sampling.audit_size import MIN_VOTES
 from rejudge.engine.stats.agreement import kappa, weighted_kappa
 from rejudge.engine.stats.arrays import Floats, Ints, Mask, numbered
 from rejudge.engine.stats.intervals import Estimate
@@ -92,13 +93,15 @@ def choose_headline(data: PairData, sample: AuditSample, *, all_votes: bool) -> 
     unswayed = last_of_each(keys, among=is_blind)
     independent = last_of_each(keys, among=is_blind & _is_no_later_than(keys, votes.independent))
     checks = sample.is_audit_vote & is_testable
-    if checks.any() or sample.drawn.waiting:
+    blind = unswayed & is_testable
+    unpicked = blind & votes.is_unpicked
+    # The first few checks must not take the place of a data set's many votes.
+    are_too_few = checks.sum() < MIN_VOTES <= (unpicked & ~checks).sum()
+    if (checks.any() and not are_too_few) or sample.drawn.waiting:
         return Headline(
             "checks", checks, unswayed, independent, votes.numbers[sample.is_audit_vote]
         )
 
-    blind = unswayed & is_testable
-    unpicked = blind & votes.is_unpicked
     if data.scale.arity == 1 or (unpicked.any() and (blind & ~unpicked).any()):
         only = votes.numbers[unswayed & votes.is_unpicked]
         return Headline("blind", unpicked, unswayed, independent, only)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, count, islice
 
 from rejudge.db.ids import content_id
-from rejudge.db.queries import queues
+from rejudge.db.queries import draws, queues
 from rejudge.db.records import AUDIT
 from rejudge.engine.review.queues.all_pairs import AllQueue
 from rejudge.engine.review.queues.base import ALL, DOUBTFUL, SKIPPED, QueueItem, Scope
@@ -105,11 +105,16 @@ class AuditQueue(SampledQueue):
     def _make_population(self) -> Population:
         scope = self.scope
         if scope.scale.arity == 1:
-            return ModelAnswers(
-                scope.store, scope.judge, scope.filters, need_texts=scope.need_texts
-            )
+            filters = replace(scope.filters, models=scope.filters.models or self._default_models())
+            return ModelAnswers(scope.store, scope.judge, filters, need_texts=scope.need_texts)
         assert scope.judge is not None
         return JudgedPairs(scope.store, scope.judge, scope.filters, need_texts=scope.need_texts)
+
+    def _default_models(self) -> tuple[str, ...]:
+        """Return the models that the judge has graded. With none, the audit is of every model."""
+        scope = self.scope
+        graded = draws.latest_verdicts(scope.store, scope.judge or "", scope.criterion)
+        return tuple(sorted(model for model, _ in graded))
 
     def _candidates(self, *, record: bool) -> Iterator[QueueItem]:
         in_view = self.blind is False

@@ -43,6 +43,9 @@ class ThresholdQueue(AuditQueue):
         share = min((test.progress for test in tests.values()), default=0.0)
         return DecisionProgress(share, is_decided=False, text=text)
 
+    def _default_models(self) -> tuple[str, ...]:
+        return ()  # The gate holds every model to the threshold, graded or not.
+
     def _is_held_up_by_skips(self) -> bool:
         return any(
             grades.decide(self._threshold).side == "open"

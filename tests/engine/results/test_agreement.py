@@ -191,3 +191,12 @@ def test_skipping_the_checks_that_the_judge_got_wrong_proves_nothing(project):
     result = project.agreement()
     assert result.agreement.value == 100
     assert result.agreement.low < 50
+
+
+def test_a_first_check_does_not_take_the_place_of_many_other_votes(project):
+    project.load([verdict(number) for number in range(100)])
+    project.load([vote(number) for number in range(40)])
+    project.review(blind=True).vote(0.5)
+
+    result = project.agreement()
+    assert (result.basis, result.n) == ("blind", 41)

@@ -151,3 +151,12 @@ def test_exported_labels_carry_their_lottery(project, new_project):
     assert corrected_rate(sample_of(other).labelled()) == corrected_rate(
         sample_of(project).labelled()
     )
+
+
+def test_the_audit_keeps_to_graded_models_unless_a_gate_needs_the_others(project):
+    fill(project, answers(30, "graded"))
+    project.load(answers(30, "other"))
+    label(project, 10)
+    assert sample_of(project, "other").n_labelled == 0
+    label(project, 10, fail_under=50)
+    assert sample_of(project, "other").n_labelled > 0

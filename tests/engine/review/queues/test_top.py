@@ -38,6 +38,7 @@ def test_the_best_of_the_named_models_is_found_without_a_judge(project):
     progress = vote(review, 200, later_wins)
 
     assert progress.text.startswith("c4 is the best")
+    assert review.why_empty() == progress.text
     assert review.voted < 90
     assert all(project.compare("c4", other).decision == "a" for other in ("c1", "c2", "c3"))
     assert project.compare("c5", "c4").head_to_head is None
