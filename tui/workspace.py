@@ -235,7 +235,8 @@ class Workspace:
             is_on = self.recall(choice)
             if is_on is not None:
                 self.choices[choice] = bool(is_on)
-        is_bare = self.options == ReviewOptions()
+        # Results ask for audit votes with `review --blind`, so that resumes no other job.
+        is_bare = self.options == ReviewOptions() and not self._blind
         if is_bare and (saved_options := self.browser.last_place(self.reviewer)):
             with suppress(RejudgeError):  # What it names may have been taken back since.
                 self.review = self._start_review(saved_options)

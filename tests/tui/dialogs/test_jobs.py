@@ -35,6 +35,15 @@ async def test_a_job_that_flags_started_is_resumed_without_them(project, opened)
         assert "1 label; 3 of 3 models open at 80%" in app.text
 
 
+async def test_asking_for_blind_checks_starts_the_audit_after_another_job(project, opened):
+    fill(project, three_models())
+    async with opened(compare=("a", "b")):
+        pass
+    async with opened(blind=True) as app:
+        assert app.workspace.options.compare is None
+        assert "audit" in app.text
+
+
 async def test_a_head_to_head_from_python_is_resumed(project, opened):
     project.load(three_models())
     project.review(compare=("b", "c")).vote(1.0)
