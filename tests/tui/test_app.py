@@ -45,9 +45,7 @@ async def test_the_results_follow_each_vote(project, opened):
         await app.press("R", "t", "L")
         assert "87.5" in app.text
         await app.press("R", "1" if app.item.pair.a.model == "ant" else "2", "A")
-        assert "50.0" in next(
-            line for line in app.text.split("\n") if "Judge and reviewers" in line
-        )
+        assert "50.0%" in app.line("The judge agrees with")
 
 
 async def test_a_filter_holds_on_every_screen(project, opened):

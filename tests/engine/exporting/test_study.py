@@ -121,6 +121,13 @@ def test_what_was_forgotten_or_taken_back_stays_out(project, new_project):
     assert images.RED not in contents("study.zip")["rejudge-study.db"]
 
 
+def test_tags_do_not_name_who_gave_them(project, new_project):
+    project.load([samples.vote(reviewer=NAMES[1], tags="rude")])
+    reader = new_project()
+    assert_same_results(project, reader, [])
+    assert [row["reviewer"] for row in reader.exported("tags")] == ["reviewer-1"]
+
+
 def test_ids_cannot_confirm_a_guess_at_a_name(project, new_project):
     project.load(samples.tournament(prompts=10))
     vote(project, 8, reviewer=NAMES[0])

@@ -200,3 +200,13 @@ def test_a_study_has_tags_by_their_present_names_without_reviewers(project, new_
     reader = new_project()
     reader.import_files("study.zip")
     assert {tag for tag, _ in counts(reader)} == {"vague", "[a reviewer] objects"}
+
+
+def test_a_tags_fail_does_not_answer_a_draw(project):
+    rows = singles.answers(20)
+    project.load([{**row, "tags": "made up"} for row in rows], name="me.jsonl")
+    project.tags(to_criterion={"made up": ""})
+    project.load(singles.graded(rows, criterion="no-made-up"))
+    first = project.review(criterion="no-made-up")
+    first.close()
+    assert project.review(criterion="no-made-up").item.pair_id == first.item.pair_id

@@ -65,6 +65,17 @@ def test_an_unchanged_answer_is_not_asked_about_again(project):
     assert sample_of(project).n_labelled == 40
 
 
+def test_a_new_run_takes_over_a_label_only_on_the_same_answer_and_in_its_turn(project):
+    rows = answers(20, failing=0)
+    fill(project, rows, judge=None)
+    label(project, 20)
+    project.load(rows[:10] + answers(20, failing=1, seed=1)[10:])
+    assert sample_of(project).n_labelled == 0
+
+    handout = project.next_pairs(criterion=CRITERION, limit=20)
+    assert len(handout) == 10
+
+
 def test_each_model_has_only_its_own_labels(project):
     fill(project, answers(50, "a", failing=0) + answers(50, "b", failing=1))
     label(project, 40)

@@ -169,6 +169,22 @@ def test_going_back_over_the_losses_decides_nothing(project, remedy):
     )
 
 
+@pytest.mark.parametrize("queue", ["all", "disputed"], ids=["corrected", "adjudicated"])
+def test_a_win_as_first_voted_lapses_when_the_votes_are_overturned(project, queue):
+    load_models(project, [True] * 40)
+    rows = hand_out(project, 40)
+    vote_on(project, rows)
+    assert project.compare(*TWO).decision == "a"
+    other = {"model_a": "model_b", "model_b": "model_a"}
+    later = {"voted_at": "2099-01-01T00:00:00Z", "queue": queue}
+    project.load(
+        [{**row, **later, "winner": other[better_side(row)]} for row in rows[::2]],
+        reviewer="me" if queue == "all" else "r2",
+    )
+    result = project.compare(*TWO)
+    assert (result.decision, result.head_to_head.win_rate.value) == ("open", 50)
+
+
 def test_an_undo_straight_after_a_vote_is_a_slip_and_a_deeper_one_is_a_change(project):
     load_models(project, [True] * 40)
     review = project.review(compare=TWO)
