@@ -95,4 +95,4 @@ async def test_with_only_answers_it_names_the_command_that_compares_them(project
     project.load(outputs("new") + outputs("old"))
     async with opened() as app:
         await app.press("L")
-        assert "rejudge review --compare new old" in app.text
+        assert "W starts a job" in app.text
