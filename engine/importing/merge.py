@@ -51,16 +51,17 @@ def is_study(path: Path) -> bool:
 @contextmanager
 def _unpacked(store: Store, path: Path, others: int) -> Iterator[Path]:
     """Yield the path of a store, which is taken out of its zip if it is a study's."""
-    if not is_study(path):
-        yield path
-        return
-    if others or not summary.is_unused(store):
+    is_zipped = is_study(path)
+    if (is_zipped or path.name == STUDY_STORE) and (others or not summary.is_unused(store)):
         # Its authors' own store would have each vote twice, under a name and under a pseudonym.
         raise RejudgeError(
             f"{path} is a study, which needs a store of its own. Name a new one with ",
             Option("path"),
             ".",
         )
+    if not is_zipped:
+        yield path
+        return
     with tempfile.TemporaryDirectory(prefix="rejudge-") as folder:
         try:
             with zipfile.ZipFile(path) as archive:

@@ -7,6 +7,7 @@ Only then is the store written to, so an error in any file leaves it as it was.
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -32,7 +33,7 @@ from rejudge.engine.importing.cross_file import (
     separate_runs,
 )
 from rejudge.engine.importing.discover import File, find_files
-from rejudge.engine.importing.merge import is_study, merge_stores
+from rejudge.engine.importing.merge import STUDY_STORE, is_study, merge_stores
 from rejudge.engine.importing.read import Part, read_files
 from rejudge.engine.importing.refills import Refills
 from rejudge.engine.importing.repeats import Repeats
@@ -192,6 +193,13 @@ def _find_other_files(
 
 def _stores_to_merge(files: Sequence[File], options: ImportOptions) -> list[Path]:
     """Return the files that are stores. They must be all of the files, or none."""
+    # The tables beside an unzipped study's store are only for reading.
+    studies = {file.path.parent for file in files if file.path.name == STUDY_STORE}
+    files = [
+        replace(file, in_folder=False) if file.path.name == STUDY_STORE else file
+        for file in files
+        if file.path.name == STUDY_STORE or not (file.in_folder and file.path.parent in studies)
+    ]
     # A store inside a folder may be a backup or another project's, so it is never merged.
     given = [file.path for file in files if not file.in_folder]
     stores = [path for path in given if is_database(path) or is_study(path)]

@@ -157,3 +157,14 @@ def test_a_study_is_whole_and_has_a_store_to_itself(project, run):
     start = data.index(b"rejudge-study.db") + 200
     Path("s.zip").write_bytes(data[:start] + bytes(50) + data[start + 50 :])
     assert "Cannot read s.zip" in run("--db", "new.db", "import", "s.zip", code=1).stderr
+
+
+def test_an_unzipped_study_is_still_a_study(project, new_project):
+    singles.fill(project, singles.answers(40))
+    singles.label(project, 20)
+    project.export("study", "study.zip")
+    with zipfile.ZipFile("study.zip") as archive:
+        archive.extractall("study")
+    reader = new_project()
+    reader.import_files("study")
+    assert reader.grades().rows == project.grades().rows
