@@ -83,6 +83,16 @@ def find_run(store: Store, label: str) -> RunName:
     return RunName(label, model, None if number == len(runs) else number, model)
 
 
+def _runs_named(store: Store, name: str) -> list[RunName]:
+    """Return the run that a name means or, for `NAME@*`, each of that model's."""
+    model = name.removesuffix("@*")
+    found = list(histories(store, [model])) if model != name else []
+    if not found:
+        return [find_run(store, name)]
+    last = len(found[0].runs)
+    return [RunName(f"{model}@{n}", model, n % last or None, model) for n in range(1, last + 1)]
+
+
 def split_name(store: Store, label: str) -> tuple[str, int | None]:
     """Return the model in a name, and the number of its run if the name has one."""
     match = _RUN_NAME.fullmatch(str(label))
@@ -250,7 +260,7 @@ class LatestAnswers:
             """
         )
         self._runs = {model: _latest(model) for model in models or ()}
-        self._runs |= {name: find_run(store, name) for name in also}
+        self._runs |= {run.label: run for name in also for run in _runs_named(store, name)}
         runs = _find_runs(store, list(self._runs.values()), with_all_latest=models is None)
         with store.reading():
             store.db.conn.executemany(

@@ -41,7 +41,7 @@ from rejudge.engine.importing.report import ImportReport, describe_added
 from rejudge.engine.importing.spellings import Spellings
 from rejudge.engine.importing.spool import Spool
 from rejudge.engine.importing.summary import FileSummary
-from rejudge.engine.privacy.redact import Redactor, unredacted_notes
+from rejudge.engine.privacy.redact import Redactor, choose_patterns, unredacted_notes
 from rejudge.engine.support.files import is_part_of_store
 from rejudge.engine.support.text import escape_controls
 from rejudge.engine.support.workers import Worker, cores
@@ -91,6 +91,7 @@ def import_files(
     if other_stores:
         return merge_stores(store, other_stores)
 
+    options = replace(options, redact=choose_patterns(store, options.redact))
     redactor = Redactor(options.redact)
     redactor.check_key(store)
     invocation = Invocation(given_paths, len(files))
@@ -101,7 +102,7 @@ def import_files(
             raise
         raise RejudgeError(redactor.message(error.message)) from None
     if report.number:
-        redactor.record_key(store, report.number)
+        redactor.record(store, report.number)
     if not options.redact and (report.added["answers"] or report.added["prompts"]):
         report.notes += unredacted_notes(store)
     for lines in (report.notes, report.skipped_rows, report.skipped_files):

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from rejudge.db.connection.store import Store
 from rejudge.db.errors import Message, Option, OptionError, RejudgeError
+from rejudge.db.ingest.batches import list_batches
 from rejudge.db.queries.settings import PROJECT, read_setting, save_setting
 from rejudge.engine.llm.environment import read_environment
 from rejudge.engine.privacy.json_texts import change_words
@@ -27,6 +28,8 @@ T = TypeVar("T")
 _KEY_VARIABLE = "REJUDGE_REDACT_KEY"
 _MIN_KEY_LENGTH = 16
 _KEY_SETTING = "redaction key's hash"
+_PATTERNS_SETTING = "redaction patterns"
+_BUILT_IN = ("email", "phone")
 _CACHE_SIZE = 4096
 
 _LETTER = "0-9A-Za-z\u00c0-\u052f"
@@ -146,10 +149,20 @@ class Redactor:
                 "made, or take those imports back. Nothing was imported.",
             )
 
-    def record_key(self, store: Store, number: int) -> None:
-        """Record which key an import had, by its hash."""
-        if self._patterns:
-            save_setting(store, PROJECT, _KEY_SETTING, _hash(self._key, ""), batch=number)
+    def record(self, store: Store, number: int) -> None:
+        """Record an import's key, by its hash, and its built-in patterns if all before had some.
+
+        A user's own pattern may itself be a customer's name, so it is never stored.
+        """
+        if not self._patterns:
+            return
+        save_setting(store, PROJECT, _KEY_SETTING, _hash(self._key, ""), batch=number)
+        is_first = [batch.number for batch in list_batches(store) if not batch.taken_back_at] == [
+            number
+        ]
+        if is_first or read_setting(store, PROJECT, _PATTERNS_SETTING) is not None:
+            built_in = [pattern for pattern in _BUILT_IN if pattern in self._patterns]
+            save_setting(store, PROJECT, _PATTERNS_SETTING, built_in, batch=number)
 
     def _redact(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -204,9 +217,21 @@ def hashes_in_placeholders(store: Store, values: Sequence[str]) -> list[str] | N
     if _hash(key, "") != key_hash:
         return None
     spellings = list(values)
-    for _label, regex, spell in map(_compile, ("email", "phone")):
+    for _label, regex, spell in map(_compile, _BUILT_IN):
         spellings += map(spell, filter(regex.fullmatch, values))
     return [_hash(key, spelling) for spelling in spellings]
+
+
+def choose_patterns(store: Store, given: Sequence[str]) -> tuple[str, ...]:
+    """Return the patterns that were given, and the built-in ones that the store has always had."""
+    patterns = []
+    for pattern in given:
+        names = [name.lower().removesuffix("s") for name in re.split(r"[\s,;]+", pattern.strip())]
+        patterns += names if set(names) <= set(_BUILT_IN) else [pattern]
+    usual = read_setting(store, PROJECT, _PATTERNS_SETTING)
+    if usual and read_setting(store, PROJECT, _KEY_SETTING) == _hash(_read_key(), ""):
+        patterns += usual
+    return tuple(dict.fromkeys(patterns))
 
 
 def unredacted_notes(store: Store) -> Iterator[str]:

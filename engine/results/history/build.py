@@ -110,6 +110,8 @@ class _Course:
         judged = self._judged(run)
         if judged and data.runs[run] is data.baseline:
             judged = Estimate(50.0, 50.0, 50.0)
+        elif self.gaps[run] > 0.5:
+            judged = None  # What there is may be only the answers that another run repeated.
         elif run not in self.judged:
             judged = allowing_for_skips(float(self.gaps[run]), judged)
         moved = None
@@ -235,7 +237,7 @@ class _Course:
         if unjudged:
             against = ["--baseline", data.name(data.baseline)] if data.baseline else []
             is_one_model = len({run.model for run in data.runs}) == 1
-            models = unjudged[-1:] if is_one_model else names
+            models = [f"{data.runs[0].model}@*"] if is_one_model else names
             flags = [word for model in models for word in ("--model", model)]
             command = suggested_command("judge", *against, *flags, filters=filters)
             can_run = all(run.has_name for run in [*data.runs, data.baseline] if run)

@@ -41,7 +41,7 @@ class HistoryRow(HasPairs):
     basis: Literal["judge", "calibrated"] | None
     """Which of the two `estimate` is."""
     judged: Estimate | None
-    """By the judge alone. The interval allows for any value where over a tenth have none."""
+    """By the judge alone. It allows for any value if a tenth lack one, and is None if half do."""
     change: Estimate | None
     """The judge's figure less that of the first run in the trend, on the prompts of both."""
     n: int

@@ -157,8 +157,8 @@ def test_redaction_does_not_bring_a_forgotten_case_back(project):
     assert project.load([verdict(instruction=EMAIL)], redact="email").number is None
 
 
-def test_an_import_that_lacks_the_flag_is_pointed_out(project):
-    project.load(customers_log("new"), redact=BOTH)
+def test_an_import_that_lacks_a_pattern_of_the_users_own_is_pointed_out(project):
+    project.load(customers_log("new"), redact="[a-z]+@example")
     assert any("Earlier imports had" in note for note in project.load(customers_log("old")).notes)
 
 
@@ -185,3 +185,16 @@ def test_an_address_in_a_url_is_redacted_and_can_be_forgotten(project):
     assert not on_disk(project, "shop%40")
     project.load([logged("ant", 2, found=found)])
     assert len(project.forget(matching="jo+shop@example.org").cases) == 2
+
+
+@pytest.mark.parametrize("spelling", ["email,phone", "Emails, phones", "email phone"])
+def test_both_names_in_one_flag_are_no_regular_expression(project, spelling):
+    project.load(customers_log("new"), redact=spelling)
+    assert EMAIL not in json.dumps(project.store.column("SELECT text FROM texts"))
+
+
+def test_a_store_that_began_redacted_stays_so_without_the_flag(project):
+    project.load(customers_log("new"), redact=BOTH)
+    project.load(customers_log("old"))
+    assert EMAIL not in json.dumps(project.store.column("SELECT text FROM texts"))
+    assert len(project.next_pairs(compare=("new", "old"))) == 1

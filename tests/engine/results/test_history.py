@@ -262,3 +262,15 @@ def test_a_page_has_the_question_and_the_start_of_a_prompt_without_spaces(projec
     page = render(project.history("m"), "html")
     assert "Over time: Is it so?" in page
     assert "包裹在哪里" in page
+
+
+def test_one_command_judges_every_run_that_the_history_lacks(project):
+    for night in range(3):
+        singles.fill(project, singles.answers(20, seed=night), judge="j" if not night else None)
+    assert "--model 'm@*'" in project.history("m").notes[0]
+
+    def judge(answer):
+        return answer.output.endswith("1.0")
+
+    project.judge(judge, model="m@*")
+    assert [row.n for row in project.history("m", judge="judge@python").rows] == [20] * 3
