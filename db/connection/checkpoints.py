@@ -37,9 +37,9 @@ class Checkpointer:
         arguments = (WeakMethod(self.checkpoint), self._closed)
         Thread(target=_repeat, args=arguments, name="checkpoints", daemon=True).start()
 
-    def checkpoint(self) -> None:
-        """Copy what the readers allow into the file, unless that is already being done."""
-        if self._lock.acquire(blocking=False):
+    def checkpoint(self, *, wait: bool = False) -> None:
+        """Copy what the readers allow into the file. If that is being done, `wait` or leave it."""
+        if self._lock.acquire(blocking=wait):
             try:
                 self._copy_log()
             finally:

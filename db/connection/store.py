@@ -186,7 +186,7 @@ class Store:
             return
         self.run("VACUUM")
         if self._checkpointer:
-            self._checkpointer.checkpoint()
+            self._checkpointer.checkpoint(wait=True)
 
     def purge(self) -> None:
         """Rewrite the file and empty its log, so that neither has anything that was deleted."""

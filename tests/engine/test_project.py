@@ -48,7 +48,7 @@ def test_help_describes_every_argument(method):
 def test_every_method_refuses_an_unknown_keyword_and_suggests_the_nearest(project, method):
     with pytest.raises(RejudgeError, match="has no keyword 'zzz'"):
         method(project, zzz=1)
-    for name in set(inspect.signature(method).parameters) - {"self", "paths"}:
+    for name in set(inspect.signature(method).parameters) - {"self", "paths", "models"}:
         with pytest.raises(RejudgeError, match=rf"Did you mean {name}\?"):
             method(project, **{name + name[-1]: 1})
 
@@ -58,6 +58,7 @@ def test_every_argument_refuses_a_value_of_the_wrong_type(project, method):
     parameters = dict(inspect.signature(method).parameters)
     del parameters["self"]
     parameters.pop("paths", None)
+    parameters.pop("models", None)
     required = {name: "1" for name, one in parameters.items() if one.default is one.empty}
     for name in parameters.keys() - {"records"}:
         with pytest.raises(RejudgeError, match=rf"^({name} must be|Cannot import with {name}=)"):

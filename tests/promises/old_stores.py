@@ -28,21 +28,21 @@ FOLDER = Path(__file__).with_name("stores")
 APPLICATIONS = ("app-1", "app-2")
 
 
-def chat_log(model):
+def chat_log(model, case):
     call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
     messages = [
         {"role": "system", "content": f"You are {model}."},
-        {"role": "user", "content": "Where is my order?"},
+        {"role": "user", "content": f"Where is order {case}?"},
         {"role": "assistant", "content": None, "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "1", "content": "shipped"},
         {"role": "assistant", "content": f"It has shipped, says {model}."},
     ]
-    return [{"id": f"case-{case}", "model": model, "messages": messages} for case in range(4)]
+    return {"id": f"case-{case}", "model": model, "messages": messages}
 
 
 def add_application(store):
     """Add case ids, traces, a criterion, head-to-head votes and a judge's lineage."""
-    store.load(chat_log("app-1") + chat_log("app-2"))
+    store.load([chat_log(model, case) for model in APPLICATIONS for case in range(4)])
     store.settings(criteria={"tone": "Which reply is more polite?"})
     store.load([verdict(criterion="tone", judge="hawk")])
     for criterion, preference in (("tone", 0.5), ("overall", 1)):
@@ -123,7 +123,7 @@ def contents(store):
         scope = {"criterion": singles.CRITERION}
         outputs["labels()"] = store.grades(model="solo", by="language", **scope).to_dict()["rows"]
         outputs["history()"] = store.history("solo", **scope).to_dict()["rows"]
-        outputs["tags()"] = store.tags(**scope).to_dict()
+        outputs["tags()"] = store.tags().to_dict()
         outputs["forgotten"] = store.status().forgotten_cases
     return outputs
 

@@ -68,10 +68,9 @@ def assert_holds(old, new, path="", corrected=frozenset()):
 
 def count_copies_once(expected):
     """The two votes on the applications are on copies of one case, which 0.2.0 counted as two."""
-    comparison = expected.get("compare()")
-    if comparison:
-        for result in (comparison, *comparison["criteria"]):
-            result["head_to_head"]["n"] = 1
+    comparison = expected["compare()"]
+    for result in (comparison, *comparison["criteria"]):
+        result["head_to_head"]["n"] = 1
 
 
 @pytest.mark.parametrize("name", KEPT_FORMATS)
@@ -82,7 +81,8 @@ def test_a_store_of_each_format_opens_whole_and_merges(name, project):
     for what in ("votes", "verdicts", "grades"):
         assert_holds(expected[what], project.exported(what))
     with Sandbox("old.db") as store:
-        count_copies_once(expected)
+        if name == "format_2":
+            count_copies_once(expected)
         assert_holds(expected, contents(store), corrected=CORRECTED.get(name, ()))
         assert store.check() == []
         store.review().vote(1)

@@ -54,7 +54,9 @@ async def test_a_filter_holds_on_every_screen(project, opened):
         await app.press("f", "tab", "tab", "tab", "enter", "down", "down", "enter", "f")
         assert app.item.pair.prompt.category == "odd"
         await app.press("L")
-        assert "6 pairs" in app.text
+        assert app.line("▶1").split()[-2] == "6"
+        await app.press("P")
+        assert "12 pairs" in app.text
 
 
 async def test_help_theme_and_the_mouse(project, judged_pairs, opened):

@@ -213,7 +213,7 @@ def test_the_report_is_one_file_in_which_names_stay_text(project, run):
         "&lt;script&gt;",
         "Rank changes",
         "share won by the longer answer",
-        "Who won",
+        "agrees with",
         "30 pairs drawn at random",
         "rejudge 0.",
     ):

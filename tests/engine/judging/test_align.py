@@ -147,7 +147,7 @@ def test_learnt_votes_never_count_after_edits_merges_and_realigning(
         assert {row.name: row.n for row in agreement.judges}[edited] == len(TESTED)
         assert f"{36 - len(TESTED)} votes on prompts that the aligned" in str(agreement.notes)
     paragraph = render(project.leaderboard(judge=edited), "methods")
-    assert f"of {len(TESTED)} votes on pairs that it scored" in paragraph
+    assert f"of the {len(TESTED)} of those votes that can test it" in paragraph
     assert f"written from votes on {36 - len(TESTED)} prompts" in paragraph
     assert project.agreement(judge="reasons").n == 36
     assert project.agreement(judge="reasons", against=edited).against.n == len(TESTED)

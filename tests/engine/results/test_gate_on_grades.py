@@ -184,7 +184,7 @@ def test_every_format_has_the_corrected_rate(project, run, tmp_path):
     assert '"row">&lt;b&gt;' in page
     assert "20 answers drawn at random" in printed("methods")
     assert "waudbysmith" in printed("bibtex")
-    assert CRITERION in printed("methods-latex")
+    assert "Is every claim supported?" in printed("methods-latex")
 
 
 def test_drawn_labels_contradict_a_judge_though_its_verdicts_were_in_view(project):

@@ -68,5 +68,5 @@ def test_closing_lets_a_colleague_have_the_pair(notebook):
 
 
 def test_a_winner_must_be_named(notebook):
-    with notebook.review() as review, pytest.raises(RejudgeError, match="'model_a' or 'model_b'"):
+    with notebook.review() as review, pytest.raises(RejudgeError, match="'model_b' or 'tie'"):
         review.vote(1)

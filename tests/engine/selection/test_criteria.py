@@ -245,7 +245,9 @@ def test_a_handout_has_a_row_for_each_question_and_each_counts(judged):
 def test_the_gate_can_name_a_criterion(judged, run):
     assert "faithful" in run("compare", "ant", "bee", "--fail-if", "worse").stdout
     result = run("compare", "ant", "bee", "--fail-if", "worse", "--criterion", "faithful", code=3)
-    assert "`rejudge review --compare ant bee --criterion faithful`" in result.stdout
+    assert "On faithful: The judge finds bee better" in result.stdout
+    advice = run("compare", "ant", "bee", "--criterion", "faithful").stdout
+    assert "`rejudge review --compare ant bee --criterion faithful`" in advice
 
 
 def test_a_criterion_can_be_read_as_of_an_earlier_time(judged, run):

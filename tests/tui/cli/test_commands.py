@@ -54,7 +54,8 @@ def test_results_go_to_stdout_and_the_extension_picks_the_format(run, project, t
     project.load(tournament())
     result = run("leaderboard", "--sort", "win_rate")
     assert ["1", "1", "dog"] in [line.split()[:3] for line in result.stdout.splitlines()]
-    assert "Note:" in run("leaderboard", "--wide").stderr
+    project.exclude(project.exported("verdicts")[0]["pair_id"], "Broken.")
+    assert "Note: Left out" in run("leaderboard", "--wide").stderr
     starts = {"b.md": "By the judge", "b.tex": "% Needs", "b.csv": "model,n,", "b.json": "{"}
     for name, start in starts.items():
         assert run("leaderboard", "-o", name).stdout == ""

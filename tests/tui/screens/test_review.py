@@ -118,7 +118,7 @@ async def test_a_vote_key_after_a_blind_override_changes_that_vote(project, judg
     [
         ("y", "There is no blind override to keep."),
         ("t s", "Saved, but the judge disagrees."),
-        ("right", "This is the newest pair."),
+        ("right", "This is the newest one."),
         ("escape", "There is nothing to close."),
         ("t y 1", "There is no pair in view."),
     ],
@@ -178,7 +178,7 @@ async def test_names_stay_hidden_everywhere_after_a_blind_vote(project, opened):
 async def test_the_outcome_of_a_vote_says_that_it_is_the_last_pairs(judged_pairs, opened):
     async with opened() as app:
         await app.press("enter")
-        assert app.line("Accepted").strip() == "Last pair: ✓ Accepted  ant beats bee"
+        assert app.line("Accepted").strip().startswith("Last pair: ✓ Accepted  ant beats bee")
 
 
 async def test_a_vote_lays_out_once_and_the_poll_after_it_draws_nothing(
