@@ -533,7 +533,8 @@ class Project:
                 "Give a reason for excluding the prompt, with ", Option("reason"), "."
             )
         reviewer = reviewer or default_reviewer()
-        exclusions.set_excluded(self._store, _parse_pair_id(pair_id), reviewer, reason.strip())
+        reason = privacy.redact_typed(self._store, reason.strip())
+        exclusions.set_excluded(self._store, _parse_pair_id(pair_id), reviewer, reason)
 
     def restore(self, pair_id: str, *, reviewer: str | None = None) -> None:
         """Put an excluded prompt back.

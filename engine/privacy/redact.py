@@ -224,7 +224,7 @@ def hashes_in_placeholders(store: Store, values: Sequence[str]) -> list[str] | N
 
 def choose_patterns(store: Store, given: Sequence[str]) -> tuple[str, ...]:
     """Return the patterns that were given, and the built-in ones that the store has always had."""
-    patterns = []
+    patterns: list[str] = []
     for pattern in given:
         names = [name.lower().removesuffix("s") for name in re.split(r"[\s,;]+", pattern.strip())]
         patterns += names if set(names) <= set(_BUILT_IN) else [pattern]
@@ -232,6 +232,11 @@ def choose_patterns(store: Store, given: Sequence[str]) -> tuple[str, ...]:
     if usual and read_setting(store, PROJECT, _KEY_SETTING) == _hash(_read_key(), ""):
         patterns += usual
     return tuple(dict.fromkeys(patterns))
+
+
+def redact_typed(store: Store, typed: T) -> T:
+    """Redact what a reviewer has typed, with the built-in patterns of the store's imports."""
+    return Redactor(read_setting(store, PROJECT, _PATTERNS_SETTING) or ()).redacted(typed)
 
 
 def unredacted_notes(store: Store) -> Iterator[str]:

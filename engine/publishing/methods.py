@@ -289,7 +289,7 @@ def _comparison_sentences(result: Comparison) -> Iterator[_Sentence]:
         noun = result._scale.noun
         drawn = f"from {_voted_cases(result)} drawn at random"
         yield from _vote_sentences(facts.head_to_head, drawn, result.judge, noun, "Head to head")
-    if facts.audit_lead:
+    if facts.audit_lead or result.calibrated_win_rate:
         drawn = "drawn at random from all that the judge saw"
         yield from _vote_sentences(facts.audit, drawn, result.judge, opening="In the audit")
         yield _calibration_sentence(result)

@@ -22,7 +22,7 @@ NO_SIDE = "whole pairs"
 _COMMONEST = 5
 _MAX_MODELS = 3
 _COUNT_KEY = "Tags are counted where somebody looked, so a count is no rate."
-_RATE_KEY = "A tag's rate is from random draws, and takes a reviewed answer without it to be free."
+_RATE_KEY = "A tag's rate is from random draws, and counts an untagged one as not having it."
 
 
 @dataclass(frozen=True, slots=True)

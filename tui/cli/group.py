@@ -52,6 +52,19 @@ def _implies_evaluate(args: list[str]) -> bool:
     return any(argument.partition("=")[0] == "--model_outputs" for argument in args)
 
 
+def _refuse_flag_as_value(command: click.Command, args: list[str]) -> None:
+    """Refuse an option with no value, which would take the next flag, such as `--dry-run`."""
+    context = click.Context(command, resilient_parsing=True)
+    params = command.get_params(context)
+    flags = {flag for param in params for flag in param.opts if flag.startswith("--")}
+    values, _, _ = command.make_parser(context).parse_args(list(args))
+    for param in params:
+        value = values.get(param.name or "")
+        for word in value if isinstance(value, list) else [value]:
+            if isinstance(param, click.Option) and word in flags and word in args:
+                raise click.UsageError(f"Give {param.opts[0]} a value before {word}.")
+
+
 class _LazyGroup(click.Group):
     """A group that imports a command's module only when that command is asked for."""
 
@@ -60,6 +73,14 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load_command(cmd_name) if cmd_name in _NAMES else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, args = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_flag_as_value(command, args)
+        return name, command, args
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands under the jobs that they do."""

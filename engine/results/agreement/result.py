@@ -61,7 +61,7 @@ _SCREEN_LINES = 24 - 7
 """A terminal's lines, less the titles and headers of two tables and the blank lines around them."""
 
 _KEY = [
-    "Cases: a vote beside the verdict, or beside another reviewer's vote.",
+    "Cases: a vote compared with the verdict, or with another reviewer's.",
     "Beyond chance: 0 is guessing and 1 is perfect. It is kappa, and between reviewers alpha.",
 ]
 

@@ -154,7 +154,8 @@ def _slice_table(result: ComparisonFields) -> Table:
     people = f"People: {result.a} wins %" if is_on_pairs and not is_direct else "People"
     add(people, [row.people_lead for row in slices], as_rate=is_on_pairs)
     if people in columns:
-        columns["Votes"] = [row.n_votes for row in slices]
+        has_audit = any(row.audit_lead for row in slices)
+        columns["Direct votes" if has_audit else "Votes"] = [row.n_votes for row in slices]
     rows = [
         list(cells) for cells in zip([row.value for row in slices], *columns.values(), strict=True)
     ]
@@ -190,7 +191,8 @@ def _lost_table(result: ComparisonFields) -> Table:
         rows.append(
             [instruction or lost.case_id, lost.pair_id, EstimateCell.exactly(value, decimals)]
         )
-    title = f"Prompts that {result.a} lost most clearly"
+    source = ", by people or else the judge" if result.judge_lead else ""
+    title = f"Prompts that {result.a} lost most clearly{source}"
     if any(lost.instruction for lost in result.lost):
         header = ["Prompt", noun, _lead_title(result)]
         images = [lost._images for lost in result.lost[:_LOST_ROWS]]

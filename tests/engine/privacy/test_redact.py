@@ -198,3 +198,17 @@ def test_a_store_that_began_redacted_stays_so_without_the_flag(project):
     project.load(customers_log("old"))
     assert EMAIL not in json.dumps(project.store.column("SELECT text FROM texts"))
     assert len(project.next_pairs(compare=("new", "old"))) == 1
+
+
+def test_what_a_reviewer_types_is_redacted_as_the_imports_were(project):
+    project.import_records([verdict(0), verdict(1)], redact="email")
+    review = project.review()
+    review.write_note(f"As for {EMAIL}")
+    project.browser.set_tags(review.item, "me", [[f"leaks {EMAIL}"], [], []])
+    review.vote(1)
+    review.exclude(f"From {EMAIL}")
+    (row,) = project.exported("votes")
+    project.exclude(row["pair_id"], f"Also from {EMAIL}")
+    assert row["note"] == f"As for {redacted(EMAIL)}"
+    assert len(project.exclusions()) == 2
+    assert not on_disk(project, EMAIL)

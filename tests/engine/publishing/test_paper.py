@@ -220,3 +220,15 @@ def test_every_result_is_a_table_in_a_notebook_and_gives_flat_records(project):
         assert not any(key.startswith("_") for key in [*records[0], *result.to_dict()])
     assert "&lt;b&gt;x&lt;/b&gt;" in results[0]._repr_html_()
     assert results[0].to_records()[0]["win_rate"] == results[0].rows[0].win_rate.value
+
+
+def test_methods_describe_the_audit_beside_a_head_to_head_that_decides(audited):
+    review = audited.review(compare=("dog", "cat"), reviewer="direct")
+    for _ in range(12):
+        review.vote(1)
+    comparison = audited.compare("dog", "cat")
+    assert comparison.calibrated_win_rate
+    methods = render(comparison, "methods")
+    assert "Head to head, 1 reviewer cast 12 votes" in methods
+    assert "In the audit," in methods
+    assert "Calibrated estimates are of" in methods

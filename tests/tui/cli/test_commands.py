@@ -157,3 +157,9 @@ def test_a_judge_file_that_is_nested_too_deeply_gets_one_message(project, run, t
     (tmp_path / "deep.yaml").write_text("judge: " + "[" * 5000 + "]" * 5000)
     result = run("judge", "--judge", "deep.yaml", "--all-pairs", code=1)
     assert "nested too deeply" in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", "--help"])
+def test_an_option_never_takes_the_next_flag_as_its_value(run, flag):
+    result = run("tags", "--propose", flag, code=2)
+    assert f"Give --propose a value before {flag}." in result.output
