@@ -114,10 +114,12 @@ class Terminal:
     def __init__(self, *command, columns=160, rows=50):
         self.master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+        # These win over the terminal's own size, and the caller may have set them.
+        dimensions = {"COLUMNS": str(columns), "LINES": str(rows)}
         self.started = time.perf_counter()
         arguments = [str(word) for word in command]
         self.process = subprocess.Popen(
-            arguments, stdin=slave, stdout=slave, stderr=slave, env=ENVIRONMENT
+            arguments, stdin=slave, stdout=slave, stderr=slave, env=ENVIRONMENT | dimensions
         )
         os.close(slave)
         self.frames = 0

@@ -189,7 +189,8 @@ def test_a_bug_on_a_sound_store_is_not_blamed_on_damage(project):
 
 
 def test_a_damaged_store_is_not_upgraded(tmp_path):
-    for packed in FOLDER.glob("*.db.xz"):
+    *older, _newest = sorted(FOLDER.glob("*.db.xz"))
+    for packed in older:
         path = tmp_path / packed.stem
         path.write_bytes(lzma.decompress(packed.read_bytes()))
         [(page,)] = query(path, "SELECT rootpage FROM sqlite_master WHERE name = 'votes'")

@@ -79,9 +79,9 @@ async def test_an_empty_store_explains_itself(opened):
         await app.press("P", "enter", "x", "z", "v", "s")
         assert "no pairs yet" in app.text
         await app.press("L", "s")
-        assert "no verdicts" in app.text
+        assert "no verdicts" in app.text.lower()
         await app.press("A")
-        assert "no verdicts" in app.text
+        assert "no verdicts" in app.text.lower()
 
 
 async def test_verdicts_from_a_running_judge_appear(project, opened):

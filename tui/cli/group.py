@@ -52,9 +52,9 @@ def _implies_evaluate(args: list[str]) -> bool:
     return any(argument.partition("=")[0] == "--model_outputs" for argument in args)
 
 
-def _refuse_flag_as_value(command: click.Command, args: list[str]) -> None:
+def _refuse_flag_as_value(parent: click.Context, command: click.Command, args: list[str]) -> None:
     """Refuse an option with no value, which would take the next flag, such as `--dry-run`."""
-    context = click.Context(command, resilient_parsing=True)
+    context = click.Context(command, parent, resilient_parsing=True)
     params = command.get_params(context)
     flags = {flag for param in params for flag in param.opts if flag.startswith("--")}
     values, _, _ = command.make_parser(context).parse_args(list(args))
@@ -79,7 +79,7 @@ class _LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, args = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            _refuse_flag_as_value(command, args)
+            _refuse_flag_as_value(ctx, command, args)
         return name, command, args
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -163,3 +163,7 @@ def test_a_judge_file_that_is_nested_too_deeply_gets_one_message(project, run, t
 def test_an_option_never_takes_the_next_flag_as_its_value(run, flag):
     result = run("tags", "--propose", flag, code=2)
     assert f"Give --propose a value before {flag}." in result.output
+
+
+def test_a_command_has_the_short_help_flag(run):
+    assert "--propose" in run("tags", "-h").output

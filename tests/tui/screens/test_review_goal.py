@@ -20,7 +20,7 @@ async def test_a_head_to_head_hides_who_leads_until_it_is_decided(project, opene
         assert f"of {votes} votes" in app.line("✓ People prefer alder to birch: it won 100.0%")
         while app.item:
             await app.press("3")
-        assert "The prompts have run out" in app.text
+        assert "of 16 votes" in app.line("People prefer alder to birch")
 
 
 @pytest.mark.slow
