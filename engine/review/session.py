@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from rejudge.db.errors import RejudgeError
 from rejudge.db.queries import draws, exclusions, queues, reviews
 from rejudge.db.records import AGAINST, AUDIT, COMPARE, DISPUTED, Vote, share_of
-from rejudge.engine.privacy.redact import redact_typed
+from rejudge.engine import privacy
 from rejudge.engine.review.empty_queue import explain_empty_queue
 from rejudge.engine.review.item import ReviewItem, overrides, read_item
 from rejudge.engine.review.questions import Questions
@@ -328,7 +328,7 @@ class ReviewSession:
     def exclude(self, reason: str) -> None:
         """Take the prompt in view out of every result and queue, for everyone."""
         item = self._require_item()
-        reason = redact_typed(self._store, reason.strip())
+        reason = privacy.redact_typed(self._store, reason.strip())
         if not reason:
             raise NotApplicable("The prompt was not excluded: that needs a reason.")
         exclusions.set_excluded(self._store, item.pair_id, self._reviewer, reason=reason)
@@ -339,7 +339,7 @@ class ReviewSession:
     def write_note(self, text: str) -> None:
         """Save a note on the pair now. It also goes with the pair's vote, past or future."""
         item = self._require_item()
-        note = redact_typed(self._store, text.strip()) or None
+        note = privacy.redact_typed(self._store, text.strip()) or None
         if note == item.note:
             return
         item = replace(item, note=note)

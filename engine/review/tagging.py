@@ -10,7 +10,7 @@ from rejudge.db.queries import criteria, reviews, tags
 from rejudge.db.queries.reader import RecordReader
 from rejudge.db.records import FROM_TAG, MODEL_LABELLED, Filters, Side, Tag, Vote, split_tags
 from rejudge.db.scales import PASS_FAIL
-from rejudge.engine.privacy.redact import redact_typed
+from rejudge.engine import privacy
 from rejudge.engine.selection.settings import change_settings, read_settings
 from rejudge.engine.support.text import unknown_name_message
 
@@ -35,7 +35,7 @@ def own_tags(store: Store, item_id: int, first: Side, reviewer: str) -> TagsByPa
 
 def set_tags(store: Store, item_id: int, first: Side, reviewer: str, wanted: TagsByPart) -> None:
     """Make these the reviewer's tags in an item. They are laid out as `own_tags` has them."""
-    wanted = redact_typed(store, wanted)
+    wanted = privacy.redact_typed(store, wanted)
     with store.writing():
         present = own_tags(store, item_id, first, reviewer)
         for part, old, new in zip(_parts(store, item_id, first), present, wanted, strict=True):
