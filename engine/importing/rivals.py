@@ -63,7 +63,7 @@ class Rivals:
         else:
             a, b = hash(_content(item.a)), hash(_content(item.b))
             if isinstance(record, Vote):
-                subject = a + b
+                subject = (min(a, b), max(a, b))
                 decision = hash((record.value if a < b else 1 - record.value, cells))
             else:
                 subject = (b, a) if record.shown_first == "b" else (a, b)
